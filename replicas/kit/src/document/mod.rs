@@ -1,0 +1,10 @@
+//! JSON and YAML as users write them: decoded, parsed without losing anything, and read into
+//! typed specs with errors that name the place.
+
+mod locate;
+mod parse;
+mod typed;
+
+pub use locate::line_of;
+pub use parse::{SyntaxError, decode, parse_json, parse_yaml};
+pub use typed::typed;

@@ -1,0 +1,368 @@
+//! From a matcher as written to its tree, refusing what could never match.
+
+use std::sync::Arc;
+
+use regex::RegexBuilder;
+use serde_json::{Map, Value};
+
+use super::{Comparison, Node, Operand, Scope};
+use crate::json::{number_text, quote, show};
+use crate::shape::{Kind, Reading, Rest, Shape, Text};
+use crate::{Problem, date, names};
+
+const OPERATORS: [&str; 16] = [
+    "$eq",
+    "$ne",
+    "$in",
+    "$gt",
+    "$gte",
+    "$lt",
+    "$lte",
+    "$exists",
+    "$not",
+    "$ref",
+    "$regex",
+    "$and",
+    "$contains",
+    "$any",
+    "$every",
+    "$unordered",
+];
+/// The most steps in `a.b.c`. Each is a level of recursion.
+const MOST_STEPS: usize = 16;
+const MOST_REGEX_BYTES: usize = 4 << 20;
+
+type Compiled = Result<Node, Problem>;
+
+pub(super) fn fields(spec: &Value, shape: &Arc<Shape>, scope: &Scope, of_record: bool) -> Compiled {
+    if !spec.is_object() {
+        return Err(Problem::new(format!("must be an object like {{field: value}}, not {}", show(spec))));
+    }
+    Compiler { scope, key: if of_record { "field" } else { "argument" }, keyed: of_record, top: true }.node(spec, shape)
+}
+
+pub(super) fn value(spec: &Value, shape: &Arc<Shape>, scope: &Scope) -> Compiled {
+    Compiler { scope, key: "field", keyed: false, top: false }.node(spec, shape)
+}
+
+#[derive(Clone, Copy)]
+struct Compiler<'a> {
+    scope: &'a Scope,
+    /// What a key is called in a message.
+    key: &'static str,
+    /// Whether `id` here means the record's key.
+    keyed: bool,
+    top: bool,
+}
+
+impl Compiler<'_> {
+    fn inside(self) -> Self {
+        Self { key: "field", keyed: false, top: false, ..self }
+    }
+
+    fn node(self, spec: &Value, shape: &Arc<Shape>) -> Compiled {
+        match spec {
+            Value::Object(map) if map.is_empty() && !self.top => {
+                Ok(Node::Equal(self.operand(spec, shape)?, shape.clone()))
+            }
+            Value::Object(map) => self.object(map, shape),
+            _ if self.top => Err(Problem::new(format!("must be an object like {{field: value}}, not {}", show(spec)))),
+            Value::Array(list) if !matches!(shape.kind, Kind::Addresses) => self.items(list, shape).map(Node::InOrder),
+            Value::Array(list) if list.iter().any(Value::is_object) => self.items(list, shape).map(Node::Unordered),
+            _ => Ok(Node::Equal(self.operand(spec, shape)?, shape.clone())),
+        }
+    }
+
+    fn object(self, map: &Map<String, Value>, shape: &Arc<Shape>) -> Compiled {
+        let (mut tests, mut on_one_item) = (Vec::new(), Vec::new());
+        for (key, spec) in map {
+            let is_operator =
+                key.starts_with('$') && !matches!(&shape.kind, Kind::Object(fields) if fields.get(key).is_some());
+            let node = if is_operator { self.operator(key, spec, shape) } else { self.field(key, spec, shape) };
+            match node.map_err(|problem| problem.under(key))? {
+                // Fields named together are those of one and the same item.
+                Node::Single(node) if !is_operator => on_one_item.push(*node),
+                node => tests.push(node),
+            }
+        }
+        if !on_one_item.is_empty() {
+            tests.insert(0, Node::Single(Box::new(Node::All(on_one_item))));
+        }
+        Ok(if tests.len() == 1 { tests.remove(0) } else { Node::All(tests) })
+    }
+
+    fn field(self, key: &str, spec: &Value, shape: &Arc<Shape>) -> Compiled {
+        if self.keyed && key == "id" {
+            return Ok(Node::Key(Box::new(self.inside().node(spec, Shape::text())?)));
+        }
+        let steps = steps(key, shape, self.key)?;
+        let mut node = self.inside().node(spec, steps.last().map_or(shape, |step| &step.shape))?;
+        for (index, step) in steps.into_iter().enumerate().rev() {
+            node = Node::Field(step.name, Box::new(node));
+            if step.of_item && !(self.top && index == 0) {
+                node = Node::Single(Box::new(node));
+            }
+        }
+        Ok(node)
+    }
+
+    fn operator(self, name: &str, spec: &Value, shape: &Arc<Shape>) -> Compiled {
+        let list = |most_useful: &str| match spec.as_array() {
+            Some(list) if !list.is_empty() || name == "$unordered" => Ok(list),
+            _ => Err(Problem::new(format!("must be a list of {most_useful}, not {}", show(spec)))),
+        };
+        let each = |list: &[Value]| -> Result<Vec<Node>, Problem> {
+            list.iter()
+                .enumerate()
+                .map(|(index, spec)| self.node(spec, shape).map_err(|problem| problem.in_item(index)))
+                .collect()
+        };
+        let equal = |spec| Ok(Node::Equal(self.operand(spec, shape)?, shape.clone()));
+        let item = || self.inside().node(spec, item_shape(shape)?).map(Box::new);
+        match name {
+            "$eq" => equal(spec),
+            "$ne" => Ok(Node::Not(Box::new(equal(spec)?))),
+            "$ref" => Ok(Node::Equal(self.reference(spec)?, shape.clone())),
+            "$not" => Ok(Node::Not(Box::new(self.node(spec, shape)?))),
+            "$in" => each(list("one value or more")?).map(Node::OneOf),
+            "$and" => each(list("one matcher or more")?).map(Node::All),
+            "$gt" => self.comparison(Comparison::Above, spec, shape),
+            "$gte" => self.comparison(Comparison::AtLeast, spec, shape),
+            "$lt" => self.comparison(Comparison::Below, spec, shape),
+            "$lte" => self.comparison(Comparison::AtMost, spec, shape),
+            "$exists" => spec
+                .as_bool()
+                .map(Node::Exists)
+                .ok_or_else(|| Problem::new(format!("must be true or false, not {}", show(spec)))),
+            "$regex" => regex(spec, shape),
+            "$contains" => self.contains(spec, shape),
+            "$any" => item().map(Node::AnyItem),
+            "$every" => item().map(Node::EveryItem),
+            "$unordered" => self.items(list("items")?, shape).map(Node::Unordered),
+            _ => Err(Problem::new(names::unknown("operator", name, OPERATORS))),
+        }
+    }
+
+    fn items(self, list: &[Value], shape: &Arc<Shape>) -> Result<Vec<Node>, Problem> {
+        let item = item_shape(shape)
+            .map_err(|problem| Problem::new(format!("{}; for one of several values use $in", problem.message)))?;
+        let compile = |(index, spec)| self.inside().node(spec, item).map_err(|problem: Problem| problem.in_item(index));
+        list.iter().enumerate().map(compile).collect()
+    }
+
+    fn comparison(self, comparison: Comparison, spec: &Value, shape: &Arc<Shape>) -> Compiled {
+        let one = shape.item().unwrap_or(shape);
+        let bound = match (&one.kind, spec) {
+            (Kind::Boolean | Kind::Object(_) | Kind::List(_) | Kind::Addresses, _) => {
+                return Err(Problem::new(format!("compares numbers, dates or text, and this is {}", one.noun())));
+            }
+            (_, Value::Object(map)) if map.contains_key("$ref") => self.operand(spec, one)?,
+            (Kind::Integer | Kind::Number, _) => Operand::Literal(Shape::of(Kind::Number).read(spec, Reading::PART)?),
+            (Kind::Text(Text::Date), _) => Operand::Literal(Shape::of(one.kind.clone()).read(spec, Reading::PART)?),
+            (Kind::Text(Text::Instant), _) => {
+                let instant =
+                    date::parse_instant_or_date(spec.as_str().unwrap_or(&show(spec))).map_err(Problem::new)?;
+                Operand::Literal(instant.to_string().into())
+            }
+            (_, Value::Number(_) | Value::String(_)) => Operand::Literal(spec.clone()),
+            _ => return Err(Problem::new(format!("must be a number, a date or text, not {}", show(spec)))),
+        };
+        Ok(Node::Compare(comparison, bound, one.clone()))
+    }
+
+    fn contains(self, spec: &Value, shape: &Arc<Shape>) -> Compiled {
+        let in_text = || match spec {
+            Value::String(text) if text.is_empty() => Err(Problem::new("is empty, and all text contains that")),
+            Value::String(_) => Ok(Operand::Literal(spec.clone())),
+            Value::Number(number) => Ok(Operand::Literal(number_text(number).into())),
+            Value::Object(map) if map.contains_key("$ref") => self.operand(spec, Shape::text()),
+            _ => Err(Problem::new(format!("must be text, not {}; for several texts use $and", show(spec)))),
+        };
+        let in_list = |item: &Arc<Shape>| {
+            self.inside().node(spec, item).map(Box::new).map_err(|problem| match item.kind {
+                Kind::Text(_) => Problem::new(format!(
+                    "on a list it takes one whole item, and {}; for a part of one use {{$any: {{$contains: …}}}}",
+                    problem.message
+                )),
+                _ => problem,
+            })
+        };
+        match (&shape.kind, shape.item()) {
+            (_, Some(item)) => Ok(Node::Contains(None, Some(in_list(item)?))),
+            (Kind::Text(_), _) => {
+                let needle = in_text()?;
+                if let Operand::Literal(Value::String(text)) = &needle {
+                    let holds = |choice: &Value| {
+                        choice.as_str().is_some_and(|choice| choice.to_lowercase().contains(&text.to_lowercase()))
+                    };
+                    if !shape.choices.is_empty() && !shape.choices.iter().any(holds) {
+                        return Err(Problem::new(format!(
+                            "none of its values contains {}: {}",
+                            quote(text),
+                            show(&shape.choices.clone().into())
+                        )));
+                    }
+                }
+                Ok(Node::Contains(Some(needle), None))
+            }
+            (Kind::Any | Kind::Either(_), _) if spec.is_string() => {
+                Ok(Node::Contains(Some(in_text()?), Some(in_list(Shape::any())?)))
+            }
+            (Kind::Any | Kind::Either(_), _) => Ok(Node::Contains(in_text().ok(), Some(in_list(Shape::any())?))),
+            _ => Err(Problem::new(format!("looks into text or a list, and this is {}", shape.noun()))),
+        }
+    }
+
+    /// A value to compare with, in the field's normal form. For a list it may be one item.
+    fn operand(self, spec: &Value, shape: &Arc<Shape>) -> Result<Operand, Problem> {
+        let literal = match (spec, shape.item()) {
+            (Value::Object(map), _) if map.len() == 1 && map.contains_key("$ref") => {
+                return self.reference(&spec["$ref"]).map_err(|problem| problem.under("$ref"));
+            }
+            _ if let Some(operator) = operator_in(spec) => {
+                return Err(Problem::new(format!(
+                    "takes a plain value, so {operator} cannot stand in it; use $not, or name the fields"
+                )));
+            }
+            (Value::Null, _) => Value::Null,
+            (Value::String(_), Some(_)) if matches!(shape.kind, Kind::Addresses) => {
+                match shape.read(spec, Reading::PART)? {
+                    Value::Array(mut list) if list.len() == 1 => list.remove(0),
+                    list => list,
+                }
+            }
+            (Value::Array(_), _) | (_, None) => shape.read(spec, Reading::PART)?,
+            (_, Some(item)) => item.read(spec, Reading::PART)?,
+        };
+        Ok(Operand::Literal(literal))
+    }
+
+    fn reference(self, spec: &Value) -> Result<Operand, Problem> {
+        let Some((name, field)) = spec.as_str().and_then(|text| text.split_once('.')) else {
+            return Err(Problem::new(format!("must be like NAME.field, not {}", show(spec))));
+        };
+        let Some((_, shape)) = self.scope.names.iter().find(|(known, _)| known == name) else {
+            let known = self.scope.names.iter().map(|(known, _)| known.as_str());
+            return Err(Problem::new(if self.scope.names.is_empty() {
+                format!("unknown name {}; give an earlier state check `as: {name}`", quote(name))
+            } else {
+                names::unknown("name", name, known)
+            }));
+        };
+        if field == "id" {
+            return Ok(Operand::Reference { name: name.to_owned(), path: vec![field.to_owned()] });
+        }
+        let steps = steps(field, shape, "field")?;
+        let mut outer = shape;
+        for step in &steps {
+            if step.of_item && outer.item().is_some() {
+                return Err(Problem::new(format!(
+                    "{} is in a list; say which item, as in 0.{}",
+                    quote(&step.name),
+                    step.name
+                )));
+            }
+            outer = &step.shape;
+        }
+        Ok(Operand::Reference { name: name.to_owned(), path: steps.into_iter().map(|step| step.name).collect() })
+    }
+}
+
+/// The first key in `spec` that is an operator.
+fn operator_in(spec: &Value) -> Option<&str> {
+    match spec {
+        Value::Object(map) => map.iter().find_map(|(key, inner)| {
+            OPERATORS.contains(&key.as_str()).then_some(key.as_str()).or_else(|| operator_in(inner))
+        }),
+        Value::Array(list) => list.iter().find_map(operator_in),
+        _ => None,
+    }
+}
+
+fn item_shape(shape: &Arc<Shape>) -> Result<&Arc<Shape>, Problem> {
+    match shape.kind {
+        Kind::Any | Kind::Either(_) => Ok(Shape::any()),
+        _ => shape.item().ok_or_else(|| Problem::new(format!("is for a list, and this is {}", shape.noun()))),
+    }
+}
+
+fn regex(spec: &Value, shape: &Arc<Shape>) -> Compiled {
+    let one = shape.item().unwrap_or(shape);
+    if !matches!(one.kind, Kind::Any | Kind::Either(_) | Kind::Text(_)) {
+        return Err(Problem::new(format!("is for text, and this is {}", one.noun())));
+    }
+    let pattern = spec.as_str().ok_or_else(|| Problem::new(format!("must be text, not {}", show(spec))))?;
+    let regex =
+        RegexBuilder::new(&crate::json::nfc(pattern)).size_limit(MOST_REGEX_BYTES).build().map_err(|error| {
+            let reason = error.to_string();
+            let reason = reason.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            Problem::new(format!("{} is not a regular expression of the Rust regex dialect: {reason}", quote(pattern)))
+        })?;
+    if !one.choices.is_empty() && !one.choices.iter().filter_map(Value::as_str).any(|choice| regex.is_match(choice)) {
+        return Err(Problem::new(format!(
+            "{} matches none of its values: {}",
+            quote(pattern),
+            show(&one.choices.clone().into())
+        )));
+    }
+    Ok(Node::Regex(regex))
+}
+
+/// One step of `a.b.c`.
+struct Step {
+    name: String,
+    /// The shape of what it leads to.
+    shape: Arc<Shape>,
+    /// Whether it may meet a list, and then names a field of the list's items.
+    of_item: bool,
+}
+
+fn steps(key: &str, shape: &Arc<Shape>, kind: &str) -> Result<Vec<Step>, Problem> {
+    let (mut steps, mut rest, mut outer) = (Vec::<Step>::new(), key, shape.clone());
+    while steps.len() < MOST_STEPS {
+        let is_position = |name: &str| name.bytes().all(|byte| byte.is_ascii_digit()) && !name.is_empty();
+        let holder = outer.item().unwrap_or(&outer).clone();
+        // A key with a dot in it is one step where there is nothing to reach into.
+        let whole = matches!(&holder.kind, Kind::Object(fields) if fields.get(rest).is_some()
+            || matches!(&fields.rest, Rest::Of(value) if fields.named.is_empty() && matches!(value.kind, Kind::Text(_) | Kind::Number | Kind::Integer | Kind::Boolean)));
+        let (name, more) = match rest.split_once('.') {
+            Some((name, more)) if !whole => (name, Some(more)),
+            _ => (rest, None),
+        };
+        let step =
+            |name: &str, shape: &Arc<Shape>, of_item| Step { name: name.to_owned(), shape: shape.clone(), of_item };
+        let next = match (&holder.kind, outer.item()) {
+            (_, Some(item)) if is_position(name) => step(name, item, false),
+            _ if name.contains('[') && !whole => {
+                return Err(Problem::new(format!(
+                    "write a position in a list with a dot, as in items.0, not {}",
+                    quote(name)
+                )));
+            }
+            (Kind::Any | Kind::Either(_), _) => step(name, Shape::any(), !is_position(name)),
+            (Kind::Object(fields), in_list) => match (fields.get(name), &fields.rest) {
+                (Some(field), _) => step(name, field, in_list.is_some()),
+                (None, Rest::Of(value)) => {
+                    let name = Shape::of(Kind::Text(fields.keys)).read(&name.into(), Reading::PART)?;
+                    step(name.as_str().unwrap_or_default(), value, in_list.is_some())
+                }
+                (None, _) => {
+                    let kind = if steps.is_empty() { kind } else { "field" };
+                    return Err(Problem::new(names::unknown(kind, name, fields.names())));
+                }
+            },
+            _ => {
+                let hint = OPERATORS.into_iter().find(|operator| operator[1..] == *name);
+                let hint = hint.map(|operator| format!("; did you mean {}?", quote(operator))).unwrap_or_default();
+                return Err(Problem::new(format!("{} has no field {}{hint}", holder.noun(), quote(name))));
+            }
+        };
+        outer = next.shape.clone();
+        steps.push(next);
+        match more {
+            Some(more) => rest = more,
+            None => return Ok(steps),
+        }
+    }
+    Err(Problem::new(format!("a path has at most {MOST_STEPS} steps")))
+}

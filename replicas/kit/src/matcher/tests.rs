@@ -1,0 +1,140 @@
+use serde_json::json;
+
+use super::*;
+use crate::schema::{self, address_list, by_date, date, instant, list, number, object, one_of, text};
+use crate::shape::Schema;
+
+fn shape() -> Arc<Shape> {
+    Schema::built_in(object([
+        ("name", text("")),
+        ("price", schema::with(number(""), "minimum", 0)),
+        ("date", date("")),
+        ("at", instant("")),
+        ("status", one_of("", &["confirmed", "cancelled"])),
+        ("to", address_list("")),
+        ("cc?", address_list("")),
+        ("tags", list("", text(""))),
+        ("legs", list("", object([("flight", text("")), ("seat", number(""))]))),
+        ("days", by_date("", object([("price", number(""))]))),
+    ]))
+    .shape
+}
+
+fn record() -> Value {
+    json!({
+        "name": "Zoe\u{308} 0042 BK-00012", "price": 240, "date": "2026-08-01", "at": "2026-07-25T09:00:00Z",
+        "status": "confirmed", "to": ["jane@acme.com", "eve@example.net"], "tags": ["a", "b"],
+        "legs": [{"flight": "A", "seat": 1}, {"flight": "B", "seat": 2}], "days": {"2026-08-01": {"price": 5}},
+    })
+}
+
+fn compile(spec: &Value) -> Result<Matcher, Problem> {
+    Matcher::for_records(spec, &shape(), &Scope { names: vec![("trip".into(), shape())] })
+}
+
+/// Whether it matches when narrow, and when wide.
+fn verdicts(spec: &Value) -> [bool; 2] {
+    let bindings = [Binding { name: "trip".into(), id: "BK-0001".into(), record: Arc::new(record()) }];
+    let matcher = compile(spec).unwrap_or_else(|problem| panic!("{spec}: {problem}"));
+    [false, true].map(|wide| {
+        let context = Context { bindings: &bindings, wide };
+        let holds = matcher.matches_record("7", &record(), context);
+        assert_eq!(matcher.differences("7", &record(), context).is_empty(), holds, "{spec}");
+        holds
+    })
+}
+
+fn each(specs: Value, wanted: [bool; 2]) {
+    for spec in specs.as_array().unwrap() {
+        assert_eq!(verdicts(spec), wanted, "{spec}");
+    }
+}
+
+#[test]
+fn values_compare_by_the_type_of_their_field() {
+    each(
+        json!([
+            {}, {"id": 7}, {"price": 240.0}, {"price": "240"}, {"date": "August 1, 2026"}, {"at": "2026-07-25T11:00:00+02:00"},
+            {"name": {"$contains": "ZOË"}}, {"name": {"$regex": "^Zoë"}}, {"to": ["Eve <EVE@example.net>", "jane@acme.com"]},
+            {"to": "eve@example.net, jane@acme.com"}, {"to": {"$contains": "Jane@acme.com"}}, {"cc": []}, {"cc": null},
+            {"tags": {"$unordered": [{"$in": ["a", "b"]}, "a"]}}, {"legs.1.seat": 2}, {"legs": [{"flight": "A"}, {"seat": 2}]},
+            {"legs": {"$any": {"flight": "B", "seat": {"$gt": 1}}}}, {"days.08/01/2026.price": 5}, {"cc": {"$exists": false}},
+            {"date": {"$gte": "07/31/2026", "$lt": "2026-08-02"}}, {"at": {"$gte": "2026-07-25"}}, {"to": {"$ne": "jane@acme.com"}},
+            {"$and": [{"price": {"$lte": {"$ref": "trip.price"}}}, {"$not": {"status": "cancelled"}}]}, {"to": {"$ref": "trip.to"}},
+            {"to": {"$every": {"$regex": "@"}}},
+        ]),
+        [true, true],
+    );
+    each(
+        json!([
+            {"id": "07"}, {"price": {"$gt": 240}}, {"price": {"$lt": 240}}, {"tags": ["b", "a"]}, {"tags": {"$unordered": ["a", "a"]}},
+            {"to": {"$contains": "ane@acme.com"}}, {"legs": {"flight": "A", "seat": 2}}, {"cc": {"$regex": ""}}, {"tags": ["a"]},
+            {"name": {"$contains": {"$ref": "trip.id"}}}, {"cc": {"$ref": "trip.cc"}}, {"legs": {"$every": {"flight": "A"}}},
+            {"days": {}}, {"to": {"$not": {"$contains": "eve@example.net"}}},
+        ]),
+        [false, false],
+    );
+}
+
+#[test]
+fn one_value_matches_a_longer_list_only_when_wide() {
+    each(
+        json!([{"to": "eve@example.net"}, {"to": {"$in": ["eve@example.net"]}}, {"to": {"$regex": "acme"}}, {"legs.flight": "B"}, {"tags": "a"}]),
+        [false, true],
+    );
+}
+
+#[test]
+fn what_could_never_match_is_refused_with_its_path() {
+    for (spec, wanted) in [
+        (json!({"nam": 1}), "nam: unknown field \"nam\"; did you mean \"name\"?"),
+        (
+            json!({"status": {"$ne": "canceled"}}),
+            "status.$ne: \"canceled\" is not one of its values; did you mean \"cancelled\"?",
+        ),
+        (json!({"status": {"$regex": "canceled"}}), "matches none of its values"),
+        (json!({"price": {"$gtt": 1}}), "did you mean \"$gt\"?"),
+        (json!({"price": {"gt": 1}}), "did you mean \"$gt\"?"),
+        (json!({"price": "cheap"}), "must be a number"),
+        (json!({"price": -1}), "below the least value"),
+        (json!({"price": [1, 2]}), "use $in"),
+        (json!({"price": {"$in": []}}), "one value or more"),
+        (json!({"date": "2026-02-30"}), "not a day in the calendar"),
+        (json!({"to": {"$contains": "acme.com"}}), "one whole item"),
+        (json!({"legs": {"$any": {"flite": "A"}}}), "legs.$any.flite"),
+        (json!({"name": {"$regex": "(?=a)"}}), "look-around"),
+        (json!({"name": {"$contains": ""}}), "is empty"),
+        (json!({"name": {"$ref": "trp.id"}}), "did you mean \"trip\"?"),
+        (json!({"name": {"$ref": "trip.nme"}}), "did you mean \"name\"?"),
+        (json!({"legs": {"$ne": [{"seat": {"$gt": 1}}]}}), "takes a plain value"),
+    ] {
+        let problem = compile(&spec).unwrap_err().to_string();
+        assert!(problem.contains(wanted), "{spec}: {problem}");
+    }
+}
+
+#[test]
+fn without_a_schema_the_fields_in_the_data_are_known() {
+    let mut shape = Shape::any().clone();
+    let order = json!({"total": 50, "code": "0042", "user": "1234", "cards": {"gift_77": {"amount": 3}}, "items": [{"sku": "a"}]});
+    Shape::widen(&mut shape, &order);
+    let holds =
+        |spec| Matcher::for_records(&spec, &shape, &Scope::default()).map(|m| m.matches(&order, Context::default()));
+    assert_eq!(holds(json!({"total": 50.0, "user": 1234, "items.sku": "a", "cards.gift_88.amount": null})), Ok(true));
+    assert_eq!(holds(json!({"code": 42})), Ok(false));
+    assert!(holds(json!({"totl": 50})).is_err() && holds(json!({"cards.gift_77.amont": 3})).is_err());
+}
+
+#[test]
+fn a_difference_says_what_was_found_and_wanted() {
+    let matcher = compile(&json!({"to": "jane@acme.com", "price": {"$lt": 200}, "status": "confirmed"})).unwrap();
+    assert_eq!(matcher.describe(Context::default()), r#"to "jane@acme.com", price below 200, status "confirmed""#);
+    let found = matcher.differences("7", &record(), Context::default());
+    let found: Vec<_> = found.iter().map(|d| format!("{} {} / {}", d.field, d.found, d.wanted)).collect();
+    assert_eq!(found, [r#"to ["jane@acme.com", "eve@example.net"] / only "jane@acme.com""#, "price 240 / below 200"]);
+}
+
+#[test]
+fn an_assignment_moves_earlier_things_to_make_room() {
+    assert_eq!(assign(&[vec![0, 1], vec![0], vec![0], vec![1]], &[1, 2]), [Some(1), Some(0), None, Some(1)]);
+}

@@ -1,0 +1,97 @@
+//! Comparing two values by the type of their field.
+
+use std::cmp::Ordering;
+use std::fmt::Write as _;
+
+use serde_json::{Number, Value};
+
+use crate::date;
+use crate::json::{compare_numbers, nfc, number_text};
+use crate::shape::{Kind, Shape, Text};
+
+/// Whether two values of a field mean the same. A missing value is null, and a missing list is empty.
+pub fn same(a: &Value, b: &Value, shape: &Shape) -> bool {
+    match (a, b) {
+        (Value::String(a), Value::String(b)) => {
+            a == b
+                || nfc(a) == nfc(b)
+                || matches!(shape.kind, Kind::Text(Text::Instant))
+                    && date::parse_instant(a).is_ok_and(|a| date::parse_instant(b) == Ok(a))
+        }
+        (Value::Number(a), Value::Number(b)) => compare_numbers(a, b) == Some(Ordering::Equal),
+        // Only a field of no known type gets here. YAML reads `order_id: 1234` as a number.
+        (Value::Number(number), Value::String(text)) | (Value::String(text), Value::Number(number)) => {
+            number_text(number) == *text
+        }
+        (Value::Array(_), Value::Array(_)) if matches!(shape.kind, Kind::Addresses) => {
+            canonical(a, shape) == canonical(b, shape)
+        }
+        (Value::Array(a), Value::Array(b)) => {
+            let item = shape.item().unwrap_or(Shape::any());
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b, item))
+        }
+        (Value::Array(list), Value::Null) | (Value::Null, Value::Array(list)) => list.is_empty(),
+        (Value::Object(left), Value::Object(right)) => {
+            let only_right = right.keys().filter(|key| !left.contains_key(*key));
+            left.keys().chain(only_right).all(|key| same(&a[key], &b[key], shape.field(key)))
+        }
+        _ => a == b,
+    }
+}
+
+/// Text that is equal for two values just when they mean the same, so that they can be hashed.
+/// Unlike [`same`], it tells 1234 from `"1234"`.
+pub fn canonical(value: &Value, shape: &Shape) -> String {
+    fn write(value: &Value, shape: &Shape, out: &mut String) {
+        let _ = match value {
+            Value::Number(number) => write!(out, "{}", number_text(number)),
+            Value::String(text) => {
+                match matches!(shape.kind, Kind::Text(Text::Instant)).then(|| date::parse_instant(text)) {
+                    Some(Ok(instant)) => write!(out, "{instant}"),
+                    _ => write!(out, "{:?}", nfc(text)),
+                }
+            }
+            Value::Array(list) if list.is_empty() => write!(out, "null"),
+            Value::Array(list) => {
+                let item = shape.item().unwrap_or(Shape::any());
+                let mut items: Vec<String> = list.iter().map(|value| canonical(value, item)).collect();
+                if matches!(shape.kind, Kind::Addresses) {
+                    items.sort_unstable();
+                    items.dedup();
+                }
+                write!(out, "[{}]", items.join(","))
+            }
+            Value::Object(map) => {
+                let is_given = |value: &Value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty());
+                let mut fields: Vec<_> = map.iter().filter(|(_, value)| is_given(value)).collect();
+                fields.sort_unstable_by_key(|(key, _)| *key);
+                out.push('{');
+                for (key, value) in fields {
+                    let _ = write!(out, ",{key:?}:");
+                    write(value, shape.field(key), out);
+                }
+                write!(out, "}}")
+            }
+            other => write!(out, "{other}"),
+        };
+    }
+    let mut out = String::new();
+    write(value, shape, &mut out);
+    out
+}
+
+/// Which of two values is greater, if they are of a kind that has an order.
+pub(super) fn order(a: &Value, b: &Value, shape: &Shape) -> Option<Ordering> {
+    let number = |value: &Value| value.as_number().cloned().or_else(|| value.as_str()?.trim().parse::<Number>().ok());
+    match (a, b) {
+        (Value::String(a), Value::String(b)) => {
+            match (date::parse_instant_or_date(a), date::parse_instant_or_date(b)) {
+                (Ok(a), Ok(b)) => Some(a.cmp(&b)),
+                _ if matches!(shape.kind, Kind::Text(Text::Date | Text::Instant)) => None,
+                _ => Some(nfc(a).cmp(&nfc(b))),
+            }
+        }
+        // An amount is often kept as text, such as "220.00".
+        _ => compare_numbers(&number(a)?, &number(b)?),
+    }
+}

@@ -1,0 +1,186 @@
+//! What a replica is: plain synchronous code over a transaction, and a definition of its tools
+//! and collections from which everything else is made.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::matcher::{Matcher, Scope};
+use crate::shape::{Schema, Shape};
+use crate::{Problem, Tool, ToolError, Tx, World};
+
+pub trait Replica: Send + Sync {
+    fn definition(&self) -> &Definition;
+
+    /// Runs one tool. The arguments are valid and in their normal form. On an error the caller
+    /// undoes whatever was written.
+    fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError>;
+
+    /// Stores the records that the replica has in every fixture.
+    fn seed(&self, _tx: &mut Tx) {}
+
+    /// Fills in and checks a record that a fixture or a test's patch has touched. Collections are
+    /// patched in the order of the definition, so `tx` has the new state of earlier ones.
+    fn complete(&self, patched: Patched<'_>, _tx: &Tx) -> Result<Value, Problem> {
+        Ok(patched.record)
+    }
+
+    /// For a tool with [`Tool::stands_for`]: this call's arguments as those of that other tool.
+    fn stands_for(&self, _request: &Request<'_>, _world: &World) -> Option<Value> {
+        None
+    }
+
+    /// Whether a call may take so long that it must not run on an async worker.
+    fn is_slow(&self) -> bool {
+        false
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Definition {
+    pub name: String,
+    pub description: String,
+    pub collections: Vec<Arc<Collection>>,
+    pub tools: Vec<Arc<Tool>>,
+}
+
+impl Definition {
+    pub fn new(name: &str, description: &str, collections: Vec<Collection>, tools: Vec<Tool>) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            collections: collections.into_iter().map(Arc::new).collect(),
+            tools: tools.into_iter().map(Arc::new).collect(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    pub tool: &'a str,
+    pub args: &'a Value,
+    /// What a vendor's door has to say beyond the arguments, such as attachments or a page size.
+    /// Null at the plain doors. A bundle can hold anything here, so no form may be assumed.
+    pub extra: &'a Value,
+}
+
+#[derive(Debug)]
+pub struct Patched<'a> {
+    pub collection: &'a str,
+    pub id: &'a str,
+    pub before: Option<&'a Value>,
+    /// The merge patch for this record: the fields that the user gave.
+    pub patch: &'a Value,
+    /// `before` with the patch applied, in normal form. Required fields may still be missing.
+    pub record: Value,
+}
+
+#[derive(Debug, Clone)]
+pub struct Collection {
+    pub name: String,
+    /// What a message calls one record: "booking".
+    pub noun: String,
+    pub schema: Option<Schema>,
+    /// The fields that checks know: the schema's, or else those found in the data.
+    pub shape: Arc<Shape>,
+    /// Fields that follow from others, or from when the call was made.
+    pub derived: Vec<String>,
+    /// Fields that two right runs word differently.
+    pub prose: Vec<String>,
+    /// Which records count as there, where one can be called off without going away.
+    pub live: Option<Matcher>,
+    /// The service's own notes, which are no change of the agent's.
+    pub bookkeeping: bool,
+    /// No tool removes a record.
+    pub permanent: bool,
+    pub id_prefix: Option<String>,
+    pub indexes: Vec<Index>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Index {
+    pub name: &'static str,
+    /// The keys under which a record is found.
+    pub keys: fn(&Value) -> Vec<String>,
+}
+
+impl Collection {
+    /// For a built-in replica, with a schema from [`crate::schema`].
+    pub fn new(name: &str, noun: &str, schema: Value) -> Self {
+        Self { noun: noun.to_owned(), ..Self::without_schema(name).with_schema(Schema::built_in(schema)) }
+    }
+
+    /// Give its data to [`Shape::widen`], so that checks know its fields.
+    pub fn without_schema(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            noun: format!("{name} record"),
+            schema: None,
+            shape: Shape::any().clone(),
+            derived: Vec::new(),
+            prose: Vec::new(),
+            live: None,
+            bookkeeping: false,
+            permanent: false,
+            id_prefix: None,
+            indexes: Vec::new(),
+        }
+    }
+
+    #[must_use]
+    pub fn with_schema(self, schema: Schema) -> Self {
+        Self { shape: schema.shape.clone(), schema: Some(schema), ..self }
+    }
+
+    #[must_use]
+    pub fn derived(self, fields: &[&str]) -> Self {
+        Self { derived: fields.iter().map(|field| (*field).to_owned()).collect(), ..self }
+    }
+
+    #[must_use]
+    pub fn prose(self, fields: &[&str]) -> Self {
+        Self { prose: fields.iter().map(|field| (*field).to_owned()).collect(), ..self }
+    }
+
+    /// Records are live while `field` equals `value`. For more, set [`Collection::live`].
+    #[must_use]
+    pub fn live_while(self, field: &str, value: impl Into<Value>) -> Self {
+        let spec = Value::from_iter([(field, value.into())]);
+        Self { live: Matcher::for_records(&spec, &self.shape, &Scope::default()).ok(), ..self }
+    }
+
+    #[must_use]
+    pub fn bookkeeping(self) -> Self {
+        Self { bookkeeping: true, ..self }
+    }
+
+    #[must_use]
+    pub fn permanent(self) -> Self {
+        Self { permanent: true, ..self }
+    }
+
+    #[must_use]
+    pub fn id_prefix(self, prefix: &str) -> Self {
+        Self { id_prefix: Some(prefix.to_owned()), ..self }
+    }
+
+    #[must_use]
+    pub fn index(mut self, name: &'static str, keys: fn(&Value) -> Vec<String>) -> Self {
+        self.indexes.push(Index { name, keys });
+        self
+    }
+
+    /// `BK-0007` for 7, or just `7` without a prefix.
+    pub(crate) fn id_for(&self, number: u64) -> String {
+        match &self.id_prefix {
+            Some(prefix) => format!("{prefix}-{number:04}"),
+            None => number.to_string(),
+        }
+    }
+
+    /// The reverse of [`Collection::id_for`].
+    pub(crate) fn number_in(&self, id: &str) -> Option<u64> {
+        let digits = self.id_prefix.as_ref().map_or(Some(id), |prefix| id.strip_prefix(prefix)?.strip_prefix('-'));
+        digits?.parse().ok()
+    }
+}

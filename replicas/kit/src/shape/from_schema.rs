@@ -1,0 +1,217 @@
+//! From a JSON Schema to a shape, and to a validator for the keywords that a shape leaves out.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::{Fields, Kind, Reading, Rest, Shape, Text};
+use crate::Problem;
+use crate::json::{items, shorten, text};
+use crate::schema::HINT;
+
+/// Keywords that a shape enforces in full, or that constrain nothing.
+const COVERED: [&str; 17] = [
+    "type",
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "enum",
+    "minimum",
+    "maximum",
+    "format",
+    "description",
+    "title",
+    "default",
+    "examples",
+    "deprecated",
+    "$comment",
+    "$schema",
+    HINT,
+];
+/// A schema that refers to itself is followed this deep; the validator takes over from there.
+const MOST_DEPTH: usize = 24;
+/// References can make a short schema stand for a huge one.
+const MOST_NODES: usize = 5_000;
+
+/// A JSON Schema, ready to read values by.
+#[derive(Debug, Clone)]
+pub struct Schema {
+    pub json: Value,
+    pub shape: Arc<Shape>,
+    /// Absent when the shape says it all, which keeps the built-in tools quick.
+    validator: Option<Arc<jsonschema::Validator>>,
+}
+
+impl Schema {
+    /// For a schema written with [`crate::schema`], whose keywords a shape covers.
+    pub fn built_in(json: Value) -> Self {
+        Self { shape: Builder::new(&json).shape(&json, 0), json, validator: None }
+    }
+
+    /// For a schema that a user wrote.
+    pub fn compile(json: Value) -> Result<Self, Problem> {
+        if !json.is_object() {
+            return Err(Problem::new("must be a JSON Schema, such as {type: object, properties: {…}}"));
+        }
+        let validator = jsonschema::validator_for(&json).map_err(|error| {
+            Problem::at(
+                dotted(error.instance_path()),
+                format!("is not valid JSON Schema: {}", shorten(&error.to_string(), 300)),
+            )
+        })?;
+        let mut builder = Builder::new(&json);
+        let shape = builder.shape(&json, 0);
+        let validator = builder.incomplete.then(|| Arc::new(validator));
+        Ok(Self { json, shape, validator })
+    }
+
+    /// Refuses top-level keys that the schema does not name, unless it asks for them.
+    #[must_use]
+    pub fn closed(mut self) -> Self {
+        if let Kind::Object(fields @ Fields { rest: Rest::Kept, .. }) = &mut Arc::make_mut(&mut self.shape).kind {
+            fields.rest = Rest::Refused;
+        }
+        self
+    }
+
+    /// The normal form of `value`, if it is valid.
+    pub fn read(&self, value: &Value, reading: Reading) -> Result<Value, Problem> {
+        let normal = self.shape.read(value, reading)?;
+        match self.validator.as_ref().filter(|_| !reading.partial).map(|validator| validator.validate(&normal)) {
+            Some(Err(error)) => Err(Problem::at(dotted(error.instance_path()), shorten(&error.to_string(), 300))),
+            _ => Ok(normal),
+        }
+    }
+}
+
+/// `/a/0/b` as `a[0].b`.
+fn dotted(pointer: &jsonschema::paths::Location) -> String {
+    let steps = pointer.as_str().split('/').skip(1).collect::<Vec<_>>();
+    let nest = |problem: Problem, step: &&str| match step.parse() {
+        Ok(index) => problem.in_item(index),
+        Err(_) => problem.under(&step.replace("~1", "/").replace("~0", "~")),
+    };
+    steps.iter().rev().fold(Problem::new(""), nest).path
+}
+
+struct Builder<'a> {
+    root: &'a Value,
+    nodes: usize,
+    /// Whether some keyword is left to the validator.
+    incomplete: bool,
+}
+
+impl<'a> Builder<'a> {
+    fn new(root: &'a Value) -> Self {
+        Self { root, nodes: 0, incomplete: false }
+    }
+
+    fn shape(&mut self, schema: &Value, depth: usize) -> Arc<Shape> {
+        self.nodes += 1;
+        let Some(keywords) = schema.as_object().filter(|_| depth < MOST_DEPTH && self.nodes < MOST_NODES) else {
+            self.incomplete = true;
+            return Shape::any().clone();
+        };
+        self.incomplete |= keywords.keys().any(|keyword| !COVERED.contains(&keyword.as_str()));
+        if let Some(target) = text(schema, "$ref").strip_prefix('#').and_then(|pointer| self.root.pointer(pointer)) {
+            return self.shape(target, depth + 1);
+        }
+        let mut types: Vec<&str> =
+            items(schema, "type").iter().chain(keywords.get("type")).filter_map(Value::as_str).collect();
+        let mut shape = Shape::default();
+        // `null` is read as nothing given, so a shape cannot say that it is the only value.
+        self.incomplete |= types == ["null"];
+        shape.nullable =
+            types.contains(&"null") || schema["nullable"] == true || items(schema, "enum").contains(&Value::Null);
+        types.retain(|name| *name != "null");
+        if types.is_empty() && keywords.contains_key("properties") {
+            types.push("object");
+        }
+        shape.kind = match types.as_slice() {
+            _ if text(schema, HINT) == "addresses" => Kind::Addresses,
+            [] => match self.alternatives(schema, depth) {
+                Some(either) => return either,
+                None => {
+                    self.incomplete |= keywords.contains_key("required") || keywords.contains_key("items");
+                    Kind::Any
+                }
+            },
+            [name] => self.kind(name, schema, keywords, depth),
+            names => Kind::Either(
+                names.iter().map(|name| Arc::new(Shape::of(self.kind(name, schema, keywords, depth)))).collect(),
+            ),
+        };
+        shape.choices = items(schema, "enum").iter().chain(keywords.get("const")).cloned().collect();
+        (shape.min, shape.max) = (schema["minimum"].as_f64(), schema["maximum"].as_f64());
+        Arc::new(shape)
+    }
+
+    /// `anyOf` and `oneOf`, and the `allOf` of one that some generators wrap a reference in.
+    fn alternatives(&mut self, schema: &Value, depth: usize) -> Option<Arc<Shape>> {
+        if let [only] = items(schema, "allOf") {
+            return Some(self.shape(only, depth + 1));
+        }
+        let listed = items(schema, "anyOf").iter().chain(items(schema, "oneOf"));
+        let (nulls, others): (Vec<_>, Vec<_>) = listed.partition(|option| option["type"] == "null");
+        let options: Vec<_> = others.into_iter().map(|option| self.shape(option, depth + 1)).collect();
+        let mut shape = match options.as_slice() {
+            [] => return None,
+            [only] => Shape::clone(only),
+            _ => Shape { nullable: options.iter().any(|option| option.nullable), ..Shape::of(Kind::Either(options)) },
+        };
+        shape.nullable |= !nulls.is_empty();
+        Some(Arc::new(shape))
+    }
+
+    fn kind(&mut self, name: &str, schema: &Value, keywords: &Map<String, Value>, depth: usize) -> Kind {
+        match name {
+            "boolean" => Kind::Boolean,
+            "integer" => Kind::Integer,
+            "number" => Kind::Number,
+            "string" => Kind::Text(text_kind(schema)),
+            "array" => match keywords.get("items").filter(|_| !keywords.contains_key("prefixItems")) {
+                Some(item) if text_kind(item) == Text::Address => Kind::Addresses,
+                Some(item) => Kind::List(self.shape(item, depth + 1)),
+                None => Kind::List(Shape::any().clone()),
+            },
+            "object" => Kind::Object(self.fields(schema, keywords, depth)),
+            _ => Kind::Any,
+        }
+    }
+
+    fn fields(&mut self, schema: &Value, keywords: &Map<String, Value>, depth: usize) -> Fields {
+        let properties = schema["properties"].as_object();
+        let names_come_from_elsewhere = ["patternProperties", "allOf", "anyOf", "oneOf", "then"]
+            .iter()
+            .any(|keyword| keywords.contains_key(*keyword));
+        let rest = match keywords.get("additionalProperties") {
+            _ if keywords.contains_key("patternProperties") => Rest::Of(Shape::any().clone()),
+            Some(Value::Bool(false)) => Rest::Refused,
+            Some(value @ Value::Object(_)) => Rest::Of(self.shape(value, depth + 1)),
+            None if properties.is_some() && !names_come_from_elsewhere => Rest::Kept,
+            _ => Rest::Of(Shape::any().clone()),
+        };
+        Fields {
+            named: properties
+                .into_iter()
+                .flatten()
+                .map(|(name, field)| (name.clone(), self.shape(field, depth + 1)))
+                .collect(),
+            required: items(schema, "required").iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            rest,
+            keys: text_kind(&schema["propertyNames"]),
+        }
+    }
+}
+
+fn text_kind(schema: &Value) -> Text {
+    match (text(schema, HINT), text(schema, "format")) {
+        ("non_blank", _) => Text::NonBlank,
+        ("airport", _) => Text::Airport,
+        (_, "date") => Text::Date,
+        (_, "date-time") => Text::Instant,
+        (_, "email") => Text::Address,
+        _ => Text::Plain,
+    }
+}

@@ -1,0 +1,68 @@
+//! The shape of a collection that has no schema: the names of the fields found in its data.
+//!
+//! Only names are inferred. That every `status` so far is text does not mean that it must be.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Fields, Kind, Rest, Shape};
+
+/// An object with more different keys than this is taken for a map.
+const MOST_NAMES: usize = 256;
+
+impl Shape {
+    /// Makes the shape know every field of `record`.
+    pub fn widen(shape: &mut Arc<Self>, record: &Value) {
+        Self::widen_at(shape, record, true);
+    }
+
+    fn widen_at(shape: &mut Arc<Self>, value: &Value, top: bool) {
+        if shape.knows(value) {
+            return;
+        }
+        let shape = Arc::make_mut(shape);
+        if matches!(shape.kind, Kind::Any) {
+            shape.kind = match value {
+                Value::Array(_) => Kind::List(Self::any().clone()),
+                _ => Kind::Object(Fields { rest: Rest::Kept, ..Fields::default() }),
+            };
+        }
+        match (&mut shape.kind, value) {
+            (Kind::List(item), Value::Array(list)) => list.iter().for_each(|value| Self::widen_at(item, value, false)),
+            (Kind::Object(fields), Value::Object(map)) => {
+                for (key, value) in map {
+                    // Keys such as `2024-05-16` and `gift_card_77` are data, and others will come.
+                    let is_data = !top && key.bytes().filter(u8::is_ascii_digit).count() > 1;
+                    let known = fields.named.iter().position(|(name, _)| name == key);
+                    if known.is_none() && matches!(fields.rest, Rest::Kept) {
+                        if is_data || fields.named.len() >= MOST_NAMES {
+                            fields.rest = Rest::Of(Self::any().clone());
+                        } else {
+                            fields.named.push((key.clone(), Self::any().clone()));
+                        }
+                    }
+                    match (fields.named.iter_mut().find(|(name, _)| name == key), &mut fields.rest) {
+                        (Some((_, field)), _) | (None, Rest::Of(field)) => Self::widen_at(field, value, false),
+                        (None, _) => {}
+                    }
+                }
+            }
+            // The field is of one kind here and another there, so nothing can be said of it.
+            _ => shape.kind = Kind::Either(vec![Self::any().clone()]),
+        }
+    }
+
+    fn knows(&self, value: &Value) -> bool {
+        match (&self.kind, value) {
+            (Kind::Either(_), _) | (_, Value::Null) => true,
+            (Kind::List(item), Value::Array(list)) => list.iter().all(|value| item.knows(value)),
+            (Kind::Object(fields), Value::Object(map)) => map.iter().all(|(key, value)| {
+                (fields.get(key).is_some() || matches!(fields.rest, Rest::Of(_))) && self.field(key).knows(value)
+            }),
+            (Kind::Any, Value::Object(map)) => map.is_empty(),
+            (Kind::Any, Value::Array(_)) => false,
+            (kind, _) => matches!(kind, Kind::Any),
+        }
+    }
+}

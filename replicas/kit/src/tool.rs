@@ -1,0 +1,109 @@
+//! A tool's one definition, from which its validation, exports and OpenAPI entry are made.
+
+use serde_json::Value;
+
+use crate::shape::{Reading, Schema};
+use crate::{Op, Problem, schema};
+
+/// The argument that makes a built-in write safe to repeat. The sandbox handles it, not the replica.
+pub const IDEMPOTENCY_KEY: &str = "idempotency_key";
+
+#[derive(Debug, Clone)]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub parameters: Schema,
+    /// The JSON Schema of the result, where it is known.
+    pub result: Option<Value>,
+    pub write: bool,
+    /// Whether it takes [`IDEMPOTENCY_KEY`] as an argument.
+    pub keyed: bool,
+    /// What it does to which collection, so that a call that was refused can be tied to a check.
+    pub effects: Vec<(String, Op)>,
+    /// Another tool whose job this one also does. Forbidding that tool forbids this one.
+    pub stands_for: Option<String>,
+    /// False for a tool that only a vendor's door calls. It is not offered to models, but is
+    /// journalled, faulted and checked like any other.
+    pub listed: bool,
+}
+
+impl Tool {
+    /// A tool whose schema a user wrote.
+    pub fn custom(name: &str, description: &str, parameters: Value, write: bool) -> Result<Self, Problem> {
+        let valid = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        if name.is_empty() || name.len() > 64 || !name.chars().all(valid) {
+            let message = format!(
+                "{} is no name that providers accept; use 1 to 64 letters, digits, _ or -",
+                crate::json::quote(name)
+            );
+            return Err(Problem::at("name", message));
+        }
+        if parameters.get("type").is_some_and(|kind| kind != "object") {
+            return Err(Problem::at("parameters.type", "must be \"object\": a tool's arguments have names"));
+        }
+        let parameters = Schema::compile(schema::with(parameters, "type", "object"))
+            .map_err(|problem| problem.under("parameters"))?;
+        Ok(Self { write, ..Self::with_schema(name, description, parameters.closed()) })
+    }
+
+    /// A built-in tool that changes nothing but bookkeeping.
+    pub fn read(name: &str, description: &str, parameters: Value) -> Self {
+        Self::with_schema(name, description, Schema::built_in(parameters))
+    }
+
+    /// A built-in tool that writes. It gains the optional argument [`IDEMPOTENCY_KEY`].
+    pub fn write(name: &str, description: &str, mut parameters: Value) -> Self {
+        let key = schema::text(
+            "Any unique text. A repeat with the same key returns the first result and does nothing twice.",
+        );
+        if let Some(Value::Object(properties)) = parameters.get_mut("properties") {
+            properties.insert(IDEMPOTENCY_KEY.to_owned(), key);
+        }
+        Self { write: true, keyed: true, ..Self::read(name, description, parameters) }
+    }
+
+    fn with_schema(name: &str, description: &str, parameters: Schema) -> Self {
+        Self {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            parameters,
+            result: None,
+            write: false,
+            keyed: false,
+            effects: Vec::new(),
+            stands_for: None,
+            listed: true,
+        }
+    }
+
+    #[must_use]
+    pub fn returns(self, schema: Value) -> Self {
+        Self { result: Some(schema), ..self }
+    }
+
+    #[must_use]
+    pub fn effect(mut self, collection: &str, op: Op) -> Self {
+        self.effects.push((collection.to_owned(), op));
+        self
+    }
+
+    #[must_use]
+    pub fn standing_for(self, tool: &str) -> Self {
+        Self { stands_for: Some(tool.to_owned()), ..self }
+    }
+
+    #[must_use]
+    pub fn unlisted(self) -> Self {
+        Self { listed: false, ..self }
+    }
+
+    /// The normal form of what an agent sent.
+    pub fn read_args(&self, raw: &Value, strict: bool) -> Result<Value, Problem> {
+        self.parameters.read(raw, Reading { strict, ..Reading::ARGUMENTS }).map_err(|mut problem| {
+            if problem.path.is_empty() {
+                problem.message = format!("the arguments of {}: {}", self.name, problem.message);
+            }
+            problem
+        })
+    }
+}

@@ -1,0 +1,199 @@
+//! The one store behind every replica: collection, then id, then record.
+//!
+//! A world is a value. Cloning it copies one pointer, whatever it holds, and a write copies only
+//! the path to the record. Indexes and id counters are part of the value, so they are right in
+//! every fork and every older version.
+
+use std::sync::Arc;
+
+use imbl::{HashMap, OrdMap, OrdSet};
+use serde_json::Value;
+
+use crate::Collection;
+
+pub type Id = Arc<str>;
+pub type Record = Arc<Value>;
+
+#[derive(Debug, Clone, Default)]
+pub struct World {
+    tables: Arc<[Arc<Table>]>,
+}
+
+/// The records of one collection. A record's *position* is its place in insertion order.
+#[derive(Debug, Clone)]
+pub struct Table {
+    collection: Arc<Collection>,
+    positions: HashMap<Id, u64>,
+    rows: OrdMap<u64, (Id, Record)>,
+    /// For each of the collection's indexes: key, then the positions of the records that have it.
+    indexes: Vec<OrdMap<String, OrdSet<u64>>>,
+    next_position: u64,
+    /// The number in the latest counted id.
+    pub(crate) counter: u64,
+    /// Ids of deleted records that the counter has yet to reach. To give one out again would
+    /// make a new record look like a change to the old one.
+    retired: OrdSet<Id>,
+}
+
+impl World {
+    pub fn empty(collections: &[Arc<Collection>]) -> Self {
+        Self { tables: collections.iter().map(|collection| Arc::new(Table::new(collection.clone()))).collect() }
+    }
+
+    /// One world with the tables of all of `parts`, which it shares with them.
+    pub fn join<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        Self { tables: parts.into_iter().flat_map(|part| part.tables.iter().cloned()).collect() }
+    }
+
+    /// In the order of [`crate::Catalog::collections`].
+    pub fn tables(&self) -> &[Arc<Table>] {
+        &self.tables
+    }
+
+    pub fn table(&self, collection: &str) -> Option<&Table> {
+        self.number_of(collection).map(|number| &*self.tables[number])
+    }
+
+    pub fn get(&self, collection: &str, id: &str) -> Option<&Record> {
+        self.table(collection)?.get(id)
+    }
+
+    /// Every record, oldest first.
+    pub fn list(&self, collection: &str) -> impl DoubleEndedIterator<Item = (&Id, &Record)> + use<'_> {
+        self.table(collection).into_iter().flat_map(Table::iter)
+    }
+
+    /// The records that have `key` in an index, oldest first.
+    pub fn find(
+        &self,
+        collection: &str,
+        index: &str,
+        key: &str,
+    ) -> impl DoubleEndedIterator<Item = (&Id, &Record)> + use<'_> {
+        let found = self.table(collection).and_then(|table| Some((table, table.index(index)?.get(key)?)));
+        found.into_iter().flat_map(|(table, positions)| table.at_each(positions))
+    }
+
+    /// How many records have `key` in an index. It does not visit them.
+    pub fn count(&self, collection: &str, index: &str, key: &str) -> usize {
+        self.table(collection).and_then(|table| table.index(index)?.get(key)).map_or(0, OrdSet::len)
+    }
+
+    /// The records whose key in an index lies in `keys`, by key and then oldest first.
+    pub fn scan<R: std::ops::RangeBounds<String>>(
+        &self,
+        collection: &str,
+        index: &str,
+        keys: R,
+    ) -> impl DoubleEndedIterator<Item = (&Id, &Record)> + use<'_, R> {
+        let found = self.table(collection).and_then(|table| Some((table, table.index(index)?.range(keys))));
+        found.into_iter().flat_map(|(table, range)| range.flat_map(|(_, positions)| table.at_each(positions)))
+    }
+
+    pub(crate) fn number_of(&self, collection: &str) -> Option<usize> {
+        self.tables.iter().position(|table| table.collection.name == collection)
+    }
+
+    pub(crate) fn table_mut(&mut self, number: usize) -> &mut Table {
+        Arc::make_mut(&mut Arc::make_mut(&mut self.tables)[number])
+    }
+}
+
+impl Table {
+    fn new(collection: Arc<Collection>) -> Self {
+        Self {
+            positions: HashMap::new(),
+            rows: OrdMap::new(),
+            indexes: vec![OrdMap::new(); collection.indexes.len()],
+            next_position: 0,
+            counter: 0,
+            retired: OrdSet::new(),
+            collection,
+        }
+    }
+
+    pub fn collection(&self) -> &Arc<Collection> {
+        &self.collection
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Record> {
+        self.rows.get(self.positions.get(id)?).map(|(_, record)| record)
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Id, &Record)> {
+        self.rows.values().map(|(id, record)| (id, record))
+    }
+
+    fn index(&self, name: &str) -> Option<&OrdMap<String, OrdSet<u64>>> {
+        self.indexes.get(self.collection.indexes.iter().position(|index| index.name == name)?)
+    }
+
+    fn at_each<'a>(&'a self, positions: &'a OrdSet<u64>) -> impl DoubleEndedIterator<Item = (&'a Id, &'a Record)> {
+        positions.iter().filter_map(|position| self.rows.get(position)).map(|(id, record)| (id, record))
+    }
+
+    /// Stores or removes a record, and returns its position and what was there. A record that
+    /// is new goes to `position` if that is free, and otherwise last.
+    pub(crate) fn set(&mut self, id: &Id, record: Option<Record>, position: Option<u64>) -> (u64, Option<Record>) {
+        let known = self.positions.get(id).copied();
+        let position = known.or(position.filter(|place| !self.rows.contains_key(place))).unwrap_or(self.next_position);
+        self.next_position = self.next_position.max(position + 1);
+        let before = match &record {
+            Some(record) => {
+                if known.is_none() {
+                    self.positions.insert(id.clone(), position);
+                }
+                self.rows.insert(position, (id.clone(), record.clone()))
+            }
+            None => self.positions.remove(id).and_then(|_| self.rows.remove(&position)),
+        }
+        .map(|(_, record)| record);
+        for (index, entries) in self.collection.indexes.iter().zip(&mut self.indexes) {
+            let keys = |record: &Option<Record>| record.as_deref().map(index.keys).unwrap_or_default();
+            for key in keys(&before) {
+                if entries
+                    .get_mut(&key)
+                    .is_some_and(|positions| positions.remove(&position).is_some() && positions.is_empty())
+                {
+                    entries.remove(&key);
+                }
+            }
+            for key in keys(&record) {
+                match entries.get_mut(&key) {
+                    Some(positions) => drop(positions.insert(position)),
+                    None => drop(entries.insert(key, OrdSet::unit(position))),
+                }
+            }
+        }
+        (position, before)
+    }
+
+    /// Keeps `id` from being counted out again. Returns whether that changed anything.
+    pub(crate) fn retire(&mut self, id: &Id) -> bool {
+        let number = self.collection.number_in(id);
+        number.is_some_and(|number| number > self.counter) && self.retired.insert(id.clone()).is_none()
+    }
+
+    pub(crate) fn unretire(&mut self, id: &Id) {
+        self.retired.remove(id);
+    }
+
+    /// Moves the counter past the ids in use, and returns the first free one.
+    pub(crate) fn settle(&mut self) -> String {
+        loop {
+            let id = self.collection.id_for(self.counter + 1);
+            if !self.positions.contains_key(id.as_str()) && !self.retired.contains(id.as_str()) {
+                return id;
+            }
+            self.counter += 1;
+        }
+    }
+}
