@@ -1,1 +1,58 @@
+//! The booking replica: flights, seats and bookings for one sandbox.
+//!
+//! A write either happens whole or leaves no trace. Faults are applied outside this crate, so
+//! read it as a service that is having a good day.
 
+mod airports;
+mod bookings;
+mod definition;
+mod flights;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value;
+use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx};
+
+const AIRPORTS: &str = "airports";
+const FLIGHTS: &str = "flights";
+const BOOKINGS: &str = "bookings";
+/// A refusal looks among this many ids for the one that was meant, so that its cost is bounded.
+const MOST_HINTS: usize = 500;
+
+pub struct Booking {
+    definition: Definition,
+}
+
+impl Default for Booking {
+    fn default() -> Self {
+        Self { definition: definition::definition() }
+    }
+}
+
+impl Replica for Booking {
+    fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
+        let args = request.args;
+        match request.tool {
+            "search_flights" => flights::search(args, tx),
+            "book_flight" => bookings::book(args, tx),
+            "get_booking" => bookings::get(args, tx).map(|booking| Value::clone(booking)),
+            "list_bookings" => Ok(bookings::list(args, tx)),
+            "change_booking" => bookings::change(args, tx),
+            "cancel_booking" => bookings::cancel(args, tx),
+            other => Err(ToolError::broken(format!("booking has no code for the tool {other}"))),
+        }
+    }
+
+    fn complete(&self, patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
+        match patched.collection {
+            AIRPORTS => airports::complete(&patched),
+            FLIGHTS => flights::complete(&patched),
+            BOOKINGS => bookings::complete(&patched, tx),
+            _ => Ok(patched.record),
+        }
+    }
+}

@@ -9,6 +9,7 @@ mod catalog;
 pub mod date;
 pub mod document;
 mod error;
+mod fill;
 mod harness;
 pub mod json;
 pub mod matcher;
@@ -23,6 +24,7 @@ mod world;
 
 pub use catalog::{Catalog, OwnedTool};
 pub use error::{Problem, ToolError};
+pub use fill::time_zone;
 pub use harness::Harness;
 pub use patch::apply_patch;
 pub use replica::{Collection, Definition, Index, Patched, Replica, Request};

@@ -1,1 +1,40 @@
+//! The weather replica: what each city's weather is on each day. It only reads.
 
+mod cities;
+mod day;
+mod definition;
+mod sky;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value;
+use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx};
+
+const WEATHER: &str = "weather";
+
+pub struct Weather {
+    definition: Definition,
+}
+
+impl Default for Weather {
+    fn default() -> Self {
+        Self { definition: definition::definition() }
+    }
+}
+
+impl Replica for Weather {
+    fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
+        match request.tool {
+            "get_weather" => day::get_weather(request.args, tx),
+            other => Err(ToolError::broken(format!("weather has no code for the tool {other}"))),
+        }
+    }
+
+    fn complete(&self, patched: Patched<'_>, _tx: &Tx) -> Result<Value, Problem> {
+        cities::complete(&patched)
+    }
+}

@@ -1,0 +1,151 @@
+//! Flights: the timetable, and what is on sale on a given day.
+
+use jiff::SignedDuration;
+use jiff::civil::{Date, DateTime, Time};
+use serde_json::{Value, json};
+use stuntbox_kit::json::{quote, text};
+use stuntbox_kit::{Patched, Problem, ToolError, Tx, World, names};
+
+use crate::{BOOKINGS, FLIGHTS, MOST_HINTS, airports};
+
+/// One flight on one day.
+pub struct Departure<'a> {
+    world: &'a World,
+    pub flight: &'a Value,
+    pub date: &'a str,
+}
+
+impl<'a> Departure<'a> {
+    pub fn new(world: &'a World, flight: &'a Value, date: &'a str) -> Self {
+        Self { world, flight, date }
+    }
+
+    /// The departure, if a seat on it can be had.
+    pub fn on_sale(tx: &'a Tx, flight_id: &str, date: &'a str) -> Result<Self, ToolError> {
+        let flight = tx.get(FLIGHTS, flight_id).ok_or_else(|| {
+            let message = format!("flight_id: {} Ids come from search_flights.", unknown(tx, flight_id));
+            ToolError::not_found("flight_id", message)
+        })?;
+        airports::day_ahead(tx, text(flight, "origin"), date)?;
+        let departure = Self::new(tx, flight, date);
+        let refusal = |code, state: &str| {
+            let message = format!("flight {flight_id} is {state} on {date}; choose another flight or date");
+            Err(ToolError::new(409, code, message).at("flight_id"))
+        };
+        if departure.is_cancelled() {
+            refusal("conflict", "cancelled")
+        } else if departure.seats_left() == 0 {
+            refusal("sold_out", "sold out")
+        } else {
+            Ok(departure)
+        }
+    }
+
+    fn field(&self, name: &str) -> &'a Value {
+        self.flight["days"][self.date].get(name).unwrap_or(&self.flight[name])
+    }
+
+    pub fn price(&self) -> &'a Value {
+        self.field("price")
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.field("cancelled") == true
+    }
+
+    /// A scenario may hold more bookings than seats; then none is left.
+    pub fn seats_left(&self) -> u64 {
+        let taken = self.world.count(BOOKINGS, "seat", &seat(text(self.flight, "id"), self.date));
+        self.field("seats").as_u64().unwrap_or(0).saturating_sub(taken as u64)
+    }
+
+    /// The local time at the destination. There is none past the end of the calendar.
+    fn arrival(&self, day: Date) -> Option<DateTime> {
+        let zone = |end| airports::zone(self.world, text(self.flight, end));
+        let start = zone("origin").to_timestamp(day.to_datetime(clock_time(text(self.flight, "departs"))?)).ok()?;
+        let end = start.checked_add(SignedDuration::from_mins(self.flight["duration_minutes"].as_i64()?)).ok()?;
+        Some(zone("destination").to_datetime(end))
+    }
+
+    /// The departure as a search lists it.
+    pub fn describe(&self, day: Date) -> Value {
+        let arrival = self.arrival(day).unwrap_or(DateTime::MAX);
+        json!({
+            "flight_id": self.flight["id"],
+            "origin": self.flight["origin"],
+            "destination": self.flight["destination"],
+            "date": self.date,
+            "price": self.price(),
+            "seats_left": self.seats_left(),
+            "departs": self.flight["departs"],
+            "arrives": hours_and_minutes(arrival.time()),
+            "arrival_date": arrival.date().to_string(),
+            "duration_minutes": self.flight["duration_minutes"],
+            "airline": self.flight["airline"],
+        })
+    }
+}
+
+/// The key of the `route` index of flights.
+pub fn route(origin: &str, destination: &str) -> String {
+    [origin, destination].concat()
+}
+
+/// The key of the `seat` index of bookings.
+pub fn seat(flight_id: &str, date: &str) -> String {
+    [date, flight_id].concat()
+}
+
+pub fn unknown(world: &World, flight_id: &str) -> String {
+    let message = names::unknown("flight", flight_id, world.list(FLIGHTS).take(MOST_HINTS).map(|(id, _)| &**id));
+    if message.ends_with('?') { message } else { message + "." }
+}
+
+pub fn search(args: &Value, tx: &Tx) -> Result<Value, ToolError> {
+    let (origin, destination, date) = (text(args, "origin"), text(args, "destination"), text(args, "date"));
+    airports::require(tx, "origin", origin)?;
+    airports::require(tx, "destination", destination)?;
+    if origin == destination {
+        return Err(ToolError::invalid("destination", format!("destination {destination} is also the origin")));
+    }
+    let day = airports::day_ahead(tx, origin, date)?;
+    let flights = tx.find(FLIGHTS, "route", &route(origin, destination));
+    let mut found: Vec<Departure<'_>> = flights
+        .map(|(_, flight)| Departure::new(tx, flight, date))
+        .filter(|departure| !departure.is_cancelled() && departure.seats_left() > 0)
+        .collect();
+    let price = |departure: &Departure<'_>| departure.price().as_f64().unwrap_or(0.0);
+    found.sort_by(|a, b| price(a).total_cmp(&price(b)));
+    Ok(found.iter().map(|departure| departure.describe(day)).collect())
+}
+
+pub fn complete(patched: &Patched<'_>) -> Result<Value, Problem> {
+    let mut flight = patched.filled([
+        ("origin", Value::Null),
+        ("destination", Value::Null),
+        ("price", Value::Null),
+        ("seats", 100.into()),
+        ("departs", "12:00".into()),
+        ("duration_minutes", 180.into()),
+        ("airline", "Bluejay Air".into()),
+        ("days", json!({})),
+    ])?;
+    if flight["origin"].is_string() && flight["origin"] == flight["destination"] {
+        return Err(Problem::at("destination", format!("{} is also the origin", flight["origin"])));
+    }
+    let departs = text(&flight, "departs");
+    let time = clock_time(departs).ok_or_else(|| {
+        Problem::at("departs", format!("{} is not a time of day; write it like \"08:30\"", quote(departs)))
+    })?;
+    flight["departs"] = hours_and_minutes(time).into();
+    Ok(flight)
+}
+
+fn clock_time(text: &str) -> Option<Time> {
+    let (hour, minute) = text.strip_suffix(":00").filter(|rest| rest.contains(':')).unwrap_or(text).split_once(':')?;
+    Time::new(hour.parse().ok()?, minute.parse().ok().filter(|_| minute.len() == 2)?, 0, 0).ok()
+}
+
+fn hours_and_minutes(time: Time) -> String {
+    format!("{:02}:{:02}", time.hour(), time.minute())
+}
