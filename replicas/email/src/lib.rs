@@ -1,1 +1,71 @@
+//! The email replica: one mailbox, with threads, drafts, labels and Gmail's search operators.
+//!
+//! Mail cannot be unsent, so no tool removes a record of `emails`. The vendors' doors use the same
+//! tools as everyone else, and say what their APIs add in a call's `extra`, whose forms are in
+//! `definition::extra`.
 
+pub mod attachment;
+mod complete;
+mod compose;
+mod definition;
+pub mod html;
+pub mod labels;
+pub mod mail;
+pub mod query;
+mod read;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use serde_json::Value;
+use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx, World};
+
+/// Whose mailbox it is.
+pub const ME: &str = "me@example.com";
+
+const EMAILS: &str = "emails";
+const DRAFTS: &str = "drafts";
+const LABELS: &str = "mail_labels";
+
+#[derive(Debug)]
+pub struct Email {
+    definition: Definition,
+}
+
+impl Default for Email {
+    fn default() -> Self {
+        Self { definition: definition::build() }
+    }
+}
+
+impl Replica for Email {
+    fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
+        match request.tool {
+            "send_email" => compose::send(request, tx),
+            "search_emails" => search::search(request, tx),
+            "read_email" => read::read(request, tx),
+            "create_draft" => compose::create_draft(request, tx),
+            "send_draft" => compose::send_draft(request, tx),
+            "delete_email" => labels::delete(request, tx),
+            "gmail_update_draft" => compose::update_draft(request, tx),
+            "gmail_delete_draft" => compose::delete_draft(request, tx),
+            "gmail_modify_labels" => labels::modify(request, tx),
+            "gmail_create_label" => labels::create(request, tx),
+            "gmail_list_labels" => labels::list(request, tx),
+            "gmail_get_profile" => Ok(read::profile(tx)),
+            other => Err(ToolError::broken(format!("the email replica has no tool {other}"))),
+        }
+    }
+
+    fn complete(&self, patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
+        complete::complete(patched, tx)
+    }
+
+    fn stands_for(&self, request: &Request<'_>, world: &World) -> Option<Value> {
+        compose::draft_as_arguments(request, world)
+    }
+}

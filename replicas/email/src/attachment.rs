@@ -1,0 +1,77 @@
+//! Attached files. Text is stored as `text`, so that checks can read it, and all else as `base64`.
+
+use std::borrow::Cow;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Map, Value};
+use stuntbox_kit::Problem;
+use stuntbox_kit::json::text;
+
+const UNKNOWN_TYPE: &str = "application/octet-stream";
+const TYPES: [(&str, &str); 16] = [
+    ("csv", "text/csv"),
+    ("docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
+    ("eml", "message/rfc822"),
+    ("gif", "image/gif"),
+    ("html", "text/html"),
+    ("ics", "text/calendar"),
+    ("jpeg", "image/jpeg"),
+    ("jpg", "image/jpeg"),
+    ("json", "application/json"),
+    ("md", "text/markdown"),
+    ("pdf", "application/pdf"),
+    ("png", "image/png"),
+    ("txt", "text/plain"),
+    ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
+    ("xml", "text/xml"),
+    ("zip", "application/zip"),
+];
+
+/// The bytes of a stored attachment.
+pub fn bytes(attachment: &Value) -> Cow<'_, [u8]> {
+    match text(attachment, "base64") {
+        "" => text(attachment, "text").as_bytes().into(),
+        encoded => STANDARD.decode(encoded).unwrap_or_default().into(),
+    }
+}
+
+/// Brings each of a list of attachments into its stored form.
+pub(crate) fn complete_all(attachments: &mut Value) -> Result<(), Problem> {
+    let files = attachments.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
+    files
+        .enumerate()
+        .try_for_each(|(index, file)| complete(file).map_err(|why| why.in_item(index).under("attachments")))
+}
+
+fn complete(file: &mut Map<String, Value>) -> Result<(), Problem> {
+    let bytes = match (file.shift_remove("text"), file.shift_remove("base64")) {
+        (Some(_), Some(_)) => return Err(Problem::at("base64", "give the content as text or as base64, not both")),
+        (Some(Value::String(text)), _) => text.into_bytes(),
+        (_, Some(Value::String(mut encoded))) => {
+            encoded.retain(|character| !character.is_ascii_whitespace());
+            STANDARD.decode(encoded).map_err(|why| Problem::at("base64", format!("is not base64: {why}")))?
+        }
+        _ => Vec::new(),
+    };
+    let named = type_by_name(file.get("filename").and_then(Value::as_str).unwrap_or_default());
+    let given = file.get("content_type").and_then(Value::as_str).map(str::to_ascii_lowercase);
+    let content_type = given.filter(|given| !given.is_empty()).unwrap_or_else(|| named.to_owned());
+    // Senders often call every file a stream of bytes, so the name has a say too.
+    let is_text = [content_type.as_str(), named].iter().any(|kind| {
+        kind.starts_with("text/") || kind.starts_with("message/") || kind.ends_with("json") || kind.ends_with("/xml")
+    });
+    file.insert("content_type".into(), content_type.into());
+    file.insert("size".into(), bytes.len().into());
+    match String::from_utf8(bytes) {
+        Ok(text) if is_text => file.insert("text".into(), text.into()),
+        Ok(text) => file.insert("base64".into(), STANDARD.encode(text).into()),
+        Err(binary) => file.insert("base64".into(), STANDARD.encode(binary.as_bytes()).into()),
+    };
+    Ok(())
+}
+
+fn type_by_name(filename: &str) -> &'static str {
+    let extension = filename.rsplit_once('.').map_or("", |(_, extension)| extension);
+    TYPES.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension)).map_or(UNKNOWN_TYPE, |(_, kind)| kind)
+}

@@ -1,0 +1,96 @@
+//! Whether a mail matches a query. As in Gmail, text matches by whole words, in any case.
+
+use serde_json::Value;
+use stuntbox_kit::address;
+use stuntbox_kit::json::{items, nfc, text};
+
+use super::{Place, Query, Words};
+use crate::labels;
+use crate::mail::{self, texts};
+
+impl Query {
+    pub fn matches(&self, mail: &Value) -> bool {
+        match self {
+            Self::All(terms) => terms.iter().all(|term| term.matches(mail)),
+            Self::Any(terms) => terms.iter().any(|term| term.matches(mail)),
+            Self::Not(term) => !term.matches(mail),
+            Self::Words(place, words) => words.are_at(*place, mail),
+            Self::Label(name) => labels::of(mail).any(|label| labels::folded(label).eq(name.chars())),
+            Self::HasUserLabel => labels::of(mail).any(|label| labels::system(label).is_none()),
+            Self::HasAttachment => !items(mail, "attachments").is_empty(),
+            Self::MessageId(wanted) => mail::message_id(mail) == *wanted,
+            Self::Since(date) => text(mail, "date") >= date.as_str(),
+            Self::Larger(bytes) => mail::size(mail) > *bytes,
+            Self::Anywhere => true,
+        }
+    }
+}
+
+impl Words {
+    fn are_at(&self, place: Place, mail: &Value) -> bool {
+        let addressed = |field| self.name_one_of(texts(mail, field), mail::header(mail, field));
+        let files = |field| items(mail, "attachments").iter().any(|file| self.are_in(text(file, field)));
+        match place {
+            Place::From => self.name_one_of([text(mail, "from")].into_iter(), Some(text(mail, "from_name"))),
+            // Gmail's `to:` finds a recipient of any kind.
+            Place::To => ["to", "cc", "bcc"].into_iter().any(addressed),
+            Place::Cc => addressed("cc"),
+            Place::Bcc => addressed("bcc"),
+            Place::DeliveredTo => addressed("recipients"),
+            Place::Subject => self.are_in(text(mail, "subject")),
+            Place::Filename => files("filename"),
+            Place::Everywhere => {
+                [Place::Subject, Place::From, Place::To, Place::Filename].iter().any(|place| self.are_at(*place, mail))
+                    || self.are_in(text(mail, "body"))
+                    || files("text")
+            }
+        }
+    }
+
+    /// A whole address matches only itself, so `jane@acme.com` does not find `mary.jane@acme.com`.
+    fn name_one_of<'a>(&self, mut addresses: impl Iterator<Item = &'a str>, names: Option<&'a str>) -> bool {
+        match self.text.contains('@').then(|| address::parse(&self.text)) {
+            Some(Ok(whole)) => addresses.any(|address| address == whole),
+            _ => addresses.chain(names).any(|name| self.are_in(name)),
+        }
+    }
+
+    fn are_in(&self, prose: &str) -> bool {
+        let prose = nfc(prose).to_lowercase();
+        let Some(first) = words(&self.text).next() else {
+            return self.text == "*" || prose.contains(&self.text);
+        };
+        let same = |wanted: &str, found: &str| {
+            wanted == found || !self.exact && wanted.len() > 2 && found.strip_suffix('s') == Some(wanted)
+        };
+        if !prose.contains(first) {
+            return false;
+        }
+        let mut rest = words(&prose);
+        loop {
+            let mut here = rest.clone();
+            if words(&self.text).all(|wanted| here.next().is_some_and(|found| same(wanted, found))) {
+                return true;
+            }
+            if rest.next().is_none() {
+                return false;
+            }
+        }
+    }
+}
+
+/// Runs of letters and digits. In scripts that have no spaces, each character is a word.
+fn words(mut rest: &str) -> impl Iterator<Item = &str> + Clone {
+    let stands_alone = |c: char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{d7af}');
+    std::iter::from_fn(move || {
+        rest = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let first = rest.chars().next()?;
+        let end = match stands_alone(first) {
+            true => first.len_utf8(),
+            false => rest.find(|c: char| !c.is_alphanumeric() || stands_alone(c)).unwrap_or(rest.len()),
+        };
+        let (word, after) = rest.split_at_checked(end)?;
+        rest = after;
+        Some(word)
+    })
+}

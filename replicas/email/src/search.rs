@@ -1,0 +1,168 @@
+//! Listing the mails that match a query, newest first.
+//!
+//! A list is a lazy walk down an index, so a page costs what it holds and not what the mailbox does.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+use stuntbox_kit::json::{items, quote, text};
+use stuntbox_kit::{Id, Record, Request, ToolError, Tx, World};
+
+use crate::definition::extra;
+use crate::mail::{self, flag, texts};
+use crate::query::{self, Query, Unknown};
+use crate::{DRAFTS, EMAILS, labels, read};
+
+type Rows<'a> = Box<dyn Iterator<Item = (&'a Id, &'a Record)> + 'a>;
+
+/// Sorts after every stored date.
+const END_OF_TIME: &str = "~";
+/// Matches are counted this far for a page's `total`, which Gmail too gives only as an estimate.
+const MOST_COUNTED: usize = 201;
+
+pub(crate) fn search(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
+    let page = extra::read(&extra::PAGE, request)?;
+    let unknown = if page.is_null() { Unknown::Refused } else { Unknown::Text };
+    let mut query = query::parse(text(request.args, "query"), tx.now(), unknown)?;
+    for name in texts(&page, "labels") {
+        query = query.and_label(labels::resolve(tx, "labels", name)?);
+    }
+    let search = Search::new(tx, query, flag(&page, "hidden"));
+    match page {
+        Value::Null => Ok(search.matches(None).map(|(_, mail)| summary(mail)).collect()),
+        page => search.page(&page),
+    }
+}
+
+/// The mails that Gmail counts under a label.
+pub(crate) fn labelled<'a>(world: &'a World, label: &str) -> Vec<&'a Value> {
+    let search = Search::new(world, Query::default().and_label(label), false);
+    search.matches(None).map(|(_, mail)| &**mail).collect()
+}
+
+fn summary(mail: &Value) -> Value {
+    let mut fields = Map::from_iter([("email_id".to_owned(), text(mail, "id").into())]);
+    fields.extend(mail::SUMMARY.into_iter().filter_map(|name| Some((name.to_owned(), mail.get(name)?.clone()))));
+    fields.insert("labels".into(), labels::of(mail).collect());
+    fields.insert("direction".into(), mail.get("direction").cloned().unwrap_or_else(|| "draft".into()));
+    fields.insert("snippet".into(), mail::snippet(mail).into());
+    fields.insert("attachments".into(), items(mail, "attachments").iter().map(|file| text(file, "filename")).collect());
+    fields.into()
+}
+
+/// A place in the list: just after this mail.
+#[derive(Clone, Copy)]
+struct Cursor<'a> {
+    id: &'a str,
+    date: &'a str,
+}
+
+struct Search<'a> {
+    world: &'a World,
+    query: Query,
+    with_hidden: bool,
+}
+
+impl<'a> Search<'a> {
+    fn new(world: &'a World, query: Query, with_hidden: bool) -> Self {
+        let with_hidden = with_hidden || query.is_anywhere() || query.asks_for("trash") || query.asks_for("spam");
+        Self { world, query, with_hidden }
+    }
+
+    fn accepts(&self, mail: &Value) -> bool {
+        let is_listed = if self.with_hidden { !flag(mail, "purged") } else { !mail::is_hidden(mail) };
+        is_listed && self.query.matches(mail)
+    }
+
+    fn matches(&self, after: Option<Cursor<'a>>) -> impl Iterator<Item = (&'a Id, &'a Record)> {
+        self.candidates(after, self.query.required_label()).filter(|(_, mail)| self.accepts(mail))
+    }
+
+    fn candidates(&self, after: Option<Cursor<'a>>, label: Option<&str>) -> Rows<'a> {
+        let emails = self.walk(EMAILS, after, label);
+        if !self.query.asks_for("draft") {
+            return emails;
+        }
+        let (mut emails, mut drafts) = (emails.peekable(), self.walk(DRAFTS, after, label).peekable());
+        Box::new(std::iter::from_fn(move || {
+            let date = |row: Option<&(&Id, &'a Record)>| row.map(|(_, mail)| text(mail, "date"));
+            if date(drafts.peek()) > date(emails.peek()) { drafts.next() } else { emails.next() }
+        }))
+    }
+
+    /// One collection, newest first: all of it, or at least what has `label`.
+    fn walk(&self, collection: &'static str, after: Option<Cursor<'a>>, label: Option<&str>) -> Rows<'a> {
+        let (world, until) = (self.world, after.map_or(END_OF_TIME, |cursor| cursor.date));
+        let older: Rows<'a> = match label {
+            Some(label) => Box::new(
+                world.scan(collection, "label", mail::label_key(label, "")..mail::label_key(label, until)).rev(),
+            ),
+            None => Box::new(world.scan(collection, "date", ..until.to_owned()).rev()),
+        };
+        let Some(cursor) = after else { return older };
+        // The cursor's own second is read by date: its mail may have lost the label since.
+        let tied = world.find(collection, "date", cursor.date).rev();
+        match world.get(collection, cursor.id).filter(|mail| text(mail, "date") == cursor.date) {
+            Some(_) => Box::new(tied.skip_while(move |(id, _)| &***id != cursor.id).skip(1).chain(older)),
+            None if collection == EMAILS && world.get(DRAFTS, cursor.id).is_some() => older,
+            None => Box::new(tied.chain(older)),
+        }
+    }
+
+    fn cursor(&self, page: &'a Value, field: &str) -> Result<Option<Cursor<'a>>, ToolError> {
+        let Some(id) = page.get(field).and_then(Value::as_str) else { return Ok(None) };
+        let date = page.get("after_date").or_else(|| self.world.get(EMAILS, id)?.get("date")).and_then(Value::as_str);
+        let date =
+            date.ok_or_else(|| ToolError::invalid(field, format!("{field}: there is no email {}", quote(id))))?;
+        Ok(Some(Cursor { id, date }))
+    }
+
+    /// The matches from the top of the list down to the cursor's mail, that one included.
+    fn down_to(&self, cursor: Cursor<'a>) -> Vec<(&'a Id, &'a Record)> {
+        let mut reached = false;
+        let above = self.candidates(None, None).take_while(|(id, mail)| {
+            !std::mem::replace(&mut reached, &***id == cursor.id) && text(mail, "date") >= cursor.date
+        });
+        above.filter(|(_, mail)| self.accepts(mail)).collect()
+    }
+
+    /// `{rows, total}`, and `next: {id, date}` if there are more.
+    fn page(&self, page: &'a Value) -> Result<Value, ToolError> {
+        let limit = page.get("limit").and_then(Value::as_u64).map_or(1, |limit| limit.try_into().unwrap_or(usize::MAX));
+        let (kind, after, before) = (text(page, "rows"), self.cursor(page, "after")?, self.cursor(page, "before")?);
+        let mut found: Box<dyn Iterator<Item = (&'a Id, &'a Record)> + '_> = match before {
+            Some(cursor) => Box::new(self.down_to(cursor).into_iter().rev().filter(move |(id, _)| &***id != cursor.id)),
+            None => Box::new(self.matches(after)),
+        };
+        if kind == "threads" {
+            let earlier = after.map(|cursor| self.down_to(cursor)).unwrap_or_default();
+            let mut seen: HashSet<&str> = earlier.into_iter().map(|(_, mail)| text(mail, "thread_id")).collect();
+            found = Box::new(found.filter(move |(_, mail)| seen.insert(text(mail, "thread_id"))));
+        }
+        let mut rows: Vec<_> = found.by_ref().take(limit).collect();
+        let last = rows.last().filter(|_| found.next().is_some());
+        let next = last.map(|(id, mail)| json!({"id": &***id, "date": text(mail, "date")}));
+        let total = match self.world.table(EMAILS) {
+            Some(all) if self.query.is_everything() && !self.with_hidden && kind != "threads" => {
+                all.len().saturating_sub(self.world.count(EMAILS, "hidden", ""))
+            }
+            _ if next.is_none() => rows.len(),
+            _ => rows.len() + 1 + found.take(MOST_COUNTED.saturating_sub(rows.len() + 1)).count(),
+        };
+        if before.is_some() {
+            rows.reverse();
+        }
+        let rows = rows.into_iter().map(|(id, mail)| row(kind, id, mail)).collect();
+        Ok([("rows", rows), ("total", total.into())].into_iter().chain(next.map(|next| ("next", next))).collect())
+    }
+}
+
+/// The journal keeps every page, so a row of ids is bare text unless its thread is another's.
+fn row(kind: &str, id: &str, mail: &Value) -> Value {
+    match (kind, text(mail, "thread_id")) {
+        ("ids", thread_id) if thread_id == id => id.into(),
+        ("ids", thread_id) => json!({"id": id, "thread_id": thread_id}),
+        ("threads", _) => summary(mail),
+        _ => read::shown(mail, false),
+    }
+}
