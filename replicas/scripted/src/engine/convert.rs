@@ -1,0 +1,144 @@
+//! Values on their way into and out of the engine.
+//!
+//! On the way out, what `JSON.stringify` would quietly turn into something else is the script's
+//! fault: a `NaN` stored as `null` could pass for the agent's doing.
+
+use rquickjs::atom::PredefinedAtom;
+use rquickjs::function::This;
+use rquickjs::object::Property;
+use rquickjs::{Array, BigInt, Coerced, Ctx, Object, Type};
+use serde_json::{Map, Number, Value};
+use stuntbox_kit::Problem;
+use stuntbox_kit::json::{shorten, whole};
+
+use super::Watch;
+
+/// The rest of the program recurses over values, and wraps them in a few levels of its own.
+const MOST_DEPTH: usize = 96;
+const MOST_SAFE_INTEGER: u64 = (1 << 53) - 1;
+/// What an entry of an object takes besides its key and value.
+const ENTRY_BYTES: usize = 40;
+
+/// A copy of `value` that the script may change. An integer too large for a float is a `BigInt`.
+pub fn to_js<'js>(ctx: &Ctx<'js>, value: &Value) -> rquickjs::Result<rquickjs::Value<'js>> {
+    Ok(match value {
+        Value::Null => rquickjs::Value::new_null(ctx.clone()),
+        Value::Bool(value) => rquickjs::Value::new_bool(ctx.clone(), *value),
+        Value::Number(number) => match (number.as_u64(), number.as_i64()) {
+            (Some(large), _) if large > MOST_SAFE_INTEGER => BigInt::from_u64(ctx.clone(), large)?.into_value(),
+            (_, Some(low)) if low.unsigned_abs() > MOST_SAFE_INTEGER => {
+                BigInt::from_i64(ctx.clone(), low)?.into_value()
+            }
+            _ => rquickjs::Value::new_number(ctx.clone(), number.as_f64().unwrap_or_default()),
+        },
+        Value::String(text) => rquickjs::String::from_str(ctx.clone(), text)?.into_value(),
+        Value::Array(items) => {
+            let array = Array::new(ctx.clone())?;
+            for (index, item) in items.iter().enumerate() {
+                array.set(index, to_js(ctx, item)?)?;
+            }
+            array.into_value()
+        }
+        Value::Object(fields) => {
+            let object = Object::new(ctx.clone())?;
+            for (key, field) in fields {
+                // Defined and not assigned, so that `__proto__` is a key like any other.
+                object.prop(key.as_str(), Property::from(to_js(ctx, field)?).writable().enumerable().configurable())?;
+            }
+            object.into_value()
+        }
+    })
+}
+
+/// The value as JSON, charged to the call's memory. `undefined` is null, or left out of an object.
+/// `what` names the value in a message.
+pub fn from_js(watch: &Watch, what: &str, value: &rquickjs::Value<'_>) -> rquickjs::Result<Value> {
+    read(watch, value, 0).map_err(|error| match error {
+        Unfit::Thrown(error) => error,
+        Unfit::Value(Problem { path, message }) if path.is_empty() => {
+            watch.crash(value.ctx(), format!("{what} {message}"))
+        }
+        Unfit::Value(Problem { path, message }) => {
+            watch.crash(value.ctx(), format!("{} in {what} {message}", shorten(&path, 60)))
+        }
+    })
+}
+
+enum Unfit {
+    Thrown(rquickjs::Error),
+    Value(Problem),
+}
+
+impl Unfit {
+    fn is(kind: impl std::fmt::Display) -> Self {
+        Self::Value(Problem::new(format!("is {kind}, which JSON cannot hold")))
+    }
+
+    fn placed(self, place: impl FnOnce(Problem) -> Problem) -> Self {
+        match self {
+            Self::Value(problem) => Self::Value(place(problem)),
+            thrown => thrown,
+        }
+    }
+}
+
+impl From<rquickjs::Error> for Unfit {
+    fn from(error: rquickjs::Error) -> Self {
+        Self::Thrown(error)
+    }
+}
+
+fn read(watch: &Watch, value: &rquickjs::Value<'_>, depth: usize) -> Result<Value, Unfit> {
+    watch.spend(value.ctx(), size_of::<Value>())?;
+    let spelling = || value.get::<Coerced<String>>().map(|text| text.0);
+    if let Some(text) = value.as_string() {
+        let text = text.to_string_lossy()?;
+        watch.spend(value.ctx(), text.len())?;
+        return Ok(text.into());
+    }
+    if let Some(float) = value.as_number() {
+        let Some(number) = Number::from_f64(float) else { return Err(Unfit::is(spelling()?)) };
+        return Ok(whole(&number).and_then(Number::from_i128).unwrap_or(number).into());
+    }
+    match (value.type_of(), value.as_object()) {
+        (Type::Undefined | Type::Null, _) => Ok(Value::Null),
+        (Type::Bool, _) => Ok(value.as_bool().into()),
+        (Type::BigInt, _) => {
+            let number = spelling()?.parse().ok().and_then(Number::from_i128);
+            number.map(Value::Number).ok_or_else(|| Unfit::is("an integer of more than 64 bits"))
+        }
+        (Type::Function | Type::Constructor, _) => Err(Unfit::is("a function")),
+        (Type::Exception, _) => Err(Unfit::is("an Error")),
+        (_, Some(_)) if depth >= MOST_DEPTH => {
+            Err(Unfit::Value(Problem::new(format!("holds itself, or nests more than {MOST_DEPTH} deep"))))
+        }
+        (_, Some(object)) => read_object(watch, object, depth + 1),
+        (other, None) => Err(Unfit::is(format_args!("a {other}"))),
+    }
+}
+
+fn read_object<'js>(watch: &Watch, object: &Object<'js>, depth: usize) -> Result<Value, Unfit> {
+    if object.is_array() {
+        let item = |index| read(watch, &object.get(index)?, depth).map_err(|e| e.placed(|p| p.in_item(index as usize)));
+        // `Array::len` panics on a length of 2³¹ or more, which a sparse array can have.
+        return (0..object.get::<_, f64>("length")? as u32).map(item).collect();
+    }
+    if let Some(to_json) = object.get::<_, rquickjs::Value<'js>>("toJSON")?.as_function() {
+        return read(watch, &to_json.call((This(object.clone()),))?, depth);
+    }
+    let class = object.get::<_, rquickjs::Value<'js>>(PredefinedAtom::SymbolToStringTag)?;
+    if let Some(class) = class.as_string() {
+        return Err(Unfit::is(format_args!("a {}", class.to_string_lossy()?)));
+    }
+    let mut fields = Map::new();
+    for entry in object.props::<rquickjs::String<'js>, rquickjs::Value<'js>>() {
+        let (key, field) = entry?;
+        if !field.is_undefined() {
+            let key = key.to_string_lossy()?;
+            watch.spend(object.ctx(), ENTRY_BYTES + key.len())?;
+            let field = read(watch, &field, depth).map_err(|error| error.placed(|problem| problem.under(&key)))?;
+            fields.insert(key, field);
+        }
+    }
+    Ok(fields.into())
+}

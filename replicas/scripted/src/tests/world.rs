@@ -1,0 +1,151 @@
+use super::*;
+
+#[test]
+fn list_filters_and_keeps_insertion_order() {
+    let found = run(r#"world.put("notes", 1, {tag: "a", fresh: true});
+        return [world.list("notes", {tag: "a", n: {$gt: 0}}), world.ids("notes"), world.ids("notes", {fresh: true}),
+                world.ids("notes", {tag: undefined}).length, world.list("notes", {id: "N-0001"})]"#);
+    let tagged = json!([{"tag": "a", "n": 1}, {"tag": "a", "n": 3}]);
+    assert_eq!(found, Ok(json!([tagged, ["9", "N-0001", "3", "1"], ["1"], 4, [{"tag": "b", "n": 2}]])));
+}
+
+#[test]
+fn a_filter_value_that_the_field_cannot_hold_finds_nothing() {
+    let body = r#"world.put("orders", "1", {total: 5, status: "paid"});
+        return [world.ids("orders", {status: "lost"}), world.ids("orders", {total: "5"})]"#;
+    assert_eq!(run(body), Ok(json!([[], ["1"]])));
+}
+
+#[test]
+fn only_put_and_delete_change_the_world() {
+    let mut shop = shop(
+        r#"world.get("notes", "9").n = 50; world.list("notes")[0].n = 51;
+        const id = world.nextId("notes"), note = {n: 4};
+        world.put("notes", id, note); note.n = 52;
+        return [id, world.get("notes", id).n, world.get("notes", 9).n, world.delete("notes", "3"),
+                world.delete("notes", "3"), world.get("notes", "3") === undefined, world.get("notes")]"#,
+    );
+    assert_eq!(shop.call("run", json!({})), Ok(json!(["N-0002", 4, 1, true, false, true, null])));
+    assert_eq!(shop.writes.len(), 2);
+}
+
+#[test]
+fn fail_ends_the_call_even_inside_try() {
+    let error = run(r#"try { world.fail("no such order", {code: "not_found"}) } catch {} for (;;) {}"#).unwrap_err();
+    assert_eq!(error, ToolError::new(404, "not_found", "no such order"));
+    for (options, status, code) in [
+        ("undefined", 400, "invalid_argument"),
+        ("{status: 409}", 409, "conflict"),
+        ("{code: 'too_much'}", 400, "too_much"),
+        ("{code: 'too_much', status: 422}", 422, "too_much"),
+    ] {
+        let body = format!("try {{ world.fail('no', {options}) }} finally {{ return 'yes' }}");
+        assert_eq!(run(&body), Err(ToolError::new(status, code, "no")));
+    }
+}
+
+#[test]
+fn a_throw_is_the_replicas_fault_and_has_its_place() {
+    assert_broke(run("\nreturn args.a.b"), "TypeError: cannot read property 'b' of undefined, at run (replica.js:3:");
+    assert_broke(run("throw 'no'"), "threw no; to refuse a call, use world.fail");
+}
+
+#[test]
+fn a_wrong_use_of_the_world_cannot_be_blamed_on_the_agent() {
+    for (wrong, words) in [
+        ("world.get('note', '9')", "unknown collection \"note\"; did you mean \"notes\"?, at run (replica.js:2:"),
+        ("world.put('orders', '1', {total: 1.5})", "does not fit the schema: total: must be a whole number"),
+        ("world.put('notes', undefined, {})", "the id must not be blank"),
+        ("world.put('notes', {n: 1})", "the id must be text"),
+        ("world.put('notes', '1', [])", "must be an object, not []"),
+        ("world.put('notes', '1', {a: [0 / 0]})", "a[0] in the record \"1\" of notes is NaN"),
+        ("world.list('orders', {totl: 1})", "did you mean \"total\"?"),
+        ("world.list('notes', (note) => note.n)", "the filter of world.list is a function"),
+        ("world.fail('no', {status: 200})", "from 400 to 599"),
+        ("world.fail('no', {staus: 404})", "did you mean \"status\"?"),
+    ] {
+        assert_broke(run(&format!("try {{ {wrong} }} catch (error) {{ world.fail(error.message) }}")), words);
+    }
+}
+
+#[test]
+fn a_tool_not_marked_write_may_write_only_bookkeeping() {
+    assert_eq!(shop("world.put('log', 'a', {})").call("look", json!({})), Ok(Value::Null));
+    assert_broke(shop("world.delete('notes', '9')").call("look", json!({})), "give it `write: true`");
+}
+
+#[test]
+fn a_result_that_json_cannot_hold_is_not_bent_to_fit() {
+    for (result, words) in [
+        ("1 / 0", "the result is Infinity"),
+        ("{a: new Map()}", "a in the result is a Map"),
+        ("[Promise.resolve(1)]", "[0] in the result is a Promise"),
+        ("new Error('x')", "is an Error"),
+        ("Symbol()", "is a symbol"),
+        ("2n ** 64n", "more than 64 bits"),
+        ("(args.self = args)", "holds itself"),
+        ("{toJSON() { return this }}", "holds itself"),
+    ] {
+        assert_broke(run(&format!("return {result}")), words);
+    }
+    let fine = run("return {z: undefined, y: [undefined, -0, 2.5, 2 ** 40], x: new Date(0), w: new Proxy({a: 1}, {})}");
+    let text = r#"{"y":[null,0,2.5,1099511627776],"x":"1970-01-01T00:00:00.000Z","w":{"a":1}}"#;
+    assert_eq!(fine.unwrap().to_string(), text);
+}
+
+#[test]
+fn a_value_passes_through_a_script_unchanged() {
+    let args = json!({"z": u64::MAX, "y": i64::MIN, "__proto__": {"a": 1}, "": "\0é😀", "k\0": [0.1, null, 1e300]});
+    let stored = shop("world.put('notes', 'a', args); return world.get('notes', 'a')").call("run", args.clone());
+    assert_eq!(stored.unwrap().to_string(), args.to_string());
+}
+
+#[test]
+fn async_work_is_finished_and_its_errors_are_not_lost() {
+    let mut late = shop("(async () => { await 0; world.put('notes', 'a', {}) })(); return (async () => await 7)()");
+    assert_eq!((late.call("run", json!({})), late.writes.len()), (Ok(json!(7)), 1));
+    assert_eq!(run("return (async () => { await 0; world.fail('no') })()").unwrap_err().status, 400);
+    assert_eq!(run("return Promise.reject(new Error('x')).catch(() => 1)"), Ok(json!(1)));
+    assert_broke(run("(async () => { throw new Error('unseen') })()"), "Error: unseen");
+    assert_broke(run("return new Promise(() => {})"), "nothing will settle");
+}
+
+#[test]
+fn nothing_is_kept_between_calls() {
+    let mut shop =
+        shop("return [++count, globalThis.n = (globalThis.n ?? 0) + 1, Array.prototype.n = ([].n ?? 0) + 1]");
+    for _ in 0..3 {
+        assert_eq!(shop.call("run", json!({})), Ok(json!([1, 1, 1])));
+    }
+}
+
+#[test]
+fn time_and_chance_are_the_sandboxs() {
+    let times = run("console.log('now', args); return [world.now, new Date(), Date.now(), Date(), typeof performance]");
+    let shown = "Sat Jul 25 2026 09:00:00 GMT+0000";
+    assert_eq!(
+        times,
+        Ok(json!(["2026-07-25T09:00:00Z", "2026-07-25T09:00:00.000Z", 1_784_970_000_000_u64, shown, "undefined"]))
+    );
+    let draws = [1, 2].map(|draw| stuntbox_kit::random_fraction(&[0, draw]));
+    assert_eq!(run("return [Math.random(), world.random()]"), Ok(json!(draws)));
+}
+
+#[test]
+fn a_date_is_read_in_utc_unless_it_names_a_zone() {
+    for text in [
+        "2026-08-01",
+        "2026-08-01T00:00",
+        "2026-08-01T02:00:00+02:00",
+        "2026-08-01 00:00:00",
+        "2026-08-01 02:00:00+02:00",
+        "2026-08-01 00:00:00Z",
+        "August 1, 2026",
+        "08/01/2026",
+        "Fri, 31 Jul 2026 20:00:00 EDT",
+        "Sat Aug 01 2026 09:00:00 GMT+0900 (Japan)",
+    ] {
+        assert_eq!(run(&format!("return new Date('{text}')")), Ok(json!("2026-08-01T00:00:00.000Z")), "{text}");
+    }
+    assert_eq!(run("return [`${new Date('soon')}`, new Date(0) instanceof Date]"), Ok(json!(["Invalid Date", true])));
+}

@@ -1,0 +1,230 @@
+//! The `world` that a tool's function is given.
+//!
+//! A wrong use of it ends the call as the script's fault, even inside `try`. Otherwise a script
+//! that turns every exception into `world.fail` would blame the agent for its own mistake.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rquickjs::function::Rest;
+use rquickjs::{Array, Ctx, Function, IntoJs, Object, Result};
+use serde::Deserialize;
+use serde_json::Value;
+use stuntbox_kit::json::{number_text, quote, show};
+use stuntbox_kit::matcher::{Context, Matcher, Scope};
+use stuntbox_kit::shape::{Kind, Reading, Rest as OtherFields, Shape};
+use stuntbox_kit::{Collection, Definition, Id, Record, Tool, ToolError, Tx, document, names};
+
+use crate::engine::convert::{from_js, to_js};
+use crate::engine::{Stop, Watch};
+
+/// What the store and the transaction's log take for one write, besides the record.
+const WRITE_BYTES: usize = 256;
+/// Codes that go with a status. Given one, `fail` takes the other from the first pair that has it.
+const CODES: [(&str, u16); 8] = [
+    ("invalid_argument", 400),
+    ("unauthorized", 401),
+    ("forbidden", 403),
+    ("not_found", 404),
+    ("conflict", 409),
+    ("sold_out", 409),
+    ("idempotency_conflict", 409),
+    ("rate_limit", 429),
+];
+
+type Js<'js> = rquickjs::Value<'js>;
+type Method = for<'js> fn(&Host, &Call<'js>) -> Result<Js<'js>>;
+
+/// What stands behind `world` for one call. It holds no value of the engine's, whose garbage
+/// collector could not see it here.
+pub struct Host {
+    pub definition: Arc<Definition>,
+    pub tool: Arc<Tool>,
+    pub tx: RefCell<Tx>,
+    pub watch: Rc<Watch>,
+}
+
+/// One call of a method of `world`.
+struct Call<'js> {
+    ctx: Ctx<'js>,
+    method: &'static str,
+    args: Vec<Js<'js>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Failure {
+    code: Option<String>,
+    status: Option<u16>,
+}
+
+impl Host {
+    pub fn world<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<Object<'js>> {
+        let methods: [(&str, Method); 8] = [
+            ("get", Self::get),
+            ("list", Self::list),
+            ("ids", Self::ids),
+            ("put", Self::put),
+            ("delete", Self::delete),
+            ("nextId", Self::next_id),
+            ("random", |host, call| host.tx.borrow_mut().random().into_js(&call.ctx)),
+            ("fail", Self::fail),
+        ];
+        let world = Object::new(ctx.clone())?;
+        for (method, run) in methods {
+            let host = self.clone();
+            let function = move |ctx: Ctx<'js>, Rest(args): Rest<Js<'js>>| {
+                host.watch.check(&ctx)?;
+                run(&host, &Call { ctx, method, args })
+            };
+            world.set(method, Function::new(ctx.clone(), function)?)?;
+        }
+        world.set("now", self.tx.borrow().now().to_string())?;
+        Ok(world)
+    }
+
+    fn get<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+        let collection = self.collection(call)?;
+        let record = self.id(call)?.and_then(|id| self.tx.borrow().get(&collection.name, &id).cloned());
+        record.map(|record| to_js(&call.ctx, &record)).transpose()?.into_js(&call.ctx)
+    }
+
+    fn list<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+        self.select(call, |_, record| to_js(&call.ctx, record))
+    }
+
+    fn ids<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+        self.select(call, |id, _| (&**id).into_js(&call.ctx))
+    }
+
+    fn put<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+        let collection = self.writable(call)?;
+        let Some(id) = self.id(call)?.filter(|id| !id.trim().is_empty()) else {
+            return Err(self.misuse(call, "the id must not be blank or missing"));
+        };
+        let what = format!("the record {} of {}", quote(&id), collection.name);
+        let record = call.args.get(2).map_or(Ok(Value::Null), |record| from_js(&self.watch, &what, record))?;
+        let record = match &collection.schema {
+            _ if !record.is_object() => {
+                return Err(self.misuse(call, format!("{what} must be an object, not {}", show(&record))));
+            }
+            Some(schema) => schema
+                .read(&record, Reading::RECORD)
+                .map_err(|problem| self.misuse(call, format!("{what} does not fit the schema: {problem}")))?,
+            None => record,
+        };
+        self.watch.spend(&call.ctx, WRITE_BYTES + id.len())?;
+        self.tx.borrow_mut().put(&collection.name, &id, record);
+        ().into_js(&call.ctx)
+    }
+
+    fn delete<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+        let collection = self.writable(call)?;
+        let was_there = self.id(call)?.is_some_and(|id| self.tx.borrow_mut().delete(&collection.name, &id));
+        was_there.into_js(&call.ctx)
+    }
+
+    fn next_id<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+        let collection = self.collection(call)?;
+        self.watch.spend(&call.ctx, WRITE_BYTES)?;
+        let id = self.tx.borrow_mut().next_id(&collection.name);
+        id.into_js(&call.ctx)
+    }
+
+    fn fail<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+        let Value::String(message) = self.argument(call, 0, "the message")? else {
+            return Err(self.misuse(call, "the message must be text"));
+        };
+        let options = document::typed::<Option<Failure>>(&self.argument(call, 1, "the options")?);
+        let Failure { code, status } =
+            options.map_err(|problem| self.misuse(call, format!("the options: {problem}")))?.unwrap_or_default();
+        let usual_status = || CODES.iter().find(|(known, _)| Some(*known) == code.as_deref()).map(|pair| pair.1);
+        let status = status.or_else(usual_status).unwrap_or(400);
+        if !(400..600).contains(&status) {
+            return Err(self.misuse(call, format!("the status must be from 400 to 599, not {status}")));
+        }
+        let usual_code = CODES.iter().find(|(_, known)| *known == status).map_or("error", |pair| pair.0);
+        let error = ToolError::new(status, code.unwrap_or_else(|| usual_code.to_owned()), message);
+        Err(self.watch.end(&call.ctx, Stop::Refused(error)))
+    }
+
+    /// Only the records that match enter the engine.
+    fn select<'js>(&self, call: &Call<'js>, item: impl Fn(&Id, &Record) -> Result<Js<'js>>) -> Result<Js<'js>> {
+        let collection = self.collection(call)?;
+        let matcher = self.matcher(call, collection)?;
+        // A setter on `Array.prototype` can call back into `world`, so nothing may stay borrowed.
+        let world = stuntbox_kit::World::clone(&self.tx.borrow());
+        let (found, mut count) = (Array::new(call.ctx.clone())?, 0);
+        for (id, record) in world.list(&collection.name) {
+            if matcher.matches_record(id, record, Context::default()) {
+                self.watch.check(&call.ctx)?;
+                found.set(count, item(id, record)?)?;
+                count += 1;
+            }
+        }
+        Ok(found.into_value())
+    }
+
+    fn matcher(&self, call: &Call<'_>, collection: &Collection) -> Result<Matcher> {
+        let spec = self.argument(call, 1, "the filter")?;
+        if spec.is_null() {
+            return Ok(Matcher::everything());
+        }
+        // Without a schema, a record may have fields that the data at the start had not.
+        let shape = collection.schema.as_ref().map_or(Shape::any(), |schema| &schema.shape);
+        let compile = |shape| Matcher::for_records(&spec, shape, &Scope::default());
+        let is_known = |key: &String| match (&shape.kind, key.split('.').next()) {
+            (Kind::Object(fields), Some(name)) if !matches!(fields.rest, OtherFields::Of(_)) => {
+                name == "id" || name.starts_with('$') || fields.get(name).is_some()
+            }
+            _ => true,
+        };
+        // A value that its field cannot hold is often the agent's, and simply finds nothing.
+        let names_are_right = spec.as_object().is_some_and(|fields| fields.keys().all(is_known));
+        compile(shape)
+            .or_else(|problem| if names_are_right { compile(Shape::any()) } else { Err(problem) })
+            .map_err(|problem| self.misuse(call, format!("the filter: {problem}")))
+    }
+
+    fn collection(&self, call: &Call<'_>) -> Result<&Collection> {
+        let name = self.argument(call, 0, "the collection's name")?;
+        let collections = &self.definition.collections;
+        let found = collections.iter().find(|collection| name == *collection.name);
+        found.map(Arc::as_ref).ok_or_else(|| {
+            let name = name.as_str().map_or_else(|| show(&name), str::to_owned);
+            self.misuse(call, names::unknown("collection", &name, collections.iter().map(|known| known.name.as_str())))
+        })
+    }
+
+    /// `read_only` checks and sweeps go by a tool's `write`, so it must be the truth.
+    fn writable(&self, call: &Call<'_>) -> Result<&Collection> {
+        let collection = self.collection(call)?;
+        if self.tool.write || collection.bookkeeping {
+            return Ok(collection);
+        }
+        let (tool, name) = (&self.tool.name, &collection.name);
+        Err(self.misuse(call, format!("{tool} changes {name}, so give it `write: true` in replica.yaml")))
+    }
+
+    fn id(&self, call: &Call<'_>) -> Result<Option<String>> {
+        match self.argument(call, 1, "the id")? {
+            Value::String(id) => Ok(Some(id)),
+            Value::Number(id) => Ok(Some(number_text(&id))),
+            Value::Null => Ok(None),
+            other => Err(self.misuse(call, format!("the id must be text, not {}", show(&other)))),
+        }
+    }
+
+    /// An argument that is not kept, and so does not count against the memory limit for long.
+    fn argument(&self, call: &Call<'_>, place: usize, what: &str) -> Result<Value> {
+        let Some(value) = call.args.get(place) else { return Ok(Value::Null) };
+        let spent = self.watch.spent.get();
+        from_js(&self.watch, &format!("{what} of world.{}", call.method), value)
+            .inspect(|_| self.watch.spent.set(spent))
+    }
+
+    fn misuse(&self, call: &Call<'_>, message: impl std::fmt::Display) -> rquickjs::Error {
+        self.watch.crash(&call.ctx, format!("world.{}: {message}", call.method))
+    }
+}
