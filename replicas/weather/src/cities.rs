@@ -77,6 +77,7 @@ pub fn complete(patched: &Patched<'_>) -> Result<Value, Problem> {
         ("latitude", latitude.into()),
         ("longitude", longitude.into()),
         ("elevation_m", 0.into()),
+        ("population", 0.into()),
         ("aliases", json!([])),
     ])?;
     if city["city"] != patched.id {
@@ -93,12 +94,14 @@ pub fn complete(patched: &Patched<'_>) -> Result<Value, Problem> {
     Ok(city)
 }
 
+/// A number from 0 up to 1 that depends only on a name and on what it is wanted for.
+pub fn fraction_of(name: &str, purpose: u64) -> f64 {
+    random_fraction(&name.bytes().map(u64::from).chain([purpose]).collect::<Vec<_>>())
+}
+
 /// Coordinates of its own for a city that has none, so that a search by name and then by
 /// coordinates comes back to it. They lie in the South Pacific, far from any real city.
 fn somewhere_at_sea(name: &str) -> (f64, f64) {
-    let degrees = |axis: u64, from: f64, span: f64| {
-        let inputs: Vec<u64> = name.bytes().map(u64::from).chain([axis]).collect();
-        ((from + span * random_fraction(&inputs)) * 100.0).round() / 100.0
-    };
+    let degrees = |axis: u64, from: f64, span: f64| ((from + span * fraction_of(name, axis)) * 100.0).round() / 100.0;
     (degrees(0, -55.0, 20.0), degrees(1, -160.0, 60.0))
 }

@@ -8,7 +8,7 @@ use stuntbox_kit::{Problem, ToolError, Tx, date, time_zone};
 
 use crate::cities;
 
-const MOST_DAYS_AHEAD: i64 = 16;
+pub const MOST_DAYS_AHEAD: i64 = 16;
 /// How far a temperature that has to give way ends up from the other one.
 const SPREAD_F: f64 = 10.0;
 

@@ -1,14 +1,18 @@
 //! The tools and the collection of the weather replica, as models and checks see them.
 
 use serde_json::Value;
-use stuntbox_kit::schema::{by_date, date, list, non_blank, number, object, text, with};
+use stuntbox_kit::schema::{by_date, date, instant, integer, list, non_blank, number, object, text, with};
 use stuntbox_kit::{Collection, Definition, Tool};
 
-use crate::{WEATHER, cities};
+use crate::{FIND_PLACES, WEATHER, cities, places};
 
 pub fn definition() -> Definition {
-    let weather =
-        Collection::new(WEATHER, "city", city()).derived(&["id", "city"]).permanent().index("name", cities::names);
+    let weather = Collection::new(WEATHER, "city", city())
+        .derived(&["id", "city"])
+        .permanent()
+        .index("name", cities::names)
+        .index("number", places::numbers)
+        .index("latitude", places::bands);
     let get_weather = Tool::read(
         "get_weather",
         "Returns the forecast for a city on one day, from today up to 16 days ahead.",
@@ -25,7 +29,24 @@ pub fn definition() -> Definition {
         ("low_f", temperature("lowest")),
         ("rain_chance", rain_chance()),
     ]));
-    Definition::new("weather", "Gives the forecast for a city.", vec![weather], vec![get_weather])
+    let find_places = Tool::read(
+        FIND_PLACES,
+        "Finds cities for the Open-Meteo and OpenWeatherMap APIs, by one of its arguments.",
+        object([
+            ("name?", text("A city's name, or the start of one.")),
+            ("city?", text("One city, as get_weather takes it.")),
+            ("id?", integer("The number that those APIs give a city.")),
+            ("latitude?", between("Degrees north of a point in or near the city.", -90, 90)),
+            ("longitude?", between("Degrees east of that point.", -180, 180)),
+        ]),
+    )
+    .returns(object([("now", instant("The time of the call.")), ("cities", list("The best first.", city()))]));
+    Definition::new(
+        "weather",
+        "Gives the forecast for a city.",
+        vec![weather],
+        vec![get_weather, find_places.unlisted()],
+    )
 }
 
 fn between(description: &str, least: i32, most: i32) -> Value {
@@ -69,6 +90,7 @@ fn city() -> Value {
         ("latitude", between("Degrees north.", -90, 90)),
         ("longitude", between("Degrees east.", -180, 180)),
         ("elevation_m", between("Metres above the sea.", -500, 9000)),
+        ("population", with(integer("How many live there."), "minimum", 0)),
         ("aliases", list("Other names that find it.", non_blank("A name."))),
         ("region?", text("Its state or province.")),
         ("region_code?", text("The short form of its region, such as NY.")),

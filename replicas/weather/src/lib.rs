@@ -3,13 +3,22 @@
 mod cities;
 mod day;
 mod definition;
+mod outlook;
+mod places;
 mod sky;
+mod sun;
 #[cfg(test)]
 mod tests;
 
 use serde_json::Value;
 use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx};
 
+pub use outlook::{Moment, Outlook};
+pub use places::Place;
+pub use sky::Sky;
+
+/// The unlisted tool by which a vendor's door turns a name, a number or coordinates into cities.
+pub const FIND_PLACES: &str = "weather_find_places";
 const WEATHER: &str = "weather";
 
 pub struct Weather {
@@ -30,6 +39,7 @@ impl Replica for Weather {
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         match request.tool {
             "get_weather" => day::get_weather(request.args, tx),
+            FIND_PLACES => places::find(request.args, tx),
             other => Err(ToolError::broken(format!("weather has no code for the tool {other}"))),
         }
     }

@@ -43,3 +43,49 @@ impl Sky {
         }
     }
 }
+
+/// The figures that a vendor's API reports and a record does not hold.
+impl Sky {
+    /// For a forecast in words that are not known.
+    pub(crate) fn at_chance(rain_chance: f64) -> Self {
+        match rain_chance {
+            50.0.. => Self::Rain,
+            20.0.. => Self::PartlyCloudy,
+            _ => Self::Clear,
+        }
+    }
+
+    /// Of rain, or of the water in snow.
+    pub fn millimetres_an_hour(self) -> f64 {
+        match self {
+            Self::Clear | Self::PartlyCloudy | Self::Cloudy | Self::Fog => 0.0,
+            Self::Drizzle => 0.1,
+            Self::Snow => 0.3,
+            Self::Rain => 0.5,
+            Self::Thunderstorm => 1.0,
+            Self::HeavyRain => 2.0,
+        }
+    }
+
+    pub fn cloud_percent(self) -> f64 {
+        match self {
+            Self::Clear => 0.0,
+            Self::PartlyCloudy => 40.0,
+            _ => 100.0,
+        }
+    }
+
+    pub fn visibility_m(self) -> f64 {
+        match self {
+            Self::Clear | Self::PartlyCloudy | Self::Cloudy => 24_000.0,
+            Self::Drizzle | Self::Rain => 8_000.0,
+            Self::HeavyRain | Self::Snow | Self::Thunderstorm => 3_000.0,
+            Self::Fog => 500.0,
+        }
+    }
+
+    /// At sea level.
+    pub fn pressure_hpa(self) -> f64 {
+        (1020.0 - self.cloud_percent() / 10.0 - 4.0 * self.millimetres_an_hour()).round()
+    }
+}

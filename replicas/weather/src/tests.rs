@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use stuntbox_kit::Harness;
 
-use crate::Weather;
+use crate::{FIND_PLACES, Outlook, Sky, Weather};
 
 pub fn harness(cities: Value) -> Harness {
     let fixture = serde_json::from_str(include_str!("../../../fixtures/default/weather.json")).unwrap();
@@ -84,5 +84,72 @@ fn an_inconsistent_city_is_refused_at_its_field() {
     ] {
         let problem = harness(json!({})).patch(&json!({"weather": {"Denver": city}})).unwrap_err();
         assert_eq!(problem.path, format!("weather.Denver.{path}"));
+    }
+}
+
+fn outlook(harness: &mut Harness, city: &str) -> Outlook {
+    Outlook::new(&harness.call(FIND_PLACES, json!({"city": city})).unwrap()).unwrap()
+}
+
+#[test]
+fn the_hours_of_every_day_span_exactly_its_low_and_high() {
+    let mut harness = harness(json!({}));
+    let cities: Vec<String> = harness.world.list("weather").map(|(id, _)| id.to_string()).collect();
+    for city in cities {
+        let outlook = outlook(&mut harness, &city);
+        for date in (1..10).map(|day| jiff::civil::date(2026, 8, day)) {
+            let day = harness.call("get_weather", json!({"city": city, "date": date.to_string()})).unwrap();
+            let hours = || outlook.hours_of(date).into_iter().map(|hour| hour.temperature_f);
+            let span = [hours().reduce(f64::min), hours().reduce(f64::max)];
+            assert_eq!(span, [day["low_f"].as_f64(), day["high_f"].as_f64()], "{city} {date}");
+        }
+    }
+}
+
+#[test]
+fn the_sun_rises_in_the_local_morning_on_both_sides_of_the_date_line() {
+    let apia = json!({"latitude": -13.8, "longitude": -171.8, "time_zone": "Pacific/Apia"});
+    let mut harness = harness(json!({"Apia": apia}));
+    for (city, hours) in [("New York", [5, 20]), ("Tokyo", [4, 18]), ("Sydney", [6, 17]), ("Apia", [6, 18])] {
+        let outlook = outlook(&mut harness, city);
+        let date = jiff::civil::date(2026, 7, 25);
+        let day = outlook.hours_of(date)[0];
+        let local =
+            [day.sunrise, day.sunset].map(|time| outlook.zone.to_datetime(jiff::Timestamp::from_second(time).unwrap()));
+        assert_eq!(local.map(|time| (time.date(), time.hour())), hours.map(|hour| (date, hour)), "{city}");
+    }
+}
+
+#[test]
+fn a_place_is_found_by_the_start_of_its_name_or_by_a_point_near_it() {
+    let mut harness = harness(json!({"Atlantis": {}}));
+    let at_sea = harness.world.get("weather", "Atlantis").unwrap().clone();
+    for (args, cities) in [
+        (json!({"name": "portl"}), json!(["Portland", "Portland, Maine"])),
+        (json!({"name": "Portland, Maine"}), json!(["Portland, Maine"])),
+        (json!({"name": "new york"}), json!(["New York"])),
+        (json!({"name": "Po"}), json!([])),
+        (json!({"latitude": 37.36, "longitude": -121.93}), json!(["San Jose"])),
+        (json!({"latitude": at_sea["latitude"], "longitude": at_sea["longitude"]}), json!(["Atlantis"])),
+    ] {
+        let found = harness.call(FIND_PLACES, args).unwrap();
+        assert_eq!(
+            found["cities"].as_array().unwrap().iter().map(|city| city["id"].clone()).collect::<Value>(),
+            cities
+        );
+    }
+    assert!(harness.call(FIND_PLACES, json!({"latitude": 0, "longitude": 0})).unwrap_err().gap.is_some());
+}
+
+#[test]
+fn a_forecasts_words_decide_the_sky() {
+    for (words, sky) in [
+        ("Sunny", Some(Sky::Clear)),
+        ("partly_cloudy", Some(Sky::PartlyCloudy)),
+        ("scattered showers", Some(Sky::Rain)),
+        ("snowstorm", Some(Sky::Snow)),
+        ("hot", None),
+    ] {
+        assert_eq!(Sky::of(words), sky, "{words}");
     }
 }
