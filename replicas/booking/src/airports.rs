@@ -1,6 +1,5 @@
 //! Airports: which codes are known, and what day it is at each.
 
-use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use stuntbox_kit::json::{quote, text};
@@ -27,14 +26,14 @@ pub fn zone(world: &World, code: &str) -> TimeZone {
     world.get(AIRPORTS, code).and_then(|airport| time_zone(airport).ok()).unwrap_or(TimeZone::UTC)
 }
 
-/// The day that `date` names, unless it is over at `origin`.
-pub fn day_ahead(tx: &Tx, origin: &str, date: &str) -> Result<Date, ToolError> {
+/// Refuses a date that is over at `origin`.
+pub fn require_day_ahead(tx: &Tx, origin: &str, date: &str) -> Result<(), ToolError> {
     let day = date::parse(date).map_err(|why| ToolError::invalid("date", why))?;
     let today = zone(tx, origin).to_datetime(tx.now()).date();
     if day < today {
         return Err(ToolError::invalid("date", format!("date {day} is in the past; today at {origin} is {today}")));
     }
-    Ok(day)
+    Ok(())
 }
 
 pub fn complete(patched: &Patched<'_>) -> Result<Value, Problem> {

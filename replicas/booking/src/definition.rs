@@ -7,10 +7,12 @@ use stuntbox_kit::schema::{
 };
 use stuntbox_kit::{Collection, Definition, Op, Tool};
 
-use crate::{AIRPORTS, BOOKINGS, FLIGHTS, bookings, flights};
+use crate::{AIRPORTS, BOOKINGS, FLIGHTS, bookings, duffel, flights};
 
 pub fn definition() -> Definition {
-    Definition::new("booking", "Searches flights, and makes, changes and cancels bookings.", collections(), tools())
+    let collections = collections().into_iter().chain(duffel::collections()).collect();
+    let tools = tools().into_iter().chain(duffel::tools()).collect();
+    Definition::new("booking", "Searches flights, and makes, changes and cancels bookings.", collections, tools)
 }
 
 fn collections() -> Vec<Collection> {

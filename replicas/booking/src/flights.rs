@@ -1,10 +1,10 @@
 //! Flights: the timetable, and what is on sale on a given day.
 
-use jiff::SignedDuration;
-use jiff::civil::{Date, DateTime, Time};
+use jiff::civil::{DateTime, Time};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use stuntbox_kit::json::{quote, text};
-use stuntbox_kit::{Patched, Problem, ToolError, Tx, World, names};
+use stuntbox_kit::{Patched, Problem, ToolError, Tx, World, date, names};
 
 use crate::{BOOKINGS, FLIGHTS, MOST_HINTS, airports};
 
@@ -26,7 +26,7 @@ impl<'a> Departure<'a> {
             let message = format!("flight_id: {} Ids come from search_flights.", unknown(tx, flight_id));
             ToolError::not_found("flight_id", message)
         })?;
-        airports::day_ahead(tx, text(flight, "origin"), date)?;
+        airports::require_day_ahead(tx, text(flight, "origin"), date)?;
         let departure = Self::new(tx, flight, date);
         let refusal = |code, state: &str| {
             let message = format!("flight {flight_id} is {state} on {date}; choose another flight or date");
@@ -49,27 +49,41 @@ impl<'a> Departure<'a> {
         self.field("price")
     }
 
+    pub fn dollars(&self) -> f64 {
+        self.price().as_f64().unwrap_or(0.0)
+    }
+
+    pub fn has_seats(&self, seats: usize) -> bool {
+        !self.is_cancelled() && self.seats_left() >= seats as u64
+    }
+
     fn is_cancelled(&self) -> bool {
         self.field("cancelled") == true
     }
 
     /// A scenario may hold more bookings than seats; then none is left.
-    pub fn seats_left(&self) -> u64 {
+    fn seats_left(&self) -> u64 {
         let taken = self.world.count(BOOKINGS, "seat", &seat(text(self.flight, "id"), self.date));
         self.field("seats").as_u64().unwrap_or(0).saturating_sub(taken as u64)
     }
 
-    /// The local time at the destination. There is none past the end of the calendar.
-    fn arrival(&self, day: Date) -> Option<DateTime> {
-        let zone = |end| airports::zone(self.world, text(self.flight, end));
-        let start = zone("origin").to_timestamp(day.to_datetime(clock_time(text(self.flight, "departs"))?)).ok()?;
-        let end = start.checked_add(SignedDuration::from_mins(self.flight["duration_minutes"].as_i64()?)).ok()?;
-        Some(zone("destination").to_datetime(end))
+    /// When it leaves and lands. There are no such times past the end of the calendar.
+    pub fn times(&self) -> Option<(Timestamp, Timestamp)> {
+        let local = date::parse_exact(self.date)?.to_datetime(clock_time(text(self.flight, "departs"))?);
+        let start = airports::zone(self.world, text(self.flight, "origin")).to_timestamp(local).ok()?;
+        let minutes = SignedDuration::from_mins(self.flight["duration_minutes"].as_i64()?);
+        Some((start, start.checked_add(minutes).ok()?))
+    }
+
+    /// The local time at the destination.
+    pub fn arrival(&self) -> DateTime {
+        let zone = airports::zone(self.world, text(self.flight, "destination"));
+        self.times().map_or(DateTime::MAX, |(_, end)| zone.to_datetime(end))
     }
 
     /// The departure as a search lists it.
-    pub fn describe(&self, day: Date) -> Value {
-        let arrival = self.arrival(day).unwrap_or(DateTime::MAX);
+    pub fn describe(&self) -> Value {
+        let arrival = self.arrival();
         json!({
             "flight_id": self.flight["id"],
             "origin": self.flight["origin"],
@@ -108,15 +122,22 @@ pub fn search(args: &Value, tx: &Tx) -> Result<Value, ToolError> {
     if origin == destination {
         return Err(ToolError::invalid("destination", format!("destination {destination} is also the origin")));
     }
-    let day = airports::day_ahead(tx, origin, date)?;
-    let flights = tx.find(FLIGHTS, "route", &route(origin, destination));
-    let mut found: Vec<Departure<'_>> = flights
-        .map(|(_, flight)| Departure::new(tx, flight, date))
-        .filter(|departure| !departure.is_cancelled() && departure.seats_left() > 0)
-        .collect();
-    let price = |departure: &Departure<'_>| departure.price().as_f64().unwrap_or(0.0);
-    found.sort_by(|a, b| price(a).total_cmp(&price(b)));
-    Ok(found.iter().map(|departure| departure.describe(day)).collect())
+    airports::require_day_ahead(tx, origin, date)?;
+    let mut found: Vec<Departure<'_>> = direct(tx, origin, destination, date, 1).collect();
+    found.sort_by(|a, b| a.dollars().total_cmp(&b.dollars()));
+    Ok(found.iter().map(Departure::describe).collect())
+}
+
+/// The departures on a route that have this many seats on sale.
+pub fn direct<'a>(
+    world: &'a World,
+    origin: &str,
+    destination: &str,
+    date: &'a str,
+    seats: usize,
+) -> impl Iterator<Item = Departure<'a>> + use<'a> {
+    let flights = world.find(FLIGHTS, "route", &route(origin, destination));
+    flights.map(|(_, flight)| Departure::new(world, flight, date)).filter(move |departure| departure.has_seats(seats))
 }
 
 pub fn complete(patched: &Patched<'_>) -> Result<Value, Problem> {

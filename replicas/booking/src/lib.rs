@@ -6,6 +6,7 @@
 mod airports;
 mod bookings;
 mod definition;
+pub mod duffel;
 mod flights;
 #[cfg(test)]
 mod tests;
@@ -37,6 +38,7 @@ impl Replica for Booking {
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         let args = request.args;
         match request.tool {
+            tool if request.extra["duffel"].is_object() || tool.starts_with("duffel_") => duffel::call(request, tx),
             "search_flights" => flights::search(args, tx),
             "book_flight" => bookings::book(args, tx),
             "get_booking" => bookings::get(args, tx).map(|booking| Value::clone(booking)),

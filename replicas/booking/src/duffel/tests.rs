@@ -1,0 +1,86 @@
+use serde_json::{Value, json};
+
+use super::*;
+use crate::tests::harness;
+
+/// The offers for one adult, each as its total and its flights.
+fn offers(state: Value, slices: Value, max_connections: u8) -> Value {
+    let request = json!({"slices": slices, "passengers": [{"type": "adult"}], "max_connections": max_connections});
+    let last = slices.as_array().unwrap().last().unwrap();
+    let args = json!({"origin": last["origin"], "destination": last["destination"], "date": last["departure_date"]});
+    let found = harness(state).call_with("search_flights", args, json!({"duffel": {"request": request}})).unwrap();
+    let flights = |offer: &Value| -> Value {
+        let legs = items(offer, "slices").iter().flat_map(|slice| slice.as_array().unwrap());
+        legs.map(|leg| format!("{} {}", text(leg, "flight_id"), &text(leg, "date")[8..])).collect()
+    };
+    items(&found, "offers").iter().map(|offer| json!([offer["total"], flights(offer)])).collect()
+}
+
+fn slice(origin: &str, destination: &str) -> Value {
+    json!({"origin": origin, "destination": destination, "departure_date": "2026-08-01"})
+}
+
+#[test]
+fn a_route_without_a_direct_flight_gets_connections_that_can_be_made() {
+    let leg = |origin, destination, departs| json!({"origin": origin, "destination": destination, "departs": departs, "price": 10.1});
+    let state = json!({"flights": {
+        "A": leg("AAA", "BBB", "08:00"),
+        "TIGHT": leg("BBB", "CCC", "11:30"),
+        "EARLY": leg("BBB", "CCC", "07:00"),
+        "EASY": leg("BBB", "CCC", "12:00"),
+    }});
+    let found = offers(state.clone(), json!([slice("AAA", "CCC")]), 1);
+    assert_eq!(found, json!([["20.20", ["A 01", "EASY 01"]], ["20.20", ["A 01", "EARLY 02"]]]));
+    assert_eq!(offers(state, json!([slice("AAA", "CCC")]), 0), json!([]));
+}
+
+#[test]
+fn slices_are_joined_only_where_the_first_has_landed() {
+    let found = offers(json!({}), json!([slice("SFO", "JFK"), slice("JFK", "SFO")]), 1);
+    assert_eq!(found, json!([["455.00", ["FL-100 01", "FL-101 01"]]]));
+}
+
+#[test]
+fn a_city_code_and_a_time_range_narrow_a_slice() {
+    let mut afternoon = slice("SFO", "NYC");
+    afternoon["departure_time"] = json!({"from": "12:00"});
+    assert_eq!(offers(json!({}), json!([afternoon]), 1), json!([["340.00", ["FL-200 01"]]]));
+}
+
+#[test]
+fn no_extra_and_no_patched_note_makes_a_call_panic() {
+    let junk = [
+        json!(null),
+        json!(7),
+        json!("orq_1"),
+        json!([[7], {"id": "off_1_1"}]),
+        json!({"slices": [7], "passengers": [7]}),
+    ];
+    let trip = json!({"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A"});
+    let calls = [
+        ("search_flights", json!({"origin": "SFO", "destination": "JFK", "date": "2026-08-01"})),
+        ("book_flight", trip.clone()),
+        ("cancel_booking", json!({"booking_id": "B"})),
+        ("list_bookings", json!({"passenger_name": "a"})),
+        (GET_OFFER, json!({"offer_id": "off_1_1"})),
+        (LIST_OFFERS, json!({"offer_request_id": "orq_1"})),
+        (QUOTE_CANCELLATION, json!({"order_id": "ord_B"})),
+        (LOOK_UP, json!({})),
+    ];
+    let mut answered = 0;
+    for value in &junk {
+        let fields =
+            ["offers", "slices", "passengers", "booking_ids", "request", "results", "bookings", "order", "payment"];
+        let mut note: Value = fields.map(|name| (name, value.clone())).into_iter().collect();
+        (note["offer_id"], note["cancellation_id"]) = ("off_1_1".into(), "ore_1".into());
+        let state = json!({"bookings": {"B": trip}, REQUESTS: {"1": note}, ORDERS: {"ord_B": note}, CANCELLATIONS: {"1": note}});
+        let mut harness = harness(state);
+        for what in ["offer", "mocked_offers", "booking_ids", "new_order", "orders"] {
+            note["what"] = what.into();
+            for (tool, args) in &calls {
+                answered += usize::from(harness.call_with(tool, args.clone(), json!({"duffel": note})).is_ok());
+            }
+        }
+    }
+    assert!(answered > 50, "{answered}");
+}
