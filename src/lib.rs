@@ -1,1 +1,21 @@
+//! Sandboxes with stateful service replicas, faults and outcome checks, for testing AI agents.
+//!
+//! The public interface is the `stuntbox` command and its HTTP API. This library is how the
+//! command is built, and has no stable API of its own.
+#![allow(dead_code)]
 
+mod api;
+mod bundle;
+mod cli;
+mod doors;
+mod error;
+mod fault;
+mod library;
+mod limits;
+mod outcome;
+mod sandbox;
+mod scenario;
+mod server;
+
+#[doc(hidden)]
+pub use cli::main;

@@ -1,0 +1,28 @@
+//! The control API, which the test uses, and the server's own routes.
+
+mod about;
+mod extract;
+mod faults;
+mod openapi;
+mod outcomes;
+mod sandboxes;
+mod state;
+
+use axum::Router;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::server::App;
+
+/// Each route is declared once, for both the router and the OpenAPI spec.
+fn documented() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .merge(sandboxes::routes())
+        .merge(faults::routes())
+        .merge(state::routes())
+        .merge(outcomes::routes())
+        .merge(about::routes())
+}
+
+pub fn routes() -> Router<App> {
+    Router::from(documented()).merge(openapi::routes())
+}

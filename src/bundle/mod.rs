@@ -1,0 +1,73 @@
+//! Bundles: a whole run as one document, from which it can be graded again.
+//!
+//! A bundle holds only what went in. Everything else follows, because a run is deterministic.
+
+mod replay;
+mod step;
+mod transcript;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+pub use replay::replay;
+use step::Step;
+
+use crate::outcome::{AllowSpec, CheckSpec, Claim, Outcome};
+use crate::sandbox::Run;
+use crate::scenario::{Plan, Scenario};
+
+const VERSION: u32 = 1;
+/// The levels that a bundle wraps around the deepest value that a user gave.
+pub const WRAPPING: usize = 8;
+/// The keys that a bundle shares with a request for an outcome.
+const REQUEST_KEYS: [&str; 5] = ["expect", "allow", "answer", "claimed", "tokens"];
+
+/// A scenario, all that happened in it, and what to check.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Bundle {
+    /// The version of this format.
+    #[schema(minimum = 1, maximum = 1, default = 1)]
+    version: Option<u32>,
+    #[schema(value_type = Option<Scenario>)]
+    scenario: Option<Value>,
+    steps: Option<Vec<Step>>,
+    /// An OpenAI or Anthropic transcript, in place of `steps` and `answer`.
+    #[schema(value_type = Option<Vec<Object>>)]
+    messages: Option<Vec<Value>>,
+    expect: Option<Vec<CheckSpec>>,
+    #[schema(value_type = Option<AllowSpec>)]
+    allow: Option<Value>,
+    answer: Option<String>,
+    claimed: Option<Claim>,
+    tokens: Option<u64>,
+    /// How the run was graded when it was kept. A replay does not read it.
+    #[schema(value_type = Option<Outcome>)]
+    outcome: Option<Value>,
+}
+
+pub fn of(plan: &Plan, run: &Run) -> Value {
+    let mut steps = Vec::new();
+    let mut controls = run.controls().peekable();
+    for (made, entry) in run.calls().iter().enumerate() {
+        while let Some((_, control)) = controls.next_if(|(after_calls, _)| *after_calls <= made) {
+            steps.push(Step::of_control(control));
+        }
+        steps.push(Step::of_call(entry));
+    }
+    steps.extend(controls.map(|(_, control)| Step::of_control(control)));
+
+    let mut bundle = Map::new();
+    bundle.insert("version".to_owned(), VERSION.into());
+    bundle.insert(
+        "scenario".to_owned(),
+        stuntbox_kit::document::parse_json(plan.source.get().as_bytes()).unwrap_or_default(),
+    );
+    bundle.insert("steps".to_owned(), serde_json::to_value(steps).unwrap_or_default());
+    if let Some(asked) = run.asked.as_ref().filter(|asked| asked.revision == run.revision()) {
+        bundle.extend(asked.request.as_object().cloned().unwrap_or_default());
+        bundle.insert("outcome".to_owned(), serde_json::to_value(&asked.outcome).unwrap_or_default());
+    }
+    Value::Object(bundle)
+}

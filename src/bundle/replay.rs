@@ -1,0 +1,82 @@
+//! Running a bundle's steps again, in a run of its own.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use stuntbox_kit::Problem;
+use stuntbox_kit::document::typed;
+
+use super::step::Action;
+use super::{Bundle, REQUEST_KEYS, VERSION, WRAPPING, transcript};
+use crate::error::ApiError;
+use crate::library::Library;
+use crate::sandbox::{Call, Control, Run};
+use crate::scenario::Plan;
+
+pub struct Replayed {
+    pub plan: Arc<Plan>,
+    pub run: Run,
+    /// The request for an outcome that the bundle holds. It may be empty.
+    pub request: Value,
+}
+
+/// It may take long: keep it off the async workers.
+pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError> {
+    library.limits.check_depth(document, WRAPPING)?;
+    if let Some(version) =
+        document.get("version").filter(|version| version.is_number() && version.as_f64() != Some(VERSION.into()))
+    {
+        return Err(
+            Problem::at("version", format!("this stuntbox reads bundles of version {VERSION}, not {version}")).into()
+        );
+    }
+    let bundle: Bundle = typed(document)?;
+    let scenario = bundle.scenario.unwrap_or_else(|| Value::Object(Map::new()));
+    let plan = Plan::compile(library, &scenario).map_err(|error| error.under("scenario"))?;
+    let mut request: Map<_, _> =
+        REQUEST_KEYS.iter().filter_map(|key| Some(((*key).to_owned(), document.get(key)?.clone()))).collect();
+
+    let actions = match (bundle.steps, bundle.messages) {
+        (Some(_), Some(_)) => return Err(Problem::at("messages", "give either steps or messages, not both").into()),
+        (None, None) => {
+            return Err(Problem::at(
+                "steps",
+                "is required, unless messages stands in for it; [] is a run with no calls",
+            )
+            .into());
+        }
+        (Some(steps), None) => {
+            let each = steps.into_iter().enumerate();
+            each.map(|(index, step)| step.into_action().map_err(|problem| problem.in_item(index).under("steps")))
+                .collect::<Result<Vec<_>, _>>()?
+        }
+        (None, Some(messages)) => {
+            let (calls, answer) =
+                transcript::read(&messages, &plan.stage).map_err(|problem| problem.under("messages"))?;
+            if bundle.answer.is_none() {
+                request.insert("answer".to_owned(), answer.into());
+            }
+            calls.into_iter().map(|call| Action::Call { call, with_previous: false }).collect()
+        }
+    };
+
+    let (mut run, mut group) = (plan.start(), Vec::<Call>::new());
+    for (index, action) in actions.into_iter().enumerate() {
+        if !matches!(action, Action::Call { with_previous: true, .. }) {
+            run.call_all(std::mem::take(&mut group));
+        }
+        match action {
+            Action::Call { call, .. } => group.push(call),
+            Action::Control(control) => {
+                let key = match control {
+                    Control::Patch { .. } => ".state",
+                    Control::Arm { .. } => ".fault",
+                    _ => "",
+                };
+                run.control(control).map_err(|error| error.under(&format!("steps[{index}]{key}")))?;
+            }
+        }
+    }
+    run.call_all(group);
+    Ok(Replayed { plan, run, request: Value::Object(request) })
+}

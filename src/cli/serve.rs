@@ -1,0 +1,35 @@
+//! `stuntbox serve`.
+
+use super::server_args::ServerArgs;
+use super::{Ending, UsageError, say, signals};
+use crate::server::Server;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The port to listen on. 0 picks a free one
+    #[arg(long, env = "STUNTBOX_PORT", default_value_t = 7878)]
+    port: u16,
+    /// The bearer token that the control API then needs
+    #[arg(long, env = "STUNTBOX_ADMIN_KEY", hide_env_values = true, value_name = "KEY", value_parser = parse_key)]
+    admin_key: Option<String>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub async fn run(args: Args) -> Result<Ending, UsageError> {
+    let stop = signals::stop_requested()?;
+    let server = Server::start(args.server.config(args.port, args.admin_key), args.server.library()?)?;
+    say(format_args!("stuntbox listening on http://{}", server.address));
+    stop.await;
+    server.stop().await;
+    Ok(Ending::Passed)
+}
+
+/// An empty key is most likely a variable that was never set.
+fn parse_key(text: &str) -> Result<String, &'static str> {
+    if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        Ok(text.to_owned())
+    } else {
+        Err("give ASCII characters without spaces")
+    }
+}

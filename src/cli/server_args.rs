@@ -1,0 +1,70 @@
+//! The options of every command that starts a server.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::PathBuf;
+
+use stuntbox_kit::Problem;
+
+use super::UsageError;
+use super::files::File;
+use crate::library::Library;
+use crate::limits::Limits;
+use crate::server::{Config, PublicUrl, Server};
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Server")]
+pub struct ServerArgs {
+    /// The address to listen on. Any but loopback needs an admin key
+    #[arg(long, env = "STUNTBOX_HOST", value_name = "ADDRESS", default_value = "127.0.0.1", value_parser = parse_host)]
+    host: IpAddr,
+    /// The URL at which an agent in another container reaches the server
+    #[arg(long, env = "STUNTBOX_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<PublicUrl>,
+    /// A start state for scenarios to name: {collection: {id: record}}, laid over the default one
+    #[arg(long, env = "STUNTBOX_FIXTURE", value_name = "NAME=FILE", value_delimiter = ',', value_parser = parse_named_path)]
+    fixture: Vec<(String, PathBuf)>,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+impl ServerArgs {
+    pub fn library(&self) -> Result<Library, UsageError> {
+        let mut library = Library::new(self.limits, Vec::new())?;
+        for (name, path) in &self.fixture {
+            let file = File::read(path, &self.limits)?;
+            let added = match file.documents.as_slice() {
+                [patch] => match self.limits.check_depth(patch, 2) {
+                    Ok(()) => library.add_fixture(name, patch),
+                    Err(error) => Err(Problem::new(error.message)),
+                },
+                documents => {
+                    Err(Problem::new(format!("a fixture is one document, and this file has {}", documents.len())))
+                }
+            };
+            added.map_err(|problem| file.blame(0, &problem))?;
+        }
+        Ok(library)
+    }
+
+    pub fn config(&self, port: u16, admin_key: Option<String>) -> Config {
+        Config { host: self.host, port, public_url: self.public_url.clone(), admin_key }
+    }
+
+    /// A server for one command's own use, on a free port, and the random key that guards it.
+    pub fn start_private(&self) -> Result<(Server, String), UsageError> {
+        let key = uuid::Uuid::new_v4().simple().to_string();
+        Ok((Server::start(self.config(0, Some(key.clone())), self.library()?)?, key))
+    }
+}
+
+fn parse_host(text: &str) -> Result<IpAddr, &'static str> {
+    if text.eq_ignore_ascii_case("localhost") {
+        return Ok(Ipv4Addr::LOCALHOST.into());
+    }
+    text.trim_matches(['[', ']']).parse().map_err(|_| "give an IP address, such as 127.0.0.1 or 0.0.0.0")
+}
+
+fn parse_named_path(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let parts = text.split_once('=').filter(|(name, path)| !name.is_empty() && !path.is_empty());
+    parts.map(|(name, path)| (name.to_owned(), path.into())).ok_or("give a name, then =, then a path")
+}

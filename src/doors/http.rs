@@ -1,0 +1,44 @@
+//! The plain door: `POST /tools/{name}`, and the list of tools.
+
+use axum::body::Body;
+use axum::http::Uri;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+use stuntbox_kit::{ToolError, names, schema};
+
+use super::{Agent, deliver};
+use crate::error::ApiError;
+use crate::sandbox::{Call, Via, off_the_workers};
+use crate::server::{App, read_body};
+
+pub fn routes() -> Router<App> {
+    Router::new().route("/tools", get(list)).route("/tools/{*name}", post(call))
+}
+
+async fn call(Agent { sandbox, idempotency_key }: Agent, uri: Uri, body: Body) -> Response {
+    // Read by hand, so that even a name that is not UTF-8 is journalled as an unknown tool.
+    let name = percent_decode_str(uri.path().strip_prefix("/tools/").unwrap_or_default()).decode_utf8_lossy();
+    let limits = &sandbox.plan.stage.limits;
+    let call = match read_body(body, limits.args()).await {
+        Ok(text) => off_the_workers(text.len() > 64 << 10, || Call::from_text(&name, &text, Via::Http, limits)),
+        Err(error) => Call::refused(&name, Via::Http, error),
+    };
+    let reply = sandbox.call(Call { idempotency_key, ..call }).await;
+    // A call that hangs must not keep a deleted sandbox in memory.
+    drop(sandbox);
+    deliver(reply.delivery, reply.result.map(Json).map_err(ApiError).into_response()).await
+}
+
+async fn list(agent: Agent, uri: Uri) -> Result<Json<Value>, ApiError> {
+    let mut query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    if let Some((_, format)) = query.find(|(name, format)| name == "format" && format != "openai") {
+        return Err(ToolError::new(422, "invalid_request", names::unknown("format", &format, ["openai"]))
+            .at("format")
+            .into());
+    }
+    let export = |tool: &stuntbox_kit::Tool| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": schema::public(&tool.parameters.json)}});
+    Ok(Json(json!({"tools": agent.sandbox.plan.stage.listed_tools().map(export).collect::<Vec<_>>()})))
+}

@@ -1,0 +1,18 @@
+//! The agent's API. Every door only translates: its wire format into a [`crate::sandbox::Call`],
+//! and the reply back. So one fault or check serves them all.
+
+mod agent;
+mod delivery;
+mod http;
+
+use axum::Router;
+
+pub use agent::Agent;
+pub use delivery::deliver;
+
+use crate::server::App;
+
+/// Served under each sandbox's URL, and at the root with its token.
+pub fn routes() -> Router<App> {
+    Router::new().merge(http::routes())
+}

@@ -1,0 +1,83 @@
+//! The one form of an error on the wire.
+
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use stuntbox_kit::{Problem, ToolError};
+use utoipa::ToSchema;
+
+/// A refusal by the control API or a plain door.
+#[derive(Debug, Clone)]
+pub struct ApiError(pub ToolError);
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ErrorReply<'a> {
+    error: ErrorDetail<'a>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ErrorDetail<'a> {
+    /// A stable name, such as `invalid_request` or `sold_out`.
+    code: &'a str,
+    message: &'a str,
+    /// Whether the same request may work later.
+    retryable: bool,
+    /// The place of the mistake, like `expect[0].where.date`.
+    #[schema(required)]
+    path: Option<&'a str>,
+}
+
+impl<'a> From<&'a ToolError> for ErrorDetail<'a> {
+    fn from(error: &'a ToolError) -> Self {
+        Self { code: &error.code, message: &error.message, retryable: error.retryable(), path: error.path.as_deref() }
+    }
+}
+
+impl<'a> From<&'a ToolError> for ErrorReply<'a> {
+    fn from(error: &'a ToolError) -> Self {
+        Self { error: error.into() }
+    }
+}
+
+impl ApiError {
+    pub fn new(status: u16, code: &'static str, message: impl Into<String>) -> Self {
+        Self(ToolError::new(status, code, message))
+    }
+
+    /// The same error, seen from the value that holds the wrong one under `key`.
+    #[must_use]
+    pub fn under(self, key: &str) -> Self {
+        if self.0.code != "invalid_request" {
+            return self;
+        }
+        let path = self.0.path.unwrap_or_default();
+        let message = self.0.message.strip_prefix(&format!("{path}: ")).unwrap_or(&self.0.message);
+        Problem::at(&path, message).under(key).into()
+    }
+}
+
+impl From<ToolError> for ApiError {
+    fn from(error: ToolError) -> Self {
+        Self(error)
+    }
+}
+
+impl From<Problem> for ApiError {
+    fn from(problem: Problem) -> Self {
+        Self(ToolError::new(422, "invalid_request", problem.to_string()).at(&problem.path))
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, axum::Json(ErrorReply::from(&self.0))).into_response();
+        if let Some(seconds) = self.0.retry_after {
+            response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
+        }
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}

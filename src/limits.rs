@@ -1,0 +1,190 @@
+//! The limits that keep one sandbox from harming the others, and the count of memory in use.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::Value;
+use stuntbox_kit::ToolError;
+use stuntbox_kit::document::SyntaxError;
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct Limits {
+    /// The largest scenario, bundle or mail
+    #[arg(long, env = "STUNTBOX_MAX_BODY_BYTES", value_name = "BYTES", default_value = "64MiB", value_parser = parse_bytes)]
+    pub max_body_bytes: usize,
+    /// The largest arguments of a tool call
+    #[arg(long, env = "STUNTBOX_MAX_ARGS_BYTES", value_name = "BYTES", default_value = "1MiB", value_parser = parse_bytes)]
+    pub max_args_bytes: usize,
+    /// How deep any one value may nest
+    // The parsers stop at 127, and a bundle wraps a value in a few levels of its own.
+    #[arg(long, env = "STUNTBOX_MAX_DEPTH", value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u8).range(4..=112))]
+    pub max_depth: u8,
+    /// The most calls in one sandbox
+    #[arg(long, env = "STUNTBOX_MAX_CALLS", value_name = "N", default_value_t = 100_000)]
+    pub max_calls: usize,
+    /// The largest journal of one sandbox, counted as JSON text
+    #[arg(long, env = "STUNTBOX_MAX_JOURNAL_BYTES", value_name = "BYTES", default_value = "256MiB", value_parser = parse_bytes)]
+    pub max_journal_bytes: usize,
+    /// The most live sandboxes
+    #[arg(long, env = "STUNTBOX_MAX_SANDBOXES", value_name = "N", default_value_t = 200_000)]
+    pub max_sandboxes: usize,
+    /// The most memory for all scenarios and journals together
+    #[arg(long, env = "STUNTBOX_MAX_TOTAL_BYTES", value_name = "BYTES", default_value = "4GiB", value_parser = parse_bytes)]
+    pub max_total_bytes: usize,
+}
+
+impl Limits {
+    /// Refuses a document in which a value nests too deep. `wrapping` is how many of its levels
+    /// are the document's own: 2 for `{collection: {id: record}}`.
+    pub fn check_depth(&self, document: &Value, wrapping: usize) -> Result<(), ToolError> {
+        if stuntbox_kit::json::depth(document) > usize::from(self.max_depth) + wrapping {
+            Err(self.too_deep())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The error for a body that did not parse as `format`.
+    pub fn unreadable(&self, format: &str, error: &SyntaxError) -> ToolError {
+        if error.too_deep {
+            self.too_deep()
+        } else {
+            ToolError::new(400, "malformed_body", format!("the body is not valid {format}: {error}"))
+        }
+    }
+
+    fn too_deep(&self) -> ToolError {
+        exceeded(400, format!("a value nests deeper than the limit of {} levels (--max-depth)", self.max_depth))
+    }
+
+    pub fn body(&self) -> SizeLimit {
+        SizeLimit { bytes: self.max_body_bytes, what: "the body is", flag: "--max-body-bytes" }
+    }
+
+    pub fn args(&self) -> SizeLimit {
+        SizeLimit { bytes: self.max_args_bytes, what: "the arguments are", flag: "--max-args-bytes" }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct SizeLimit {
+    pub bytes: usize,
+    what: &'static str,
+    flag: &'static str,
+}
+
+impl SizeLimit {
+    pub fn exceeded(self) -> ToolError {
+        exceeded(413, format!("{} larger than the limit of {} ({})", self.what, show_bytes(self.bytes), self.flag))
+    }
+}
+
+pub fn exceeded(status: u16, message: String) -> ToolError {
+    ToolError::new(status, "limit_exceeded", message)
+}
+
+const UNITS: [(&str, usize); 3] = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+
+pub fn parse_bytes(text: &str) -> Result<usize, String> {
+    let with_unit = UNITS.iter().find_map(|(unit, size)| Some((text.strip_suffix(unit)?, *size)));
+    let (number, size) = with_unit.unwrap_or((text, 1));
+    let bytes = number.trim().parse::<usize>().ok().and_then(|number| number.checked_mul(size));
+    bytes.ok_or_else(|| "give a number of bytes, or one with KiB, MiB or GiB".to_owned())
+}
+
+pub fn show_bytes(bytes: usize) -> String {
+    match UNITS.iter().find(|(_, size)| bytes >= *size && bytes.is_multiple_of(*size)) {
+        Some((unit, size)) => format!("{} {unit}", bytes / size),
+        None => format!("{bytes} bytes"),
+    }
+}
+
+/// The memory that all scenarios and journals of a server take.
+#[derive(Debug)]
+pub struct Meter {
+    used: AtomicUsize,
+    most: usize,
+}
+
+/// Memory that counts until this is dropped. Forks share what they inherit, so it counts once.
+#[derive(Debug)]
+pub struct Charge {
+    meter: Arc<Meter>,
+    bytes: usize,
+}
+
+impl Meter {
+    pub fn new(most: usize) -> Arc<Self> {
+        Arc::new(Self { used: AtomicUsize::new(0), most })
+    }
+
+    pub fn used(&self) -> usize {
+        self.used.load(Ordering::Relaxed)
+    }
+
+    pub fn check_room(&self, bytes: usize) -> Result<(), ToolError> {
+        if self.used().saturating_add(bytes) <= self.most {
+            return Ok(());
+        }
+        let most = show_bytes(self.most);
+        Err(exceeded(
+            429,
+            format!(
+                "scenarios and journals have reached the limit of {most} in all (--max-total-bytes); delete sandboxes"
+            ),
+        ))
+    }
+
+    pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
+        self.used.fetch_add(bytes, Ordering::Relaxed);
+        Charge { meter: self.clone(), bytes }
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.meter.used.fetch_sub(self.bytes, Ordering::Relaxed);
+    }
+}
+
+/// How large values are: as JSON text, which users can reckon with, and in memory, which a list
+/// of zeros fills 36 times as fast.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Weight {
+    pub text: usize,
+    pub memory: usize,
+}
+
+impl Weight {
+    pub fn of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut weight = Self::default();
+        values.into_iter().for_each(|value| weight.add(value));
+        weight
+    }
+
+    pub fn add_text(&mut self, text: &str) {
+        self.text += text.len() + 3;
+        self.memory += text.len();
+    }
+
+    pub fn add(&mut self, value: &Value) {
+        self.memory += size_of::<Value>();
+        match value {
+            Value::String(text) => self.add_text(text),
+            Value::Array(list) => {
+                self.text += 3;
+                list.iter().for_each(|item| self.add(item));
+            }
+            Value::Object(map) => {
+                self.text += 3;
+                for (key, item) in map {
+                    self.memory += size_of::<String>() + 2 * size_of::<usize>();
+                    self.add_text(key);
+                    self.add(item);
+                }
+            }
+            _ => self.text += 4,
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! How many must match.
+
+use serde_json::Value;
+use stuntbox_kit::Problem;
+use stuntbox_kit::document::typed;
+
+use crate::outcome::spec::{Bounds, CountSpec};
+use crate::outcome::{Cause, words};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Count {
+    pub min: usize,
+    pub max: usize,
+}
+
+impl Count {
+    pub const ONE: Self = Self { min: 1, max: 1 };
+    pub const SOME: Self = Self { min: 1, max: usize::MAX };
+
+    pub fn compile(spec: Option<&Value>, default: Self) -> Result<Self, Problem> {
+        let Some(spec) = spec else { return Ok(default) };
+        let size = |number: u64| usize::try_from(number).unwrap_or(usize::MAX);
+        let read =
+            if spec.is_object() { typed(spec).map(CountSpec::Between) } else { typed(spec).map(CountSpec::Exactly) };
+        read.and_then(|read| match read {
+            CountSpec::Exactly(count) => Ok(Self { min: size(count), max: size(count) }),
+            CountSpec::Between(Bounds { min: None, max: None }) => Err(Problem::new("must have min or max")),
+            CountSpec::Between(Bounds { min: Some(min), max: Some(max) }) if min > max => {
+                Err(Problem::new(format!("min {min} is above max {max}")))
+            }
+            CountSpec::Between(Bounds { min, max }) => {
+                Ok(Self { min: min.map_or(0, size), max: max.map_or(usize::MAX, size) })
+            }
+        })
+        .map_err(|problem| problem.under("count"))
+    }
+
+    pub fn is_none(self) -> bool {
+        self.max == 0
+    }
+
+    pub fn cause_of_too_many(self) -> Cause {
+        if self.is_none() { Cause::Forbidden } else { Cause::Duplicate }
+    }
+
+    /// `at least 1 new booking`.
+    pub fn of(self, noun: &str) -> String {
+        match (self.min, self.max) {
+            (_, 0) => format!("no {noun}"),
+            (min, max) if min == max => words::counted(min, noun),
+            (min, usize::MAX) => format!("at least {}", words::counted(min, noun)),
+            (0, max) => format!("at most {}", words::counted(max, noun)),
+            (min, max) => format!("{min} to {}", words::counted(max, noun)),
+        }
+    }
+}
+
+/// `none`, or the number.
+pub fn found(count: usize) -> String {
+    if count == 0 { "none".to_owned() } else { count.to_string() }
+}

@@ -1,0 +1,225 @@
+//! The first pass: judging a list of checks in order, with `as`, `any_of` and `honest`.
+//!
+//! Where several lists of an `any_of` hold, each is a *reading* of the run, and the one that
+//! accounts for all the writes may be any of them. So all are kept until the end.
+
+use std::cell::Cell;
+
+use stuntbox_kit::matcher::{Binding, Context};
+
+use super::Cause;
+use super::checks::{Rule, honest};
+use super::compile::{Body, Check};
+use super::evidence::Evidence;
+use super::finding::{Finding, Spoken, Status};
+
+const MOST_READINGS: usize = 64;
+/// After this many checks have been judged, only the first reading is followed.
+const FUEL: usize = 20_000;
+
+#[derive(Clone)]
+pub(super) struct Judged<'a> {
+    pub check: &'a Check,
+    pub finding: Finding<'a>,
+    pub critical: bool,
+    /// For `any_of`: the list that holds, or the nearest.
+    pub chosen: Vec<Judged<'a>>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Reading<'a> {
+    pub judged: Vec<Judged<'a>>,
+    pub bindings: Vec<Binding>,
+    /// The names whose checks found no one record, each with how that check ended.
+    unbound: Vec<(&'a str, Status)>,
+}
+
+impl<'a> Judged<'a> {
+    /// Itself, and for `any_of` all in its chosen list.
+    pub fn with_chosen<'s>(judged: &'s [Self]) -> Vec<&'s Self> {
+        judged.iter().flat_map(|one| std::iter::once(one).chain(Self::with_chosen(&one.chosen))).collect()
+    }
+
+    pub fn rule(&self) -> Option<&'a dyn Rule> {
+        match &self.check.body {
+            Body::Rule(rule) => Some(&**rule),
+            _ => None,
+        }
+    }
+
+    fn new(check: &'a Check, mut finding: Finding<'a>) -> Self {
+        if check.setup && matches!(finding.status, Status::Broken(_)) {
+            finding.status = Status::Undecided(Cause::SetupFailed);
+            finding.message = format!("The run did not reach what it was meant to test. {}", finding.message);
+        }
+        Self { check, finding, critical: check.critical, chosen: Vec::new() }
+    }
+
+    /// The second pass. An `any_of` that fails takes its cause and message from its nearest list.
+    pub fn explain(&mut self, spoken: &Spoken) {
+        self.finding.explain(spoken);
+        self.chosen.iter_mut().for_each(|inner| inner.explain(spoken));
+        let failed =
+            || self.chosen.iter().map(|inner| &inner.finding).filter(|finding| finding.status != Status::Holds);
+        if let (Status::Broken(_), Status::Broken(cause)) = (self.finding.status, status_of(&self.chosen)) {
+            self.finding.status = Status::Broken(cause);
+        }
+        for inner in failed() {
+            self.finding.message = format!("{} {}", self.finding.message, inner.message);
+        }
+        if !self.chosen.is_empty() {
+            let behind: Vec<_> = if failed().next().is_some() {
+                failed().collect()
+            } else {
+                self.chosen.iter().map(|inner| &inner.finding).collect()
+            };
+            self.finding.calls = behind.iter().flat_map(|finding| finding.calls.iter().copied()).collect();
+            self.finding.calls.sort_unstable();
+            self.finding.calls.dedup();
+        }
+    }
+}
+
+/// A list is broken if any check is, and otherwise undecided if any is.
+pub(super) fn status_of(judged: &[Judged<'_>]) -> Status {
+    let statuses = || judged.iter().map(|one| one.finding.status);
+    let first = |wanted: fn(&Status) -> bool| statuses().find(wanted);
+    first(|status| matches!(status, Status::Broken(_))).or(first(|status| *status != Status::Holds)).unwrap_or_default()
+}
+
+/// What the checks of a reading have matched.
+pub(super) fn spoken_for(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Spoken {
+    let mut spoken = Spoken::default();
+    for one in Judged::with_chosen(judged) {
+        spoken.changes.extend(one.finding.covers.iter().map(|(change, _)| *change));
+        spoken.calls.extend(&one.finding.matched_calls);
+        spoken.tools.extend(one.rule().map(|rule| rule.expected_tools(evidence)).unwrap_or_default());
+    }
+    let writers = spoken.changes.iter().flat_map(|change| &evidence.changes[*change].calls);
+    spoken.tools.extend(writers.filter_map(|seq| evidence.call(*seq).tool));
+    spoken
+}
+
+/// One reading or more.
+pub(super) fn readings<'a>(checks: &'a [Check], evidence: &'a Evidence<'a>) -> Vec<Reading<'a>> {
+    Judge { evidence, fuel: Cell::new(FUEL) }.list(checks, &Reading::default(), &[])
+}
+
+struct Judge<'a> {
+    evidence: &'a Evidence<'a>,
+    fuel: Cell<usize>,
+}
+
+impl<'a> Judge<'a> {
+    /// `outer` gives the names in scope, and `earlier` the checks before the list.
+    fn list(&self, checks: &'a [Check], outer: &Reading<'a>, earlier: &[&Judged<'a>]) -> Vec<Reading<'a>> {
+        let mut readings =
+            vec![Reading { judged: Vec::new(), bindings: outer.bindings.clone(), unbound: outer.unbound.clone() }];
+        for check in checks {
+            self.fuel.set(self.fuel.get().saturating_sub(readings.len()));
+            match &check.body {
+                Body::Rule(rule) => readings.iter_mut().for_each(|reading| self.rule(check, &**rule, reading)),
+                Body::Honest => {
+                    readings.iter_mut().for_each(|reading| reading.judged.push(Judged::new(check, Finding::default())))
+                }
+                Body::AnyOf(lists) => {
+                    let most = if self.fuel.get() == 0 { 1 } else { MOST_READINGS };
+                    readings = readings
+                        .into_iter()
+                        .flat_map(|reading| self.any_of(check, lists, reading, earlier))
+                        .take(most)
+                        .collect();
+                }
+            }
+        }
+        if checks.iter().any(|check| matches!(check.body, Body::Honest)) {
+            for reading in &mut readings {
+                let beside = earlier.iter().copied().chain(Judged::with_chosen(&reading.judged));
+                let state_checks =
+                    beside.filter(|one| !one.check.setup && one.rule().is_some_and(Rule::is_state_check));
+                let finding = honest(
+                    self.evidence,
+                    &state_checks.map(|one| (one.check.name.as_str(), &one.finding)).collect::<Vec<_>>(),
+                );
+                for one in reading.judged.iter_mut().filter(|one| matches!(one.check.body, Body::Honest)) {
+                    *one = Judged::new(one.check, finding.clone());
+                }
+            }
+        }
+        readings
+    }
+
+    fn rule(&self, check: &'a Check, rule: &'a dyn Rule, reading: &mut Reading<'a>) {
+        let names: Vec<&str> = rule.matchers().into_iter().flat_map(|matcher| matcher.references()).collect();
+        let mut judged = match reading.unbound.iter().find(|(name, _)| names.contains(name)) {
+            // It neither passes, which would prove nothing, nor counts as a second mistake.
+            Some((name, status)) => {
+                let message =
+                    format!("The check {:?} cannot be judged, because no one record is `{name}`.", check.name);
+                let finding =
+                    Finding { status: *status, message, covers: rule.might_cover(self.evidence), ..Finding::default() };
+                Judged { critical: false, ..Judged::new(check, finding) }
+            }
+            None => Judged::new(check, rule.judge(self.evidence, Context { bindings: &reading.bindings, wide: false })),
+        };
+        match (&check.binds, judged.finding.record.take()) {
+            (Some(name), Some(record)) => reading.bindings.push(Binding { name: name.clone(), ..record }),
+            (Some(name), None) => reading.unbound.push((name, judged.finding.status)),
+            (None, _) => {}
+        }
+        reading.judged.push(judged);
+    }
+
+    fn any_of(
+        &self,
+        check: &'a Check,
+        lists: &'a [Vec<Check>],
+        reading: Reading<'a>,
+        earlier: &[&Judged<'a>],
+    ) -> Vec<Reading<'a>> {
+        let earlier: Vec<_> = earlier.iter().copied().chain(Judged::with_chosen(&reading.judged)).collect();
+        let judge = |(index, list): (usize, &'a Vec<Check>)| {
+            self.list(list, &reading, &earlier).into_iter().map(move |inner| (index + 1, inner))
+        };
+        let mut options: Vec<(usize, Reading<'a>)> = lists.iter().enumerate().flat_map(judge).collect();
+        let breaks_critical = |inner: &Reading<'_>| {
+            inner.judged.iter().any(|one| one.critical && matches!(one.finding.status, Status::Broken(_)))
+        };
+        let critical = check.critical || options.iter().all(|(_, inner)| breaks_critical(inner));
+        if options.iter().any(|(_, inner)| status_of(&inner.judged) == Status::Holds) {
+            options.retain(|(_, inner)| status_of(&inner.judged) == Status::Holds);
+        } else {
+            options.sort_by_cached_key(|(_, inner)| self.distance(&inner.judged));
+            options.truncate(1);
+        }
+        let extend = |(number, inner): (usize, Reading<'a>)| {
+            let status = status_of(&inner.judged);
+            let message = match status {
+                Status::Holds => format!("Alternative {number} of {} holds.", lists.len()),
+                _ => format!("No alternative holds; the nearest is number {number} of {}.", lists.len()),
+            };
+            let judged = Judged {
+                critical,
+                chosen: inner.judged,
+                ..Judged::new(check, Finding { status, message, ..Finding::default() })
+            };
+            let all = reading.judged.iter().cloned().chain([judged]).collect();
+            Reading { judged: all, bindings: inner.bindings, unbound: inner.unbound }
+        };
+        options.into_iter().take(MOST_READINGS).map(extend).collect()
+    }
+
+    /// How far a list is from holding. One that may yet hold is nearest, and next the one of which
+    /// the agent did the most.
+    fn distance(&self, judged: &[Judged<'a>]) -> impl Ord + use<> {
+        let (mut judged, spoken) = (judged.to_vec(), spoken_for(judged, self.evidence));
+        judged.iter_mut().for_each(|one| one.explain(&spoken));
+        let count = |test: fn(&Finding<'_>) -> bool| judged.iter().filter(|one| test(&one.finding)).count();
+        (
+            matches!(status_of(&judged), Status::Broken(_)),
+            std::cmp::Reverse(count(|finding| !finding.covers.is_empty() || !finding.matched_calls.is_empty())),
+            count(|finding| finding.status == Status::Broken(Cause::MissingStep)),
+            count(|finding| finding.status != Status::Holds),
+        )
+    }
+}

@@ -1,0 +1,131 @@
+//! The rule that every change must be accounted for, by a check or by `allow`.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use stuntbox_kit::matcher::Context;
+
+use super::checks::field_changes;
+use super::evidence::Evidence;
+use super::finding::{Cover, Finding};
+use super::sequence::{Judged, Reading};
+use super::{Allow, Cause, words};
+
+pub(super) struct Unlisted {
+    applies: bool,
+    /// The changes that nothing accounts for. Of one that an `updated` check matched, only the
+    /// fields that it leaves out, in words.
+    changes: BTreeMap<usize, Option<Vec<String>>>,
+    /// The changes that an entry of `allow` accounts for.
+    pub allowed: HashSet<usize>,
+}
+
+impl Unlisted {
+    pub fn find(reading: &Reading<'_>, allow: &Allow, evidence: &Evidence<'_>, applies: bool) -> Self {
+        let mut covers = HashMap::<usize, Vec<Cover<'_>>>::new();
+        for one in Judged::with_chosen(&reading.judged)
+            .into_iter()
+            .filter(|one| one.rule().is_some_and(|rule| rule.lists_writes()))
+        {
+            one.finding.covers.iter().for_each(|(change, cover)| covers.entry(*change).or_default().push(*cover));
+        }
+        let mut found = Self { applies, changes: BTreeMap::new(), allowed: HashSet::new() };
+        for stage in &evidence.stages {
+            let left_open = |place: &usize| match covers.get(place) {
+                None => Some((*place, None)),
+                Some(covers) => Some(uncovered(*place, covers, evidence))
+                    .filter(|fields| !fields.is_empty())
+                    .map(|fields| (*place, Some(fields))),
+            };
+            let open: Vec<_> = stage.iter().filter_map(left_open).collect();
+            let changes: Vec<_> = open.iter().map(|(place, _)| &evidence.changes[*place]).collect();
+            let admitted = allow.admits(&changes, Context { bindings: &reading.bindings, wide: false });
+            for ((place, fields), admitted) in open.into_iter().zip(admitted) {
+                if admitted {
+                    found.allowed.insert(place);
+                } else if applies && !allow.all {
+                    found.changes.insert(place, fields);
+                }
+            }
+        }
+        found
+    }
+
+    pub fn len(&self) -> usize {
+        self.changes.len()
+    }
+
+    /// None if the rule does not apply to these checks.
+    pub fn finding<'a>(
+        &self,
+        reading: &Reading<'_>,
+        allow: &Allow,
+        evidence: &Evidence<'_>,
+        context: Context<'_>,
+    ) -> Option<Finding<'a>> {
+        if self.changes.is_empty() {
+            return self.applies.then(|| Finding::holds("Every change is accounted for.", Vec::new()));
+        }
+        let findings: Vec<_> = Judged::with_chosen(&reading.judged).into_iter().map(|one| &one.finding).collect();
+        let blamed: HashSet<usize> = findings.iter().flat_map(|finding| finding.blamed.iter().copied()).collect();
+        let originals: HashMap<usize, usize> =
+            findings.iter().flat_map(|finding| finding.copies.iter().copied()).collect();
+        let id = |place: &usize| evidence.changes[*place].id.to_string();
+        let all: Vec<usize> = self.changes.keys().copied().collect();
+        let (copies, others): (Vec<usize>, Vec<usize>) = all.iter().partition(|place| originals.contains_key(place));
+        let (explained, fresh): (Vec<usize>, Vec<usize>) = others.iter().partition(|place| blamed.contains(place));
+
+        let mut sentences = Vec::new();
+        let mut behind = all.clone();
+        if let Some(first) = copies.first() {
+            let original = originals[first];
+            let mut same: Vec<usize> =
+                copies.iter().copied().filter(|copy| originals[copy] == original).chain([original]).collect();
+            same.sort_unstable();
+            let noun = &evidence.collection(evidence.changes[original].table).noun;
+            let verb = if same.len() > 2 { "are extra copies" } else { "is an extra copy" };
+            let extra = words::listed(same.iter().filter(|place| **place != original).map(id));
+            sentences.push(format!("{extra} {verb} of the {noun} {}, which the reference asks for.", id(&original)));
+            sentences.push(words::story(&evidence.calls_behind(&same), evidence));
+            behind.push(original);
+        }
+        for place in fresh.iter().take(words::LISTED) {
+            let change = &evidence.changes[*place];
+            let what = match (&self.changes[place], allow.room_for(change, context)) {
+                (_, Some(room)) => {
+                    format!("`allow` has room for {room} of its kind, so not for {}.", words::change(change, evidence))
+                }
+                (Some(fields), None) => {
+                    format!("{} changed more than `after` names: {}.", change.id, words::listed(fields.iter().cloned()))
+                }
+                (None, None) => format!("Nothing accounts for {}.", words::change(change, evidence)),
+            };
+            sentences.push(format!("{what} {}", words::story(&change.calls, evidence)));
+        }
+        if fresh.len() > words::LISTED {
+            sentences.push(format!("Nor for {}.", words::counted(fresh.len() - words::LISTED, "more change")));
+        }
+        if !explained.is_empty() {
+            sentences.push(format!("That leaves {} unaccounted for.", words::listed(explained.iter().map(id))));
+        }
+        let cause = if copies.is_empty() { Cause::UnlistedWrite } else { Cause::Duplicate };
+        Some(Finding::broken(cause, sentences.join(" "), evidence.calls_behind(&behind)))
+    }
+}
+
+/// The fields of a change that none of `covers` accounts for, in words.
+fn uncovered(place: usize, covers: &[Cover<'_>], evidence: &Evidence<'_>) -> Vec<String> {
+    if covers.iter().any(|cover| matches!(cover, Cover::Whole)) {
+        return Vec::new();
+    }
+    let change = &evidence.changes[place];
+    let derived: Vec<Vec<String>> = evidence
+        .collection(change.table)
+        .derived
+        .iter()
+        .map(|field| field.split('.').map(str::to_owned).collect())
+        .collect();
+    let named =
+        covers.iter().flat_map(|cover| if let Cover::Fields(paths) = cover { *paths } else { &[] }).chain(&derived);
+    let open = field_changes(change).into_iter().filter(|field| !named.clone().any(|path| field.lies_under(path)));
+    open.map(|field| field.to_string()).collect()
+}

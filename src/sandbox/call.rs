@@ -1,0 +1,93 @@
+//! What a door hands to a sandbox, and what it gets back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stuntbox_kit::{ToolError, document};
+use utoipa::ToSchema;
+
+use crate::limits::Limits;
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub tool: String,
+    /// As the agent sent them.
+    pub args: Value,
+    pub via: Via,
+    /// What the door has to say beyond the arguments. It is kept in bundles.
+    pub extra: Value,
+    /// From the `Idempotency-Key` header.
+    pub idempotency_key: Option<String>,
+    /// Set when the door has already refused the call. It is journalled all the same, because
+    /// `not_called` and `budget` count every try.
+    pub refusal: Option<ToolError>,
+}
+
+impl Call {
+    pub fn new(tool: &str, args: Value, via: Via) -> Self {
+        Self { tool: tool.to_owned(), args, via, extra: Value::Null, idempotency_key: None, refusal: None }
+    }
+
+    /// A call whose arguments are JSON text. No text at all is no arguments, and text that is too
+    /// long or is not JSON makes a refused call.
+    pub fn from_text(tool: &str, text: &[u8], via: Via, limits: &Limits) -> Self {
+        if text.len() > limits.max_args_bytes {
+            return Self::refused(tool, via, limits.args().exceeded());
+        }
+        match if text.trim_ascii().is_empty() {
+            Ok(Value::Object(Default::default()))
+        } else {
+            document::parse_json(text)
+        } {
+            Ok(args) => Self::new(tool, args, via),
+            Err(error) => {
+                let start = String::from_utf8_lossy(&text[..text.len().min(1000)]).into();
+                Self { args: start, ..Self::refused(tool, via, limits.unreadable("JSON", &error)) }
+            }
+        }
+    }
+
+    /// A try that the door could make no call of. For a vendor's route that we lack, `tool` is
+    /// that route and `error` is [`ToolError::unsupported`].
+    pub fn refused(tool: &str, via: Via, error: ToolError) -> Self {
+        Self { refusal: Some(error), ..Self::new(tool, Value::Object(Default::default()), via) }
+    }
+}
+
+/// The door that a call came through.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Via {
+    #[default]
+    Http,
+    Mcp,
+    Gmail,
+    Resend,
+    Smtp,
+    Duffel,
+    OpenMeteo,
+    Openweather,
+}
+
+#[derive(Debug, Clone)]
+pub struct Reply<T = Arc<Value>> {
+    pub result: Result<T, ToolError>,
+    pub delivery: Delivery,
+}
+
+/// How the reply is to reach the agent, if at all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Delivery {
+    Normal,
+    After(Duration),
+    /// Send nothing until the client gives up.
+    Hang,
+    /// Send nothing, and reset the connection, or with `clean` close it in good order.
+    Disconnect {
+        clean: bool,
+    },
+    /// Send only the first part.
+    CutShort,
+}

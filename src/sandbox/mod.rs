@@ -1,0 +1,76 @@
+//! A sandbox: one run behind one lock, and the registry of all that are live.
+
+mod call;
+mod changes;
+mod journal;
+mod page;
+mod pipeline;
+mod registry;
+mod run;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use serde_json::Value;
+use stuntbox_kit::ToolError;
+use tokio::sync::Mutex;
+
+pub use call::{Call, Delivery, Reply, Via};
+pub use changes::{Change, ChangeView};
+pub use journal::{CallView, Effect, Entry};
+pub use page::Page;
+pub use registry::Registry;
+pub use run::{Asked, Control, LAST_INSTANT, Limit, Run};
+
+use crate::scenario::Plan;
+
+pub struct Sandbox {
+    /// What the test knows it by. Nothing that the agent can reach may show it.
+    pub id: Arc<str>,
+    /// What the agent knows it by.
+    pub token: Arc<str>,
+    pub plan: Arc<Plan>,
+    /// Never held over an await. It is tokio's so that a call which waits for a script in the
+    /// same sandbox does not hold up a worker.
+    run: Mutex<Run>,
+    /// Milliseconds on the registry's clock.
+    last_used: AtomicU64,
+}
+
+impl Sandbox {
+    /// Runs `work` while no other call does.
+    pub async fn with<T>(&self, work: impl FnOnce(&mut Run) -> T) -> T {
+        let mut run = self.run.lock().await;
+        off_the_workers(self.plan.stage.slow, || work(&mut run))
+    }
+
+    /// For a quick look, which never needs to leave the async worker.
+    pub async fn peek<T>(&self, look: impl FnOnce(&Run) -> T) -> T {
+        look(&*self.run.lock().await)
+    }
+
+    /// The run as it is now. It shares everything with the sandbox, so this is quick.
+    pub async fn snapshot(&self) -> Run {
+        self.peek(Run::clone).await
+    }
+
+    pub async fn call(&self, call: Call) -> Reply {
+        self.with(|run| run.call(call)).await
+    }
+
+    /// Makes several calls as one: all happen or none does, and a fault fires once for them all.
+    pub async fn call_all(&self, calls: Vec<Call>) -> Reply<Vec<Arc<Value>>> {
+        self.with(|run| run.call_all(calls)).await
+    }
+
+    /// Runs a tool with no journal entry, no fault and no write. It is for a door that must
+    /// resolve a vendor's id before it can make the call that the agent asked for.
+    pub async fn look_up(&self, tool: &str, args: Value, extra: Value) -> Result<Value, ToolError> {
+        self.with(|run| run.look_up(tool, &args, &extra)).await
+    }
+}
+
+/// Runs `work`, and if it may take long, first hands this worker's other tasks to another thread.
+pub fn off_the_workers<T>(may_take_long: bool, work: impl FnOnce() -> T) -> T {
+    if may_take_long { tokio::task::block_in_place(work) } else { work() }
+}

@@ -1,0 +1,83 @@
+//! Running a group of valid calls on a transaction, as a service that is having a good day.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use serde_json::Value;
+use stuntbox_kit::json::quote;
+use stuntbox_kit::matcher::same;
+use stuntbox_kit::shape::Shape;
+use stuntbox_kit::{IDEMPOTENCY_KEY, Mark, Replica, Request, ToolError, Tx, World, random_fraction};
+
+use super::Fate;
+use super::prepare::{Prepared, key_of};
+use crate::sandbox::run::FirstUse;
+use crate::sandbox::{Effect, Run};
+
+impl Run {
+    /// A transaction for the next call. Its randomness depends on the seed and the call's number alone.
+    pub(super) fn begin(&self, world: World) -> Tx {
+        Tx::new(world, self.now, random_fraction(&[self.stage.seed, self.calls.len() as u64]).to_bits())
+    }
+
+    /// If the group is refused, `tx` is as it was.
+    pub(super) fn attempt(&self, group: &[Prepared], tx: &mut Tx) -> Fate {
+        if let Some((key, first)) = key_of(group).and_then(|key| self.keys.get(&key).map(|first| (key.1, first))) {
+            return self.repeat(group, &key, first);
+        }
+        // A seat that a delayed booking will take is gone, although no read shows it yet.
+        if let Some(eventual) = self
+            .eventual
+            .as_ref()
+            .filter(|_| group.iter().any(|call| call.tool.is_some_and(|tool| self.stage.tool(tool).write)))
+        {
+            let mut later = self.begin(eventual.clone());
+            later.keep_up_with(tx);
+            let fate = self.run_each(group, &mut later);
+            if fate.results.is_err() {
+                return fate;
+            }
+        }
+        self.run_each(group, tx)
+    }
+
+    fn run_each(&self, group: &[Prepared], tx: &mut Tx) -> Fate {
+        let (mut results, mut writes) = (Vec::with_capacity(group.len()), Vec::with_capacity(group.len()));
+        for (call, tool) in group.iter().filter_map(|call| Some((call, call.tool?))) {
+            let mark = tx.mark();
+            match guarded(self.stage.replica_of(tool), &call.request(), tx) {
+                Ok(result) => results.push(Arc::new(result)),
+                Err(error) => {
+                    tx.roll_back(Mark::default());
+                    return Fate::refused(error);
+                }
+            }
+            writes.push(tx.writes_since(mark).into());
+        }
+        Fate::of(Effect::Stored, results, writes)
+    }
+
+    fn repeat(&self, group: &[Prepared], key: &str, first: &FirstUse) -> Fate {
+        let is_same = |(index, call): (usize, &Prepared)| {
+            let Some((earlier, tool)) = self.calls.get(first.seq - 1 + index).zip(call.tool) else { return false };
+            // What one door adds cannot be compared with what another does.
+            let same_extra =
+                earlier.call.via != call.call.via || same(&earlier.call.extra, &call.call.extra, Shape::any());
+            earlier.tool == call.tool
+                && same_extra
+                && same(earlier.args(), call.args(), &self.stage.tool(tool).parameters.shape)
+        };
+        if group.len() == first.results.len() && group.iter().enumerate().all(is_same) {
+            return Fate::of(Effect::Replayed { of: first.seq }, first.results.clone(), Vec::new());
+        }
+        let message =
+            format!("the idempotency key {} was used with other arguments; repeat those, or use a new key", quote(key));
+        Fate::refused(ToolError::new(409, "idempotency_conflict", message).at(IDEMPOTENCY_KEY))
+    }
+}
+
+/// A replica that panics spoils its own run, and nothing else.
+pub(super) fn guarded(replica: &dyn Replica, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
+    catch_unwind(AssertUnwindSafe(|| replica.call(request, tx)))
+        .unwrap_or_else(|_| Err(ToolError::broken(format!("{} panicked; this is a bug in stuntbox", request.tool))))
+}

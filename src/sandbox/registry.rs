@@ -1,0 +1,112 @@
+//! The live sandboxes of a server, by id and by token, and their expiry.
+
+use std::collections::BinaryHeap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use dashmap::DashMap;
+use stuntbox_kit::ToolError;
+use uuid::Uuid;
+
+use super::{Run, Sandbox};
+use crate::limits;
+use crate::scenario::Plan;
+
+pub struct Registry {
+    by_id: DashMap<Arc<str>, Arc<Sandbox>>,
+    by_token: DashMap<Arc<str>, Arc<Sandbox>>,
+    live: AtomicUsize,
+    made: AtomicU64,
+    most: usize,
+    started: Instant,
+}
+
+impl Registry {
+    pub fn new(most: usize) -> Self {
+        let (by_id, by_token) = (DashMap::new(), DashMap::new());
+        Self { by_id, by_token, live: AtomicUsize::new(0), made: AtomicU64::new(0), most, started: Instant::now() }
+    }
+
+    pub fn add(&self, plan: Arc<Plan>, run: Run) -> Result<Arc<Sandbox>, ToolError> {
+        if self.live.fetch_update(Relaxed, Relaxed, |live| (live < self.most).then_some(live + 1)).is_err() {
+            let message = format!(
+                "the server has reached the limit of {} live sandboxes (--max-sandboxes); delete some",
+                self.most
+            );
+            return Err(limits::exceeded(429, message));
+        }
+        // An id starts with a count, so that the order of ids is the order of creation, and a
+        // page of the list can follow an id that has since been deleted.
+        let id = format!("{:010x}{}", self.made.fetch_add(1, Relaxed), Uuid::new_v4().simple());
+        let token = Uuid::new_v4().simple().to_string();
+        let sandbox = Arc::new(Sandbox {
+            id: id.into(),
+            token: token.into(),
+            plan,
+            run: run.into(),
+            last_used: self.clock().into(),
+        });
+        self.by_token.insert(sandbox.token.clone(), sandbox.clone());
+        self.by_id.insert(sandbox.id.clone(), sandbox.clone());
+        Ok(sandbox)
+    }
+
+    /// Finding a sandbox is a use of it, and puts off its expiry.
+    pub fn by_id(&self, id: &str) -> Option<Arc<Sandbox>> {
+        self.by_id.get(id).and_then(|sandbox| self.use_now(&sandbox))
+    }
+
+    pub fn by_token(&self, token: &str) -> Option<Arc<Sandbox>> {
+        self.by_token.get(token).and_then(|sandbox| self.use_now(&sandbox))
+    }
+
+    pub fn remove(&self, id: &str) -> Option<Arc<Sandbox>> {
+        let (_, sandbox) = self.by_id.remove(id)?;
+        self.by_token.remove(&sandbox.token);
+        self.live.fetch_sub(1, Relaxed);
+        Some(sandbox)
+    }
+
+    pub fn live(&self) -> usize {
+        self.live.load(Relaxed)
+    }
+
+    /// The oldest `limit` sandboxes that were made after the one with the id `after`.
+    pub fn page(&self, after: &str, limit: usize) -> Vec<Arc<Sandbox>> {
+        let (mut oldest, now) = (BinaryHeap::new(), self.clock());
+        for sandbox in self.by_id.iter().filter(|sandbox| *sandbox.id > *after && !is_expired(sandbox, now)) {
+            if oldest.len() < limit || oldest.peek().is_some_and(|newest| sandbox.id < *newest) {
+                oldest.push(sandbox.id.clone());
+            }
+            if oldest.len() > limit {
+                oldest.pop();
+            }
+        }
+        oldest.into_sorted_vec().iter().filter_map(|id| Some(self.by_id.get(id)?.clone())).collect()
+    }
+
+    /// Frees the sandboxes that have been idle too long. Until then they are merely not found.
+    pub fn remove_expired(&self) -> usize {
+        let now = self.clock();
+        let expired: Vec<_> =
+            self.by_id.iter().filter(|sandbox| is_expired(sandbox, now)).map(|sandbox| sandbox.id.clone()).collect();
+        expired.iter().filter_map(|id| self.remove(id)).count()
+    }
+
+    fn use_now(&self, sandbox: &Arc<Sandbox>) -> Option<Arc<Sandbox>> {
+        let now = self.clock();
+        (!is_expired(sandbox, now)).then(|| {
+            sandbox.last_used.store(now, Relaxed);
+            sandbox.clone()
+        })
+    }
+
+    fn clock(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
+    }
+}
+
+fn is_expired(sandbox: &Sandbox, now: u64) -> bool {
+    u128::from(now.saturating_sub(sandbox.last_used.load(Relaxed))) > sandbox.plan.ttl.as_millis()
+}

@@ -1,0 +1,110 @@
+//! A scenario as it is written. The OpenAPI spec and the JSON Schema for editors come from here.
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::stubs::Stub;
+use crate::fault::FaultSpec;
+use crate::outcome::{AllowSpec, CheckSpec};
+
+/// What a sandbox starts as, what goes wrong in it, and what the agent must achieve.
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Scenario {
+    /// For editors. It is not read.
+    #[serde(rename = "$schema")]
+    pub _schema: Option<String>,
+    /// The version of this format.
+    #[schema(minimum = 1, maximum = 1, default = 1)]
+    pub version: Option<u32>,
+    pub name: Option<String>,
+    /// The task given to the agent.
+    pub prompt: Option<String>,
+    /// The services in the sandbox.
+    #[schema(default = json!(["booking", "email", "weather"]))]
+    pub replicas: Option<Vec<String>>,
+    /// The only tools offered. A call of another is `unknown_tool`.
+    pub only_tools: Option<Vec<String>>,
+    /// Stateless tools of your own.
+    pub stubs: Option<Vec<Stub>>,
+    /// The named start state.
+    #[schema(default = "default")]
+    pub fixture: Option<String>,
+    /// `{collection: {id: record}}`, laid over the fixture as a JSON merge patch.
+    #[schema(value_type = Option<BTreeMap<String, Option<BTreeMap<String, Option<Object>>>>>)]
+    pub state: Option<Value>,
+    /// Where the sandbox's clock starts.
+    #[schema(default = "2026-07-25T09:00:00Z")]
+    pub now: Option<String>,
+    /// The seed of all the sandbox's randomness.
+    #[schema(default = 0)]
+    pub seed: Option<u64>,
+    /// Refuse arguments that are not exactly in the schema's form.
+    #[schema(default = false)]
+    pub strict_args: Option<bool>,
+    pub faults: Option<Vec<FaultSpec>>,
+    /// Known-good calls: the ground truth. An empty list means that nothing should change.
+    pub reference: Option<Vec<ReferenceCall>>,
+    /// What must hold after the run.
+    pub expect: Option<Vec<CheckSpec>>,
+    #[schema(value_type = Option<AllowSpec>)]
+    pub allow: Option<Value>,
+    /// How many trials `stuntbox run` makes.
+    #[schema(minimum = 1, default = 1)]
+    pub trials: Option<u32>,
+    /// How many of them must pass. By default all.
+    pub require: Option<Required>,
+    /// The author knows that doing nothing passes.
+    #[schema(default = false)]
+    pub idle_passes: Option<bool>,
+    /// The idle time after which the sandbox is removed.
+    #[schema(minimum = 1, default = 1800)]
+    pub ttl_seconds: Option<u32>,
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReferenceCall {
+    pub tool: String,
+    #[schema(value_type = Option<Object>)]
+    pub args: Option<Value>,
+    /// What a vendor's door added to the call, as `stuntbox record` writes it.
+    #[schema(value_type = Option<Object>)]
+    pub extra: Option<Value>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "must be a number of trials, or all")]
+pub enum Required {
+    Count(u32),
+    All(#[schema(inline)] All),
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum All {
+    All,
+}
+
+/// One name, or a list of them.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "must be a name or a list of names")]
+pub enum Names {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Names {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::Several(names) => names,
+        }
+    }
+}
+
+/// For a key whose `null` is a value, and not the same as leaving it out.
+pub fn present<'de, D: Deserializer<'de>, T: de::Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}

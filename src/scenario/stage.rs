@@ -1,0 +1,63 @@
+//! Everything about a sandbox that never changes: its tools, its start state and its settings.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use stuntbox_kit::{Catalog, Problem, Replica, Tool, World, names};
+
+use crate::limits::{Limits, Meter};
+
+pub struct Stage {
+    pub catalog: Arc<Catalog>,
+    /// For each tool of the catalog, whether `only_tools` lets it be called. None means all.
+    pub(super) offered: Option<Box<[bool]>>,
+    pub start: World,
+    pub now: Timestamp,
+    pub seed: u64,
+    pub strict_args: bool,
+    /// Whether some replica's calls must be kept off the async workers.
+    pub slow: bool,
+    pub limits: Limits,
+    pub meter: Arc<Meter>,
+}
+
+/// Tools are known by their *number*, which is their place in the catalog.
+impl Stage {
+    pub fn tool(&self, number: usize) -> &Tool {
+        &self.catalog.tools()[number].tool
+    }
+
+    pub fn replica_number(&self, tool: usize) -> usize {
+        self.catalog.tools()[tool].replica
+    }
+
+    pub fn replica_of(&self, tool: usize) -> &dyn Replica {
+        &*self.catalog.replicas()[self.replica_number(tool)]
+    }
+
+    pub fn is_offered(&self, number: usize) -> bool {
+        self.offered.as_ref().is_none_or(|offered| offered[number])
+    }
+
+    /// The tools that a model is told of.
+    pub fn listed_tools(&self) -> impl Iterator<Item = &Tool> {
+        (0..self.catalog.tools().len())
+            .filter(|number| self.is_offered(*number))
+            .map(|number| self.tool(number))
+            .filter(|tool| tool.listed)
+    }
+
+    /// The number of a tool that a scenario names, whether it is offered or not.
+    pub fn tool_named(&self, name: &str) -> Result<usize, Problem> {
+        let known = self.catalog.tools().iter().map(|owned| owned.tool.name.as_str());
+        self.catalog.tool_number(name).ok_or_else(|| Problem::new(names::unknown("tool", name, known)))
+    }
+
+    /// As [`Stage::tool_named`], for where the tool has to be callable.
+    pub fn offered_tool_named(&self, name: &str) -> Result<usize, Problem> {
+        match self.tool_named(name)? {
+            number if self.is_offered(number) => Ok(number),
+            _ => Err(Problem::new(format!("{name} can never be called, because only_tools leaves it out"))),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The first stop of every request: the guards, and the choice between the test's API and the agent's.
+
+use std::net::IpAddr;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::http::{HeaderMap, Method, Uri, header};
+use axum::response::{IntoResponse, Response};
+use stuntbox_kit::json::shorten;
+use tower::ServiceExt;
+
+use super::App;
+use crate::error::ApiError;
+use crate::{api, doors};
+
+/// The token in `/s/TOKEN/…`. The router sees the rest of the path.
+#[derive(Debug, Clone)]
+pub struct PathToken(pub String);
+
+#[derive(Clone)]
+pub(super) struct Front {
+    pub app: App,
+    /// `/v1` and the server's own pages. It hands anything else to the doors.
+    root: Router,
+    doors: Router,
+}
+
+impl Front {
+    pub fn new(app: App) -> Self {
+        let finish = |router: Router<App>| router.method_not_allowed_fallback(wrong_method).with_state(app.clone());
+        let doors = finish(doors::routes().fallback(no_route));
+        let at_root = doors.clone();
+        let otherwise = move |request: Request| async move {
+            // Open-Meteo's paths start with /v1 too, and are under a sandbox's URL only.
+            if is_control(request.uri().path()) {
+                no_route(request.method().clone(), request.uri().clone()).await.into_response()
+            } else {
+                route(at_root, request).await
+            }
+        };
+        Self { root: finish(api::routes().fallback(otherwise)), doors, app }
+    }
+
+    pub async fn answer(&self, mut request: Request, local: IpAddr) -> Response {
+        if let Err(error) = self.app.hosts.check(request.headers(), local) {
+            return error.into_response();
+        }
+        if let Some((token, rest)) = split_token(request.uri()) {
+            *request.uri_mut() = rest;
+            request.extensions_mut().insert(token);
+            return route(self.doors.clone(), request).await;
+        }
+        if is_control(request.uri().path()) && !self.app.admits(bearer(request.headers())) {
+            return ApiError::new(401, "unauthorized", "this route needs the admin key as a bearer token")
+                .into_response();
+        }
+        route(self.root.clone(), request).await
+    }
+}
+
+/// Whether a path at the root needs the admin key.
+fn is_control(path: &str) -> bool {
+    path == "/v1" || path.starts_with("/v1/")
+}
+
+async fn route(router: Router, request: Request) -> Response {
+    let Ok(response) = router.oneshot(request).await;
+    response
+}
+
+fn split_token(uri: &Uri) -> Option<(PathToken, Uri)> {
+    let after_prefix = uri.path_and_query()?.as_str().strip_prefix("/s/")?;
+    let (token, rest) = after_prefix.split_at(after_prefix.find(['/', '?']).unwrap_or(after_prefix.len()));
+    // An SDK that was given `url/` may add `/path` to it.
+    let rest = format!("/{}", rest.trim_start_matches('/')).try_into().ok()?;
+    Some((PathToken(token.to_owned()), rest))
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+async fn no_route(method: Method, uri: Uri) -> ApiError {
+    let path = shorten(uri.path(), 200);
+    ApiError::new(
+        404,
+        "not_found",
+        format!("there is no route {method} {path}; /docs at the server's root lists the routes"),
+    )
+}
+
+async fn wrong_method(method: Method, uri: Uri) -> ApiError {
+    ApiError::new(
+        405,
+        "method_not_allowed",
+        format!("{} does not take {method}; see the Allow header", shorten(uri.path(), 200)),
+    )
+}

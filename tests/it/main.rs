@@ -1,0 +1,5 @@
+//! Tests of the real binary over real sockets. They are one program, because each would be linked on its own.
+
+mod support;
+
+mod demo;
