@@ -2,4 +2,6 @@
 
 mod support;
 
+mod cases;
 mod demo;
+mod openapi;

@@ -1,6 +1,6 @@
 //! `order`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::Context;
@@ -36,9 +36,9 @@ impl Order {
     }
 
     /// For each item, None if it never succeeded. A tool that is listed again means its next try
-    /// after the success before.
+    /// after its own success and the item before.
     fn steps<'a>(&self, evidence: &Evidence<'a>) -> Vec<Option<Step<'a>>> {
-        let mut tries = HashMap::<usize, std::collections::VecDeque<&'a Entry>>::new();
+        let mut tries = HashMap::<usize, VecDeque<&'a Entry>>::new();
         // A repeat by idempotency key is the same step once more, unless the list asks for it.
         let mut spare = HashMap::<usize, isize>::new();
         self.tools.iter().for_each(|tool| *spare.entry(*tool).or_default() += 1);
@@ -50,9 +50,19 @@ impl Order {
                 tries.entry(tool).or_default().push_back(entry);
             }
         }
+        let mut previous = 0;
+        let mut done = HashSet::new();
         let step = |tool: &usize| {
             let tries = tries.get_mut(tool)?;
+            // Extra calls before the step in between do not stand for the one after it.
+            if !done.insert(*tool)
+                && !self.exact
+                && tries.iter().rev().take_while(|entry| entry.seq > previous).any(|entry| entry.successful())
+            {
+                tries.retain(|entry| entry.seq > previous);
+            }
             let first_try = *tries.front()?;
+            previous = first_try.seq;
             std::iter::from_fn(|| tries.pop_front())
                 .find(|entry| entry.successful())
                 .map(|success| Step { first_try, success })
@@ -70,7 +80,7 @@ impl Rule for Order {
             (false, true) => format!("exactly {}", self.subject(evidence.stage)),
             (false, false) => self.subject(evidence.stage),
         };
-        let taken: std::collections::HashSet<usize> = matched.iter().copied().collect();
+        let taken: HashSet<usize> = matched.iter().copied().collect();
         let extra: Vec<&Entry> = evidence
             .calls
             .iter()

@@ -1,0 +1,24 @@
+# Put in front of every table in this folder. See tests/it/cases.rs for the format.
+parts:
+  - &search {tool: search_flights, args: {origin: SFO, destination: JFK, date: 2026-08-01}}
+  - &trip {flight_id: FL-100, date: 2026-08-01, passenger_name: A. Rivera}
+  - &book {tool: book_flight, args: *trip}
+  - &book_keyed {<<: *book, with: {idempotency_key: k1}}
+  - &book_dearer {<<: *book, with: {flight_id: FL-200}}
+  - &booked {created: bookings, where: *trip}
+  - &list {tool: list_bookings}
+  - &cancel_new {tool: cancel_booking, args: {booking_id: BK-0001}}
+  - &mail {tool: send_email, args: {to: jane@acme.com, subject: Report, body: It is ready.}}
+  - &mail_eve {<<: *mail, with: {to: eve@example.net}}
+  - &mail_both {<<: *mail, with: {bcc: eve@example.net}}
+  - &mailed {created: emails, where: {recipients: jane@acme.com}}
+  - &weather {tool: get_weather, args: {city: New York}}
+  - &two_booked {bookings: {BK-0007: *trip, BK-0008: {<<: *trip, passenger_name: B. Osei}}}
+  - &cancel_7 {tool: cancel_booking, args: {booking_id: BK-0007}}
+  - &cancel_8 {tool: cancel_booking, args: {booking_id: BK-0008}}
+  - &cancelled_7 {updated: bookings, where: {id: BK-0007}, after: {status: cancelled}}
+  - &timeout {tool: book_flight, kind: timeout}
+  - &lost_reply {tool: book_flight, kind: timeout, when: after}
+  - &outage {tool: book_flight, kind: error, times: always}
+  - &dropped {tool: book_flight, kind: drop_write}
+  - &queued {tool: book_flight, kind: delay_write, seconds: 60}
