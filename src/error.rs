@@ -70,8 +70,15 @@ impl From<Problem> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
+        self.with_body(ErrorReply::from(&self.0))
+    }
+}
+
+impl ApiError {
+    /// This error's status and headers, with a body that may be in a vendor's own form.
+    pub fn with_body(&self, body: impl Serialize) -> Response {
         let status = StatusCode::from_u16(self.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        let mut response = (status, axum::Json(ErrorReply::from(&self.0))).into_response();
+        let mut response = (status, axum::Json(body)).into_response();
         if let Some(seconds) = self.0.retry_after {
             response.headers_mut().insert(header::RETRY_AFTER, seconds.into());
         }

@@ -19,3 +19,5 @@ mod server;
 
 #[doc(hidden)]
 pub use cli::main;
+#[doc(hidden)]
+pub use doors::smtp::dialogue as smtp_dialogue;

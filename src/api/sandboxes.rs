@@ -37,6 +37,7 @@ struct SandboxView {
     token: String,
     /// For the agent, as its base URL. It needs no credential there.
     url: String,
+    smtp: Smtp,
     /// The time on the sandbox's clock.
     #[schema(value_type = String, format = DateTime)]
     now: Timestamp,
@@ -50,6 +51,13 @@ struct SandboxView {
     ttl_seconds: u64,
 }
 
+/// Where the agent submits mail, with `token` as its password.
+#[derive(Debug, Serialize, ToSchema)]
+struct Smtp {
+    host: String,
+    port: u16,
+}
+
 async fn describe(app: &App, sandbox: &Sandbox) -> SandboxView {
     let (now, calls) = sandbox.peek(|run| (run.now(), run.calls().len())).await;
     let plan = &sandbox.plan;
@@ -57,6 +65,7 @@ async fn describe(app: &App, sandbox: &Sandbox) -> SandboxView {
         id: sandbox.id.to_string(),
         token: sandbox.token.to_string(),
         url: app.url_of(sandbox),
+        smtp: Smtp { host: app.hosts.public_host.clone(), port: app.smtp_port },
         now,
         name: plan.name.clone(),
         prompt: plan.prompt.clone(),

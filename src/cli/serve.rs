@@ -2,13 +2,16 @@
 
 use super::server_args::ServerArgs;
 use super::{Ending, UsageError, say, signals};
-use crate::server::Server;
+use crate::server::{Config, Server};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The port to listen on. 0 picks a free one
     #[arg(long, env = "STUNTBOX_PORT", default_value_t = 7878)]
     port: u16,
+    /// The port on which to take mail by SMTP. 0 picks a free one
+    #[arg(long, env = "STUNTBOX_SMTP_PORT", value_name = "PORT", default_value_t = 0)]
+    smtp_port: u16,
     /// The bearer token that the control API then needs
     #[arg(long, env = "STUNTBOX_ADMIN_KEY", hide_env_values = true, value_name = "KEY", value_parser = parse_key)]
     admin_key: Option<String>,
@@ -18,7 +21,8 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Ending, UsageError> {
     let stop = signals::stop_requested()?;
-    let server = Server::start(args.server.config(args.port, args.admin_key), args.server.library()?)?;
+    let config = Config { smtp_port: args.smtp_port, ..args.server.config(args.port, args.admin_key) };
+    let server = Server::start(config, args.server.library()?)?;
     say(format_args!("stuntbox listening on http://{}", server.address));
     stop.await;
     server.stop().await;

@@ -3,7 +3,11 @@
 
 mod agent;
 mod delivery;
+mod gmail;
 mod http;
+mod mime;
+mod resend;
+pub mod smtp;
 
 use axum::Router;
 
@@ -14,5 +18,5 @@ use crate::server::App;
 
 /// Served under each sandbox's URL, and at the root with its token.
 pub fn routes() -> Router<App> {
-    Router::new().merge(http::routes())
+    Router::new().merge(http::routes()).merge(gmail::routes()).merge(resend::routes())
 }

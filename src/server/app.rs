@@ -26,6 +26,7 @@ pub struct Shared {
     pub library: Library,
     pub registry: Registry,
     pub hosts: Hosts,
+    pub smtp_port: u16,
     admin_key: Option<String>,
     /// Cancelled at shutdown.
     pub stopping: CancellationToken,
@@ -42,10 +43,11 @@ impl Deref for App {
 }
 
 impl App {
-    pub(super) fn new(config: Config, address: SocketAddr, library: Library) -> Self {
+    pub(super) fn new(config: Config, address: SocketAddr, smtp_port: u16, library: Library) -> Self {
         Self(Arc::new(Shared {
             registry: Registry::new(library.limits.max_sandboxes),
             hosts: Hosts::new(address, config.public_url),
+            smtp_port,
             admin_key: config.admin_key,
             library,
             stopping: CancellationToken::new(),

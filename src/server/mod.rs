@@ -18,6 +18,7 @@ pub use connection::{Cut, accept};
 pub use front::{PathToken, bearer};
 pub use hosts::PublicUrl;
 
+use crate::doors::smtp::{self, Patience};
 use crate::library::Library;
 
 /// How long requests in flight get to finish at shutdown. A hung call never would.
@@ -29,6 +30,8 @@ pub struct Config {
     pub host: IpAddr,
     /// 0 picks a free one.
     pub port: u16,
+    /// 0 picks a free one.
+    pub smtp_port: u16,
     pub public_url: Option<PublicUrl>,
     pub admin_key: Option<String>,
 }
@@ -47,7 +50,11 @@ impl Server {
         raise_the_limit_on_open_files();
         let listener = listen(SocketAddr::new(config.host, config.port))?;
         let address = listener.local_addr()?;
-        let app = App::new(config, address, library);
+        let for_mail = listen(SocketAddr::new(config.host, config.smtp_port))?;
+        let app = App::new(config, address, for_mail.local_addr()?.port(), library);
+        let shared = app.clone();
+        app.tasks
+            .spawn(accept(app.clone(), for_mail, move |stream| smtp::serve(stream, shared.clone(), Patience::USUAL)));
         let front = front::Front::new(app.clone());
         app.tasks.spawn(accept(app.clone(), listener, move |stream| connection::serve(stream, front.clone())));
         app.tasks.spawn(expire(app.clone()));

@@ -4,4 +4,5 @@ mod support;
 
 mod cases;
 mod demo;
+mod mail;
 mod openapi;

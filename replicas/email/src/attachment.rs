@@ -45,14 +45,17 @@ pub(crate) fn complete_all(attachments: &mut Value) -> Result<(), Problem> {
 }
 
 fn complete(file: &mut Map<String, Value>) -> Result<(), Problem> {
-    let bytes = match (file.shift_remove("text"), file.shift_remove("base64")) {
+    let (bytes, encoded) = match (file.shift_remove("text"), file.shift_remove("base64")) {
         (Some(_), Some(_)) => return Err(Problem::at("base64", "give the content as text or as base64, not both")),
-        (Some(Value::String(text)), _) => text.into_bytes(),
+        (Some(Value::String(text)), _) => (text.into_bytes(), None),
         (_, Some(Value::String(mut encoded))) => {
-            encoded.retain(|character| !character.is_ascii_whitespace());
-            STANDARD.decode(encoded).map_err(|why| Problem::at("base64", format!("is not base64: {why}")))?
+            if encoded.contains('\n') {
+                encoded.retain(|character| !character.is_ascii_whitespace());
+            }
+            let bytes = STANDARD.decode(&encoded).map_err(|why| Problem::at("base64", format!("is not base64: {why}")));
+            (bytes?, Some(encoded))
         }
-        _ => Vec::new(),
+        _ => (Vec::new(), None),
     };
     let named = type_by_name(file.get("filename").and_then(Value::as_str).unwrap_or_default());
     let given = file.get("content_type").and_then(Value::as_str).map(str::to_ascii_lowercase);
@@ -63,10 +66,9 @@ fn complete(file: &mut Map<String, Value>) -> Result<(), Problem> {
     });
     file.insert("content_type".into(), content_type.into());
     file.insert("size".into(), bytes.len().into());
-    match String::from_utf8(bytes) {
+    match str::from_utf8(&bytes) {
         Ok(text) if is_text => file.insert("text".into(), text.into()),
-        Ok(text) => file.insert("base64".into(), STANDARD.encode(text).into()),
-        Err(binary) => file.insert("base64".into(), STANDARD.encode(binary.as_bytes()).into()),
+        _ => file.insert("base64".into(), encoded.unwrap_or_else(|| STANDARD.encode(&bytes)).into()),
     };
     Ok(())
 }

@@ -64,10 +64,9 @@ fn complete_content(fields: &mut Fields, patched: &Patched<'_>, tx: &Tx) -> Resu
     default(fields, "from", ME);
     // The normal form of an address has lost its display name, but the patch still has it.
     if given("from") && !given("from_name") {
-        let name = text(patched.patch, "from").rsplit_once('<').map_or("", |(name, _)| name.trim().trim_matches('"'));
-        match name {
-            "" => fields.shift_remove("from_name"),
-            name => fields.insert("from_name".into(), name.into()),
+        match mail::display_name(text(patched.patch, "from")) {
+            None => fields.shift_remove("from_name"),
+            Some(name) => fields.insert("from_name".into(), name.into()),
         };
     }
     for name in ["to", "cc", "bcc", "attachments"] {

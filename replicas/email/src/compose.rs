@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 use stuntbox_kit::json::{quote, text};
+use stuntbox_kit::shape::Reading;
 use stuntbox_kit::{Record, Request, ToolError, Tx, World};
 
 use crate::definition::extra;
@@ -38,18 +39,27 @@ pub(crate) fn delete_draft(request: &Request<'_>, tx: &mut Tx) -> Result<Value, 
 }
 
 pub(crate) fn send_draft(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
-    let (id, draft) = draft(request, tx)?;
-    let mut fields = draft.as_object().cloned().unwrap_or_default();
-    if text(&draft, "thread_id") == id {
+    let id = text(request.args, "draft_id").trim();
+    let mut fields = as_it_goes_out(request, tx)?;
+    if fields.get("thread_id").is_some_and(|thread_id| thread_id == id) {
         fields.shift_remove("thread_id");
     }
     tx.delete(DRAFTS, id);
     deliver(fields, tx)
 }
 
+/// The draft's fields, or those of the mail that a door's `extra` puts in their place: Gmail can
+/// rewrite a draft in the call that sends it.
+fn as_it_goes_out(request: &Request<'_>, world: &World) -> Result<Fields, ToolError> {
+    let (_, draft) = draft(request, world)?;
+    let Some(args) = request.extra.get("args") else { return Ok(draft.as_object().cloned().unwrap_or_default()) };
+    let args = &extra::REWRITTEN.read(args, Reading::ARGUMENTS)?;
+    written(&Request { args, extra: request.extra.get("extra").unwrap_or(&Value::Null), ..*request }, world)
+}
+
 /// The arguments of the `send_email` call that would send the same mail.
 pub(crate) fn draft_as_arguments(request: &Request<'_>, world: &World) -> Option<Value> {
-    let (_, draft) = draft(request, world).ok()?;
+    let draft = as_it_goes_out(request, world).ok()?;
     let given = ["to", "subject", "body", "cc", "bcc", "in_reply_to"].into_iter().filter_map(|name| {
         let value =
             draft.get(name).filter(|value| name == "to" || value.as_array().is_none_or(|list| !list.is_empty()));
@@ -114,7 +124,8 @@ fn parent<'a>(args: &Value, extra: &Value, world: &'a World) -> Result<Option<&'
     let (name, thread_id) = (text(args, "in_reply_to").trim(), text(extra, "thread_id"));
     let named = if name.is_empty() { None } else { mail::named(world, name) };
     // A header may name a mail that this mailbox never had. An argument that does is a mistake.
-    if named.is_none() && !name.is_empty() && mail::header(extra, "In-Reply-To").is_none() {
+    let is_from_header = ["In-Reply-To", "References"].iter().any(|header| mail::header(extra, header).is_some());
+    if named.is_none() && !name.is_empty() && !is_from_header {
         return Err(mail::no_such_mail(world, "in_reply_to", name));
     }
     // A draft that starts a thread has its own id as that thread's, and clients send it back.

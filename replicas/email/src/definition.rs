@@ -241,6 +241,9 @@ pub(crate) mod extra {
         Schema::built_in(object(own.into_iter().chain(from_doors())))
     });
 
+    /// For `send_draft`, as `args` beside an `extra` like [`MESSAGE`]: what to send in the draft's place.
+    pub(crate) static REWRITTEN: LazyLock<Schema> = LazyLock::new(|| Schema::built_in(object(message())));
+
     /// For `search_emails`, which then gives one page.
     pub(crate) static PAGE: LazyLock<Schema> = LazyLock::new(|| {
         Schema::built_in(object([

@@ -92,6 +92,13 @@ pub fn id_in(message_id: &str) -> Option<&str> {
     message_id.strip_prefix('<')?.strip_suffix(MESSAGE_ID_END)
 }
 
+/// The name in `Jane Cooper <jane@acme.com>`.
+pub fn display_name(mailbox: &str) -> Option<String> {
+    let name = mailbox.rsplit_once('<')?.0.trim();
+    let unquoted = name.strip_prefix('"').and_then(|name| name.strip_suffix('"'));
+    Some(unquoted.map_or_else(|| name.to_owned(), |name| name.replace("\\\"", "\""))).filter(|name| !name.is_empty())
+}
+
 pub fn bracketed(message_id: &str) -> String {
     format!("<{}>", message_id.trim().trim_start_matches('<').trim_end_matches('>'))
 }

@@ -12,7 +12,7 @@ use stuntbox_kit::{IDEMPOTENCY_KEY, Mark, Replica, Request, ToolError, Tx, World
 use super::Fate;
 use super::prepare::{Prepared, key_of};
 use crate::sandbox::run::FirstUse;
-use crate::sandbox::{Effect, Run};
+use crate::sandbox::{Effect, Entry, Run, Via};
 
 impl Run {
     /// A transaction for the next call. Its randomness depends on the seed and the call's number alone.
@@ -22,7 +22,9 @@ impl Run {
 
     /// If the group is refused, `tx` is as it was.
     pub(super) fn attempt(&self, group: &[Prepared], tx: &mut Tx) -> Fate {
-        if let Some((key, first)) = key_of(group).and_then(|key| self.keys.get(&key).map(|first| (key.1, first))) {
+        if let Some((key, first)) = key_of(group).and_then(|key| self.keys.get(&key).map(|first| (key.1, first)))
+            && !self.is_forgotten(first, group)
+        {
             return self.repeat(group, &key, first);
         }
         // A seat that a delayed booking will take is gone, although no read shows it yet.
@@ -39,6 +41,12 @@ impl Run {
             }
         }
         self.run_each(group, tx)
+    }
+
+    /// Resend keeps a key for a day, so a later repeat through its door is a new mail.
+    fn is_forgotten(&self, first: &FirstUse, group: &[Prepared]) -> bool {
+        let is_old = |earlier: &Arc<Entry>| self.now.duration_since(earlier.at).as_hours() >= 24;
+        group.iter().any(|call| call.call.via == Via::Resend) && self.calls.get(first.seq - 1).is_some_and(is_old)
     }
 
     fn run_each(&self, group: &[Prepared], tx: &mut Tx) -> Fate {

@@ -1,0 +1,175 @@
+//! One MIME entity: its headers, and a body that may hold more entities.
+//!
+//! `mail_parser` decodes the values, but does not walk the tree. Its own walk repairs a broken
+//! mail, re-encodes text files, and nests without limit.
+
+use std::borrow::Cow;
+use std::io::BufRead as _;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
+use mail_parser::decoders::charsets::map::charset_decoder;
+use mail_parser::decoders::quoted_printable::quoted_printable_decode;
+use mail_parser::parsers::MessageStream;
+use mail_parser::{ContentType, HeaderValue};
+use stuntbox_kit::json::quote;
+
+const MOST_HEADERS: usize = 1000;
+pub(super) const MOST_PARTS: usize = 1000;
+
+pub struct Entity<'a> {
+    pub(super) headers: Vec<Header<'a>>,
+    body: &'a [u8],
+}
+
+pub(super) struct Header<'a> {
+    pub name: &'a str,
+    /// On one line, with the line break that the library's parsers look for.
+    value: String,
+}
+
+impl Header<'_> {
+    pub fn raw(&self) -> &str {
+        self.value.trim()
+    }
+
+    /// With its encoded words decoded.
+    pub fn decoded(&self) -> String {
+        if !self.value.contains("=?") {
+            return self.raw().to_owned();
+        }
+        MessageStream::new(self.value.as_bytes()).parse_unstructured().into_text().unwrap_or_default().into_owned()
+    }
+}
+
+impl<'a> Entity<'a> {
+    /// As in a mail server, the first line that is no header starts the body.
+    pub fn read(mut rest: &'a [u8]) -> Result<Self, String> {
+        let mut headers: Vec<Header<'a>> = Vec::new();
+        while !rest.is_empty() {
+            let (line, after) = split_line(rest);
+            let line = without_break(line);
+            match (line.first(), headers.last_mut(), name_and_value(line)) {
+                (None, ..) => {
+                    rest = after;
+                    break;
+                }
+                (Some(b' ' | b'\t'), Some(last), _) => last.value.push_str(&decode_text(line, None)),
+                (.., Some((name, value))) => {
+                    headers.push(Header { name, value: decode_text(value, None).into_owned() })
+                }
+                _ => break,
+            }
+            if headers.len() > MOST_HEADERS {
+                return Err(format!("it has more than {MOST_HEADERS} headers"));
+            }
+            rest = after;
+        }
+        headers.iter_mut().for_each(|header| header.value.push('\n'));
+        Ok(Self { headers, body: rest })
+    }
+
+    /// The body of an HTTP request, whose type came apart from it.
+    pub fn typed_as(content_type: &str, body: &'a [u8]) -> Self {
+        Self { headers: vec![Header { name: "Content-Type", value: format!("{content_type}\n") }], body }
+    }
+
+    fn header(&self, name: &str) -> Option<&Header<'a>> {
+        self.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))
+    }
+
+    pub(super) fn value(&self, name: &str) -> &str {
+        self.header(name).map_or("", Header::raw)
+    }
+
+    /// A header in the form of `Content-Type`: a value with attributes.
+    pub(super) fn typed(&self, name: &str) -> Option<ContentType<'_>> {
+        match MessageStream::new(self.header(name)?.value.as_bytes()).parse_content_type() {
+            HeaderValue::ContentType(typed) => Some(typed),
+            _ => None,
+        }
+    }
+
+    /// The entities of a multipart body.
+    pub fn parts(&self) -> Result<Vec<Self>, String> {
+        let content_type = self.typed("Content-Type");
+        let boundary = content_type.as_ref().and_then(|typed| typed.attribute("boundary"));
+        let boundary = boundary.ok_or("a multipart Content-Type has no boundary")?;
+        let (mut parts, mut start, mut rest) = (Vec::new(), None::<&[u8]>, self.body);
+        while !rest.is_empty() && parts.len() <= MOST_PARTS {
+            let (line, after) = split_line(rest);
+            let mark = line.strip_prefix(b"--").and_then(|line| line.strip_prefix(boundary.as_bytes()));
+            if let Some(end @ (b"" | b"--")) = mark.map(<[u8]>::trim_ascii_end) {
+                if let Some(part) = start.and_then(|start| start.get(..start.len() - rest.len())) {
+                    parts.push(Self::read(without_break(part))?);
+                }
+                if !end.is_empty() {
+                    return Ok(parts);
+                }
+                start = Some(after);
+            }
+            rest = after;
+        }
+        Err(match rest {
+            [] => format!("a multipart body does not end with its boundary, {}", quote(boundary)),
+            _ => format!("it has more than {MOST_PARTS} parts"),
+        })
+    }
+
+    /// The body, with its transfer encoding undone.
+    pub fn bytes(&self) -> Result<Cow<'a, [u8]>, String> {
+        let encoding = self.value("Content-Transfer-Encoding").to_ascii_lowercase();
+        let decoded = match encoding.as_str() {
+            "" | "7bit" | "8bit" | "binary" => return Ok(self.body.into()),
+            "base64" => decode_base64(self.body),
+            "quoted-printable" => quoted_printable_decode(self.body),
+            other => return Err(format!("{} is no Content-Transfer-Encoding", quote(other))),
+        };
+        decoded.map(Cow::Owned).ok_or_else(|| format!("a part is not valid {encoding}"))
+    }
+}
+
+/// Reads base64 in either alphabet, padded or not, on any number of lines.
+pub fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
+    let mut joined = Vec::with_capacity(text.len());
+    let mut rest = text;
+    while !rest.is_empty() {
+        let (line, after) = split_line(rest);
+        joined.extend_from_slice(line.trim_ascii());
+        rest = after;
+    }
+    if joined.contains(&b'-') || joined.contains(&b'_') {
+        return base64::engine::general_purpose::URL_SAFE_PAD_INDIFFERENT.decode(joined).ok();
+    }
+    STANDARD_PAD_INDIFFERENT.decode(joined).ok()
+}
+
+/// Clients often send 8-bit text with no charset, or call it ASCII. It is UTF-8 if it can be.
+pub(super) fn decode_text<'a>(bytes: &'a [u8], charset: Option<&str>) -> Cow<'a, str> {
+    let is_vague =
+        |name: &&str| ["us-ascii", "ascii", "utf-8", "utf8"].iter().any(|vague| name.eq_ignore_ascii_case(vague));
+    let declared = charset.filter(|name| !is_vague(name)).and_then(|name| charset_decoder(name.as_bytes()));
+    match (declared, str::from_utf8(bytes)) {
+        (None, Ok(text)) => text.into(),
+        (declared, _) => match declared.or_else(|| charset_decoder(b"windows-1252")) {
+            Some(decode) => decode(bytes).into(),
+            None => String::from_utf8_lossy(bytes),
+        },
+    }
+}
+
+/// The first line with its break, and the rest.
+fn split_line(bytes: &[u8]) -> (&[u8], &[u8]) {
+    let length = { bytes }.skip_until(b'\n').unwrap_or(bytes.len());
+    bytes.split_at_checked(length).unwrap_or((bytes, &[]))
+}
+
+fn without_break(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\r\n").or_else(|| line.strip_suffix(b"\n")).unwrap_or(line)
+}
+
+fn name_and_value(line: &[u8]) -> Option<(&str, &[u8])> {
+    let (name, value) =
+        line.split_at_checked(line.iter().position(|byte| *byte == b':' || !byte.is_ascii_graphic())?)?;
+    Some((str::from_utf8(name).ok().filter(|name| !name.is_empty())?, value.trim_ascii_start().strip_prefix(b":")?))
+}
