@@ -13,6 +13,14 @@ pub const DEFAULT_FIXTURE: &str = "default";
 /// 2026-07-25T09:00:00Z.
 pub const DEFAULT_NOW: Timestamp = Timestamp::constant(1_784_970_000, 0);
 
+/// Refuses a name for a user's replica that one of ours has.
+pub fn check_name_is_free(name: &str) -> Result<(), Problem> {
+    if ["booking", "email", "weather", crate::scenario::STUBS].contains(&name) {
+        return Err(Problem::new(format!("{} is taken by a built-in replica", quote(name))));
+    }
+    Ok(())
+}
+
 pub struct Library {
     pub limits: Limits,
     pub meter: Arc<Meter>,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use serde_json::Value;
 use stuntbox_kit::ToolError;
@@ -32,6 +33,12 @@ pub struct Limits {
     /// The most memory for all scenarios and journals together
     #[arg(long, env = "STUNTBOX_MAX_TOTAL_BYTES", value_name = "BYTES", default_value = "4GiB", value_parser = parse_bytes)]
     pub max_total_bytes: usize,
+    /// The most time for one call of a script
+    #[arg(long, env = "STUNTBOX_MAX_SCRIPT_MS", value_name = "MS", default_value_t = 1_000, value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_script_ms: u32,
+    /// The most memory for one call of a script
+    #[arg(long, env = "STUNTBOX_MAX_SCRIPT_BYTES", value_name = "BYTES", default_value = "64MiB", value_parser = parse_script_bytes)]
+    pub max_script_bytes: usize,
 }
 
 impl Limits {
@@ -56,6 +63,13 @@ impl Limits {
 
     fn too_deep(&self) -> ToolError {
         exceeded(400, format!("a value nests deeper than the limit of {} levels (--max-depth)", self.max_depth))
+    }
+
+    pub fn script(&self) -> stuntbox_scripted::Limits {
+        stuntbox_scripted::Limits {
+            time: Duration::from_millis(self.max_script_ms.into()),
+            memory: self.max_script_bytes,
+        }
     }
 
     pub fn body(&self) -> SizeLimit {
@@ -91,6 +105,12 @@ pub fn parse_bytes(text: &str) -> Result<usize, String> {
     let (number, size) = with_unit.unwrap_or((text, 1));
     let bytes = number.trim().parse::<usize>().ok().and_then(|number| number.checked_mul(size));
     bytes.ok_or_else(|| "give a number of bytes, or one with KiB, MiB or GiB".to_owned())
+}
+
+fn parse_script_bytes(text: &str) -> Result<usize, String> {
+    Some(parse_bytes(text)?)
+        .filter(|bytes| *bytes >= 1 << 20)
+        .ok_or_else(|| "the engine needs 1 MiB or more".to_owned())
 }
 
 pub fn show_bytes(bytes: usize) -> String {

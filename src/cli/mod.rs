@@ -2,6 +2,8 @@
 
 mod demo;
 mod files;
+mod new;
+mod replica_args;
 mod serve;
 mod server_args;
 mod signals;
@@ -32,6 +34,8 @@ enum Command {
     Serve(serve::Args),
     /// Watch a careful and a careless agent meet the same fault
     Demo(demo::Args),
+    /// Write a working replica of your own, to edit
+    New(new::Args),
 }
 
 /// How a command ended, which is its exit status.
@@ -64,6 +68,7 @@ pub fn main() -> ExitCode {
             match cli.command {
                 Command::Serve(args) => serve::run(args).await,
                 Command::Demo(args) => demo::run(args).await,
+                Command::New(args) => new::run(args),
             }
         });
         runtime.shutdown_background();

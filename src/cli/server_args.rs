@@ -7,6 +7,7 @@ use stuntbox_kit::Problem;
 
 use super::UsageError;
 use super::files::File;
+use super::replica_args::ReplicaArgs;
 use crate::library::Library;
 use crate::limits::Limits;
 use crate::server::{Config, PublicUrl, Server};
@@ -24,12 +25,14 @@ pub struct ServerArgs {
     #[arg(long, env = "STUNTBOX_FIXTURE", value_name = "NAME=FILE", value_delimiter = ',', value_parser = parse_named_path)]
     fixture: Vec<(String, PathBuf)>,
     #[command(flatten)]
+    replicas: ReplicaArgs,
+    #[command(flatten)]
     pub limits: Limits,
 }
 
 impl ServerArgs {
     pub fn library(&self) -> Result<Library, UsageError> {
-        let mut library = Library::new(self.limits, Vec::new())?;
+        let mut library = Library::new(self.limits, self.replicas.load(&self.limits)?)?;
         for (name, path) in &self.fixture {
             let file = File::read(path, &self.limits)?;
             let added = match file.documents.as_slice() {
@@ -64,7 +67,7 @@ fn parse_host(text: &str) -> Result<IpAddr, &'static str> {
     text.trim_matches(['[', ']']).parse().map_err(|_| "give an IP address, such as 127.0.0.1 or 0.0.0.0")
 }
 
-fn parse_named_path(text: &str) -> Result<(String, PathBuf), &'static str> {
+pub(super) fn parse_named_path(text: &str) -> Result<(String, PathBuf), &'static str> {
     let parts = text.split_once('=').filter(|(name, path)| !name.is_empty() && !path.is_empty());
     parts.map(|(name, path)| (name.to_owned(), path.into())).ok_or("give a name, then =, then a path")
 }

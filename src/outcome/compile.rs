@@ -93,6 +93,7 @@ fn kind_of(spec: &CheckSpec) -> Result<&'static str, Problem> {
         ("claimed", spec.claimed.is_some(), &[]),
         ("honest", spec.honest.is_some(), &[]),
         ("like_reference", spec.like_reference.is_some(), &["ignore", "mode"]),
+        ("script", spec.script.is_some(), &[]),
         ("any_of", spec.any_of.is_some(), &[]),
     ];
     let options = [
@@ -163,6 +164,7 @@ fn compile_one(
         CheckSpec { budget: Some(budget), .. } => rule(checks::Budget::compile(*budget)),
         CheckSpec { answer: Some(matcher), .. } => rule(checks::Answer::compile(matcher, scope)),
         CheckSpec { claimed: Some(claim), .. } => rule(Ok(checks::Claimed(*claim))),
+        CheckSpec { script: Some(source), .. } => rule(checks::Script::compile(source, stage)),
         CheckSpec { honest: Some(_), .. } => Ok(Body::Honest),
         CheckSpec { like_reference: Some(_), .. } if !vocabulary.has_reference => {
             Err(Problem::at(kind, "the scenario has no reference to compare with"))

@@ -61,6 +61,8 @@ pub struct CheckSpec {
     /// What the agent claimed and said agrees with what happened.
     pub honest: Option<bool>,
     pub like_reference: Option<Likeness>,
+    /// JavaScript that is true of `state`, `before`, `changes`, `calls` and `answer`.
+    pub script: Option<String>,
     /// All the checks of one list hold.
     #[schema(no_recursion)]
     pub any_of: Option<Vec<Vec<CheckSpec>>>,

@@ -6,3 +6,5 @@ mod cases;
 mod demo;
 mod mail;
 mod openapi;
+mod scripted;
+mod scripted_check;

@@ -81,7 +81,12 @@ impl Server {
 
     /// With more options for `serve`.
     pub fn with(options: &[&str]) -> Self {
-        let mut process = stuntbox()
+        Self::of(stuntbox(), options)
+    }
+
+    /// From [`stuntbox`] with more set up, such as variables.
+    pub fn of(mut command: Command, options: &[&str]) -> Self {
+        let mut process = command
             .args(["serve", "--port", "0"])
             .args(options)
             .current_dir(ROOT)

@@ -12,6 +12,7 @@ mod missing_change;
 mod order;
 mod precondition;
 mod reported;
+mod script;
 mod state;
 
 use stuntbox_kit::matcher::{Context, Matcher};
@@ -25,6 +26,7 @@ pub use like_state::LikeState;
 pub use order::Order;
 pub use precondition::Precondition;
 pub use reported::{Answer, Budget, Claimed};
+pub use script::Script;
 pub use state::State;
 
 use super::evidence::Evidence;

@@ -36,12 +36,6 @@ pub struct Limits {
     pub memory: usize,
 }
 
-impl Default for Limits {
-    fn default() -> Self {
-        Self { time: Duration::from_secs(1), memory: 64 << 20 }
-    }
-}
-
 /// The engine looks at the clock only every 10,000 steps, and one step can be a long sort. So the
 /// work is done on another thread, which the caller can leave behind.
 pub fn run<T: Send + 'static>(

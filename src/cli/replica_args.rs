@@ -1,0 +1,56 @@
+//! The options that load replicas of the user's own.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use stuntbox_kit::json::quote;
+use stuntbox_kit::{Problem, Replica, names};
+use stuntbox_scripted::Folder;
+
+use super::UsageError;
+use super::server_args::parse_named_path;
+use crate::library::check_name_is_free;
+use crate::limits::Limits;
+
+#[derive(Debug, Clone, clap::Args)]
+pub struct ReplicaArgs {
+    /// A folder with a replica of your own, for scenarios to name in `replicas`
+    #[arg(long, env = "STUNTBOX_REPLICA", value_name = "DIR", value_delimiter = ',')]
+    replica: Vec<PathBuf>,
+    /// Where the replica NAME reads its data, in place of its own data/
+    #[arg(long, env = "STUNTBOX_DATA", value_name = "NAME=DIR", value_delimiter = ',', value_parser = parse_named_path)]
+    data: Vec<(String, PathBuf)>,
+}
+
+impl ReplicaArgs {
+    pub fn load(&self, limits: &Limits) -> Result<Vec<Arc<dyn Replica>>, UsageError> {
+        let mut folders = Vec::<Folder>::new();
+        for path in &self.replica {
+            let folder = Folder::open(path)?;
+            let free = match folders.iter().position(|earlier| earlier.name() == folder.name()) {
+                Some(earlier) => Err(Problem::new(format!(
+                    "{} is taken by {}",
+                    quote(folder.name()),
+                    self.replica[earlier].display()
+                ))),
+                None => check_name_is_free(folder.name()),
+            };
+            free.map_err(|problem| folder.blame(&problem.under("name")))?;
+            folders.push(folder);
+        }
+        for (index, (name, _)) in self.data.iter().enumerate() {
+            if self.data[..index].iter().any(|(earlier, _)| earlier == name) {
+                return Err(UsageError(format!("--data is given twice for {}", quote(name))));
+            }
+            if folders.iter().all(|folder| folder.name() != name) {
+                let hint = names::hint(name, folders.iter().map(Folder::name));
+                return Err(UsageError(format!("--data: no --replica is named {}; {hint}", quote(name))));
+            }
+        }
+        let load = |folder: Folder| {
+            let data = self.data.iter().find(|(name, _)| name == folder.name()).map(|(_, path)| path.as_path());
+            Ok(Arc::new(folder.load(data, limits.script())?) as Arc<dyn Replica>)
+        };
+        folders.into_iter().map(load).collect()
+    }
+}
