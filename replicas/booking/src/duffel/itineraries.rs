@@ -14,7 +14,6 @@ const LONGEST_LAYOVER: SignedDuration = SignedDuration::from_hours(24);
 /// Only the cheapest this many are offered, since every slice multiplies their number.
 const MOST_OFFERS: usize = 200;
 
-#[derive(Clone)]
 pub struct Itinerary {
     /// For each slice, its flights as `{flight_id, date}`.
     pub slices: Vec<Vec<Value>>,
@@ -33,13 +32,13 @@ impl Itinerary {
         }
     }
 
-    fn then(&self, next: &Self) -> Option<Self> {
-        let overlap = self.times.zip(next.times).is_some_and(|((_, lands), (leaves, _))| leaves < lands);
-        (!overlap).then(|| Self {
-            slices: self.slices.iter().chain(&next.slices).cloned().collect(),
-            dollars: self.dollars + next.dollars,
-            times: next.times,
-        })
+    fn lands_before(&self, next: &Self) -> bool {
+        self.times.zip(next.times).is_none_or(|((_, lands), (leaves, _))| lands <= leaves)
+    }
+
+    fn then(&self, next: &Self) -> Self {
+        let slices = self.slices.iter().chain(&next.slices).cloned().collect();
+        Self { slices, dollars: self.dollars + next.dollars, times: next.times }
     }
 }
 
@@ -86,13 +85,15 @@ fn within(range: &Value, time: &str) -> bool {
 
 /// Every way to take one itinerary from each slice without being in two places at once, cheapest first.
 pub fn join(slices: impl IntoIterator<Item = Vec<Itinerary>>) -> Vec<Itinerary> {
-    let cheapest = |mut ways: Vec<Itinerary>| {
-        ways.sort_by(|a, b| a.dollars.total_cmp(&b.dollars));
+    fn cheapest<T>(mut ways: Vec<T>, dollars: fn(&T) -> f64) -> Vec<T> {
+        ways.sort_by(|a, b| dollars(a).total_cmp(&dollars(b)));
         ways.truncate(MOST_OFFERS);
         ways
-    };
+    }
     let extend = |so_far: Vec<Itinerary>, next: Vec<Itinerary>| {
-        cheapest(so_far.iter().flat_map(|way| next.iter().filter_map(|next| way.then(next))).collect())
+        let pairs = so_far.iter().flat_map(|way| next.iter().map(move |next| (way, next)));
+        let pairs = pairs.filter(|(way, next)| way.lands_before(next)).collect();
+        cheapest(pairs, |(way, next)| way.dollars + next.dollars).iter().map(|(way, next)| way.then(next)).collect()
     };
-    slices.into_iter().map(cheapest).reduce(extend).unwrap_or_default()
+    slices.into_iter().map(|ways| cheapest(ways, |way| way.dollars)).reduce(extend).unwrap_or_default()
 }
