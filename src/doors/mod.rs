@@ -3,11 +3,17 @@
 
 mod agent;
 mod delivery;
+mod duffel;
+mod forecast;
 mod gmail;
 mod http;
 mod mime;
+mod open_meteo;
+mod openweather;
+mod params;
 mod resend;
 pub mod smtp;
+mod visit;
 
 use axum::Router;
 
@@ -18,5 +24,11 @@ use crate::server::App;
 
 /// Served under each sandbox's URL, and at the root with its token.
 pub fn routes() -> Router<App> {
-    Router::new().merge(http::routes()).merge(gmail::routes()).merge(resend::routes())
+    Router::new()
+        .merge(http::routes())
+        .merge(gmail::routes())
+        .merge(resend::routes())
+        .merge(duffel::routes())
+        .merge(open_meteo::routes())
+        .merge(openweather::routes())
 }

@@ -4,7 +4,9 @@ mod support;
 
 mod cases;
 mod demo;
+mod duffel;
 mod mail;
 mod openapi;
 mod scripted;
 mod scripted_check;
+mod weather_apis;
