@@ -16,6 +16,7 @@ mod outcome;
 mod sandbox;
 mod scenario;
 mod server;
+mod telemetry;
 
 #[doc(hidden)]
 pub use cli::main;

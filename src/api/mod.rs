@@ -3,6 +3,7 @@
 mod about;
 mod extract;
 mod faults;
+mod metrics;
 mod openapi;
 mod outcomes;
 mod sandboxes;
@@ -21,6 +22,7 @@ fn documented() -> OpenApiRouter<App> {
         .merge(state::routes())
         .merge(outcomes::routes())
         .merge(about::routes())
+        .merge(metrics::routes())
 }
 
 pub fn routes() -> Router<App> {

@@ -23,9 +23,8 @@ use clap::{Parser, Subcommand};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// The least important kind of log line to write: off, error, warn, info or debug
-    #[arg(long, global = true, env = "STUNTBOX_LOG", value_name = "LEVEL", default_value = "warn")]
-    log: tracing::level_filters::LevelFilter,
+    #[command(flatten)]
+    logs: crate::telemetry::LogArgs,
 }
 
 #[derive(Subcommand)]
@@ -57,7 +56,7 @@ impl<E: std::error::Error> From<E> for UsageError {
 
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    tracing_subscriber::fmt().with_max_level(cli.log).with_writer(std::io::stderr).with_ansi(false).init();
+    cli.logs.install();
     // It fails only if a provider is already there.
     #[allow(deprecated, reason = "the other provider has post-quantum key exchange, and takes minutes to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();

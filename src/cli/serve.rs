@@ -15,18 +15,31 @@ pub struct Args {
     /// The bearer token that the control API then needs
     #[arg(long, env = "STUNTBOX_ADMIN_KEY", hide_env_values = true, value_name = "KEY", value_parser = parse_key)]
     admin_key: Option<String>,
+    /// This server's name in a cluster. Its ids and tokens start with it, and a proxy routes by that
+    #[arg(long, env = "STUNTBOX_NODE", value_name = "NAME", value_parser = parse_node)]
+    node: Option<String>,
     #[command(flatten)]
     server: ServerArgs,
 }
 
 pub async fn run(args: Args) -> Result<Ending, UsageError> {
     let stop = signals::stop_requested()?;
-    let config = Config { smtp_port: args.smtp_port, ..args.server.config(args.port, args.admin_key) };
+    let config = Config { smtp_port: args.smtp_port, node: args.node, ..args.server.config(args.port, args.admin_key) };
     let server = Server::start(config, args.server.library()?)?;
     say(format_args!("stuntbox listening on http://{}", server.address));
     stop.await;
     server.stop().await;
     Ok(Ending::Passed)
+}
+
+/// The name goes into paths, queries, headers and a proxy's patterns as it is.
+fn parse_node(text: &str) -> Result<String, &'static str> {
+    let is_plain = |part: &str| !part.is_empty() && part.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'));
+    if text.len() <= 32 && text.split('-').all(is_plain) {
+        Ok(text.to_owned())
+    } else {
+        Err("give up to 32 lower-case letters, digits and inner hyphens, such as node-1")
+    }
 }
 
 /// An empty key is most likely a variable that was never set.

@@ -50,7 +50,7 @@ impl ServerArgs {
     }
 
     pub fn config(&self, port: u16, admin_key: Option<String>) -> Config {
-        Config { host: self.host, port, smtp_port: 0, public_url: self.public_url.clone(), admin_key }
+        Config { host: self.host, port, smtp_port: 0, public_url: self.public_url.clone(), admin_key, node: None }
     }
 
     /// A server for one command's own use, on a free port, and the random key that guards it.

@@ -23,6 +23,7 @@ pub use registry::Registry;
 pub use run::{Asked, Control, LAST_INSTANT, Limit, Run};
 
 use crate::scenario::Plan;
+use crate::telemetry::Telemetry;
 
 pub struct Sandbox {
     /// What the test knows it by. Nothing that the agent can reach may show it.
@@ -35,13 +36,19 @@ pub struct Sandbox {
     run: Mutex<Run>,
     /// Milliseconds on the registry's clock.
     last_used: AtomicU64,
+    telemetry: Arc<Telemetry>,
 }
 
 impl Sandbox {
     /// Runs `work` while no other call does.
     pub async fn with<T>(&self, work: impl FnOnce(&mut Run) -> T) -> T {
         let mut run = self.run.lock().await;
-        off_the_workers(self.plan.stage.slow, || work(&mut run))
+        let known = run.calls().len();
+        let result = off_the_workers(self.plan.stage.slow, || work(&mut run));
+        for entry in (known..run.calls().len()).filter_map(|place| run.calls().get(place)) {
+            self.telemetry.called(&self.id, &run.stage, entry);
+        }
+        result
     }
 
     /// For a quick look, which never needs to leave the async worker.

@@ -12,6 +12,7 @@ use uuid::Uuid;
 use super::{Run, Sandbox};
 use crate::limits;
 use crate::scenario::Plan;
+use crate::telemetry::Telemetry;
 
 pub struct Registry {
     by_id: DashMap<Arc<str>, Arc<Sandbox>>,
@@ -20,12 +21,17 @@ pub struct Registry {
     made: AtomicU64,
     most: usize,
     started: Instant,
+    /// What ids and tokens start with.
+    prefix: String,
+    telemetry: Arc<Telemetry>,
 }
 
 impl Registry {
-    pub fn new(most: usize) -> Self {
+    pub fn new(most: usize, node: Option<&str>, telemetry: Arc<Telemetry>) -> Self {
         let (by_id, by_token) = (DashMap::new(), DashMap::new());
-        Self { by_id, by_token, live: AtomicUsize::new(0), made: AtomicU64::new(0), most, started: Instant::now() }
+        let prefix = node.map(|name| format!("{name}-")).unwrap_or_default();
+        let (live, made) = (AtomicUsize::new(0), AtomicU64::new(0));
+        Self { by_id, by_token, live, made, most, started: Instant::now(), prefix, telemetry }
     }
 
     pub fn add(&self, plan: Arc<Plan>, run: Run) -> Result<Arc<Sandbox>, ToolError> {
@@ -38,15 +44,17 @@ impl Registry {
         }
         // An id starts with a count, so that the order of ids is the order of creation, and a
         // page of the list can follow an id that has since been deleted.
-        let id = format!("{:010x}{}", self.made.fetch_add(1, Relaxed), Uuid::new_v4().simple());
-        let token = Uuid::new_v4().simple().to_string();
+        let id = format!("{}{:010x}{}", self.prefix, self.made.fetch_add(1, Relaxed), Uuid::new_v4().simple());
+        let token = format!("{}{}", self.prefix, Uuid::new_v4().simple());
         let sandbox = Arc::new(Sandbox {
             id: id.into(),
             token: token.into(),
             plan,
             run: run.into(),
             last_used: self.clock().into(),
+            telemetry: self.telemetry.clone(),
         });
+        self.telemetry.created(&sandbox.id);
         self.by_token.insert(sandbox.token.clone(), sandbox.clone());
         self.by_id.insert(sandbox.id.clone(), sandbox.clone());
         Ok(sandbox)
@@ -87,11 +95,11 @@ impl Registry {
     }
 
     /// Frees the sandboxes that have been idle too long. Until then they are merely not found.
-    pub fn remove_expired(&self) -> usize {
+    pub fn remove_expired(&self) {
         let now = self.clock();
         let expired: Vec<_> =
             self.by_id.iter().filter(|sandbox| is_expired(sandbox, now)).map(|sandbox| sandbox.id.clone()).collect();
-        expired.iter().filter_map(|id| self.remove(id)).count()
+        expired.iter().filter_map(|id| self.remove(id)).for_each(|sandbox| self.telemetry.expired(&sandbox.id));
     }
 
     fn use_now(&self, sandbox: &Arc<Sandbox>) -> Option<Arc<Sandbox>> {

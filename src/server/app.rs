@@ -18,6 +18,7 @@ use crate::limits::Weight;
 use crate::outcome::{self, Outcome};
 use crate::sandbox::{Asked, Registry, Run, Sandbox, off_the_workers};
 use crate::scenario::Plan;
+use crate::telemetry::Telemetry;
 
 #[derive(Clone)]
 pub struct App(Arc<Shared>);
@@ -27,7 +28,8 @@ pub struct Shared {
     pub registry: Registry,
     pub hosts: Hosts,
     pub smtp_port: u16,
-    admin_key: Option<String>,
+    pub telemetry: Arc<Telemetry>,
+    pub(super) admin_key: Option<String>,
     /// Cancelled at shutdown.
     pub stopping: CancellationToken,
     /// What shutdown waits for.
@@ -44,8 +46,10 @@ impl Deref for App {
 
 impl App {
     pub(super) fn new(config: Config, address: SocketAddr, smtp_port: u16, library: Library) -> Self {
+        let telemetry = Arc::<Telemetry>::default();
         Self(Arc::new(Shared {
-            registry: Registry::new(library.limits.max_sandboxes),
+            registry: Registry::new(library.limits.max_sandboxes, config.node.as_deref(), telemetry.clone()),
+            telemetry,
             hosts: Hosts::new(address, config.public_url),
             smtp_port,
             admin_key: config.admin_key,
@@ -79,6 +83,7 @@ impl App {
     pub async fn outcome(&self, sandbox: &Sandbox, request: Value) -> Result<Arc<Asked>, ApiError> {
         let run = sandbox.snapshot().await;
         let outcome = self.grade(&sandbox.plan, &run, &request).await?;
+        self.telemetry.graded(&sandbox.id, &outcome);
         let memory = Weight::of([&request]).memory + outcome.summary.len() * 2;
         let asked =
             Arc::new(Asked { revision: run.revision(), request, outcome, _charge: self.library.meter.charge(memory) });

@@ -14,6 +14,7 @@ use tokio::net::{TcpListener, TcpStream};
 
 use super::App;
 use super::front::Front;
+use crate::telemetry::Exchange;
 
 /// How long a connection may wait for its next request. An agent may think for minutes between calls.
 const IDLE: Duration = Duration::from_secs(600);
@@ -54,13 +55,18 @@ pub(super) async fn serve(mut stream: TcpStream, front: Front) {
     {
         let (front, cut) = (&front, &cut);
         let service = hyper::service::service_fn(move |request: hyper::Request<hyper::body::Incoming>| async move {
+            let (telemetry, admin_key) = (&front.app.telemetry, front.app.admin_key.as_deref());
+            let exchange = Exchange::begin(telemetry, request.method(), request.uri().path(), admin_key);
             let response = front.answer(request.map(Body::new), local).await;
             match response.extensions().get::<Cut>() {
                 Some(how) => {
                     cut.get_or_init(|| *how);
                     Err("a fault cut the connection")
                 }
-                None => Ok(response),
+                None => {
+                    exchange.answer(response.status());
+                    Ok(response)
+                }
             }
         });
         let mut builder = http1::Builder::new();

@@ -60,7 +60,7 @@ impl Front {
 
 /// Whether a path at the root needs the admin key.
 fn is_control(path: &str) -> bool {
-    path == "/v1" || path.starts_with("/v1/")
+    path == "/metrics" || path == "/v1" || path.starts_with("/v1/")
 }
 
 async fn route(router: Router, request: Request) -> Response {

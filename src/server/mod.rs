@@ -34,6 +34,8 @@ pub struct Config {
     pub smtp_port: u16,
     pub public_url: Option<PublicUrl>,
     pub admin_key: Option<String>,
+    /// What ids and tokens start with, so that a proxy can route by them.
+    pub node: Option<String>,
 }
 
 pub struct Server {
@@ -100,8 +102,6 @@ fn raise_the_limit_on_open_files() {
 async fn expire(app: App) {
     while app.stopping.run_until_cancelled(tokio::time::sleep(EXPIRY_PERIOD)).await.is_some() {
         let app = app.clone();
-        if let Ok(expired @ 1..) = tokio::task::spawn_blocking(move || app.registry.remove_expired()).await {
-            tracing::debug!(expired, "removed idle sandboxes");
-        }
+        let _ = tokio::task::spawn_blocking(move || app.registry.remove_expired()).await;
     }
 }

@@ -7,6 +7,7 @@ mod demo;
 mod duffel;
 mod mail;
 mod openapi;
+mod operations;
 mod scripted;
 mod scripted_check;
 mod weather_apis;

@@ -1,0 +1,42 @@
+//! Where log lines go, in which form, and how many.
+
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Logs")]
+pub struct LogArgs {
+    /// The least important kind of log line to write: off, error, warn, info (each request and call) or debug
+    #[arg(long, global = true, env = "STUNTBOX_LOG", value_name = "LEVEL", default_value = "warn")]
+    log: LevelFilter,
+    /// The form of a log line
+    #[arg(long, global = true, env = "STUNTBOX_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
+    log_format: Format,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl LogArgs {
+    pub fn install(&self) {
+        // Libraries log whole requests, with their credentials, so only our own lines get through.
+        let ours = tracing_subscriber::registry().with(Targets::new().with_target("stuntbox", self.log));
+        let lines = tracing_subscriber::fmt::layer()
+            .with_writer(std::io::stderr)
+            .with_ansi(false)
+            .with_target(false)
+            // Its report of a closed standard error would go to standard error, and panic.
+            .log_internal_errors(false);
+        match self.log_format {
+            Format::Text => ours.with(lines).init(),
+            Format::Json => {
+                ours.with(lines.json().flatten_event(true).with_current_span(false).with_span_list(false)).init()
+            }
+        }
+    }
+}
