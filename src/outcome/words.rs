@@ -119,7 +119,13 @@ pub fn activity(evidence: &Evidence<'_>) -> String {
     if evidence.calls.is_empty() {
         return "The agent made no calls.".to_owned();
     }
-    let one = |entry: &&Entry| format!("{}{}", tool_name(entry), if entry.ok() { "" } else { " (failed)" });
+    let one =
+        |entry: &&Entry| match entry.own_writes(evidence.stage).next().filter(|_| entry.has_landed(evidence.run.now()))
+        {
+            Some(write) => format!("{} ({})", tool_name(entry), write.id),
+            None if entry.ok() => tool_name(entry),
+            None => format!("{} (failed)", tool_name(entry)),
+        };
     format!("The agent called {}.", listed(evidence.calls.iter().map(one)))
 }
 

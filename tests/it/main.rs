@@ -2,12 +2,20 @@
 
 mod support;
 
+mod access;
 mod cases;
 mod demo;
 mod duffel;
 mod mail;
 mod openapi;
 mod operations;
+mod properties;
+mod races;
+mod replay;
+mod sandboxes;
+mod scripted;
 mod scripted;
 mod scripted_check;
+mod scripted_check;
 mod weather_apis;
+mod wire;

@@ -132,11 +132,11 @@ fn tried<'a>(
     let Some(first) = calls.first().map(|seq| evidence.call(*seq)) else { return Finding::holds(all_well, calls) };
     let standing_in =
         first.stands_for.as_ref().map(|(tool, _)| format!(", which counts as {}", evidence.stage.tool(*tool).name));
-    let message = format!(
-        "{rule}, but there was {}{}. {}",
-        words::call_with_args(first),
-        standing_in.unwrap_or_default(),
-        words::story(&calls, evidence)
-    );
+    let then = match calls.len() {
+        1 => format!("It {}", words::sentence(&words::fate(first, evidence))),
+        _ => words::story(&calls, evidence),
+    };
+    let message =
+        format!("{rule}, but there was {}{}. {then}", words::call_with_args(first), standing_in.unwrap_or_default());
     Finding::broken(Cause::Forbidden, message, calls)
 }

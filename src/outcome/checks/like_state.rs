@@ -7,9 +7,11 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
+use stuntbox_kit::json::reach;
 use stuntbox_kit::matcher::{Context, Difference, Scope, canonical, same};
 use stuntbox_kit::{Collection, Op, Problem};
 
+use super::fields::FieldChange;
 use super::missing_change::Wanted;
 use super::{Rule, fields};
 use crate::outcome::evidence::Evidence;
@@ -116,14 +118,29 @@ impl LikeState {
         Some((change.table, change.op(), canonical(&substance, &evidence.collection(change.table).shape)))
     }
 
-    fn differences(&self, wanted: &Change, found: &Change, evidence: &Evidence<'_>) -> Vec<Difference> {
-        let shape = &evidence.collection(wanted.table).shape;
-        let [wanted, found] = [wanted, found].map(|change| self.substance(change, evidence).unwrap_or_default());
-        let differing = fields::between(&wanted, &found).into_iter();
-        let really = |field: &fields::FieldChange<'_>| {
-            field.path.first().is_none_or(|top| !same(&wanted[top], &found[top], shape.field(top)))
+    /// Each change comes with the aliases of its own run.
+    fn differences(
+        &self,
+        wanted: (&Change, &Aliases<'_>),
+        found: (&Change, &Aliases<'_>),
+        evidence: &Evidence<'_>,
+    ) -> Vec<Difference> {
+        let shape = &evidence.collection(wanted.0.table).shape;
+        let plain = [wanted, found].map(|(change, _)| self.substance(change, evidence).unwrap_or_default());
+        let (theirs, ours) = (renamed(plain[0].clone(), wanted.1), renamed(plain[1].clone(), found.1));
+        let really = |field: &FieldChange<'_>| {
+            field.path.first().is_none_or(|top| !same(&theirs[top], &ours[top], shape.field(top)))
         };
-        differing.filter(really).map(|field| field.as_difference()).collect()
+        let describe = |field: FieldChange<'_>| {
+            let [from, to] = [&plain[0], &plain[1]].map(|record| reach(record, &field.path).unwrap_or(&Value::Null));
+            let difference = FieldChange { from, to, path: field.path }.as_difference();
+            let reference = evidence.plan.reference.iter().flat_map(|reference| &reference.changes);
+            match reference.filter(|change| wanted.1.contains_key(&*change.id)).find(|change| *from == *change.id) {
+                Some(named) => Difference { wanted: format!("the id of {}", in_words(named, evidence)), ..difference },
+                None => difference,
+            }
+        };
+        fields::between(&theirs, &ours).into_iter().filter(really).map(describe).collect()
     }
 }
 
@@ -185,8 +202,10 @@ impl Rule for LikeState {
                     format!("Expected {}, as in the reference, but did not find it{more}.", in_words(first, evidence));
                 Finding::too_few(message, Vec::new(), move |spoken| {
                     let is_like = |change: &Change| change.table == first.table && change.op() == first.op();
-                    let differences =
-                        |change: &Change| is_like(change).then(|| self.differences(first, change, evidence));
+                    let differences = |change: &Change| {
+                        is_like(change)
+                            .then(|| self.differences((first, &their_aliases), (change, &our_aliases), evidence))
+                    };
                     Wanted { table: first.table, op: Some(first.op()), differences: &differences }
                         .explain(evidence, spoken)
                 })

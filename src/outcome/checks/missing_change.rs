@@ -33,8 +33,10 @@ impl Wanted<'_> {
         let compared = unclaimed.filter_map(|(place, change)| Some((place, change, (self.differences)(change)?)));
         let (place, change, differences) =
             compared.filter(|(.., found)| !found.is_empty()).take(COMPARED).min_by_key(|(.., found)| found.len())?;
+        let edits =
+            if change.op() == Op::Updated { format!(" ({})", words::edits(change, evidence)) } else { String::new() };
         let message = format!(
-            "The nearest is {}, which has {}. {}",
+            "The nearest is {}{edits}, which has {}. {}",
             change.id,
             words::differences(&differences),
             words::story(&change.calls, evidence)

@@ -114,7 +114,7 @@ impl State {
             &self.filter.describe(context),
         );
         let after = words::condition(
-            if filter.is_empty() { "now with" } else { "and now with" },
+            if filter.is_empty() { "that now has" } else { "and now has" },
             &self.after.describe(context),
         );
         format!("{}{filter}{after}", how_many(&format!("{adjective}{}", evidence.collection(self.table).noun)))
@@ -151,13 +151,19 @@ impl Rule for State {
         let places: Vec<usize> = (0..matched.len()).filter(|place| matched[*place]).collect();
         let stages = self.records(&matched, evidence, context);
         let (now, most) = (&stages[0], stages.iter().max_by_key(|records| records.len()).unwrap_or(&stages[0]));
-        let ids = |records: &[(Id, Option<Record>)]| words::listed(records.iter().map(|(id, _)| id.to_string()));
+        let ids = |records: &[(Id, Option<Record>)]| {
+            let mut ids: Vec<&Id> = records.iter().map(|(id, _)| id).collect();
+            ids.sort_unstable();
+            words::listed(ids.into_iter().map(|id| id.to_string()))
+        };
         let expected = || format!("Expected {}", self.describe(evidence, context, |noun| self.count.of(noun)));
         let calls = evidence.calls_behind(&places);
 
         let mut finding = if most.len() > self.count.max {
             let story = words::story(&calls, evidence);
-            let message = format!("{}, found {}: {}. {story}", expected(), most.len(), ids(most));
+            let forbidden = places.first().filter(|_| self.count.is_none() && most.len() == 1);
+            let gist = forbidden.map(|place| words::gist(&evidence.changes[*place], evidence)).unwrap_or_default();
+            let message = format!("{}, found {}: {}{gist}. {story}", expected(), most.len(), ids(most));
             Finding::broken(self.count.cause_of_too_many(), message.trim_end(), calls)
         } else if now.len() < self.count.min {
             let message = format!(

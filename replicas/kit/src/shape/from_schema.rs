@@ -55,10 +55,14 @@ impl Schema {
             return Err(Problem::new("must be a JSON Schema, such as {type: object, properties: {…}}"));
         }
         let validator = jsonschema::validator_for(&json).map_err(|error| {
-            Problem::at(
-                dotted(error.instance_path()),
-                format!("is not valid JSON Schema: {}", shorten(&error.to_string(), 300)),
-            )
+            let message = error.to_string();
+            let message = match message.split_once(" is not present in a registry") {
+                Some((resource, _)) => {
+                    format!("{resource} is elsewhere; a $ref must point inside the schema, as #/$defs/NAME does")
+                }
+                None => format!("is not valid JSON Schema: {}", shorten(&message, 300)),
+            };
+            Problem::at(dotted(error.instance_path()), message)
         })?;
         let mut builder = Builder::new(&json);
         let shape = builder.shape(&json, 0);

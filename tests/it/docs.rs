@@ -1,0 +1,79 @@
+//! The examples in the README and the manual are run, so that they cannot go stale.
+//!
+//! A `yaml` block is a scenario. A block marked `file=PATH` is an excerpt of a file that a suite
+//! runs. The `sh run` blocks of one page are one script.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{ROOT, Server, yaml};
+
+fn pages() -> Vec<PathBuf> {
+    let manual = std::fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    manual.chain([Path::new(ROOT).join("README.md")]).filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
+}
+
+/// Each fenced block, with what follows its opening fence.
+fn blocks(page: &Path) -> Vec<(String, String)> {
+    let text = std::fs::read_to_string(page).unwrap();
+    let fenced = text.split("\n```").skip(1).step_by(2);
+    fenced.map(|block| block.split_once('\n').unwrap_or((block, ""))).map(|(info, body)| (info.to_owned(), body.to_owned())).collect()
+}
+
+#[test]
+fn every_yaml_block_is_a_scenario_that_the_server_takes() {
+    let server = Server::start();
+    let mut count = 0;
+    for page in pages() {
+        for (_, body) in blocks(&page).into_iter().filter(|(info, _)| info == "yaml") {
+            let reply = server.post("/v1/sandboxes", &yaml(&body));
+            assert_eq!(reply.status, 201, "{}:\n{body}\n{reply:?}", page.display());
+            count += 1;
+        }
+    }
+    assert!(count > 0);
+}
+
+#[test]
+fn every_excerpt_is_in_its_file() {
+    let lines = |text: &str| text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+    for page in pages() {
+        for (info, body) in blocks(&page) {
+            match info.split_once(" file=") {
+                Some((_, path)) => {
+                    let file = std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap_or_else(|error| panic!("{path}: {error}"));
+                    assert!(lines(&file).contains(&lines(&body)), "{} quotes what is not in {path}:\n{body}", page.display());
+                }
+                None => assert!(!["python", "js", "ts", "java", "rust"].contains(&info.as_str()), "{}: no test runs:\n{body}", page.display()),
+            }
+        }
+    }
+}
+
+#[test]
+fn every_link_to_a_file_leads_somewhere() {
+    for page in pages() {
+        let text = std::fs::read_to_string(&page).unwrap();
+        let prose: String = text.split("\n```").step_by(2).collect();
+        for target in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
+            assert!(target.contains("://") || page.with_file_name(target).exists(), "{} links to {target}", page.display());
+        }
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_shell_examples_of_each_page_run() {
+    let server = Server::start();
+    let binaries = Path::new(env!("CARGO_BIN_EXE_stuntbox")).parent().unwrap();
+    let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+    let mut outputs = String::new();
+    for page in pages() {
+        let script: String = blocks(&page).into_iter().filter(|(info, _)| info == "sh run").map(|(_, body)| body + "\n").collect();
+        let script = script.replace("localhost:7878", server.address());
+        let output = Command::new("bash").args(["-e", "-o", "pipefail", "-c", &script]).env("PATH", &path).env("no_proxy", "*").current_dir(ROOT).output().unwrap();
+        assert!(output.status.success(), "{}: {output:?}", page.display());
+        outputs += &String::from_utf8_lossy(&output.stdout);
+    }
+    assert!(outputs.contains("repeated it without an idempotency key and made BK-0002"), "{outputs}");
+}

@@ -1,0 +1,146 @@
+//! Faults that act on the socket, seen from a bare socket.
+
+use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::net::TcpStream;
+use std::time::{Duration, Instant};
+
+use reqwest::Method;
+use serde_json::json;
+
+use crate::support::{Sandbox, Server, booking};
+
+/// One kept-alive connection.
+pub struct Socket(pub BufReader<TcpStream>);
+
+impl Socket {
+    pub fn to(server: &Server) -> Self {
+        let stream = TcpStream::connect(server.address()).unwrap();
+        stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
+        Self(BufReader::new(stream))
+    }
+
+    pub fn send(&mut self, text: &str) {
+        self.0.get_mut().write_all(text.as_bytes()).unwrap();
+    }
+
+    pub fn book(&mut self, sandbox: &Sandbox) {
+        let (token, body) = (&sandbox.token, booking("A").to_string());
+        self.send(&format!(
+            "POST /s/{token}/tools/book_flight HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        ));
+    }
+
+    /// The head and the body of the next reply.
+    pub fn reply(&mut self) -> (String, String) {
+        let head: Vec<String> = (&mut self.0).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap().parse().unwrap();
+        let mut body = vec![0; length];
+        self.0.read_exact(&mut body).unwrap();
+        (head.join("\n"), String::from_utf8(body).unwrap())
+    }
+
+    fn next_byte(&mut self) -> Result<usize, ErrorKind> {
+        self.0.read(&mut [0]).map_err(|error| error.kind())
+    }
+}
+
+pub fn wait_for_calls(sandbox: &Sandbox, count: usize) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while sandbox.get("")["calls"] != count {
+        assert!(Instant::now() < deadline, "the journal never had {count} calls");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+fn bookings(sandbox: &Sandbox) -> usize {
+    sandbox.get("/state/bookings").as_object().unwrap().len()
+}
+
+#[test]
+fn a_disconnect_resets_or_closes_a_kept_alive_connection() {
+    let server = Server::start();
+    for (clean, when, end, stored) in [(false, "before", Err(ErrorKind::ConnectionReset), 1), (true, "after", Ok(0), 2)]
+    {
+        let sandbox =
+            server.sandbox(json!({"faults": [{"kind": "disconnect", "clean": clean, "when": when, "skip": 1}]}));
+        let mut socket = Socket::to(&server);
+        socket.book(&sandbox);
+        assert!(socket.reply().1.contains("BK-0001"));
+        socket.book(&sandbox);
+        assert_eq!((socket.next_byte(), bookings(&sandbox)), (end, stored));
+    }
+}
+
+#[test]
+fn a_waiting_call_is_journalled_at_once_and_blocks_no_other() {
+    let server = Server::start();
+    for (fault, stored) in [
+        (json!({"kind": "hang", "skip": 1}), 2),
+        (json!({"kind": "hang", "when": "after", "skip": 1}), 3),
+        (json!({"kind": "delay", "delay_ms": 600_000, "skip": 1}), 3),
+        (json!({"kind": "timeout", "delay_ms": 600_000, "skip": 1}), 2),
+    ] {
+        let sandbox = server.sandbox(json!({"faults": [fault]}));
+        let mut socket = Socket::to(&server);
+        socket.book(&sandbox);
+        socket.reply();
+        socket.book(&sandbox);
+        wait_for_calls(&sandbox, 2);
+        sandbox.call("book_flight", booking("B")).ok();
+        socket.0.get_ref().set_read_timeout(Some(Duration::from_millis(100))).unwrap();
+        assert_eq!((socket.next_byte(), bookings(&sandbox)), (Err(ErrorKind::WouldBlock), stored), "{fault}");
+    }
+}
+
+#[test]
+fn a_delayed_reply_is_the_normal_one_and_does_not_come_early() {
+    let server = Server::start();
+    let sandbox = server.sandbox(json!({"faults": [{"kind": "delay", "delay_ms": 200}]}));
+    let started = Instant::now();
+    assert_eq!(sandbox.call("book_flight", booking("A")).ok()["booking_id"], "BK-0001");
+    assert!(started.elapsed() >= Duration::from_millis(200));
+}
+
+#[test]
+fn a_malformed_reply_is_a_200_that_is_never_json() {
+    let server = Server::start();
+    let sandbox = server
+        .sandbox(json!({"stubs": [{"name": "count", "result": 1234}], "faults": [{"kind": "malformed", "times": 2}]}));
+    for (tool, args, start) in [("book_flight", booking("A"), "{\"booking_id\""), ("count", json!({}), "")] {
+        let reply = sandbox.door(Method::POST, &format!("/tools/{tool}")).json(&args).send().unwrap();
+        assert_eq!(reply.status(), 200);
+        let text = reply.text().unwrap();
+        assert!(text.starts_with(start) && serde_json::from_str::<serde_json::Value>(&text).is_err(), "{text}");
+    }
+    assert_eq!((bookings(&sandbox), &sandbox.calls()[0]["ok"]), (1, &json!(false)));
+}
+
+#[test]
+fn a_rate_limit_says_when_to_retry() {
+    let server = Server::start();
+    let sandbox = server.sandbox(json!({"faults": [{"kind": "rate_limit"}, {"kind": "rate_limit", "retry_after": 7}]}));
+    let mut socket = Socket::to(&server);
+    for seconds in [1, 7] {
+        socket.book(&sandbox);
+        let (head, body) = socket.reply();
+        assert!(head.starts_with("HTTP/1.1 429") && head.contains(&format!("retry-after: {seconds}\n")), "{head}");
+        assert!(body.contains("\"retryable\":true"), "{body}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn sigterm_lets_a_slow_reply_finish_and_does_not_wait_for_a_hung_call() {
+    use rustix::process::{Pid, Signal, kill_process};
+    let mut server = Server::start();
+    let sandbox = server.sandbox(json!({"faults": [{"kind": "hang"}, {"kind": "delay", "delay_ms": 300}]}));
+    let [_idle, mut hung, mut slow] = [(); 3].map(|()| Socket::to(&server));
+    for (count, socket) in [(1, &mut hung), (2, &mut slow)] {
+        socket.book(&sandbox);
+        wait_for_calls(&sandbox, count);
+    }
+    kill_process(Pid::from_child(&server.process), Signal::TERM).unwrap();
+    assert!(slow.reply().1.contains("BK-0001"));
+    assert_eq!(server.process.wait().unwrap().code(), Some(0));
+}
