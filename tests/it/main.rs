@@ -14,8 +14,6 @@ mod races;
 mod replay;
 mod sandboxes;
 mod scripted;
-mod scripted;
-mod scripted_check;
 mod scripted_check;
 mod weather_apis;
 mod wire;
