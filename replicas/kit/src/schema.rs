@@ -1,5 +1,6 @@
 //! Short ways to write the JSON Schema of a built-in tool or collection.
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
 /// A keyword of our own that says how text is read. It never leaves the process: see [`public`].
@@ -86,6 +87,11 @@ pub fn with(mut schema: Value, keyword: &str, value: impl Into<Value>) -> Value 
         keywords.insert(keyword.to_owned(), value.into());
     }
     schema
+}
+
+/// What a `$ref` points to, if it is a JSON pointer into the same schema.
+pub fn target<'a>(root: &'a Value, reference: &str) -> Option<&'a Value> {
+    root.pointer(&percent_decode_str(reference.strip_prefix('#')?).decode_utf8().ok()?)
 }
 
 /// The schema as users and models see it.

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::omitted::drop_optional_nulls;
 use super::{Fields, Kind, Reading, Rest, Shape, Text};
 use crate::Problem;
 use crate::json::{items, shorten, text};
-use crate::schema::HINT;
+use crate::schema::{HINT, target};
 
 /// Keywords that a shape enforces in full, or that constrain nothing.
 const COVERED: [&str; 17] = [
@@ -81,11 +82,16 @@ impl Schema {
 
     /// The normal form of `value`, if it is valid.
     pub fn read(&self, value: &Value, reading: Reading) -> Result<Value, Problem> {
-        let normal = self.shape.read(value, reading)?;
-        match self.validator.as_ref().filter(|_| !reading.partial).map(|validator| validator.validate(&normal)) {
-            Some(Err(error)) => Err(Problem::at(dotted(error.instance_path()), shorten(&error.to_string(), 300))),
-            _ => Ok(normal),
+        let mut normal = self.shape.read(value, reading)?;
+        if let Some(validator) =
+            self.validator.as_ref().filter(|validator| !reading.partial && !validator.is_valid(&normal))
+        {
+            drop_optional_nulls(&self.json, vec![&self.json], &mut normal);
+            validator
+                .validate(&normal)
+                .map_err(|error| Problem::at(dotted(error.instance_path()), shorten(&error.to_string(), 300)))?;
         }
+        Ok(normal)
     }
 }
 
@@ -113,12 +119,13 @@ impl<'a> Builder<'a> {
 
     fn shape(&mut self, schema: &Value, depth: usize) -> Arc<Shape> {
         self.nodes += 1;
-        let Some(keywords) = schema.as_object().filter(|_| depth < MOST_DEPTH && self.nodes < MOST_NODES) else {
+        let has_room = depth < MOST_DEPTH && (self.nodes < MOST_NODES || schema.get("$ref").is_none());
+        let Some(keywords) = schema.as_object().filter(|_| has_room) else {
             self.incomplete = true;
             return Shape::any().clone();
         };
         self.incomplete |= keywords.keys().any(|keyword| !COVERED.contains(&keyword.as_str()));
-        if let Some(target) = text(schema, "$ref").strip_prefix('#').and_then(|pointer| self.root.pointer(pointer)) {
+        if let Some(target) = target(self.root, text(schema, "$ref")) {
             return self.shape(target, depth + 1);
         }
         let mut types: Vec<&str> =

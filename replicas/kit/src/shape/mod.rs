@@ -4,6 +4,7 @@
 
 mod from_schema;
 mod infer;
+mod omitted;
 mod read;
 
 use std::sync::{Arc, LazyLock};

@@ -30,7 +30,7 @@ impl Reading {
 impl Shape {
     /// The normal form of `value`, or why the shape cannot hold it.
     pub fn read(&self, value: &Value, reading: Reading) -> Result<Value, Problem> {
-        if value.is_null() && (self.nullable || matches!(self.kind, Kind::Any) && self.choices.is_empty()) {
+        if value.is_null() && self.holds_null() {
             return Ok(Value::Null);
         }
         let normal = self.read_kind(value, reading)?;
@@ -49,6 +49,10 @@ impl Shape {
             }
             _ => Ok(normal),
         }
+    }
+
+    fn holds_null(&self) -> bool {
+        self.nullable || matches!(self.kind, Kind::Any) && self.choices.is_empty()
     }
 
     /// As much of the normal form as can be had, so that checks can also see a call that was refused.
@@ -152,7 +156,7 @@ fn read_object(fields: &Fields, map: &Map<String, Value>, reading: Reading) -> R
     let mut normal = Map::with_capacity(map.len());
     for (key, value) in map {
         let (name, shape) = match (fields.get(key), &fields.rest) {
-            (Some(shape), _) if value.is_null() && !shape.nullable && !matches!(shape.kind, Kind::Any) => continue,
+            (Some(shape), _) if value.is_null() && !shape.holds_null() => continue,
             (Some(shape), _) => (key.clone(), shape),
             (None, Rest::Of(shape)) => (read_text(fields.keys, key).map_err(|problem| problem.under(key))?, shape),
             (None, Rest::Kept) => (key.clone(), Shape::any()),
@@ -216,6 +220,14 @@ mod tests {
         assert_eq!(read(schema.clone(), json!({"a": ["10"]}), false), Ok(json!({"a": [10]})));
         assert_eq!(read(schema.clone(), json!({"a": [11]}), false), Err("a[0]: 11 is not a multiple of 5".into()));
         assert!(read(schema, json!({"b": 1}), false).unwrap_err().contains("unknown argument \"b\""));
+    }
+
+    #[test]
+    fn null_leaves_an_optional_out_wherever_it_is() {
+        let tree = json!({"properties": {"l": {"$ref": "#"}, "r": {"$ref": "#"}, "size": {"enum": [1, 2]},
+                                         "note": {"type": ["string", "null"]}, "count": {"type": "integer"}}});
+        let sent = json!({"l": null, "r": {"l": null, "size": null}, "size": null, "note": null, "count": "2"});
+        assert_eq!(read(tree, sent, false), Ok(json!({"r": {}, "note": null, "count": 2})));
     }
 
     #[test]
