@@ -10,6 +10,7 @@ use stuntbox_kit::{Tool, schema};
 use utoipa::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
+use crate::doors::Format;
 use crate::error::ErrorReply;
 use crate::library::Library;
 use crate::server::App;
@@ -80,7 +81,7 @@ fn list_tools() -> Value {
         "tags": ["agent"],
         "summary": "List the sandbox's tools, in the form that a model's provider takes.",
         "operationId": "list_tools",
-        "parameters": [{"name": "format", "in": "query", "schema": {"type": "string", "enum": ["openai"], "default": "openai"}}],
+        "parameters": [{"name": "format", "in": "query", "schema": {"type": "string", "enum": Format::names(), "default": "openai"}}],
         "responses": {"200": {"description": "The tools", "content": body(tools)}},
     })
 }

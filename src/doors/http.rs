@@ -7,9 +7,9 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use stuntbox_kit::{ToolError, names, schema};
+use stuntbox_kit::ToolError;
 
-use super::{Agent, deliver};
+use super::{Agent, Format, deliver};
 use crate::error::ApiError;
 use crate::sandbox::{Call, Via, off_the_workers};
 use crate::server::{App, read_body};
@@ -34,11 +34,8 @@ async fn call(Agent { sandbox, idempotency_key }: Agent, uri: Uri, body: Body) -
 
 async fn list(agent: Agent, uri: Uri) -> Result<Json<Value>, ApiError> {
     let mut query = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    if let Some((_, format)) = query.find(|(name, format)| name == "format" && format != "openai") {
-        return Err(ToolError::new(422, "invalid_request", names::unknown("format", &format, ["openai"]))
-            .at("format")
-            .into());
-    }
-    let export = |tool: &stuntbox_kit::Tool| json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": schema::public(&tool.parameters.json)}});
-    Ok(Json(json!({"tools": agent.sandbox.plan.stage.listed_tools().map(export).collect::<Vec<_>>()})))
+    let format = query.find(|(name, _)| name == "format").map_or(Ok(Format::default()), |(_, name)| name.parse());
+    let format = format.map_err(|message: String| ToolError::new(422, "invalid_request", message).at("format"))?;
+    let tools: Vec<Value> = agent.sandbox.plan.stage.listed_tools().map(|tool| format.export(tool)).collect();
+    Ok(Json(json!({"tools": tools})))
 }

@@ -6,6 +6,7 @@ mod delivery;
 mod duffel;
 mod forecast;
 mod gmail;
+mod exports;
 mod http;
 mod mime;
 mod open_meteo;
@@ -19,6 +20,7 @@ use axum::Router;
 
 pub use agent::Agent;
 pub use delivery::deliver;
+pub use exports::Format;
 
 use crate::server::App;
 
