@@ -24,10 +24,16 @@ fn each_format_has_its_providers_envelope() {
     for (query, export) in [
         ("", openai.clone()),
         ("?format=openai", openai),
-        ("?format=openai_responses", json!({"type": "function", "name": "find", "description": "Finds.", "parameters": strict, "strict": true})),
+        (
+            "?format=openai_responses",
+            json!({"type": "function", "name": "find", "description": "Finds.", "parameters": strict, "strict": true}),
+        ),
         ("?format=anthropic", json!({"name": "find", "description": "Finds.", "input_schema": closed})),
         ("?format=gemini", json!({"name": "find", "description": "Finds.", "parameters": plain})),
-        ("?format=mcp", json!({"name": "find", "description": "Finds.", "inputSchema": closed, "annotations": {"readOnlyHint": true}})),
+        (
+            "?format=mcp",
+            json!({"name": "find", "description": "Finds.", "inputSchema": closed, "annotations": {"readOnlyHint": true}}),
+        ),
     ] {
         assert_eq!(tools(&sandbox, query), [export], "{query}");
     }
@@ -55,7 +61,9 @@ fn no_built_in_tool_has_a_keyword_that_gemini_refuses() {
     let server = Server::start();
     let exported = json!(tools(&server.sandbox(json!({})), "?format=gemini")).to_string();
     assert!(exported.contains("send_email"));
-    for refused in ["$ref", "$schema", "additionalProperties", "anyOf", r#""type":["#, r#""format":"date""#, "x-stuntbox"] {
+    for refused in
+        ["$ref", "$schema", "additionalProperties", "anyOf", r#""type":["#, r#""format":"date""#, "x-stuntbox"]
+    {
         assert!(!exported.contains(refused), "{refused}");
     }
 }

@@ -72,8 +72,8 @@ fn a_loaded_replica_gets_faults_keys_and_exports_where_a_scenario_names_it() {
         assert_eq!(Reply::of(request.json(&refund())).ok()["id"], "RF-0002");
     }
     assert_eq!(sandbox.outcome(yaml("expect: [{created: refunds, where: {order_id: 1234}}]"))["cause"], "duplicate");
-    let tools = Reply::of(sandbox.door(Method::GET, "/tools")).ok();
-    assert_eq!(tools["tools"][1]["function"]["parameters"]["required"], json!(["order_id", "amount"]));
+    let tools = Reply::of(sandbox.door(Method::GET, "/tools?format=anthropic")).ok();
+    assert_eq!(tools["tools"][1]["input_schema"]["required"], json!(["order_id", "amount"]));
     assert_eq!(server.sandbox(json!({"replicas": ["refunds"]})).get("/state/refunds"), json!({}));
 }
 
