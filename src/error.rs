@@ -3,6 +3,7 @@
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
+use serde_json::{Value, json};
 use stuntbox_kit::{Problem, ToolError};
 use utoipa::ToSchema;
 
@@ -37,6 +38,16 @@ impl<'a> From<&'a ToolError> for ErrorReply<'a> {
     fn from(error: &'a ToolError) -> Self {
         Self { error: error.into() }
     }
+}
+
+/// An error as a model reads it, with what HTTP would say in its status and headers.
+pub fn in_band(error: &ToolError) -> Value {
+    let mut reply = json!(ErrorReply::from(error));
+    reply["error"]["status"] = error.status.into();
+    if let Some(seconds) = error.retry_after {
+        reply["error"]["retry_after"] = seconds.into();
+    }
+    reply
 }
 
 impl ApiError {

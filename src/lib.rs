@@ -12,6 +12,7 @@ mod error;
 mod fault;
 mod library;
 mod limits;
+mod outbound;
 mod outcome;
 mod sandbox;
 mod scenario;

@@ -2,6 +2,7 @@
 
 mod demo;
 mod files;
+mod mcp;
 mod new;
 mod replica_args;
 mod serve;
@@ -33,6 +34,8 @@ enum Command {
     Serve(serve::Args),
     /// Watch a careful and a careless agent meet the same fault
     Demo(demo::Args),
+    /// Offer a sandbox's tools as an MCP server on standard input and output
+    Mcp(mcp::Args),
     /// Write a working replica of your own, to edit
     New(new::Args),
 }
@@ -67,6 +70,7 @@ pub fn main() -> ExitCode {
             match cli.command {
                 Command::Serve(args) => serve::run(args).await,
                 Command::Demo(args) => demo::run(args).await,
+                Command::Mcp(args) => mcp::run(args).await,
                 Command::New(args) => new::run(args),
             }
         });

@@ -4,10 +4,11 @@
 mod agent;
 mod delivery;
 mod duffel;
+mod exports;
 mod forecast;
 mod gmail;
-mod exports;
 mod http;
+mod mcp;
 mod mime;
 mod open_meteo;
 mod openweather;
@@ -21,6 +22,7 @@ use axum::Router;
 pub use agent::Agent;
 pub use delivery::deliver;
 pub use exports::Format;
+pub use mcp::Bridge;
 
 use crate::server::App;
 
@@ -28,6 +30,7 @@ use crate::server::App;
 pub fn routes() -> Router<App> {
     Router::new()
         .merge(http::routes())
+        .merge(mcp::routes())
         .merge(gmail::routes())
         .merge(resend::routes())
         .merge(duffel::routes())

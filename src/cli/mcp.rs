@@ -1,0 +1,22 @@
+//! `stuntbox mcp`.
+
+use reqwest::Url;
+
+use super::{Ending, UsageError};
+use crate::doors::Bridge;
+use crate::outbound::parse_url;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The sandbox's URL
+    #[arg(long, env = "STUNTBOX_URL", hide_env_values = true, value_parser = parse_url)]
+    url: Url,
+    /// The sandbox's token, if the URL is that of the server's root
+    #[arg(long, env = "STUNTBOX_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+}
+
+pub async fn run(args: Args) -> Result<Ending, UsageError> {
+    Bridge::new(&args.url, args.token)?.run().await?;
+    Ok(Ending::Passed)
+}
