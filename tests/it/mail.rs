@@ -9,7 +9,7 @@ use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::support::{Reply, Sandbox, Server, yaml};
+use crate::support::{ROOT, Reply, Sandbox, Server, yaml};
 
 const DOORS: [&str; 4] = ["http", "gmail", "resend", "smtp"];
 const MAIL: &str = "From: bot@acme.dev\r\nTo: Jane <jane@acme.com>\r\nSubject: Hi\r\n\r\nSee you.\r\n";
@@ -185,4 +185,13 @@ fn smtp_listens_on_the_port_that_it_is_given() {
     let port = smtp["port"].to_string();
     let second = crate::support::stuntbox().args(["serve", "--port", "0", "--smtp-port", &port]).output().unwrap();
     assert!(String::from_utf8_lossy(&second.stderr).contains(&format!("cannot listen on 127.0.0.1:{port}")));
+}
+
+/// What the doors add to a call is in bundles, so the replica must go on understanding it.
+#[test]
+fn a_kept_bundle_of_every_kind_of_mail_call_replays_as_it_ran() {
+    let kept = std::fs::read(format!("{ROOT}/tests/formats/bundle-v1-mail.json")).unwrap();
+    let replayed = Server::start().post("/v1/replay", &serde_json::from_slice(&kept).unwrap()).ok();
+    assert_eq!(replayed["verdict"], "pass", "{}", replayed["summary"]);
+    assert!(replayed["calls"].as_array().unwrap().iter().all(|call| call["ok"] == true));
 }

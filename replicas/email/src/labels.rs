@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
-use stuntbox_kit::json::{quote, text};
+use stuntbox_kit::json::{items, quote, text};
 use stuntbox_kit::{Record, Request, ToolError, Tx, World, names};
 
 use crate::mail::{self, flag, texts};
@@ -28,6 +28,8 @@ pub const SYSTEM: [&str; 14] = [
     "STARRED",
     "UNREAD",
 ];
+/// How many labels one call may add, remove or filter by.
+pub const MOST_AT_ONCE: usize = 100;
 /// These follow from what a mail is, and cannot be added or removed.
 const FIXED: [&str; 3] = ["SENT", "DRAFT", "CHAT"];
 
@@ -67,6 +69,14 @@ fn own(world: &World) -> BTreeMap<String, &str> {
     found.extend(world.list(LABELS).map(|(name, _)| (fold(name), &**name)));
     found.retain(|_, name| system(name).is_none());
     found
+}
+
+/// The labels that a call names in `field`, if they are not too many.
+pub(crate) fn named_in<'a>(call: &'a Value, field: &str) -> Result<impl Iterator<Item = &'a str>, ToolError> {
+    if items(call, field).len() > MOST_AT_ONCE {
+        return Err(ToolError::invalid(field, format!("{field}: give at most {MOST_AT_ONCE} labels")));
+    }
+    Ok(texts(call, field))
 }
 
 /// The label that `name` means, as mails carry it.
@@ -130,7 +140,7 @@ pub(crate) fn modify(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolEr
             }
             label => Ok(label.to_owned()),
         };
-        texts(args, field).map(label).collect::<Result<Vec<String>, ToolError>>()
+        named_in(args, field)?.map(label).collect::<Result<Vec<String>, ToolError>>()
     };
     let (add, remove) = (resolved("add")?, resolved("remove")?);
     if add.is_empty() && remove.is_empty() {

@@ -9,7 +9,7 @@ use stuntbox_kit::json::{items, quote, text};
 use stuntbox_kit::{Id, Record, Request, ToolError, Tx, World};
 
 use crate::definition::extra;
-use crate::mail::{self, flag, texts};
+use crate::mail::{self, flag};
 use crate::query::{self, Query, Unknown};
 use crate::{DRAFTS, EMAILS, labels, read};
 
@@ -24,7 +24,7 @@ pub(crate) fn search(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError>
     let page = extra::read(&extra::PAGE, request)?;
     let unknown = if page.is_null() { Unknown::Refused } else { Unknown::Text };
     let mut query = query::parse(text(request.args, "query"), tx.now(), unknown)?;
-    for name in texts(&page, "labels") {
+    for name in labels::named_in(&page, "labels")? {
         query = query.and_label(labels::resolve(tx, "labels", name)?);
     }
     let search = Search::new(tx, query, flag(&page, "hidden"));

@@ -145,7 +145,7 @@ fn a_date_in_a_query_is_midnight_in_california() {
 #[test]
 fn no_operator_is_ignored() {
     let mut mailbox = mailbox();
-    let deep = "(".repeat(100);
+    let (deep, long, many) = ("(".repeat(100), "a".repeat(1001), "a ".repeat(2049));
     for (query, status, words) in [
         ("form:jane", 400, "did you mean \"from\""),
         ("is:unred", 400, "unread"),
@@ -153,6 +153,8 @@ fn no_operator_is_ignored() {
         ("newer_than:99999999999y", 400, "2d"),
         ("from:", 400, "needs a value"),
         (&deep, 400, "nests"),
+        (&long, 400, "1000 bytes"),
+        (&many, 400, "4096"),
         ("has:drive", 501, "has:drive"),
         ("list:news@x.test", 501, "list:"),
         ("a AROUND 5 b", 501, "AROUND"),

@@ -1,6 +1,7 @@
 //! Gmail's methods, and the calls that each one is.
 
 use serde_json::{Value, json};
+use stuntbox_email::labels;
 use stuntbox_kit::ToolError;
 
 use super::body::{Body, Changes, Draft, Label};
@@ -161,7 +162,7 @@ fn modify(asked: &Asked<'_>, form: Form) -> Result<Plan, ToolError> {
     let names = |field, ids: &Option<Vec<String>>| label_names(field, ids.iter().flatten().map(String::as_str));
     let (mut add, remove) =
         (names("addLabelIds", &changes.add_label_ids)?, names("removeLabelIds", &changes.remove_label_ids)?);
-    let trashes = add.extract_if(.., |label| label == "TRASH").count() > 0;
+    let trashes = add.len() <= labels::MOST_AT_ONCE && add.extract_if(.., |label| label == "TRASH").count() > 0;
     let ids = match (&form, changes.ids) {
         (Form::Nothing, ids) => batch(ids)?,
         (_, None) => vec![asked.id.to_owned()],

@@ -1,6 +1,7 @@
 //! A request's query parameters. Each must be taken by someone, or the request is refused.
 
 use serde_json::{Value, json};
+use stuntbox_email::labels;
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::quote;
 
@@ -22,7 +23,11 @@ pub fn invalid(name: &str, value: &str) -> ToolError {
 pub fn label_names<'a>(name: &str, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<String>, ToolError> {
     let unknown =
         |id| ToolError::invalid(name, format!("Invalid label: {id}; give the id that labels.list has for it"));
-    ids.into_iter().map(|id| ids::label_name(id).ok_or_else(|| unknown(quote(id)))).collect()
+    // One more than may be given is enough for the replica to refuse them.
+    ids.into_iter()
+        .take(labels::MOST_AT_ONCE + 1)
+        .map(|id| ids::label_name(id).ok_or_else(|| unknown(quote(id))))
+        .collect()
 }
 
 impl Params {

@@ -15,6 +15,7 @@ use mail_parser::{ContentType, HeaderValue};
 use stuntbox_kit::json::quote;
 
 const MOST_HEADERS: usize = 1000;
+const MOST_HEADER_BYTES: usize = 1 << 20;
 pub(super) const MOST_PARTS: usize = 1000;
 
 pub struct Entity<'a> {
@@ -46,6 +47,7 @@ impl<'a> Entity<'a> {
     /// As in a mail server, the first line that is no header starts the body.
     pub fn read(mut rest: &'a [u8]) -> Result<Self, String> {
         let mut headers: Vec<Header<'a>> = Vec::new();
+        let length = rest.len();
         while !rest.is_empty() {
             let (line, after) = split_line(rest);
             let line = without_break(line);
@@ -60,8 +62,8 @@ impl<'a> Entity<'a> {
                 }
                 _ => break,
             }
-            if headers.len() > MOST_HEADERS {
-                return Err(format!("it has more than {MOST_HEADERS} headers"));
+            if headers.len() > MOST_HEADERS || length - after.len() > MOST_HEADER_BYTES {
+                return Err(format!("it may have {MOST_HEADERS} headers, of 1 MiB in all"));
             }
             rest = after;
         }

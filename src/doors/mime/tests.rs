@@ -1,4 +1,9 @@
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
+use stuntbox_kit::json::items;
 
 use super::*;
 use crate::sandbox::{Call, Via};
@@ -92,4 +97,29 @@ fn a_mail_that_quotes_the_source_of_another_keeps_its_own_parts() {
     let source = String::from_utf8(to_wire(&json!({"body": "Hi", "attachments": files}))).unwrap();
     let quoting = json!({"body": source.replace("\r\n", "\n").trim_end(), "attachments": files});
     assert_eq!(read(to_wire(&quoting), None).args["body"], quoting["body"]);
+}
+
+#[test]
+fn headers_without_end_are_refused() {
+    for raw in ["X: y\n".repeat(1001), format!("To: {}", "a@b.co,\n ".repeat(150_000))] {
+        assert!(read(raw, None).refusal.unwrap().message.contains("1000 headers"));
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_mail_goes_to_just_its_envelope(
+        start in prop::sample::select(vec!["", "Content-Type: text/html\n\n", "Content-Type: multipart/x; boundary=b\n\n--b\n"]),
+        pieces in prop::collection::vec(prop::sample::select(vec![
+            "To: ", "Cc:", "From: ", "Subject: ", "Content-Type: ", "Content-Disposition: a; filename*0*=", "\n", "\r\n",
+            "Content-Transfer-Encoding: quoted-printable\n", "a@x.co", "b@x.co", "=?utf-8?q?", "=?x?b?", "?=", "=", "%",
+            "\n--b\n", "\n--b--", "<", ">", "<!--", "</", "&", "#", ";", ":", ",", "(", ")", "\"", "\\", "'", " ", "é", "p",
+        ]), 0..25),
+    ) {
+        let call = read(format!("{start}{}", pieces.concat()), Some(&["a@x.co".to_owned()]));
+        let addressed = ["to", "cc", "bcc"].into_iter().flat_map(|field| items(&call.args, field));
+        prop_assert_eq!(addressed.filter_map(Value::as_str).collect::<BTreeSet<_>>(), BTreeSet::from(["a@x.co"]));
+    }
 }

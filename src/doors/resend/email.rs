@@ -163,7 +163,7 @@ fn take_attachment(file: &Value, mail: &mut Outgoing) -> Checked {
             ));
         }
         (Some(Value::String(encoded)), _) => decode_base64(encoded.as_bytes()),
-        // Python's SDK sends the bytes as numbers, and so does the JSON of a Node Buffer, under `data`.
+        // The JSON of a Node Buffer has the bytes as numbers, under `data`.
         (Some(content), _) => content
             .get("data")
             .unwrap_or(content)

@@ -1,6 +1,7 @@
 //! The Resend door: its email API, over the email replica.
 
 mod email;
+mod pack;
 mod render;
 
 use std::sync::Arc;
@@ -134,8 +135,8 @@ fn refusal(error: ToolError) -> Response {
 /// A request that cannot be served is a refused call, so that the journal has every try.
 fn translate(head: &Parts, body: Result<&[u8], &ToolError>, limits: &Limits) -> (Vec<Call>, Form) {
     let json = || {
-        let json =
-            document::parse_json(body.map_err(ToolError::clone)?).map_err(|why| limits.unreadable("JSON", &why))?;
+        let json = document::parse_json(&pack::packed(body.map_err(ToolError::clone)?))
+            .map_err(|why| limits.unreadable("JSON", &why))?;
         limits.check_depth(&json, 1).map(|()| json)
     };
     let once = |tool, args, extra, form| (vec![Call { extra, ..Call::new(tool, args, Via::Resend) }], form);

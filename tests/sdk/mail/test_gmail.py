@@ -206,6 +206,8 @@ def test_a_label_is_applied_by_its_id_and_stored_by_its_name(new_sandbox):
     assert label in users.labels().list(userId="me").execute()["labels"]
     assert refusal(users.labels().create(userId="me", body={"name": "to do"}))[0] == 409
     assert refusal(users.messages().modify(userId="me", id="IN-0004", body={"addLabelIds": ["To do"]}))[0] == 400
+    too_many = {"addLabelIds": ["TRASH"] + ["STARRED"] * 100}
+    assert "at most 100" in refusal(users.messages().modify(userId="me", id="IN-0004", body=too_many))[2]
     change = {"addLabelIds": [label["id"]], "removeLabelIds": ["UNREAD"]}
     assert users.messages().modify(userId="me", id="IN-0004", body=change).execute()["labelIds"] == [
         "INBOX",

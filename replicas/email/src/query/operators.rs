@@ -35,6 +35,8 @@ pub(super) const NAMES: [&str; 24] = [
     "header",
 ];
 const CATEGORIES: [&str; 6] = ["primary", "personal", "social", "promotions", "updates", "forums"];
+/// Matching a phrase can cost its length times the mail's.
+const LONGEST_TERM: usize = 1000;
 /// Gmail takes a date in a query to mean midnight here.
 const ZONE: &str = "America/Los_Angeles";
 
@@ -51,6 +53,9 @@ pub(super) fn term(operator: &str, value: &str, exact: bool, now: Timestamp) -> 
     let lower = nfc(value.trim()).to_lowercase();
     if lower.is_empty() && !operator.is_empty() && !exact {
         return Err(invalid(format!("{operator}: needs a value")));
+    }
+    if value.len() > LONGEST_TERM {
+        return Err(invalid(format!("a term or phrase may have {LONGEST_TERM} bytes, and one has {}", value.len())));
     }
     let words = |place| Query::Words(place, Words { text: lower.clone(), exact });
     let person =

@@ -9,7 +9,7 @@ use stuntbox_kit::{ToolError, names};
 use super::operators::{self, NAMES};
 use super::{Query, Unknown};
 
-const MOST_BYTES: usize = 16_384;
+const MOST_BYTES: usize = 4096;
 const MOST_DEPTH: usize = 32;
 const QUOTES: [char; 3] = ['"', '“', '”'];
 
