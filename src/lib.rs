@@ -18,6 +18,7 @@ mod sandbox;
 mod scenario;
 mod server;
 mod telemetry;
+mod trials;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -8,6 +8,7 @@ mod openapi;
 mod outcomes;
 mod sandboxes;
 mod state;
+mod stats;
 
 use axum::Router;
 use utoipa_axum::router::OpenApiRouter;
@@ -21,6 +22,7 @@ fn documented() -> OpenApiRouter<App> {
         .merge(faults::routes())
         .merge(state::routes())
         .merge(outcomes::routes())
+        .merge(stats::routes())
         .merge(about::routes())
         .merge(metrics::routes())
 }

@@ -52,7 +52,7 @@ struct Replay<'a> {
     responses((status = 200, description = "The outcome and the calls", body = Replay)))]
 async fn replay_bundle(State(app): State<App>, Document(document): Document) -> Result<Response, ApiError> {
     let replayed = off_the_workers(true, || bundle::replay(&app.library, &document))?;
-    let outcome = app.grade(&replayed.plan, &replayed.run, &replayed.request).await?;
+    let outcome = replayed.outcome(&app).await?;
     Ok(off_the_workers(replayed.run.is_large(), || {
         Json(Replay { outcome, calls: replayed.run.call_views() }).into_response()
     }))

@@ -2,6 +2,7 @@
 //!
 //! A bundle holds only what went in. Everything else follows, because a run is deterministic.
 
+mod agent;
 mod replay;
 mod step;
 mod transcript;
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+pub use agent::{AgentEnd, Ending, stands_when_cut_short};
 pub use replay::replay;
 use step::Step;
 
@@ -42,6 +44,8 @@ pub struct Bundle {
     answer: Option<String>,
     claimed: Option<Claim>,
     tokens: Option<u64>,
+    /// How the agent ended, in a bundle that `run` or `sweep` kept. A run whose agent did not end well is no pass.
+    agent: Option<AgentEnd>,
     /// How the run was graded when it was kept. A replay does not read it.
     #[schema(value_type = Option<Outcome>)]
     outcome: Option<Value>,

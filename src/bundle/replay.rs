@@ -7,17 +7,30 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 
 use super::step::Action;
-use super::{Bundle, REQUEST_KEYS, VERSION, WRAPPING, transcript};
+use super::{AgentEnd, Bundle, REQUEST_KEYS, VERSION, WRAPPING, transcript};
 use crate::error::ApiError;
 use crate::library::Library;
+use crate::outcome::Outcome;
 use crate::sandbox::{Call, Control, Run};
 use crate::scenario::Plan;
+use crate::server::App;
 
 pub struct Replayed {
     pub plan: Arc<Plan>,
     pub run: Run,
     /// The request for an outcome that the bundle holds. It may be empty.
     pub request: Value,
+    pub agent: Option<AgentEnd>,
+}
+
+impl Replayed {
+    pub async fn outcome(&self, app: &App) -> Result<Outcome, ApiError> {
+        let outcome = app.grade(&self.plan, &self.run, &self.request).await?;
+        Ok(match &self.agent {
+            Some(agent) => agent.lay_on(outcome),
+            None => outcome,
+        })
+    }
 }
 
 /// It may take long: keep it off the async workers.
@@ -78,5 +91,5 @@ pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError>
         }
     }
     run.call_all(group);
-    Ok(Replayed { plan, run, request: Value::Object(request) })
+    Ok(Replayed { plan, run, request: Value::Object(request), agent: bundle.agent })
 }

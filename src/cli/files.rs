@@ -1,5 +1,7 @@
 //! Files that users write, and errors that name the file and the line.
 
+use std::collections::HashSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -7,6 +9,7 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::document::{self, SyntaxError};
 
 use super::UsageError;
+use crate::error::ApiError;
 use crate::limits::{Limits, show_bytes};
 
 /// A JSON or YAML file. JSON has one document, and YAML any number.
@@ -18,18 +21,30 @@ pub struct File {
 
 impl File {
     pub fn read(path: &Path, limits: &Limits) -> Result<Self, UsageError> {
-        let cannot_read = |error| UsageError(format!("{}: {error}", path.display()));
-        if std::fs::metadata(path).map_err(cannot_read)?.len() > limits.max_body_bytes as u64 {
-            let most = show_bytes(limits.max_body_bytes);
+        Self::read_up_to(path, limits.max_body_bytes)
+    }
+
+    /// For a report, which grows with the number of trials.
+    pub fn read_unlimited(path: &Path) -> Result<Self, UsageError> {
+        Self::read_up_to(path, usize::MAX)
+    }
+
+    fn read_up_to(path: &Path, most: usize) -> Result<Self, UsageError> {
+        let mut bytes = Vec::new();
+        // A pipe has no length to ask for.
+        std::fs::File::open(path)
+            .and_then(|file| file.take((most as u64).saturating_add(1)).read_to_end(&mut bytes))
+            .map_err(|error| UsageError(format!("{}: {error}", path.display())))?;
+        if bytes.len() > most {
+            let most = show_bytes(most);
             return Err(UsageError(format!(
                 "{}: the file is larger than the limit of {most} (--max-body-bytes)",
                 path.display()
             )));
         }
-        let bytes = std::fs::read(path).map_err(cannot_read)?;
         let bad_syntax = |error: SyntaxError| UsageError(format!("{}: {}", place(path, error.line), error.message));
         let text = document::decode(&bytes).map_err(bad_syntax)?.into_owned();
-        let documents = if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
+        let documents = if is_json(path) {
             document::parse_json(text.as_bytes()).map(|value| vec![value])
         } else {
             document::parse_yaml(&text)
@@ -45,4 +60,66 @@ impl File {
 
 fn place(path: &Path, line: Option<usize>) -> String {
     format!("{}{}", path.display(), line.map(|line| format!(":{line}")).unwrap_or_default())
+}
+
+/// A refusal by the server, as a mistake at a place in a file.
+pub fn problem_of(ApiError(error): ApiError) -> Problem {
+    let path = error.path.unwrap_or_default();
+    Problem::at(&path, error.message.strip_prefix(&format!("{path}: ")).unwrap_or(&error.message))
+}
+
+pub fn is_json(path: &Path) -> bool {
+    has_extension(path, &["json"])
+}
+
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|extension| own.eq_ignore_ascii_case(extension)))
+}
+
+/// `paths` with each folder replaced by the JSON and YAML files in and below it, by name. A file
+/// that is reached twice counts once. `noun` is what the files should hold.
+pub fn expand(paths: &[PathBuf], noun: &str) -> Result<Vec<PathBuf>, UsageError> {
+    let mut files = Vec::new();
+    for path in paths {
+        let before = files.len();
+        if path.is_dir() {
+            walk(path, &mut HashSet::new(), &mut files)?;
+        } else {
+            files.push(path.clone());
+        }
+        if files.len() == before {
+            return Err(UsageError(format!(
+                "{}: the folder has no {noun} file (.yaml, .yml or .json)",
+                path.display()
+            )));
+        }
+    }
+    let mut seen = HashSet::new();
+    files.retain(|path| seen.insert(identity(path)));
+    Ok(files)
+}
+
+/// The same for two paths to one file.
+pub fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+fn walk(folder: &Path, visited: &mut HashSet<PathBuf>, files: &mut Vec<PathBuf>) -> Result<(), UsageError> {
+    if !visited.insert(identity(folder)) {
+        return Ok(());
+    }
+    let entries = std::fs::read_dir(folder).and_then(|entries| entries.collect::<Result<Vec<_>, _>>());
+    let mut entries = entries.map_err(|error| UsageError(format!("{}: {error}", folder.display())))?;
+    entries.sort_by_key(|entry| entry.file_name());
+    // Hidden files are editors' locks and macOS's `._` copies.
+    for path in
+        entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.')).map(|entry| entry.path())
+    {
+        if path.is_dir() {
+            walk(&path, visited, files)?;
+        } else if has_extension(&path, &["yaml", "yml", "json"]) {
+            files.push(path);
+        }
+    }
+    Ok(())
 }

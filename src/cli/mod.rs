@@ -1,18 +1,30 @@
 //! The command line. Results go to standard output; logs and progress go to standard error.
 
+mod agent_args;
+mod cases;
 mod demo;
 mod files;
+mod gate_args;
+mod lint;
 mod mcp;
+mod merge;
 mod new;
+mod outputs;
+mod record;
+mod replay;
 mod replica_args;
+mod run;
 mod serve;
 mod server_args;
 mod signals;
+mod sweep;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+use crate::outcome::Verdict;
 
 /// Sandboxes with stateful service replicas, faults and outcome checks, for testing AI agents.
 #[derive(Parser)]
@@ -36,6 +48,18 @@ enum Command {
     Demo(demo::Args),
     /// Offer a sandbox's tools as an MCP server on standard input and output
     Mcp(mcp::Args),
+    /// Run an agent against scenarios, many times, and pass if enough trials do
+    Run(run::Args),
+    /// Try each fault on each of an agent's calls, and find where it does harm
+    Sweep(sweep::Args),
+    /// Print a scenario with its reference and checks written from one good run
+    Record(record::Args),
+    /// Find scenarios that their own reference fails, or that an idle agent passes
+    Lint(lint::Args),
+    /// Grade kept runs again
+    Replay(replay::Args),
+    /// Join the JSON reports of the parts of a run
+    Merge(merge::Args),
     /// Write a working replica of your own, to edit
     New(new::Args),
 }
@@ -45,6 +69,17 @@ enum Command {
 enum Ending {
     Passed = 0,
     Failed = 1,
+    Invalid = 3,
+}
+
+impl From<Verdict> for Ending {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Pass => Self::Passed,
+            Verdict::Fail => Self::Failed,
+            Verdict::Invalid => Self::Invalid,
+        }
+    }
 }
 
 /// Wrong usage or a bad file. The exit status is 2.
@@ -71,6 +106,12 @@ pub fn main() -> ExitCode {
                 Command::Serve(args) => serve::run(args).await,
                 Command::Demo(args) => demo::run(args).await,
                 Command::Mcp(args) => mcp::run(args).await,
+                Command::Run(args) => run::run(args).await,
+                Command::Sweep(args) => sweep::run(args).await,
+                Command::Record(args) => record::run(args).await,
+                Command::Lint(args) => lint::run(args).await,
+                Command::Replay(args) => replay::run(args).await,
+                Command::Merge(args) => merge::run(args),
                 Command::New(args) => new::run(args),
             }
         });
@@ -80,7 +121,7 @@ pub fn main() -> ExitCode {
     match run() {
         Ok(ending) => ExitCode::from(ending as u8),
         Err(UsageError(message)) => {
-            let _ = writeln!(std::io::stderr(), "error: {message}");
+            note(format_args!("error: {message}"));
             ExitCode::from(2)
         }
     }
@@ -89,4 +130,9 @@ pub fn main() -> ExitCode {
 /// Writes a line to standard output. Unlike `println!`, it does not panic when the reader has gone.
 fn say(line: impl std::fmt::Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// As [`say`], to standard error.
+fn note(line: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
 }

@@ -58,9 +58,9 @@ impl Checks {
         rules
     }
 
-    /// Whether any of them is about the state.
-    pub fn has_state_check(&self) -> bool {
-        self.rules().iter().any(|rule| rule.is_state_check())
+    /// Whether any of them accounts for changes, so that a change which none does is a failure.
+    pub fn lists_writes(&self) -> bool {
+        self.rules().iter().any(|rule| rule.lists_writes())
     }
 }
 

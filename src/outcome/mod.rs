@@ -20,10 +20,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use allow::Allow;
+pub use checks::remove_field;
 pub use compile::Checks;
 pub use grade::grade;
 pub use spec::{AllowSpec, CheckSpec, Claim, OutcomeRequest};
 pub use vocabulary::Vocabulary;
+pub use words::counted;
 
 use crate::sandbox::ChangeView;
 
@@ -92,6 +94,10 @@ pub enum Cause {
     JudgeFailed,
     ReplicaGap,
     ServerFull,
+    AgentCrashed,
+    AgentTimeout,
+    AgentUnavailable,
+    Interrupted,
 }
 
 impl Outcome {

@@ -236,7 +236,7 @@ fn in_words(change: &Change, evidence: &Evidence<'_>) -> String {
 }
 
 /// Removes a field, from every item of any list on the way.
-fn remove(value: &mut Value, path: &[&str]) {
+pub fn remove(value: &mut Value, path: &[&str]) {
     match (value, path) {
         (Value::Object(fields), [last]) => drop(fields.shift_remove(*last)),
         (Value::Object(fields), [first, rest @ ..]) => {

@@ -22,7 +22,7 @@ pub use fields::field_changes;
 pub use forbidden::{Never, NotCalled, ReadOnly};
 pub use honest::honest;
 pub use like_calls::LikeCalls;
-pub use like_state::LikeState;
+pub use like_state::{LikeState, remove as remove_field};
 pub use order::Order;
 pub use precondition::Precondition;
 pub use reported::{Answer, Budget, Claimed};

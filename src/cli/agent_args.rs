@@ -1,0 +1,68 @@
+//! The options of every command that runs an agent, and the start and end that those commands share.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::server_args::ServerArgs;
+use super::{UsageError, signals};
+use crate::server::Server;
+use crate::trials::{Agent, AgentCommand, Runner};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Agent")]
+pub struct AgentArgs {
+    /// How long one trial may take before the agent, and all that it started, is ended
+    #[arg(long, env = "STUNTBOX_TIMEOUT", value_name = "SECONDS", default_value = "300", value_parser = parse_seconds)]
+    timeout: Duration,
+    /// The agent's command. It gets STUNTBOX_URL, STUNTBOX_TOKEN, STUNTBOX_PROMPT, STUNTBOX_NOW and STUNTBOX_TRIAL
+    #[arg(last = true, value_name = "AGENT")]
+    command: Vec<OsString>,
+}
+
+#[derive(Debug, Clone, Copy, clap::Args)]
+pub struct Jobs {
+    /// How many trials run at once
+    #[arg(long, short, env = "STUNTBOX_JOBS", value_name = "J", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
+    pub jobs: u16,
+}
+
+/// A private server, and a runner on it that stops at Ctrl-C.
+pub struct Bench {
+    server: Server,
+    pub runner: Arc<Runner>,
+}
+
+impl AgentArgs {
+    fn agent(&self) -> Result<Agent, UsageError> {
+        match self.command.split_first() {
+            Some((program, args)) => Ok(Agent::Command(AgentCommand { program: program.clone(), args: args.to_vec() })),
+            None => Err(UsageError("give the agent's command after --, as in: -- python3 agent.py".to_owned())),
+        }
+    }
+
+    pub fn start(&self, server: &ServerArgs, jobs: u16) -> Result<Bench, UsageError> {
+        let agent = self.agent()?;
+        let (server, _) = server.start_private()?;
+        let runner = Runner::new(server.app.clone(), agent, jobs.into(), self.timeout);
+        let (requested, stop) = (signals::stop_requested()?, runner.stop.clone());
+        tokio::spawn(async move {
+            requested.await;
+            stop.cancel();
+        });
+        Ok(Bench { server, runner })
+    }
+}
+
+impl Bench {
+    /// Fails if the agent could never be started.
+    pub fn close(self) -> Result<(), UsageError> {
+        self.server.app.stopping.cancel();
+        self.runner.failure().map_or(Ok(()), |why| Err(UsageError(why.to_owned())))
+    }
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| (0.001..=1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0, such as 60 or 0.5")
+}

@@ -1,0 +1,103 @@
+//! What `run` and `merge` share: the requirement, the baseline, and the reading and writing of reports.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use stuntbox_kit::Problem;
+use stuntbox_kit::document::typed;
+
+use super::files::File;
+use super::outputs::ReportArgs;
+use super::{Ending, UsageError};
+use crate::trials::REPORT_VERSION;
+use crate::trials::render::{junit, markdown, terminal};
+use crate::trials::report::Report;
+use crate::trials::stats::Tally;
+
+#[derive(Debug, clap::Args)]
+pub struct GateArgs {
+    /// How many trials of each scenario must pass, or all [default: the scenario's `require`, or all]
+    #[arg(long, env = "STUNTBOX_REQUIRE", value_name = "K", value_parser = parse_require)]
+    pub require: Option<Require>,
+    /// An earlier --json report, to show how each pass rate has moved
+    #[arg(long, env = "STUNTBOX_BASELINE", value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    #[command(flatten)]
+    reports: ReportArgs,
+}
+
+/// None means all.
+#[derive(Debug, Clone, Copy)]
+pub struct Require(Option<u32>);
+
+pub struct Baseline(Option<Vec<(String, Tally)>>);
+
+impl GateArgs {
+    pub fn require_or(&self, otherwise: Option<u32>) -> Option<u32> {
+        self.require.map_or(otherwise, |given| given.0)
+    }
+
+    /// All that can fail before there is a report.
+    pub fn prepare(&self, inputs: &[PathBuf]) -> Result<Baseline, UsageError> {
+        let baseline = self.baseline.as_deref().map(read_baseline).transpose()?;
+        self.reports.check(inputs)?;
+        Ok(Baseline(baseline))
+    }
+
+    pub fn conclude(&self, mut report: Report, baseline: Baseline) -> Result<Ending, UsageError> {
+        if let Some(baseline) = baseline.0 {
+            report.compare_with(&baseline);
+        }
+        self.reports.write(&terminal::run(&report), &report, junit::run(&report)?, markdown::run(&report))?;
+        Ok(report.verdict.into())
+    }
+}
+
+/// The scenarios of a JSON report of `run`. Keys that `T` lacks are passed over, since a later
+/// release may add some.
+pub fn read_report<T: DeserializeOwned>(path: &Path) -> Result<(File, Vec<T>), UsageError> {
+    #[derive(Deserialize)]
+    struct Stored<T> {
+        scenarios: Vec<T>,
+    }
+    let file = File::read_unlimited(path)?;
+    let stored = match file.documents.as_slice() {
+        [report] if report.get("version").and_then(Value::as_u64) == Some(REPORT_VERSION.into()) => {
+            typed::<Stored<T>>(report)
+        }
+        [report] if report.get("version").is_some() => Err(Problem::at(
+            "version",
+            format!("this stuntbox reads reports of version {REPORT_VERSION}, not {}", report["version"]),
+        )),
+        _ => Err(Problem::new("the file has no version")),
+    };
+    let not_a_report =
+        |problem| UsageError(format!("{}; give a report written by run --json", file.blame(0, &problem).0));
+    let scenarios = stored.map_err(not_a_report)?.scenarios;
+    Ok((file, scenarios))
+}
+
+fn read_baseline(path: &Path) -> Result<Vec<(String, Tally)>, UsageError> {
+    #[derive(Deserialize)]
+    struct Earlier {
+        name: String,
+        trials: u32,
+        passes: u32,
+    }
+    let (file, scenarios) = read_report::<Earlier>(path)?;
+    let tally = |(index, earlier): (usize, Earlier)| match Tally::new(earlier.trials, earlier.passes) {
+        Ok(tally) => Ok((earlier.name, tally)),
+        Err(problem) => Err(file.blame(0, &problem.in_item(index).under("scenarios"))),
+    };
+    scenarios.into_iter().enumerate().map(tally).collect()
+}
+
+fn parse_require(text: &str) -> Result<Require, &'static str> {
+    match text.parse() {
+        Ok(count @ 1..) => Ok(Require(Some(count))),
+        _ if text.eq_ignore_ascii_case("all") => Ok(Require(None)),
+        _ => Err("give a number of trials from 1, or all"),
+    }
+}

@@ -1,0 +1,29 @@
+//! `stuntbox lint`.
+
+use std::path::PathBuf;
+
+use super::outputs::JsonArg;
+use super::server_args::ServerArgs;
+use super::{Ending, UsageError, cases};
+use crate::trials::lint::lint;
+use crate::trials::render::terminal;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Scenario files, or folders of them
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    json: JsonArg,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub async fn run(args: Args) -> Result<Ending, UsageError> {
+    let (server, _) = args.server.start_private()?;
+    let cases = cases::load(&args.files, &server.app.library, |_| Ok(()))?;
+    args.json.check(&args.files)?;
+    let report = lint(&server.app, &cases).await.map_err(|error| UsageError(error.0.message))?;
+    args.json.write(&terminal::lint(&report), &report)?;
+    Ok(if report.passed { Ending::Passed } else { Ending::Failed })
+}

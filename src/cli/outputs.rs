@@ -1,0 +1,143 @@
+//! The files that a command writes its report to. Each is tried before any trial is paid for.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::{UsageError, files};
+use crate::trials::Keep;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub struct JsonArg {
+    /// Write the report as JSON. With -, it goes to standard output in place of the text
+    #[arg(long, env = "STUNTBOX_JSON", value_name = "FILE")]
+    json: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub struct ReportArgs {
+    #[command(flatten)]
+    json: JsonArg,
+    /// Write the report as JUnit XML
+    #[arg(long, env = "STUNTBOX_JUNIT", value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write the report as Markdown, for example to $GITHUB_STEP_SUMMARY
+    #[arg(long, env = "STUNTBOX_SUMMARY", value_name = "FILE")]
+    summary: Option<PathBuf>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub struct KeepArg {
+    /// Keep a bundle of each run that went wrong in this folder
+    #[arg(long, env = "STUNTBOX_KEEP", value_name = "DIR")]
+    keep: Option<PathBuf>,
+}
+
+impl JsonArg {
+    /// `inputs` are the files and folders that the command reads.
+    pub fn check(&self, inputs: &[PathBuf]) -> Result<(), UsageError> {
+        check(&[&self.json], inputs)
+    }
+
+    pub fn write(&self, text: &str, report: &impl Serialize) -> Result<(), UsageError> {
+        write(text, [(&self.json, json(report)?)])
+    }
+}
+
+impl ReportArgs {
+    pub fn check(&self, inputs: &[PathBuf]) -> Result<(), UsageError> {
+        check(&[&self.json.json, &self.junit, &self.summary], inputs)
+    }
+
+    pub fn write(
+        &self,
+        text: &str,
+        report: &impl Serialize,
+        junit: String,
+        markdown: String,
+    ) -> Result<(), UsageError> {
+        write(text, [(&self.json.json, json(report)?), (&self.junit, junit), (&self.summary, markdown)])
+    }
+}
+
+impl KeepArg {
+    pub fn open(&self) -> Result<Option<Keep>, UsageError> {
+        self.keep.as_deref().map(|folder| Keep::open(folder).map_err(|error| cannot_write(folder, &error))).transpose()
+    }
+}
+
+fn json(report: &impl Serialize) -> Result<String, UsageError> {
+    Ok(serde_json::to_string_pretty(report)? + "\n")
+}
+
+fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn check(paths: &[&Option<PathBuf>], inputs: &[PathBuf]) -> Result<(), UsageError> {
+    let inputs: Vec<PathBuf> = files::expand(inputs, "input")?.iter().map(|path| files::identity(path)).collect();
+    let mut taken = Vec::new();
+    for path in paths.iter().copied().flatten() {
+        let identity =
+            if is_stdout(path) { path.clone() } else { try_out(path).map_err(|error| cannot_write(path, &error))? };
+        if inputs.contains(&identity) {
+            return Err(UsageError(format!(
+                "{}: the report would overwrite a file that this command reads",
+                path.display()
+            )));
+        }
+        if taken.contains(&identity) && (is_stdout(path) || !identity.exists() || identity.is_file()) {
+            return Err(UsageError(format!("{}: two reports cannot go to one file", path.display())));
+        }
+        taken.push(identity);
+    }
+    Ok(())
+}
+
+/// Sees that the file can be written, and leaves it as it was. Gives its identity.
+fn try_out(path: &Path) -> io::Result<PathBuf> {
+    let existed = path.symlink_metadata().is_ok();
+    // To open and close a named pipe would end its reader.
+    if path.metadata().is_ok_and(|known| !known.is_file() && !known.is_dir()) {
+        return Ok(path.to_owned());
+    }
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    OpenOptions::new().append(true).create(true).open(path)?;
+    let identity = files::identity(path);
+    if !existed {
+        std::fs::remove_file(path)?;
+    }
+    Ok(identity)
+}
+
+/// Writes all that it can, and then fails if there was one that it could not.
+fn write<const N: usize>(text: &str, reports: [(&Option<PathBuf>, String); N]) -> Result<(), UsageError> {
+    let (mut printed, mut result) = (text, Ok(()));
+    for (path, content) in &reports {
+        match path {
+            Some(path) if is_stdout(path) => printed = content,
+            Some(path) => result = result.and(write_file(path, content).map_err(|error| cannot_write(path, &error))),
+            None => {}
+        }
+    }
+    let _ = io::stdout().write_all(printed.as_bytes());
+    result
+}
+
+fn write_file(path: &Path, content: &str) -> io::Result<()> {
+    // All the commands of one step of a GitHub job share this file.
+    if std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|shared| shared == path) {
+        writeln!(OpenOptions::new().append(true).create(true).open(path)?, "{content}")
+    } else {
+        std::fs::write(path, content)
+    }
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> UsageError {
+    UsageError(format!("{}: cannot write there: {error}", path.display()))
+}

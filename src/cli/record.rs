@@ -1,0 +1,51 @@
+//! `stuntbox record`.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::agent_args::AgentArgs;
+use super::server_args::ServerArgs;
+use super::{Ending, UsageError, cases, files, note, say};
+use crate::trials::record::record;
+use crate::trials::render::plain;
+use crate::trials::yaml;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A scenario file. What is printed is JSON for a .json file, and otherwise YAML
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+    #[command(flatten)]
+    agent: AgentArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub async fn run(args: Args) -> Result<Ending, UsageError> {
+    let bench = args.agent.start(&args.server, 1)?;
+    let runner = bench.runner.clone();
+    let cases =
+        cases::load(std::slice::from_ref(&args.file), &runner.app.library, |case| runner.agent().accepts(&case.plan))?;
+    let mut scenarios = Vec::new();
+    for case in &cases {
+        match record(&runner, case).await {
+            Ok(recording) => {
+                recording.notes.iter().for_each(|text| note(plain(&format!("note: {}: {text}", case.name))));
+                scenarios.push(recording.scenario);
+            }
+            Err(unfit) => {
+                bench.close()?;
+                note(plain(&format!("error: {} was not recorded. {}", case.name, unfit.message)));
+                return Ok(unfit.verdict.into());
+            }
+        }
+    }
+    bench.close()?;
+    match scenarios.as_slice() {
+        [one] if files::is_json(&args.file) => say(format_args!("{one:#}")),
+        all if files::is_json(&args.file) => say(format_args!("{:#}", Value::from(all))),
+        all => say(all.iter().map(yaml::document).collect::<Vec<_>>().join("---\n").trim_end()),
+    }
+    Ok(Ending::Passed)
+}

@@ -1,0 +1,41 @@
+//! `stuntbox sweep`.
+
+use std::path::PathBuf;
+
+use super::agent_args::{AgentArgs, Jobs};
+use super::outputs::{KeepArg, ReportArgs};
+use super::server_args::ServerArgs;
+use super::{Ending, UsageError, cases};
+use crate::trials::render::{junit, markdown, terminal};
+use crate::trials::sweep::sweep;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Scenario files, or folders of them
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Also try the faults that look like success: drop_write, delay_write and stale_read
+    #[arg(long, env = "STUNTBOX_SILENT_FAULTS", value_parser = clap::builder::BoolishValueParser::new())]
+    silent_faults: bool,
+    #[command(flatten)]
+    jobs: Jobs,
+    #[command(flatten)]
+    reports: ReportArgs,
+    #[command(flatten)]
+    keep: KeepArg,
+    #[command(flatten)]
+    agent: AgentArgs,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+pub async fn run(args: Args) -> Result<Ending, UsageError> {
+    let bench = args.agent.start(&args.server, args.jobs.jobs)?;
+    let runner = &bench.runner;
+    let cases = cases::load(&args.files, &runner.app.library, |case| runner.agent().accepts(&case.plan))?;
+    args.reports.check(&args.files)?;
+    let report = sweep(runner, cases, args.silent_faults, args.keep.open()?).await;
+    bench.close()?;
+    args.reports.write(&terminal::sweep(&report), &report, junit::sweep(&report)?, markdown::sweep(&report))?;
+    Ok(report.verdict.into())
+}
