@@ -151,9 +151,15 @@ impl Meter {
         Err(exceeded(
             429,
             format!(
-                "scenarios and journals have reached the limit of {most} in all (--max-total-bytes); delete sandboxes"
+                "scenarios and journals would pass the limit of {most} in all (--max-total-bytes); delete sandboxes, or send less"
             ),
         ))
+    }
+
+    /// For a request that is being read. To turn it away is not the agent's fault, so the error is a gap.
+    pub fn reserve(self: &Arc<Self>, bytes: usize) -> Result<Charge, ToolError> {
+        self.check_room(bytes).map_err(|error| ToolError { gap: Some(error.message.clone()), ..error })?;
+        Ok(self.charge(bytes))
     }
 
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {

@@ -22,7 +22,7 @@ async fn call(Agent { sandbox, idempotency_key }: Agent, uri: Uri, body: Body) -
     // Read by hand, so that even a name that is not UTF-8 is journalled as an unknown tool.
     let name = percent_decode_str(uri.path().strip_prefix("/tools/").unwrap_or_default()).decode_utf8_lossy();
     let limits = &sandbox.plan.stage.limits;
-    let call = match read_body(body, limits.args()).await {
+    let call = match read_body(body, limits.args(), &sandbox.plan.stage.meter).await {
         Ok(text) => off_the_workers(text.len() > 64 << 10, || Call::from_text(&name, &text, Via::Http, limits)),
         Err(error) => Call::refused(&name, Via::Http, error),
     };

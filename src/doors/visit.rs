@@ -58,7 +58,8 @@ impl Visit {
     }
 
     pub async fn read(&self, body: Body) -> Result<Bytes, ToolError> {
-        read_body(body, self.agent.sandbox.plan.stage.limits.args()).await
+        let stage = &self.agent.sandbox.plan.stage;
+        read_body(body, stage.limits.args(), &stage.meter).await
     }
 
     /// Makes the calls that were last meant, as one group.

@@ -7,6 +7,7 @@ mod cases;
 mod demo;
 mod duffel;
 mod exports;
+mod limits;
 mod mail;
 mod mcp;
 mod openapi;

@@ -48,7 +48,7 @@ async fn answer(agent: Result<Agent, ApiError>, request: Request) -> Response {
         Err(ApiError(error)) => return error::response(error),
     };
     let (head, body) = request.into_parts();
-    let body = read_body(body, sandbox.plan.stage.limits.body()).await;
+    let body = read_body(body, sandbox.plan.stage.limits.body(), &sandbox.plan.stage.meter).await;
     let is_large = body.as_ref().is_ok_and(|body| body.len() > LARGE);
     let (Plan { mut calls, form }, mask) = off_the_workers(is_large, || translate(&head, body.as_deref()));
     if head.uri.path().contains("/threads/") {

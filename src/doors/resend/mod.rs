@@ -74,7 +74,7 @@ async fn answer(agent: Result<Agent, ApiError>, request: Request) -> Response {
     };
     let limits = &sandbox.plan.stage.limits;
     // Read on a GET too, where Python's SDK sends `{}`.
-    let body = read_body(body, limits.body()).await;
+    let body = read_body(body, limits.body(), &sandbox.plan.stage.meter).await;
     let is_large = body.as_ref().is_ok_and(|body| body.len() > LARGE);
     let (mut calls, form) = off_the_workers(is_large, || translate(&head, body.as_deref(), limits));
 

@@ -133,7 +133,10 @@ impl LikeState {
         };
         let describe = |field: FieldChange<'_>| {
             let [from, to] = [&plain[0], &plain[1]].map(|record| reach(record, &field.path).unwrap_or(&Value::Null));
-            let difference = FieldChange { from, to, path: field.path }.as_difference();
+            let mut difference = FieldChange { from, to, path: field.path }.as_difference();
+            if wanted.0.op() == Op::Updated && from.is_null() {
+                difference.wanted = "no change".to_owned();
+            }
             let reference = evidence.plan.reference.iter().flat_map(|reference| &reference.changes);
             match reference.filter(|change| wanted.1.contains_key(&*change.id)).find(|change| *from == *change.id) {
                 Some(named) => Difference { wanted: format!("the id of {}", in_words(named, evidence)), ..difference },
@@ -194,12 +197,24 @@ impl Rule for LikeState {
             }
             Some(first) => {
                 let more = if missing.len() > 1 {
-                    format!(", nor {} of its", words::counted(missing.len() - 1, "more change"))
+                    format!(", nor {}", words::counted(missing.len() - 1, "more change"))
                 } else {
                     String::new()
                 };
-                let message =
-                    format!("Expected {}, as in the reference, but did not find it{more}.", in_words(first, evidence));
+                let twins = self
+                    .essence(first, &their_aliases, evidence)
+                    .and_then(|essence| wanted.get(&essence))
+                    .map_or(1, Vec::len);
+                let message = match twins {
+                    1 => format!(
+                        "Expected {}, as in the reference, but did not find it{more}.",
+                        in_words(first, evidence)
+                    ),
+                    _ => format!(
+                        "Expected {} {twins} times, as in the reference, but found fewer.",
+                        in_words(first, evidence)
+                    ),
+                };
                 Finding::too_few(message, Vec::new(), move |spoken| {
                     let is_like = |change: &Change| change.table == first.table && change.op() == first.op();
                     let differences = |change: &Change| {
