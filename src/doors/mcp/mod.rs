@@ -40,7 +40,7 @@ pub fn routes() -> Router<App> {
 async fn exchange(Agent { sandbox, idempotency_key }: Agent, request: Request) -> Response {
     let (mut parts, body) = request.into_parts();
     let limits = sandbox.plan.stage.limits;
-    let (call, rest) = match read_body(body, limits.body()).await {
+    let (call, rest) = match read_body(body, limits.body(), &sandbox.plan.stage.meter).await {
         Ok(bytes) => off_the_workers(bytes.len() > 64 << 10, || take_call(bytes, &limits)),
         Err(error) => {
             // Nothing but a call is ever this large, and only a header can still name its tool.
