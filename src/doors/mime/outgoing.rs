@@ -115,7 +115,7 @@ impl Outgoing {
             "from" => drop(mailboxes(header.raw()).first().map(|first| self.set_sender(first, &header.decoded()))),
             "to" | "cc" | "bcc" => {
                 // With an envelope the header only sorts its addresses, so any reading of it will do.
-                let decoded = has_envelope.then(|| mailboxes(&header.decoded())).unwrap_or_default();
+                let decoded = if has_envelope { mailboxes(&header.decoded()) } else { Vec::new() };
                 self.add_addressees(&name, [mailboxes(header.raw()), decoded].concat());
                 if has_envelope || header.raw().contains(['<', '(', ':']) {
                     self.add_header(header.name, &header.decoded());

@@ -84,7 +84,7 @@ async fn a_client_that_is_silent_or_never_ends_its_line_is_sent_away() {
     }
     let library = Library::new(<Options as clap::Parser>::parse_from(["test"]).limits, Vec::new()).unwrap();
     let host = Ipv4Addr::LOCALHOST.into();
-    let config = server::Config { host, port: 0, smtp_port: 0, public_url: None, admin_key: None };
+    let config = server::Config { host, port: 0, smtp_port: 0, public_url: None, admin_key: None, node: None };
     let app = server::Server::start(config, library).unwrap().app;
     let patience = Patience { login: Duration::from_millis(50), step: Duration::from_millis(50) };
     for trickles in [false, true] {
