@@ -80,18 +80,7 @@ fn read_passenger(passenger: &Field<'_>, unnamed: &mut Vec<&Value>) -> Result<Va
         .at("email")
         .text_like("invalid_email_address", "a mail address", |email| address::parse(email).is_ok())?;
     passenger.at("phone_number").text_like("invalid_phone_number", "a number like +14155550123", is_phone_number)?;
-    let mut read = passenger.pick(&[
-        "id",
-        "title",
-        "gender",
-        "given_name",
-        "family_name",
-        "born_on",
-        "email",
-        "phone_number",
-        "infant_passenger_id",
-        "loyalty_programme_accounts",
-    ]);
+    let mut read = passenger.pick(&render::ORDER_PASSENGER);
     read["type"] = unnamed.remove(place)["type"].clone();
     Ok(read)
 }

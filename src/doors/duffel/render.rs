@@ -6,6 +6,21 @@ use serde_json::{Value, json};
 use stuntbox_kit::json::{items, merge_patch, text};
 use stuntbox_kit::random_fraction;
 
+/// What an order keeps of each passenger.
+pub const ORDER_PASSENGER: [&str; 11] = [
+    "id",
+    "type",
+    "title",
+    "gender",
+    "given_name",
+    "family_name",
+    "born_on",
+    "email",
+    "phone_number",
+    "infant_passenger_id",
+    "loyalty_programme_accounts",
+];
+
 /// Capitals and digits that depend only on `seed`.
 pub fn token(seed: &str, length: u64) -> String {
     let start = random_fraction(&seed.bytes().map(u64::from).collect::<Vec<_>>()).to_bits();
@@ -235,18 +250,6 @@ pub fn order(order: &Value) -> Value {
         json!({"type": "electronic_ticket", "unique_identifier": number, "passenger_ids": [passenger["id"]]})
     };
     let due = order.get("payment_required_by").filter(|_| awaits_payment(order));
-    let fields = [
-        "id",
-        "type",
-        "title",
-        "gender",
-        "given_name",
-        "family_name",
-        "born_on",
-        "email",
-        "phone_number",
-        "infant_passenger_id",
-    ];
     let details = json!({
         "booking_reference": booking_reference(order),
         "type": if order["payment_required_by"].is_null() { "instant" } else { "hold" },
@@ -255,7 +258,7 @@ pub fn order(order: &Value) -> Value {
         "synced_at": order["created_at"],
         "cancelled_at": order["cancelled_at"],
         "cancellation": order["cancellation"].is_object().then(|| cancellation(&order["cancellation"])),
-        "passengers": passengers(people, &fields),
+        "passengers": passengers(people, &ORDER_PASSENGER),
         "documents": people.iter().filter(|_| !order["paid_at"].is_null()).map(ticket).collect::<Value>(),
         "services": [],
         "airline_initiated_changes": [],

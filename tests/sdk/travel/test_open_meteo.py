@@ -33,7 +33,10 @@ def test_each_point_agrees_with_get_weather_day_by_day(new_sandbox, method):
     for city, response in zip(["Denver", "Tokyo"], forecast(sandbox, params, method), strict=True):
         daily = response.Daily()
         times = range(daily.Time(), daily.TimeEnd(), daily.Interval())
-        dates = [datetime.fromtimestamp(time + response.UtcOffsetSeconds(), timezone.utc).date().isoformat() for time in times]
+        dates = [
+            datetime.fromtimestamp(time + response.UtcOffsetSeconds(), timezone.utc).date().isoformat()
+            for time in times
+        ]
         days = [sandbox.call("get_weather", city=city, date=date) for date in dates]
         assert (dates[0], len(dates)) == ("2026-07-25", 16)
         for place, field in enumerate(["high_f", "low_f", "rain_chance"]):
