@@ -10,6 +10,8 @@ mod cli;
 mod doors;
 mod error;
 mod fault;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod library;
 mod limits;
 mod outbound;
@@ -22,5 +24,3 @@ mod trials;
 
 #[doc(hidden)]
 pub use cli::main;
-#[doc(hidden)]
-pub use doors::smtp::dialogue as smtp_dialogue;

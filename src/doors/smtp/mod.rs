@@ -161,7 +161,7 @@ impl Connection {
     }
 }
 
-fn to_call(envelope: &Envelope, raw: Vec<u8>) -> Call {
+pub fn to_call(envelope: &Envelope, raw: Vec<u8>) -> Call {
     let mut mail = Outgoing::read(&raw, Some(&envelope.to));
     if !mail.extra.contains_key("from") {
         mail.set_sender(&envelope.from, "");

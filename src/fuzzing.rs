@@ -1,0 +1,113 @@
+//! What the fuzz targets in `fuzz/` run. Each takes any bytes, and panics only on a bug.
+//!
+//! They live here, where the private modules are in reach, and so that the tests can run them on
+//! the seeds in `fuzz/seeds/`. A finding is kept by adding it there.
+
+use std::sync::LazyLock;
+
+use clap::{Args, FromArgMatches};
+use serde_json::{Value, json};
+use stuntbox_email::query::{self, Unknown};
+use stuntbox_kit::matcher::{Context, Matcher, Scope};
+use stuntbox_kit::shape::Shape;
+use stuntbox_kit::{address, date, document};
+
+use crate::doors::smtp::dialogue::{Dialogue, Step};
+use crate::library::{DEFAULT_NOW, Library};
+use crate::limits::Limits;
+use crate::scenario::Plan;
+use crate::{bundle, outcome};
+
+static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+    let defaults = Limits::augment_args(clap::Command::new("fuzz")).get_matches_from(["fuzz", "--max-script-ms", "20"]);
+    Library::new(Limits::from_arg_matches(&defaults).unwrap(), Vec::new()).unwrap()
+});
+
+fn yaml(bytes: &[u8]) -> Option<Value> {
+    document::parse_yaml(&document::decode(bytes).ok()?).ok()?.pop()
+}
+
+/// A bundle, which holds a scenario. One that runs can be graded, and its own bundle runs too.
+pub fn scenario(bytes: &[u8]) {
+    let Some(document) = yaml(bytes) else { return };
+    let Ok(first) = bundle::replay(&LIBRARY, &document) else { return };
+    if let Ok(request) = document::typed(&first.request) {
+        let _ = outcome::grade(&first.plan, &first.run, request);
+    }
+    let second = bundle::replay(&LIBRARY, &bundle::of(&first.plan, &first.run)).unwrap();
+    assert_eq!(first.run.changes().len(), second.run.changes().len());
+}
+
+/// `[matcher, record]`, against the shape of every collection, and against none.
+pub fn matcher(bytes: &[u8]) {
+    let Some(pair) = yaml(bytes) else { return };
+    let plan = Plan::compile(&LIBRARY, &json!({})).unwrap();
+    let mut inferred = Shape::any().clone();
+    Shape::widen(&mut inferred, &pair[1]);
+    for shape in plan.shapes.iter().chain([Shape::any(), &inferred]) {
+        let Ok(matcher) = Matcher::for_records(&pair[0], shape, &Scope::default()) else { continue };
+        for context in [false, true].map(|wide| Context { wide, bindings: &[] }) {
+            let holds = matcher.matches_record("7", &pair[1], context);
+            assert_eq!(matcher.differences("7", &pair[1], context).is_empty(), holds, "{}", matcher.describe(context));
+        }
+    }
+}
+
+/// Dates and addresses. A normal form reads as itself.
+pub fn text(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    if let Ok(day) = date::parse(&text) {
+        assert_eq!(date::parse_exact(&day.to_string()), Some(day));
+    }
+    if let Ok(instant) = date::parse_instant_or_date(&text) {
+        assert_eq!(date::parse_instant(&instant.to_string()), Ok(instant));
+    }
+    if let Ok(addresses) = address::parse_list(&text) {
+        assert_eq!(address::parse_list(&addresses.join(", ")), Ok(addresses));
+    }
+}
+
+/// A search, over the default mailbox.
+pub fn query(bytes: &[u8]) {
+    let plan = Plan::compile(&LIBRARY, &json!({})).unwrap();
+    for unknown in [Unknown::Refused, Unknown::Text] {
+        if let Ok(query) = query::parse(&String::from_utf8_lossy(bytes), DEFAULT_NOW, unknown) {
+            std::hint::black_box(plan.stage.start.list("emails").filter(|(_, mail)| query.matches(mail)).count());
+        }
+    }
+}
+
+/// A client's side of a dialogue. How it is cut into packets makes no difference.
+pub fn smtp(bytes: &[u8]) {
+    let steps = |packet: usize| {
+        let (mut dialogue, mut steps) = (Dialogue::new(2048), Vec::new());
+        for mut input in bytes.chunks(packet) {
+            while let Some(step) = dialogue.step(&mut input) {
+                if let Step::Password(password) = &step {
+                    dialogue.log_in(password == "token");
+                }
+                assert!(dialogue.is_logged_in() || !matches!(step, Step::Mail(..)));
+                steps.push(step);
+            }
+        }
+        steps
+    };
+    let whole = steps(usize::MAX);
+    assert_eq!(whole, steps(7));
+    for step in whole {
+        if let Step::Mail(envelope, raw) = step {
+            Plan::compile(&LIBRARY, &json!({})).unwrap().start().call(crate::doors::smtp::to_call(&envelope, raw));
+        }
+    }
+}
+
+#[test]
+fn no_seed_or_past_finding_breaks_a_target() {
+    type Target = fn(&[u8]);
+    for (name, target) in
+        [("scenario", scenario as Target), ("matcher", matcher), ("text", text), ("query", query), ("smtp", smtp)]
+    {
+        let seeds = std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        assert!(seeds.map(|seed| target(&std::fs::read(seed.unwrap().path()).unwrap())).count() > 0, "{name}");
+    }
+}

@@ -1,0 +1,2 @@
+python_env openapi -r tests/openapi/requirements.txt
+pytest -q tests/openapi
