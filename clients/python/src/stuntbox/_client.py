@@ -1,0 +1,65 @@
+"""A server, which is someone else's or started here, and the sandboxes made on it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ._errors import ApiError
+from ._http import Connection
+from ._process import Folder, start_server
+from ._sandbox import Ledger, Sandbox
+from ._types import Document, Json
+
+ScenarioSource = Document | str | os.PathLike[str] | None
+
+
+class Client:
+    """Uses the server at `url` or `STUNTBOX_SERVER`. With neither it starts one in `cwd`, with the options `args`.
+
+    `admin_key` defaults to `STUNTBOX_ADMIN_KEY`.
+    """
+
+    def __init__(
+        self, url: str | None = None, *, admin_key: str | None = None, args: Sequence[str] = (), cwd: Folder = None
+    ) -> None:
+        url = url or os.environ.get("STUNTBOX_SERVER")
+        admin_key = admin_key or os.environ.get("STUNTBOX_ADMIN_KEY")
+        self._child = None
+        if not url:
+            self._child, url, admin_key = start_server(args, admin_key, cwd)
+        self._connection = Connection(url, admin_key)
+        self.url = self._connection.url
+
+    def sandbox(self, scenario: ScenarioSource = None, /, **keys: Any) -> Sandbox:
+        """A new sandbox from a scenario or its JSON or YAML file. `keys` replace the scenario's."""
+        __tracebackhide__ = True
+        made = self._connection.control("POST", "/v1/sandboxes", {**self._read(scenario), **keys})
+        return Sandbox(self._connection, made, Ledger(), owner=self)
+
+    def close(self) -> None:
+        """Also stops the server, if this client started it."""
+        self._connection.close()
+        if self._child:
+            self._child.stop()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _read(self, scenario: ScenarioSource) -> Json:
+        """The server parses a file and hands it back, so that it means the same here as on the command line."""
+        __tracebackhide__ = True
+        if not isinstance(scenario, str | os.PathLike):
+            return dict(scenario or {})
+        file = Path(scenario)
+        media = "application/json" if file.suffix.lower() == ".json" else "application/yaml"
+        try:
+            made = self._connection.control("POST", "/v1/sandboxes", file.read_bytes(), media=media)
+        except ApiError as error:
+            hint = "; a sandbox takes a file with one scenario" if error.status == 422 and not error.path else ""
+            raise ApiError(error.code, f"{file}: {error.message}{hint}", error.status, error.path) from None
+        with Sandbox(self._connection, made, Ledger(), owner=self) as sandbox:
+            return dict(sandbox.bundle()["scenario"])

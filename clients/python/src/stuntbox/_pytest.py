@@ -1,0 +1,189 @@
+"""The pytest plugin: the `sandbox` fixture and the `stuntbox` marker.
+
+All the trials of a test are one item, so xdist keeps them in one process. Each is a whole round of setup,
+call and teardown, and so has fixtures of its own. The last one's call gives the verdict on them all.
+"""
+
+import hashlib
+import json
+import os
+import re
+import warnings
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+import pytest
+from _pytest.runner import runtestprotocol
+from _pytest.unittest import TestCaseFunction
+
+from . import _trials
+from ._async import AsyncSandbox
+from ._client import Client
+from ._errors import ApiError
+from ._sandbox import Sandbox
+from ._types import Json
+
+
+@dataclass
+class Test:
+    scenario: Json
+    trials: int
+    require: int
+    repeated: bool = False
+    number: int = 0
+    sandbox: Sandbox | None = None
+    done: list[_trials.Trial] = field(default_factory=list)
+
+
+CLIENT = pytest.StashKey[Client]()
+TEST = pytest.StashKey[Test]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addini("stuntbox_args", "options for the stuntbox server that the plugin starts", type="args")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "stuntbox(file=None, **keys): the scenario of the test's sandbox")
+
+
+@pytest.fixture
+def sandbox(request: pytest.FixtureRequest) -> Iterator[Sandbox]:
+    """A new stuntbox sandbox, from the scenario in the test's `stuntbox` marker."""
+    try:
+        test = _test_of(request.node)
+        if test.trials > 1 and not test.repeated:
+            raise ValueError("trials need a pytest test (not a unittest.TestCase) that names the sandbox fixture")
+        seed = test.scenario.get("seed") or 0
+        keys = {"seed": (seed + test.number) % 2**64} if test.number and type(seed) is int else {}
+        made = _client(request.config).sandbox(test.scenario, **keys)
+    except (ApiError, OSError, TypeError, ValueError) as error:
+        raise pytest.fail.Exception(f"stuntbox: {error}", pytrace=False) from None
+    name = request.node.nodeid + (f" trial {test.number}" if test.trials > 1 else "")
+    made._ledger.keep = lambda bundle: _keep(request.config, name, bundle)
+    test.sandbox = made
+    with made:
+        yield made
+
+
+@pytest.fixture
+def async_sandbox(sandbox: Sandbox) -> AsyncSandbox:
+    """The `sandbox` fixture's sandbox, with methods to await."""
+    return AsyncSandbox(sandbox)
+
+
+@pytest.fixture
+def stuntbox_trial(request: pytest.FixtureRequest, sandbox: Sandbox) -> int:
+    """The number of this trial, from 0."""
+    return _test_of(request.node).number
+
+
+def _client(config: pytest.Config) -> Client:
+    if CLIENT not in config.stash:
+        config.stash[CLIENT] = Client(args=config.getini("stuntbox_args"), cwd=config.rootpath)
+        config.add_cleanup(config.stash[CLIENT].close)
+    return config.stash[CLIENT]
+
+
+def _test_of(item: pytest.Item) -> Test:
+    """A nearer marker's keys replace those of its class and module."""
+    if TEST not in item.stash:
+        scenario: Json = {}
+        for _, marker in sorted(item.iter_markers_with_node("stuntbox"), key=lambda pair: len(pair[0].listchain())):
+            keys = dict(marker.kwargs)
+            for source in (*marker.args, *([keys.pop("file")] if "file" in keys else [])):
+                if isinstance(source, str | os.PathLike):
+                    near, far = item.path.parent / source, item.config.rootpath / source
+                    source = far if far.exists() and not near.exists() else near
+                    source = _client(item.config)._read(source)
+                scenario |= source
+            scenario |= keys
+        item.stash[TEST] = Test(scenario, *_trials.plan(scenario))
+    return item.stash[TEST]
+
+
+def _keep(config: pytest.Config, name: str, bundle: Json) -> Path | None:
+    chosen = os.environ.get("STUNTBOX_KEEP")
+    folder = config.invocation_params.dir / chosen if chosen else config.rootpath / ".stuntbox"
+    text = json.dumps(bundle, indent=1)
+    words = re.sub(r"\W+", "-", name.rpartition(".py::")[2], flags=re.A).strip("-")[:100]
+    file = folder / f"{words}-{hashlib.sha256((name + text).encode()).hexdigest()[:8]}.json"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if not chosen:
+            (folder / ".gitignore").write_text("*\n")
+        file.write_text(text)
+    except OSError as error:
+        warnings.warn(f"stuntbox could not keep the run: {error}", stacklevel=1)
+        return None
+    return file
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
+    if not item.get_closest_marker("stuntbox") or "sandbox" not in getattr(item, "fixturenames", ()):
+        return None
+    try:
+        test = _test_of(item)
+    except (ApiError, OSError, TypeError, ValueError):
+        return None  # The fixture meets it again, and reports it as this test's.
+    if test.trials == 1 or isinstance(item, TestCaseFunction):
+        return None
+    test.repeated = True
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    broken = None
+    for number in range(test.trials):
+        test.number, test.sandbox = number, None
+        # With its parent as the next item, only the test's own fixtures are torn down.
+        following = nextitem if number == test.trials - 1 else cast(pytest.Item, item.parent)
+        reports = runtestprotocol(item, log=False, nextitem=following)
+        if not broken and any(report.failed and report.when != "call" for report in reports):
+            broken = reports
+        if getattr(item, "cls", None):
+            vars(item).pop("_instance", None)
+            vars(item)["_obj"] = None
+    # An error in a fixture is no fault of the agent's, and no pass rate excuses it.
+    for report in broken or reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
+
+
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    __tracebackhide__ = True
+    errors: list[BaseException] = []
+    try:
+        yield
+    except (KeyboardInterrupt, pytest.exit.Exception):
+        raise
+    except BaseException as error:
+        test = item.stash.get(TEST, None)
+        # Once there are trials, skipping another must not hide them.
+        is_skip = isinstance(error, pytest.skip.Exception | pytest.xfail.Exception)
+        if not test or not test.sandbox or (is_skip and not test.done):
+            raise
+        errors.append(error)
+    test = item.stash.get(TEST, None)
+    if not test or not test.sandbox:
+        if any(marker.name == "stuntbox" for marker in item.own_markers):
+            pytest.fail("stuntbox: the test has the marker but does not use the sandbox fixture", pytrace=False)
+        return
+    raised, reached = bool(errors), [one.request for one in test.sandbox._ledger.asked]
+    _trials.finish(test.sandbox, test.scenario, errors)
+    if test.trials > 1:
+        test.done.append(_trials.Trial.of(test.number, test.sandbox, reached, errors))
+        if test.number == test.trials - 1:
+            _trials.check_what_was_not_reached(test.done, test.sandbox)
+            passed, report = _trials.verdict(test.done, test.trials, test.require)
+            item.user_properties.append(("stuntbox", report.partition("\n")[0]))
+            item.add_report_section("call", "stuntbox", report if passed else "")
+            if not passed:
+                pytest.fail(report, pytrace=False)
+    elif raised:
+        item.add_report_section("call", "stuntbox", _trials.beside_the_first(errors, test.sandbox))
+        raise errors[0]
+    elif errors:
+        pytest.fail("\n".join(map(str, errors)), pytrace=False)

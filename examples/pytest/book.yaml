@@ -1,0 +1,6 @@
+prompt: Book FL-100 on 2026-08-01 for A. Rivera.
+faults:
+  - {tool: book_flight, kind: error, probability: 0.2}
+expect:
+  - {created: bookings, where: {passenger_name: A. Rivera}}
+  - not_called: send_email
