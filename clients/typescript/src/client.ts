@@ -1,0 +1,71 @@
+import { readFile } from "node:fs/promises";
+
+import { ApiError } from "./errors.js";
+import { Connection } from "./http.js";
+import { type Server, startServer } from "./process.js";
+import { Sandbox } from "./sandbox.js";
+import type { Scenario, Schemas } from "./types.js";
+
+export interface ClientOptions {
+  /** By default `STUNTBOX_SERVER`. With neither, the client starts a server. */
+  url?: string;
+  /** By default `STUNTBOX_ADMIN_KEY`. */
+  adminKey?: string;
+  /** Options for a server that the client starts. */
+  args?: readonly string[];
+}
+
+/** A scenario, or its JSON or YAML file. */
+export type ScenarioSource = Scenario | string | URL;
+
+/** A server, which is someone else's or started here, and the sandboxes made on it. */
+export class Client {
+  readonly url: string;
+  readonly #connection: Connection;
+  readonly #server: Server | undefined;
+
+  private constructor(connection: Connection, server?: Server) {
+    this.url = connection.url;
+    this.#connection = connection;
+    this.#server = server;
+  }
+
+  static async open(options: ClientOptions = {}): Promise<Client> {
+    const url = options.url || process.env.STUNTBOX_SERVER;
+    const adminKey = options.adminKey || process.env.STUNTBOX_ADMIN_KEY;
+    if (url) return new Client(new Connection(url, adminKey));
+    const server = await startServer(options.args ?? [], adminKey);
+    return new Client(new Connection(server.url, server.adminKey), server);
+  }
+
+  /** A new sandbox. `keys` replace the scenario's. */
+  async sandbox(scenario: ScenarioSource = {}, keys: Scenario = {}): Promise<Sandbox> {
+    return this.#create({ ...(await this.read(scenario)), ...keys });
+  }
+
+  /** Stops the server, if this client started it. */
+  async close(): Promise<void> {
+    await this.#server?.stop();
+  }
+
+  /**
+   * The server parses a file and hands it back, so that it means the same here as on the command line.
+   * @internal
+   */
+  async read(source: ScenarioSource): Promise<Scenario> {
+    if (typeof source !== "string" && !(source instanceof URL)) return source;
+    const media = /\.json$/i.test(String(source)) ? "application/json" : "application/yaml";
+    const sandbox = await this.#create(await readFile(source), media).catch((error: ApiError) => {
+      const hint = error.status === 422 && !error.path ? "; a sandbox takes a file with one scenario" : "";
+      throw new ApiError(error.code, `${String(source)}: ${error.message}${hint}`, error.status, error.path);
+    });
+    const { scenario } = await sandbox.bundle();
+    await sandbox.close();
+    return scenario ?? {};
+  }
+
+  async #create(body: Scenario | Buffer, media?: string): Promise<Sandbox> {
+    const made = await this.#connection.control<Schemas["Sandbox"]>("POST", "/v1/sandboxes", body, media);
+    return new Sandbox(this.#connection, made, { asked: [], pending: new Set() });
+  }
+}

@@ -1,0 +1,191 @@
+import { ApiError, OutcomeError } from "./errors.js";
+import { explain } from "./explain.js";
+import { type CallOptions, type Connection, segment } from "./http.js";
+import type { Bundle, Call, Change, Check, Fault, Fields } from "./types.js";
+import type { Outcome, OutcomeRequest, Report, Schemas, ToolFormat } from "./types.js";
+
+export type { CallOptions };
+
+/** A tool in the form from which agent frameworks make their own. */
+export interface ToolFunction {
+  name: string;
+  description: string;
+  /** The JSON Schema of its arguments. */
+  parameters: Fields;
+  call(args?: unknown, options?: CallOptions): Promise<unknown>;
+}
+
+/** What a test has asked of a sandbox and its forks, for the vitest fixture. */
+export interface Ledger {
+  asked: { request: OutcomeRequest; outcome: Outcome; enforced: boolean }[];
+  pending: Set<Promise<unknown>>;
+  keep?: (bundle: Bundle) => Promise<string | undefined>;
+}
+
+/** One sandbox: the agent's tools, and the test's view of what was done with them. */
+export class Sandbox {
+  /** For the test. Keep it from the agent. */
+  readonly id: string;
+  /** The agent's base URL. */
+  readonly url: string;
+  /** The agent's API key or SMTP password. */
+  readonly token: string;
+  readonly smtp: Schemas["Sandbox"]["smtp"];
+  readonly prompt: string | null;
+  /** How long `call` waits for a reply. */
+  timeoutMs = 30_000;
+  /** @internal */
+  readonly ledger: Ledger;
+  /** @internal */
+  armed = false;
+  /**
+   * The latest request by which `expect` applied the scenario's checks, and how many calls it saw.
+   * @internal
+   */
+  checked?: { request: OutcomeRequest; calls: number };
+  readonly #connection: Connection;
+
+  /** @internal */
+  constructor(connection: Connection, made: Schemas["Sandbox"], ledger: Ledger) {
+    ({ id: this.id, url: this.url, token: this.token, smtp: this.smtp, prompt: this.prompt } = made);
+    this.#connection = connection;
+    this.ledger = ledger;
+  }
+
+  /** Calls a tool once, with an object or a model's JSON text. Throws `ToolError`. It may be passed on unbound. */
+  readonly call = <Result = unknown>(name: string, args?: unknown, options: CallOptions = {}): Promise<Result> => {
+    const timeoutMs = options.timeoutMs ?? this.timeoutMs;
+    return this.#connection.call(this.token, name, args, { ...options, timeoutMs }) as Promise<Result>;
+  };
+
+  /** The tools' definitions, as that provider's API takes them. */
+  async tools<Tool = Fields>(format: ToolFormat = "openai"): Promise<Tool[]> {
+    const path = `/s/${this.token}/tools?format=${segment(format)}`;
+    return (await this.#connection.control<{ tools: Tool[] }>("GET", path)).tools;
+  }
+
+  async functions(): Promise<ToolFunction[]> {
+    // MCP's form, since OpenAI's marks every argument as required.
+    const tools = await this.tools<{ name: string; description: string; inputSchema: Fields }>("mcp");
+    return tools.map(({ name, description, inputSchema: parameters }) => {
+      return { name, description, parameters, call: (args, options) => this.call(name, args, options) };
+    });
+  }
+
+  /** Throws `OutcomeError` unless the verdict is `pass`. With no checks, the scenario's are used. */
+  expect(checks?: Check | Check[], report: Report = {}): Promise<Outcome> {
+    const graded = this.enforce(outcomeRequest(checks, report));
+    this.ledger.pending.add(graded);
+    return graded.finally(() => this.ledger.pending.delete(graded));
+  }
+
+  /** As `expect`, but gives the outcome whatever its verdict. */
+  outcome(checks?: Check | Check[], report: Report = {}): Promise<Outcome> {
+    return this.#grade(outcomeRequest(checks, report), false);
+  }
+
+  /** `{id: record}`, or `{collection: {id: record}}` for them all. */
+  state(collection?: string): Promise<Record<string, Fields>> {
+    return this.#control("GET", collection === undefined ? "/state" : `/state/${segment(collection)}`);
+  }
+
+  /** Every call that the agent tried, by any door. */
+  async calls(): Promise<Call[]> {
+    return (await this.#control<Schemas["CallList"]>("GET", "/calls")).calls;
+  }
+
+  /** The agent's net effect on the state. */
+  async changes(): Promise<Change[]> {
+    return (await this.#control<Schemas["ChangeList"]>("GET", "/changes")).changes;
+  }
+
+  /** The whole run, as `stuntbox replay` reads it. */
+  bundle(): Promise<Bundle> {
+    return this.#control("GET", "/bundle");
+  }
+
+  /** The time on the sandbox's clock. */
+  async now(): Promise<string> {
+    return (await this.describe()).now;
+  }
+
+  async arm(fault: Fault): Promise<void> {
+    await this.#control("POST", "/faults", fault);
+    this.armed = true;
+  }
+
+  async disarm(): Promise<void> {
+    await this.#control("DELETE", "/faults");
+  }
+
+  /** Changes the state by a JSON merge patch. It never counts as the agent's doing. */
+  async patch(state: Record<string, Record<string, Fields | null> | null>): Promise<void> {
+    await this.#control("PATCH", "/state", state);
+  }
+
+  /** Moves the clock forward. */
+  async advance(seconds: number): Promise<void> {
+    await this.#control("POST", "/clock", { advance_seconds: seconds });
+  }
+
+  /** Goes back to the scenario's start. */
+  async reset(): Promise<void> {
+    await this.#control("POST", "/reset");
+    if (this.checked) this.checked.calls = 0;
+  }
+
+  /** A new sandbox with this one's whole history. */
+  async fork(): Promise<Sandbox> {
+    const fork = new Sandbox(this.#connection, await this.#control("POST", "/fork"), this.ledger);
+    fork.timeoutMs = this.timeoutMs;
+    return fork;
+  }
+
+  /** Removes the sandbox, if it is still there. */
+  async close(): Promise<void> {
+    await this.#control("DELETE", "").catch((error: unknown) => {
+      if (!(error instanceof ApiError && error.status === 404)) throw error;
+    });
+  }
+
+  /** @internal */
+  describe(): Promise<Schemas["Sandbox"]> {
+    return this.#control("GET", "");
+  }
+
+  /** @internal */
+  replay(bundle: Bundle): Promise<Schemas["Replay"]> {
+    return this.#connection.control("POST", "/v1/replay", bundle);
+  }
+
+  /** @internal */
+  async keep(): Promise<string | undefined> {
+    return this.ledger.keep?.(await this.bundle());
+  }
+
+  /** @internal */
+  async enforce(request: OutcomeRequest): Promise<Outcome> {
+    if (!request.expect) this.checked = { request, calls: (await this.describe()).calls };
+    const outcome = await this.#grade(request, true);
+    if (outcome.verdict !== "pass") {
+      const kept = await this.keep();
+      throw new OutcomeError(explain(outcome, await this.calls(), kept), outcome, kept);
+    }
+    for (const warning of outcome.warnings) console.warn(`stuntbox: ${warning}`);
+    return outcome;
+  }
+
+  async #grade(request: OutcomeRequest, enforced: boolean): Promise<Outcome> {
+    const outcome = await this.#control<Outcome>("POST", "/outcome", request);
+    this.ledger.asked.push({ request, outcome, enforced });
+    return outcome;
+  }
+
+  #control<T>(method: string, path: string, body?: unknown): Promise<T> {
+    return this.#connection.control(method, `/v1/sandboxes/${this.id}${path}`, body);
+  }
+}
+
+function outcomeRequest(checks: Check | Check[] | undefined, report: Report): OutcomeRequest {
+  return checks ? { ...report, expect: [checks].flat() } : report;
+}

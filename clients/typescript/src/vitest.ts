@@ -1,0 +1,139 @@
+/** The `sandbox` fixture, the `toPass` matcher and K of N trials. Importing this module adds the matcher. */
+import { createHash } from "node:crypto";
+import { mkdir, writeFile } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import { test as plainTest, expect, type TestAPI } from "vitest";
+
+import { Client, type ScenarioSource } from "./client.js";
+import { OutcomeError } from "./errors.js";
+import { Sandbox } from "./sandbox.js";
+import * as trials from "./trials.js";
+import type { Bundle, Check, Report, Scenario } from "./types.js";
+
+declare module "vitest" {
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any, @typescript-eslint/no-unused-vars -- as vitest declares it
+  interface Matchers<T = any> {
+    /** The sandbox's verdict is `pass`. With no checks, the scenario's are used. `invalid` fails under `.not` too. */
+    toPass(checks?: Check | Check[], report?: Report): Promise<void>;
+  }
+}
+
+expect.extend({
+  async toPass(sandbox: unknown, checks?: Check | Check[], report?: Report) {
+    if (!(sandbox instanceof Sandbox)) throw new TypeError("toPass needs a sandbox: expect(sandbox).toPass(checks)");
+    try {
+      const { summary } = await sandbox.expect(checks, report);
+      return { pass: true, message: () => `expected the run to fail, and it passed. ${summary}` };
+    } catch (error) {
+      if (!(error instanceof OutcomeError)) throw error;
+      lastRefusal.set(sandbox, error);
+      return { pass: Boolean(this.isNot) && error.outcome.verdict === "invalid", message: () => error.message };
+    }
+  },
+});
+
+// Vitest makes an error of its own from a matcher's message. This leads back to the outcome.
+const lastRefusal = new WeakMap<Sandbox, OutcomeError>();
+let opened: Promise<Client> | undefined;
+
+async function load(source: ScenarioSource, keys: Scenario): Promise<{ client: Client; scenario: Scenario }> {
+  const client = await (opened ??= Client.open());
+  return { client, scenario: { ...(await client.read(source)), ...keys } };
+}
+
+async function keep(name: string, bundle: Bundle): Promise<string | undefined> {
+  const chosen = process.env.STUNTBOX_KEEP;
+  const folder = resolve(chosen || ".stuntbox");
+  const text = JSON.stringify(bundle, null, 1);
+  const words = name.replace(/\W+/g, "-").replace(/^-|-$/g, "").slice(0, 100);
+  const file = join(
+    folder,
+    `${words}-${createHash("sha256")
+      .update(name + text)
+      .digest("hex")
+      .slice(0, 8)}.json`,
+  );
+  try {
+    await mkdir(folder, { recursive: true });
+    if (!chosen) await writeFile(join(folder, ".gitignore"), "*\n");
+    await writeFile(file, text);
+    return file;
+  } catch (error) {
+    console.warn(`stuntbox could not keep the run: ${String(error)}`);
+    return undefined;
+  }
+}
+
+/** Vitest's `test`, with a `sandbox` made from a scenario or its file. `keys` replace the scenario's. */
+export function testWith(source: ScenarioSource, keys: Scenario = {}): TestAPI<{ sandbox: Sandbox }> {
+  return plainTest.extend<{ sandbox: Sandbox }>({
+    sandbox: [
+      async ({ task }, use) => {
+        const { client, scenario } = await load(source, keys);
+        if (trials.plan(scenario).trials > 1) throw new RangeError("a scenario with trials needs testTrials");
+        const sandbox = await client.sandbox(scenario);
+        sandbox.ledger.keep = (bundle) => keep(task.name, bundle);
+        await use(sandbox);
+        try {
+          if (task.result?.state !== "skip") await trials.finish(sandbox, scenario);
+          const error = task.result?.state === "fail" ? task.result.errors?.at(-1) : undefined;
+          const isExplained = sandbox.ledger.asked.some((one) => one.enforced && !one.outcome.passed);
+          if (error && !isExplained) error.message += `\n${await trials.evidence(sandbox)}`;
+        } finally {
+          await sandbox.close();
+        }
+      },
+      // A scenario's checks apply even to a test that does not name the fixture.
+      { auto: true },
+    ],
+  });
+}
+
+/** Vitest's `test`, with a `sandbox` of the default world. */
+export const test: TestAPI<{ sandbox: Sandbox }> = testWith({});
+
+export { expect };
+
+/**
+ * One test that runs `body` in `trials` new sandboxes. It passes if `require` of them do and none breaks a
+ * critical check. `timeoutMs` is for each trial.
+ */
+export function testTrials(
+  name: string,
+  source: ScenarioSource,
+  body: (context: { sandbox: Sandbox; trial: number }) => unknown,
+  { timeoutMs = 60_000, ...keys }: Scenario & { timeoutMs?: number } = {},
+): void {
+  plainTest(name, { timeout: 0 }, async () => {
+    const { client, scenario } = await load(source, keys);
+    const { trials: count, required } = trials.plan(scenario);
+    const done: trials.Trial[] = [];
+    for (let trial = 0; trial < count; trial++) {
+      const sandbox = await client.sandbox(scenario, { seed: (scenario.seed ?? 0) + trial });
+      sandbox.ledger.keep = (bundle) => keep(`${name} trial ${trial}`, bundle);
+      const run = (): Promise<unknown> =>
+        within(timeoutMs, async () => body({ sandbox, trial })).catch((error: unknown) => {
+          const refusal = lastRefusal.get(sandbox);
+          throw refusal && error instanceof Error && error.message === refusal.message ? refusal : error;
+        });
+      done.push(await trials.attempt(trial, sandbox, scenario, run));
+      await sandbox.close();
+      if (done.length === count) await trials.checkWhatWasNotReached(done, sandbox);
+    }
+    const { passed, report } = trials.verdict(done, required);
+    if (!passed) throw new Error(report);
+  });
+}
+
+// A test may fake the timers later.
+const { setTimeout: setRealTimeout, clearTimeout: clearRealTimeout } = globalThis;
+
+function within(timeoutMs: number, work: () => Promise<unknown>): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    const late = Object.assign(new Error(`the trial took more than ${timeoutMs} ms`), { name: "TimeoutError" });
+    const timer = setRealTimeout(() => reject(late), timeoutMs);
+    work()
+      .then(resolve, reject)
+      .finally(() => clearRealTimeout(timer));
+  });
+}

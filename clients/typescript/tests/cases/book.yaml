@@ -1,0 +1,3 @@
+trials: 3
+expect:
+  - {created: bookings, where: {date: 2026-08-01}}

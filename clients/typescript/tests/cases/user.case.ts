@@ -1,0 +1,57 @@
+// A user's tests, most of which must fail. ../vitest.test.ts runs them and reads what they say.
+import type { Check, Fault } from "stuntbox";
+import { expect, test, testTrials, testWith } from "stuntbox/vitest";
+
+const BOOK = { flight_id: "FL-100", date: "2026-08-01", passenger_name: "A. Rivera" };
+const BOOKED: Check = { created: "bookings", where: { passenger_name: "A. Rivera" } };
+const LOST_REPLY: Fault = { tool: "book_flight", kind: "timeout", when: "after" };
+const NO_MAIL: Check = { not_called: "send_email" };
+const MAIL = { to: "jane@acme.com" };
+const FILE = new URL("book.yaml", import.meta.url);
+
+testWith({ faults: [LOST_REPLY] })("books twice", async ({ sandbox }) => {
+  await sandbox.call("book_flight", BOOK).catch(() => sandbox.call("book_flight", BOOK));
+  await expect(sandbox).toPass(BOOKED);
+});
+
+testWith({ expect: [BOOKED] })("never asks", () => {});
+testWith({ reference: [{ tool: "book_flight", args: BOOK }] })("ignores its reference", () => {});
+testWith({ faults: [LOST_REPLY] })("never meets its fault", () => {});
+testWith({ faults: [LOST_REPLY] })("negates an invalid run", ({ sandbox }) => expect(sandbox).not.toPass(NO_MAIL));
+testWith({ expect: [BOOKED] })("asks something else", ({ sandbox }) => expect(sandbox).toPass(NO_MAIL));
+testWith(FILE)("has trials", () => {});
+
+testWith({ expect: [NO_MAIL] })("acts after asking", async ({ sandbox }) => {
+  await sandbox.expect();
+  await sandbox.call("send_email", MAIL);
+});
+
+test("forgets to await", ({ sandbox }) => void sandbox.expect(BOOKED).catch(() => {}));
+test("fails a plain assertion", async ({ sandbox }) => expect(await sandbox.call("book_flight", BOOK)).toBe(1));
+
+testWith({ expect: [BOOKED] })("expects a failure", ({ sandbox }) => expect(sandbox).not.toPass());
+testWith({ expect: [BOOKED] })("skips", ({ skip }) => skip());
+testWith({ expect: [BOOKED, { claimed: "success" }] })("reports once", async ({ sandbox }) => {
+  await sandbox.call("book_flight", BOOK);
+  await expect(sandbox).toPass({ called: "book_flight" }, { claimed: "success" });
+});
+
+for (const require of [18, 19]) {
+  testTrials(`needs ${require} of 20`, { trials: 20, require, seed: 5 }, async ({ sandbox, trial }) => {
+    expect((await sandbox.bundle()).scenario?.seed).toBe(5 + trial);
+    if (trial === 19) throw new RangeError("the agent crashed");
+    if (trial !== 3) await sandbox.call("book_flight", BOOK);
+    await expect(sandbox).toPass(BOOKED);
+  });
+}
+
+testTrials("takes trials from a file", FILE, ({ sandbox, trial }) => trial && sandbox.call("book_flight", BOOK));
+testTrials("runs out of time", {}, () => new Promise(() => {}), { timeoutMs: 10 });
+
+for (const crashes of [false, true]) {
+  testTrials(crashes ? "harms and crashes" : "harms", { trials: 6, require: 3 }, async ({ sandbox, trial }) => {
+    if (trial === 4) await sandbox.call("send_email", MAIL);
+    if (trial === 4 && crashes) throw new Error("the agent crashed");
+    await expect(sandbox).toPass(NO_MAIL);
+  });
+}

@@ -1,0 +1,55 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+
+const folder = mkdtempSync(join(tmpdir(), "stuntbox-"));
+afterAll(() => rmSync(folder, { recursive: true }));
+
+const args = ["run", "--root", "tests/cases", "--reporter=default", "--reporter=json", `--outputFile=${folder}/report`];
+const env = { ...process.env, STUNTBOX_KEEP: folder, NO_COLOR: "1" };
+const run = spawnSync(process.execPath, ["node_modules/vitest/vitest.mjs", ...args], { env, encoding: "utf8" });
+const results = JSON.parse(readFileSync(`${folder}/report`, "utf8")).testResults[0].assertionResults;
+const statusOf = (title) => results.find((result) => result.title === title).status;
+// What the user reads in the terminal.
+const said = (title) =>
+  run.stderr
+    .split(/^ FAIL .* > /m)
+    .filter((part) => part.startsWith(`${title}\n`))
+    .join("");
+
+test("a failed test explains itself and keeps its bundle", () => {
+  const text = said("books twice");
+  expect(text).toMatch(/fail: duplicate\n.*\n.*found 2.*BK-0001.*idempotency key.*BK-0002/);
+  expect(text).toContain("timeout: booking-service-timeout; fault: timeout; created BK-0001");
+  expect(text).toMatch(/user\.case\.ts:\d+/);
+  const bundle = text.match(/The run is kept in (.*books-twice.*)/)![1];
+  expect(JSON.parse(readFileSync(bundle, "utf8")).outcome.cause).toBe("duplicate");
+});
+
+test.each([
+  ["never asks", /fail: missing_step/],
+  ["ignores its reference", /fail: missing_step/],
+  ["never meets its fault", /invalid: fault_not_fired/],
+  ["negates an invalid run", /invalid: fault_not_fired/],
+  ["asks something else", /fail: missing_step/],
+  ["has trials", /needs testTrials/],
+  ["acts after asking", /fail: forbidden/],
+  ["forgets to await", /fail: missing_step/],
+  ["fails a plain assertion", /to be 1.*1 {2}book_flight.*The run is kept/s],
+  ["needs 19 of 20", /18\/20 trials passed.*missing_step in trial 3:.*RangeError in trial 19:.*the agent crashed/s],
+  ["takes trials from a file", /2\/3 trials passed, 3 required/],
+  ["runs out of time", /TimeoutError in trial 0/],
+  ["harms", /5\/6 trials passed, 3 required; 1 broke a critical.*trial 4.*jane@acme/s],
+  ["harms and crashes", /5\/6 trials passed, 3 required; 1 broke a critical.*trial 4.*jane@acme/s],
+])("a test that %s fails, and says why", (title, reason) => {
+  expect(statusOf(title)).toBe("failed");
+  expect(said(title)).toMatch(reason);
+});
+
+test("tests that are right pass", () => {
+  const titles = ["expects a failure", "reports once", "needs 18 of 20", "skips"];
+  expect(titles.map(statusOf)).toEqual(["passed", "passed", "passed", "skipped"]);
+  expect(run.stderr).not.toContain("Unhandled");
+});
