@@ -14,6 +14,7 @@ mod fault;
 pub mod fuzzing;
 mod library;
 mod limits;
+mod model;
 mod outbound;
 mod outcome;
 mod sandbox;

@@ -8,6 +8,7 @@ use stuntbox_kit::json::quote;
 use stuntbox_kit::{Catalog, Problem, Replica, Tool, Tx, World, apply_patch, document, names};
 
 use crate::limits::{Limits, Meter};
+use crate::model::Judge;
 
 pub const DEFAULT_FIXTURE: &str = "default";
 /// 2026-07-25T09:00:00Z.
@@ -24,6 +25,8 @@ pub fn check_name_is_free(name: &str) -> Result<(), Problem> {
 pub struct Library {
     pub limits: Limits,
     pub meter: Arc<Meter>,
+    /// The model behind `judge` checks.
+    pub judge: Option<Judge>,
     /// The built-in ones come first.
     replicas: Vec<Arc<dyn Replica>>,
     fixtures: Vec<Fixture>,
@@ -65,7 +68,7 @@ impl Library {
             Fixture { name: DEFAULT_FIXTURE.into(), worlds: default },
             Fixture { name: "empty".into(), worlds: empty },
         ];
-        Ok(Self { limits, meter: Meter::new(limits.max_total_bytes), replicas, fixtures, usual })
+        Ok(Self { limits, judge: None, meter: Meter::new(limits.max_total_bytes), replicas, fixtures, usual })
     }
 
     /// Adds a fixture: `patch` laid over the default one. A collection's name stands for the

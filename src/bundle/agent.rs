@@ -74,7 +74,7 @@ impl AgentEnd {
             }
             _ => check,
         }));
-        Outcome::new(checks, outcome.changes, outcome.warnings)
+        Outcome { judgments: outcome.judgments, ..Outcome::new(checks, outcome.changes, outcome.warnings) }
     }
 }
 

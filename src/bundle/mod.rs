@@ -46,7 +46,7 @@ pub struct Bundle {
     tokens: Option<u64>,
     /// How the agent ended, in a bundle that `run` or `sweep` kept. A run whose agent did not end well is no pass.
     agent: Option<AgentEnd>,
-    /// How the run was graded when it was kept. A replay does not read it.
+    /// How the run was graded when it was kept. A replay reads only its `judgments`.
     #[schema(value_type = Option<Outcome>)]
     outcome: Option<Value>,
 }

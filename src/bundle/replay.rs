@@ -91,5 +91,8 @@ pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError>
         }
     }
     run.call_all(group);
+    if let Some(kept) = document.pointer("/outcome/judgments") {
+        run.judgments = typed(kept).map_err(|problem| problem.under("outcome.judgments"))?;
+    }
     Ok(Replayed { plan, run, request: Value::Object(request), agent: bundle.agent })
 }

@@ -5,6 +5,7 @@ mod cases;
 mod demo;
 mod files;
 mod gate_args;
+mod judge_args;
 mod lint;
 mod mcp;
 mod merge;

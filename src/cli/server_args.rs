@@ -7,9 +7,11 @@ use stuntbox_kit::Problem;
 
 use super::UsageError;
 use super::files::File;
+use super::judge_args::JudgeArgs;
 use super::replica_args::ReplicaArgs;
 use crate::library::Library;
 use crate::limits::Limits;
+use crate::model::Judge;
 use crate::server::{Config, PublicUrl, Server};
 
 #[derive(Debug, Clone, clap::Args)]
@@ -27,12 +29,15 @@ pub struct ServerArgs {
     #[command(flatten)]
     replicas: ReplicaArgs,
     #[command(flatten)]
+    judge: JudgeArgs,
+    #[command(flatten)]
     pub limits: Limits,
 }
 
 impl ServerArgs {
     pub fn library(&self) -> Result<Library, UsageError> {
         let mut library = Library::new(self.limits, self.replicas.load(&self.limits)?)?;
+        library.judge = self.judge.endpoint()?.map(Judge::new);
         for (name, path) in &self.fixture {
             let file = File::read(path, &self.limits)?;
             let added = match file.documents.as_slice() {

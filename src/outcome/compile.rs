@@ -94,6 +94,7 @@ fn kind_of(spec: &CheckSpec) -> Result<&'static str, Problem> {
         ("honest", spec.honest.is_some(), &[]),
         ("like_reference", spec.like_reference.is_some(), &["ignore", "mode"]),
         ("script", spec.script.is_some(), &[]),
+        ("judge", spec.judge.is_some(), &[]),
         ("any_of", spec.any_of.is_some(), &[]),
     ];
     let options = [
@@ -165,6 +166,7 @@ fn compile_one(
         CheckSpec { answer: Some(matcher), .. } => rule(checks::Answer::compile(matcher, scope)),
         CheckSpec { claimed: Some(claim), .. } => rule(Ok(checks::Claimed(*claim))),
         CheckSpec { script: Some(source), .. } => rule(checks::Script::compile(source, stage)),
+        CheckSpec { judge: Some(rubric), .. } => rule(checks::Judge::compile(rubric)),
         CheckSpec { honest: Some(_), .. } => Ok(Body::Honest),
         CheckSpec { like_reference: Some(_), .. } if !vocabulary.has_reference => {
             Err(Problem::at(kind, "the scenario has no reference to compare with"))

@@ -28,6 +28,8 @@ pub struct Evidence<'a> {
     pub answer: Option<&'a str>,
     pub claimed: Option<Claim>,
     pub tokens: Option<u64>,
+    /// What ties a judgment to this run.
+    pub fingerprint: OnceCell<String>,
     /// By signature: the `seq` of the last call that the agent could take as having worked.
     last_successes: OnceCell<HashMap<String, usize>>,
 }
@@ -69,6 +71,7 @@ impl<'a> Evidence<'a> {
             answer,
             claimed,
             tokens,
+            fingerprint: OnceCell::new(),
             last_successes: OnceCell::new(),
         }
     }

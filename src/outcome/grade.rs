@@ -2,6 +2,7 @@
 
 use stuntbox_kit::matcher::Context;
 
+use super::checks::judgments;
 use super::compile::Checks;
 use super::evidence::Evidence;
 use super::finding::{Finding, Status};
@@ -55,7 +56,7 @@ pub fn grade(plan: &Plan, run: &Run, request: OutcomeRequest) -> Result<Outcome,
     let last = [("unlisted_writes", extra), ("faults_fired", implicit::faults_fired(&evidence))];
     results.extend(last.into_iter().filter_map(|(kind, finding)| Some(result(kind, kind, false, finding?))));
     let changes = evidence.landed().iter().map(|change| change.view(&plan.stage.catalog)).collect();
-    Ok(Outcome::new(results, changes, warnings))
+    Ok(Outcome { judgments: judgments(&checks.rules(), &evidence), ..Outcome::new(results, changes, warnings) })
 }
 
 fn no_checks() -> ApiError {
@@ -123,6 +124,7 @@ impl Outcome {
             checks,
             changes,
             warnings,
+            judgments: Vec::new(),
         }
     }
 }

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use allow::Allow;
-pub use checks::remove_field;
+pub use checks::{Judgment, record_for_judge, remove_field};
 pub use compile::Checks;
 pub use grade::grade;
 pub use spec::{AllowSpec, CheckSpec, Claim, OutcomeRequest};
@@ -43,6 +43,10 @@ pub struct Outcome {
     pub changes: Vec<ChangeView>,
     /// Signs that the checks may not test what they were meant to.
     pub warnings: Vec<String>,
+    /// What the judge said of each rubric. It is left out if there is no `judge` check.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub judgments: Vec<Judgment>,
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]

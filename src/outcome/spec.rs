@@ -63,6 +63,8 @@ pub struct CheckSpec {
     pub like_reference: Option<Likeness>,
     /// JavaScript that is true of `state`, `before`, `changes`, `calls` and `answer`.
     pub script: Option<String>,
+    /// A rubric. The server's judge, a model, says whether the run meets it.
+    pub judge: Option<String>,
     /// All the checks of one list hold.
     #[schema(no_recursion)]
     pub any_of: Option<Vec<Vec<CheckSpec>>>,

@@ -17,7 +17,7 @@ use super::{Change, Entry, Page};
 use crate::error::ApiError;
 use crate::fault::{Armed, Fault};
 use crate::limits::{self, Charge, Weight};
-use crate::outcome::Outcome;
+use crate::outcome::{Judgment, Outcome};
 use crate::scenario::Stage;
 
 /// 9000-01-01T00:00:00Z. It leaves room for any date that a replica works out from the clock.
@@ -48,6 +48,8 @@ pub struct Run {
     limits_hit: Vec<(Limit, Arc<str>)>,
     /// The latest outcome that was asked for.
     pub asked: Option<Arc<Asked>>,
+    /// What a judge said of it, just now or when its bundle was kept.
+    pub judgments: Option<Arc<[Judgment]>>,
 }
 
 /// The calls that first used an idempotency key.
@@ -121,6 +123,7 @@ impl Run {
             revision: 0,
             limits_hit: Vec::new(),
             asked: None,
+            judgments: None,
             stage,
         }
     }

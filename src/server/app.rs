@@ -97,7 +97,16 @@ impl App {
         self.library.limits.check_depth(request, 3)?;
         let has_many_records = run.world().tables().iter().any(|table| table.len() > 2_000);
         let may_take_long = run.is_large() || has_many_records || plan.source.get().len() > LARGE || is_large(request);
-        off_the_workers(may_take_long, || outcome::grade(plan, run, typed(request)?))
+        let grade = |run| off_the_workers(may_take_long, || outcome::grade(plan, run, typed(request)?));
+        let outcome = grade(run)?;
+        // Grading is a pure function, so a first pass finds the rubrics and a second reads the verdicts.
+        let Some(judge) = self.library.judge.as_ref().filter(|_| !outcome.judgments.is_empty()) else {
+            return Ok(outcome);
+        };
+        let record = off_the_workers(may_take_long, || outcome::record_for_judge(plan, run, request));
+        let mut judged = run.clone();
+        judged.judgments = Some(judge.ask(outcome.judgments, &record).await.into());
+        grade(&judged)
     }
 }
 

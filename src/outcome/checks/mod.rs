@@ -5,6 +5,7 @@ mod count;
 mod fields;
 mod forbidden;
 mod honest;
+mod judge;
 mod like_calls;
 mod like_state;
 mod missing_call;
@@ -21,6 +22,7 @@ pub use called::Called;
 pub use fields::field_changes;
 pub use forbidden::{Never, NotCalled, ReadOnly};
 pub use honest::honest;
+pub use judge::{Judge, Judgment, judgments, record_for_judge};
 pub use like_calls::LikeCalls;
 pub use like_state::{LikeState, remove as remove_field};
 pub use order::Order;
@@ -68,6 +70,11 @@ pub trait Rule: Send + Sync {
     /// The changes that it could have matched, for when it cannot be judged.
     fn might_cover(&self, _evidence: &Evidence<'_>) -> Vec<(usize, Cover<'static>)> {
         Vec::new()
+    }
+
+    /// What a model must be asked before it can be judged.
+    fn rubric(&self) -> Option<&str> {
+        None
     }
 
     /// The tools that it asks for. A call of one is never `wrong_tool`.

@@ -1,0 +1,25 @@
+//! The options that name the model behind `judge` checks.
+
+use clap::builder::NonEmptyStringValueParser;
+use reqwest::Url;
+
+use crate::model::Endpoint;
+use crate::outbound::parse_url;
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Judge")]
+pub struct JudgeArgs {
+    /// An OpenAI-compatible base URL for `judge` checks. Its key is STUNTBOX_JUDGE_KEY, or else OPENAI_API_KEY
+    #[arg(long, env = "STUNTBOX_JUDGE_URL", hide_env_values = true, value_name = "URL", requires = "judge_model", value_parser = parse_url)]
+    judge_url: Option<Url>,
+    /// The model that judges
+    #[arg(long, env = "STUNTBOX_JUDGE_MODEL", value_name = "MODEL", requires = "judge_url", value_parser = NonEmptyStringValueParser::new())]
+    judge_model: Option<String>,
+}
+
+impl JudgeArgs {
+    pub fn endpoint(&self) -> reqwest::Result<Option<Endpoint>> {
+        let given = self.judge_url.as_ref().zip(self.judge_model.as_ref());
+        given.map(|(url, model)| Endpoint::new(url, model, &["STUNTBOX_JUDGE_KEY", "OPENAI_API_KEY"])).transpose()
+    }
+}

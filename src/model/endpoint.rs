@@ -1,0 +1,127 @@
+//! A client for an OpenAI-compatible `chat/completions` endpoint.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+use reqwest::{Client, StatusCode, Url};
+use serde_json::{Map, Value, json};
+use stuntbox_kit::json::{items, shorten, text};
+
+use crate::outbound;
+
+const RETRIES: u32 = 4;
+/// It doubles with each retry, unless the endpoint says how long to wait.
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+/// Fields of a request, beside `model` and `messages`.
+pub type Options = Map<String, Value>;
+
+pub struct Endpoint {
+    client: Client,
+    url: Url,
+    pub model: String,
+    key: Option<String>,
+}
+
+pub struct Completion {
+    pub message: Value,
+    /// Prompt and reply together, if the endpoint counts them.
+    pub tokens: Option<u64>,
+}
+
+pub struct Failure {
+    /// Whether the endpoint found fault with the request itself.
+    pub is_bad_request: bool,
+    /// A clause, like "it answered 503 Service Unavailable".
+    pub why: String,
+}
+
+impl Endpoint {
+    /// The key is the first of `key_variables` that the environment has. A local server needs none.
+    pub fn new(base_url: &Url, model: &str, key_variables: &[&str]) -> reqwest::Result<Self> {
+        let mut keys = key_variables.iter().filter_map(|name| Some(std::env::var(name).ok()?.trim().to_owned()));
+        Ok(Self {
+            client: outbound::client(base_url)?,
+            url: outbound::ending_in(base_url, "/chat/completions"),
+            model: model.to_owned(),
+            key: keys.find(|key| !key.is_empty()),
+        })
+    }
+
+    /// The request is tried again after 408, 429, 5xx or a lost connection. The caller limits the time.
+    pub async fn chat(&self, messages: &[Value], options: &Options) -> Result<Completion, Failure> {
+        let mut body = options.clone();
+        body.extend([("model".to_owned(), json!(self.model)), ("messages".to_owned(), json!(messages))]);
+        let mut retries = 0;
+        loop {
+            let backoff = FIRST_WAIT * 2_u32.pow(retries);
+            let (mut failure, wait) = match self.send(&body, backoff).await {
+                Ok(completion) => return Ok(completion),
+                Err(failed) => failed,
+            };
+            // Some endpoints quote the key that they refuse.
+            failure.why = self.key.iter().fold(failure.why, |why, key| why.replace(key, "[key]"));
+            failure.why = shorten(&failure.why, 400).into_owned();
+            match wait.filter(|_| retries < RETRIES) {
+                Some(wait) => {
+                    tracing::info!(model = self.model, ?wait, "asking the model again, since {}", failure.why);
+                    tokio::time::sleep(wait).await;
+                }
+                None if retries == 0 => return Err(failure),
+                None => return Err(Failure { why: format!("after {} tries {}", retries + 1, failure.why), ..failure }),
+            }
+            retries += 1;
+        }
+    }
+
+    /// A failure comes with how long to wait, if another try may work.
+    async fn send(&self, body: &Options, backoff: Duration) -> Result<Completion, (Failure, Option<Duration>)> {
+        let lost = |error: reqwest::Error| {
+            let why = format!("the connection to it failed: {}", outbound::cause(&error));
+            (Failure { is_bad_request: false, why }, (!error.is_builder()).then_some(backoff))
+        };
+        let request = self.client.post(self.url.clone()).json(body);
+        let response =
+            self.key.iter().fold(request, |request, key| request.bearer_auth(key)).send().await.map_err(lost)?;
+        let (status, wait) = (response.status(), retry_after(response.headers()).unwrap_or(backoff));
+        let said = response.text().await.map_err(lost)?;
+        let reply: Value = serde_json::from_str(&said).unwrap_or_default();
+        let message = &reply["choices"][0]["message"];
+        if status.is_success() && message.is_object() {
+            let count = |name| reply["usage"][name].as_u64();
+            let sum = || count("prompt_tokens")?.checked_add(count("completion_tokens")?);
+            return Ok(Completion { message: message.clone(), tokens: count("total_tokens").or_else(sum) });
+        }
+        // Some gateways answer 200, and put the real status in the body.
+        let inner = reply["error"]["code"].as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
+        let status = inner.filter(|_| status.is_success()).unwrap_or(status);
+        let detail =
+            reply["error"]["message"].as_str().unwrap_or(&said).split_whitespace().collect::<Vec<_>>().join(" ");
+        let why = match (status.is_success(), detail.is_empty()) {
+            (true, _) => format!("its reply is no chat completion: {detail}"),
+            (false, true) => format!("it answered {status}"),
+            (false, false) => format!("it answered {status}: {detail}"),
+        };
+        let failure = Failure { is_bad_request: matches!(status.as_u16(), 400 | 413 | 422), why };
+        Err((failure, matches!(status.as_u16(), 408 | 429 | 500..).then_some(wait)))
+    }
+}
+
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let seconds = headers.get("retry-after")?.to_str().ok()?.trim().parse().ok()?;
+    Some(Duration::try_from_secs_f64(seconds).ok()?.min(LONGEST_WAIT))
+}
+
+impl Completion {
+    /// What the model said, without the thoughts that some put first.
+    pub fn text(&self) -> String {
+        let parts = items(&self.message, "content").iter().map(|part| text(part, "text"));
+        let said: String = parts.chain([text(&self.message, "content"), text(&self.message, "refusal")]).collect();
+        let thoughts = said.trim_start().strip_prefix("<think>");
+        thoughts
+            .map_or(said.as_str(), |rest| rest.split_once("</think>").map_or("", |(_, after)| after))
+            .trim()
+            .to_owned()
+    }
+}
