@@ -4,6 +4,9 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
+use super::model_args::ModelArgs;
 use super::server_args::ServerArgs;
 use super::{UsageError, signals};
 use crate::server::Server;
@@ -18,6 +21,8 @@ pub struct AgentArgs {
     /// The agent's command. It gets STUNTBOX_URL, STUNTBOX_TOKEN, STUNTBOX_PROMPT, STUNTBOX_NOW and STUNTBOX_TRIAL
     #[arg(last = true, value_name = "AGENT")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    model: ModelArgs,
 }
 
 #[derive(Debug, Clone, Copy, clap::Args)]
@@ -35,9 +40,18 @@ pub struct Bench {
 
 impl AgentArgs {
     fn agent(&self) -> Result<Agent, UsageError> {
-        match self.command.split_first() {
-            Some((program, args)) => Ok(Agent::Command(AgentCommand { program: program.clone(), args: args.to_vec() })),
-            None => Err(UsageError("give the agent's command after --, as in: -- python3 agent.py".to_owned())),
+        match (self.command.split_first(), self.model.agent()?) {
+            (Some((program, args)), None) => {
+                Ok(Agent::Command(AgentCommand { program: program.clone(), args: args.to_vec() }))
+            }
+            (None, Some(model)) => Ok(Agent::Model(Box::new(model))),
+            (Some(_), Some(_)) => {
+                Err(UsageError("give either the agent's command or --model (STUNTBOX_MODEL), not both".to_owned()))
+            }
+            (None, None) => Err(UsageError(
+                "give the agent's command after --, as in: -- python3 agent.py; or give --model and --base-url"
+                    .to_owned(),
+            )),
         }
     }
 
@@ -46,9 +60,11 @@ impl AgentArgs {
         let (server, _) = server.start_private()?;
         let runner = Runner::new(server.app.clone(), agent, jobs.into(), self.timeout);
         let (requested, stop) = (signals::stop_requested()?, runner.stop.clone());
+        let judge = server.app.library.judge.as_ref().map(|judge| judge.give_up.clone());
         tokio::spawn(async move {
             requested.await;
             stop.cancel();
+            judge.inspect(CancellationToken::cancel);
         });
         Ok(Bench { server, runner })
     }

@@ -9,6 +9,7 @@ mod judge_args;
 mod lint;
 mod mcp;
 mod merge;
+mod model_args;
 mod new;
 mod outputs;
 mod record;

@@ -7,8 +7,9 @@ use serde::Serialize;
 use stuntbox_kit::Problem;
 use tokio_util::sync::CancellationToken;
 
-use super::AgentCommand;
+use super::{AgentCommand, model};
 use crate::bundle::AgentEnd;
+use crate::model::ModelAgent;
 use crate::outcome::Claim;
 use crate::sandbox::Sandbox;
 use crate::scenario::Plan;
@@ -16,6 +17,7 @@ use crate::server::App;
 
 pub enum Agent {
     Command(AgentCommand),
+    Model(Box<ModelAgent>),
 }
 
 /// One trial, as the agent is to meet it.
@@ -45,6 +47,7 @@ impl Agent {
     pub fn accepts(&self, plan: &Plan) -> Result<(), Problem> {
         match self {
             Self::Command(_) => AgentCommand::accepts(plan),
+            Self::Model(_) => model::accepts(plan),
         }
     }
 
@@ -52,6 +55,7 @@ impl Agent {
     pub async fn act(&self, brief: &Brief<'_>) -> io::Result<(AgentEnd, Said)> {
         match self {
             Self::Command(command) => command.act(brief).await,
+            Self::Model(agent) => Ok(model::act(agent, brief).await),
         }
     }
 }

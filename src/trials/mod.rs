@@ -8,6 +8,7 @@ mod command;
 pub mod gate;
 mod keep;
 pub mod lint;
+mod model;
 mod process;
 mod progress;
 pub mod record;

@@ -11,6 +11,7 @@ mod judge;
 mod limits;
 mod mail;
 mod mcp;
+mod model_loop;
 mod openapi;
 mod operations;
 mod properties;

@@ -102,8 +102,7 @@ async def test_a_socket_fault_raises_and_the_client_goes_on(new_sandbox, connect
 @in_a_loop
 async def test_by_default_a_reset_ends_the_whole_session(new_sandbox):
     sandbox = new_sandbox(faults=[{"tool": "send_email", "kind": "disconnect"}])
-    with pytest.raises(ExceptionGroup) as raised:
+    with pytest.RaisesGroup(httpx2.ReadError, flatten_subgroups=True):
         async with over_http(sandbox) as client:
             with contextlib.suppress(MCPError):
                 await client.call_tool("send_email", MAIL)
-    assert raised.group_contains(httpx2.ReadError)
