@@ -87,7 +87,6 @@ export function search_onestop_flight({ origin, destination, date }, world) {
   const pairs = [];
   const arriving = world.list("flights", { destination });
   const stops = arriving.map((flight) => flight.origin);
-  if (stops.length === 0) return pairs;
   for (const leaving of world.list("flights", { origin, destination: { $in: stops } })) {
     const first = offer(leaving, date);
     if (!first) continue;

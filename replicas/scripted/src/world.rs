@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rquickjs::function::Rest;
 use rquickjs::{Array, Ctx, Function, IntoJs, Object, Result};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use stuntbox_kit::json::{number_text, quote, show};
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
 use stuntbox_kit::shape::{Kind, Reading, Rest as OtherFields, Shape};
@@ -167,10 +167,11 @@ impl Host {
     }
 
     fn matcher(&self, call: &Call<'_>, collection: &Collection) -> Result<Matcher> {
-        let spec = self.argument(call, 1, "the filter")?;
+        let mut spec = self.argument(call, 1, "the filter")?;
         if spec.is_null() {
             return Ok(Matcher::everything());
         }
+        allow_empty_operands(&mut spec);
         // Without a schema, a record may have fields that the data at the start had not.
         let shape = collection.schema.as_ref().map_or(Shape::any(), |schema| &schema.shape);
         let compile = |shape| Matcher::for_records(&spec, shape, &Scope::default());
@@ -226,5 +227,23 @@ impl Host {
 
     fn misuse(&self, call: &Call<'_>, message: impl std::fmt::Display) -> rquickjs::Error {
         self.watch.crash(&call.ctx, format!("world.{}: {message}", call.method))
+    }
+}
+
+/// In a check, an empty `$in` or `$contains` is a mistake. In a script it is an agent's empty search.
+fn allow_empty_operands(spec: &mut Value) {
+    match spec {
+        Value::Array(list) => list.iter_mut().for_each(allow_empty_operands),
+        Value::Object(map) => {
+            map.values_mut().for_each(allow_empty_operands);
+            if let Some(choices) = map.get_mut("$in").and_then(Value::as_array_mut).filter(|list| list.is_empty()) {
+                choices.push(json!({"$exists": true, "$not": {"$exists": true}}));
+            }
+            if map.get("$contains").is_some_and(|part| part == "") {
+                map.shift_remove("$contains");
+                map.entry("$exists").or_insert(true.into());
+            }
+        }
+        _ => {}
     }
 }

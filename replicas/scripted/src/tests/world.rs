@@ -17,6 +17,13 @@ fn a_filter_value_that_the_field_cannot_hold_finds_nothing() {
 }
 
 #[test]
+fn an_empty_search_is_no_mistake_of_the_scripts() {
+    let body =
+        r#"return [{$in: []}, {$not: {$in: []}}, {$contains: ""}].map((tag) => world.ids("notes", {tag}).length)"#;
+    assert_eq!(run(body), Ok(json!([0, 3, 3])));
+}
+
+#[test]
 fn only_put_and_delete_change_the_world() {
     let mut shop = shop(
         r#"world.get("notes", "9").n = 50; world.list("notes")[0].n = 51;
