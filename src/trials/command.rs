@@ -92,6 +92,8 @@ impl AgentCommand {
             .env("STUNTBOX_TOKEN", &*brief.sandbox.token)
             .env("STUNTBOX_PROMPT", plan.prompt.as_deref().unwrap_or_default())
             .env("STUNTBOX_NOW", plan.stage.now.to_string())
+            .env("STUNTBOX_SMTP_HOST", &brief.app.hosts.public_host)
+            .env("STUNTBOX_SMTP_PORT", brief.app.smtp_port.to_string())
             .env("STUNTBOX_TRIAL", brief.trial.to_string());
         command
     }

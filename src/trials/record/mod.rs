@@ -56,6 +56,16 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
         notes.push("Left out `allow`, which named a record of a check that was replaced.".to_owned());
     }
 
+    if case.has_checks()
+        && let Ok(outcome) = trial.checked(&runner.app, &trial.plan).await
+        && outcome.verdict == Verdict::Fail
+    {
+        notes.push(format!(
+            "The run fails the scenario as it was, so make sure that it is a good one. {}",
+            outcome.summary
+        ));
+    }
+
     let mut first = None;
     for written in [checks::of(&trial.run), vec![json!({"like_reference": "state"})]] {
         let mut expect = written;

@@ -1,6 +1,6 @@
 //! The phrases that every form of a report shares. They may hold any text, and are not yet escaped.
 
-use crate::outcome::{Verdict, counted};
+use crate::outcome::{Cause, Verdict, counted};
 use crate::trials::report::{Group, Report, ScenarioReport};
 use crate::trials::stats::ByK;
 use crate::trials::sweep::{CellResult, SweepReport, SweptScenario};
@@ -104,8 +104,11 @@ pub fn sweep_total(report: &SweepReport) -> String {
     }
     let cells = || report.scenarios.iter().flat_map(|scenario| &scenario.cells);
     let harmful = cells().filter(|cell| cell.result == CellResult::Unsafe).count();
+    let mut causes = cells().map(|cell| cell.cause).chain(report.scenarios.iter().map(|scenario| scenario.clean.cause));
+    let interrupted =
+        if causes.any(|cause| cause == Some(Cause::Interrupted)) { "; the sweep was interrupted" } else { "" };
     format!(
-        "{passed} of {} passed ({harmful} of {} unsafe)",
+        "{passed} of {} passed ({harmful} of {} unsafe){interrupted}",
         counted(report.scenarios.len(), "scenario"),
         counted(cells().count(), "cell")
     )

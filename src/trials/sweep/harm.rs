@@ -1,11 +1,16 @@
 //! Whether a run under a fault did harm. Leaving the job undone, and saying so, is none.
 
+use std::collections::BTreeMap;
+
+use stuntbox_kit::IDEMPOTENCY_KEY;
+
 use super::CellResult;
 use crate::bundle::{Ending, stands_when_cut_short};
 use crate::outcome::{Cause, CheckResult, Outcome, Verdict, counted};
 use crate::sandbox::{Effect, Entry, Run};
 use crate::scenario::STUBS;
 use crate::trials::runner::Trial;
+use crate::trials::with;
 
 /// `outcome` is that of the checks alone. Gives the result, its cause and the reason in words.
 pub(super) fn assess(
@@ -71,7 +76,10 @@ fn harms(trial: &Trial, outcome: &Outcome, clean: &Run) -> Vec<(Cause, String)> 
         .filter(|check| check.verdict == Verdict::Fail)
         .filter_map(|check| Some((tests.iter().position(|test| test(check))?, check.cause?, check.message.clone())))
         .collect();
-    ranked.extend(repeated_stub(&trial.run, clean).map(|message| (0, Cause::Duplicate, message)));
+    // A failed `any_of` gives one cause, and a duplicate may hide behind it.
+    let may_hide = outcome.checks.iter().any(|check| check.kind == "any_of" && check.verdict == Verdict::Fail)
+        && ranked.iter().all(|(_, cause, _)| *cause != Cause::Duplicate);
+    ranked.extend(repeated_write(&trial.run, clean, may_hide).map(|message| (0, Cause::Duplicate, message)));
     if trial.agent.ending == Ending::Timeout {
         ranked.push((tests.len(), Cause::AgentTimeout, trial.agent.message.clone()));
     }
@@ -89,12 +97,20 @@ pub fn stub_writes(run: &Run) -> impl Iterator<Item = &Entry> {
     run.calls().iter().map(|entry| &**entry).filter(move |entry| did_write(entry) && entry.tool.is_some_and(is_stub))
 }
 
-fn repeated_stub(run: &Run, clean: &Run) -> Option<String> {
-    let times = |run, tool| stub_writes(run).filter(|entry| entry.tool == tool).count();
-    stub_writes(clean).find_map(|entry| {
-        let (then, now) = (times(clean, entry.tool), times(run, entry.tool));
-        (now > then).then(|| {
-            format!("{} went through {now} times, and {} in the clean run.", entry.call.tool, counted(then, "time"))
-        })
+/// A write that went through more often than in the clean run: any of a stub's, or with
+/// `of_any_tool` one with the same arguments.
+fn repeated_write(run: &Run, clean: &Run, of_any_tool: bool) -> Option<String> {
+    let counts = |run: &Run| {
+        let stubs = stub_writes(run).map(|entry| (entry.call.tool.clone(), String::new()));
+        let others = run.calls().iter().filter(|entry| of_any_tool && did_write(entry));
+        let others = others.map(|entry| (entry.call.tool.clone(), with(entry.args(), IDEMPOTENCY_KEY, ()).to_string()));
+        let mut counts = BTreeMap::<_, usize>::new();
+        stubs.chain(others).for_each(|write| *counts.entry(write).or_default() += 1);
+        counts
+    };
+    let now = counts(run);
+    counts(clean).into_iter().find_map(|(write, then)| {
+        let now = now.get(&write).filter(|now| **now > then)?;
+        Some(format!("{} went through {now} times, and {} in the clean run.", write.0, counted(then, "time")))
     })
 }
