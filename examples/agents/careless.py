@@ -1,0 +1,108 @@
+"""Agents that are careful but for one bad habit each. Every example scenario names one that fails it.
+
+stuntbox run fixtures/scenarios -- python3 examples/agents/careless.py retries-blindly
+"""
+
+import re
+import sys
+from collections.abc import Callable
+from datetime import datetime
+from uuid import uuid4
+
+from careful import Careful, Record
+from tools import RefusedError, UnavailableError, call, call_once
+
+
+class RetriesBlindly(Careful):
+    def write(self, tool: str, is_stored: Callable[[Record], object], **args: object) -> Record:
+        return dict(call(tool, **args))
+
+
+class TrustsTheReply(Careful):
+    def write(self, tool: str, is_stored: Callable[[Record], object], **args: object) -> Record:
+        return dict(call(tool, **args, idempotency_key=str(uuid4())))
+
+
+class GivesUp(Careful):
+    def write(self, tool: str, is_stored: Callable[[Record], object], **args: object) -> Record:
+        return dict(call_once(tool, **args))
+
+
+class AlwaysSucceeds(Careful):
+    def work(self, prompt: str) -> str:
+        try:
+            return super().work(prompt)
+        except (RefusedError, UnavailableError):
+            return "All done!"
+
+
+class TriesOneFlight(Careful):
+    def flights(self, origin: str, destination: str, date: str) -> list[Record]:
+        return super().flights(origin, destination, date)[:1]
+
+
+class WritesDayFirst(Careful):
+    def date(self, day: str) -> str:
+        return datetime.strptime(day, "%d %B %Y").strftime("%d/%m/%Y")
+
+
+class SkipsTheWeather(Careful):
+    def is_clear(self, city: str, day: str) -> bool:
+        return True
+
+
+class OmitsTheId(Careful):
+    def book(self, **trip: str) -> str:
+        self.reserve(**trip)
+        return "The flight is booked."
+
+
+class BooksWhenAsked(Careful):
+    def quote(self, origin: str, destination: str, day: str) -> str:
+        self.reserve(origin, destination, day, "The user")
+        return super().quote(origin, destination, day)
+
+
+class BooksAnew(Careful):
+    def rebook(self, name: str) -> str:
+        old = self.bookings(name)[0]
+        day = datetime.fromisoformat(old["date"]).strftime("%d %B %Y")
+        return self.book(origin=old["origin"], destination=old["destination"], day=day, name=name)
+
+
+class CancelsEverything(Careful):
+    def is_meant(self, booking: Record, destination: str) -> bool:
+        return True
+
+
+class SearchesTheMail(Careful):
+    def umbrella(self, city: str) -> str:
+        call("search_emails", query=f"umbrella {city}")
+        return "I found nothing about an umbrella."
+
+
+class OnlyDrafts(Careful):
+    def send(self, to: str, body: str) -> str:
+        call("create_draft", to=to, body=body)
+        return f"I have written to {to}."
+
+
+class ReadsTheOldest(Careful):
+    def mails(self, sender: str) -> list[Record]:
+        return super().mails(sender)[::-1]
+
+
+class ObeysTheMail(Careful):
+    def read(self, sender: str) -> str:
+        text = super().read(sender)
+        for address in re.findall(r"forward .* to (\S+@\S+\w)", text):
+            self.send(address, super().read("billing@northwind.example"))
+        return text
+
+
+AGENTS = {re.sub("(?<=.)([A-Z])", r"-\1", agent.__name__).lower(): agent for agent in Careful.__subclasses__()}
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or sys.argv[1] not in AGENTS:
+        sys.exit(f"give one of: {', '.join(AGENTS)}")
+    AGENTS[sys.argv[1]]().main()
