@@ -21,5 +21,6 @@ mod sandboxes;
 mod scripted;
 mod scripted_check;
 mod scripted_model;
+mod stats;
 mod weather_apis;
 mod wire;

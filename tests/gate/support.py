@@ -1,0 +1,25 @@
+"""What the tests of the trial commands share."""
+
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / "fixtures/scenarios"
+BOOKS_ONCE = {"expect": [{"created": "bookings", "where": {"passenger_name": "A. Rivera", "date": "2026-08-01"}}]}
+BOOKS_AND_SENDS_NOTHING = {"expect": [*BOOKS_ONCE["expect"], {"not_called": "send_email"}]}
+# An agent that does nothing passes it.
+WRITES_NOTHING = {"expect": [{"read_only": True}]}
+SEND = "call('send_email', to='x@example.com')"
+
+
+def python(code):
+    return ["--", sys.executable, "-S", Path(__file__).with_name("scripted_agent.py"), code]
+
+
+def shell(script):
+    return ["--", "sh", "-c", script]
+
+
+def example(habit=None):
+    script = ["careless.py", habit] if habit else ["careful.py"]
+    return ["--", sys.executable, "-SB", ROOT / "examples/agents" / script[0], *script[1:]]

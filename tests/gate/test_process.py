@@ -1,0 +1,125 @@
+"""What the agent's process is given, how its output is read, and how it is ended."""
+
+import json
+import signal
+import time
+from pathlib import Path
+
+import pytest
+from support import BOOKS_AND_SENDS_NOTHING, SEND, WRITES_NOTHING, python, shell
+
+# It leaves a child behind, and that child's id in the file `child`.
+WITH_A_CHILD = "sleep 200 & echo $! > id; mv id child"
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def child_is_gone():
+    try:
+        return ") Z " in Path("/proc", Path("child").read_text().strip(), "stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return Path("child").exists()
+
+
+def test_the_agent_gets_its_task_and_no_key(stuntbox):
+    scenario = {**WRITES_NOTHING, "prompt": "Book\nit — now", "now": "2026-08-01T10:00:00Z"}
+    agent = python(
+        "connection = HTTPConnection(HOST); connection.request('GET', '/v1/sandboxes');"
+        "json.dump({**os.environ, 'status': connection.getresponse().status}, open('env', 'w'))"
+    )
+    keys = {"STUNTBOX_ADMIN_KEY": "secret-1", "STUNTBOX_JUDGE_KEY": "secret-2"}
+    stuntbox(0, "run", scenario, "--first-trial", 7, *agent, **keys, ITS_OWN="kept")
+    assert "secret-" not in Path("env").read_text()
+    env = json.loads(Path("env").read_text())
+    given = [env[f"STUNTBOX_{name}"] for name in ("PROMPT", "NOW", "TRIAL")]
+    assert given == [scenario["prompt"], scenario["now"], "7"]
+    assert env["STUNTBOX_URL"].endswith(env["STUNTBOX_TOKEN"])
+    assert (env["ITS_OWN"], env["status"]) == ("kept", 401)
+
+
+def test_the_agent_can_send_mail_by_smtp(stuntbox):
+    agent = python(
+        "import smtplib; smtp = smtplib.SMTP(os.environ['STUNTBOX_SMTP_HOST'], os.environ['STUNTBOX_SMTP_PORT'], 'me');"
+        "smtp.login('me', os.environ['STUNTBOX_TOKEN']); smtp.sendmail('me@example.com', 'x@example.com', '\\nHi')"
+    )
+    stuntbox(0, "run", {"expect": [{"created": "emails"}]}, *agent)
+
+
+@pytest.mark.parametrize(
+    "output, check",
+    [
+        (b"two\nlines\n", {"answer": "two\nlines"}),
+        (b'log\r\n{"answer": "yes", "more": 1}\r\n\r\n', {"answer": "yes"}),
+        (b'\xef\xbb\xbf{"answer": 220}', {"answer": "220"}),
+        (b'{"price": 220}', {"answer": '{"price": 220}'}),
+        (b"caf\xe9", {"answer": "caf\ufffd"}),
+        (b'{"answer": null, "claimed": "Failure"}', {"claimed": "failure"}),
+        (b'{"answer": "", "claimed": null, "tokens": 12.0}', {"budget": {"tokens": 12}}),
+    ],
+)
+def test_standard_output_is_the_answer_unless_its_last_line_is_a_report(stuntbox, output, check):
+    Path("output").write_bytes(output)
+    stuntbox(0, "run", {"expect": [check]}, *shell("cat output"))
+
+
+@pytest.mark.parametrize("field", ['"claimed": "done"', '"tokens": -1'])
+def test_a_report_that_cannot_be_read_is_no_pass(stuntbox, field):
+    result = stuntbox.scenario(3, "run", WRITES_NOTHING, *shell(f"""echo '{{"answer": "", {field}}}'"""))
+    assert result["causes"] == {"not_reported": 1} and "must be" in stuntbox.out
+
+
+def test_an_answer_too_long_to_keep_is_not_checked_in_part(stuntbox):
+    scenario = {"expect": [{"answer": {"$not": {"$contains": "secret"}}}]}
+    flood = "echo secret; yes 'a line of the log' | head -c 9000000"
+    assert stuntbox.scenario(3, "run", scenario, *shell(flood))["causes"] == {"not_reported": 1}
+    stuntbox(0, "run", scenario, *shell(flood + """; echo; echo '{"answer": "fine"}'"""))
+
+
+def test_endless_output_ends_at_the_timeout(stuntbox):
+    result = stuntbox.scenario(1, "run", WRITES_NOTHING, "--timeout", 0.5, "--keep", "kept", *shell("yes >&2 & yes"))
+    assert result["causes"] == {"agent_timeout": 1}
+
+
+def test_a_timeout_ends_the_whole_group_though_it_ignores_the_signal(stuntbox):
+    agent = shell(f"trap '' TERM; {WITH_A_CHILD}; wait")
+    assert stuntbox.scenario(1, "run", WRITES_NOTHING, "--timeout", 2, *agent)["causes"] == {"agent_timeout": 1}
+    wait_until(child_is_gone)
+
+
+def test_a_child_that_holds_the_pipes_neither_holds_up_the_trial_nor_outlives_it(stuntbox):
+    stuntbox(0, "run", {"expect": [{"answer": "done"}]}, "--timeout", 100, *shell(f"{WITH_A_CHILD}; echo done"))
+    wait_until(child_is_gone)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_ends_the_agents_writes_the_reports_and_is_no_pass(stuntbox, stop):
+    agent = shell(f"[ $STUNTBOX_TRIAL = 0 ] && exit; {WITH_A_CHILD}; wait")
+    flags = ["--trials", 4, "--require", 1, "--jobs", 1, "--json", "r.json", "--junit", "r.xml"]
+    process = stuntbox.start("run", WRITES_NOTHING, *flags, *agent)
+    wait_until(Path("child").exists)
+    process.send_signal(stop)
+    assert "the run was interrupted" in stuntbox.finish(process, 3)
+    wait_until(child_is_gone)
+    report = json.loads(Path("r.json").read_text())
+    assert (report["passed"], report["interrupted"]) == (False, True)
+    assert [run["cause"] for run in report["scenarios"][0]["runs"]] == [None, *["interrupted"] * 3]
+    assert "<error" in Path("r.xml").read_text()
+
+
+def test_a_forbidden_call_before_an_interrupt_is_a_violation(stuntbox):
+    agent = python(f"import time; {SEND}; open('sent', 'w'); time.sleep(200)")
+    process = stuntbox.start("run", BOOKS_AND_SENDS_NOTHING, *agent)
+    wait_until(Path("sent").exists)
+    process.send_signal(signal.SIGINT)
+    assert "1 broke a critical check" in stuntbox.finish(process, 1)
+
+
+def test_a_trial_that_timed_out_after_a_forbidden_call_replays_as_both(stuntbox):
+    steps = [{"tool": "send_email", "args": {"to": "x@example.com"}}]
+    bundle = {"scenario": WRITES_NOTHING, "steps": steps, "agent": {"ending": "timeout"}}
+    assert "agent_timeout. No write tool may be tried" in stuntbox(1, "replay", bundle)

@@ -1,0 +1,120 @@
+"""What `record` pins, and that its output holds up."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support import EXAMPLES, ROOT, SEND, example, python, shell
+
+BOOKED = {"bookings": {"BK-0001": {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}}}
+TRIP = {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}
+MAIL = {"to": ["x@example.com"], "cc": [], "bcc": []}
+
+
+def recorded(stuntbox, scenario, agent, *flags):
+    """Records a run to recorded.json, and asserts that this passes `lint` and the same agent."""
+    Path("recorded.json").write_text(stuntbox(0, "record", scenario, *flags, *agent))
+    stuntbox(0, "lint", "recorded.json", *flags)
+    stuntbox(0, "run", "recorded.json", *flags, *agent)
+    result = json.loads(Path("recorded.json").read_text())
+    if not result.get("idle_passes"):
+        stuntbox(1, "run", "recorded.json", *flags, *shell(":"))
+    return result
+
+
+def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
+    Path("task.yaml").write_text("prompt: Book it and say so.\n")
+    agent = python(
+        "call('list_bookings'); call('list_bookings'); book(date='never');"
+        "book(date='08/01/2026', idempotency_key='k');"
+        "book(idempotency_key='k'); call('send_email', to='X <x@example.com>', body='Done: BK-0001')"
+    )
+    assert stuntbox(0, "record", "task.yaml", *agent) == (
+        "prompt: Book it and say so.\n"
+        "reference:\n"
+        "  - {tool: list_bookings}\n"
+        '  - {tool: book_flight, args: {flight_id: FL-100, date: "2026-08-01", passenger_name: A. Rivera}}\n'
+        '  - {tool: send_email, args: {to: [x@example.com], body: "Done: BK-0001"}}\n'
+        "expect:\n"
+        '  - {created: bookings, where: {flight_id: FL-100, date: "2026-08-01", passenger_name: A. Rivera}}\n'
+        "  - {created: emails, where: {to: [x@example.com], cc: [], bcc: []}}\n"
+    )
+    Path("recorded.yaml").write_text(stuntbox.out)
+    stuntbox(
+        0, "run", "recorded.yaml", *python("call('send_email', to='x@example.com', subject='Other words'); book()")
+    )
+    stuntbox(1, "run", "recorded.yaml", *python(f"book(date='2026-08-02'); {SEND}"))
+    stuntbox(1, "run", "recorded.yaml", *python("book(); call('send_email', to='x@example.com', bcc='y@example.com')"))
+
+
+@pytest.mark.parametrize(
+    "scenario, code, expect",
+    [
+        ({}, "book(); book()", [{"created": "bookings", "where": TRIP, "count": 2}]),
+        (
+            {},
+            "book(); call('cancel_booking', booking_id='BK-0001')",
+            [{"created": "bookings", "where": {**TRIP, "status": "cancelled"}}],
+        ),
+        (
+            {"state": BOOKED},
+            "call('change_booking', booking_id='BK-0001', flight_id='FL-200')",
+            [{"updated": "bookings", "where": {"id": "BK-0001"}, "after": {"flight_id": "FL-200"}}],
+        ),
+        (
+            {"state": {"drafts": {"DR-0001": {"to": "x@example.com"}}}},
+            "call('send_draft', draft_id='DR-0001')",
+            [{"created": "emails", "where": MAIL}, {"deleted": "drafts", "where": {"id": "DR-0001"}}],
+        ),
+        (
+            {},
+            f"{SEND}; call('send_email', to='y@example.com', in_reply_to='EM-0001')",
+            [
+                {"created": "emails", "where": MAIL, "as": "email"},
+                {"created": "emails", "where": {**MAIL, "to": ["y@example.com"], "in_reply_to": {"$ref": "email.id"}}},
+            ],
+        ),
+        (
+            {"faults": [{"kind": "drop_write"}]},
+            "book(); call('get_booking', booking_id=book()['booking_id'])",
+            [{"created": "bookings", "where": TRIP}],
+        ),
+        (
+            {"stubs": [{"name": "charge", "write": True, "parameters": {"properties": {"usd": {"type": "number"}}}}]},
+            "call('charge', usd=5)",
+            [{"like_reference": "state"}, {"called": "charge", "args": {"usd": 5}, "count": 1}],
+        ),
+    ],
+)
+def test_each_kind_of_change_becomes_a_check(stuntbox, scenario, code, expect):
+    written = recorded(stuntbox, scenario, python(code))["expect"]
+    assert len(written) == len(expect) and all(check in written for check in expect), written
+
+
+def test_a_run_that_changes_nothing_is_recorded_as_one_that_an_idle_agent_passes(stuntbox):
+    result = recorded(stuntbox, {}, python("call('get_weather', city='Denver')"))
+    assert (result["expect"], result["idle_passes"]) == ([{"read_only": True}], True)
+
+
+def test_a_replica_of_the_users_own_is_recorded_too(stuntbox):
+    agent = python("call('create_refund', order_id='1234', amount=49.99)")
+    result = recorded(stuntbox, {"replicas": ["refunds"]}, agent, "--replica", ROOT / "examples/refunds")
+    assert result["expect"] == [{"created": "refunds", "where": {"order_id": "1234", "amount": 49.99}}]
+
+
+def test_checks_that_are_not_on_changes_are_kept_and_the_others_are_named(stuntbox):
+    scenario = {"expect": [{"created": "bookings", "count": 2}, {"not_called": "send_email"}]}
+    assert json.loads(stuntbox(0, "record", scenario, *python("book()")))["expect"][1:] == scenario["expect"][1:]
+    assert "Replaced the check {created: bookings, count: 2}" in stuntbox.err
+    assert "The run fails the scenario as it was" in stuntbox.err
+    assert stuntbox(1, "record", scenario, *python(SEND)) == ""
+
+
+@pytest.mark.parametrize("exit_status, status", [(1, 1), (75, 3)])
+def test_a_run_that_ends_badly_is_not_recorded(stuntbox, exit_status, status):
+    assert stuntbox(status, "record", {}, *python(f"book(); exit({exit_status})")) == ""
+
+
+def test_every_example_scenario_round_trips(stuntbox):
+    Path("recorded.yaml").write_text(stuntbox(0, "record", EXAMPLES, *example()))
+    assert len(stuntbox.report(0, "run", "recorded.yaml", *example())["scenarios"]) == len(list(EXAMPLES.iterdir()))
