@@ -43,6 +43,8 @@ pub fn grade(plan: &Plan, run: &Run, request: OutcomeRequest) -> Result<Outcome,
 
     let mut spoken = sequence::spoken_for(&reading.judged, &evidence);
     spoken.changes.extend(&unlisted.allowed);
+    // `exists` may have matched such a change, but does not claim it.
+    spoken.changes.retain(|change| !unlisted.holds_all_of(*change));
     reading.judged.iter_mut().for_each(|one| one.explain(&spoken));
     let extra = unlisted.finding(&reading, allow, &evidence, Context { bindings: &reading.bindings, wide: false });
     let warnings = implicit::warnings(checks, &reading.judged, &evidence);

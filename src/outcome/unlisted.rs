@@ -54,6 +54,11 @@ impl Unlisted {
         self.changes.len()
     }
 
+    /// Whether nothing accounts for any part of this change.
+    pub fn holds_all_of(&self, change: usize) -> bool {
+        self.changes.get(&change).is_some_and(Option::is_none)
+    }
+
     /// None if the rule does not apply to these checks.
     pub fn finding<'a>(
         &self,

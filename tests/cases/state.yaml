@@ -7,6 +7,10 @@ cases:
     given: {expect: [*booked]}
     steps: [{<<: *book, with: {date: 2026-08-02}}]
     ends: fail wrong_argument
+  - claim: a near miss stays one although exists matches it
+    given: {expect: [*booked, {exists: bookings}]}
+    steps: [*book_dearer]
+    ends: fail wrong_argument
   - claim: doing nothing misses the step
     given: {expect: [*booked]}
     ends: fail missing_step
