@@ -99,13 +99,14 @@ def test_a_marker_without_the_fixture_fails(run):
         ("fault=[]", "*fault*faults*"),
         ("'missing.yaml'", "*No such file*missing.yaml*"),
         ("file='list.json'", "*list.json*one scenario*"),
+        ("'empty.json'", "*empty.json: the file has no scenario"),
         ("trials=2, require=3", "*require must be*"),
         ("trials=2, require=0.9", "*require must be*"),
         ("trials=0", "*trials must be*"),
     ],
 )
 def test_a_bad_marker_is_an_error_that_names_the_cause(run, pytester, marker, said):
-    pytester.makefile(".json", list="[{}, {}]")
+    pytester.makefile(".json", list="[{}, {}]", empty="")
     result = run(f"@pytest.mark.stuntbox({marker})\ndef test_it(sandbox): pass")
     result.assert_outcomes(errors=1)
     result.stdout.fnmatch_lines([said])

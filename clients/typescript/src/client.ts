@@ -61,7 +61,9 @@ export class Client {
     });
     const { scenario } = await sandbox.bundle();
     await sandbox.close();
-    return scenario ?? {};
+    // An empty file would be the default world with no checks, which any agent passes.
+    if (scenario && Object.keys(scenario).length) return scenario;
+    throw new ApiError("invalid_request", `${String(source)}: the file has no scenario`);
   }
 
   async #create(body: Scenario | Buffer, media?: string): Promise<Sandbox> {

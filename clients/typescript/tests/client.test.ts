@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { devNull } from "node:os";
 import { afterAll, expect, test } from "vitest";
 
 import { ApiError, Client, type Fault, OutcomeError, ToolError } from "stuntbox";
@@ -66,6 +67,10 @@ test("a check that JSON would weaken is refused, and a misspelt one is named", a
   await expect(client.sandbox({ expect: [{ answer: /booked/ }] })).rejects.toThrow("$regex");
   await expect(sandbox.expect({ exists: "flight" })).rejects.toBeInstanceOf(ApiError);
   expect((await sandbox.expect({ read_only: true, name: undefined }, { answer: undefined })).passed).toBe(true);
+});
+
+test("an empty file is not taken for the default world", async () => {
+  await expect(client.sandbox(devNull)).rejects.toThrow("the file has no scenario");
 });
 
 test("the test can steer a sandbox", async () => {

@@ -62,4 +62,8 @@ class Client:
             hint = "; a sandbox takes a file with one scenario" if error.status == 422 and not error.path else ""
             raise ApiError(error.code, f"{file}: {error.message}{hint}", error.status, error.path) from None
         with Sandbox(self._connection, made, Ledger(), owner=self) as sandbox:
-            return dict(sandbox.bundle()["scenario"])
+            read = dict(sandbox.bundle()["scenario"])
+        if not read:
+            # It would be the default world with no checks, which any agent passes.
+            raise ApiError("invalid_request", f"{file}: the file has no scenario")
+        return read
