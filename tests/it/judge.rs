@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::scripted_model::{Answer, Model, refuses, says};
-use crate::support::{Server, booking, stuntbox};
+use crate::support::{ROOT, Server, booking, stuntbox};
 
 fn with_judge(model: &Model) -> Server {
     Server::with(&["--judge-url", &model.base_url, "--judge-model", "referee"])
@@ -126,4 +126,12 @@ fn a_bundle_keeps_its_verdict_until_a_judge_is_there_or_the_run_is_edited() {
         assert_eq!(plain.post("/v1/replay", &edited).ok()["cause"], "judge_failed", "{pointer}");
     }
     assert_eq!(judged.post("/v1/replay", &bundle).ok()["verdict"], "fail");
+}
+
+#[test]
+fn a_bundle_kept_by_the_first_version_still_has_its_verdict() {
+    let kept = std::fs::read(format!("{ROOT}/tests/formats/bundle-v1-judge.json")).unwrap();
+    let kept: Value = serde_json::from_slice(&kept).unwrap();
+    let replayed = Server::start().post("/v1/replay", &kept).ok();
+    assert_eq!((&replayed["passed"], &replayed["judgments"]), (&json!(true), &kept["outcome"]["judgments"]));
 }
