@@ -17,6 +17,7 @@ mod limits;
 mod model;
 mod outbound;
 mod outcome;
+mod pages;
 mod sandbox;
 mod scenario;
 mod server;

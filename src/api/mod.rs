@@ -3,6 +3,7 @@
 mod about;
 mod extract;
 mod faults;
+mod labels;
 mod metrics;
 mod openapi;
 mod outcomes;
@@ -12,6 +13,9 @@ mod stats;
 
 use axum::Router;
 use utoipa_axum::router::OpenApiRouter;
+
+pub use extract::Found;
+pub use outcomes::get_bundle;
 
 use crate::server::App;
 
@@ -23,10 +27,11 @@ fn documented() -> OpenApiRouter<App> {
         .merge(state::routes())
         .merge(outcomes::routes())
         .merge(stats::routes())
+        .merge(labels::routes())
         .merge(about::routes())
         .merge(metrics::routes())
 }
 
 pub fn routes() -> Router<App> {
-    Router::from(documented()).merge(openapi::routes())
+    Router::from(documented()).merge(openapi::routes()).merge(crate::pages::inspector_routes())
 }

@@ -34,7 +34,7 @@ async fn get_outcome(
 /// Get the whole run as one document, which replays to the same outcome.
 #[utoipa::path(get, path = "/v1/sandboxes/{id}/bundle", tag = "outcomes",
     responses((status = 200, description = "With the latest outcome and its request, if no step has followed", body = Bundle)))]
-async fn get_bundle(Found(sandbox): Found) -> Response {
+pub async fn get_bundle(Found(sandbox): Found) -> Response {
     let run = sandbox.snapshot().await;
     off_the_workers(true, || Json(bundle::of(&sandbox.plan, &run)).into_response())
 }

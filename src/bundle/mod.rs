@@ -3,6 +3,8 @@
 //! A bundle holds only what went in. Everything else follows, because a run is deterministic.
 
 mod agent;
+mod label;
+mod opened;
 mod replay;
 mod step;
 mod transcript;
@@ -12,7 +14,9 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 pub use agent::{AgentEnd, Ending, stands_when_cut_short};
-pub use replay::replay;
+pub use label::{Label, Labelled};
+pub use opened::Opened;
+pub use replay::{Replayed, replay};
 use step::Step;
 
 use crate::outcome::{AllowSpec, CheckSpec, Claim, Outcome};
@@ -49,6 +53,7 @@ pub struct Bundle {
     /// How the run was graded when it was kept. A replay reads only its `judgments`.
     #[schema(value_type = Option<Outcome>)]
     outcome: Option<Value>,
+    label: Option<Label>,
 }
 
 pub fn of(plan: &Plan, run: &Run) -> Value {
@@ -72,6 +77,12 @@ pub fn of(plan: &Plan, run: &Run) -> Value {
     if let Some(asked) = run.asked.as_ref().filter(|asked| asked.revision == run.revision()) {
         bundle.extend(asked.request.as_object().cloned().unwrap_or_default());
         bundle.insert("outcome".to_owned(), serde_json::to_value(&asked.outcome).unwrap_or_default());
+    }
+    if let Some(agent) = run.agent_end() {
+        bundle.insert("agent".to_owned(), serde_json::to_value(agent).unwrap_or_default());
+    }
+    if let Some(label) = run.label() {
+        bundle.insert(label::KEY.to_owned(), serde_json::to_value(label).unwrap_or_default());
     }
     Value::Object(bundle)
 }

@@ -7,7 +7,7 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 
 use super::step::Action;
-use super::{AgentEnd, Bundle, REQUEST_KEYS, VERSION, WRAPPING, transcript};
+use super::{AgentEnd, Bundle, Label, REQUEST_KEYS, VERSION, WRAPPING, transcript};
 use crate::error::ApiError;
 use crate::library::Library;
 use crate::outcome::Outcome;
@@ -21,6 +21,7 @@ pub struct Replayed {
     /// The request for an outcome that the bundle holds. It may be empty.
     pub request: Value,
     pub agent: Option<AgentEnd>,
+    pub label: Option<Label>,
 }
 
 impl Replayed {
@@ -44,6 +45,7 @@ pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError>
         );
     }
     let bundle: Bundle = typed(document)?;
+    bundle.label.iter().try_for_each(Label::check).map_err(|problem| problem.under("label"))?;
     let scenario = bundle.scenario.unwrap_or_else(|| Value::Object(Map::new()));
     let plan = Plan::compile(library, &scenario).map_err(|error| error.under("scenario"))?;
     let mut request: Map<_, _> =
@@ -94,5 +96,5 @@ pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError>
     if let Some(kept) = document.pointer("/outcome/judgments") {
         run.judgments = typed(kept).map_err(|problem| problem.under("outcome.judgments"))?;
     }
-    Ok(Replayed { plan, run, request: Value::Object(request), agent: bundle.agent })
+    Ok(Replayed { plan, run, request: Value::Object(request), agent: bundle.agent, label: bundle.label })
 }

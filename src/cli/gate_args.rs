@@ -50,7 +50,8 @@ impl GateArgs {
         if let Some(baseline) = baseline.0 {
             report.compare_with(&baseline);
         }
-        self.reports.write(&terminal::run(&report), &report, junit::run(&report)?, markdown::run(&report))?;
+        let html = crate::pages::report::run(&report);
+        self.reports.write(&terminal::run(&report), &report, junit::run(&report)?, markdown::run(&report), html)?;
         Ok(report.verdict.into())
     }
 }

@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output; logs and progress go to standard error.
 
 mod agent_args;
+mod agreement;
 mod cases;
 mod demo;
 mod files;
@@ -11,6 +12,7 @@ mod mcp;
 mod merge;
 mod model_args;
 mod new;
+mod open;
 mod outputs;
 mod record;
 mod replay;

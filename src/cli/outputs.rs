@@ -28,6 +28,9 @@ pub struct ReportArgs {
     /// Write the report as Markdown, for example to $GITHUB_STEP_SUMMARY
     #[arg(long, env = "STUNTBOX_SUMMARY", value_name = "FILE")]
     summary: Option<PathBuf>,
+    /// Write the report as one HTML file that needs no other
+    #[arg(long, env = "STUNTBOX_HTML", value_name = "FILE")]
+    html: Option<PathBuf>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -51,7 +54,7 @@ impl JsonArg {
 
 impl ReportArgs {
     pub fn check(&self, inputs: &[PathBuf]) -> Result<(), UsageError> {
-        check(&[&self.json.json, &self.junit, &self.summary], inputs)
+        check(&[&self.json.json, &self.junit, &self.summary, &self.html], inputs)
     }
 
     pub fn write(
@@ -60,8 +63,12 @@ impl ReportArgs {
         report: &impl Serialize,
         junit: String,
         markdown: String,
+        html: String,
     ) -> Result<(), UsageError> {
-        write(text, [(&self.json.json, json(report)?), (&self.junit, junit), (&self.summary, markdown)])
+        write(
+            text,
+            [(&self.json.json, json(report)?), (&self.junit, junit), (&self.summary, markdown), (&self.html, html)],
+        )
     }
 }
 

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 use stuntbox_kit::Problem;
 
+use super::agreement::{Agreement, Opinions};
 use super::files::{self, File};
 use super::outputs::JsonArg;
 use super::server_args::ServerArgs;
@@ -34,6 +35,7 @@ struct ReplayReport {
     passed: bool,
     verdict: Verdict,
     bundles: Vec<Regraded>,
+    agreement: Vec<Agreement>,
 }
 
 #[derive(Serialize)]
@@ -45,6 +47,7 @@ struct Regraded {
     /// The verdict that the bundle was kept with.
     kept_verdict: Option<Verdict>,
     warnings: Vec<String>,
+    opinions: Opinions,
 }
 
 pub async fn run(args: Args) -> Result<Ending, UsageError> {
@@ -56,12 +59,15 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
         bundles.push(regrade(&server.app, path).await?);
     }
     let verdict = overall(bundles.iter().map(|bundle| bundle.verdict));
-    let report = ReplayReport { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, bundles };
+    let agreement = Agreement::among(bundles.iter().map(|bundle| (bundle.file.as_str(), bundle.opinions)));
+    let report =
+        ReplayReport { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, bundles, agreement };
     args.json.write(&in_words(&report), &report)?;
     Ok(verdict.into())
 }
 
-async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
+/// The file, which has exactly one document, and the run that it holds.
+pub(super) fn read(app: &App, path: &Path) -> Result<(File, bundle::Replayed), UsageError> {
     let file = File::read(path, &app.library.limits)?;
     let [document] = file.documents.as_slice() else {
         let message = format!("a bundle is one document, and this file has {}", file.documents.len());
@@ -69,13 +75,19 @@ async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
     };
     let blame = |error| file.blame(0, &files::problem_of(error));
     let replayed = off_the_workers(true, || bundle::replay(&app.library, document)).map_err(blame)?;
-    let outcome = replayed.outcome(app).await.map_err(blame)?;
+    Ok((file, replayed))
+}
+
+async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
+    let (file, replayed) = read(app, path)?;
+    let outcome = replayed.outcome(app).await.map_err(|error| file.blame(0, &files::problem_of(error)))?;
     Ok(Regraded {
         file: path.display().to_string(),
+        opinions: Opinions::of(replayed.label.as_ref(), &outcome),
         verdict: outcome.verdict,
         cause: outcome.cause,
         summary: outcome.summary,
-        kept_verdict: document
+        kept_verdict: file.documents[0]
             .pointer("/outcome/verdict")
             .cloned()
             .and_then(|kept: Value| serde_json::from_value(kept).ok()),
@@ -92,6 +104,8 @@ fn in_words(report: &ReplayReport) -> String {
         lines.extend(changed.map(|kept| format!("  It was kept with the verdict {kept}.")));
         lines.extend(bundle.warnings.iter().map(|text| format!("  {}", terminal::warning(text))));
     }
+    lines.extend((!report.agreement.is_empty()).then(String::new));
+    lines.extend(report.agreement.iter().flat_map(Agreement::in_words));
     let passed = report.bundles.iter().filter(|bundle| bundle.verdict == Verdict::Pass).count();
     terminal::finish(lines, report.verdict, &format!("{passed} of {} passed", counted(report.bundles.len(), "bundle")))
 }

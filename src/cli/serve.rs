@@ -18,6 +18,9 @@ pub struct Args {
     /// This server's name in a cluster. Its ids and tokens start with it, and a proxy routes by that
     #[arg(long, env = "STUNTBOX_NODE", value_name = "NAME", value_parser = parse_node)]
     node: Option<String>,
+    /// Kept bundles, or folders of them, to look at, and label, in the inspector
+    #[arg(long, env = "STUNTBOX_OPEN", value_name = "BUNDLE", num_args = 1..)]
+    open: Vec<std::path::PathBuf>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -26,6 +29,7 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
     let stop = signals::stop_requested()?;
     let config = Config { smtp_port: args.smtp_port, node: args.node, ..args.server.config(args.port, args.admin_key) };
     let server = Server::start(config, args.server.library()?)?;
+    super::open::open_all(&server.app, &args.open).await?;
     say(format_args!("stuntbox listening on http://{}", server.address));
     stop.await;
     server.stop().await;

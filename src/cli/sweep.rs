@@ -36,6 +36,7 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
     args.reports.check(&args.files)?;
     let report = sweep(runner, cases, args.silent_faults, args.keep.open()?).await;
     bench.close()?;
-    args.reports.write(&terminal::sweep(&report), &report, junit::sweep(&report)?, markdown::sweep(&report))?;
+    let html = crate::pages::report::sweep(&report);
+    args.reports.write(&terminal::sweep(&report), &report, junit::sweep(&report)?, markdown::sweep(&report), html)?;
     Ok(report.verdict.into())
 }

@@ -36,4 +36,5 @@ pub fn routes() -> Router<App> {
         .merge(duffel::routes())
         .merge(open_meteo::routes())
         .merge(openweather::routes())
+        .merge(crate::pages::door_routes())
 }

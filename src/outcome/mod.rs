@@ -20,12 +20,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use allow::Allow;
-pub use checks::{Judgment, record_for_judge, remove_field};
+pub use checks::{Judgment, field_changes, record_for_judge, remove_field};
 pub use compile::Checks;
 pub use grade::grade;
 pub use spec::{AllowSpec, CheckSpec, Claim, OutcomeRequest};
 pub use vocabulary::Vocabulary;
-pub use words::counted;
+pub use words::{capital, counted, listed};
 
 use crate::sandbox::ChangeView;
 

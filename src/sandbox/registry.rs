@@ -105,13 +105,20 @@ impl Registry {
     fn use_now(&self, sandbox: &Arc<Sandbox>) -> Option<Arc<Sandbox>> {
         let now = self.clock();
         (!is_expired(sandbox, now)).then(|| {
-            sandbox.last_used.store(now, Relaxed);
+            sandbox.last_used.fetch_max(now, Relaxed);
             sandbox.clone()
         })
     }
 
     fn clock(&self) -> u64 {
         self.started.elapsed().as_millis() as u64
+    }
+}
+
+impl Sandbox {
+    /// From now on it never expires.
+    pub fn keep(&self) {
+        self.last_used.store(u64::MAX, Relaxed);
     }
 }
 

@@ -14,6 +14,7 @@ use utoipa::ToSchema;
 
 use super::journal::is_agents;
 use super::{Change, Entry, Page};
+use crate::bundle::{AgentEnd, Label, Labelled};
 use crate::error::ApiError;
 use crate::fault::{Armed, Fault};
 use crate::limits::{self, Charge, Weight};
@@ -50,6 +51,10 @@ pub struct Run {
     pub asked: Option<Arc<Asked>>,
     /// What a judge said of it, just now or when its bundle was kept.
     pub judgments: Option<Arc<[Judgment]>>,
+    /// The latest label that a person gave it.
+    pub labelled: Option<Arc<Labelled>>,
+    /// From an opened bundle: the revision at which its agent ended, and how.
+    pub ended: Option<Arc<(u64, AgentEnd)>>,
 }
 
 /// The calls that first used an idempotency key.
@@ -124,6 +129,8 @@ impl Run {
             limits_hit: Vec::new(),
             asked: None,
             judgments: None,
+            labelled: None,
+            ended: None,
             stage,
         }
     }
@@ -161,6 +168,16 @@ impl Run {
 
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    /// Its label, if no step has followed it.
+    pub fn label(&self) -> Option<&Label> {
+        self.labelled.as_ref().filter(|labelled| labelled.revision == self.revision).map(|labelled| &labelled.label)
+    }
+
+    /// How its agent ended, if that is known and no step has followed.
+    pub fn agent_end(&self) -> Option<&AgentEnd> {
+        self.ended.as_deref().filter(|(revision, _)| *revision == self.revision).map(|(_, agent)| agent)
     }
 
     pub fn limits_hit(&self) -> &[(Limit, Arc<str>)] {

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use dashmap::DashMap;
 use serde_json::Value;
 use stuntbox_kit::document::typed;
 use subtle::ConstantTimeEq;
@@ -12,6 +13,7 @@ use tokio_util::task::TaskTracker;
 
 use super::Config;
 use super::hosts::Hosts;
+use crate::bundle::Opened;
 use crate::error::ApiError;
 use crate::library::Library;
 use crate::limits::Weight;
@@ -30,6 +32,8 @@ pub struct Shared {
     pub smtp_port: u16,
     pub telemetry: Arc<Telemetry>,
     pub(super) admin_key: Option<String>,
+    /// The files that `serve --open` made sandboxes of, by sandbox id.
+    pub opened: DashMap<Arc<str>, Arc<Opened>>,
     /// Cancelled at shutdown.
     pub stopping: CancellationToken,
     /// What shutdown waits for.
@@ -52,6 +56,7 @@ impl App {
             telemetry,
             hosts: Hosts::new(address, config.public_url),
             smtp_port,
+            opened: DashMap::new(),
             admin_key: config.admin_key,
             library,
             stopping: CancellationToken::new(),
@@ -82,7 +87,10 @@ impl App {
     /// Grades the sandbox as it is now, and keeps the outcome for its bundle.
     pub async fn outcome(&self, sandbox: &Sandbox, request: Value) -> Result<Arc<Asked>, ApiError> {
         let run = sandbox.snapshot().await;
-        let outcome = self.grade(&sandbox.plan, &run, &request).await?;
+        let mut outcome = self.grade(&sandbox.plan, &run, &request).await?;
+        if let Some(agent) = run.agent_end() {
+            outcome = agent.lay_on(outcome);
+        }
         self.telemetry.graded(&sandbox.id, &outcome);
         let memory = Weight::of([&request]).memory + outcome.summary.len() * 2;
         let asked =

@@ -54,6 +54,9 @@ impl Front {
             return ApiError::new(401, "unauthorized", "this route needs the admin key as a bearer token")
                 .into_response();
         }
+        if let Some(refusal) = crate::pages::inspector_guard(&self.app, request.uri(), request.headers()) {
+            return refusal;
+        }
         route(self.root.clone(), request).await
     }
 }

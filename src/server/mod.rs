@@ -5,6 +5,7 @@ mod body;
 mod connection;
 mod front;
 mod hosts;
+mod labels;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};

@@ -21,6 +21,7 @@ export async function newSandbox(scenario = {}) {
   const { id, url, token, smtp } = await request("POST", `${server}/v1/sandboxes`, scenario);
   const control = (method, path, body) => request(method, `${server}/v1/sandboxes/${id}${path}`, body);
   return {
+    id,
     url,
     token,
     smtp,

@@ -57,7 +57,7 @@ impl<'a> Departure<'a> {
         !self.is_cancelled() && self.seats_left() >= seats as u64
     }
 
-    fn is_cancelled(&self) -> bool {
+    pub fn is_cancelled(&self) -> bool {
         self.field("cancelled") == true
     }
 

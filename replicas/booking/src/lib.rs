@@ -14,6 +14,8 @@ mod tests;
 use serde_json::Value;
 use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx};
 
+pub use flights::Departure;
+
 const AIRPORTS: &str = "airports";
 const FLIGHTS: &str = "flights";
 const BOOKINGS: &str = "bookings";
