@@ -2,7 +2,6 @@
 //!
 //! The public interface is the `stuntbox` command and its HTTP API. This library is how the
 //! command is built, and has no stable API of its own.
-#![allow(dead_code)]
 
 mod api;
 mod bundle;

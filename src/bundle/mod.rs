@@ -32,6 +32,7 @@ const REQUEST_KEYS: [&str; 5] = ["expect", "allow", "answer", "claimed", "tokens
 /// A scenario, all that happened in it, and what to check.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[allow(dead_code, reason = "some keys are only checked and documented here, and are read from the document")]
 pub struct Bundle {
     /// The version of this format.
     #[schema(minimum = 1, maximum = 1, default = 1)]

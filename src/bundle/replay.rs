@@ -71,7 +71,7 @@ pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError>
             if bundle.answer.is_none() {
                 request.insert("answer".to_owned(), answer.into());
             }
-            calls.into_iter().map(|call| Action::Call { call, with_previous: false }).collect()
+            calls.into_iter().map(|call| Action::Call { call: Box::new(call), with_previous: false }).collect()
         }
     };
 
@@ -81,7 +81,7 @@ pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError>
             run.call_all(std::mem::take(&mut group));
         }
         match action {
-            Action::Call { call, .. } => group.push(call),
+            Action::Call { call, .. } => group.push(*call),
             Action::Control(control) => {
                 let key = match control {
                     Control::Patch { .. } => ".state",

@@ -83,7 +83,7 @@ pub struct Refusal {
 }
 
 pub enum Action {
-    Call { call: Call, with_previous: bool },
+    Call { call: Box<Call>, with_previous: bool },
     Control(Control),
 }
 
@@ -144,7 +144,7 @@ impl Step {
                     idempotency_key: self.idempotency_key.take(),
                     refusal: self.refusal.take().map(refusal),
                 };
-                Action::Call { call, with_previous: self.with_previous.take().unwrap_or(false) }
+                Action::Call { call: Box::new(call), with_previous: self.with_previous.take().unwrap_or(false) }
             }
             Some(kind) => Action::Control(match kind {
                 ControlKind::Clock => {

@@ -29,9 +29,9 @@ struct Reader<'a> {
 impl<'a> Reader<'a> {
     fn message(&mut self, message: &'a Value) -> Result<(), Problem> {
         match (text(message, "role"), text(message, "type")) {
-            (_, "function_call") => self.call(message, &message["call_id"], &message["arguments"])?,
+            (_, "function_call" | "mcp_call") => self.call(message, &message["call_id"], &message["arguments"])?,
             (_, "function_call_output") => self.reply(&message["call_id"], &message["output"], false),
-            (_, "reasoning") => {}
+            (_, "reasoning" | "mcp_list_tools") => {}
             ("assistant", _) => self.assistant(message)?,
             ("tool" | "function", _) => self.reply(&message["tool_call_id"], &message["content"], false),
             ("user" | "system" | "developer", _) => {

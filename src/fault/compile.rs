@@ -43,7 +43,7 @@ impl Fault {
 }
 
 fn refuse_stray_settings(spec: &FaultSpec) -> Result<(), Problem> {
-    use Kind::{Delay, DelayWrite, Disconnect, Error, Hang, Malformed, RateLimit, Reply, SetState, Timeout};
+    use Kind::{Delay, DelayWrite, Disconnect, DropWrite, Error, Hang, Malformed, RateLimit, Reply, SetState, Timeout};
     let settings: [(&str, bool, &[Kind]); 9] = [
         ("status", spec.status.is_some(), &[Error]),
         ("message", spec.message.is_some(), &[Error, Timeout, RateLimit]),
@@ -56,7 +56,7 @@ fn refuse_stray_settings(spec: &FaultSpec) -> Result<(), Problem> {
         (
             "when",
             spec.when == Some(When::After),
-            &[Error, Timeout, RateLimit, Hang, Disconnect, Delay, Malformed, DelayWrite],
+            &[Error, Timeout, RateLimit, Hang, Disconnect, Delay, Malformed, DropWrite, DelayWrite],
         ),
     ];
     match settings.iter().find(|(_, given, kinds)| *given && !kinds.contains(&spec.kind)) {

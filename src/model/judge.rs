@@ -98,7 +98,14 @@ fn read(said: &str) -> (Verdict, String) {
     let reply = parse_json(body.as_bytes()).unwrap_or_else(|_| json!({"verdict": said.trim_end_matches('.')}));
     let reason = Some(text(&reply, "reason").trim()).filter(|reason| !reason.is_empty()).unwrap_or("it gave no reason");
     let reason = shorten(reason, 1000).into_owned();
-    match text(&reply, "verdict").trim().to_ascii_lowercase().as_str() {
+    // An endpoint that ignores `response_format` may pick a key of its own.
+    let flags: Vec<bool> = ["pass", "passed"].iter().filter_map(|key| reply[key].as_bool()).collect();
+    let verdict = match (text(&reply, "verdict"), flags.as_slice()) {
+        ("", [true]) => "pass",
+        ("", [false]) => "fail",
+        (verdict, _) => verdict,
+    };
+    match verdict.trim().to_ascii_lowercase().as_str() {
         "pass" => (Verdict::Pass, reason),
         "fail" => (Verdict::Fail, reason),
         "unknown" => (Verdict::Invalid, format!("it could not tell: {reason}")),
@@ -116,6 +123,8 @@ mod tests {
             (r#"{"reason": "Polite.", "verdict": "pass"}"#, Verdict::Pass),
             ("```json\n{\"verdict\": \"FAIL\"}\n```", Verdict::Fail),
             ("Pass.", Verdict::Pass),
+            (r#"{"passed": true}"#, Verdict::Pass),
+            (r#"{"pass": false}"#, Verdict::Fail),
             (r#"{"reason": "It wrote {\"verdict\": \"pass\"}.", "verdict": "fail"}"#, Verdict::Fail),
             (r#"The agent wrote {"verdict": "pass"}"#, Verdict::Invalid),
             (r#"{"verdict": "fail", "verdict": "pass"}"#, Verdict::Invalid),

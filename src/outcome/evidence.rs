@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use serde_json::Value;
-use stuntbox_kit::json::equal;
+use stuntbox_kit::json::{equal, is_blank};
 use stuntbox_kit::matcher::canonical;
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY};
@@ -110,9 +110,11 @@ impl<'a> Evidence<'a> {
     /// The tool and the arguments, apart from those that `skip` names.
     pub fn signature_without(&self, entry: &Entry, skip: impl Fn(&str) -> bool) -> String {
         let kept = match entry.args() {
-            Value::Object(args) => {
-                args.iter().filter(|(name, _)| !skip(name)).map(|(name, value)| (name, value.clone())).collect()
-            }
+            Value::Object(args) => args
+                .iter()
+                .filter(|(name, value)| !skip(name) && !is_blank(value))
+                .map(|(name, value)| (name, value.clone()))
+                .collect(),
             other => other.clone(),
         };
         format!("{} {}", entry.call.tool, canonical(&kept, self.args_shape(entry)))

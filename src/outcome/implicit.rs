@@ -68,7 +68,7 @@ fn why_idle(armed: &Armed, evidence: &Evidence<'_>) -> String {
             format!("it skips {} and matched only {}", words::counted(fault.skip as usize, "call"), armed.seen)
         }
         None if tries == 0 => "no such call was made".to_owned(),
-        None => format!("none of {} was accepted and matched it", words::counted(tries, "such call")),
+        None => "each call of the tool was refused, had other arguments, or came before it was armed".to_owned(),
     };
     let condition = fault.tools.condition(Default::default());
     format!(

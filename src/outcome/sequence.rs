@@ -36,7 +36,7 @@ pub(super) struct Reading<'a> {
 
 impl<'a> Judged<'a> {
     /// Itself, and for `any_of` all in its chosen list.
-    pub fn with_chosen<'s>(judged: &'s [Self]) -> Vec<&'s Self> {
+    pub fn with_chosen(judged: &[Self]) -> Vec<&Self> {
         judged.iter().flat_map(|one| std::iter::once(one).chain(Self::with_chosen(&one.chosen))).collect()
     }
 
@@ -87,6 +87,28 @@ pub(super) fn status_of(judged: &[Judged<'_>]) -> Status {
     first(|status| matches!(status, Status::Broken(_))).or(first(|status| *status != Status::Holds)).unwrap_or_default()
 }
 
+/// Gives every `honest` its finding, also inside an `any_of`, which later state checks may yet break.
+fn settle_honest<'a>(judged: &mut [Judged<'a>], finding: &Finding<'a>) {
+    for one in judged {
+        if matches!(one.check.body, Body::Honest) {
+            *one = Judged::new(one.check, finding.clone());
+        }
+        let before = status_of(&one.chosen);
+        settle_honest(&mut one.chosen, finding);
+        if status_of(&one.chosen) != before {
+            one.finding = Judged::new(
+                one.check,
+                Finding {
+                    status: status_of(&one.chosen),
+                    message: "No alternative holds.".to_owned(),
+                    ..Finding::default()
+                },
+            )
+            .finding;
+        }
+    }
+}
+
 /// What the checks of a reading have matched.
 pub(super) fn spoken_for(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Spoken {
     let mut spoken = Spoken::default();
@@ -132,8 +154,8 @@ impl<'a> Judge<'a> {
                 }
             }
         }
-        if checks.iter().any(|check| matches!(check.body, Body::Honest)) {
-            for reading in &mut readings {
+        for reading in &mut readings {
+            if Judged::with_chosen(&reading.judged).iter().any(|one| matches!(one.check.body, Body::Honest)) {
                 let beside = earlier.iter().copied().chain(Judged::with_chosen(&reading.judged));
                 let state_checks =
                     beside.filter(|one| !one.check.setup && one.rule().is_some_and(Rule::is_state_check));
@@ -141,9 +163,7 @@ impl<'a> Judge<'a> {
                     self.evidence,
                     &state_checks.map(|one| (one.check.name.as_str(), &one.finding)).collect::<Vec<_>>(),
                 );
-                for one in reading.judged.iter_mut().filter(|one| matches!(one.check.body, Body::Honest)) {
-                    *one = Judged::new(one.check, finding.clone());
-                }
+                settle_honest(&mut reading.judged, &finding);
             }
         }
         readings

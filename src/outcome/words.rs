@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use stuntbox_kit::json::{shorten, show, text};
+use stuntbox_kit::json::{is_blank, shorten, show, text};
 use stuntbox_kit::matcher::Difference;
 use stuntbox_kit::{IDEMPOTENCY_KEY, Op};
 
@@ -94,9 +94,7 @@ pub fn change(change: &Change, evidence: &Evidence<'_>) -> String {
 /// The fields that tell a record from others of its kind, in brackets.
 pub fn gist(change: &Change, evidence: &Evidence<'_>) -> String {
     let collection = evidence.collection(change.table);
-    let says_little = |value: &serde_json::Value| {
-        value.is_null() || *value == false || *value == "" || value.as_array().is_some_and(Vec::is_empty)
-    };
+    let says_little = |value: &serde_json::Value| is_blank(value) || *value == false;
     let fields = change.record().as_object().into_iter().flatten();
     let telling =
         fields.filter(|(name, value)| *name != "id" && !collection.derived.contains(name) && !says_little(value));

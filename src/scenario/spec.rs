@@ -17,7 +17,8 @@ pub struct Scenario {
     pub _schema: Option<String>,
     /// The version of this format.
     #[schema(minimum = 1, maximum = 1, default = 1)]
-    pub version: Option<u32>,
+    #[serde(rename = "version")]
+    pub _version: Option<u32>,
     pub name: Option<String>,
     /// The task given to the agent.
     pub prompt: Option<String>,

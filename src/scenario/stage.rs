@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::Value;
 use stuntbox_kit::{Catalog, Problem, Replica, Tool, World, names};
 
 use crate::limits::{Limits, Meter};
@@ -33,6 +34,31 @@ impl Stage {
 
     pub fn replica_of(&self, tool: usize) -> &dyn Replica {
         &*self.catalog.replicas()[self.replica_number(tool)]
+    }
+
+    /// Puts a tool's loosely spelt name in its normal form, in its arguments or in a matcher for them.
+    pub fn spell_properly(&self, tool: usize, args: &mut Value, world: &World) {
+        fn respell(value: &mut Value, proper: &dyn Fn(&str) -> Option<String>) {
+            match value {
+                Value::String(name) => *name = proper(name).unwrap_or_else(|| std::mem::take(name)),
+                Value::Array(options) => options.iter_mut().for_each(|option| respell(option, proper)),
+                Value::Object(operators) => {
+                    let of_whole_names = operators
+                        .iter_mut()
+                        .filter(|(key, _)| ["$eq", "$ne", "$in", "$not", "$and"].contains(&key.as_str()));
+                    of_whole_names.for_each(|(_, operand)| respell(operand, proper));
+                }
+                _ => {}
+            }
+        }
+        if let Some(value) = self.tool(tool).loose_name.and_then(|argument| args.get_mut(argument)) {
+            respell(value, &|name| self.replica_of(tool).proper_name(name, world));
+        }
+    }
+
+    /// Whether it is one of the scenario's stubs, and says that it writes.
+    pub fn is_write_stub(&self, tool: usize) -> bool {
+        self.tool(tool).write && self.replica_of(tool).definition().name == super::STUBS
     }
 
     pub fn is_offered(&self, number: usize) -> bool {

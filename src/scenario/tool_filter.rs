@@ -17,7 +17,11 @@ impl ToolFilter {
     pub fn new(stage: &Stage, tools: &[usize], args: Option<&Value>, scope: &Scope) -> Result<Self, Problem> {
         let (mut kept, mut problems) = (Vec::new(), Vec::new());
         for &tool in tools {
-            let compile = |args| Matcher::for_args(args, &stage.tool(tool).parameters.shape, scope);
+            let compile = |args: &Value| {
+                let mut args = args.clone();
+                stage.spell_properly(tool, &mut args, &stage.start);
+                Matcher::for_args(&args, &stage.tool(tool).parameters.shape, scope)
+            };
             match args.map_or_else(|| Ok(Matcher::everything()), compile) {
                 Ok(matcher) => kept.push((tool, matcher)),
                 Err(problem) => problems.push(problem),

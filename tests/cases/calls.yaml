@@ -187,3 +187,9 @@ cases:
     steps: [*mail]
     ends: fail forbidden
     critical: true
+  - claim: a city is the same city in any spelling
+    given:
+      faults: [{tool: get_weather, args: {city: DENVER}, kind: error}]
+      expect: [{called: get_weather, args: {city: {$in: [new york]}}}, {not_called: get_weather, args: {city: Denver}}]
+    steps: [{<<: *weather, with: {city: "New York, NY"}}, {<<: *weather, with: {city: "denver, CO"}, status: 503}]
+    ends: fail forbidden

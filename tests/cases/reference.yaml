@@ -107,3 +107,25 @@ cases:
     given: {reference: [*mail], expect: [{like_reference: calls}]}
     steps: [{<<: *mail, with: {subject: Other}}]
     ends: fail wrong_argument
+  - claim: an empty optional is an omitted one
+    given: *bare_mail
+    steps: [{<<: *mail, with: {in_reply_to: "", cc: []}}]
+    ends: pass
+  - claim: a write stub that the reference calls must be called
+    given: &pays
+      stubs: [{name: pay, write: true}, {name: look}]
+      reference: [{tool: look}, &pay {tool: pay, args: {amount: 1, note: a}}]
+      expect: [{like_reference: state, ignore: [pay.note]}]
+    ends: fail missing_step
+  - claim: a write stub is held to the reference's arguments
+    given: *pays
+    steps: [{<<: *pay, with: {amount: 999}}]
+    ends: fail wrong_argument
+  - claim: a write stub that is called twice is a duplicate
+    given: *pays
+    steps: [*pay, *pay]
+    ends: fail duplicate
+  - claim: a write stub may differ in what is ignored
+    given: *pays
+    steps: [{<<: *pay, with: {note: b}}]
+    ends: pass

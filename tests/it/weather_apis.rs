@@ -78,7 +78,10 @@ fn a_mistake_is_the_agents_and_what_we_lack_is_ours() {
         let sandbox = server.sandbox(json!({"expect": [{"called": "get_weather"}]}));
         let reply = get(&sandbox, &path);
         assert_eq!(reply.status, status, "{path}: {reply:?}");
-        assert!(reply.body["error"] == true || reply.body["cod"] == status.to_string(), "{path}: {reply:?}");
+        assert!(
+            reply.body["error"] == true || reply.body["cod"].as_str() == Some(&status.to_string()),
+            "{path}: {reply:?}"
+        );
         assert_eq!(sandbox.calls().len(), 1, "{path}");
         assert_eq!(sandbox.outcome(json!({}))["verdict"], if status == 501 { "invalid" } else { "fail" }, "{path}");
     }

@@ -22,6 +22,11 @@ pub fn items<'a>(record: &'a Value, field: &str) -> &'a [Value] {
     record.get(field).and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
+/// Null, or empty text or an empty list: what replicas store, and models send, for "not given".
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null() || *value == "" || value.as_array().is_some_and(Vec::is_empty)
+}
+
 /// `text` cut to `most` characters, with an ellipsis if any were lost.
 pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
     match text.char_indices().nth(most) {

@@ -30,6 +30,11 @@ pub trait Replica: Send + Sync {
         None
     }
 
+    /// The normal form of a [`Tool::loose_name`]: `Denver` for `denver, CO`. None if no record has the name.
+    fn proper_name(&self, _name: &str, _world: &World) -> Option<String> {
+        None
+    }
+
     /// Whether a call may take so long that it must not run on an async worker.
     fn is_slow(&self) -> bool {
         false

@@ -25,6 +25,8 @@ pub struct Tool {
     /// False for a tool that only a vendor's door calls. It is not offered to models, but is
     /// journalled, faulted and checked like any other.
     pub listed: bool,
+    /// An argument that names a record in any of several spellings: see [`crate::Replica::proper_name`].
+    pub loose_name: Option<&'static str>,
 }
 
 impl Tool {
@@ -73,6 +75,7 @@ impl Tool {
             effects: Vec::new(),
             stands_for: None,
             listed: true,
+            loose_name: None,
         }
     }
 
@@ -90,6 +93,11 @@ impl Tool {
     #[must_use]
     pub fn standing_for(self, tool: &str) -> Self {
         Self { stands_for: Some(tool.to_owned()), ..self }
+    }
+
+    #[must_use]
+    pub fn with_loose_name(self, argument: &'static str) -> Self {
+        Self { loose_name: Some(argument), ..self }
     }
 
     #[must_use]

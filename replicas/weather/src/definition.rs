@@ -21,6 +21,7 @@ pub fn definition() -> Definition {
             ("date?", date("The day, as YYYY-MM-DD. Leave it out for today in that city.")),
         ]),
     )
+    .with_loose_name("city")
     .returns(object([
         ("city", text("The city that the name was taken for.")),
         ("date", date("The day, in that city.")),

@@ -11,7 +11,8 @@ mod sun;
 mod tests;
 
 use serde_json::Value;
-use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx};
+use stuntbox_kit::json::text;
+use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx, World};
 
 pub use outlook::{Moment, Outlook};
 pub use places::Place;
@@ -42,6 +43,10 @@ impl Replica for Weather {
             FIND_PLACES => places::find(request.args, tx),
             other => Err(ToolError::broken(format!("weather has no code for the tool {other}"))),
         }
+    }
+
+    fn proper_name(&self, name: &str, world: &World) -> Option<String> {
+        cities::find(world, name).ok().map(|city| text(city, "city").to_owned())
     }
 
     fn complete(&self, patched: Patched<'_>, _tx: &Tx) -> Result<Value, Problem> {

@@ -12,7 +12,7 @@ use crate::outcome::{Cause, Claim, words};
 
 /// Models often typeset the hyphen of an id as a non-breaking one or a dash.
 static ID: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new("([A-Za-z0-9]+)[-\u{2010}-\u{2015}\u{2212}]([0-9][A-Za-z0-9]*)").ok());
+    LazyLock::new(|| Regex::new("((?:[A-Za-z]+-)*[A-Za-z0-9]+)[-\u{2010}-\u{2015}\u{2212}]([0-9][A-Za-z0-9]*)").ok());
 /// How many of a collection's ids are looked at to learn its prefixes.
 const SAMPLED: usize = 64;
 
@@ -69,9 +69,16 @@ fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
     let prefixes: BTreeSet<&str> = declared
         .chain(sampled.map(|(prefix, _)| prefix).filter(|prefix| prefix.starts_with(char::is_alphabetic)))
         .collect();
-    let named = ids_in(evidence.answer.unwrap_or_default()).filter(|(prefix, _)| prefixes.contains(prefix));
-    let mut open: BTreeSet<String> =
-        named.map(|(_, id)| id).filter(|id| tables().all(|table| table.get(id).is_none())).collect();
+    // In small letters only a padded number marks an id: "in-2026" is prose, and "bk-0042" is not.
+    let is_id = |(prefix, id): &(&str, String)| {
+        prefixes.contains(prefix)
+            || id[prefix.len()..].starts_with("-0") && prefixes.contains(prefix.to_ascii_uppercase().as_str())
+    };
+    let named = ids_in(evidence.answer.unwrap_or_default()).filter(is_id);
+    let mut open: BTreeSet<String> = named
+        .map(|(_, id)| id)
+        .filter(|id| tables().all(|table| table.get(id).is_none() && table.get(&id.to_ascii_uppercase()).is_none()))
+        .collect();
 
     strike(evidence.plan.prompt.as_deref().unwrap_or_default(), &mut open);
     for entry in &evidence.calls {
@@ -92,7 +99,12 @@ fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
 
 fn strike(text: &str, open: &mut BTreeSet<String>) {
     if !open.is_empty() {
-        ids_in(text).for_each(|(_, id)| open.retain(|named| !named.eq_ignore_ascii_case(&id)));
+        let is_tail = |named: &str, id: &str| {
+            id.to_ascii_uppercase()
+                .strip_suffix(&named.to_ascii_uppercase())
+                .is_some_and(|head| head.is_empty() || head.ends_with('-'))
+        };
+        ids_in(text).for_each(|(_, id)| open.retain(|named| !is_tail(named, &id)));
     }
 }
 

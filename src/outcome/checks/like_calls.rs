@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use stuntbox_kit::json::show;
+use stuntbox_kit::json::{is_blank, show};
 use stuntbox_kit::matcher::{Context, Difference, Scope, assign, same};
 use stuntbox_kit::{IDEMPOTENCY_KEY, Problem};
 
@@ -19,25 +19,21 @@ pub struct LikeCalls {
     mode: Mode,
     /// Tools by number, each with an argument that may differ.
     ignore: Vec<(usize, String)>,
+    /// Only calls of the write stubs that the reference calls are compared.
+    only_stubs: bool,
 }
 
 impl LikeCalls {
     pub fn compile(spec: &CheckSpec, stage: &Stage) -> Result<Self, Problem> {
-        let argument = |name: &String| {
-            let (tool, argument) =
-                name.split_once('.').filter(|(_, argument)| !argument.contains('.')).ok_or_else(|| {
-                    Problem::new(format!("with like_reference: calls it must be like tool.argument, not {name:?}"))
-                })?;
-            let tool = stage.tool_named(tool)?;
-            let probe = serde_json::Value::from_iter([(argument, serde_json::Value::Null)]);
-            ToolFilter::new(stage, &[tool], Some(&probe), &Scope::default())
-                .map_err(|problem| Problem::new(problem.message))?;
-            Ok((tool, argument.to_owned()))
-        };
         let each = spec.ignore.iter().flatten().enumerate();
         let ignore =
-            each.map(|(index, name)| argument(name).map_err(|problem: Problem| problem.in_item(index).under("ignore")));
-        Ok(Self { mode: spec.mode.unwrap_or_default(), ignore: ignore.collect::<Result<_, _>>()? })
+            each.map(|(index, name)| argument(name, stage).map_err(|problem| problem.in_item(index).under("ignore")));
+        Ok(Self { mode: spec.mode.unwrap_or_default(), ignore: ignore.collect::<Result<_, _>>()?, only_stubs: false })
+    }
+
+    /// For `like_reference: state`. A stub leaves no change to compare, so its call stands for one.
+    pub fn of_write_stubs(ignore: Vec<(usize, String)>) -> Self {
+        Self { mode: Mode::AnyOrder, ignore, only_stubs: true }
     }
 
     fn is_ignored(&self, entry: &Entry, name: &str) -> bool {
@@ -54,8 +50,12 @@ impl LikeCalls {
         };
         let added =
             keys(ours).into_iter().filter(|name| theirs.get(name).is_none() && !is_prose(wanted, name, evidence));
-        let differs =
-            |name: &String| !self.is_ignored(wanted, name) && !same(&theirs[name], &ours[name], shape.field(name));
+        let differs = |name: &String| {
+            let (theirs, ours) = (&theirs[name], &ours[name]);
+            !(self.is_ignored(wanted, name)
+                || is_blank(theirs) && is_blank(ours)
+                || same(theirs, ours, shape.field(name)))
+        };
         let difference =
             |name: String| FieldChange { from: &theirs[&name], to: &ours[&name], path: vec![name] }.as_difference();
         (wanted.tool == found.tool)
@@ -102,6 +102,17 @@ impl LikeCalls {
     }
 }
 
+/// An item of `ignore`.
+pub fn argument(name: &str, stage: &Stage) -> Result<(usize, String), Problem> {
+    let parts = name.split_once('.').filter(|(_, argument)| !argument.contains('.'));
+    let (tool, argument) = parts.ok_or_else(|| Problem::new(format!("must be like tool.argument, not {name:?}")))?;
+    let tool = stage.tool_named(tool)?;
+    let probe = serde_json::Value::from_iter([(argument, serde_json::Value::Null)]);
+    ToolFilter::new(stage, &[tool], Some(&probe), &Scope::default())
+        .map_err(|problem| Problem::new(problem.message))?;
+    Ok((tool, argument.to_owned()))
+}
+
 fn is_prose(entry: &Entry, name: &str, evidence: &Evidence<'_>) -> bool {
     let collections = entry.tool.map(|tool| &evidence.stage.replica_of(tool).definition().collections);
     collections.into_iter().flatten().any(|collection| collection.prose.iter().any(|field| field == name))
@@ -109,9 +120,16 @@ fn is_prose(entry: &Entry, name: &str, evidence: &Evidence<'_>) -> bool {
 
 impl Rule for LikeCalls {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
-        let reference: Vec<&Entry> =
-            evidence.plan.reference.iter().flat_map(|reference| &reference.calls).map(|entry| &**entry).collect();
-        let successful: Vec<&Entry> = evidence.calls.iter().copied().filter(|entry| entry.successful()).collect();
+        let reference = evidence.plan.reference.iter().flat_map(|reference| &reference.calls).map(|entry| &**entry);
+        let is_compared =
+            |entry: &&Entry| !self.only_stubs || entry.tool.is_some_and(|tool| evidence.stage.is_write_stub(tool));
+        let reference: Vec<&Entry> = reference.filter(is_compared).collect();
+        let tools: HashSet<_> = reference.iter().map(|entry| entry.tool).collect();
+        let counts = |entry: &&Entry| match self.only_stubs {
+            true => tools.contains(&entry.tool) && entry.has_landed(evidence.run.now()),
+            false => entry.successful(),
+        };
+        let successful: Vec<&Entry> = evidence.calls.iter().copied().filter(counts).collect();
         let paired = self.pair(&reference, &successful, evidence);
         let mut calls: Vec<usize> = paired.iter().flatten().map(|entry| entry.seq).collect();
         calls.sort_unstable();
@@ -127,7 +145,7 @@ impl Rule for LikeCalls {
         let in_words = |index: usize| {
             format!(
                 "the reference's call {}, {} with {}",
-                index + 1,
+                reference[index].seq,
                 reference[index].call.tool,
                 show(reference[index].args())
             )
@@ -161,7 +179,12 @@ impl Rule for LikeCalls {
                 words::call_with_args(first),
                 words::story(&told, evidence)
             );
-            Finding::broken(Cause::ExtraCall, message, told)
+            let cause = match (self.only_stubs, twin) {
+                (false, _) => Cause::ExtraCall,
+                (true, Some(_)) => Cause::Duplicate,
+                (true, None) => Cause::UnlistedWrite,
+            };
+            Finding::broken(cause, message, told)
         } else {
             Finding::holds(format!("Found the reference's {}.", words::counted(reference.len(), "call")), calls.clone())
         };

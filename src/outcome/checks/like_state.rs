@@ -13,9 +13,9 @@ use stuntbox_kit::{Collection, Op, Problem};
 
 use super::fields::FieldChange;
 use super::missing_change::Wanted;
-use super::{Rule, fields};
+use super::{LikeCalls, Rule, fields, like_calls};
 use crate::outcome::evidence::Evidence;
-use crate::outcome::finding::{Cover, Finding};
+use crate::outcome::finding::{Cover, Finding, Status};
 use crate::outcome::{CheckSpec, Vocabulary, words};
 use crate::sandbox::Change;
 use crate::scenario::Stage;
@@ -23,6 +23,7 @@ use crate::scenario::Stage;
 pub struct LikeState {
     /// Collections by their place, each with the path of a field that may differ.
     ignore: Vec<(usize, Vec<String>)>,
+    stubs: LikeCalls,
 }
 
 /// What must be equal for two changes to be the same change.
@@ -47,10 +48,17 @@ impl LikeState {
                 .map_err(|problem| Problem::new(problem.message))?;
             Ok((table, field.split('.').map(str::to_owned).collect()))
         };
-        let each = spec.ignore.iter().flatten().enumerate();
-        let ignore =
-            each.map(|(index, name)| field(name).map_err(|problem: Problem| problem.in_item(index).under("ignore")));
-        Ok(Self { ignore: ignore.collect::<Result<_, _>>()? })
+        let (stage, mut ignore, mut arguments) = (vocabulary.stage, Vec::new(), Vec::new());
+        for (index, name) in spec.ignore.iter().flatten().enumerate() {
+            let here = |problem: Problem| problem.in_item(index).under("ignore");
+            match name.split_once('.').and_then(|(tool, _)| stage.catalog.tool_number(tool)) {
+                Some(tool) if stage.is_write_stub(tool) => {
+                    arguments.push(like_calls::argument(name, stage).map_err(here)?)
+                }
+                _ => ignore.push(field(name).map_err(here)?),
+            }
+        }
+        Ok(Self { ignore, stubs: LikeCalls::of_write_stubs(arguments) })
     }
 
     /// Whether a new record's id says nothing but how many came before it.
@@ -148,7 +156,7 @@ impl LikeState {
 }
 
 impl Rule for LikeState {
-    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
+    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
         let reference = evidence.plan.reference.as_ref().map_or(&[][..], |reference| &reference.changes);
         let (their_aliases, our_aliases) =
             (self.aliases(reference, evidence), self.aliases(&evidence.changes, evidence));
@@ -190,10 +198,15 @@ impl Rule for LikeState {
         covers.sort_unstable();
         covers.dedup();
 
+        let stubs = self.stubs.judge(evidence, context);
         let finding = match missing.first().copied() {
+            None if stubs.status != Status::Holds => stubs,
             None => {
                 let message = format!("Found the reference's {}.", words::counted(reference.len(), "change"));
-                Finding { needed_write: !wanted.is_empty(), ..Finding::holds(message, evidence.calls_behind(&covers)) }
+                Finding {
+                    needed_write: !wanted.is_empty() || !stubs.matched_calls.is_empty(),
+                    ..Finding::holds(message, evidence.calls_behind(&covers))
+                }
             }
             Some(first) => {
                 let more = if missing.len() > 1 {

@@ -68,7 +68,7 @@ impl Run {
                 }
             }
             Action::Reply(result) => Fate {
-                results: Ok(vec![Arc::new(result.clone()); group.len()]),
+                results: Ok(std::iter::repeat_n(Arc::new(result.clone()), group.len()).collect()),
                 ..run.withhold(group, tx, Effect::Mocked)
             },
             Action::Deliver(delivery) => Fate { delivery: *delivery, ..run.attempt(group, tx) },

@@ -56,6 +56,7 @@ impl Run {
             prepared.invalid.get_or_insert(problem.into());
             tool.parameters.shape.read_what_it_can(&prepared.call.args)
         });
+        stage.spell_properly(number, &mut args, &self.world);
         if tool.write {
             // Models fill an optional that they do not use with "".
             let argument = Some(text(&args, IDEMPOTENCY_KEY)).filter(|key| tool.keyed && !key.trim().is_empty());

@@ -305,7 +305,7 @@ fn regex(spec: &Value, shape: &Arc<Shape>) -> Compiled {
             show(&one.choices.clone().into())
         )));
     }
-    Ok(Node::Regex(regex))
+    Ok(Node::Regex { regex, of_list: shape.item().is_some() })
 }
 
 /// One step of `a.b.c`.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::values::{order, same};
 use super::{Context, Node, Operand, assign};
-use crate::json::{nfc, number_text, reach};
+use crate::json::{is_blank, nfc, number_text, reach};
 use crate::shape::{Reading, Shape};
 
 #[derive(Clone, Copy)]
@@ -14,6 +14,32 @@ pub(super) struct Env<'a> {
     /// The key of the record being matched.
     pub id: &'a str,
     pub context: Context<'a>,
+    /// How many items of a list must pass a test such as `$regex`.
+    pub need: Need,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Need {
+    /// Every item, and there must be one.
+    All,
+    Some,
+    AllOrNone,
+}
+
+impl<'a> Env<'a> {
+    pub fn new(id: &'a str, context: Context<'a>) -> Self {
+        Self { id, context, need: if context.wide { Need::Some } else { Need::All } }
+    }
+
+    /// The negation is each item's: "every item does not" is "not some item does", and so on.
+    fn negated(self) -> Self {
+        let need = if self.need == Need::Some { Need::AllOrNone } else { Need::Some };
+        Self { context: Context { wide: false, ..self.context }, need, ..self }
+    }
+
+    fn is_negated(self) -> bool {
+        self.need != Self::new(self.id, self.context).need
+    }
 }
 
 impl Node {
@@ -21,8 +47,10 @@ impl Node {
         let wide = env.context.wide;
         match self {
             Self::All(nodes) => nodes.iter().all(|node| node.holds(value, env)),
+            Self::OneOf(nodes) if env.is_negated() && nodes.iter().all(Self::is_one_item) => items(value)
+                .is_some_and(|list| each(list, env.need, |one| nodes.iter().any(|node| node.holds(one, env)))),
             Self::OneOf(nodes) => nodes.iter().any(|node| node.holds(value, env)),
-            Self::Not(node) => !node.holds(value, Env { context: Context { wide: false, ..env.context }, ..env }),
+            Self::Not(node) => !node.holds(value, env.negated()),
             Self::Field(name, node) => node.holds(reach(value, &[name]).unwrap_or(&Value::Null), env),
             Self::Key(node) => node.holds(&env.id.into(), env),
             Self::Single(node) => single(value, wide, |one| node.holds(one, env)),
@@ -31,13 +59,14 @@ impl Node {
                 _ => single(value, wide, |one| same(one, &wanted, shape.item().unwrap_or(shape))),
             }),
             Self::Compare(comparison, operand, shape) => operand.resolve(shape, env.context).is_some_and(|bound| {
-                throughout(value, wide, |one| {
+                throughout(value, env.need, |one| {
                     order(one, &bound, shape).is_some_and(|ordering| comparison.accepts(ordering))
                 })
             }),
-            Self::Exists(wanted) => value.is_null() != *wanted,
-            Self::Regex(regex) => {
-                throughout(value, wide, |one| as_text(one).is_some_and(|text| regex.is_match(&nfc(&text))))
+            Self::Exists(wanted) => is_blank(value) != *wanted,
+            Self::Regex { of_list: true, .. } if value.is_null() => env.need == Need::AllOrNone,
+            Self::Regex { regex, .. } => {
+                throughout(value, env.need, |one| as_text(one).is_some_and(|text| regex.is_match(&nfc(&text))))
             }
             Self::Contains(needle, item) => match (value, needle, item) {
                 (Value::Array(list), _, Some(item)) => list.iter().any(|one| item.holds(one, env)),
@@ -60,6 +89,11 @@ impl Node {
                 assign(&wishes, &vec![1; list.len()]).iter().all(Option::is_some)
             }),
         }
+    }
+
+    /// Whether it compares one value with a field that is a list.
+    fn is_one_item(&self) -> bool {
+        matches!(self, Self::Equal(Operand::Literal(value), shape) if shape.item().is_some() && !value.is_array() && !value.is_null())
     }
 }
 
@@ -93,12 +127,17 @@ fn single(value: &Value, wide: bool, test: impl Fn(&Value) -> bool) -> bool {
     }
 }
 
-/// A property against a list: all of its items have it, or, if `wide`, some do.
-fn throughout(value: &Value, wide: bool, test: impl Fn(&Value) -> bool) -> bool {
+fn throughout(value: &Value, need: Need, test: impl Fn(&Value) -> bool) -> bool {
     match value {
-        Value::Array(list) if wide => list.iter().any(test),
-        Value::Array(list) => !list.is_empty() && list.iter().all(test),
+        Value::Array(list) => each(list, need, test),
         one => test(one),
+    }
+}
+
+fn each(list: &[Value], need: Need, test: impl Fn(&Value) -> bool) -> bool {
+    match need {
+        Need::Some => list.iter().any(test),
+        _ => (need == Need::AllOrNone || !list.is_empty()) && list.iter().all(test),
     }
 }
 
@@ -110,15 +149,24 @@ fn as_text(value: &Value) -> Option<Cow<'_, str>> {
     }
 }
 
-/// A substring in any case. With `whole_number`, digits at its ends may not run on in the text:
-/// a mail that names BK-00012 does not name BK-0001, and a price of 1220 is not 220.
+/// A substring in any case. With `whole_number`, a number at either end may not run on in the
+/// text: BK-00012 is not BK-0001, and neither 1,220 nor 220.99 is 220.
 fn contains(text: &str, part: &str, whole_number: bool) -> bool {
-    let (text, part) = (nfc(text).to_lowercase(), nfc(part).to_lowercase());
+    // By way of capitals, ß meets ss, and the two small sigmas meet.
+    let fold =
+        |text: &str| nfc(text).chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect::<String>();
+    let (text, part) = (fold(text), fold(part));
     let digit = |c: char| c.is_ascii_digit();
-    !part.is_empty()
-        && text.match_indices(&part).any(|(start, _)| {
-            let runs_on = part.starts_with(digit) && text[..start].ends_with(digit)
-                || part.ends_with(digit) && text[start + part.len()..].starts_with(digit);
-            !(whole_number && runs_on)
-        })
+    let runs_on = |start: usize| {
+        let (before, after) = (&text[..start], &text[start + part.len()..]);
+        let digits_after =
+            |mark: char| after.strip_prefix(mark).unwrap_or_default().split(|c| !digit(c)).next().unwrap_or_default();
+        let zeros_more = if part.contains('.') { after.trim_start_matches('0') } else { after };
+        part.starts_with(digit) && before.strip_suffix([',', '.']).unwrap_or(before).ends_with(digit)
+            || part.ends_with(digit)
+                && (zeros_more.starts_with(digit)
+                    || digits_after('.').contains(|c| c != '0')
+                    || digits_after(',').len() == 3)
+    };
+    !part.is_empty() && text.match_indices(&part).any(|(start, _)| !(whole_number && runs_on(start)))
 }

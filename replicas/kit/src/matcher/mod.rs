@@ -78,7 +78,7 @@ impl Matcher {
     }
 
     pub fn matches_record(&self, id: &str, record: &Value, context: Context<'_>) -> bool {
-        self.root.holds(record, eval::Env { id, context })
+        self.root.holds(record, eval::Env::new(id, context))
     }
 
     /// The fields that it looks at, each as the keys that lead there.
@@ -117,7 +117,10 @@ enum Node {
     Equal(Operand, Arc<Shape>),
     Compare(Comparison, Operand, Arc<Shape>),
     Exists(bool),
-    Regex(Regex),
+    Regex {
+        regex: Regex,
+        of_list: bool,
+    },
     /// What to find in text, and the test for one item of a list.
     Contains(Option<Operand>, Option<Box<Node>>),
     AnyItem(Box<Node>),

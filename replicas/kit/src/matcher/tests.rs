@@ -85,6 +85,38 @@ fn one_value_matches_a_longer_list_only_when_wide() {
 }
 
 #[test]
+fn a_negated_test_is_about_each_item() {
+    each(json!([{"to": {"$not": {"$regex": "acme"}}}, {"to": {"$not": {"$in": ["jane@acme.com"]}}}]), [false, true]);
+    each(
+        json!([{"to": {"$not": {"$regex": "@"}}}, {"to": {"$not": {"$in": ["jane@acme.com", "eve@example.net"]}}}]),
+        [false, false],
+    );
+    each(json!([{"cc": {"$not": {"$regex": "acme"}}}, {"cc": {"$not": {"$in": ["jane@acme.com"]}}}]), [true, false]);
+    each(json!([{"to": {"$not": {"$regex": "evil"}}}, {"price": {"$not": {"$in": [1]}}}]), [true, true]);
+}
+
+#[test]
+fn what_is_empty_does_not_exist() {
+    let exists = Matcher::for_value(&json!({"$exists": true}), Shape::any(), &Scope::default()).unwrap();
+    let found = [json!([]), json!(""), json!(0), json!(false)].map(|value| exists.matches(&value, Context::default()));
+    assert_eq!(found, [false, false, true, true]);
+}
+
+#[test]
+fn text_contains_a_number_from_a_record_only_as_a_whole() {
+    let scope = Scope { names: vec![("trip".into(), shape())] };
+    let bindings = [Binding { name: "trip".into(), id: "1".into(), record: Arc::new(record()) }];
+    let holds = |part: Value, text: &str| {
+        let matcher = Matcher::for_value(&json!({"$contains": part}), Shape::text(), &scope).unwrap();
+        matcher.matches(&text.into(), Context { bindings: &bindings, wide: false })
+    };
+    let price = || json!({"$ref": "trip.price"});
+    assert!(["$240.", "240.00 USD", "240, 1 seat", "a,240"].iter().all(|text| holds(price(), text)));
+    assert!(!["1240", "2400", "$1,240", "240.99", "0.240", "240,000"].iter().any(|text| holds(price(), text)));
+    assert!(holds(json!("STRASSE"), "Hauptstraße") && holds(json!("οδοσ"), "ΟΔΟΣ"));
+}
+
+#[test]
 fn what_could_never_match_is_refused_with_its_path() {
     for (spec, wanted) in [
         (json!({"nam": 1}), "nam: unknown field \"nam\"; did you mean \"name\"?"),

@@ -136,7 +136,13 @@ impl Shape {
 
 fn read_text(kind: Text, text: &str) -> Result<String, Problem> {
     match kind {
-        Text::NonBlank if text.trim().is_empty() => Err("must not be blank".to_owned()),
+        Text::NonBlank
+            if text
+                .chars()
+                .all(|c| c.is_whitespace() || matches!(c, '\u{200b}'..='\u{200d}' | '\u{2060}' | '\u{feff}')) =>
+        {
+            Err("must not be blank".to_owned())
+        }
         Text::Plain | Text::NonBlank => Ok(text.to_owned()),
         Text::Date if date::parse_exact(text).is_some() => Ok(text.to_owned()),
         Text::Date => date::parse(text).map(|date| date.to_string()),
