@@ -80,6 +80,11 @@ def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
             [{"created": "bookings", "where": TRIP}],
         ),
         (
+            {"faults": [{"kind": "drop_write"}]},
+            "book(); call('change_booking', booking_id=book(date='2026-08-02')['booking_id'], date='2026-08-01')",
+            [{"created": "bookings", "where": TRIP}],
+        ),
+        (
             {"stubs": [{"name": "charge", "write": True, "parameters": {"properties": {"usd": {"type": "number"}}}}]},
             "call('charge', usd=5)",
             [{"like_reference": "state"}, {"called": "charge", "args": {"usd": 5}, "count": 1}],

@@ -10,14 +10,20 @@ use crate::support::{ROOT, Server, yaml};
 
 fn pages() -> Vec<PathBuf> {
     let manual = std::fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
-    manual.chain([Path::new(ROOT).join("README.md")]).filter(|path| path.extension().is_some_and(|extension| extension == "md")).collect()
+    manual
+        .chain([Path::new(ROOT).join("README.md")])
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .collect()
 }
 
 /// Each fenced block, with what follows its opening fence.
 fn blocks(page: &Path) -> Vec<(String, String)> {
     let text = std::fs::read_to_string(page).unwrap();
     let fenced = text.split("\n```").skip(1).step_by(2);
-    fenced.map(|block| block.split_once('\n').unwrap_or((block, ""))).map(|(info, body)| (info.to_owned(), body.to_owned())).collect()
+    fenced
+        .map(|block| block.split_once('\n').unwrap_or((block, "")))
+        .map(|(info, body)| (info.to_owned(), body.to_owned()))
+        .collect()
 }
 
 #[test]
@@ -41,10 +47,19 @@ fn every_excerpt_is_in_its_file() {
         for (info, body) in blocks(&page) {
             match info.split_once(" file=") {
                 Some((_, path)) => {
-                    let file = std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap_or_else(|error| panic!("{path}: {error}"));
-                    assert!(lines(&file).contains(&lines(&body)), "{} quotes what is not in {path}:\n{body}", page.display());
+                    let file = std::fs::read_to_string(format!("{ROOT}/{path}"))
+                        .unwrap_or_else(|error| panic!("{path}: {error}"));
+                    assert!(
+                        lines(&file).contains(&lines(&body)),
+                        "{} quotes what is not in {path}:\n{body}",
+                        page.display()
+                    );
                 }
-                None => assert!(!["python", "js", "ts", "java", "rust"].contains(&info.as_str()), "{}: no test runs:\n{body}", page.display()),
+                None => assert!(
+                    !["python", "js", "ts", "java", "rust"].contains(&info.as_str()),
+                    "{}: no test runs:\n{body}",
+                    page.display()
+                ),
             }
         }
     }
@@ -56,7 +71,11 @@ fn every_link_to_a_file_leads_somewhere() {
         let text = std::fs::read_to_string(&page).unwrap();
         let prose: String = text.split("\n```").step_by(2).collect();
         for target in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            assert!(target.contains("://") || page.with_file_name(target).exists(), "{} links to {target}", page.display());
+            assert!(
+                target.contains("://") || page.with_file_name(target).exists(),
+                "{} links to {target}",
+                page.display()
+            );
         }
     }
 }
@@ -69,9 +88,16 @@ fn the_shell_examples_of_each_page_run() {
     let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
     let mut outputs = String::new();
     for page in pages() {
-        let script: String = blocks(&page).into_iter().filter(|(info, _)| info == "sh run").map(|(_, body)| body + "\n").collect();
+        let script: String =
+            blocks(&page).into_iter().filter(|(info, _)| info == "sh run").map(|(_, body)| body + "\n").collect();
         let script = script.replace("localhost:7878", server.address());
-        let output = Command::new("bash").args(["-e", "-o", "pipefail", "-c", &script]).env("PATH", &path).env("no_proxy", "*").current_dir(ROOT).output().unwrap();
+        let output = Command::new("bash")
+            .args(["-e", "-o", "pipefail", "-c", &script])
+            .env("PATH", &path)
+            .env("no_proxy", "*")
+            .current_dir(ROOT)
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}: {output:?}", page.display());
         outputs += &String::from_utf8_lossy(&output.stdout);
     }

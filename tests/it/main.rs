@@ -5,6 +5,7 @@ mod support;
 mod access;
 mod cases;
 mod demo;
+mod docs;
 mod duffel;
 mod exports;
 mod html_reports;

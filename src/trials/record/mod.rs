@@ -5,18 +5,18 @@
 
 mod checks;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use stuntbox_kit::IDEMPOTENCY_KEY;
 use stuntbox_kit::json::items;
+use stuntbox_kit::{IDEMPOTENCY_KEY, Id};
 
 use super::lint::{self, Code};
 use super::runner::Trial;
 use super::{Case, Runner, with};
 use crate::bundle::Ending;
 use crate::outcome::Verdict;
-use crate::sandbox::{Entry, Run, off_the_workers};
+use crate::sandbox::{Call, Entry, Run, Via, off_the_workers};
 use crate::scenario::Plan;
 use crate::server::App;
 
@@ -113,7 +113,7 @@ async fn try_out(app: &App, trial: &Trial, mut scenario: Value) -> Result<Record
 
 /// Ways to write the calls that took effect as a reference, the most readable first: without
 /// repeated reads, with them, and with no reads.
-pub(super) fn references(run: &Run) -> [Value; 3] {
+pub(super) fn references(run: &Run) -> [Value; 4] {
     let landed = || run.calls().iter().filter(|entry| entry.has_landed(run.now()));
     let mut seen = HashSet::new();
     [
@@ -123,7 +123,28 @@ pub(super) fn references(run: &Run) -> [Value; 3] {
             .collect(),
         landed().map(|entry| as_reference(entry, run)).collect(),
         landed().filter(|entry| entry.is_write).map(|entry| as_reference(entry, run)).collect(),
+        renumbered(landed().filter(|entry| entry.is_write).map(|entry| &**entry), run),
     ]
+}
+
+/// A dropped write uses up an id, so without it the later records get other ids than they had.
+fn renumbered<'a>(writes: impl Iterator<Item = &'a Entry>, run: &Run) -> Value {
+    let (mut again, mut ids) = (Run::new(run.stage.clone(), &[]), HashMap::<Id, Id>::new());
+    let rewrite = |entry: &Entry| {
+        let mut call = as_reference(entry, run);
+        for value in call.get_mut("args").and_then(Value::as_object_mut).into_iter().flat_map(|args| args.values_mut())
+        {
+            if let Some(id) = value.as_str().and_then(|text| ids.get(text)) {
+                *value = Value::from(&**id);
+            }
+        }
+        let args = call.get("args").cloned().unwrap_or_else(|| json!({}));
+        again.call(Call { extra: entry.call.extra.clone(), ..Call::new(&entry.call.tool, args, Via::Http) });
+        let now = again.calls().last().into_iter().flat_map(|entry| entry.writes.iter());
+        ids.extend(entry.writes.iter().zip(now).map(|(old, new)| (old.id.clone(), new.id.clone())));
+        call
+    };
+    off_the_workers(run.stage.slow, || writes.map(rewrite).collect())
 }
 
 fn as_reference(entry: &Entry, run: &Run) -> Value {

@@ -8,6 +8,7 @@ mod assign;
 mod compile;
 mod eval;
 mod explain;
+mod path;
 #[cfg(test)]
 mod tests;
 mod values;
