@@ -1,0 +1,1 @@
+"""The benchmark. `benches/run` starts it."""

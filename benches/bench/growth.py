@@ -1,0 +1,63 @@
+"""Ten times the work on one sandbox, each time in a new server.
+
+Time is the server's CPU time, so that the client's own does not thin out a cost that grows too fast.
+"""
+
+from collections.abc import Callable, Iterator
+from statistics import median
+from typing import Any
+
+from . import work
+from .figure import Figure, duration, size
+from .servers import Setup, Stuntbox, stuntbox
+from .wire import pipeline, require
+
+
+def grade(server: Stuntbox, sandbox: dict[str, Any], expect: list[dict[str, Any]]) -> None:
+    outcome = server.control(sandbox, "POST", "/outcome", {"expect": expect})
+    require(outcome["passed"], outcome["summary"][:300])
+
+
+def many_calls(server: Stuntbox, count: int) -> None:
+    (sandbox,) = server.create(1, work.ENDLESS_SEATS)
+    each = count // 3
+    list(pipeline(server.port, work.rollout(sandbox)[:3] * each))
+    created = [{**check, "count": each} for check in work.CHECKS]
+    grade(server, sandbox, [*created, {"precondition": {"call": "book_flight", "needs": "search_flights"}}])
+
+
+def many_records(server: Stuntbox, count: int) -> None:
+    (sandbox,) = server.create(1, {"state": work.mailbox(count)})
+    grade(server, sandbox, [{"exists": "emails", "where": {"subject": {"$regex": "^Invoice \\d+$"}}, "count": count}])
+
+
+def many_checks(server: Stuntbox, count: int) -> None:
+    (sandbox,) = server.create(1)
+    list(pipeline(server.port, work.rollout(sandbox)[:3] * 5))
+    kinds: list[Callable[[str], dict[str, Any]]] = [
+        lambda name: {"created": "bookings", "where": {"passenger_name": {"$ne": name}}, "count": 5},
+        lambda name: {"never": "emails", "where": {"to": f"{name}@example.com"}},
+        lambda name: {"called": "send_email", "args": {"subject": {"$ne": name}}},
+    ]
+    grade(server, sandbox, [{**work.CHECKS[1], "count": 5}, *(kinds[n % 3](f"other{n}") for n in range(1, count))])
+
+
+def cost(setup: Setup, job: Callable[[Stuntbox, int], None], count: int) -> tuple[float, float]:
+    with stuntbox(setup) as server:
+        server.delete(server.create(1))
+        seconds, resident = server.cpu_seconds(), server.resident_bytes()
+        job(server, count)
+        return server.cpu_seconds() - seconds, max(server.resident_bytes(peak=True) - resident, 1)
+
+
+def compare(what: str, count: int, show: Callable[[float], str], less: float, more: float) -> Figure:
+    return Figure(f"{10 * count:,} {what}", show(more), f"{show(less)} for {count:,}", more / less, "×", at_most=12)
+
+
+def growth(setup: Setup) -> Iterator[Figure]:
+    count = setup.count(10_000)
+    for things, job in [("calls", many_calls), ("records", many_records), ("checks", many_checks)]:
+        rounds = [(*cost(setup, job, count), *cost(setup, job, 10 * count)) for _ in setup.rounds]
+        seconds, memory, more_seconds, more_memory = map(median, zip(*rounds, strict=True))
+        yield compare(f"{things}: time", count, duration, seconds, more_seconds)
+        yield compare(f"{things}: memory", count, size, memory, more_memory)

@@ -1,0 +1,84 @@
+"""Measures stuntbox, bare axum and the peers side by side, on Linux. It needs wrk, Node and Java.
+
+The exit status is 1 if a server did not do the work that was measured. A missed target is only reported.
+"""
+
+import argparse
+import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from . import growth, memory, report, speed
+from .figure import Figure
+from .servers import WIREMOCK_JAR, Setup
+from .wire import BENCHES, Unsound
+
+DOCS = BENCHES.parent / "docs"
+ROWS: dict[str, Callable[[Setup], Iterator[Figure]]] = {
+    "calls": speed.calls,
+    "gmail-send": speed.gmail_send,
+    "gmail-list": speed.gmail_list,
+    "whole-test": speed.whole_test,
+    "fixture": speed.large_fixture,
+    "start": speed.start,
+    "idle": memory.idle,
+    "churn": memory.churn,
+    "expiry": memory.expiry,
+    "growth": growth.growth,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
+    parser.add_argument("--only", action="append", choices=ROWS, metavar="ROW", help=f"one of {', '.join(ROWS)}")
+    parser.add_argument("--quick", action="store_true", help="a smoke test of a debug build; its figures mean nothing")
+    parser.add_argument("--write", nargs="?", const=DOCS, type=Path, metavar="DIR", help="update the pages in docs/")
+    parser.add_argument("--built", type=Path, metavar="DIR", help="skip the build, and use this folder of Cargo's")
+    arguments = parser.parse_args()
+    if arguments.write and (arguments.only or arguments.quick and arguments.write.resolve() == DOCS.resolve()):
+        parser.error("--write needs a full run")
+    if missing := [program for program in ["cargo", "wrk", "node", "npm", "java"] if not shutil.which(program)]:
+        parser.error(f"this needs {' and '.join(missing)} on PATH")
+    return arguments
+
+
+def build(quick: bool) -> Path:
+    # With --workspace, a debug build shares its dependencies with the tests.
+    command = ["cargo", "build", "--locked", "--workspace" if quick else "--release", "--bin", "stuntbox"]
+    command += ["--example", "bare", "--message-format", "json-render-diagnostics"]
+    output = subprocess.run(command, cwd=BENCHES, check=True, stdout=subprocess.PIPE, text=True).stdout
+    programs = [Path(path) for line in output.splitlines() if (path := json.loads(line).get("executable"))]
+    return next(program.parent for program in programs if program.name == "stuntbox")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    # Unwinding stops the servers.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    setup = Setup(arguments.built or build(arguments.quick), arguments.quick)
+    if not WIREMOCK_JAR.exists():
+        subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], cwd=BENCHES, check=True, stdout=sys.stderr)
+    figures: list[Figure] = []
+    unsound = []
+    for name in arguments.only or ROWS:
+        started = time.monotonic()
+        try:
+            for figure in ROWS[name](setup):
+                print("  ".join(filter(None, figure.cells())), file=sys.stderr)
+                figures.append(figure)
+        except (Unsound, OSError) as error:
+            print(f"error: {name}: {error}", file=sys.stderr)
+            unsound.append(name)
+        print(f"== {name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
+    print(report.results(figures))
+    if unsound:
+        print(f"error: nothing is written, because these rows failed: {', '.join(unsound)}", file=sys.stderr)
+        return 1
+    if arguments.write:
+        report.write(arguments.write, figures)
+    return 0

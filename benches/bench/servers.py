@@ -1,0 +1,124 @@
+"""The servers that are measured, each a child process on a free port of the loopback interface."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .wire import BENCHES, Unsound, ask, fetch, pipeline, request
+
+WIREMOCK_JAR = BENCHES / "node_modules/wiremock/build/wiremock-standalone-3.13.2.jar"
+LISTENING = r"listening on http://127\.0\.0\.1:(\d+)"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The folder of Cargo's output, and how long and how large the measurements are."""
+
+    built: Path
+    quick: bool
+
+    @property
+    def rounds(self) -> range:
+        return range(1 if self.quick else 3)
+
+    def seconds(self, full: int) -> int:
+        return 1 if self.quick else full
+
+    def count(self, full: int) -> int:
+        return max(full // 500, 2) if self.quick else full
+
+
+class Server:
+    def __init__(self, stack: ExitStack, command: list[str], announcement: str) -> None:
+        env = {name: value for name, value in os.environ.items() if not name.startswith("STUNTBOX_")}
+        self.started = time.perf_counter()
+        self.process = stack.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
+        )
+        stack.callback(self.process.kill)
+        while not (found := re.search(announcement, self.read_line())):
+            pass
+        self.port = int(found[1])
+
+    def read_line(self) -> str:
+        assert self.process.stdout
+        line: str = self.process.stdout.readline()
+        if not line:
+            raise Unsound(f"{self.process.args!r} ended")
+        return line
+
+    def resident_bytes(self, *, peak: bool = False) -> int:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:" if peak else "VmRSS:")[1].split()[0]) * 1024
+
+    def cpu_seconds(self) -> float:
+        # The id of a process's CPU clock, as Linux's clock_getcpuclockid makes it.
+        return time.clock_gettime(~self.process.pid << 3 | 2)
+
+
+class Stuntbox(Server):
+    def create(self, count: int, scenario: object = None) -> list[dict[str, Any]]:
+        return [json.loads(made) for made in pipeline(self.port, [request("POST", "/v1/sandboxes", scenario)] * count)]
+
+    def control(self, sandbox: dict[str, Any], method: str, path: str = "", body: object = None) -> Any:
+        return ask(self.port, method, f"/v1/sandboxes/{sandbox['id']}{path}", body)
+
+    def delete(self, sandboxes: list[dict[str, Any]]) -> None:
+        list(pipeline(self.port, [request("DELETE", f"/v1/sandboxes/{sandbox['id']}") for sandbox in sandboxes]))
+
+    def metric(self, series: str) -> int:
+        lines = fetch(self.port, "GET", "/metrics").decode().splitlines()
+        return sum(int(line.split()[-1]) for line in lines if line.startswith(f"stuntbox_{series} "))
+
+
+class Emulate(Server):
+    def command(self, line: str) -> float:
+        print(line, file=self.process.stdin, flush=True)
+        return float(self.read_line())
+
+
+def json_file(stack: ExitStack, name: str, content: object) -> Path:
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps(content))
+    return path
+
+
+@contextmanager
+def stuntbox(setup: Setup, *options: str, large: object = None) -> Iterator[Stuntbox]:
+    """`large` becomes the fixture of that name."""
+    with ExitStack() as stack:
+        fixture = ["--fixture", f"large={json_file(stack, 'large.json', large)}"] if large else []
+        yield Stuntbox(stack, [str(setup.built / "stuntbox"), "serve", "--port", "0", *options, *fixture], LISTENING)
+
+
+@contextmanager
+def bare(setup: Setup) -> Iterator[Server]:
+    with ExitStack() as stack:
+        yield Server(stack, [str(setup.built / "examples/bare")], LISTENING)
+
+
+@contextmanager
+def emulate(seed: object = None) -> Iterator[Emulate]:
+    with ExitStack() as stack:
+        seed_file = [str(json_file(stack, "seed.json", seed))] if seed else []
+        yield Emulate(stack, ["node", "--expose-gc", str(BENCHES / "emulate.mjs"), *seed_file], LISTENING)
+
+
+@contextmanager
+def wiremock() -> Iterator[Server]:
+    """With one static stub at /echo, and without its journal and log, which is its fastest."""
+    stub = {"request": {"method": "POST", "url": "/echo"}, "response": {"jsonBody": {"status": "sent"}}}
+    with ExitStack() as stack:
+        root = json_file(stack, "mappings/stub.json", stub).parents[1]
+        command = ["java", "-jar", str(WIREMOCK_JAR), "--bind-address", "127.0.0.1", "--port", "0"]
+        command += ["--root-dir", str(root), "--no-request-journal", "--disable-request-logging", "--disable-banner"]
+        yield Server(stack, command, r"^port:\s+(\d+)")

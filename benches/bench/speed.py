@@ -1,0 +1,181 @@
+"""The rows about speed. The servers take turns in each round, and the median round counts."""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from statistics import median
+from typing import Any
+
+from . import work
+from .figure import Figure, duration, rate
+from .servers import Server, Setup, Stuntbox, bare, emulate, stuntbox, wiremock
+from .wire import ask, request, require, wrk
+
+SECONDS = 3
+MAILBOX = 10_000
+PAGE = 100
+
+
+def in_turns(setup: Setup, *measures: Callable[[], float]) -> list[float]:
+    rounds = [[measure() for measure in measures] for _ in setup.rounds]
+    return [median(results) for results in zip(*rounds, strict=True)]
+
+
+def sandbox_count(setup: Setup) -> int:
+    return setup.count(200)
+
+
+def echo_rate(setup: Setup, server: Server, body: object, seconds: int = SECONDS) -> float:
+    return wrk(server.port, [request("POST", "/echo", body)], setup.seconds(seconds)).per_second
+
+
+def call_rate(
+    setup: Setup, server: Stuntbox, scenario: object, make: Callable[[str], bytes], collection: str | None
+) -> float:
+    """Calls a second over new sandboxes. Each call must be in a journal, and add a record to `collection`."""
+    sandboxes = server.create(sandbox_count(setup), scenario)
+    load = wrk(server.port, [make(sandbox["token"]) for sandbox in sandboxes], setup.seconds(SECONDS))
+    journalled = sum(server.control(sandbox, "GET")["calls"] for sandbox in sandboxes)
+    require(journalled >= load.replies, f"{load.replies} calls were answered and {journalled} journalled")
+    for sandbox in sandboxes[:10]:
+        # A fork stands still, while calls that wrk left behind may yet reach the original.
+        fork = server.control(sandbox, "POST", "/fork")
+        calls, changes = (server.control(fork, "GET", f"/{what}")[what] for what in ["calls", "changes"])
+        require(all(call["ok"] and call["result"] for call in calls), "a call has no result in the journal")
+        stored = [change["collection"] for change in changes]
+        require(stored == ([collection] * len(calls) if collection else []), "the calls and the records differ")
+        server.delete([fork])
+    server.delete(sandboxes)
+    return load.per_second
+
+
+def calls(setup: Setup) -> Iterator[Figure]:
+    with wiremock() as stub:
+        echo_rate(setup, stub, work.MAIL, seconds=30)
+        (stubbed,) = in_turns(setup, partial(echo_rate, setup, stub, work.MAIL))
+    for tool, args, collection in [
+        ("send_email", work.MAIL, "emails"),
+        ("book_flight", work.BOOKING, "bookings"),
+        ("search_flights", work.SEARCH, None),
+    ]:
+        with stuntbox(setup) as server, bare(setup) as limit:
+            make = partial(work.call, tool=tool, args=args)
+            ours, most = in_turns(
+                setup,
+                partial(call_rate, setup, server, work.ENDLESS_SEATS, make, collection),
+                partial(echo_rate, setup, limit, args),
+            )
+        others = f"bare axum {rate(most)}" + (f"; WireMock stub {rate(stubbed)}" if args is work.MAIL else "")
+        yield Figure(f"`{tool}`", rate(ours), others, ours / most, "× bare axum", at_least=0.5)
+
+
+def gmail_send(setup: Setup) -> Iterator[Figure]:
+    seed = work.emulate_seed([f"user{number}@example.com" for number in range(max(sandbox_count(setup), 20))])
+    send = partial(request, "POST", f"{work.GMAIL}/send", work.RAW_MAIL)
+    with stuntbox(setup) as server, emulate(seed) as peer:
+
+        def peer_rate() -> float:
+            peer.command("reset")
+            load = wrk(peer.port, [send(token) for token in seed["tokens"]], setup.seconds(SECONDS))
+            lists = (ask(peer.port, "GET", f"{work.GMAIL}?maxResults=1", token=token) for token in seed["tokens"])
+            require(sum(found["resultSizeEstimate"] for found in lists) >= load.replies, "emulate lost mails")
+            return load.per_second
+
+        if not setup.quick:
+            peer_rate()
+        ours, theirs = in_turns(setup, partial(call_rate, setup, server, None, send, "emails"), peer_rate)
+    yield Figure("Gmail send", rate(ours), f"emulate {rate(theirs)}", ours / theirs, "× emulate", at_least=7)
+
+
+def gmail_list(setup: Setup) -> Iterator[Figure]:
+    mails = max(setup.count(MAILBOX), 2 * PAGE)
+    seed, path = work.emulate_seed(["me@example.com"] * 200, mails), f"{work.GMAIL}?maxResults={PAGE}"
+    get = partial(request, "GET", path, None)
+    with stuntbox(setup, large=work.mailbox(mails)) as server, emulate(seed) as peer:
+        for port, token in [(server.port, server.create(1, {"fixture": "large"})[0]["token"]), (peer.port, "token0")]:
+            page = ask(port, "GET", path, token=token)
+            require(len(page["messages"]) == PAGE and page["resultSizeEstimate"] >= mails, "the page is not full")
+
+        def peer_rate() -> float:
+            load = wrk(peer.port, [get(token) for token in seed["tokens"]], setup.seconds(SECONDS))
+            # It works through what wrk left behind before it answers this, and then leaves the cores alone.
+            ask(peer.port, "GET", path, token="token0")
+            return load.per_second
+
+        if not setup.quick:
+            peer_rate()
+        ours, theirs = in_turns(setup, partial(call_rate, setup, server, {"fixture": "large"}, get, None), peer_rate)
+    measure = f"Gmail list of {PAGE} from {mails:,}"
+    yield Figure(measure, rate(ours), f"emulate {rate(theirs)}", ours / theirs, "× emulate", at_least=100)
+
+
+def whole_test(setup: Setup) -> Iterator[Figure]:
+    steps = [
+        request("POST", "/v1/sandboxes", work.SCENARIO),
+        *work.rollout({"id": "{id}", "token": "{token}"}),
+        request("DELETE", "/v1/sandboxes/{id}"),
+    ]
+    with stuntbox(setup) as server, bare(setup) as limit:
+        ours, most = in_turns(
+            setup,
+            lambda: wrk(server.port, steps, setup.seconds(SECONDS), as_test=True).per_second,
+            partial(echo_rate, setup, limit, work.MAIL),
+        )
+    yield Figure(
+        "A whole test, per request",
+        f"{rate(ours)}, or {rate(ours / len(steps))} in tests",
+        f"bare axum {rate(most)}",
+        ours / most,
+        "× bare axum",
+        at_least=0.35,
+        sizing=("requests_per_second", ours),
+    )
+
+
+def large_fixture(setup: Setup) -> Iterator[Figure]:
+    mails = setup.count(MAILBOX)
+
+    def cost(server: Stuntbox, action: str, fixture: str) -> float:
+        scenario = {"fixture": fixture}
+        sandboxes = server.create(sandbox_count(setup), scenario)
+        for sandbox in sandboxes:
+            ask(server.port, "POST", "/tools/send_email", work.MAIL, sandbox["token"])
+        held = len(server.control(sandboxes[0], "GET", "/state/emails"))
+        require(fixture != "large" or held > mails, "the fixture's mails are missing")
+        requests = [request("POST", f"/v1/sandboxes/{sandbox['id']}/{action}") for sandbox in sandboxes]
+        if action == "create":
+            requests = [request("POST", "/v1/sandboxes", scenario)]
+        if action == "reset":
+            # Without a write there would be nothing to undo, and no copy to pay for.
+            requests += [work.call(sandbox["token"], "send_email", work.MAIL) for sandbox in sandboxes]
+        live = server.metric("sandboxes")
+        load = wrk(server.port, requests, 1)
+        require(action == "reset" or server.metric("sandboxes") >= live + load.replies, "sandboxes are missing")
+        return (2 if action == "reset" else 1) / load.per_second
+
+    with emulate(work.emulate_seed(["me@example.com"], mails)) as peer:
+        (peer_reset,) = in_turns(setup, partial(peer.command, "reset"))
+    for action, measure in [("create", "Create"), ("fork", "Fork"), ("reset", "Write and reset")]:
+        with stuntbox(setup, "--max-sandboxes", "10000000", large=work.mailbox(mails)) as server:
+            large, usual = in_turns(setup, *(partial(cost, server, action, name) for name in ["large", "default"]))
+        others = f"default fixture {duration(usual)}" + (f"; emulate {duration(peer_reset)}" * (action == "reset"))
+        yield Figure(f"{measure}, {mails:,} records", duration(large), others, large / usual, "× default", at_most=1.5)
+
+
+def start(setup: Setup) -> Iterator[Figure]:
+    def first_reply(launch: Callable[[], Any], method: str, path: str, token: str | None = None) -> float:
+        with launch() as server:
+            ask(server.port, method, path, token=token)
+            return float(time.perf_counter() - server.started)
+
+    def stuntbox_start() -> float:
+        return median(first_reply(partial(stuntbox, setup), "POST", "/v1/sandboxes") for _ in range(5))
+
+    ours, theirs, stub = in_turns(
+        setup,
+        stuntbox_start,
+        partial(first_reply, emulate, "GET", work.GMAIL, "test_token_admin"),
+        partial(first_reply, wiremock, "POST", "/echo"),
+    )
+    others = f"emulate {duration(theirs)}; WireMock {duration(stub)}"
+    yield Figure("Start to first reply", duration(ours), others, ours / theirs, "× emulate", at_most=0.1)
