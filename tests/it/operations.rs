@@ -94,12 +94,16 @@ fn a_hung_call_is_in_flight_until_its_client_leaves_and_an_expired_sandbox_frees
     wait_for_metric(&server, "stuntbox_stored_bytes 0");
 }
 
+/// A server, and the file that its log goes to.
+fn logging(options: &[&str]) -> (Server, tempfile::NamedTempFile) {
+    let (mut command, file) = (stuntbox(), tempfile::NamedTempFile::new().unwrap());
+    command.stderr(file.reopen().unwrap());
+    (Server::of(command, options), file)
+}
+
 /// Puts the token and the key wherever a client could, and gives the sandbox's id, its token and the log.
 fn log_of_a_careless_client(options: &[&str]) -> (String, String, String) {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let mut command = stuntbox();
-    command.stderr(file.reopen().unwrap());
-    let server = Server::of(command, &[&["--admin-key", KEY], options].concat());
+    let (server, file) = logging(&[&["--admin-key", KEY], options].concat());
     let sandbox = server.sandbox(json!({"faults": [{"tool": "book_flight", "kind": "error"}]}));
     sandbox.call("book_flight", booking("A")).error(503, "unavailable");
     sandbox.outcome(json!({"expect": [{"created": "bookings"}]}));
@@ -151,6 +155,21 @@ fn a_json_log_has_a_line_for_each_request_call_and_outcome() {
         request("control", "/v1/sandboxes/*/outcome", 200),
     ];
     assert_eq!(lines.collect::<Vec<_>>(), wanted);
+}
+
+#[test]
+fn a_token_that_a_script_logs_or_throws_is_masked() {
+    let folder = tempfile::tempdir().unwrap();
+    let manifest = "{version: 1, name: lab, tools: {say: {description: Says it, parameters: {properties: {text: {}}}}}}";
+    let script = "export function say({text}) { console.log(text); throw new Error(text); }";
+    std::fs::write(folder.path().join("replica.yaml"), manifest).unwrap();
+    std::fs::write(folder.path().join("replica.js"), script).unwrap();
+    let (server, file) = logging(&["--replica", folder.path().to_str().unwrap(), "--log", "info"]);
+    let sandbox = server.sandbox(json!({"replicas": ["lab"]}));
+    sandbox.call("say", json!({"text": format!("my token is {}!", sandbox.token)}));
+    let log = std::fs::read_to_string(file.path()).unwrap();
+    assert_eq!(log.matches("my token is *!").count(), 2, "{log}");
+    assert!(log.contains(&sandbox.id) && !log.contains(&sandbox.token), "{log}");
 }
 
 #[test]
