@@ -3,15 +3,15 @@
 //! Nothing counts seats up or down. A confirmed booking is in the `seat` index, so the count is
 //! right after any patch, fork or dropped write.
 
-use serde_json::{Value, json};
-use stuntbox_kit::json::{nfc, quote, text};
+use serde_json::Value;
+use stuntbox_kit::json::{field, nfc, quote, text};
 use stuntbox_kit::{Patched, Problem, Record, ToolError, Tx, World};
 
 use crate::flights::{self, Departure};
 use crate::{BOOKINGS, FLIGHTS};
 
 pub fn seat_held(booking: &Value) -> Vec<String> {
-    let held = booking["status"] == "confirmed";
+    let held = text(booking, "status") == "confirmed";
     held.then(|| flights::seat(text(booking, "flight_id"), text(booking, "date"))).into_iter().collect()
 }
 
@@ -22,19 +22,19 @@ pub fn name_key(name: &str) -> String {
 
 /// The fields of a booking that follow from its flight and date.
 fn fare(departure: &Departure<'_>) -> [(&'static str, Value); 3] {
-    let end = |name| (name, departure.flight[name].clone());
+    let end = |name| (name, field(departure.flight, name).clone());
     [end("origin"), end("destination"), ("price", departure.price().clone())]
 }
 
 pub fn book(args: &Value, tx: &mut Tx) -> Result<Value, ToolError> {
     let fare = fare(&Departure::on_sale(tx, text(args, "flight_id"), text(args, "date"))?);
     let id = tx.next_id(BOOKINGS);
-    let given = |name| (name, args[name].clone());
+    let given = |name| (name, field(args, name).clone());
     let start = [("id", id.as_str().into()), given("flight_id"), given("date"), given("passenger_name")];
     let times = [("created_at", tx.now().to_string().into()), ("cancelled_at", Value::Null)];
     let booking: Value = start.into_iter().chain([("status", "confirmed".into())]).chain(fare).chain(times).collect();
     tx.put(BOOKINGS, &id, booking);
-    Ok(json!({"booking_id": id, "status": "confirmed"}))
+    Ok(Value::from_iter([("booking_id", id), ("status", "confirmed".to_owned())]))
 }
 
 /// No nearest id is suggested: it would be someone else's booking.

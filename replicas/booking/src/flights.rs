@@ -3,7 +3,7 @@
 use jiff::civil::{DateTime, Time};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use stuntbox_kit::json::{quote, text};
+use stuntbox_kit::json::{field, quote, text};
 use stuntbox_kit::{Patched, Problem, ToolError, Tx, World, date, names};
 
 use crate::{BOOKINGS, FLIGHTS, MOST_HINTS, airports};
@@ -42,7 +42,7 @@ impl<'a> Departure<'a> {
     }
 
     fn field(&self, name: &str) -> &'a Value {
-        self.flight["days"][self.date].get(name).unwrap_or(&self.flight[name])
+        field(field(self.flight, "days"), self.date).get(name).unwrap_or_else(|| field(self.flight, name))
     }
 
     pub fn price(&self) -> &'a Value {
@@ -71,7 +71,7 @@ impl<'a> Departure<'a> {
     pub fn times(&self) -> Option<(Timestamp, Timestamp)> {
         let local = date::parse_exact(self.date)?.to_datetime(clock_time(text(self.flight, "departs"))?);
         let start = airports::zone(self.world, text(self.flight, "origin")).to_timestamp(local).ok()?;
-        let minutes = SignedDuration::from_mins(self.flight["duration_minutes"].as_i64()?);
+        let minutes = SignedDuration::from_mins(field(self.flight, "duration_minutes").as_i64()?);
         Some((start, start.checked_add(minutes).ok()?))
     }
 
@@ -84,19 +84,21 @@ impl<'a> Departure<'a> {
     /// The departure as a search lists it.
     pub fn describe(&self) -> Value {
         let arrival = self.arrival();
-        json!({
-            "flight_id": self.flight["id"],
-            "origin": self.flight["origin"],
-            "destination": self.flight["destination"],
-            "date": self.date,
-            "price": self.price(),
-            "seats_left": self.seats_left(),
-            "departs": self.flight["departs"],
-            "arrives": hours_and_minutes(arrival.time()),
-            "arrival_date": arrival.date().to_string(),
-            "duration_minutes": self.flight["duration_minutes"],
-            "airline": self.flight["airline"],
-        })
+        let same = |name| (name, field(self.flight, name).clone());
+        // Unlike `json!`, this makes a map of just the right size, and the journal keeps every one.
+        Value::from_iter([
+            ("flight_id", field(self.flight, "id").clone()),
+            same("origin"),
+            same("destination"),
+            ("date", self.date.into()),
+            ("price", self.price().clone()),
+            ("seats_left", self.seats_left().into()),
+            same("departs"),
+            ("arrives", hours_and_minutes(arrival.time()).into()),
+            ("arrival_date", arrival.date().to_string().into()),
+            same("duration_minutes"),
+            same("airline"),
+        ])
     }
 }
 

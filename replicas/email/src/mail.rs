@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use stuntbox_kit::json::{items, quote, text};
+use stuntbox_kit::json::{field, items, quote, text};
 use stuntbox_kit::{Collection, Record, ToolError, World};
 
 use crate::{DRAFTS, EMAILS, labels};
@@ -29,7 +29,7 @@ pub(crate) fn with_indexes(collection: Collection) -> Collection {
             indexed.map(|label| label_key(label, text(mail, "date"))).collect()
         })
         .index("thread", |mail| key_if(text(mail, "thread_id") != text(mail, "id"), text(mail, "thread_id")))
-        .index("message_id", |mail| key_if(mail.get("message_id").is_some(), text(mail, "message_id")))
+        .index("message_id", |mail| key_if(!field(mail, "message_id").is_null(), text(mail, "message_id")))
         .index("hidden", |mail| key_if(is_hidden(mail), ""))
 }
 
@@ -47,8 +47,8 @@ pub fn texts<'a>(record: &'a Value, field: &str) -> impl Iterator<Item = &'a str
     items(record, field).iter().filter_map(Value::as_str)
 }
 
-pub fn flag(record: &Value, field: &str) -> bool {
-    record.get(field).and_then(Value::as_bool).unwrap_or(false)
+pub fn flag(record: &Value, name: &str) -> bool {
+    field(record, name) == true
 }
 
 /// Whether lists leave it out unless they are asked for spam and trash.

@@ -61,16 +61,20 @@ struct Search<'a> {
     world: &'a World,
     query: Query,
     with_hidden: bool,
+    /// Whether no mail needs a look to see if it is hidden.
+    none_hidden: bool,
 }
 
 impl<'a> Search<'a> {
     fn new(world: &'a World, query: Query, with_hidden: bool) -> Self {
         let with_hidden = with_hidden || query.is_anywhere() || query.asks_for("trash") || query.asks_for("spam");
-        Self { world, query, with_hidden }
+        let none_hidden = [EMAILS, DRAFTS].iter().all(|collection| world.count(collection, "hidden", "") == 0);
+        Self { world, query, with_hidden, none_hidden }
     }
 
     fn accepts(&self, mail: &Value) -> bool {
-        let is_listed = if self.with_hidden { !flag(mail, "purged") } else { !mail::is_hidden(mail) };
+        let is_listed =
+            if self.with_hidden { !flag(mail, "purged") } else { self.none_hidden || !mail::is_hidden(mail) };
         is_listed && self.query.matches(mail)
     }
 

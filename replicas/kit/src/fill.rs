@@ -1,5 +1,7 @@
 //! What the built-in replicas share when they complete a record that a user began.
 
+use std::cell::RefCell;
+
 use jiff::tz::TimeZone;
 use serde_json::{Map, Value};
 
@@ -23,8 +25,20 @@ impl Patched<'_> {
 
 /// The zone that a record's `time_zone` names.
 pub fn time_zone(record: &Value) -> Result<TimeZone, Problem> {
+    // jiff's own cache takes a lock and compares without case, which was a tenth of a flight search.
+    thread_local!(static KNOWN: RefCell<Vec<(String, TimeZone)>> = const { RefCell::new(Vec::new()) });
+    const MOST_KNOWN: usize = 64;
     let name = text(record, "time_zone");
-    TimeZone::get(name).map_err(|_| {
-        Problem::at("time_zone", format!("unknown time zone {}; use a name like America/New_York", quote(name)))
+    KNOWN.with_borrow_mut(|known| {
+        if let Some((_, zone)) = known.iter().find(|(known, _)| known == name) {
+            return Ok(zone.clone());
+        }
+        let zone = TimeZone::get(name).map_err(|_| {
+            Problem::at("time_zone", format!("unknown time zone {}; use a name like America/New_York", quote(name)))
+        })?;
+        if known.len() < MOST_KNOWN {
+            known.push((name.to_owned(), zone.clone()));
+        }
+        Ok(zone)
     })
 }

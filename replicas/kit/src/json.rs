@@ -12,14 +12,24 @@ const SHOWN: usize = 200;
 /// From here on a float no longer holds every whole number.
 const EXACT: f64 = 9_007_199_254_740_992.0;
 
-/// The text in `record[field]`, or `""`.
-pub fn text<'a>(record: &'a Value, field: &str) -> &'a str {
-    record.get(field).and_then(Value::as_str).unwrap_or_default()
+/// `record[name]`, or null. In an object of a record's size, to look at each key is several
+/// times quicker than to hash one.
+pub fn field<'a>(record: &'a Value, name: &str) -> &'a Value {
+    let found = match record {
+        Value::Object(map) if map.len() <= 32 => map.iter().find(|(key, _)| *key == name).map(|(_, value)| value),
+        other => other.get(name),
+    };
+    found.unwrap_or(&Value::Null)
 }
 
-/// The items in `record[field]`, or none.
-pub fn items<'a>(record: &'a Value, field: &str) -> &'a [Value] {
-    record.get(field).and_then(Value::as_array).map_or(&[], Vec::as_slice)
+/// The text in `record[name]`, or `""`.
+pub fn text<'a>(record: &'a Value, name: &str) -> &'a str {
+    field(record, name).as_str().unwrap_or_default()
+}
+
+/// The items in `record[name]`, or none.
+pub fn items<'a>(record: &'a Value, name: &str) -> &'a [Value] {
+    field(record, name).as_array().map_or(&[], Vec::as_slice)
 }
 
 /// Null, or empty text or an empty list: what replicas store, and models send, for "not given".
@@ -171,6 +181,16 @@ mod tests {
     fn numbers_compare_by_value_and_large_ids_stay_apart() {
         assert!(equal(&json!({"a": [240], "b": 1}), &json!({"b": 1.0, "a": [240.0]})));
         assert!(!equal(&json!(9_007_199_254_740_993_u64), &json!(9_007_199_254_740_992_u64)));
+    }
+
+    #[test]
+    fn a_field_is_found_in_an_object_of_any_size() {
+        for size in [1, 32, 33] {
+            let record: Value = (0..size).map(|number| (number.to_string(), number)).collect();
+            assert_eq!(field(&record, &(size - 1).to_string()), size - 1);
+            assert!(field(&record, "other").is_null());
+        }
+        assert!(field(&json!(["a"]), "0").is_null());
     }
 
     #[test]

@@ -26,13 +26,54 @@ pub struct Table {
     positions: HashMap<Id, u64>,
     rows: OrdMap<u64, (Id, Record)>,
     /// For each of the collection's indexes: key, then the positions of the records that have it.
-    indexes: Vec<OrdMap<String, OrdSet<u64>>>,
+    indexes: Vec<OrdMap<String, Positions>>,
     next_position: u64,
     /// The number in the latest counted id.
     pub(crate) counter: u64,
     /// Ids of deleted records that the counter has yet to reach. To give one out again would
     /// make a new record look like a change to the old one.
     retired: OrdSet<Id>,
+}
+
+/// The records under one key of an index. Most keys have one, and a set is slow to make and to walk.
+#[derive(Debug, Clone)]
+enum Positions {
+    One(u64),
+    Many(OrdSet<u64>),
+}
+
+impl Positions {
+    fn len(&self) -> usize {
+        match self {
+            Self::One(_) => 1,
+            Self::Many(all) => all.len(),
+        }
+    }
+
+    fn iter(&self) -> impl DoubleEndedIterator<Item = &u64> {
+        // The box keeps the iterator small, since a scan moves one for each key.
+        let (one, many) = match self {
+            Self::One(only) => (Some(only), None),
+            Self::Many(all) => (None, Some(Box::new(all.iter()))),
+        };
+        one.into_iter().chain(many.into_iter().flatten())
+    }
+
+    fn insert(&mut self, position: u64) {
+        match self {
+            Self::One(only) if *only == position => {}
+            Self::One(only) => *self = Self::Many(OrdSet::from_iter([*only, position])),
+            Self::Many(all) => drop(all.insert(position)),
+        }
+    }
+
+    /// Returns whether it was the last, in which case the key has to go.
+    fn remove(&mut self, position: u64) -> bool {
+        match self {
+            Self::One(only) => *only == position,
+            Self::Many(all) => all.remove(&position).is_some() && all.is_empty(),
+        }
+    }
 }
 
 impl World {
@@ -76,7 +117,7 @@ impl World {
 
     /// How many records have `key` in an index. It does not visit them.
     pub fn count(&self, collection: &str, index: &str, key: &str) -> usize {
-        self.table(collection).and_then(|table| table.index(index)?.get(key)).map_or(0, OrdSet::len)
+        self.table(collection).and_then(|table| table.index(index)?.get(key)).map_or(0, Positions::len)
     }
 
     /// The records whose key in an index lies in `keys`, by key and then oldest first.
@@ -132,11 +173,11 @@ impl Table {
         self.rows.values().map(|(id, record)| (id, record))
     }
 
-    fn index(&self, name: &str) -> Option<&OrdMap<String, OrdSet<u64>>> {
+    fn index(&self, name: &str) -> Option<&OrdMap<String, Positions>> {
         self.indexes.get(self.collection.indexes.iter().position(|index| index.name == name)?)
     }
 
-    fn at_each<'a>(&'a self, positions: &'a OrdSet<u64>) -> impl DoubleEndedIterator<Item = (&'a Id, &'a Record)> {
+    fn at_each<'a>(&'a self, positions: &'a Positions) -> impl DoubleEndedIterator<Item = (&'a Id, &'a Record)> {
         positions.iter().filter_map(|position| self.rows.get(position)).map(|(id, record)| (id, record))
     }
 
@@ -159,17 +200,14 @@ impl Table {
         for (index, entries) in self.collection.indexes.iter().zip(&mut self.indexes) {
             let keys = |record: &Option<Record>| record.as_deref().map(index.keys).unwrap_or_default();
             for key in keys(&before) {
-                if entries
-                    .get_mut(&key)
-                    .is_some_and(|positions| positions.remove(&position).is_some() && positions.is_empty())
-                {
+                if entries.get_mut(&key).is_some_and(|positions| positions.remove(position)) {
                     entries.remove(&key);
                 }
             }
             for key in keys(&record) {
                 match entries.get_mut(&key) {
-                    Some(positions) => drop(positions.insert(position)),
-                    None => drop(entries.insert(key, OrdSet::unit(position))),
+                    Some(positions) => positions.insert(position),
+                    None => drop(entries.insert(key, Positions::One(position))),
                 }
             }
         }
