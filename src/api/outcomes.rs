@@ -13,7 +13,7 @@ use crate::bundle::{self, Bundle};
 use crate::error::ApiError;
 use crate::outcome::{Outcome, OutcomeRequest};
 use crate::sandbox::{CallView, off_the_workers};
-use crate::server::{App, Document};
+use crate::server::{App, Document, json_reply};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_outcome)).routes(routes!(get_bundle)).routes(routes!(replay_bundle))
@@ -28,7 +28,7 @@ async fn get_outcome(
     Document(request): Document,
 ) -> Result<Response, ApiError> {
     let asked = app.outcome(&sandbox, request).await?;
-    Ok(off_the_workers(asked.outcome.changes.len() > 200, || Json(&asked.outcome).into_response()))
+    Ok(off_the_workers(asked.outcome.changes.len() > 200, || json_reply(&asked.outcome)))
 }
 
 /// Get the whole run as one document, which replays to the same outcome.

@@ -12,7 +12,7 @@ use stuntbox_kit::ToolError;
 use super::{Agent, Format, deliver};
 use crate::error::ApiError;
 use crate::sandbox::{Call, Via, off_the_workers};
-use crate::server::{App, read_body};
+use crate::server::{App, json_reply, read_body};
 
 pub fn routes() -> Router<App> {
     Router::new().route("/tools", get(list)).route("/tools/{*name}", post(call))
@@ -29,7 +29,7 @@ async fn call(Agent { sandbox, idempotency_key }: Agent, uri: Uri, body: Body) -
     let reply = sandbox.call(Call { idempotency_key, ..call }).await;
     // A call that hangs must not keep a deleted sandbox in memory.
     drop(sandbox);
-    deliver(reply.delivery, reply.result.map(Json).map_err(ApiError).into_response()).await
+    deliver(reply.delivery, reply.result.map(|result| json_reply(&result)).map_err(ApiError).into_response()).await
 }
 
 async fn list(agent: Agent, uri: Uri) -> Result<Json<Value>, ApiError> {

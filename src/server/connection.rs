@@ -76,7 +76,8 @@ pub(super) async fn serve(mut stream: TcpStream, front: Front) {
                 .header_read_timeout(IDLE)
                 .serve_connection(TokioIo::new(&mut stream), service)
         );
-        if front.app.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+        // Each poll locks the token, so connections do not share one.
+        if front.app.stopping.child_token().run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
             return;

@@ -6,6 +6,7 @@ mod connection;
 mod front;
 mod hosts;
 mod labels;
+mod reply;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -18,6 +19,7 @@ pub use body::{Document, read_body};
 pub use connection::{Cut, accept};
 pub use front::{PathToken, bearer};
 pub use hosts::PublicUrl;
+pub use reply::json_reply;
 
 use crate::doors::smtp::{self, Patience};
 use crate::library::Library;

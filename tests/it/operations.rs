@@ -160,7 +160,8 @@ fn a_json_log_has_a_line_for_each_request_call_and_outcome() {
 #[test]
 fn a_token_that_a_script_logs_or_throws_is_masked() {
     let folder = tempfile::tempdir().unwrap();
-    let manifest = "{version: 1, name: lab, tools: {say: {description: Says it, parameters: {properties: {text: {}}}}}}";
+    let manifest =
+        "{version: 1, name: lab, tools: {say: {description: Says it, parameters: {properties: {text: {}}}}}}";
     let script = "export function say({text}) { console.log(text); throw new Error(text); }";
     std::fs::write(folder.path().join("replica.yaml"), manifest).unwrap();
     std::fs::write(folder.path().join("replica.js"), script).unwrap();

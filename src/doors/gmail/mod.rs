@@ -8,12 +8,12 @@ mod methods;
 mod params;
 mod render;
 
+use axum::Router;
 use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
-use axum::{Json, Router};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use stuntbox_email::ME;
@@ -29,7 +29,7 @@ use super::mime::LARGE;
 use super::{Agent, deliver};
 use crate::error::ApiError;
 use crate::sandbox::{Call, Reply, Sandbox, Via, off_the_workers};
-use crate::server::{App, read_body};
+use crate::server::{App, json_reply, read_body};
 
 pub fn routes() -> Router<App> {
     let paths = [
@@ -63,11 +63,11 @@ async fn answer(agent: Result<Agent, ApiError>, request: Request) -> Response {
         Ok(results) => off_the_workers(form.may_be_large(), || {
             let resource = form.render(&results);
             if mask.keeps_all() {
-                return Json(resource).into_response();
+                return json_reply(&resource);
             }
             let mut resource = json!(resource);
             mask.apply(&mut resource);
-            Json(resource).into_response()
+            json_reply(&resource)
         }),
     };
     deliver(delivery, response).await
