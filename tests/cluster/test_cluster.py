@@ -113,6 +113,7 @@ def test_a_request_finds_its_node_wherever_the_token_is(cluster):
         _, fork = cluster.request("POST", f"/v1/sandboxes/{made['id']}/fork")
         assert node_of(fork) == node_of(made)
         assert len(cluster.calls(fork)) == len(ways)
+        assert cluster.request("GET", f"/inspect/{made['id']}/bundle")[0] == 200
         assert cluster.request("DELETE", f"/v1/sandboxes/{made['id']}")[0] == 204
 
 
