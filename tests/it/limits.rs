@@ -207,11 +207,13 @@ fn a_body_that_would_swell_in_memory_is_refused_before_it_does() {
 fn a_script_may_use_its_time_and_memory_and_no_more() {
     let verdict =
         |server: &Server, script: &str| server.sandbox(json!({})).outcome(json!({"expect": [{"script": script}]}));
-    // No wall-clock margin is safe on a loaded machine, so time is shown by two limits on one script.
-    let work = "(() => { let sum = 0; for (let i = 0; i < 3e6; i++) sum += i; return sum > 0 })()";
-    assert_eq!(verdict(&capped(&["--max-script-ms", "1"]), work)["cause"], "script_failed");
+    // A script cannot read the clock, and no narrow margin is safe on a loaded machine.
+    let work = |steps: &str| {
+        format!("(() => {{ let sum = 0; for (let i = 0; i < {steps}; i++) sum += i; return sum > 0 }})()")
+    };
+    assert!(verdict(&capped(&[]), &work("1e12"))["summary"].as_str().unwrap().contains("1000 ms"));
     let server = capped(&["--max-script-ms", "600000"]);
-    assert_eq!(verdict(&server, work)["verdict"], "pass");
+    assert_eq!(verdict(&server, &work("3e6"))["verdict"], "pass");
     assert_eq!(verdict(&server, "new Uint8Array(60 << 20).length > 0")["verdict"], "pass");
     assert_eq!(verdict(&server, "new Uint8Array(65 << 20).length > 0")["cause"], "script_failed");
 }
