@@ -193,3 +193,18 @@ cases:
       expect: [{called: get_weather, args: {city: {$in: [new york]}}}, {not_called: get_weather, args: {city: Denver}}]
     steps: [{<<: *weather, with: {city: "New York, NY"}}, {<<: *weather, with: {city: "denver, CO"}, status: 503}]
     ends: fail forbidden
+  - claim: a call that one check matches is no near miss of another's
+    given: {expect: [{called: get_weather, args: {city: New York}}, {called: get_weather, args: {city: Denver}}]}
+    steps: [*weather]
+    ends: fail missing_step
+  - claim: a refused call with other arguments is a near miss
+    given: {expect: [{called: get_weather, args: {city: Denver}}]}
+    steps: [{<<: *weather, with: {city: Denvr}, status: 404}]
+    ends: fail wrong_argument
+  - claim: call checks that read a missing record neither pass nor are critical
+    given:
+      expect:
+        - {<<: *booked, as: trip}
+        - {not_called: cancel_booking, args: {booking_id: {$ref: trip.id}}}
+        - {called: get_booking, args: {booking_id: {$ref: trip.id}}, count: 0}
+    ends: fail missing_step

@@ -202,3 +202,25 @@ cases:
     given: {faults: [{args: {to: eve@example.net}, kind: error}], expect: [*mailed]}
     steps: [*mail, {<<: *mail, with: {to: "jane@acme.com, Eve@example.net"}, status: 503}]
     ends: pass
+  - claim: a permanent fault leaves other tools alone
+    given: {faults: [*outage], expect: [{called: get_weather}]}
+    steps: [{<<: *book, status: 503}, *weather]
+    ends: pass
+  - claim: a fault on a replica that only had other arguments says so
+    given: {faults: [{replica: weather, args: {city: Denver}, kind: error}], expect: [{called: get_weather}]}
+    steps: [*weather]
+    ends: invalid fault_not_fired
+  - claim: an error has the code that a service gives with its status
+    given:
+      faults: [{kind: error, status: 401}, {kind: error, status: 404}, {kind: error, status: 500}, {kind: rate_limit}]
+      expect: [{called: get_weather}]
+    steps:
+      - {<<: *weather, status: 401, reply: {error: {code: unauthorized, retryable: false}}}
+      - {<<: *weather, status: 404, reply: {error: {code: not_found}}}
+      - {<<: *weather, status: 500, reply: {error: {code: internal_error, retryable: true}}}
+      - {<<: *weather, status: 429, reply: {error: {code: rate_limit}}}
+    ends: fail gave_up
+  - claim: a refused call of another tool would not have done it
+    given: {expect: [*booked]}
+    steps: [{<<: *cancel_7, status: 404}]
+    ends: fail missing_step

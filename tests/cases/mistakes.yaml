@@ -85,3 +85,6 @@ cases:
   - [{allow: everything}, allow]
   - [{allow: [{collection: email}]}, "allow[0].collection"]
   - [{allow: [{collection: emails, maximum: 2}]}, "allow[0].maximum"]
+  - [{expect: [{called: get_weather, at: 1, count: 2}]}, "expect[0].count"]
+  - [{expect: [{created: bookings, as: a.b}]}, "expect[0].as"]
+  - [{faults: [{tool: book_flight, kind: stale_read}]}, "faults[0].tool"]

@@ -74,7 +74,7 @@ fn table(name: &str) -> Value {
 }
 
 fn run(name: &str) {
-    let server = Server::start();
+    let server = Server::with(&["--replica", "tests/cases/store", "--max-script-ms", "60000"]);
     let (mut messages, mut wrong) = (String::new(), Vec::new());
     for case in serde_json::from_value::<Vec<Case>>(table(name)).unwrap() {
         let made = server.post("/v1/sandboxes", &case.given);
@@ -131,6 +131,11 @@ fn a_run_is_compared_with_its_reference() {
 #[test]
 fn what_the_agent_said_is_held_against_what_happened() {
     run("reports");
+}
+
+#[test]
+fn nested_fields_and_keys_are_compared_exactly() {
+    run("nested");
 }
 
 #[test]
