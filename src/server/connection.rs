@@ -6,7 +6,8 @@ use std::pin::pin;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
+use axum::http::{HeaderValue, StatusCode, header};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::AsyncWriteExt;
@@ -57,7 +58,11 @@ pub(super) async fn serve(mut stream: TcpStream, front: Front) {
         let service = hyper::service::service_fn(move |request: hyper::Request<hyper::body::Incoming>| async move {
             let (telemetry, admin_key) = (&front.app.telemetry, front.app.admin_key.as_deref());
             let exchange = Exchange::begin(telemetry, request.method(), request.uri().path(), admin_key);
-            let response = front.answer(request.map(Body::new), local).await;
+            let size = request.body().size_hint().upper();
+            let mut response = front.answer(request.map(Body::new), local).await;
+            if may_be_unread(size, response.status()) {
+                response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+            }
             match response.extensions().get::<Cut>() {
                 Some(how) => {
                     cut.get_or_init(|| *how);
@@ -95,4 +100,11 @@ pub(super) async fn serve(mut stream: TcpStream, front: Front) {
         .stopping
         .run_until_cancelled(tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())))
         .await;
+}
+
+/// Whether a request's body of this size may have been refused unread. The connection then ends,
+/// and a client that is not told so loses its next request on it.
+fn may_be_unread(size: Option<u64>, status: StatusCode) -> bool {
+    let is_large = size.is_none_or(|size| size > 64 << 10);
+    size != Some(0) && (matches!(status.as_u16(), 401 | 405 | 408 | 413) || is_large && status.as_u16() >= 400)
 }

@@ -92,7 +92,8 @@ fn a_body_that_says_it_is_too_large_is_refused_unread() {
     let server = capped(&[]);
     let mut socket = Socket::to(&server);
     socket.send("POST /v1/sandboxes HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999999999\r\n\r\n{");
-    assert!(socket.reply().0.starts_with("HTTP/1.1 413"));
+    let (head, _) = socket.reply();
+    assert!(head.starts_with("HTTP/1.1 413") && head.contains("connection: close"), "{head}");
 }
 
 #[test]
