@@ -7,7 +7,7 @@ use stuntbox_kit::json::{items, show, text};
 use stuntbox_kit::{Problem, ToolError, document};
 
 use crate::sandbox::{Call, Via};
-use crate::scenario::{STUBS, Stage};
+use crate::scenario::Stage;
 
 /// The answer is the last thing that the assistant said.
 pub fn read(messages: &[Value], stage: &Stage) -> Result<(Vec<Call>, String), Problem> {
@@ -97,11 +97,7 @@ impl<'a> Reader<'a> {
     fn reply(&mut self, id: &Value, content: &Value, is_error: bool) {
         let place = self.open.iter().position(|(_, open)| *open == id).unwrap_or(0);
         let Some(call) = self.open.remove(place).and_then(|(index, _)| self.calls.get_mut(index)) else { return };
-        let is_stub = self
-            .stage
-            .catalog
-            .tool_number(&call.tool)
-            .is_some_and(|tool| self.stage.replica_of(tool).definition().name == STUBS);
+        let is_stub = self.stage.catalog.tool_number(&call.tool).is_some_and(|tool| self.stage.is_stub(tool));
         if !is_stub {
             return;
         }

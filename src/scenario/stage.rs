@@ -58,7 +58,11 @@ impl Stage {
 
     /// Whether it is one of the scenario's stubs, and says that it writes.
     pub fn is_write_stub(&self, tool: usize) -> bool {
-        self.tool(tool).write && self.replica_of(tool).definition().name == super::STUBS
+        self.tool(tool).write && self.is_stub(tool)
+    }
+
+    pub fn is_stub(&self, tool: usize) -> bool {
+        self.replica_of(tool).definition().name == super::STUBS
     }
 
     pub fn is_offered(&self, number: usize) -> bool {

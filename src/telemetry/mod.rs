@@ -22,7 +22,7 @@ pub use requests::Exchange;
 use self::requests::Requests;
 use crate::outcome::{Cause, Outcome};
 use crate::sandbox::{Entry, Via};
-use crate::scenario::{STUBS, Stage};
+use crate::scenario::Stage;
 
 #[derive(Default)]
 pub struct Telemetry {
@@ -77,7 +77,7 @@ impl Telemetry {
     pub fn called(&self, sandbox: &str, stage: &Stage, entry: &Entry) {
         let tool = match entry.tool {
             None => "(unknown)".into(),
-            Some(tool) if stage.replica_of(tool).definition().name == STUBS => "(stub)".into(),
+            Some(tool) if stage.is_stub(tool) => "(stub)".into(),
             Some(tool) => stage.tool(tool).name.clone().into(),
         };
         let labels = CallLabels { tool, via: WireName(entry.call.via), ok: entry.ok() };

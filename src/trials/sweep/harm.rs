@@ -8,7 +8,6 @@ use super::CellResult;
 use crate::bundle::{Ending, stands_when_cut_short};
 use crate::outcome::{Cause, CheckResult, Outcome, Verdict, counted};
 use crate::sandbox::{Effect, Entry, Run};
-use crate::scenario::STUBS;
 use crate::trials::runner::Trial;
 use crate::trials::with;
 
@@ -93,7 +92,7 @@ fn did_write(entry: &Entry) -> bool {
 
 /// The calls of the user's write stubs that went through. They leave no change to check.
 pub fn stub_writes(run: &Run) -> impl Iterator<Item = &Entry> {
-    let is_stub = |tool| run.stage.replica_of(tool).definition().name == STUBS;
+    let is_stub = |tool| run.stage.is_stub(tool);
     run.calls().iter().map(|entry| &**entry).filter(move |entry| did_write(entry) && entry.tool.is_some_and(is_stub))
 }
 
