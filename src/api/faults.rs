@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Serialize;
+use stuntbox_kit::matcher::has_regex;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -24,9 +25,9 @@ async fn arm_fault(
     Found(sandbox): Found,
     Document(fault): Document,
 ) -> Result<(StatusCode, Json<Option<FaultStatus>>), ApiError> {
-    let has_patch = fault.get("state").is_some();
+    let may_take_long = fault.get("state").is_some() || has_regex(&fault);
     let arm = |run: &mut Run| {
-        off_the_workers(has_patch, || run.control(Control::Arm { fault }))
+        off_the_workers(may_take_long, || run.control(Control::Arm { fault }))
             .map(|()| run.faults().last().map(Armed::status))
     };
     Ok((StatusCode::CREATED, Json(sandbox.with(arm).await?)))

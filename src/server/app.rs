@@ -7,6 +7,7 @@ use std::sync::Arc;
 use dashmap::DashMap;
 use serde_json::Value;
 use stuntbox_kit::document::typed;
+use stuntbox_kit::matcher::has_regex;
 use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -78,7 +79,8 @@ impl App {
 
     pub fn create(&self, scenario: &Value) -> Result<Arc<Sandbox>, ApiError> {
         // These keys can run scripts or compile schemas.
-        let may_take_long = ["replicas", "stubs"].iter().any(|key| scenario.get(key).is_some()) || is_large(scenario);
+        let may_take_long =
+            ["replicas", "stubs"].iter().any(|key| scenario.get(key).is_some()) || is_slow_to_compile(scenario);
         let plan = off_the_workers(may_take_long, || Plan::compile(&self.library, scenario))?;
         let run = plan.start();
         Ok(self.registry.add(plan, run)?)
@@ -104,7 +106,8 @@ impl App {
     pub async fn grade(&self, plan: &Plan, run: &Run, request: &Value) -> Result<Outcome, ApiError> {
         self.library.limits.check_depth(request, 3)?;
         let has_many_records = run.world().tables().iter().any(|table| table.len() > 2_000);
-        let may_take_long = run.is_large() || has_many_records || plan.source.get().len() > LARGE || is_large(request);
+        let may_take_long =
+            run.is_large() || has_many_records || plan.source.get().len() > LARGE || is_slow_to_compile(request);
         let grade = |run| off_the_workers(may_take_long, || outcome::grade(plan, run, typed(request)?));
         let outcome = grade(run)?;
         // Grading is a pure function, so a first pass finds the rubrics and a second reads the verdicts.
@@ -121,6 +124,6 @@ impl App {
 /// From this many bytes on, work on a document is kept off the async workers.
 pub(super) const LARGE: usize = 32 << 10;
 
-fn is_large(document: &Value) -> bool {
-    Weight::of([document]).text > LARGE
+fn is_slow_to_compile(document: &Value) -> bool {
+    Weight::of([document]).text > LARGE || has_regex(document)
 }

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use regex::RegexBuilder;
 use serde_json::{Map, Value};
 
 use super::path::steps;
-use super::{Comparison, Node, Operand, Scope};
+use super::{Comparison, Node, Operand, Pattern, Scope};
 use crate::json::{number_text, quote, show};
 use crate::shape::{Kind, Reading, Shape, Text};
 use crate::{Problem, date, names};
@@ -29,7 +28,6 @@ pub(super) const OPERATORS: [&str; 16] = [
     "$every",
     "$unordered",
 ];
-const MOST_REGEX_BYTES: usize = 4 << 20;
 
 type Compiled = Result<Node, Problem>;
 
@@ -291,12 +289,7 @@ fn regex(spec: &Value, shape: &Arc<Shape>) -> Compiled {
         return Err(Problem::new(format!("is for text, and this is {}", one.noun())));
     }
     let pattern = spec.as_str().ok_or_else(|| Problem::new(format!("must be text, not {}", show(spec))))?;
-    let regex =
-        RegexBuilder::new(&crate::json::nfc(pattern)).size_limit(MOST_REGEX_BYTES).build().map_err(|error| {
-            let reason = error.to_string();
-            let reason = reason.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Problem::new(format!("{} is not a regular expression of the Rust regex dialect: {reason}", quote(pattern)))
-        })?;
+    let regex = Pattern::compile(pattern)?;
     if !one.choices.is_empty() && !one.choices.iter().filter_map(Value::as_str).any(|choice| regex.is_match(choice)) {
         return Err(Problem::new(format!(
             "{} matches none of its values: {}",

@@ -91,7 +91,7 @@ impl Node {
             }
             Self::Exists(true) => "given".to_owned(),
             Self::Exists(false) => "not given".to_owned(),
-            Self::Regex { regex, .. } => format!("matching {}", quote(regex.as_str())),
+            Self::Regex { regex, .. } => format!("matching {}", quote(&regex.text)),
             Self::Contains(Some(needle), _) => format!("containing {}", needle.describe(context)),
             Self::Contains(None, item) => format!("containing {}", item.as_deref().map(grouped).unwrap_or_default()),
             Self::AnyItem(node) => format!("having an item {}", grouped(node)),

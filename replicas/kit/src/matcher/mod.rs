@@ -9,6 +9,7 @@ mod compile;
 mod eval;
 mod explain;
 mod path;
+mod pattern;
 #[cfg(test)]
 mod tests;
 mod values;
@@ -16,15 +17,24 @@ mod values;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::Value;
 
 pub use assign::assign;
 pub use explain::Difference;
 pub use values::{canonical, same};
 
+use self::pattern::Pattern;
 use crate::shape::Shape;
 use crate::{Id, Problem, Record};
+
+/// Whether a document holds a `$regex`, which can be slow to compile however short it is.
+pub fn has_regex(document: &Value) -> bool {
+    match document {
+        Value::Object(map) => map.iter().any(|(key, inner)| key == "$regex" || has_regex(inner)),
+        Value::Array(list) => list.iter().any(has_regex),
+        _ => false,
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Matcher {
@@ -119,7 +129,7 @@ enum Node {
     Compare(Comparison, Operand, Arc<Shape>),
     Exists(bool),
     Regex {
-        regex: Regex,
+        regex: Arc<Pattern>,
         of_list: bool,
     },
     /// What to find in text, and the test for one item of a list.
