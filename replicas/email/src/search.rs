@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
-use stuntbox_kit::json::{items, quote, text};
+use stuntbox_kit::json::{Column, items, quote, text};
 use stuntbox_kit::{Id, Record, Request, ToolError, Tx, World};
 
 use crate::definition::extra;
@@ -78,8 +78,12 @@ impl<'a> Search<'a> {
         is_listed && self.query.matches(mail)
     }
 
-    fn matches(&self, after: Option<Cursor<'a>>) -> impl Iterator<Item = (&'a Id, &'a Record)> {
-        self.candidates(after, self.query.required_label()).filter(|(_, mail)| self.accepts(mail))
+    fn matches(&self, after: Option<Cursor<'a>>) -> Box<dyn Iterator<Item = (&'a Id, &'a Record)> + '_> {
+        let candidates = self.candidates(after, self.query.required_label());
+        if self.none_hidden && self.query.is_everything() {
+            return candidates;
+        }
+        Box::new(candidates.filter(|(_, mail)| self.accepts(mail)))
     }
 
     fn candidates(&self, after: Option<Cursor<'a>>, label: Option<&str>) -> Rows<'a> {
@@ -136,14 +140,15 @@ impl<'a> Search<'a> {
         let (kind, after, before) = (text(page, "rows"), self.cursor(page, "after")?, self.cursor(page, "before")?);
         let mut found: Box<dyn Iterator<Item = (&'a Id, &'a Record)> + '_> = match before {
             Some(cursor) => Box::new(self.down_to(cursor).into_iter().rev().filter(move |(id, _)| &***id != cursor.id)),
-            None => Box::new(self.matches(after)),
+            None => self.matches(after),
         };
         if kind == "threads" {
             let earlier = after.map(|cursor| self.down_to(cursor)).unwrap_or_default();
             let mut seen: HashSet<&str> = earlier.into_iter().map(|(_, mail)| text(mail, "thread_id")).collect();
             found = Box::new(found.filter(move |(_, mail)| seen.insert(text(mail, "thread_id"))));
         }
-        let mut rows: Vec<_> = found.by_ref().take(limit).collect();
+        let mut rows = Vec::with_capacity(limit.min(MOST_COUNTED));
+        rows.extend(found.by_ref().take(limit));
         let last = rows.last().filter(|_| found.next().is_some());
         let next = last.map(|(id, mail)| json!({"id": &***id, "date": text(mail, "date")}));
         let total = match self.world.table(EMAILS) {
@@ -156,17 +161,17 @@ impl<'a> Search<'a> {
         if before.is_some() {
             rows.reverse();
         }
-        let rows = rows.into_iter().map(|(id, mail)| row(kind, id, mail)).collect();
+        let mut thread_ids = Column::new("thread_id");
+        let rows = match kind {
+            "ids" => rows.into_iter().map(|(id, mail)| ids(id, thread_ids.of(mail))).collect(),
+            "threads" => rows.into_iter().map(|(_, mail)| summary(mail)).collect(),
+            _ => rows.into_iter().map(|(_, mail)| read::shown(mail, false)).collect(),
+        };
         Ok([("rows", rows), ("total", total.into())].into_iter().chain(next.map(|next| ("next", next))).collect())
     }
 }
 
 /// The journal keeps every page, so a row of ids is bare text unless its thread is another's.
-fn row(kind: &str, id: &str, mail: &Value) -> Value {
-    match (kind, text(mail, "thread_id")) {
-        ("ids", thread_id) if thread_id == id => id.into(),
-        ("ids", thread_id) => json!({"id": id, "thread_id": thread_id}),
-        ("threads", _) => summary(mail),
-        _ => read::shown(mail, false),
-    }
+fn ids(id: &str, thread_id: &Value) -> Value {
+    if thread_id == id { id.into() } else { json!({"id": id, "thread_id": thread_id}) }
 }

@@ -4,7 +4,7 @@
 //! the path to the record. Indexes and id counters are part of the value, so they are right in
 //! every fork and every older version.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use imbl::{HashMap, OrdMap, OrdSet};
 use serde_json::Value;
@@ -13,6 +13,7 @@ use crate::Collection;
 
 pub type Id = Arc<str>;
 pub type Record = Arc<Value>;
+type Row = (Id, Record);
 
 #[derive(Debug, Clone, Default)]
 pub struct World {
@@ -24,9 +25,9 @@ pub struct World {
 pub struct Table {
     collection: Arc<Collection>,
     positions: HashMap<Id, u64>,
-    rows: OrdMap<u64, (Id, Record)>,
-    /// For each of the collection's indexes: key, then the positions of the records that have it.
-    indexes: Vec<OrdMap<String, Positions>>,
+    rows: OrdMap<u64, Row>,
+    /// For each of the collection's indexes: key, then the records that have it.
+    indexes: Vec<OrdMap<String, Rows>>,
     next_position: u64,
     /// The number in the latest counted id.
     pub(crate) counter: u64,
@@ -35,44 +36,72 @@ pub struct Table {
     retired: OrdSet<Id>,
 }
 
-/// The records under one key of an index. Most keys have one, and a set is slow to make and to walk.
+/// The records under one key of an index, by position. Most keys have one, and a map is slow to make and to walk.
 #[derive(Debug, Clone)]
-enum Positions {
-    One(u64),
-    Many(OrdSet<u64>),
+enum Rows {
+    One(u64, Row),
+    Many(OrdMap<u64, Row>),
 }
 
-impl Positions {
+impl Rows {
     fn len(&self) -> usize {
         match self {
-            Self::One(_) => 1,
+            Self::One(..) => 1,
             Self::Many(all) => all.len(),
         }
     }
 
-    fn iter(&self) -> impl DoubleEndedIterator<Item = &u64> {
-        // The box keeps the iterator small, since a scan moves one for each key.
-        let (one, many) = match self {
-            Self::One(only) => (Some(only), None),
-            Self::Many(all) => (None, Some(Box::new(all.iter()))),
-        };
-        one.into_iter().chain(many.into_iter().flatten())
+    fn iter(&self) -> RowsIter<'_> {
+        match self {
+            Self::One(_, row) => RowsIter::One(Some(row)),
+            Self::Many(all) => RowsIter::Many(Box::new(all.values())),
+        }
     }
 
-    fn insert(&mut self, position: u64) {
+    fn insert(&mut self, position: u64, row: Row) {
         match self {
-            Self::One(only) if *only == position => {}
-            Self::One(only) => *self = Self::Many(OrdSet::from_iter([*only, position])),
-            Self::Many(all) => drop(all.insert(position)),
+            Self::One(only, known) if *only == position => *known = row,
+            Self::One(only, known) => *self = Self::Many(OrdMap::from_iter([(*only, known.clone()), (position, row)])),
+            Self::Many(all) => drop(all.insert(position, row)),
         }
     }
 
     /// Returns whether it was the last, in which case the key has to go.
     fn remove(&mut self, position: u64) -> bool {
         match self {
-            Self::One(only) => *only == position,
+            Self::One(only, _) => *only == position,
             Self::Many(all) => all.remove(&position).is_some() && all.is_empty(),
         }
+    }
+}
+
+/// The box keeps it small, since a scan moves one for each key.
+enum RowsIter<'a> {
+    One(Option<&'a Row>),
+    Many(Box<dyn DoubleEndedIterator<Item = &'a Row> + Send + 'a>),
+}
+
+impl<'a> Iterator for RowsIter<'a> {
+    type Item = (&'a Id, &'a Record);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (id, record) = match self {
+            Self::One(row) => row.take(),
+            Self::Many(rows) => rows.next(),
+        }?;
+        Some((id, record))
+    }
+}
+
+impl DoubleEndedIterator for RowsIter<'_> {
+    #[inline]
+    fn next_back(&mut self) -> Option<Self::Item> {
+        let (id, record) = match self {
+            Self::One(row) => row.take(),
+            Self::Many(rows) => rows.next_back(),
+        }?;
+        Some((id, record))
     }
 }
 
@@ -111,13 +140,12 @@ impl World {
         index: &str,
         key: &str,
     ) -> impl DoubleEndedIterator<Item = (&Id, &Record)> + use<'_> {
-        let found = self.table(collection).and_then(|table| Some((table, table.index(index)?.get(key)?)));
-        found.into_iter().flat_map(|(table, positions)| table.at_each(positions))
+        self.table(collection).and_then(|table| table.index(index)?.get(key)).map_or(RowsIter::One(None), Rows::iter)
     }
 
     /// How many records have `key` in an index. It does not visit them.
     pub fn count(&self, collection: &str, index: &str, key: &str) -> usize {
-        self.table(collection).and_then(|table| table.index(index)?.get(key)).map_or(0, Positions::len)
+        self.table(collection).and_then(|table| table.index(index)?.get(key)).map_or(0, Rows::len)
     }
 
     /// The records whose key in an index lies in `keys`, by key and then oldest first.
@@ -127,8 +155,9 @@ impl World {
         index: &str,
         keys: R,
     ) -> impl DoubleEndedIterator<Item = (&Id, &Record)> + use<'_, R> {
-        let found = self.table(collection).and_then(|table| Some((table, table.index(index)?.range(keys))));
-        found.into_iter().flat_map(|(table, range)| range.flat_map(|(_, positions)| table.at_each(positions)))
+        static NO_INDEX: LazyLock<OrdMap<String, Rows>> = LazyLock::new(OrdMap::new);
+        let index = self.table(collection).and_then(|table| table.index(index)).unwrap_or_else(|| &NO_INDEX);
+        index.range(keys).flat_map(|(_, rows)| rows.iter())
     }
 
     pub(crate) fn number_of(&self, collection: &str) -> Option<usize> {
@@ -173,12 +202,8 @@ impl Table {
         self.rows.values().map(|(id, record)| (id, record))
     }
 
-    fn index(&self, name: &str) -> Option<&OrdMap<String, Positions>> {
+    fn index(&self, name: &str) -> Option<&OrdMap<String, Rows>> {
         self.indexes.get(self.collection.indexes.iter().position(|index| index.name == name)?)
-    }
-
-    fn at_each<'a>(&'a self, positions: &'a Positions) -> impl DoubleEndedIterator<Item = (&'a Id, &'a Record)> {
-        positions.iter().filter_map(|position| self.rows.get(position)).map(|(id, record)| (id, record))
     }
 
     /// Stores or removes a record, and returns its position and what was there. A record that
@@ -198,16 +223,17 @@ impl Table {
         }
         .map(|(_, record)| record);
         for (index, entries) in self.collection.indexes.iter().zip(&mut self.indexes) {
-            let keys = |record: &Option<Record>| record.as_deref().map(index.keys).unwrap_or_default();
-            for key in keys(&before) {
-                if entries.get_mut(&key).is_some_and(|positions| positions.remove(position)) {
+            for key in before.as_deref().map(index.keys).unwrap_or_default() {
+                if entries.get_mut(&key).is_some_and(|rows| rows.remove(position)) {
                     entries.remove(&key);
                 }
             }
-            for key in keys(&record) {
+            let Some(record) = &record else { continue };
+            for key in (index.keys)(record) {
+                let row = (id.clone(), record.clone());
                 match entries.get_mut(&key) {
-                    Some(positions) => positions.insert(position),
-                    None => drop(entries.insert(key, Positions::One(position))),
+                    Some(rows) => rows.insert(position, row),
+                    None => drop(entries.insert(key, Rows::One(position, row))),
                 }
             }
         }
