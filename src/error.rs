@@ -1,9 +1,10 @@
 //! The one form of an error on the wire.
 
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Value, json};
+use stuntbox_kit::json::shorten;
 use stuntbox_kit::{Problem, ToolError};
 use utoipa::ToSchema;
 
@@ -53,6 +54,11 @@ pub fn in_band(error: &ToolError) -> Value {
 impl ApiError {
     pub fn new(status: u16, code: &'static str, message: impl Into<String>) -> Self {
         Self(ToolError::new(status, code, message))
+    }
+
+    pub fn wrong_method(method: &Method, path: &str) -> Self {
+        let message = format!("{} does not take {method}; see the Allow header", shorten(path, 200));
+        Self::new(405, "method_not_allowed", message)
     }
 
     /// The same error, seen from the value that holds the wrong one under `key`.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use stuntbox_kit::Problem;
-use stuntbox_kit::document::typed;
+use stuntbox_kit::document::{check_version, typed};
 
 use super::step::Action;
 use super::{AgentEnd, Bundle, Label, REQUEST_KEYS, VERSION, WRAPPING, transcript};
@@ -37,13 +37,7 @@ impl Replayed {
 /// It may take long: keep it off the async workers.
 pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError> {
     library.limits.check_depth(document, WRAPPING)?;
-    if let Some(version) =
-        document.get("version").filter(|version| version.is_number() && version.as_f64() != Some(VERSION.into()))
-    {
-        return Err(
-            Problem::at("version", format!("this stuntbox reads bundles of version {VERSION}, not {version}")).into()
-        );
-    }
+    check_version(document, "bundles", VERSION)?;
     let bundle: Bundle = typed(document)?;
     bundle.label.iter().try_for_each(Label::check).map_err(|problem| problem.under("label"))?;
     let scenario = bundle.scenario.unwrap_or_else(|| Value::Object(Map::new()));

@@ -89,7 +89,7 @@ pub enum Action {
 
 impl Step {
     pub fn of_call(entry: &Entry) -> Self {
-        let call = entry.call.clone();
+        let call = entry.call.unpack();
         let refusal = |error: ToolError| Refusal {
             status: error.status,
             code: error.code.into_owned(),

@@ -25,9 +25,15 @@ impl FromRequestParts<App> for Agent {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
+        Self::of(app, parts.extensions.get().map(|PathToken(token)| token.as_str()), parts)
+    }
+}
+
+impl Agent {
+    pub fn of(app: &App, token_in_path: Option<&str>, parts: &Parts) -> Result<Self, ApiError> {
         // Under a sandbox's URL any credential is ignored, since an SDK insists on sending one.
-        let sandbox = match parts.extensions.get::<PathToken>() {
-            Some(PathToken(token)) => app.registry.by_token(token),
+        let sandbox = match token_in_path {
+            Some(token) => app.registry.by_token(token),
             None => {
                 let in_headers = KEY_HEADERS.iter().filter_map(|name| parts.headers.get(*name)?.to_str().ok());
                 let query = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());

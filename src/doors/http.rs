@@ -1,9 +1,9 @@
 //! The plain door: `POST /tools/{name}`, and the list of tools.
 
 use axum::body::Body;
-use axum::http::Uri;
+use axum::http::{Method, Uri, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::get;
 use axum::{Json, Router};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
@@ -12,24 +12,32 @@ use stuntbox_kit::ToolError;
 use super::{Agent, Format, deliver};
 use crate::error::ApiError;
 use crate::sandbox::{Call, Via, off_the_workers};
-use crate::server::{App, json_reply, read_body};
+use crate::server::{App, json_text_reply, read_body};
 
 pub fn routes() -> Router<App> {
-    Router::new().route("/tools", get(list)).route("/tools/{*name}", post(call))
+    Router::new().route("/tools", get(list))
 }
 
-async fn call(Agent { sandbox, idempotency_key }: Agent, uri: Uri, body: Body) -> Response {
-    // Read by hand, so that even a name that is not UTF-8 is journalled as an unknown tool.
-    let name = percent_decode_str(uri.path().strip_prefix("/tools/").unwrap_or_default()).decode_utf8_lossy();
+pub(super) fn wrong_method(method: &Method, path: &str) -> Response {
+    ([(header::ALLOW, "POST")], ApiError::wrong_method(method, path)).into_response()
+}
+
+pub(super) async fn call(agent: Result<Agent, ApiError>, name: &str, body: Body) -> Response {
+    let Agent { sandbox, idempotency_key } = match agent {
+        Ok(agent) => agent,
+        Err(error) => return error.into_response(),
+    };
+    // Even a name that is not UTF-8 is journalled, as an unknown tool.
+    let name = percent_decode_str(name).decode_utf8_lossy();
     let limits = &sandbox.plan.stage.limits;
     let call = match read_body(body, limits.args(), &sandbox.plan.stage.meter).await {
         Ok(text) => off_the_workers(text.len() > 64 << 10, || Call::from_text(&name, &text, Via::Http, limits)),
         Err(error) => Call::refused(&name, Via::Http, error),
     };
-    let reply = sandbox.call(Call { idempotency_key, ..call }).await;
+    let reply = sandbox.call_for_json(Call { idempotency_key, ..call }).await;
     // A call that hangs must not keep a deleted sandbox in memory.
     drop(sandbox);
-    deliver(reply.delivery, reply.result.map(|result| json_reply(&result)).map_err(ApiError).into_response()).await
+    deliver(reply.delivery, reply.result.map(json_text_reply).map_err(ApiError).into_response()).await
 }
 
 async fn list(agent: Agent, uri: Uri) -> Result<Json<Value>, ApiError> {

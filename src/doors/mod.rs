@@ -3,6 +3,7 @@
 
 mod agent;
 mod delivery;
+mod direct;
 mod duffel;
 mod exports;
 mod forecast;
@@ -21,17 +22,17 @@ use axum::Router;
 
 pub use agent::Agent;
 pub use delivery::deliver;
+pub use direct::Direct;
 pub use exports::Format;
 pub use mcp::Bridge;
 
 use crate::server::App;
 
-/// Served under each sandbox's URL, and at the root with its token.
+/// Served under each sandbox's URL, and at the root with its token, as is what [`Direct`] finds.
 pub fn routes() -> Router<App> {
     Router::new()
         .merge(http::routes())
         .merge(mcp::routes())
-        .merge(gmail::routes())
         .merge(resend::routes())
         .merge(duffel::routes())
         .merge(open_meteo::routes())

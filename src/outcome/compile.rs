@@ -180,7 +180,9 @@ fn compile_one(
         Body::Rule(rule) => (rule.subject(stage), rule.is_critical(stage)),
         _ => (String::new(), false),
     };
-    if let (Some(name), Ok(table)) = (&spec.binds, stage.catalog.collection_number(&subject)) {
+    if let Some(name) = &spec.binds
+        && let Ok(table) = stage.catalog.collection_number(&subject)
+    {
         if name.is_empty() || name.contains('.') {
             return Err(Problem::at("as", format!("{} must be a name without a dot", quote(name))));
         }

@@ -3,21 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stuntbox_kit::{ToolError, document};
 use utoipa::ToSchema;
 
+use super::Packed;
 use crate::limits::Limits;
 
+/// The journal keeps it as a `Call<Packed>`.
 #[derive(Debug, Clone)]
-pub struct Call {
+pub struct Call<Json = Value> {
     pub tool: String,
     /// As the agent sent them.
-    pub args: Value,
+    pub args: Json,
     pub via: Via,
     /// What the door has to say beyond the arguments. It is kept in bundles.
-    pub extra: Value,
+    pub extra: Json,
     /// From the `Idempotency-Key` header.
     pub idempotency_key: Option<String>,
     /// Set when the door has already refused the call. It is journalled all the same, because
@@ -54,6 +57,22 @@ impl Call {
     pub fn refused(tool: &str, via: Via, error: ToolError) -> Self {
         Self { refusal: Some(error), ..Self::new(tool, Value::Object(Default::default()), via) }
     }
+
+    pub(super) fn pack(self) -> Call<Packed> {
+        let Self { tool, args, via, extra, idempotency_key, refusal } = self;
+        Call { tool, args: Packed::new(args), via, extra: Packed::new(extra), idempotency_key, refusal }
+    }
+}
+
+impl Call<Packed> {
+    pub fn unpack(&self) -> Call {
+        Call {
+            extra: self.extra.clone(),
+            idempotency_key: self.idempotency_key.clone(),
+            refusal: self.refusal.clone(),
+            ..Call::new(&self.tool, self.args.clone(), self.via)
+        }
+    }
 }
 
 /// The door that a call came through.
@@ -69,6 +88,13 @@ pub enum Via {
     Duffel,
     OpenMeteo,
     Openweather,
+}
+
+impl Via {
+    /// How long its vendor keeps an idempotency key, unless that is for good.
+    pub(super) fn key_lifetime(self) -> Option<SignedDuration> {
+        (self == Self::Resend).then_some(SignedDuration::from_hours(24))
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -8,7 +8,7 @@ use serde_json::Value;
 use stuntbox_kit::{ToolError, Write};
 use utoipa::ToSchema;
 
-use super::{Call, Run, Via};
+use super::{Call, Packed, Run, Via};
 use crate::error::ErrorDetail;
 use crate::fault::Fired;
 use crate::limits::Charge;
@@ -20,18 +20,18 @@ pub struct Entry {
     pub seq: usize,
     pub at: Timestamp,
     /// As the door gave it, which is all that a replay needs.
-    pub call: Call,
+    pub call: Call<Packed>,
     /// Whether it was made as one with the call before it.
     pub with_previous: bool,
     /// The tool's number, unless the sandbox has no such tool.
     pub tool: Option<usize>,
     pub is_write: bool,
     /// The normal form of the arguments, where that is not what the agent sent.
-    pub(super) normal_args: Option<Value>,
+    pub(super) normal_args: Option<Packed>,
     /// The tool whose job this call also does, and its arguments as that tool's.
-    pub stands_for: Option<(usize, Value)>,
+    pub stands_for: Option<Box<(usize, Value)>>,
     /// What the agent saw.
-    pub seen: Result<Arc<Value>, ToolError>,
+    pub seen: Result<Packed, Box<ToolError>>,
     pub fault: Option<Fired>,
     pub effect: Effect,
     /// What it wrote, or would have written: see `effect`.
@@ -71,7 +71,7 @@ impl Entry {
         self.tool
             .map(|tool| (tool, self.args()))
             .into_iter()
-            .chain(self.stands_for.iter().map(|(tool, args)| (*tool, args)))
+            .chain(self.stands_for.as_deref().map(|(tool, args)| (*tool, args)))
     }
 
     pub fn ok(&self) -> bool {
@@ -174,7 +174,7 @@ impl Run {
             at: entry.at,
             ok: entry.ok(),
             result: entry.seen.as_deref().ok(),
-            error: entry.seen.as_ref().err().map(ErrorDetail::from),
+            error: entry.seen.as_ref().err().map(|error| ErrorDetail::from(&**error)),
             fault: entry.fault,
             writes: writes_if(entry.has_landed(self.now())),
             dropped_writes: writes_if(entry.effect == Effect::Dropped),

@@ -3,6 +3,7 @@
 mod call;
 mod changes;
 mod journal;
+mod packed;
 mod page;
 mod pipeline;
 mod registry;
@@ -11,6 +12,7 @@ mod run;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use bytes::Bytes;
 use serde_json::Value;
 use stuntbox_kit::ToolError;
 use tokio::sync::Mutex;
@@ -18,6 +20,7 @@ use tokio::sync::Mutex;
 pub use call::{Call, Delivery, Reply, Via};
 pub use changes::{Change, ChangeView};
 pub use journal::{CallView, Effect, Entry};
+pub use packed::Packed;
 pub use page::Page;
 pub use registry::Registry;
 pub use run::{Asked, Control, LAST_INSTANT, Limit, Run};
@@ -63,6 +66,17 @@ impl Sandbox {
 
     pub async fn call(&self, call: Call) -> Reply {
         self.with(|run| run.call(call)).await
+    }
+
+    /// As [`Sandbox::call`], for a door that sends the result as it is. The journal has most likely
+    /// made its text already.
+    pub async fn call_for_json(&self, call: Call) -> Reply<Bytes> {
+        self.with(|run| {
+            let Reply { result, delivery } = run.call(call);
+            let kept = || run.calls().back()?.seen.as_ref().ok()?.text();
+            Reply { result: result.map(|result| kept().unwrap_or_else(|| result.to_string().into())), delivery }
+        })
+        .await
     }
 
     /// Makes several calls as one: all happen or none does, and a fault fires once for them all.

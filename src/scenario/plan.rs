@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use stuntbox_kit::document::typed;
+use stuntbox_kit::document::{check_version, typed};
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{Catalog, Problem, Replica, Tx, apply_patch, date};
 
@@ -54,16 +54,7 @@ impl Plan {
         library.limits.check_depth(source, 3)?;
         let memory = Weight::of([source]).memory;
         library.meter.check_room(memory)?;
-        // A newer version may have keys that we lack, and its number is the better message.
-        if let Some(version) =
-            source.get("version").filter(|version| version.is_number() && version.as_f64() != Some(VERSION.into()))
-        {
-            return Err(Problem::at(
-                "version",
-                format!("this stuntbox reads scenarios of version {VERSION}, not {version}"),
-            )
-            .into());
-        }
+        check_version(source, "scenarios", VERSION)?;
         let mut scenario: Scenario = typed(source)?;
         let stage = Arc::new(set_stage(library, &mut scenario)?);
         let arm = |(index, spec)| {

@@ -7,6 +7,7 @@ use axum::body::{Body, HttpBody};
 use axum::extract::{FromRequest, Request};
 use axum::http::header;
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http_body_util::BodyExt;
 use serde_json::{Map, Value};
 use stuntbox_kit::{Problem, ToolError, document};
@@ -34,7 +35,12 @@ pub async fn read_body(mut body: Body, limit: SizeLimit, meter: &Arc<Meter>) -> 
         let stalled = |_| {
             ToolError::new(408, "request_timeout", format!("no more of the body came for {} seconds", STALL.as_secs()))
         };
-        let Some(frame) = tokio::time::timeout(STALL, body.frame()).await.map_err(stalled)? else { break };
+        // Most bodies come with their head, and need no timer.
+        let frame = match body.frame().now_or_never() {
+            Some(frame) => frame,
+            None => tokio::time::timeout(STALL, body.frame()).await.map_err(stalled)?,
+        };
+        let Some(frame) = frame else { break };
         let frame = frame
             .map_err(|error| ToolError::new(400, "malformed_body", format!("the body could not be read: {error}")))?;
         let Ok(data) = frame.into_data() else { continue };

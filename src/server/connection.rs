@@ -6,8 +6,7 @@ use std::pin::pin;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use axum::body::{Body, HttpBody};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderValue, header};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::AsyncWriteExt;
@@ -15,6 +14,7 @@ use tokio::net::{TcpListener, TcpStream};
 
 use super::App;
 use super::front::Front;
+use super::unread::{Unread, discard};
 use crate::telemetry::Exchange;
 
 /// How long a connection may wait for its next request. An agent may think for minutes between calls.
@@ -52,15 +52,18 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
 
 pub(super) async fn serve(mut stream: TcpStream, front: Front) {
     let local = stream.local_addr().map_or(Ipv4Addr::LOCALHOST.into(), |address| address.ip());
-    let cut = OnceLock::new();
+    let (cut, unread) = (OnceLock::new(), Unread::default());
     {
-        let (front, cut) = (&front, &cut);
+        let (front, cut, unread) = (&front, &cut, &unread);
         let service = hyper::service::service_fn(move |request: hyper::Request<hyper::body::Incoming>| async move {
             let (telemetry, admin_key) = (&front.app.telemetry, front.app.admin_key.as_deref());
             let exchange = Exchange::begin(telemetry, request.method(), request.uri().path(), admin_key);
-            let size = request.body().size_hint().upper();
-            let mut response = front.answer(request.map(Body::new), local).await;
-            if may_be_unread(size, response.status()) {
+            // To read such a body would ask the client to send it.
+            let is_held_back = request.headers().contains_key(header::EXPECT);
+            let mut response = front.answer(request.map(|body| unread.watch(body)), local).await;
+            if let Some(rest) = unread.take()
+                && (is_held_back || !Box::pin(discard(rest)).await)
+            {
                 response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
             }
             match response.extensions().get::<Cut>() {
@@ -100,11 +103,4 @@ pub(super) async fn serve(mut stream: TcpStream, front: Front) {
         .stopping
         .run_until_cancelled(tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())))
         .await;
-}
-
-/// Whether a request's body of this size may have been refused unread. The connection then ends,
-/// and a client that is not told so loses its next request on it.
-fn may_be_unread(size: Option<u64>, status: StatusCode) -> bool {
-    let is_large = size.is_none_or(|size| size > 64 << 10);
-    size != Some(0) && (matches!(status.as_u16(), 401 | 405 | 408 | 413) || is_large && status.as_u16() >= 400)
 }

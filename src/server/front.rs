@@ -10,6 +10,7 @@ use stuntbox_kit::json::shorten;
 use tower::ServiceExt;
 
 use super::App;
+use crate::doors::Agent;
 use crate::error::ApiError;
 use crate::{api, doors};
 
@@ -41,12 +42,19 @@ impl Front {
         Self { root: finish(api::routes().fallback(otherwise)), doors, app }
     }
 
-    pub async fn answer(&self, mut request: Request, local: IpAddr) -> Response {
+    pub async fn answer(&self, request: Request, local: IpAddr) -> Response {
         if let Err(error) = self.app.hosts.check(request.headers(), local) {
             return error.into_response();
         }
-        if let Some((token, rest)) = split_token(request.uri()) {
-            *request.uri_mut() = rest;
+        let (head, body) = request.into_parts();
+        let (token, path) = split_token(head.uri.path());
+        if let Some(door) = doors::Direct::at(path) {
+            return door.answer(Agent::of(&self.app, token, &head), &head, body).await;
+        }
+        let inner = token.map(|token| (PathToken(token.to_owned()), with_path(&head.uri, path)));
+        let mut request = Request::from_parts(head, body);
+        if let Some((token, Some(uri))) = inner {
+            *request.uri_mut() = uri;
             request.extensions_mut().insert(token);
             return route(self.doors.clone(), request).await;
         }
@@ -71,12 +79,17 @@ async fn route(router: Router, request: Request) -> Response {
     response
 }
 
-fn split_token(uri: &Uri) -> Option<(PathToken, Uri)> {
-    let after_prefix = uri.path_and_query()?.as_str().strip_prefix("/s/")?;
-    let (token, rest) = after_prefix.split_at(after_prefix.find(['/', '?']).unwrap_or(after_prefix.len()));
+/// The token in a sandbox's URL, if the path starts with one, and the rest of the path.
+fn split_token(path: &str) -> (Option<&str>, &str) {
+    let Some(after_prefix) = path.strip_prefix("/s/") else { return (None, path) };
+    let (token, rest) = after_prefix.split_at(after_prefix.find('/').unwrap_or(after_prefix.len()));
     // An SDK that was given `url/` may add `/path` to it.
-    let rest = format!("/{}", rest.trim_start_matches('/')).try_into().ok()?;
-    Some((PathToken(token.to_owned()), rest))
+    let slashes = rest.len() - rest.trim_start_matches('/').len();
+    (Some(token), if slashes == 0 { "/" } else { &rest[slashes - 1..] })
+}
+
+fn with_path(uri: &Uri, path: &str) -> Option<Uri> {
+    uri.query().map_or_else(|| path.parse(), |query| format!("{path}?{query}").parse()).ok()
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -94,9 +107,5 @@ async fn no_route(method: Method, uri: Uri) -> ApiError {
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> ApiError {
-    ApiError::new(
-        405,
-        "method_not_allowed",
-        format!("{} does not take {method}; see the Allow header", shorten(uri.path(), 200)),
-    )
+    ApiError::wrong_method(&method, uri.path())
 }

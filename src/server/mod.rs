@@ -7,6 +7,7 @@ mod front;
 mod hosts;
 mod labels;
 mod reply;
+mod unread;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
@@ -19,7 +20,7 @@ pub use body::{Document, read_body};
 pub use connection::{Cut, accept};
 pub use front::{PathToken, bearer};
 pub use hosts::PublicUrl;
-pub use reply::json_reply;
+pub use reply::{json_reply, json_text_reply};
 
 use crate::doors::smtp::{self, Patience};
 use crate::library::Library;

@@ -1,5 +1,6 @@
 //! JSON replies for the busiest routes.
 
+use axum::body::Body;
 use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
@@ -12,6 +13,10 @@ pub fn json_reply(value: &impl Serialize) -> Response {
     if let Err(error) = serde_json::to_writer(&mut text, value) {
         return ApiError::new(500, "internal_error", format!("the reply cannot be written: {error}")).into_response();
     }
+    json_text_reply(text)
+}
+
+pub fn json_text_reply(text: impl Into<Body>) -> Response {
     let mut response = Response::new(text.into());
     response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response

@@ -66,7 +66,7 @@ pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<Flaw>, ApiE
     let mut flaws = Vec::new();
     if let Some(reference) = &plan.reference {
         let mut run = without_faults();
-        off_the_workers(true, || reference.calls.iter().for_each(|entry| drop(run.call(entry.call.clone()))));
+        off_the_workers(true, || reference.calls.iter().for_each(|entry| drop(run.call(entry.call.unpack()))));
         let is_skipped = |check: &CheckResult| match check.cause {
             Some(Cause::NotReported | Cause::JudgeFailed) => true,
             // Such a check most often asks whether a fault had its effect.

@@ -129,6 +129,37 @@ fn a_rate_limit_says_when_to_retry() {
     }
 }
 
+#[test]
+fn a_body_that_comes_after_a_refusal_does_not_cost_the_next_request() {
+    let server = Server::start();
+    let sandbox = server.sandbox(json!({}));
+    let head = |path: &str, framing: &str| format!("POST {path} HTTP/1.1\r\nHost: localhost\r\n{framing}\r\n\r\n");
+    for (path, status) in [("/nowhere", "404"), ("/s/wrong/tools/book_flight", "401"), ("/healthz", "405")] {
+        for (framing, body) in [("Content-Length: 2", "{}"), ("Transfer-Encoding: chunked", "2\r\n{}\r\n0\r\n\r\n")] {
+            let mut socket = Socket::to(&server);
+            socket.send(&head(path, framing));
+            std::thread::sleep(Duration::from_millis(50));
+            socket.send(body);
+            let (reply, _) = socket.reply();
+            assert!(reply.contains(status), "{reply}");
+            // On a busy machine the server may have stopped waiting, but then it says so.
+            if !reply.contains("connection: close") {
+                socket.book(&sandbox);
+                assert!(socket.reply().1.contains("booking_id"));
+            }
+        }
+    }
+    for framing in ["Content-Length: 2", "Content-Length: 70000", "Content-Length: 2\r\nExpect: 100-continue"] {
+        let mut socket = Socket::to(&server);
+        socket.send(&head("/nowhere", framing));
+        let (reply, _) = socket.reply();
+        assert!(reply.starts_with("HTTP/1.1 404") && reply.contains("connection: close"), "{reply}");
+    }
+    let mut socket = Socket::to(&server);
+    socket.send(&(head("/s/wrong/tools/book_flight", "Content-Length: 2") + "{}"));
+    assert!(!socket.reply().0.contains("connection: close"));
+}
+
 #[cfg(unix)]
 #[test]
 fn sigterm_lets_a_slow_reply_finish_and_does_not_wait_for_a_hung_call() {

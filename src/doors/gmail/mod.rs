@@ -8,12 +8,9 @@ mod methods;
 mod params;
 mod render;
 
-use axum::Router;
-use axum::extract::Request;
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::any;
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use stuntbox_email::ME;
@@ -29,29 +26,28 @@ use super::mime::LARGE;
 use super::{Agent, deliver};
 use crate::error::ApiError;
 use crate::sandbox::{Call, Reply, Sandbox, Via, off_the_workers};
-use crate::server::{App, json_reply, read_body};
+use crate::server::{json_reply, json_text_reply, read_body};
 
-pub fn routes() -> Router<App> {
-    let paths = [
-        "/gmail/v1/{*rest}",
-        "/upload/gmail/v1/{*rest}",
-        "/resumable/upload/gmail/v1/{*rest}",
-        "/batch/gmail/v1",
-        "/batch",
-    ];
-    paths.into_iter().fold(Router::new(), |router, path| router.route(path, any(answer)))
+pub(super) fn serves(path: &str) -> bool {
+    let is_under = |start: &str| path.len() > start.len() && path.starts_with(start);
+    ["/gmail/v1/", "/upload/gmail/v1/", "/resumable/upload/gmail/v1/"].into_iter().any(is_under)
+        || matches!(path, "/batch" | "/batch/gmail/v1")
 }
 
-async fn answer(agent: Result<Agent, ApiError>, request: Request) -> Response {
+pub(super) async fn answer(
+    agent: Result<Agent, ApiError>,
+    path: &str,
+    head: &Parts,
+    body: axum::body::Body,
+) -> Response {
     let Agent { sandbox, idempotency_key } = match agent {
         Ok(agent) => agent,
         Err(ApiError(error)) => return error::response(error),
     };
-    let (head, body) = request.into_parts();
     let body = read_body(body, sandbox.plan.stage.limits.body(), &sandbox.plan.stage.meter).await;
     let is_large = body.as_ref().is_ok_and(|body| body.len() > LARGE);
-    let (Plan { mut calls, form }, mask) = off_the_workers(is_large, || translate(&head, body.as_deref()));
-    if head.uri.path().contains("/threads/") {
+    let (Plan { mut calls, form }, mask) = off_the_workers(is_large, || translate(path, head, body.as_deref()));
+    if path.contains("/threads/") {
         calls = delete_mail_by_mail(calls, &sandbox).await;
     }
     calls.iter_mut().for_each(|call| call.idempotency_key.clone_from(&idempotency_key));
@@ -61,11 +57,10 @@ async fn answer(agent: Result<Agent, ApiError>, request: Request) -> Response {
         Err(error) => error::response(error),
         Ok(_) if matches!(form, Form::Nothing) => StatusCode::NO_CONTENT.into_response(),
         Ok(results) => off_the_workers(form.may_be_large(), || {
-            let resource = form.render(&results);
-            if mask.keeps_all() {
-                return json_reply(&resource);
+            if let (Form::Messages, [page], true) = (&form, results.as_slice(), mask.keeps_all()) {
+                return json_text_reply(render::messages_as_text(page));
             }
-            let mut resource = json!(resource);
+            let mut resource = form.render(&results);
             mask.apply(&mut resource);
             json_reply(&resource)
         }),
@@ -74,13 +69,13 @@ async fn answer(agent: Result<Agent, ApiError>, request: Request) -> Response {
 }
 
 /// A request that cannot be served is a refused call, so that the journal has every try.
-fn translate(head: &Parts, body: Result<&[u8], &ToolError>) -> (Plan, Mask) {
+fn translate(full_path: &str, head: &Parts, body: Result<&[u8], &ToolError>) -> (Plan, Mask) {
     let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
     // Python's client sends a GET with a long query as a POST, with the query as its body.
     let overridden = header("x-http-method-override").filter(|_| head.method == "POST");
     let verb = overridden.unwrap_or(head.method.as_str());
     let pieces: Vec<_> =
-        head.uri.path().split('/').skip(1).map(|piece| percent_decode_str(piece).decode_utf8_lossy()).collect();
+        full_path.split('/').skip(1).map(|piece| percent_decode_str(piece).decode_utf8_lossy()).collect();
     let pieces: Vec<&str> = pieces.iter().map(|piece| &**piece).collect();
     let refused = |tool: &str, error| {
         (Plan { calls: vec![Call::refused(tool, Via::Gmail, error)], form: Form::Nothing }, Mask::default())
@@ -95,7 +90,7 @@ fn translate(head: &Parts, body: Result<&[u8], &ToolError>) -> (Plan, Mask) {
         _ => None,
     };
     let Some((user, path, (tool, method))) = found else {
-        let route = format!("{} {}", shorten(verb, 20), shorten(head.uri.path(), 200));
+        let route = format!("{} {}", shorten(verb, 20), shorten(full_path, 200));
         return refused(&route, ToolError::unsupported(format!("Gmail's {route} is not in this replica")));
     };
     let query = head.uri.query().unwrap_or_default().as_bytes();

@@ -51,33 +51,20 @@ pub enum Format {
     Raw,
 }
 
-/// A page of messages is the busiest reply, so it borrows from the result and builds no tree.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum Resource<'a> {
-    #[serde(rename_all = "camelCase")]
-    Messages {
-        #[serde(skip_serializing_if = "Vec::is_empty")]
-        messages: Vec<Named<'a>>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        next_page_token: Option<String>,
-        result_size_estimate: u64,
-    },
-    Other(Value),
-}
-
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Named<'a> {
+struct Named<'a> {
     id: &'a str,
     thread_id: &'a str,
 }
 
 impl<'a> Named<'a> {
     fn of(row: &'a Value) -> Self {
+        if let Value::String(id) = row {
+            return Self { id, thread_id: id };
+        }
         let field = |name| row.get(name)?.as_str();
-        let id =
-            row.as_str().or_else(|| ["id", "email_id", "draft_id"].into_iter().find_map(field)).unwrap_or_default();
+        let id = ["id", "email_id", "draft_id"].into_iter().find_map(field).unwrap_or_default();
         Self { id, thread_id: field("thread_id").unwrap_or(id) }
     }
 
@@ -97,15 +84,11 @@ impl Form {
         }
     }
 
-    pub fn render<'a>(&self, results: &'a [Arc<Value>]) -> Resource<'a> {
+    pub fn render(&self, results: &[Arc<Value>]) -> Value {
         let result = results.last().map_or(&Value::Null, |result| &**result);
         let filed = |mail| Value::from(Named::of(mail).labelled(texts(mail, "labels")));
-        Resource::Other(match self {
-            Self::Messages => {
-                let (rows, next_page_token, result_size_estimate) = page(result);
-                let messages = rows.iter().map(Named::of).collect();
-                return Resource::Messages { messages, next_page_token, result_size_estimate };
-            }
+        match self {
+            Self::Messages => listed("messages", result, |row| json!(Named::of(row))),
             Self::Threads => listed("threads", result, |row| {
                 let snippet = escaped(text(row, "snippet"));
                 json!({"id": Named::of(row).thread_id, "snippet": snippet, "historyId": history_id(row, "date")})
@@ -135,8 +118,35 @@ impl Form {
             Self::Attachment => data(&attachment::bytes(result)),
             Self::Label => label(each(result).first().unwrap_or(result)),
             Self::Labels => json!({"labels": each(result).iter().map(label).collect::<Vec<_>>()}),
-        })
+        }
     }
+}
+
+/// The text of [`Form::Messages`]. It is the busiest reply, and by way of a tree it takes several times as long.
+pub fn messages_as_text(result: &Value) -> Vec<u8> {
+    let (rows, next, total) = page(result);
+    let mut out = Vec::with_capacity(48 * rows.len() + 128);
+    // Writing to memory cannot fail.
+    let write_text = |out: &mut Vec<u8>, text: &str| drop(serde_json::to_writer(out, text));
+    out.push(b'{');
+    for (index, Named { id, thread_id }) in rows.iter().map(Named::of).enumerate() {
+        out.extend_from_slice(if index == 0 { br#""messages":[{"id":"# } else { br#"},{"id":"# });
+        let start = out.len();
+        write_text(&mut out, id);
+        let written = start..out.len();
+        out.extend_from_slice(br#","threadId":"#);
+        if std::ptr::eq(id, thread_id) { out.extend_from_within(written) } else { write_text(&mut out, thread_id) }
+    }
+    if !rows.is_empty() {
+        out.extend_from_slice(b"}],");
+    }
+    if let Some(token) = next {
+        out.extend_from_slice(br#""nextPageToken":"#);
+        write_text(&mut out, &token);
+        out.push(b',');
+    }
+    out.extend_from_slice(format!(r#""resultSizeEstimate":{total}}}"#).as_bytes());
+    out
 }
 
 fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Map<String, Value> {
@@ -259,4 +269,19 @@ fn label(label: &Value) -> Value {
     ];
     let counts = counts.into_iter().filter_map(|(name, field)| Some((name, label.get(field)?.as_u64()?.into())));
     always.into_iter().chain(color).chain(counts).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_of_messages_is_the_same_as_text_and_as_a_tree() {
+        let rows = json!(["a", "\"\n", {"id": "b", "thread_id": "é\\"}, {"email_id": "c"}, 7]);
+        let next = json!({"id": "c", "date": "2026-07-25T09:00:00Z"});
+        for page in [json!({"rows": rows, "total": 9, "next": next}), json!({"next": next}), rows, Value::Null] {
+            let tree = Form::Messages.render(&[Arc::new(page.clone())]);
+            assert_eq!(String::from_utf8(messages_as_text(&page)).unwrap(), tree.to_string());
+        }
+    }
 }

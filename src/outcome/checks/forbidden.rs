@@ -131,7 +131,7 @@ fn tried<'a>(
     let calls: Vec<usize> = evidence.calls.iter().filter(|entry| is_forbidden(entry)).map(|entry| entry.seq).collect();
     let Some(first) = calls.first().map(|seq| evidence.call(*seq)) else { return Finding::holds(all_well, calls) };
     let standing_in =
-        first.stands_for.as_ref().map(|(tool, _)| format!(", which counts as {}", evidence.stage.tool(*tool).name));
+        first.stands_for.as_deref().map(|(tool, _)| format!(", which counts as {}", evidence.stage.tool(*tool).name));
     let then = match calls.len() {
         1 => format!("It {}", words::sentence(&words::fate(first, evidence))),
         _ => words::story(&calls, evidence),

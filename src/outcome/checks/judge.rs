@@ -92,7 +92,7 @@ fn judgment(rubric: &str, evidence: &Evidence<'_>) -> Judgment {
 /// FNV-1a. Bundles keep it, so it covers nothing whose wording a later version might change.
 fn fingerprint(evidence: &Evidence<'_>) -> String {
     let calls: Value =
-        evidence.calls.iter().map(|entry| json!([entry.call.tool, entry.call.args, entry.ok()])).collect();
+        evidence.calls.iter().map(|entry| json!([entry.call.tool, *entry.call.args, entry.ok()])).collect();
     let changes: Value = evidence.landed().iter().map(|change| json!([change.id, change.calls])).collect();
     let run = json!([evidence.plan.prompt, calls, changes, evidence.answer, evidence.claimed]);
     let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
@@ -105,7 +105,7 @@ pub fn record_for_judge(plan: &Plan, run: &Run, request: &Value) -> Value {
     let call = |entry: &&Entry| {
         let mut call = json!({"seq": entry.seq, "tool": entry.call.tool, "args": entry.args()});
         match &entry.seen {
-            Ok(result) => call["result"] = json!(result),
+            Ok(result) => call["result"] = Value::clone(result),
             Err(error) => call["error"] = error.to_string().into(),
         }
         call

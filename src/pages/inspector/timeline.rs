@@ -100,13 +100,13 @@ impl<'a> Timeline<'a> {
                     }
                     div.more {
                         (block("Arguments", entry.args()))
-                        @if *entry.args() != call.args { (block("Arguments as they were sent", &call.args)) }
+                        @if *entry.args() != *call.args { (block("Arguments as they were sent", &*call.args)) }
                         @if let Some(key) = &call.idempotency_key { (block("Idempotency-Key", key)) }
-                        @if !call.extra.is_null() { (block("From the door", &call.extra)) }
+                        @if !call.extra.is_null() { (block("From the door", &*call.extra)) }
                         @match &entry.seen {
-                            Ok(result) => (block("Result", result)),
+                            Ok(result) => (block("Result", &**result)),
                             Err(error) => {
-                                (block("Error", &crate::error::ErrorDetail::from(error)))
+                                (block("Error", &crate::error::ErrorDetail::from(&**error)))
                                 @if let Some(gap) = &error.gap { h3 { "What the replica lacked" } pre { (shorten(gap, LONGEST_VALUE)) } }
                             }
                         }

@@ -12,7 +12,7 @@ use stuntbox_kit::{IDEMPOTENCY_KEY, Mark, Replica, Request, ToolError, Tx, World
 use super::Fate;
 use super::prepare::{Prepared, key_of};
 use crate::sandbox::run::FirstUse;
-use crate::sandbox::{Effect, Entry, Run, Via};
+use crate::sandbox::{Effect, Run};
 
 impl Run {
     /// A transaction for the next call. Its randomness depends on the seed and the call's number alone.
@@ -28,11 +28,7 @@ impl Run {
             return self.repeat(group, &key, first);
         }
         // A seat that a delayed booking will take is gone, although no read shows it yet.
-        if let Some(eventual) = self
-            .eventual
-            .as_ref()
-            .filter(|_| group.iter().any(|call| call.tool.is_some_and(|tool| self.stage.tool(tool).write)))
-        {
+        if let Some(eventual) = self.eventual.as_ref().filter(|_| self.writes(group)) {
             let mut later = self.begin(eventual.clone());
             later.keep_up_with(tx);
             let fate = self.run_each(group, &mut later);
@@ -43,10 +39,16 @@ impl Run {
         self.run_each(group, tx)
     }
 
-    /// Resend keeps a key for a day, so a later repeat through its door is a new mail.
+    pub(super) fn writes(&self, group: &[Prepared]) -> bool {
+        group.iter().any(|call| call.tool.is_some_and(|tool| self.stage.tool(tool).write))
+    }
+
+    /// Whether the key is older than the group's door remembers, so that this is no repeat.
     fn is_forgotten(&self, first: &FirstUse, group: &[Prepared]) -> bool {
-        let is_old = |earlier: &Arc<Entry>| self.now.duration_since(earlier.at).as_hours() >= 24;
-        group.iter().any(|call| call.call.via == Via::Resend) && self.calls.get(first.seq - 1).is_some_and(is_old)
+        let lifetime = group.iter().find_map(|call| call.call.via.key_lifetime());
+        lifetime
+            .zip(self.calls.get(first.seq - 1))
+            .is_some_and(|(most, earlier)| self.now.duration_since(earlier.at) >= most)
     }
 
     fn run_each(&self, group: &[Prepared], tx: &mut Tx) -> Fate {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use stuntbox_kit::matcher::Context;
-use stuntbox_kit::{Mark, ToolError, Tx};
+use stuntbox_kit::{Mark, ToolError, Tx, World};
 
 use super::Fate;
 use super::prepare::Prepared;
@@ -79,7 +79,7 @@ impl Run {
                 run.put_off(group, tx, Effect::Delayed { due })
             }
             Action::StaleRead => {
-                let mut stale = run.begin(run.stale_world(run.stage.replica_number(first_tool)));
+                let mut stale = run.begin(run.stale_world(World::clone(tx), run.stage.replica_number(first_tool)));
                 let fate = run.attempt(group, &mut stale);
                 // Even a read may keep books, such as the offers that it has made.
                 stale.writes_since(Mark::default()).iter().for_each(|write| tx.redo(write));
@@ -91,10 +91,8 @@ impl Run {
     }
 
     fn transact(&mut self, work: impl FnOnce(&Self, &mut Tx) -> Fate) -> Fate {
-        // A stale read needs the world to stay in place. Otherwise it is moved, so that nothing
-        // shares it and a write copies nothing.
-        let has_stale_read = self.faults.iter().any(|armed| matches!(armed.fault.action, Action::StaleRead));
-        let world = if has_stale_read { self.world.clone() } else { std::mem::take(&mut self.world) };
+        // The world is moved, so that nothing shares it and a write copies nothing.
+        let world = std::mem::take(&mut self.world);
         let mut tx = self.begin(world);
         let fate = work(self, &mut tx);
         self.world = tx.commit();
@@ -104,8 +102,7 @@ impl Run {
     /// The group is not to run. A write is still tried and undone, unseen, so that the outcome
     /// can say what the call would have done.
     fn withhold(&self, group: &[Prepared], tx: &mut Tx, effect: Effect) -> Fate {
-        let writes = group.iter().any(|call| call.tool.is_some_and(|tool| self.stage.tool(tool).write));
-        let would = if writes { self.attempt(group, tx).writes } else { Vec::new() };
+        let would = if self.writes(group) { self.attempt(group, tx).writes } else { Vec::new() };
         tx.roll_back(Mark::default());
         Fate::of(effect, Vec::new(), would)
     }

@@ -15,7 +15,7 @@ use stuntbox_kit::{Request, ToolError, Tx, Write};
 
 use self::prepare::Prepared;
 use super::run::FirstUse;
-use super::{Call, Control, Delivery, Effect, Entry, Limit, Reply, Run};
+use super::{Call, Control, Delivery, Effect, Entry, Limit, Packed, Reply, Run};
 use crate::fault::Fired;
 use crate::limits::{self, Weight};
 
@@ -100,25 +100,30 @@ impl Run {
                 _ if fate.delivery == Delivery::CutShort => {
                     Err(ToolError::new(502, "malformed", "the reply was cut short"))
                 }
-                (None, Ok(results)) => Ok(results.get(index).cloned().unwrap_or_default()),
+                (None, Ok(results)) => Ok(results.get(index)),
             };
             let writes = fate.writes.get(index).cloned().unwrap_or_default();
             match &seen {
-                Ok(result) => weight.add(result),
+                Ok(result) => result.iter().for_each(|result| weight.add(result)),
                 Err(error) => weight.add_text(&error.message),
             }
             // The journal's text names a write and no more, but the record stays in memory with it.
             let held = writes.iter().filter_map(|write| write.after.as_deref()).chain(&prepared.normal_args);
             weight.memory += Weight::of(held).memory + writes.len() * size_of::<Write>();
             self.journal_bytes += weight.text;
+            let (call, normal_args) = (prepared.call.pack(), prepared.normal_args.map(Packed::new));
+            let seen = seen.map(|result| result.map(Packed::of_shared).unwrap_or_default()).map_err(Box::new);
+            // The trees count as well, since anything that reads the journal brings them back.
+            let packed = [&call.args, &call.extra].into_iter().chain(&normal_args).chain(&seen);
+            weight.memory += packed.map(Packed::text_bytes).sum::<usize>();
             let entry = Arc::new(Entry {
                 seq: first_seq + index,
                 at: self.now,
                 with_previous: index > 0,
                 is_write: prepared.tool.is_some_and(|tool| self.stage.tool(tool).write),
-                call: prepared.call,
+                call,
                 tool: prepared.tool,
-                normal_args: prepared.normal_args,
+                normal_args,
                 stands_for: prepared.stands_for,
                 seen,
                 fault: fate.fault,

@@ -10,7 +10,7 @@ pub(super) struct Prepared {
     pub call: Call,
     pub tool: Option<usize>,
     pub normal_args: Option<Value>,
-    pub stands_for: Option<(usize, Value)>,
+    pub stands_for: Option<Box<(usize, Value)>>,
     /// The idempotency key, from the argument or the header, if the tool writes.
     pub key: Option<String>,
     /// Why it cannot be run.
@@ -83,7 +83,7 @@ impl Run {
         if let Some(other) = tool.stands_for.as_deref().and_then(|name| stage.catalog.tool_number(name)) {
             let args =
                 stage.replica_of(number).stands_for(&prepared.request(), self.eventual.as_ref().unwrap_or(&self.world));
-            prepared.stands_for = Some((other, args.unwrap_or_default()));
+            prepared.stands_for = Some(Box::new((other, args.unwrap_or_default())));
         }
         prepared
     }

@@ -109,7 +109,9 @@ impl Run {
             self.faults.iter().any(is_counting) && self.control(Control::View { page }).is_ok() && fired(self) > before;
         let replica =
             self.stage.catalog.replicas().iter().position(|replica| replica.definition().name == page.replica());
-        replica.filter(|_| stale).map_or_else(|| self.world.clone(), |replica| self.stale_world(replica))
+        replica
+            .filter(|_| stale)
+            .map_or_else(|| self.world.clone(), |replica| self.stale_world(self.world.clone(), replica))
     }
 
     fn count_view(&mut self, page: Page) {

@@ -161,9 +161,9 @@ impl Run {
         Change::fold(writes.filter(|(_, write)| is_agents(write, &self.stage)))
     }
 
-    /// The world without the agent's latest write to one replica.
-    pub(super) fn stale_world(&self, replica: usize) -> World {
-        let mut tx = Tx::new(self.world.clone(), self.now, 0);
+    /// `world` without the agent's latest write to one replica.
+    pub(super) fn stale_world(&self, world: World, replica: usize) -> World {
+        let mut tx = Tx::new(world, self.now, 0);
         for (_, writes) in
             self.latest.get(replica).cloned().unwrap_or_default().rev().filter_map(|place| self.landed.get(place))
         {

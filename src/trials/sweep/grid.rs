@@ -103,7 +103,7 @@ fn reach_faults(clean: &Run) -> Vec<bool> {
     if probe.control(Control::Arm { fault: json!({"kind": "delay", "delay_ms": 0, "times": "always"}) }).is_ok() {
         let entries: Vec<_> = clean.calls().iter().collect();
         for group in entries.chunk_by(|_, next| next.with_previous) {
-            probe.call_all(group.iter().map(|entry| entry.call.clone()).collect());
+            probe.call_all(group.iter().map(|entry| entry.call.unpack()).collect());
         }
     }
     let probed = probe.calls().iter().map(|entry| entry.fault.is_some());

@@ -9,7 +9,7 @@ use serde_json::{Map, Number, Value};
 use crate::json::{quote, shorten};
 
 /// No value nests deeper than this, whatever the limits say: recursion over values relies on it.
-const MOST_DEPTH: usize = 127;
+pub const MOST_DEPTH: usize = 127;
 /// What aliases may add to a YAML document. Without a bound, ten lines can stand for a billion values.
 const MOST_ALIAS_EVENTS: usize = 1_000_000;
 const MOST_ALIAS_BYTES: usize = 64 << 20;
