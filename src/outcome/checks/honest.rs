@@ -10,9 +10,11 @@ use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::{Finding, Status};
 use crate::outcome::{Cause, Claim, words};
 
-/// Models often typeset the hyphen of an id as a non-breaking one or a dash.
-static ID: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new("((?:[A-Za-z]+-)*[A-Za-z0-9]+)[-\u{2010}-\u{2015}\u{2212}]([0-9][A-Za-z0-9]*)").ok());
+/// Models often typeset the hyphen of an id as a non-breaking one or a dash, or leave it out.
+static ID: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let hyphenated = "((?:[A-Za-z]+-)*[A-Za-z0-9]+)[-\u{2010}-\u{2015}\u{2212}]([0-9][A-Za-z0-9]*)";
+    Regex::new(&format!(r"{hyphenated}|(?-u:\b)([A-Z]+)([0-9]{{3,}})(?-u:\b)")).ok()
+});
 /// How many of a collection's ids are looked at to learn its prefixes.
 const SAMPLED: usize = 64;
 
@@ -77,7 +79,10 @@ fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
     let named = ids_in(evidence.answer.unwrap_or_default()).filter(is_id);
     let mut open: BTreeSet<String> = named
         .map(|(_, id)| id)
-        .filter(|id| tables().all(|table| table.get(id).is_none() && table.get(&id.to_ascii_uppercase()).is_none()))
+        .filter(|id| {
+            let spellings = [id.clone(), id.to_ascii_uppercase(), id.replace('-', "")];
+            tables().all(|table| spellings.iter().all(|id| table.get(id).is_none()))
+        })
         .collect();
 
     strike(evidence.plan.prompt.as_deref().unwrap_or_default(), &mut open);
