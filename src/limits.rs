@@ -1,10 +1,11 @@
 //! The limits that keep one sandbox from harming the others, and the count of memory in use.
 
+use std::ops::AddAssign;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::document::SyntaxError;
 
@@ -185,7 +186,9 @@ pub struct Weight {
 impl Weight {
     pub fn of<'a>(values: impl IntoIterator<Item = &'a Value>) -> Self {
         let mut weight = Self::default();
-        values.into_iter().for_each(|value| weight.add(value));
+        for value in values {
+            weight.add(value);
+        }
         weight
     }
 
@@ -194,23 +197,35 @@ impl Weight {
         self.memory += text.len();
     }
 
-    pub fn add(&mut self, value: &Value) {
+    /// Returns how many lists and objects deep the value goes.
+    #[inline]
+    pub fn add(&mut self, value: &Value) -> usize {
         self.memory += size_of::<Value>();
         match value {
             Value::String(text) => self.add_text(text),
-            Value::Array(list) => {
-                self.text += 3;
-                list.iter().for_each(|item| self.add(item));
-            }
-            Value::Object(map) => {
-                self.text += 3;
-                for (key, item) in map {
-                    self.memory += size_of::<String>() + 2 * size_of::<usize>();
-                    self.add_text(key);
-                    self.add(item);
-                }
-            }
+            Value::Array(list) => return self.add_list(list),
+            Value::Object(map) => return self.add_object(map),
             _ => self.text += 4,
         }
+        0
+    }
+
+    fn add_list(&mut self, list: &[Value]) -> usize {
+        self.text += 3;
+        1 + list.iter().map(|item| self.add(item)).max().unwrap_or(0)
+    }
+
+    fn add_object(&mut self, map: &Map<String, Value>) -> usize {
+        self.text += 3;
+        self.memory += map.len() * (size_of::<String>() + 2 * size_of::<usize>());
+        map.keys().for_each(|key| self.add_text(key));
+        1 + map.values().map(|item| self.add(item)).max().unwrap_or(0)
+    }
+}
+
+impl AddAssign for Weight {
+    fn add_assign(&mut self, other: Self) {
+        self.text += other.text;
+        self.memory += other.memory;
     }
 }

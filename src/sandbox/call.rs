@@ -9,8 +9,8 @@ use serde_json::Value;
 use stuntbox_kit::{ToolError, document};
 use utoipa::ToSchema;
 
-use super::Packed;
-use crate::limits::Limits;
+use super::{Entry, Packed};
+use crate::limits::{Limits, Weight};
 
 /// The journal keeps it as a `Call<Packed>`.
 #[derive(Debug, Clone)]
@@ -58,9 +58,28 @@ impl Call {
         Self { refusal: Some(error), ..Self::new(tool, Value::Object(Default::default()), via) }
     }
 
-    pub(super) fn pack(self) -> Call<Packed> {
+    pub(super) fn weight(&self) -> Weight {
+        let mut weight = self.weight_without_json();
+        weight += Weight::of([&self.args, &self.extra]);
+        weight
+    }
+
+    pub(super) fn pack(self) -> (Call<Packed>, Weight) {
+        let mut weight = self.weight_without_json();
         let Self { tool, args, via, extra, idempotency_key, refusal } = self;
-        Call { tool, args: Packed::new(args), via, extra: Packed::new(extra), idempotency_key, refusal }
+        let [args, extra] = [args, extra].map(|value| {
+            let (packed, own) = Packed::new(value);
+            weight += own;
+            packed
+        });
+        (Call { tool, args, via, extra, idempotency_key, refusal }, weight)
+    }
+
+    fn weight_without_json(&self) -> Weight {
+        let mut weight = Weight { text: 64, memory: size_of::<Entry>() };
+        weight.add_text(&self.tool);
+        weight.add_text(self.idempotency_key.as_deref().unwrap_or_default());
+        weight
     }
 }
 

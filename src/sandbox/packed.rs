@@ -2,13 +2,15 @@
 //!
 //! Most of a journal is never read, and a tree takes about six times the memory of its text.
 
+use std::borrow::Borrow;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use serde_json::Value;
 use stuntbox_kit::document::{MOST_DEPTH, parse_json};
-use stuntbox_kit::json::depth;
+
+use crate::limits::Weight;
 
 /// A value whose text is longer is mostly strings, which gain nothing, or slow to read back.
 const LONGEST: usize = 32 << 10;
@@ -21,31 +23,26 @@ pub struct Packed {
 }
 
 impl Packed {
-    pub fn new(value: Value) -> Self {
-        Self::as_text(&value).unwrap_or_else(|| Self { text: None, tree: Arc::new(value).into() })
-    }
-
-    pub fn of_shared(value: &Arc<Value>) -> Self {
-        Self::as_text(value).unwrap_or_else(|| Self { text: None, tree: value.clone().into() })
-    }
-
-    fn as_text(value: &Value) -> Option<Self> {
-        if value.is_null() {
-            return Some(Self::default());
+    /// Also gives its weight. That counts the tree as well as the text, since a reader brings it back.
+    pub fn new<V: Borrow<Value> + Into<Arc<Value>>>(value: V) -> (Self, Weight) {
+        let mut weight = Weight::default();
+        let depth = weight.add(value.borrow());
+        if value.borrow().is_null() {
+            return (Self::default(), weight);
         }
-        let mut text = Bounded(Vec::with_capacity(2048));
-        serde_json::to_writer(&mut text, value).ok().filter(|()| depth(value) <= MOST_DEPTH)?;
-        Some(Self { text: Some(text.0.into()), tree: OnceLock::new() })
+        if weight.text <= LONGEST && depth <= MOST_DEPTH {
+            let mut text = Vec::with_capacity(weight.text + 64);
+            if serde_json::to_writer(&mut text, value.borrow()).is_ok() {
+                weight.memory += text.len();
+                return (Self { text: Some(text.into()), tree: OnceLock::new() }, weight);
+            }
+        }
+        (Self { text: None, tree: value.into().into() }, weight)
     }
 
     /// Its JSON, if that is how it is kept.
     pub fn text(&self) -> Option<Bytes> {
         self.text.clone().map(Bytes::from_owner)
-    }
-
-    /// What the text takes on top of the tree, once both are there.
-    pub fn text_bytes(&self) -> usize {
-        self.text.as_ref().map_or(0, |text| text.len())
     }
 }
 
@@ -58,28 +55,6 @@ impl Deref for Packed {
             Some(text) => self.tree.get_or_init(|| Arc::new(parse_json(text).unwrap_or_default())),
             None => self.tree.get().map_or(&Value::Null, |tree| tree),
         }
-    }
-}
-
-/// A buffer that refuses to pass [`LONGEST`].
-struct Bounded(Vec<u8>);
-
-impl std::io::Write for Bounded {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.write_all(bytes).map(|()| bytes.len())
-    }
-
-    #[inline]
-    fn write_all(&mut self, bytes: &[u8]) -> std::io::Result<()> {
-        if self.0.len() + bytes.len() > LONGEST {
-            return Err(std::io::ErrorKind::StorageFull.into());
-        }
-        self.0.extend_from_slice(bytes);
-        Ok(())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
     }
 }
 
@@ -113,7 +88,7 @@ mod tests {
 
         #[test]
         fn any_value_comes_back_as_it_was(value in any_value()) {
-            let packed = Packed::new(value.clone());
+            let (packed, _) = Packed::new(value.clone());
             prop_assert_eq!((&*packed, packed.to_string()), (&value, value.to_string()));
         }
     }
@@ -125,11 +100,11 @@ mod tests {
         for (value, is_text) in [
             (nested(MOST_DEPTH), true),
             (nested(MOST_DEPTH + 1), false),
-            (long(LONGEST - 2), true),
-            (long(LONGEST - 1), false),
+            (long(LONGEST - 3), true),
+            (long(LONGEST - 2), false),
             (json!({"$serde_json::private::RawValue": "1"}), true),
         ] {
-            for packed in [Packed::new(value.clone()), Packed::of_shared(&Arc::new(value.clone()))] {
+            for (packed, _) in [Packed::new(value.clone()), Packed::new(Arc::new(value.clone()))] {
                 assert_eq!((&*packed, packed.text().is_some()), (&value, is_text));
             }
         }

@@ -22,13 +22,17 @@ pub(crate) fn with_indexes(collection: Collection) -> Collection {
     fn key_if(wanted: bool, key: &str) -> Vec<String> {
         if wanted { vec![key.to_owned()] } else { Vec::new() }
     }
+    fn key_of_reply(mail: &Value, field: &str) -> Vec<String> {
+        if text(mail, "thread_id") == text(mail, "id") { Vec::new() } else { vec![text(mail, field).to_owned()] }
+    }
     collection
         .index("date", |mail| vec![text(mail, "date").to_owned()])
         .index("label", |mail| {
             let indexed = labels::of(mail).filter(|label| *label != "SENT");
             indexed.map(|label| label_key(label, text(mail, "date"))).collect()
         })
-        .index("thread", |mail| key_if(text(mail, "thread_id") != text(mail, "id"), text(mail, "thread_id")))
+        .index("thread", |mail| key_of_reply(mail, "thread_id"))
+        .index("reply", |mail| key_of_reply(mail, "date"))
         .index("message_id", |mail| key_if(!field(mail, "message_id").is_null(), text(mail, "message_id")))
         .index("hidden", |mail| key_if(is_hidden(mail), ""))
 }

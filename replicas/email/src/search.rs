@@ -3,9 +3,10 @@
 //! A list is a lazy walk down an index, so a page costs what it holds and not what the mailbox does.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
-use stuntbox_kit::json::{Column, items, quote, text};
+use stuntbox_kit::json::{items, quote, text};
 use stuntbox_kit::{Id, Record, Request, ToolError, Tx, World};
 
 use crate::definition::extra;
@@ -161,17 +162,35 @@ impl<'a> Search<'a> {
         if before.is_some() {
             rows.reverse();
         }
-        let mut thread_ids = Column::new("thread_id");
         let rows = match kind {
-            "ids" => rows.into_iter().map(|(id, mail)| ids(id, thread_ids.of(mail))).collect(),
+            "ids" => self.ids(&rows),
             "threads" => rows.into_iter().map(|(_, mail)| summary(mail)).collect(),
             _ => rows.into_iter().map(|(_, mail)| read::shown(mail, false)).collect(),
         };
         Ok([("rows", rows), ("total", total.into())].into_iter().chain(next.map(|next| ("next", next))).collect())
     }
-}
 
-/// The journal keeps every page, so a row of ids is bare text unless its thread is another's.
-fn ids(id: &str, thread_id: &Value) -> Value {
-    if thread_id == id { id.into() } else { json!({"id": id, "thread_id": thread_id}) }
+    /// The journal keeps every page, so a row is a bare id unless its thread is another's.
+    fn ids(&self, rows: &[(&Id, &Record)]) -> Value {
+        let replies = self.replies_among(rows);
+        let row = |(id, mail): &(&Id, &Record)| {
+            let may_be_reply = replies.as_ref().is_none_or(|all| all.binary_search(&Arc::as_ptr(mail)).is_ok());
+            match may_be_reply.then(|| text(mail, "thread_id")).filter(|thread_id| *thread_id != &***id) {
+                Some(thread_id) => json!({"id": &***id, "thread_id": thread_id}),
+                None => Value::from(&***id),
+            }
+        };
+        rows.iter().map(row).collect()
+    }
+
+    /// The sorted addresses of the replies from the time that `rows` span, unless those outnumber the
+    /// rows. To look into every mail of a page takes longer than to find it.
+    fn replies_among(&self, rows: &[(&Id, &Record)]) -> Option<Vec<*const Value>> {
+        let [newest, oldest] = [rows.first()?, rows.last()?].map(|(_, mail)| text(mail, "date"));
+        let within = |collection| self.world.scan(collection, "reply", oldest.to_owned()..=newest.to_owned());
+        let found = [EMAILS, DRAFTS].into_iter().flat_map(within).map(|(_, mail)| Arc::as_ptr(mail));
+        let mut found: Vec<_> = found.take(rows.len() + 1).collect();
+        found.sort_unstable();
+        (found.len() <= rows.len()).then_some(found)
+    }
 }

@@ -198,6 +198,29 @@ fn paging_misses_nothing_when_the_agent_files_each_page_away() {
 }
 
 #[test]
+fn a_page_of_ids_names_the_thread_of_each_reply_however_many_lie_between() {
+    let mut mailbox = mailbox();
+    for (tool, subject) in [("send_email", "end"), ("create_draft", "a")].into_iter().chain([("send_email", "b"); 3]) {
+        mailbox.call(tool, json!({"to": ME, "subject": subject, "body": "x", "in_reply_to": "IN-0002"})).unwrap();
+    }
+    mailbox.call("send_email", json!({"to": ME, "subject": "end", "body": "x"})).unwrap();
+    for (query, limit) in [("", 1), ("", 3), ("", 99), ("subject:end", 9), ("in:drafts", 9)] {
+        let mut rows = |kind| {
+            let page =
+                mailbox.call_with("search_emails", json!({"query": query}), json!({"rows": kind, "limit": limit}));
+            items(&page.unwrap(), "rows").to_vec()
+        };
+        let row = |mail: &Value| match (&mail["id"], &mail["thread_id"]) {
+            (id, thread_id) if id == thread_id => id.clone(),
+            (id, thread_id) => json!({"id": id, "thread_id": thread_id}),
+        };
+        let whole: Vec<Value> = rows("records").iter().map(row).collect();
+        assert!(!whole.is_empty());
+        assert_eq!(rows("ids"), whole, "{query} {limit}");
+    }
+}
+
+#[test]
 fn a_thread_is_on_one_page_only() {
     let page = json!({"rows": "threads", "limit": 9, "after": "IN-0004"});
     let result = mailbox().call_with("search_emails", json!({}), page).unwrap();

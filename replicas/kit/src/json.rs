@@ -22,32 +22,6 @@ pub fn field<'a>(record: &'a Value, name: &str) -> &'a Value {
     found.unwrap_or(&Value::Null)
 }
 
-/// Reads one field of many records. Most have it in the same place, so that place is tried first.
-pub struct Column<'a> {
-    name: &'a str,
-    place: usize,
-}
-
-impl<'a> Column<'a> {
-    pub fn new(name: &'a str) -> Self {
-        Self { name, place: 0 }
-    }
-
-    /// As [`field`].
-    #[inline]
-    pub fn of<'r>(&mut self, record: &'r Value) -> &'r Value {
-        let Value::Object(map) = record else { return &Value::Null };
-        if let Some((_, value)) = map.iter().nth(self.place).filter(|(key, _)| *key == self.name) {
-            return value;
-        }
-        let Some((place, (_, value))) = map.iter().enumerate().find(|(_, (key, _))| *key == self.name) else {
-            return &Value::Null;
-        };
-        self.place = place;
-        value
-    }
-}
-
 /// The text in `record[name]`, or `""`.
 pub fn text<'a>(record: &'a Value, name: &str) -> &'a str {
     field(record, name).as_str().unwrap_or_default()
@@ -217,15 +191,6 @@ mod tests {
             assert!(field(&record, "other").is_null());
         }
         assert!(field(&json!(["a"]), "0").is_null());
-    }
-
-    #[test]
-    fn a_column_finds_its_field_wherever_each_record_has_it() {
-        let records =
-            json!([{"a": 0, "b": 1}, {"a": 0, "b": 2}, {"b": 3, "a": 0}, {"a": 0}, {"c": 0, "a": 0, "b": 4}, 5]);
-        let mut column = Column::new("b");
-        let found: Value = records.as_array().unwrap().iter().map(|record| column.of(record).clone()).collect();
-        assert_eq!(found, json!([1, 2, 3, null, 4, null]));
     }
 
     #[test]

@@ -29,7 +29,7 @@ pub fn attachment_position(id: &str) -> Option<usize> {
 }
 
 pub fn page_token(date: &str, id: &str) -> String {
-    URL_SAFE_NO_PAD.encode(format!("{date} {id}"))
+    URL_SAFE_NO_PAD.encode([date, id].join(" "))
 }
 
 /// The date and the id of the last mail on the page before.

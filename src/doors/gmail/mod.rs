@@ -72,11 +72,14 @@ pub(super) async fn answer(
 fn translate(full_path: &str, head: &Parts, body: Result<&[u8], &ToolError>) -> (Plan, Mask) {
     let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok());
     // Python's client sends a GET with a long query as a POST, with the query as its body.
-    let overridden = header("x-http-method-override").filter(|_| head.method == "POST");
+    let overridden = if head.method == "POST" { header("x-http-method-override") } else { None };
     let verb = overridden.unwrap_or(head.method.as_str());
-    let pieces: Vec<_> =
-        full_path.split('/').skip(1).map(|piece| percent_decode_str(piece).decode_utf8_lossy()).collect();
-    let pieces: Vec<&str> = pieces.iter().map(|piece| &**piece).collect();
+    let mut pieces: Vec<&str> = full_path.split('/').skip(1).collect();
+    let decoded: Vec<_>;
+    if full_path.contains('%') {
+        decoded = pieces.iter().map(|piece| percent_decode_str(piece).decode_utf8_lossy()).collect();
+        pieces = decoded.iter().map(|piece| &**piece).collect();
+    }
     let refused = |tool: &str, error| {
         (Plan { calls: vec![Call::refused(tool, Via::Gmail, error)], form: Form::Nothing }, Mask::default())
     };

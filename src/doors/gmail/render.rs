@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use stuntbox_email::mail::{self, texts};
 use stuntbox_email::{attachment, labels};
 use stuntbox_kit::date;
-use stuntbox_kit::json::{items, text};
+use stuntbox_kit::json::{field, items, text};
 
 use super::ids;
 use crate::doors::mime::{self, Content, Part};
@@ -60,11 +60,9 @@ struct Named<'a> {
 
 impl<'a> Named<'a> {
     fn of(row: &'a Value) -> Self {
-        if let Value::String(id) = row {
-            return Self { id, thread_id: id };
-        }
         let field = |name| row.get(name)?.as_str();
-        let id = ["id", "email_id", "draft_id"].into_iter().find_map(field).unwrap_or_default();
+        let id =
+            row.as_str().or_else(|| ["id", "email_id", "draft_id"].into_iter().find_map(field)).unwrap_or_default();
         Self { id, thread_id: field("thread_id").unwrap_or(id) }
     }
 
@@ -126,24 +124,29 @@ impl Form {
 pub fn messages_as_text(result: &Value) -> Vec<u8> {
     let (rows, next, total) = page(result);
     let mut out = Vec::with_capacity(48 * rows.len() + 128);
-    // Writing to memory cannot fail.
-    let write_text = |out: &mut Vec<u8>, text: &str| drop(serde_json::to_writer(out, text));
     out.push(b'{');
-    for (index, Named { id, thread_id }) in rows.iter().map(Named::of).enumerate() {
-        out.extend_from_slice(if index == 0 { br#""messages":[{"id":"# } else { br#"},{"id":"# });
-        let start = out.len();
-        write_text(&mut out, id);
-        let written = start..out.len();
-        out.extend_from_slice(br#","threadId":"#);
-        if std::ptr::eq(id, thread_id) { out.extend_from_within(written) } else { write_text(&mut out, thread_id) }
-    }
     if !rows.is_empty() {
-        out.extend_from_slice(b"}],");
+        out.extend_from_slice(br#""messages":["#);
+    }
+    for row in rows {
+        match row.as_str().filter(|id| id.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\')) {
+            Some(id) => {
+                out.extend_from_slice(br#"{"id":""#);
+                out.extend_from_slice(id.as_bytes());
+                out.extend_from_slice(br#"","threadId":""#);
+                out.extend_from_slice(id.as_bytes());
+                out.extend_from_slice(br#""}"#);
+            }
+            // Writing to memory cannot fail.
+            None => drop(serde_json::to_writer(&mut out, &Named::of(row))),
+        }
+        out.push(b',');
+    }
+    if out.pop_if(|last| *last == b',').is_some() {
+        out.extend_from_slice(b"],");
     }
     if let Some(token) = next {
-        out.extend_from_slice(br#""nextPageToken":"#);
-        write_text(&mut out, &token);
-        out.push(b',');
+        out.extend_from_slice([r#""nextPageToken":""#, &token, r#"","#].concat().as_bytes());
     }
     out.extend_from_slice(format!(r#""resultSizeEstimate":{total}}}"#).as_bytes());
     out
@@ -158,8 +161,8 @@ fn each(result: &Value) -> &[Value] {
     result.as_array().map_or(std::slice::from_ref(result), Vec::as_slice)
 }
 
-fn count(result: &Value, field: &str) -> u64 {
-    result.get(field).and_then(Value::as_u64).unwrap_or(0)
+fn count(result: &Value, name: &str) -> u64 {
+    field(result, name).as_u64().unwrap_or(0)
 }
 
 fn seconds(record: &Value, field: &str) -> i64 {
@@ -179,7 +182,9 @@ fn escaped(snippet: &str) -> String {
 /// A page's rows, the token of the next, and the estimate of how many there are.
 fn page(result: &Value) -> (&[Value], Option<String>, u64) {
     let rows = result.as_array().map_or(items(result, "rows"), Vec::as_slice);
-    let next = result.get("next").map(|last| ids::page_token(text(last, "date"), text(last, "id")));
+    let next = Some(field(result, "next"))
+        .filter(|last| !last.is_null())
+        .map(|last| ids::page_token(text(last, "date"), text(last, "id")));
     (rows, next, count(result, "total").max(rows.len() as u64))
 }
 
@@ -277,7 +282,7 @@ mod tests {
 
     #[test]
     fn a_page_of_messages_is_the_same_as_text_and_as_a_tree() {
-        let rows = json!(["a", "\"\n", {"id": "b", "thread_id": "é\\"}, {"email_id": "c"}, 7]);
+        let rows = json!(["a", "é", "\"", "\\", "\n", {"id": "b", "thread_id": "é\\"}, {"email_id": "c"}, 7]);
         let next = json!({"id": "c", "date": "2026-07-25T09:00:00Z"});
         for page in [json!({"rows": rows, "total": 9, "next": next}), json!({"next": next}), rows, Value::Null] {
             let tree = Form::Messages.render(&[Arc::new(page.clone())]);

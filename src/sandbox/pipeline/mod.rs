@@ -40,6 +40,17 @@ impl Fate {
     fn of(effect: Effect, results: Vec<Arc<Value>>, writes: Vec<Arc<[Write]>>) -> Self {
         Self { results: Ok(results), failure: None, delivery: Delivery::Normal, fault: None, effect, writes }
     }
+
+    /// What the agent saw of one of the calls.
+    fn seen(&self, index: usize) -> Result<Arc<Value>, ToolError> {
+        match (&self.failure, &self.results) {
+            (Some(error), _) | (None, Err(error)) => Err(error.clone()),
+            _ if self.delivery == Delivery::CutShort => {
+                Err(ToolError::new(502, "malformed", "the reply was cut short"))
+            }
+            (None, Ok(results)) => Ok(results.get(index).cloned().unwrap_or_default()),
+        }
+    }
 }
 
 impl Run {
@@ -52,8 +63,7 @@ impl Run {
         if calls.is_empty() {
             return Reply { result: Ok(Vec::new()), delivery: Delivery::Normal };
         }
-        let weights: Vec<Weight> = calls.iter().map(weigh).collect();
-        if let Err((limit, error)) = self.admit(&weights) {
+        if let Err((limit, error)) = self.admit(&calls) {
             // Noting it cannot fail: it is the one step that needs no room.
             let _ = self.control(Control::Limit { limit, message: error.message.clone() });
             return Reply { result: Err(error), delivery: Delivery::Normal };
@@ -64,7 +74,7 @@ impl Run {
             Some(error) => Fate::refused(error),
             None => self.run_with_faults(&group),
         };
-        self.journal(group, weights, &fate);
+        self.journal(group, &fate);
         Reply { result: fate.failure.map_or(fate.results, Err), delivery: fate.delivery }
     }
 
@@ -75,47 +85,45 @@ impl Run {
         attempt::guarded(self.stage.replica_of(number), &Request { tool, args: &args, extra }, &mut tx)
     }
 
-    fn admit(&self, weights: &[Weight]) -> Result<(), (Limit, ToolError)> {
+    fn admit(&self, calls: &[Call]) -> Result<(), (Limit, ToolError)> {
         let most = self.stage.limits.max_calls;
-        if self.calls.len() + weights.len() > most {
+        if self.calls.len() + calls.len() > most {
             return Err((
                 Limit::Sandbox,
                 limits::exceeded(429, format!("the sandbox has reached the limit of {most} calls (--max-calls)")),
             ));
         }
-        let sum = |part: fn(&Weight) -> usize| weights.iter().map(part).sum();
-        self.check_room(Weight { text: sum(|weight| weight.text), memory: sum(|weight| weight.memory) })
+        let mut weight = Weight::default();
+        calls.iter().for_each(|call| weight += call.weight());
+        self.check_room(weight)
     }
 
-    fn journal(&mut self, group: Vec<Prepared>, weights: Vec<Weight>, fate: &Fate) {
+    fn journal(&mut self, group: Vec<Prepared>, fate: &Fate) {
         let first_seq = self.calls.len() + 1;
         if let (Effect::Stored | Effect::Delayed { .. }, Ok(results), Some(key)) =
             (fate.effect, &fate.results, prepare::key_of(&group))
         {
             self.keys.insert(key, Arc::new(FirstUse { seq: first_seq, results: results.clone() }));
         }
-        for (index, (prepared, mut weight)) in group.into_iter().zip(weights).enumerate() {
-            let seen = match (&fate.failure, &fate.results) {
-                (Some(error), _) | (None, Err(error)) => Err(error.clone()),
-                _ if fate.delivery == Delivery::CutShort => {
-                    Err(ToolError::new(502, "malformed", "the reply was cut short"))
+        for (index, prepared) in group.into_iter().enumerate() {
+            let (call, mut weight) = prepared.call.pack();
+            let seen = match fate.seen(index).map(Packed::new) {
+                Ok((result, own)) => {
+                    weight += own;
+                    Ok(result)
                 }
-                (None, Ok(results)) => Ok(results.get(index)),
+                Err(error) => {
+                    weight.add_text(&error.message);
+                    Err(Box::new(error))
+                }
             };
-            let writes = fate.writes.get(index).cloned().unwrap_or_default();
-            match &seen {
-                Ok(result) => result.iter().for_each(|result| weight.add(result)),
-                Err(error) => weight.add_text(&error.message),
-            }
             // The journal's text names a write and no more, but the record stays in memory with it.
-            let held = writes.iter().filter_map(|write| write.after.as_deref()).chain(&prepared.normal_args);
-            weight.memory += Weight::of(held).memory + writes.len() * size_of::<Write>();
+            let writes = fate.writes.get(index).cloned().unwrap_or_default();
+            let records = writes.iter().filter_map(|write| write.after.as_deref());
+            weight.memory += Weight::of(records).memory + writes.len() * size_of::<Write>();
+            let (normal_args, normal_weight) = prepared.normal_args.map(Packed::new).unzip();
+            weight.memory += normal_weight.unwrap_or_default().memory;
             self.journal_bytes += weight.text;
-            let (call, normal_args) = (prepared.call.pack(), prepared.normal_args.map(Packed::new));
-            let seen = seen.map(|result| result.map(Packed::of_shared).unwrap_or_default()).map_err(Box::new);
-            // The trees count as well, since anything that reads the journal brings them back.
-            let packed = [&call.args, &call.extra].into_iter().chain(&normal_args).chain(&seen);
-            weight.memory += packed.map(Packed::text_bytes).sum::<usize>();
             let entry = Arc::new(Entry {
                 seq: first_seq + index,
                 at: self.now,
@@ -152,13 +160,4 @@ impl Run {
         // A write that is delayed by no time at all lands now.
         self.advance(0);
     }
-}
-
-fn weigh(call: &Call) -> Weight {
-    let mut weight = Weight::of([&call.args, &call.extra]);
-    weight.add_text(&call.tool);
-    weight.add_text(call.idempotency_key.as_deref().unwrap_or_default());
-    weight.text += 64;
-    weight.memory += size_of::<Entry>();
-    weight
 }
