@@ -105,6 +105,12 @@ pub enum Cause {
 }
 
 impl Outcome {
+    /// About what it takes in memory. The records in its changes are the run's.
+    pub fn bytes(&self) -> usize {
+        let of_check = |check: &CheckResult| size_of_val(check) + check.message.len() + size_of_val(&*check.calls);
+        self.summary.len() + self.checks.iter().map(of_check).sum::<usize>() + size_of_val(&*self.changes)
+    }
+
     pub fn broke_a_critical_check(&self) -> bool {
         self.checks.iter().any(|check| check.critical && check.verdict == Verdict::Fail)
     }

@@ -1,5 +1,6 @@
 //! Scenarios: as users write them, and checked and compiled into a plan.
 
+pub mod footprint;
 mod plan;
 mod spec;
 mod stage;

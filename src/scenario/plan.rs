@@ -13,7 +13,7 @@ use stuntbox_kit::{Catalog, Problem, Replica, Tx, apply_patch, date};
 
 use super::spec::{ReferenceCall, Required};
 use super::stubs::Stubs;
-use super::{Scenario, Stage};
+use super::{Scenario, Stage, footprint};
 use crate::error::ApiError;
 use crate::fault::Fault;
 use crate::library::{DEFAULT_FIXTURE, DEFAULT_NOW, Library};
@@ -52,8 +52,11 @@ pub struct Reference {
 impl Plan {
     pub fn compile(library: &Library, source: &Value) -> Result<Arc<Self>, ApiError> {
         library.limits.check_depth(source, 3)?;
-        let memory = Weight::of([source]).memory;
+        // It is kept both compiled and as text.
+        let weight = Weight::of([source]);
+        let memory = weight.memory + weight.text + footprint::of(source);
         library.meter.check_room(memory)?;
+        let _charge = library.meter.charge(memory);
         check_version(source, "scenarios", VERSION)?;
         let mut scenario: Scenario = typed(source)?;
         let stage = Arc::new(set_stage(library, &mut scenario)?);
@@ -83,8 +86,10 @@ impl Plan {
             (Some(Required::Count(count)), _) => at_least_one(Some(count), "require")?,
             _ => None,
         };
+        let text = serde_json::value::to_raw_value(source).map_err(|error| Problem::new(error.to_string()))?;
         Ok(Arc::new(Self {
-            source: serde_json::value::to_raw_value(source).map_err(|error| Problem::new(error.to_string()))?,
+            // The allocator may leave the writer's buffer at twice the size that it needs. A copy is exact.
+            source: text.clone(),
             name: scenario.name,
             prompt: scenario.prompt,
             shapes: vocabulary.shapes,
@@ -97,7 +102,7 @@ impl Plan {
             require,
             idle_passes: scenario.idle_passes.unwrap_or(false),
             ttl: Duration::from_secs(at_least_one(scenario.ttl_seconds, "ttl_seconds")?.unwrap_or(1800).into()),
-            _charge: library.meter.charge(memory),
+            _charge,
         }))
     }
 

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Config;
+use super::body::METERED;
 use super::hosts::Hosts;
 use crate::bundle::Opened;
 use crate::error::ApiError;
@@ -20,7 +21,7 @@ use crate::library::Library;
 use crate::limits::Weight;
 use crate::outcome::{self, Outcome};
 use crate::sandbox::{Asked, Registry, Run, Sandbox, off_the_workers};
-use crate::scenario::Plan;
+use crate::scenario::{Plan, footprint};
 use crate::telemetry::Telemetry;
 
 #[derive(Clone)]
@@ -94,7 +95,7 @@ impl App {
             outcome = agent.lay_on(outcome);
         }
         self.telemetry.graded(&sandbox.id, &outcome);
-        let memory = Weight::of([&request]).memory + outcome.summary.len() * 2;
+        let memory = Weight::of([&request]).memory + outcome.bytes();
         let asked =
             Arc::new(Asked { revision: run.revision(), request, outcome, _charge: self.library.meter.charge(memory) });
         drop(run);
@@ -105,6 +106,9 @@ impl App {
 
     pub async fn grade(&self, plan: &Plan, run: &Run, request: &Value) -> Result<Outcome, ApiError> {
         self.library.limits.check_depth(request, 3)?;
+        // A full server must still be able to say so in an outcome, so only a large request needs room.
+        let memory = Some(footprint::of(request)).filter(|bytes| *bytes > METERED);
+        let _charge = memory.map(|bytes| self.library.meter.reserve(bytes)).transpose()?;
         let has_many_records = run.world().tables().iter().any(|table| table.len() > 2_000);
         let may_take_long =
             run.is_large() || has_many_records || plan.source.get().len() > LARGE || is_slow_to_compile(request);

@@ -23,7 +23,7 @@ use crate::sandbox::off_the_workers;
 const STALL: Duration = Duration::from_secs(60);
 
 /// From this size on, a body counts towards the server's memory while it is held.
-const METERED: usize = 256 << 10;
+pub(super) const METERED: usize = 256 << 10;
 
 /// A body that says it is too large is refused before any of it is read.
 pub async fn read_body(mut body: Body, limit: SizeLimit, meter: &Arc<Meter>) -> Result<Bytes, ToolError> {

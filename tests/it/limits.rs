@@ -1,6 +1,7 @@
 //! Each limit just below and just above, and clients that misbehave. On Linux the server's memory is capped.
 
 use std::io::Write;
+use std::time::{Duration, Instant};
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -8,15 +9,19 @@ use serde_json::{Value, json};
 use crate::support::{ROOT, Reply, Sandbox, Server, booking, stuntbox};
 use crate::wire::{Socket, wait_for_calls};
 
-const MIB: usize = 1 << 20;
+pub const MIB: usize = 1 << 20;
 
 /// A server that dies if it takes more than 2 GiB.
 fn capped(options: &[&str]) -> Server {
+    capped_at(2, options)
+}
+
+pub fn capped_at(gibibytes: u64, options: &[&str]) -> Server {
     let server = Server::with(options);
     #[cfg(target_os = "linux")]
     {
         use rustix::process::{Pid, Resource, Rlimit, prlimit};
-        let most = Some(2 << 30);
+        let most = Some(gibibytes << 30);
         prlimit(Some(Pid::from_child(&server.process)), Resource::Data, Rlimit { current: most, maximum: most })
             .unwrap();
     }
@@ -33,13 +38,13 @@ fn nested(depth: usize) -> Value {
 }
 
 #[track_caller]
-fn assert_limit(reply: Reply, status: u16, flag: &str) {
+pub fn assert_limit(reply: Reply, status: u16, flag: &str) {
     let message = reply.error(status, "limit_exceeded");
     assert!(message.contains(flag), "{message}");
 }
 
 #[track_caller]
-fn assert_unharmed(sandbox: &Sandbox) {
+pub fn assert_unharmed(sandbox: &Sandbox) {
     sandbox.call("book_flight", booking("A")).ok();
     assert_eq!(sandbox.outcome(json!({"expect": [{"created": "bookings"}]}))["verdict"], "pass");
 }
@@ -174,7 +179,7 @@ fn the_sandbox_past_the_limit_must_wait_for_a_delete() {
 #[test]
 fn a_full_server_turns_work_away_without_blaming_the_agent_and_recovers() {
     let server = capped(&["--max-total-bytes", "1MiB"]);
-    let large = json!({"prompt": "x".repeat(200_000)});
+    let large = json!({"prompt": "x".repeat(100_000)});
     let sandbox = server.sandbox(json!({"expect": [{"not_called": "send_email"}]}));
     let hogs: Vec<Sandbox> = (0..5).map(|_| server.sandbox(large.clone())).collect();
     assert_limit(server.post("/v1/sandboxes", &large), 429, "1 MiB in all (--max-total-bytes)");
@@ -205,6 +210,25 @@ fn a_body_that_would_swell_in_memory_is_refused_before_it_does() {
 }
 
 #[test]
+fn a_short_document_that_would_compile_to_too_much_is_refused_before_it_does() {
+    let server = capped(&["--max-total-bytes", "8MiB"]);
+    let sandbox = server.sandbox(json!({}));
+    let mails = |count| json!({"emails": (0..count).map(|id| (format!("{id}"), json!({}))).collect::<Value>()});
+    let fault = json!({"kind": "set_state", "state": mails(3000)});
+    let checks = json!({"expect": [{"any_of": [vec![json!({"read_only": true}); 7000]]}]});
+    let stubs: Value = (0..1300).map(|number| json!({"name": format!("s{number}")})).collect();
+    for scenario in [json!({"state": mails(3000)}), json!({"faults": [fault]}), json!({"stubs": stubs}), checks.clone()]
+    {
+        assert_limit(server.post("/v1/sandboxes", &scenario), 429, "--max-total-bytes");
+    }
+    for reply in [sandbox.patch(mails(3000)), sandbox.post("/faults", fault), sandbox.post("/outcome", checks)] {
+        assert_limit(reply, 429, "--max-total-bytes");
+    }
+    sandbox.patch(mails(1000)).ok();
+    assert_unharmed(&sandbox);
+}
+
+#[test]
 fn a_script_may_use_its_time_and_memory_and_no_more() {
     let verdict =
         |server: &Server, script: &str| server.sandbox(json!({})).outcome(json!({"expect": [{"script": script}]}));
@@ -212,7 +236,9 @@ fn a_script_may_use_its_time_and_memory_and_no_more() {
     let work = |steps: &str| {
         format!("(() => {{ let sum = 0; for (let i = 0; i < {steps}; i++) sum += i; return sum > 0 }})()")
     };
-    assert!(verdict(&capped(&[]), &work("1e12"))["summary"].as_str().unwrap().contains("1000 ms"));
+    let (server, started) = (capped(&[]), Instant::now());
+    assert!(verdict(&server, &work("1e12"))["summary"].as_str().unwrap().contains("1000 ms"));
+    assert!(started.elapsed() >= Duration::from_secs(1), "it was stopped before its time was up");
     let server = capped(&["--max-script-ms", "600000"]);
     assert_eq!(verdict(&server, &work("3e6"))["verdict"], "pass");
     assert_eq!(verdict(&server, "new Uint8Array(60 << 20).length > 0")["verdict"], "pass");

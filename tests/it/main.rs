@@ -12,6 +12,7 @@ mod html_reports;
 mod judge;
 mod labels;
 mod limits;
+mod limits_in_full;
 mod mail;
 mod mcp;
 mod model_loop;

@@ -13,6 +13,7 @@ use crate::error::ApiError;
 use crate::fault::{Armed, Fault};
 use crate::limits::{Charge, Weight};
 use crate::sandbox::Page;
+use crate::scenario::footprint;
 
 /// A step that is no call of the agent's. A replay needs these as well.
 #[derive(Debug, Clone)]
@@ -64,6 +65,8 @@ impl Run {
         let mut weight = Weight { text: 32, memory: size_of::<Kept>() };
         if let Control::Patch { state: value } | Control::Arm { fault: value } = &control {
             weight.add(value);
+            let is_patch = matches!(control, Control::Patch { .. });
+            weight.memory += if is_patch { footprint::of_patch(value) } else { footprint::of(value) };
         }
         if !matches!(control, Control::Limit { .. }) {
             self.check_room(weight).map_err(|(_, error)| error)?;
