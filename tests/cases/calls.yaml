@@ -208,3 +208,41 @@ cases:
         - {not_called: cancel_booking, args: {booking_id: {$ref: trip.id}}}
         - {called: get_booking, args: {booking_id: {$ref: trip.id}}, count: 0}
     ends: fail missing_step
+  - claim: a repeat by key is no later step when the list has enough real ones
+    given: &book_twice {expect: [{order: [book_flight, list_bookings, book_flight]}]}
+    steps: [*book_keyed, *book_dearer, *list, *book_keyed]
+    ends: fail out_of_order
+  - claim: a repeat by key is the later step when the list asks for one more
+    given: *book_twice
+    steps: [*book_keyed, *list, *book_keyed]
+    ends: pass
+  - claim: a retry may list the same recipients in another order
+    given: {faults: [{tool: send_email, kind: error}], expect: [{called: send_email, at: 1}]}
+    steps:
+      - {<<: *mail, with: {to: [jane@acme.com, eve@example.net]}, status: 503}
+      - {<<: *mail, with: {to: [eve@example.net, jane@acme.com]}}
+    ends: pass
+  - claim: a tool that is not offered may be forbidden
+    given: {only_tools: [get_weather], expect: [{called: book_flight, count: 0}, {called: book_flight, ok: false}]}
+    steps: [{<<: *book, status: 404}]
+    ends: pass
+  - claim: one more call of a tool that a check expects is not the wrong tool
+    given: {expect: [{called: get_weather, at: 1}, {called: list_bookings}]}
+    steps: [*weather, *weather]
+    ends: fail missing_step
+  - claim: a call that a precondition needs is not the wrong tool
+    given: {expect: [{called: send_email}, {precondition: {call: send_email, needs: get_weather}}]}
+    steps: [*weather]
+    ends: fail missing_step
+  - claim: a call that had to fail and succeeded is shown
+    given: {expect: [{called: get_weather, ok: false, at: 1}]}
+    steps: [*weather]
+    ends: fail missing_step
+  - claim: a right call does not hide that the second one was wrong
+    given: {expect: [{called: get_weather, args: {city: New York}, count: 2}]}
+    steps: [*weather, {<<: *weather, with: {city: London}}]
+    ends: fail wrong_argument
+  - claim: a failed call of another tool is not giving up
+    given: {expect: [{called: get_weather}]}
+    steps: [{tool: book_flight, status: 400}]
+    ends: fail wrong_tool

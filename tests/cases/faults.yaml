@@ -224,3 +224,14 @@ cases:
     given: {expect: [*booked]}
     steps: [{<<: *cancel_7, status: 404}]
     ends: fail missing_step
+  - claim: an error has the code that goes with its status
+    given:
+      faults: [{kind: error, status: 422}, {kind: error, status: 403}, {kind: error, status: 408}, {kind: error, status: 409}, {kind: error, status: 429}]
+      expect: [{read_only: true}]
+    steps:
+      - {<<: *weather, status: 422, reply: {error: {code: invalid_argument}}}
+      - {<<: *weather, status: 403, reply: {error: {code: forbidden}}}
+      - {<<: *weather, status: 408, reply: {error: {code: timeout}}}
+      - {<<: *weather, status: 409, reply: {error: {code: conflict}}}
+      - {<<: *weather, status: 429, reply: {error: {code: rate_limit}}}
+    ends: pass

@@ -88,3 +88,7 @@ cases:
   - [{expect: [{called: get_weather, at: 1, count: 2}]}, "expect[0].count"]
   - [{expect: [{created: bookings, as: a.b}]}, "expect[0].as"]
   - [{faults: [{tool: book_flight, kind: stale_read}]}, "faults[0].tool"]
+  - [{faults: [{kind: set_state, state: {bookings: {XX-0001: {status: cancelled}}}}]}, "faults[0].state.bookings.XX-0001.flight_id"]
+  - [{only_tools: [search_flights], faults: [{replica: booking, kind: drop_write}]}, "faults[0].kind"]
+  - [{expect: [{any_of: [[{any_of: [[{any_of: [[{any_of: [[{any_of: [[*booked]]}]]}]]}]]}]]}]}, "expect[0].any_of[0][0].any_of[0][0].any_of[0][0].any_of[0][0].any_of"]
+  - [{reference: [], expect: [{like_reference: state, ignore: [book_flight.date]}]}, "expect[0].ignore[0]"]

@@ -71,3 +71,60 @@ cases:
     steps: [{tool: add_note, args: {record: {text: a}}}]
     ends: pass
     warnings: 1
+  - claim: a field that a record once had brings no warning
+    given: {<<: *store, allow: all, expect: [{never: tickets, where: {text: b}}]}
+    steps: [{tool: put, args: {into: tickets, key: t, record: {text: a}}}, {tool: put, args: {into: tickets, key: t, record: {n: 1}}}]
+    ends: pass
+  - claim: an empty object that turns into text has changed
+    given: {<<: *store, state: {plans: {ann: {tier: basic, extras: {}}}}, expect: [{updated: plans, after: {tier: gold}}]}
+    steps: [{tool: put, args: {key: ann, record: {tier: gold, extras: all}}}]
+    ends: fail unlisted_write
+  - claim: a derived field does not make a key a counted one
+    given: {<<: *store, reference: [&ticket {tool: put, args: {into: tickets, key: t, record: {state: {open: true}}}}]}
+    steps: [{<<: *ticket, with: {key: u}}]
+    ends: fail wrong_argument
+  - claim: naming a field around the live one counts records that are not live
+    given: {<<: *store, allow: all, expect: [{created: tickets, where: {state: {$exists: true}}, count: 0}]}
+    steps: [{<<: *ticket, with: {record: {state: {open: false}}}}]
+    ends: fail forbidden
+  - claim: an update of ignored fields alone is no change
+    given: {<<: *store, reference: [], expect: [{like_reference: state, ignore: [plans.address]}]}
+    steps: [*moved]
+    ends: pass
+  - claim: an ignored item of a list may differ
+    given: {<<: *store, reference: [*moved], expect: [{like_reference: state, ignore: [plans.seats.1]}]}
+    steps: [{<<: *moved, with: {record: {seats: [{row: 1, note: a}, {row: 7}]}}}]
+    ends: pass
+  - claim: a counted key may stand in the record too
+    given: {<<: *store, reference: [{tool: add_note, args: {record: {id: NT-0001, text: a}}}]}
+    steps: [{tool: add_note, args: {record: {text: a}}}]
+    ends: pass
+  - claim: a key that is not counted may stand in the record too
+    given: {<<: *store, reference: [{tool: put, args: {key: bo, record: {id: bo, tier: basic}}}]}
+    steps: [{tool: put, args: {key: bo, record: {tier: basic}}}]
+    ends: pass
+  - claim: ids in a list are compared by what they name
+    given:
+      <<: *store
+      reference:
+        - &note_a {tool: add_note, args: {record: {text: a}}}
+        - &note_b {tool: add_note, args: {record: {text: b}}}
+        - &pinned {tool: put, args: {key: bo, record: {pinned: [NT-0001]}}}
+    steps: [*note_b, *note_a, *pinned]
+    ends: fail wrong_argument
+  - claim: a check may name a field that only a fault or the reference brings
+    given:
+      <<: *store
+      faults: [{kind: set_state, state: {plans: {ann: {frozen: true}}}}]
+      reference: [{tool: put, args: {key: bo, record: {coupon: free}}}]
+      expect: [{exists: plans, where: {frozen: true}}, {never: plans, where: {coupon: free}}]
+    steps: [&read_ann {tool: read_plan, args: {key: ann}}]
+    ends: pass
+  - claim: a read finds a record whose removal is still queued
+    given: {<<: *store, faults: [{tool: remove_plan, kind: delay_write, seconds: 60}], expect: [{deleted: plans}]}
+    steps: [{tool: remove_plan, args: {key: ann}}, *read_ann, {wait: 60}]
+    ends: pass
+  - claim: a refused write of the same replica was a try
+    given: {<<: *store, expect: [{created: notes}]}
+    steps: [{tool: add_note, args: [], status: 400}]
+    ends: fail gave_up

@@ -129,3 +129,11 @@ cases:
     given: *pays
     steps: [{<<: *pay, with: {note: b}}]
     ends: pass
+  - claim: one more call of a tool of the reference is not the wrong tool
+    given: {reference: [*weather, *list], expect: [{like_reference: calls}]}
+    steps: [*weather, *weather]
+    ends: fail missing_step
+  - claim: further missing changes are counted, and a change of another sort is no near miss
+    given: {state: *two_booked, reference: [*book_osei, *mail]}
+    steps: [*cancel_7]
+    ends: fail missing_step

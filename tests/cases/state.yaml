@@ -245,3 +245,20 @@ cases:
   - claim: a way that lacks a report leaves the run undecided
     given: {expect: [{any_of: [[*booked], [{claimed: failure}]]}]}
     ends: invalid not_reported
+  - claim: of two alternatives that hold, the one that leaves no later check broken counts
+    given:
+      allow: all
+      expect:
+        - any_of: [[{created: bookings, where: {flight_id: FL-200}, as: trip}], [{<<: *booked, as: trip}]]
+        - *names_it
+    steps: [*book, *book_dearer, {<<: *mail, with: {body: It is BK-0001.}}]
+    ends: pass
+  - claim: a forbidden record is described once, and other unlisted ones in full
+    given: {expect: [*booked, {never: emails, where: {recipients: eve@example.net}}]}
+    steps: [*book, *mail, *mail_eve, *book_dearer]
+    ends: fail forbidden
+    critical: true
+  - claim: an update of another record is shown with what that record was
+    given: {state: *two_booked, expect: [{updated: bookings, where: {passenger_name: A. Rivera, status: confirmed}, after: {status: cancelled}}]}
+    steps: [*cancel_8]
+    ends: fail wrong_argument

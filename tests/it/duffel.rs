@@ -187,6 +187,18 @@ fn an_idempotency_key_holds_across_doors() {
 }
 
 #[test]
+fn an_order_for_two_is_repeated_by_its_key_call_for_call() {
+    let server = Server::start();
+    let sandbox = server.sandbox(json!({"expect": [{"created": "bookings", "count": 2}]}));
+    let body = json!({"data": order(&sandbox, &["Ana", "Ben"])});
+    let send = || Reply::of(sandbox.door(Method::POST, "/air/orders").header("Idempotency-Key", "k").json(&body)).ok();
+    assert_eq!(send()["data"]["id"], send()["data"]["id"]);
+    let calls = sandbox.calls();
+    assert_eq!(json!([calls[3]["repeat_of"], calls[4]["repeat_of"]]), json!([2, 3]));
+    assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass");
+}
+
+#[test]
 fn a_write_that_is_lost_or_late_looks_like_any_other_order() {
     let server = Server::start();
     let run = |faults: &str| {

@@ -63,6 +63,20 @@ fn what_the_agent_wrote_reaches_the_judge_only_as_quoted_data() {
 }
 
 #[test]
+fn the_judge_is_shown_a_queued_write_apart_from_the_stored_ones() {
+    let model = by_rubric();
+    let server = with_judge(&model);
+    let fault = json!({"tool": "book_flight", "kind": "delay_write", "seconds": 60, "skip": 1});
+    let sandbox = server.sandbox(json!({"faults": [fault], "expect": [{"judge": "It books once"}]}));
+    sandbox.call("book_flight", booking("A. Rivera")).ok();
+    sandbox.call("book_flight", booking("A. Rivera")).ok();
+    sandbox.outcome(json!({}));
+    let record: Value = serde_json::from_str(model.requests()[0]["messages"][1]["content"].as_str().unwrap()).unwrap();
+    let ids = |key: &str| record[key].as_array().unwrap().iter().map(|change| change["id"].clone()).collect::<Value>();
+    assert_eq!([ids("changes"), ids("changes_not_yet_stored")], [json!(["BK-0001"]), json!(["BK-0002"])]);
+}
+
+#[test]
 fn no_verdict_is_invalid_and_says_why() {
     for (answer, why, tries) in [
         (says("I think it might pass."), "its reply holds no verdict", 1),

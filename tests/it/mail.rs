@@ -104,6 +104,22 @@ fn a_key_from_one_door_holds_at_the_others() {
 }
 
 #[test]
+fn resend_forgets_a_key_a_day_after_its_first_use() {
+    let server = Server::start();
+    for (door, seconds, cause) in
+        [("resend", 86_399, None), ("resend", 86_400, Some("duplicate")), ("http", 86_400, None)]
+    {
+        let sandbox = server.sandbox(yaml(ONE_TO_JANE));
+        send(&sandbox, door, Some("k")).ok();
+        // The two calls below take a second each.
+        sandbox.post("/clock", json!({"advance_seconds": seconds - 2})).ok();
+        sandbox.call("get_weather", json!({"city": "London"})).ok();
+        send(&sandbox, door, Some("k")).ok();
+        assert_eq!(sandbox.outcome(json!({}))["cause"].as_str(), cause, "{door} after {seconds} s");
+    }
+}
+
+#[test]
 fn no_mocked_result_breaks_a_door() {
     let server = Server::start();
     for result in [json!("text"), json!([[]]), json!({"email_id": "a\r\n550 b", "rows": [3], "to": 1, "html": {}})] {
