@@ -27,7 +27,7 @@ class Setup:
 
     @property
     def rounds(self) -> range:
-        return range(1 if self.quick else 3)
+        return range(1 if self.quick else 5)
 
     def seconds(self, full: int) -> int:
         return 1 if self.quick else full

@@ -59,7 +59,9 @@ impl Plan {
         let _charge = library.meter.charge(memory);
         check_version(source, "scenarios", VERSION)?;
         let mut scenario: Scenario = typed(source)?;
-        let stage = Arc::new(set_stage(library, &mut scenario)?);
+        // It can be most of the scenario, so it is read where it lies and not copied.
+        let state = scenario.state.and(source.get("state"));
+        let stage = Arc::new(set_stage(library, &mut scenario, state)?);
         let arm = |(index, spec)| {
             Fault::compile(spec, &stage, &stage.start)
                 .map(Arc::new)
@@ -69,7 +71,7 @@ impl Plan {
         let reference = scenario.reference.map(|calls| run_reference(&stage, calls)).transpose()?;
 
         let mut vocabulary = Vocabulary::new(&stage, reference.is_some());
-        let patches = scenario.state.iter().chain(faults.iter().filter_map(|fault| fault.patch()));
+        let patches = state.into_iter().chain(faults.iter().filter_map(|fault| fault.patch()));
         patches.for_each(|patch| vocabulary.learn_patch(patch));
         reference
             .iter()
@@ -116,14 +118,14 @@ fn at_least_one(number: Option<u32>, key: &str) -> Result<Option<u32>, Problem> 
     if number == Some(0) { Err(Problem::at(key, "must be 1 or more")) } else { Ok(number) }
 }
 
-fn set_stage(library: &Library, scenario: &mut Scenario) -> Result<Stage, Problem> {
+fn set_stage(library: &Library, scenario: &mut Scenario, state: Option<&Value>) -> Result<Stage, Problem> {
     let stubs = scenario.stubs.take().filter(|stubs| !stubs.is_empty()).map(Stubs::new);
     let stubs =
         stubs.transpose().map_err(|problem| problem.under("stubs"))?.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
     let fixture = scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE);
     let (catalog, mut start) = library.assemble(scenario.replicas.as_deref(), fixture, stubs)?;
     let now = scenario.now.as_deref().map_or(Ok(DEFAULT_NOW), read_now).map_err(|why| Problem::at("now", why))?;
-    if let Some(state) = &scenario.state {
+    if let Some(state) = state {
         let mut tx = Tx::new(start, now, 0);
         apply_patch(&catalog, &mut tx, state).map_err(|problem| problem.under("state"))?;
         start = tx.commit();

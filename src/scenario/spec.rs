@@ -34,7 +34,7 @@ pub struct Scenario {
     pub fixture: Option<String>,
     /// `{collection: {id: record}}`, laid over the fixture as a JSON merge patch.
     #[schema(value_type = Option<BTreeMap<String, Option<BTreeMap<String, Option<Object>>>>>)]
-    pub state: Option<Value>,
+    pub state: Option<de::IgnoredAny>,
     /// Where the sandbox's clock starts.
     #[schema(default = "2026-07-25T09:00:00Z")]
     pub now: Option<String>,
