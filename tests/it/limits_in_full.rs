@@ -38,7 +38,7 @@ fn a_journal_takes_256_mib() {
 }
 
 #[test]
-#[ignore = "takes a minute or two"]
+#[ignore = "takes some minutes"]
 fn a_server_takes_200_000_sandboxes() {
     let server = capped_at(2, &[]);
     let first = server.sandbox(json!({}));
@@ -52,7 +52,7 @@ fn a_server_takes_200_000_sandboxes() {
 }
 
 #[test]
-#[ignore = "takes a minute or two, and 7 GiB of memory"]
+#[ignore = "takes some minutes, and 7 GiB of memory"]
 fn a_server_takes_4_gib_of_scenarios() {
     let server = capped_at(8, &[]);
     let first = server.sandbox(json!({}));
