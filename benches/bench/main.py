@@ -18,7 +18,7 @@ from .figure import Figure
 from .servers import WIREMOCK_JAR, Setup
 from .wire import BENCHES, Unsound
 
-DOCS = BENCHES.parent / "docs"
+DOCS = BENCHES.parent / "docs" / "reference"
 ROWS: dict[str, Callable[[Setup], Iterator[Figure]]] = {
     "calls": speed.calls,
     "gmail-send": speed.gmail_send,
