@@ -1,7 +1,8 @@
 //! The examples in the README and the manual are run, so that they cannot go stale.
 //!
-//! A `yaml` block is a scenario. A block marked `file=PATH` is an excerpt of a file that a suite
-//! runs. The `sh run` blocks of one page are one script.
+//! A `yaml` block is a scenario. A `yaml replay` block is a bundle, which must replay to the verdict
+//! and cause in its `outcome`. A block marked `file=PATH` is an excerpt of a file that a suite runs.
+//! The `sh run` blocks of one page are one script.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,11 +10,39 @@ use std::process::Command;
 use crate::support::{ROOT, Server, yaml};
 
 fn pages() -> Vec<PathBuf> {
-    let manual = std::fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
-    manual
-        .chain([Path::new(ROOT).join("README.md")])
-        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
-        .collect()
+    let mut pages = pages_under(&Path::new(ROOT).join("docs"));
+    pages.push(Path::new(ROOT).join("README.md"));
+    pages
+}
+
+fn pages_under(path: &Path) -> Vec<PathBuf> {
+    if path.is_dir() {
+        std::fs::read_dir(path).unwrap().flat_map(|entry| pages_under(&entry.unwrap().path())).collect()
+    } else if path.extension().is_some_and(|extension| extension == "md") {
+        vec![path.to_owned()]
+    } else {
+        Vec::new()
+    }
+}
+
+/// A page without its fenced blocks.
+fn prose(page: &Path) -> String {
+    std::fs::read_to_string(page).unwrap().split("\n```").step_by(2).collect()
+}
+
+/// The targets of a page's links within the repository.
+fn links(page: &Path) -> Vec<String> {
+    let prose = prose(page);
+    let targets = prose.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+    targets.filter(|target| !target.contains("://")).map(str::to_owned).collect()
+}
+
+/// The anchor that GitHub gives each heading of a page.
+fn anchors(page: &Path) -> Vec<String> {
+    let prose = prose(page).to_lowercase();
+    let headings = prose.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_start_matches('#').trim());
+    let is_dropped = |letter: char| !letter.is_alphanumeric() && !"-_".contains(letter);
+    headings.map(|heading| heading.replace(' ', "-").replace(is_dropped, "")).collect()
 }
 
 /// Each fenced block, with what follows its opening fence.
@@ -34,6 +63,24 @@ fn every_yaml_block_is_a_scenario_that_the_server_takes() {
         for (_, body) in blocks(&page).into_iter().filter(|(info, _)| info == "yaml") {
             let reply = server.post("/v1/sandboxes", &yaml(&body));
             assert_eq!(reply.status, 201, "{}:\n{body}\n{reply:?}", page.display());
+            count += 1;
+        }
+    }
+    assert!(count > 0);
+}
+
+#[test]
+fn every_bundle_replays_to_the_outcome_that_it_shows() {
+    let server = Server::start();
+    let mut count = 0;
+    for page in pages() {
+        for (_, body) in blocks(&page).into_iter().filter(|(info, _)| info == "yaml replay") {
+            let bundle = yaml(&body);
+            let reply = server.post("/v1/replay", &bundle);
+            assert_eq!(reply.status, 200, "{}:\n{body}\n{reply:?}", page.display());
+            for field in ["verdict", "cause"] {
+                assert_eq!(reply.body[field], bundle["outcome"][field], "{}:\n{body}\n{reply:?}", page.display());
+            }
             count += 1;
         }
     }
@@ -66,17 +113,23 @@ fn every_excerpt_is_in_its_file() {
 }
 
 #[test]
-fn every_link_to_a_file_leads_somewhere() {
+fn every_link_leads_to_a_file_and_a_heading_that_exist() {
     for page in pages() {
-        let text = std::fs::read_to_string(&page).unwrap();
-        let prose: String = text.split("\n```").step_by(2).collect();
-        for target in prose.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
-            assert!(
-                target.contains("://") || page.with_file_name(target).exists(),
-                "{} links to {target}",
-                page.display()
-            );
+        for link in links(&page) {
+            let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_anchor = || anchor.is_empty() || anchors(&target).iter().any(|known| known == anchor);
+            assert!(target.exists() && has_anchor(), "{} links to {link}", page.display());
         }
+    }
+}
+
+#[test]
+fn the_readme_links_to_every_page() {
+    let root = Path::new(ROOT);
+    let linked: Vec<PathBuf> = links(&root.join("README.md")).iter().map(|link| root.join(link)).collect();
+    for page in pages_under(&root.join("docs")) {
+        assert!(linked.contains(&page), "the README does not link to {}", page.display());
     }
 }
 
