@@ -7,20 +7,22 @@ use std::sync::LazyLock;
 
 use clap::{Args, FromArgMatches};
 use serde_json::{Value, json};
-use stuntbox_email::query::{self, Unknown};
+use stuntbox_email::doors::smtp::dialogue::{Dialogue, Step};
+use stuntbox_email::query::{
+    Unknown, {self},
+};
+use stuntbox_engine::limits::Limits;
+use stuntbox_engine::services::{DEFAULT_NOW, Library};
+use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::{bundle, outcome};
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{address, date, document};
 
-use crate::doors::smtp::dialogue::{Dialogue, Step};
-use crate::library::{DEFAULT_NOW, Library};
-use crate::limits::Limits;
-use crate::scenario::Plan;
-use crate::{bundle, outcome};
-
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let defaults = Limits::augment_args(clap::Command::new("fuzz")).get_matches_from(["fuzz", "--max-script-ms", "20"]);
-    Library::new(Limits::from_arg_matches(&defaults).unwrap(), Vec::new()).unwrap()
+    let services = crate::services::built_in().iter().map(stuntbox_wire::Service::registration).collect();
+    Library::new(Limits::from_arg_matches(&defaults).unwrap(), services).unwrap()
 });
 
 fn yaml(bytes: &[u8]) -> Option<Value> {
@@ -32,9 +34,9 @@ pub fn scenario(bytes: &[u8]) {
     let Some(document) = yaml(bytes) else { return };
     let Ok(first) = bundle::replay(&LIBRARY, &document) else { return };
     if let Ok(request) = document::typed(&first.request) {
-        let _ = outcome::grade(&first.plan, &first.run, request);
+        let _ = outcome::grade(&first.plan, &first.run, request, &first.judgments);
     }
-    let second = bundle::replay(&LIBRARY, &bundle::of(&first.plan, &first.run)).unwrap();
+    let second = bundle::replay(&LIBRARY, &bundle::of(&first.plan, &first.run, &Default::default())).unwrap();
     assert_eq!(first.run.changes().len(), second.run.changes().len());
 }
 
@@ -96,7 +98,10 @@ pub fn smtp(bytes: &[u8]) {
     assert_eq!(whole, steps(7));
     for step in whole {
         if let Step::Mail(envelope, raw) = step {
-            Plan::compile(&LIBRARY, &json!({})).unwrap().start().call(crate::doors::smtp::to_call(&envelope, raw));
+            Plan::compile(&LIBRARY, &json!({}))
+                .unwrap()
+                .start()
+                .call(stuntbox_email::doors::smtp::to_call(&envelope, raw));
         }
     }
 }

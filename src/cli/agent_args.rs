@@ -4,13 +4,13 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
+use stuntbox_runner::{Agent, AgentCommand, Runner};
+use stuntbox_server::socket::Server;
 use tokio_util::sync::CancellationToken;
 
 use super::model_args::ModelArgs;
 use super::server_args::ServerArgs;
 use super::{UsageError, signals};
-use crate::server::Server;
-use crate::trials::{Agent, AgentCommand, Runner};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Agent")]
@@ -60,7 +60,7 @@ impl AgentArgs {
         let (server, _) = server.start_private()?;
         let runner = Runner::new(server.app.clone(), agent, jobs.into(), self.timeout);
         let (requested, stop) = (signals::stop_requested()?, runner.stop.clone());
-        let judge = server.app.library.judge.as_ref().map(|judge| judge.give_up.clone());
+        let judge = server.app.judge.as_ref().map(|judge| judge.give_up.clone());
         tokio::spawn(async move {
             requested.await;
             stop.cancel();

@@ -1,10 +1,10 @@
 //! How often people, checks and the judge agree about the runs that `replay` grades.
 
 use serde::Serialize;
-
-use crate::bundle::Label;
-use crate::outcome::{CheckResult, Outcome, Verdict, counted};
-use crate::trials::render::{plain, words};
+use stuntbox_grade::bundle::Label;
+use stuntbox_grade::outcome::{CheckResult, Outcome, Verdict};
+use stuntbox_kit::words::counted;
+use stuntbox_runner::render::{plain, words};
 
 /// What each of the three made of one run. An invalid verdict is no opinion, and counts as none.
 #[derive(Debug, Clone, Copy, Serialize)]

@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::services::Library;
+use stuntbox_grade::scenario::Plan;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::show;
+use stuntbox_runner::Case;
 
 use super::UsageError;
-use super::files::{self, File};
-use crate::library::Library;
-use crate::sandbox::off_the_workers;
-use crate::scenario::Plan;
-use crate::trials::Case;
+use super::files::{
+    File, {self},
+};
 
 const MOST_ERRORS: usize = 20;
 const LONGEST_SLUG: usize = 40;
@@ -78,7 +80,7 @@ fn compile(library: &Library, source: &Value) -> Result<Arc<Plan>, Problem> {
             show(source)
         )));
     }
-    off_the_workers(true, || Plan::compile(library, source)).map_err(files::problem_of)
+    off_the_workers(Cost::UNBOUNDED, || Plan::compile(library, source)).map_err(files::problem_of)
 }
 
 fn default_name(path: &Path, place: usize, count: usize) -> String {

@@ -5,12 +5,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::limits::{Limits, show_bytes};
 use stuntbox_kit::Problem;
-use stuntbox_kit::document::{self, SyntaxError};
+use stuntbox_kit::document::{
+    SyntaxError, {self},
+};
 
 use super::UsageError;
-use crate::error::ApiError;
-use crate::limits::{Limits, show_bytes};
 
 /// A JSON or YAML file. JSON has one document, and YAML any number.
 pub struct File {

@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use stuntbox_grade::stats::Tally;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
+use stuntbox_runner::REPORT_VERSION;
+use stuntbox_runner::render::{junit, markdown, terminal};
+use stuntbox_runner::report::Report;
 
 use super::files::File;
 use super::outputs::ReportArgs;
 use super::{Ending, UsageError};
-use crate::trials::REPORT_VERSION;
-use crate::trials::render::{junit, markdown, terminal};
-use crate::trials::report::Report;
-use crate::trials::stats::Tally;
 
 #[derive(Debug, clap::Args)]
 pub struct GateArgs {
@@ -50,7 +50,7 @@ impl GateArgs {
         if let Some(baseline) = baseline.0 {
             report.compare_with(&baseline);
         }
-        let html = crate::pages::report::run(&report);
+        let html = stuntbox_runner::html::run(&report);
         self.reports.write(&terminal::run(&report), &report, junit::run(&report)?, markdown::run(&report), html)?;
         Ok(report.verdict.into())
     }

@@ -2,9 +2,8 @@
 
 use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
-
-use crate::model::Endpoint;
-use crate::outbound::parse_url;
+use stuntbox_server::model::Endpoint;
+use stuntbox_server::outbound::parse_url;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Judge")]

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use stuntbox_runner::lint::lint;
+use stuntbox_runner::render::terminal;
+
 use super::outputs::JsonArg;
 use super::server_args::ServerArgs;
 use super::{Ending, UsageError, cases};
-use crate::trials::lint::lint;
-use crate::trials::render::terminal;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

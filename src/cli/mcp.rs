@@ -1,10 +1,10 @@
 //! `stuntbox mcp`.
 
 use reqwest::Url;
+use stuntbox_server::doors::Bridge;
+use stuntbox_server::outbound::parse_url;
 
 use super::{Ending, UsageError};
-use crate::doors::Bridge;
-use crate::outbound::parse_url;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

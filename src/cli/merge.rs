@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use stuntbox_grade::outcome::Verdict;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::quote;
+use stuntbox_runner::report::{Report, ScenarioReport, TrialRecord};
 
 use super::gate_args::{GateArgs, read_report};
 use super::{Ending, UsageError, files, note};
-use crate::outcome::Verdict;
-use crate::trials::report::{Report, ScenarioReport, TrialRecord};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -27,8 +27,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-
-use crate::outcome::Verdict;
+use stuntbox_grade::outcome::Verdict;
 
 /// Sandboxes with stateful service replicas, faults and outcome checks, for testing AI agents.
 #[derive(Parser)]
@@ -41,7 +40,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    logs: crate::telemetry::LogArgs,
+    logs: stuntbox_server::telemetry::LogArgs,
 }
 
 #[derive(Subcommand)]

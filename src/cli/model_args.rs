@@ -4,10 +4,11 @@ use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
 use serde_json::Value;
 use stuntbox_kit::document::parse_json;
+use stuntbox_runner::model_loop::ModelAgent;
+use stuntbox_server::model::{Endpoint, Options};
+use stuntbox_server::outbound::parse_url;
 
 use super::UsageError;
-use crate::model::{Endpoint, ModelAgent, Options};
-use crate::outbound::parse_url;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Built-in agent")]

@@ -8,7 +8,7 @@ use stuntbox_kit::document::parse_yaml;
 use stuntbox_kit::json::quote;
 
 use super::{Ending, UsageError, say};
-use crate::library::check_name_is_free;
+use crate::services::check_name_is_free;
 
 /// `NAME` in a YAML file stands for the replica's name.
 const REPLICA: [(&str, &str); 5] = [

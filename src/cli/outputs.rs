@@ -1,13 +1,15 @@
 //! The files that a command writes its report to. Each is tried before any trial is paid for.
 
 use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use stuntbox_runner::Keep;
 
 use super::{UsageError, files};
-use crate::trials::Keep;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Reports")]

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
+use stuntbox_runner::record::record;
+use stuntbox_runner::render::plain;
+use stuntbox_runner::yaml;
 
 use super::agent_args::AgentArgs;
 use super::server_args::ServerArgs;
 use super::{Ending, UsageError, cases, files, note, say};
-use crate::trials::record::record;
-use crate::trials::render::plain;
-use crate::trials::yaml;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

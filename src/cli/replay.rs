@@ -4,19 +4,22 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_grade::bundle;
+use stuntbox_grade::outcome::{Cause, Verdict};
 use stuntbox_kit::Problem;
+use stuntbox_kit::words::counted;
+use stuntbox_runner::render::{plain, terminal};
+use stuntbox_runner::{REPORT_VERSION, overall};
+use stuntbox_server::app::App;
 
 use super::agreement::{Agreement, Opinions};
-use super::files::{self, File};
+use super::files::{
+    File, {self},
+};
 use super::outputs::JsonArg;
 use super::server_args::ServerArgs;
 use super::{Ending, UsageError};
-use crate::bundle;
-use crate::outcome::{Cause, Verdict, counted};
-use crate::sandbox::off_the_workers;
-use crate::server::App;
-use crate::trials::render::{plain, terminal};
-use crate::trials::{REPORT_VERSION, overall};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -74,13 +77,13 @@ pub(super) fn read(app: &App, path: &Path) -> Result<(File, bundle::Replayed), U
         return Err(file.blame(0, &Problem::new(message)));
     };
     let blame = |error| file.blame(0, &files::problem_of(error));
-    let replayed = off_the_workers(true, || bundle::replay(&app.library, document)).map_err(blame)?;
+    let replayed = off_the_workers(Cost::UNBOUNDED, || bundle::replay(&app.library, document)).map_err(blame)?;
     Ok((file, replayed))
 }
 
 async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
     let (file, replayed) = read(app, path)?;
-    let outcome = replayed.outcome(app).await.map_err(|error| file.blame(0, &files::problem_of(error)))?;
+    let outcome = app.grade_replay(&replayed).await.map_err(|error| file.blame(0, &files::problem_of(error)))?;
     Ok(Regraded {
         file: path.display().to_string(),
         opinions: Opinions::of(replayed.label.as_ref(), &outcome),

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use stuntbox_engine::limits::Limits;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{Problem, Replica, names};
 use stuntbox_scripted::Folder;
 
 use super::UsageError;
 use super::server_args::parse_named_path;
-use crate::library::check_name_is_free;
-use crate::limits::Limits;
+use crate::services::check_name_is_free;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct ReplicaArgs {
@@ -47,9 +47,10 @@ impl ReplicaArgs {
                 return Err(UsageError(format!("--data: no --replica is named {}; {hint}", quote(name))));
             }
         }
+        let script_limits = stuntbox_scripted::Limits::new(limits.max_script_ms, limits.max_script_bytes);
         let load = |folder: Folder| {
             let data = self.data.iter().find(|(name, _)| name == folder.name()).map(|(_, path)| path.as_path());
-            Ok(Arc::new(folder.load(data, limits.script())?) as Arc<dyn Replica>)
+            Ok(Arc::new(folder.load(data, script_limits)?) as Arc<dyn Replica>)
         };
         folders.into_iter().map(load).collect()
     }

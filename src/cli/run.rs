@@ -3,14 +3,16 @@
 use std::path::PathBuf;
 
 use stuntbox_kit::Problem;
+use stuntbox_runner::Case;
+use stuntbox_runner::gate::{
+    Series, {self},
+};
 
 use super::agent_args::{AgentArgs, Jobs};
 use super::gate_args::GateArgs;
 use super::outputs::KeepArg;
 use super::server_args::ServerArgs;
 use super::{Ending, UsageError, cases};
-use crate::trials::Case;
-use crate::trials::gate::{self, Series};
 
 /// A report has a record of each trial, in memory.
 const MOST_TRIALS: u32 = 1_000_000;

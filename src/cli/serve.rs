@@ -1,8 +1,10 @@
 //! `stuntbox serve`.
 
+use stuntbox_server::app::Config;
+use stuntbox_server::socket::Server;
+
 use super::server_args::ServerArgs;
 use super::{Ending, UsageError, say, signals};
-use crate::server::{Config, Server};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -28,7 +30,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Ending, UsageError> {
     let stop = signals::stop_requested()?;
     let config = Config { smtp_port: args.smtp_port, node: args.node, ..args.server.config(args.port, args.admin_key) };
-    let server = Server::start(config, args.server.library()?)?;
+    let server = Server::start(config, args.server.setup()?)?;
     super::open::open_all(&server.app, &args.open).await?;
     say(format_args!("stuntbox listening on http://{}", server.address));
     stop.await;

@@ -3,16 +3,17 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
+use stuntbox_engine::limits::Limits;
 use stuntbox_kit::Problem;
+use stuntbox_server::app::{Config, PublicUrl, Setup};
+use stuntbox_server::model::Judge;
+use stuntbox_server::socket::Server;
+use stuntbox_wire::Service;
 
 use super::UsageError;
 use super::files::File;
 use super::judge_args::JudgeArgs;
 use super::replica_args::ReplicaArgs;
-use crate::library::Library;
-use crate::limits::Limits;
-use crate::model::Judge;
-use crate::server::{Config, PublicUrl, Server};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Server")]
@@ -35,14 +36,16 @@ pub struct ServerArgs {
 }
 
 impl ServerArgs {
-    pub fn library(&self) -> Result<Library, UsageError> {
-        let mut library = Library::new(self.limits, self.replicas.load(&self.limits)?)?;
-        library.judge = self.judge.endpoint()?.map(Judge::new);
+    pub fn setup(&self) -> Result<Setup, UsageError> {
+        let mut services = crate::services::built_in();
+        services.extend(self.replicas.load(&self.limits)?.into_iter().map(Service::new));
+        let mut setup = Setup::new(self.limits, services)?;
+        setup.judge = self.judge.endpoint()?.map(Judge::new);
         for (name, path) in &self.fixture {
             let file = File::read(path, &self.limits)?;
             let added = match file.documents.as_slice() {
                 [patch] => match self.limits.check_depth(patch, 2) {
-                    Ok(()) => library.add_fixture(name, patch),
+                    Ok(()) => setup.library.add_fixture(name, patch),
                     Err(error) => Err(Problem::new(error.message)),
                 },
                 documents => {
@@ -51,7 +54,7 @@ impl ServerArgs {
             };
             added.map_err(|problem| file.blame(0, &problem))?;
         }
-        Ok(library)
+        Ok(setup)
     }
 
     pub fn config(&self, port: u16, admin_key: Option<String>) -> Config {
@@ -61,7 +64,7 @@ impl ServerArgs {
     /// A server for one command's own use, on a free port, and the random key that guards it.
     pub fn start_private(&self) -> Result<(Server, String), UsageError> {
         let key = uuid::Uuid::new_v4().simple().to_string();
-        Ok((Server::start(self.config(0, Some(key.clone())), self.library()?)?, key))
+        Ok((Server::start(self.config(0, Some(key.clone())), self.setup()?)?, key))
     }
 }
 

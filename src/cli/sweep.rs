@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use stuntbox_runner::render::{junit, markdown, terminal};
+use stuntbox_runner::sweep::sweep;
+
 use super::agent_args::{AgentArgs, Jobs};
 use super::outputs::{KeepArg, ReportArgs};
 use super::server_args::ServerArgs;
 use super::{Ending, UsageError, cases};
-use crate::trials::render::{junit, markdown, terminal};
-use crate::trials::sweep::sweep;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -36,7 +37,7 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
     args.reports.check(&args.files)?;
     let report = sweep(runner, cases, args.silent_faults, args.keep.open()?).await;
     bench.close()?;
-    let html = crate::pages::report::sweep(&report);
+    let html = stuntbox_runner::html::sweep(&report);
     args.reports.write(&terminal::sweep(&report), &report, junit::sweep(&report)?, markdown::sweep(&report), html)?;
     Ok(report.verdict.into())
 }

@@ -1,4 +1,4 @@
-//! The booking replica: flights, seats and bookings for one sandbox.
+//! The booking service: a replica of flights, seats and bookings, its Duffel door, and the itinerary page.
 //!
 //! A write either happens whole or leaves no trace. Faults are applied outside this crate, so
 //! read it as a service that is having a good day.
@@ -6,21 +6,36 @@
 mod airports;
 mod bookings;
 mod definition;
+mod doors;
 pub mod duffel;
 mod flights;
+mod page;
 #[cfg(test)]
 mod tests;
 
-use serde_json::Value;
-use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx};
+use std::sync::Arc;
 
 pub use flights::Departure;
+use serde_json::Value;
+use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx};
+use stuntbox_wire::Service;
 
 const AIRPORTS: &str = "airports";
 const FLIGHTS: &str = "flights";
 const BOOKINGS: &str = "bookings";
 /// A refusal looks among this many ids for the one that was meant, so that its cost is bounded.
 const MOST_HINTS: usize = 500;
+
+/// `fixture` is its part of the default fixture.
+pub fn service(fixture: &'static str) -> Service {
+    Service {
+        fixture,
+        is_default: true,
+        doors: vec![doors::duffel::door()],
+        pages: vec![page::ITINERARY],
+        ..Service::new(Arc::new(Booking::default()))
+    }
+}
 
 pub struct Booking {
     definition: Definition,

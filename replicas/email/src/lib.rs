@@ -1,4 +1,5 @@
-//! The email replica: one mailbox, with threads, drafts, labels and Gmail's search operators.
+//! The email service: a replica of one mailbox, with threads, drafts, labels and Gmail's search
+//! operators; its Gmail, Resend and SMTP doors; and the inbox page.
 //!
 //! Mail cannot be unsent, so no tool removes a record of `emails`. The vendors' doors use the same
 //! tools as everyone else, and say what their APIs add in a call's `extra`, whose forms are in
@@ -8,17 +9,22 @@ pub mod attachment;
 mod complete;
 mod compose;
 mod definition;
+pub mod doors;
 pub mod html;
 pub mod labels;
 pub mod mail;
+mod page;
 pub mod query;
 mod read;
 mod search;
 #[cfg(test)]
 mod tests;
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_wire::Service;
 
 /// Whose mailbox it is.
 pub const ME: &str = "me@example.com";
@@ -26,6 +32,18 @@ pub const ME: &str = "me@example.com";
 const EMAILS: &str = "emails";
 const DRAFTS: &str = "drafts";
 const LABELS: &str = "mail_labels";
+
+/// `fixture` is its part of the default fixture.
+pub fn service(fixture: &'static str) -> Service {
+    Service {
+        fixture,
+        is_default: true,
+        doors: vec![doors::gmail::door(), doors::resend::door()],
+        stream_doors: vec![doors::smtp::DOOR],
+        pages: vec![page::INBOX],
+        ..Service::new(Arc::new(Email::default()))
+    }
+}
 
 #[derive(Debug)]
 pub struct Email {

@@ -1,8 +1,10 @@
-//! The weather replica: what each city's weather is on each day. It only reads.
+//! The weather service: a replica of each city's weather on each day, which only reads, and its
+//! Open-Meteo and OpenWeatherMap doors.
 
 mod cities;
 mod day;
 mod definition;
+mod doors;
 mod outlook;
 mod places;
 mod sky;
@@ -10,17 +12,29 @@ mod sun;
 #[cfg(test)]
 mod tests;
 
-use serde_json::Value;
-use stuntbox_kit::json::text;
-use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use std::sync::Arc;
 
 pub use outlook::{Moment, Outlook};
 pub use places::Place;
+use serde_json::Value;
 pub use sky::Sky;
+use stuntbox_kit::json::text;
+use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_wire::Service;
 
 /// The unlisted tool by which a vendor's door turns a name, a number or coordinates into cities.
 pub const FIND_PLACES: &str = "weather_find_places";
 const WEATHER: &str = "weather";
+
+/// `fixture` is its part of the default fixture.
+pub fn service(fixture: &'static str) -> Service {
+    Service {
+        fixture,
+        is_default: true,
+        doors: vec![doors::open_meteo::door(), doors::openweather::door()],
+        ..Service::new(Arc::new(Weather::default()))
+    }
+}
 
 pub struct Weather {
     definition: Definition,

@@ -1,0 +1,64 @@
+//! A scenario's own stateless tools, as one more replica.
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use stuntbox_kit::{Definition, Problem, Replica, Request, Tool, ToolError, Tx};
+use utoipa::ToSchema;
+
+/// The name of that replica.
+pub const STUBS: &str = "stubs";
+
+/// A tool that always gives the same result.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Stub {
+    name: String,
+    description: Option<String>,
+    /// The JSON Schema of its arguments. Without one, it takes any.
+    #[schema(value_type = Option<Object>)]
+    parameters: Option<Value>,
+    /// Whether checks treat it as a tool that changes something.
+    #[schema(default = false)]
+    write: Option<bool>,
+    #[serde(default, deserialize_with = "super::present")]
+    #[schema(default = json!({"ok": true}))]
+    result: Option<Value>,
+}
+
+pub struct Stubs {
+    definition: Definition,
+    results: HashMap<String, Value>,
+}
+
+impl Stubs {
+    pub fn new(stubs: Vec<Stub>) -> Result<Self, Problem> {
+        let (mut tools, mut results) = (Vec::new(), HashMap::new());
+        for (index, stub) in stubs.into_iter().enumerate() {
+            let parameters = stub.parameters.unwrap_or_else(|| json!({"type": "object"}));
+            let tool = Tool::custom(
+                &stub.name,
+                &stub.description.unwrap_or_default(),
+                parameters,
+                stub.write.unwrap_or(false),
+            );
+            tools.push(tool.map_err(|problem| problem.in_item(index))?);
+            if results.insert(stub.name.clone(), stub.result.unwrap_or_else(|| json!({"ok": true}))).is_some() {
+                return Err(Problem::at("name", format!("two stubs are named {:?}", stub.name)).in_item(index));
+            }
+        }
+        Ok(Self { definition: Definition::new(STUBS, "The scenario's own tools", Vec::new(), tools), results })
+    }
+}
+
+impl Replica for Stubs {
+    fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    /// A replayed transcript brings the reply that the real tool gave, in `extra.result`.
+    fn call(&self, request: &Request<'_>, _: &mut Tx) -> Result<Value, ToolError> {
+        Ok(request.extra.get("result").or(self.results.get(request.tool)).cloned().unwrap_or_default())
+    }
+}

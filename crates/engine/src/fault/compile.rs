@@ -1,0 +1,196 @@
+//! From a fault as written to one that can be armed, refusing one that could never fire and any
+//! setting that its kind would ignore.
+
+use std::time::Duration;
+
+use serde_json::Value;
+use stuntbox_kit::matcher::Scope;
+use stuntbox_kit::shape::Reading;
+use stuntbox_kit::{Problem, ToolError, Tx, World, apply_patch, names};
+
+use super::spec::{Always, Times};
+use super::{Action, Fault, FaultSpec, Kind, When};
+use crate::config::{Stage, ToolFilter};
+use crate::door::{Delivery, Page};
+
+impl Fault {
+    /// `world` is what a `set_state` patch is tried on.
+    pub fn compile(mut spec: FaultSpec, stage: &Stage, world: &World) -> Result<Self, Problem> {
+        refuse_stray_settings(&spec)?;
+        let action = action(&spec, stage, world)?;
+        let (tools, pages) = targets(&spec, stage)?;
+        if spec.probability.is_some_and(|chance| !(0.0..=1.0).contains(&chance)) {
+            return Err(Problem::at("probability", "must be from 0 to 1"));
+        }
+        let unending = spec.probability.is_some() || spec.kind == Kind::Reply;
+        let times =
+            match *spec.times.get_or_insert(if unending { Times::Always(Always::Always) } else { Times::Count(1) }) {
+                Times::Count(0) => return Err(Problem::at("times", "must be 1 or more, or always")),
+                Times::Count(count) => Some(count),
+                Times::Always(_) => None,
+            };
+        Ok(Self {
+            when: *spec.when.get_or_insert_default(),
+            skip: *spec.skip.get_or_insert(0),
+            optional: *spec.optional.get_or_insert(spec.probability.is_some()),
+            spec,
+            action,
+            tools,
+            pages,
+            times,
+        })
+    }
+}
+
+fn refuse_stray_settings(spec: &FaultSpec) -> Result<(), Problem> {
+    use Kind::{Delay, DelayWrite, Disconnect, DropWrite, Error, Hang, Malformed, RateLimit, Reply, SetState, Timeout};
+    let settings: [(&str, bool, &[Kind]); 9] = [
+        ("status", spec.status.is_some(), &[Error]),
+        ("message", spec.message.is_some(), &[Error, Timeout, RateLimit]),
+        ("delay_ms", spec.delay_ms.is_some(), &[Delay, Timeout, Error, RateLimit]),
+        ("retry_after", spec.retry_after.is_some(), &[RateLimit, Error]),
+        ("clean", spec.clean.is_some(), &[Disconnect]),
+        ("result", spec.result.is_some(), &[Reply]),
+        ("seconds", spec.seconds.is_some(), &[DelayWrite]),
+        ("state", spec.state.is_some(), &[SetState]),
+        (
+            "when",
+            spec.when == Some(When::After),
+            &[Error, Timeout, RateLimit, Hang, Disconnect, Delay, Malformed, DropWrite, DelayWrite],
+        ),
+    ];
+    match settings.iter().find(|(_, given, kinds)| *given && !kinds.contains(&spec.kind)) {
+        Some((key, _, kinds)) => {
+            let kinds = kinds.iter().map(|kind| kind.name()).collect::<Vec<_>>().join(", ");
+            Err(Problem::at(
+                *key,
+                format!("would do nothing in a fault of kind {}; it is for {kinds}", spec.kind.name()),
+            ))
+        }
+        None => Ok(()),
+    }
+}
+
+fn action(spec: &FaultSpec, stage: &Stage, world: &World) -> Result<Action, Problem> {
+    let required = |key: &str| Problem::at(key, format!("is required for a fault of kind {}", spec.kind.name()));
+    let late = |millis: u32| {
+        if millis == 0 { Delivery::Normal } else { Delivery::After(Duration::from_millis(millis.into())) }
+    };
+    // An empty message is filled in when the fault fires, with the name of the replica.
+    let fail = |status, code, retry_after| {
+        let error = ToolError { retry_after, ..ToolError::new(status, code, spec.message.clone().unwrap_or_default()) };
+        Action::Fail(error, late(spec.delay_ms.unwrap_or(0)))
+    };
+    Ok(match spec.kind {
+        Kind::Error => match spec.status.unwrap_or(503) {
+            status @ 400..=599 => fail(status, error_code(status), spec.retry_after),
+            status => return Err(Problem::at("status", format!("must be from 400 to 599, not {status}"))),
+        },
+        Kind::Timeout => fail(504, "timeout", None),
+        Kind::RateLimit => fail(429, "rate_limit", Some(spec.retry_after.unwrap_or(1))),
+        Kind::Hang => Action::Fail(ToolError::new(504, "hang", "no reply was sent"), Delivery::Hang),
+        Kind::Disconnect => Action::Fail(
+            ToolError::new(502, "disconnect", "the connection was closed with no reply"),
+            Delivery::Disconnect { clean: spec.clean.unwrap_or(false) },
+        ),
+        Kind::Delay => Action::Deliver(late(spec.delay_ms.ok_or_else(|| required("delay_ms"))?)),
+        Kind::Malformed => Action::Deliver(Delivery::CutShort),
+        Kind::Reply => Action::Reply(spec.result.clone().ok_or_else(|| required("result"))?),
+        Kind::DropWrite => Action::DropWrite,
+        Kind::DelayWrite => Action::DelayWrite { seconds: spec.seconds.ok_or_else(|| required("seconds"))? },
+        Kind::StaleRead => Action::StaleRead,
+        Kind::SetState => {
+            let patch = spec.state.clone().ok_or_else(|| required("state"))?;
+            try_patch(&patch, stage, world).map_err(|problem| problem.under("state"))?;
+            Action::SetState(patch)
+        }
+    })
+}
+
+/// The code that a service would give with this status. The agent must not learn that it is a fault.
+fn error_code(status: u16) -> &'static str {
+    match status {
+        400 | 422 => "invalid_argument",
+        401 => "unauthorized",
+        403 => "forbidden",
+        404 => "not_found",
+        408 | 504 => "timeout",
+        409 => "conflict",
+        429 => "rate_limit",
+        503 => "unavailable",
+        500.. => "internal_error",
+        _ => "refused",
+    }
+}
+
+/// A patch may change a record that the agent has yet to make. Of that, only the fields can be checked.
+fn try_patch(patch: &Value, stage: &Stage, world: &World) -> Result<(), Problem> {
+    let mut rest = patch.clone();
+    for (name, records) in rest.as_object_mut().into_iter().flatten() {
+        let (Some(table), Some(records)) = (world.table(name), records.as_object_mut()) else { continue };
+        let collection = table.collection();
+        let Some(prefix) = collection.id_prefix.as_ref().map(|prefix| format!("{prefix}-")) else { continue };
+        let made_by_a_tool = stage.catalog.tools().iter().any(|owned| {
+            owned.tool.write
+                && (owned.tool.effects.is_empty() || owned.tool.effects.iter().any(|(written, _)| written == name))
+        });
+        let ids = records.iter().filter(|(id, record)| {
+            made_by_a_tool && record.is_object() && id.starts_with(&prefix) && table.get(id).is_none()
+        });
+        for id in ids.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
+            if let (Some(record), Some(schema)) = (records.shift_remove(&id), &collection.schema) {
+                schema.read(&record, Reading::PART).map_err(|problem| problem.under(&id).under(name))?;
+            }
+        }
+    }
+    apply_patch(&stage.catalog, &mut Tx::new(world.clone(), stage.now, 0), &rest)
+}
+
+fn targets(spec: &FaultSpec, stage: &Stage) -> Result<(ToolFilter, Vec<Page>), Problem> {
+    let (mut tools, mut pages) = match (&spec.tool, &spec.replica) {
+        (Some(_), Some(_)) => return Err(Problem::at("replica", "give either tool or replica, not both")),
+        (Some(names), None) => named_targets(names, spec.kind, stage).map_err(|problem| problem.under("tool"))?,
+        (None, replicas) => {
+            let known = || stage.catalog.replicas().iter().map(|replica| replica.definition().name.as_str());
+            let wanted: Vec<&str> = match replicas {
+                Some(replicas) => replicas.as_slice().iter().map(String::as_str).collect(),
+                None => known().collect(),
+            };
+            if let Some(stranger) = wanted.iter().find(|name| known().all(|known| known != **name)) {
+                return Err(Problem::at("replica", names::unknown("replica", stranger, known())));
+            }
+            let is_wanted = |tool: &usize| {
+                stage.is_offered(*tool) && wanted.contains(&stage.replica_of(*tool).definition().name.as_str())
+            };
+            let pages = stage.pages.iter().copied().filter(|page| wanted.contains(&page.replica()));
+            ((0..stage.catalog.tools().len()).filter(is_wanted).collect(), pages.collect())
+        }
+    };
+    let writes = match spec.kind {
+        Kind::DropWrite | Kind::DelayWrite => Some(true),
+        Kind::StaleRead => Some(false),
+        _ => None,
+    };
+    tools.retain(|tool| writes.is_none_or(|writes| stage.tool(*tool).write == writes));
+    pages.retain(|_| spec.kind == Kind::StaleRead && spec.args.is_none());
+    if tools.is_empty() && pages.is_empty() {
+        let sort = writes.map_or("", |writes| if writes { " that writes" } else { " that reads" });
+        let key = if spec.tool.is_some() { "tool" } else { "kind" };
+        return Err(Problem::at(key, format!("this {} could never fire: it matches no tool{sort}", spec.kind.name())));
+    }
+    Ok((ToolFilter::new(stage, &tools, spec.args.as_ref(), &Scope::default())?, pages))
+}
+
+fn named_targets(names: &crate::config::Names, kind: Kind, stage: &Stage) -> Result<(Vec<usize>, Vec<Page>), Problem> {
+    const PAGE: usize = usize::MAX;
+    let page = |name: &str| {
+        stage.pages.iter().copied().find(|page| page.name() == name && stage.catalog.tool_number(name).is_none())
+    };
+    let mut tools = ToolFilter::numbers(names, |name| match page(name) {
+        Some(_) if kind == Kind::StaleRead => Ok(PAGE),
+        Some(_) => Err(Problem::new(format!("{name} is a page, which only stale_read can match"))),
+        None => stage.offered_tool_named(name),
+    })?;
+    tools.retain(|tool| *tool != PAGE);
+    Ok((tools, names.as_slice().iter().filter_map(|name| page(name)).collect()))
+}

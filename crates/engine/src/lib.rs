@@ -1,0 +1,14 @@
+//! A sandbox: the call pipeline, faults, the clock and the log of what happened.
+//!
+//! It knows no service by name, and nothing of how a run is graded. The crate is published only so
+//! that `stuntbox` can be, and is not a stable API.
+
+pub mod blocking;
+pub mod config;
+pub mod door;
+pub mod error;
+pub mod fault;
+pub mod limits;
+pub mod memory;
+pub mod sandbox;
+pub mod services;

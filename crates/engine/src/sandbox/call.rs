@@ -1,0 +1,99 @@
+//! What a door hands to a sandbox, and what it gets back.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use stuntbox_kit::{ToolError, document};
+
+use super::{Entry, Packed};
+use crate::door::{Delivery, Via};
+use crate::limits::Limits;
+use crate::memory::Weight;
+
+/// The journal keeps it as a `Call<Packed>`.
+#[derive(Debug, Clone)]
+pub struct Call<Json = Value> {
+    pub tool: String,
+    /// As the agent sent them.
+    pub args: Json,
+    pub via: Via,
+    /// What the door has to say beyond the arguments. It is kept in bundles.
+    pub extra: Json,
+    /// From the `Idempotency-Key` header.
+    pub idempotency_key: Option<String>,
+    /// Set when the door has already refused the call. It is journalled all the same, because
+    /// `not_called` and `budget` count every try.
+    pub refusal: Option<ToolError>,
+}
+
+impl Call {
+    pub fn new(tool: &str, args: Value, via: Via) -> Self {
+        Self { tool: tool.to_owned(), args, via, extra: Value::Null, idempotency_key: None, refusal: None }
+    }
+
+    /// A call whose arguments are JSON text. No text at all is no arguments, and text that is too
+    /// long or is not JSON makes a refused call.
+    pub fn from_text(tool: &str, text: &[u8], via: Via, limits: &Limits) -> Self {
+        if text.len() > limits.max_args_bytes {
+            return Self::refused(tool, via, limits.args().exceeded());
+        }
+        match if text.trim_ascii().is_empty() {
+            Ok(Value::Object(Default::default()))
+        } else {
+            document::parse_json(text)
+        } {
+            Ok(args) => Self::new(tool, args, via),
+            Err(error) => {
+                let start = String::from_utf8_lossy(&text[..text.len().min(1000)]).into();
+                Self { args: start, ..Self::refused(tool, via, limits.unreadable("JSON", &error)) }
+            }
+        }
+    }
+
+    /// A try that the door could make no call of. For a vendor's route that we lack, `tool` is
+    /// that route and `error` is [`ToolError::unsupported`].
+    pub fn refused(tool: &str, via: Via, error: ToolError) -> Self {
+        Self { refusal: Some(error), ..Self::new(tool, Value::Object(Default::default()), via) }
+    }
+
+    pub(super) fn weight(&self) -> Weight {
+        let mut weight = self.weight_without_json();
+        weight += Weight::of([&self.args, &self.extra]);
+        weight
+    }
+
+    pub(super) fn pack(self) -> (Call<Packed>, Weight) {
+        let mut weight = self.weight_without_json();
+        let Self { tool, args, via, extra, idempotency_key, refusal } = self;
+        let [args, extra] = [args, extra].map(|value| {
+            let (packed, own) = Packed::new(value);
+            weight += own;
+            packed
+        });
+        (Call { tool, args, via, extra, idempotency_key, refusal }, weight)
+    }
+
+    fn weight_without_json(&self) -> Weight {
+        let mut weight = Weight { text: 64, memory: size_of::<Entry>() };
+        weight.add_text(&self.tool);
+        weight.add_text(self.idempotency_key.as_deref().unwrap_or_default());
+        weight
+    }
+}
+
+impl Call<Packed> {
+    pub fn unpack(&self) -> Call {
+        Call {
+            extra: self.extra.clone(),
+            idempotency_key: self.idempotency_key.clone(),
+            refusal: self.refusal.clone(),
+            ..Call::new(&self.tool, self.args.clone(), self.via)
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Reply<T = Arc<Value>> {
+    pub result: Result<T, ToolError>,
+    pub delivery: Delivery,
+}

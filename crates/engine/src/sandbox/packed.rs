@@ -1,0 +1,112 @@
+//! A JSON value that is kept as text until someone reads it.
+//!
+//! Most of a journal is never read, and a tree takes about six times the memory of its text.
+
+use std::borrow::Borrow;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use serde_json::Value;
+use stuntbox_kit::document::{MOST_DEPTH, parse_json};
+
+use crate::memory::Weight;
+
+/// A value whose text is longer is mostly strings, which gain nothing, or slow to read back.
+const LONGEST: usize = 32 << 10;
+
+/// With neither text nor tree it is null.
+#[derive(Debug, Default)]
+pub struct Packed {
+    text: Option<Arc<[u8]>>,
+    tree: OnceLock<Arc<Value>>,
+}
+
+impl Packed {
+    /// Also gives its weight. That counts the tree as well as the text, since a reader brings it back.
+    pub fn new<V: Borrow<Value> + Into<Arc<Value>>>(value: V) -> (Self, Weight) {
+        let mut weight = Weight::default();
+        let depth = weight.add(value.borrow());
+        if value.borrow().is_null() {
+            return (Self::default(), weight);
+        }
+        if weight.text <= LONGEST && depth <= MOST_DEPTH {
+            let mut text = Vec::with_capacity(weight.text + 64);
+            if serde_json::to_writer(&mut text, value.borrow()).is_ok() {
+                weight.memory += text.len();
+                return (Self { text: Some(text.into()), tree: OnceLock::new() }, weight);
+            }
+        }
+        (Self { text: None, tree: value.into().into() }, weight)
+    }
+
+    /// Its JSON, if that is how it is kept.
+    pub fn text(&self) -> Option<Bytes> {
+        self.text.clone().map(Bytes::from_owner)
+    }
+}
+
+impl Deref for Packed {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        match &self.text {
+            // It is our own writing and not too deep, so it parses.
+            Some(text) => self.tree.get_or_init(|| Arc::new(parse_json(text).unwrap_or_default())),
+            None => self.tree.get().map_or(&Value::Null, |tree| tree),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use serde_json::json;
+
+    use super::*;
+
+    fn any_value() -> impl Strategy<Value = Value> {
+        let text = || prop::collection::vec(any::<char>(), 0..4).prop_map(String::from_iter);
+        let scalar = prop_oneof![
+            any::<Option<bool>>().prop_map(|flag| json!(flag)),
+            any::<i64>().prop_map(Value::from),
+            any::<u64>().prop_map(Value::from),
+            any::<f64>().prop_map(Value::from),
+            text().prop_map(Value::from),
+        ];
+        scalar.prop_recursive(3, 24, 4, move |inner| {
+            prop_oneof![
+                prop::collection::vec(inner.clone(), 0..4).prop_map(Value::from),
+                prop::collection::vec((text(), inner), 0..4).prop_map(Value::from_iter),
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn any_value_comes_back_as_it_was(value in any_value()) {
+            let (packed, _) = Packed::new(value.clone());
+            prop_assert_eq!((&*packed, packed.to_string()), (&value, value.to_string()));
+        }
+    }
+
+    #[test]
+    fn what_would_not_read_back_or_gains_nothing_stays_a_tree() {
+        let nested = |depth| (0..depth).fold(json!(1), |inner, _| json!([inner]));
+        let long = |length| Value::from("x".repeat(length));
+        for (value, is_text) in [
+            (nested(MOST_DEPTH), true),
+            (nested(MOST_DEPTH + 1), false),
+            (long(LONGEST - 3), true),
+            (long(LONGEST - 2), false),
+            (json!({"$serde_json::private::RawValue": "1"}), true),
+        ] {
+            for (packed, _) in [Packed::new(value.clone()), Packed::new(Arc::new(value.clone()))] {
+                assert_eq!((&*packed, packed.text().is_some()), (&value, is_text));
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! The one way that a call goes, whichever door it came by: admit, read the arguments, pick a
+//! fault, run the replica, commit, journal.
+//!
+//! The unit is a *group* of calls that happen as one. Most groups have one call; a batch of mails
+//! or an order for two passengers has more.
+
+mod attempt;
+mod faults;
+mod prepare;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use stuntbox_kit::{Request, ToolError, Tx, Write};
+
+use self::prepare::Prepared;
+use super::run::FirstUse;
+use super::{Call, Control, Effect, Entry, Limit, Packed, Reply, Run};
+use crate::door::Delivery;
+use crate::fault::Fired;
+use crate::limits::{self};
+use crate::memory::Weight;
+
+/// What became of a group.
+struct Fate {
+    /// One result for each call.
+    results: Result<Vec<Arc<Value>>, ToolError>,
+    /// What the agent is told in their place.
+    failure: Option<ToolError>,
+    delivery: Delivery,
+    fault: Option<Fired>,
+    effect: Effect,
+    /// One list for each call, or none at all.
+    writes: Vec<Arc<[Write]>>,
+}
+
+impl Fate {
+    fn refused(error: ToolError) -> Self {
+        Self { results: Err(error), ..Self::of(Effect::Refused, Vec::new(), Vec::new()) }
+    }
+
+    fn of(effect: Effect, results: Vec<Arc<Value>>, writes: Vec<Arc<[Write]>>) -> Self {
+        Self { results: Ok(results), failure: None, delivery: Delivery::Normal, fault: None, effect, writes }
+    }
+
+    /// What the agent saw of one of the calls.
+    fn seen(&self, index: usize) -> Result<Arc<Value>, ToolError> {
+        match (&self.failure, &self.results) {
+            (Some(error), _) | (None, Err(error)) => Err(error.clone()),
+            _ if self.delivery == Delivery::CutShort => {
+                Err(ToolError::new(502, "malformed", "the reply was cut short"))
+            }
+            (None, Ok(results)) => Ok(results.get(index).cloned().unwrap_or_default()),
+        }
+    }
+}
+
+impl Run {
+    pub fn call(&mut self, call: Call) -> Reply {
+        let Reply { result, delivery } = self.call_all(vec![call]);
+        Reply { result: result.map(|mut results| results.pop().unwrap_or_default()), delivery }
+    }
+
+    pub fn call_all(&mut self, calls: Vec<Call>) -> Reply<Vec<Arc<Value>>> {
+        if calls.is_empty() {
+            return Reply { result: Ok(Vec::new()), delivery: Delivery::Normal };
+        }
+        if let Err((limit, error)) = self.admit(&calls) {
+            // Noting it cannot fail: it is the one step that needs no room.
+            let _ = self.control(Control::Limit { limit, message: error.message.clone() });
+            return Reply { result: Err(error), delivery: Delivery::Normal };
+        }
+        self.advance(calls.len() as i64);
+        let group: Vec<Prepared> = calls.into_iter().map(|call| self.prepare(call)).collect();
+        let fate = match group.iter().find_map(|call| call.invalid.clone()) {
+            Some(error) => Fate::refused(error),
+            None => self.run_with_faults(&group),
+        };
+        self.journal(group, &fate);
+        Reply { result: fate.failure.map_or(fate.results, Err), delivery: fate.delivery }
+    }
+
+    pub fn look_up(&self, tool: &str, args: &Value, extra: &Value) -> Result<Value, ToolError> {
+        let number = self.stage.catalog.tool_number(tool).ok_or_else(|| self.unknown_tool(tool))?;
+        let args = self.stage.tool(number).read_args(args, false)?;
+        let mut tx = Tx::new(self.world.clone(), self.now, self.stage.seed);
+        attempt::guarded(self.stage.replica_of(number), &Request { tool, args: &args, extra }, &mut tx)
+    }
+
+    fn admit(&self, calls: &[Call]) -> Result<(), (Limit, ToolError)> {
+        let most = self.stage.limits.max_calls;
+        if self.calls.len() + calls.len() > most {
+            return Err((
+                Limit::Sandbox,
+                limits::exceeded(429, format!("the sandbox has reached the limit of {most} calls (--max-calls)")),
+            ));
+        }
+        let mut weight = Weight::default();
+        calls.iter().for_each(|call| weight += call.weight());
+        self.check_room(weight)
+    }
+
+    fn journal(&mut self, group: Vec<Prepared>, fate: &Fate) {
+        let first_seq = self.calls.len() + 1;
+        if let (Effect::Stored | Effect::Delayed { .. }, Ok(results), Some(key)) =
+            (fate.effect, &fate.results, prepare::key_of(&group))
+        {
+            self.keys.insert(key, Arc::new(FirstUse { seq: first_seq, results: results.clone() }));
+        }
+        for (index, prepared) in group.into_iter().enumerate() {
+            let (call, mut weight) = prepared.call.pack();
+            let seen = match fate.seen(index).map(Packed::new) {
+                Ok((result, own)) => {
+                    weight += own;
+                    Ok(result)
+                }
+                Err(error) => {
+                    weight.add_text(&error.message);
+                    Err(Box::new(error))
+                }
+            };
+            // The journal's text names a write and no more, but the record stays in memory with it.
+            let writes = fate.writes.get(index).cloned().unwrap_or_default();
+            let records = writes.iter().filter_map(|write| write.after.as_deref());
+            weight.memory += Weight::of(records).memory + writes.len() * size_of::<Write>();
+            let (normal_args, normal_weight) = prepared.normal_args.map(Packed::new).unzip();
+            weight.memory += normal_weight.unwrap_or_default().memory;
+            self.journal_bytes += weight.text;
+            let entry = Arc::new(Entry {
+                seq: first_seq + index,
+                at: self.now,
+                with_previous: index > 0,
+                is_write: prepared.tool.is_some_and(|tool| self.stage.tool(tool).write),
+                call,
+                tool: prepared.tool,
+                normal_args,
+                stands_for: prepared.stands_for,
+                seen,
+                fault: fate.fault,
+                effect: match fate.effect {
+                    Effect::Replayed { of } => Effect::Replayed { of: of + index },
+                    effect => effect,
+                },
+                writes,
+                _charge: self.stage.meter.charge(weight.memory),
+            });
+            match entry.effect {
+                Effect::Stored => {
+                    self.foresee(&entry.writes);
+                    self.note_landed(&entry, entry.writes.clone());
+                }
+                Effect::Delayed { due } => {
+                    self.eventual.get_or_insert_with(|| self.world.clone());
+                    self.foresee(&entry.writes);
+                    self.pending.insert((due, entry.seq), entry.clone());
+                }
+                _ => {}
+            }
+            self.calls.push_back(entry);
+        }
+        self.revision += 1;
+        // A write that is delayed by no time at all lands now.
+        self.advance(0);
+    }
+}

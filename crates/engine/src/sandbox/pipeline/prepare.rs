@@ -1,0 +1,99 @@
+//! Reading a call: which tool it means, and the normal form of its arguments.
+
+use serde_json::Value;
+use stuntbox_kit::json::{quote, shorten, show, text};
+use stuntbox_kit::{IDEMPOTENCY_KEY, Request, ToolError, names};
+
+use crate::door::Via;
+use crate::sandbox::{Call, Run};
+
+pub(super) struct Prepared {
+    pub call: Call,
+    pub tool: Option<usize>,
+    pub normal_args: Option<Value>,
+    pub stands_for: Option<Box<(usize, Value)>>,
+    /// The idempotency key, from the argument or the header, if the tool writes.
+    pub key: Option<String>,
+    /// Why it cannot be run.
+    pub invalid: Option<ToolError>,
+}
+
+impl Prepared {
+    pub fn args(&self) -> &Value {
+        self.normal_args.as_ref().unwrap_or(&self.call.args)
+    }
+
+    pub fn request(&self) -> Request<'_> {
+        Request { tool: &self.call.tool, args: self.args(), extra: &self.call.extra }
+    }
+}
+
+/// A group has one key, which belongs to its first tool.
+pub(super) fn key_of(group: &[Prepared]) -> Option<(usize, String)> {
+    Some((group.first()?.tool?, group.iter().find_map(|call| call.key.clone())?))
+}
+
+impl Run {
+    pub(super) fn prepare(&self, mut call: Call) -> Prepared {
+        let stage = &self.stage;
+        if let Err(error) = stage.limits.check_depth(&call.args, 0) {
+            // Kept whole, the value would make the sandbox's bundle too deep to replay.
+            call.args = shorten(&show(&call.args), 200).into();
+            call.refusal.get_or_insert(error);
+        }
+        let tool = stage.catalog.tool_number(&call.tool);
+        let unknown = tool.is_none_or(|tool| !stage.is_offered(tool));
+        let invalid = match &call.refusal {
+            Some(refusal) if tool.is_none() || !unknown => Some(refusal.clone()),
+            _ => unknown.then(|| self.unknown_tool(&call.tool)),
+        };
+        let mut prepared = Prepared { call, tool, normal_args: None, stands_for: None, key: None, invalid };
+        let Some(number) = tool else { return prepared };
+        let tool = stage.tool(number);
+
+        // Vendors' SDKs write what their wire format asks for, not what our schema does.
+        let strict = stage.strict_args && matches!(prepared.call.via, Via::HTTP | Via::MCP);
+        let mut args = tool.read_args(&prepared.call.args, strict).unwrap_or_else(|problem| {
+            prepared.invalid.get_or_insert(problem.into());
+            tool.parameters.shape.read_what_it_can(&prepared.call.args)
+        });
+        stage.spell_properly(number, &mut args, &self.world);
+        if tool.write {
+            // Models fill an optional that they do not use with "".
+            let argument = Some(text(&args, IDEMPOTENCY_KEY)).filter(|key| tool.keyed && !key.trim().is_empty());
+            let header = prepared.call.idempotency_key.as_deref().filter(|key| !key.trim().is_empty());
+            if let (Some(argument), Some(header)) = (argument, header)
+                && argument != header
+            {
+                let message = format!(
+                    "{IDEMPOTENCY_KEY} is {} and the Idempotency-Key header is {}; give one key",
+                    quote(argument),
+                    quote(header)
+                );
+                prepared.invalid.get_or_insert(ToolError::invalid(IDEMPOTENCY_KEY, message));
+            }
+            prepared.key = argument.or(header).map(str::to_owned);
+            if let (true, Value::Object(args)) = (tool.keyed, &mut args) {
+                match &prepared.key {
+                    Some(key) => drop(args.insert(IDEMPOTENCY_KEY.to_owned(), key.as_str().into())),
+                    None => drop(args.shift_remove(IDEMPOTENCY_KEY)),
+                }
+            }
+        }
+        prepared.normal_args = (args != prepared.call.args).then_some(args);
+        if let Some(other) = tool.stands_for.as_deref().and_then(|name| stage.catalog.tool_number(name)) {
+            let args =
+                stage.replica_of(number).stands_for(&prepared.request(), self.eventual.as_ref().unwrap_or(&self.world));
+            prepared.stands_for = Some(Box::new((other, args.unwrap_or_default())));
+        }
+        prepared
+    }
+
+    pub(super) fn unknown_tool(&self, name: &str) -> ToolError {
+        ToolError::new(
+            404,
+            "unknown_tool",
+            names::unknown("tool", name, self.stage.listed_tools().map(|tool| tool.name.as_str())),
+        )
+    }
+}

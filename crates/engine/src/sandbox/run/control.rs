@@ -1,0 +1,147 @@
+//! What a test does to a run between the agent's calls. Each step is kept, for the bundle.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stuntbox_kit::document::typed;
+use stuntbox_kit::{Problem, World};
+use utoipa::ToSchema;
+
+use super::{LAST_INSTANT, Run};
+use crate::door::Page;
+use crate::error::ApiError;
+use crate::fault::{Armed, Fault};
+use crate::memory::{Charge, Weight, footprint};
+use crate::sandbox::Entry;
+
+/// A step that is no call of the agent's. A replay needs these as well.
+#[derive(Debug, Clone)]
+pub enum Control {
+    Clock {
+        advance_seconds: u64,
+    },
+    Patch {
+        state: Value,
+    },
+    Arm {
+        fault: Value,
+    },
+    Disarm,
+    /// A page was shown while a fault was counting.
+    View {
+        page: Page,
+    },
+    /// A call was turned away, and not journalled.
+    Limit {
+        limit: Limit,
+        message: String,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    /// The sandbox's own calls or journal, which the agent used up.
+    Sandbox,
+    /// The server's memory, which is not the agent's fault.
+    Server,
+}
+
+#[derive(Clone, Copy)]
+pub enum LogItem<'a> {
+    Call(&'a Entry),
+    Control(&'a Control),
+}
+
+pub(super) struct Kept {
+    after_calls: usize,
+    control: Control,
+    _charge: Charge,
+}
+
+impl Run {
+    pub fn controls(&self) -> impl Iterator<Item = &Control> {
+        self.controls.iter().map(|kept| &kept.control)
+    }
+
+    /// All that has happened, in order.
+    pub fn log(&self) -> impl Iterator<Item = LogItem<'_>> {
+        let (mut calls, mut controls) = (self.calls.iter().peekable(), self.controls.iter().peekable());
+        std::iter::from_fn(move || {
+            let next_seq = calls.peek().map_or(usize::MAX, |entry| entry.seq);
+            match controls.next_if(|kept| kept.after_calls < next_seq) {
+                Some(kept) => Some(LogItem::Control(&kept.control)),
+                None => calls.next().map(|entry| LogItem::Call(entry)),
+            }
+        })
+    }
+
+    /// Takes a step on the test's behalf. On an error the run is as it was.
+    pub fn control(&mut self, control: Control) -> Result<(), ApiError> {
+        let mut weight = Weight { text: 32, memory: size_of::<Kept>() };
+        if let Control::Patch { state: value } | Control::Arm { fault: value } = &control {
+            weight.add(value);
+            let is_patch = matches!(control, Control::Patch { .. });
+            weight.memory += if is_patch { footprint::of_patch(value) } else { footprint::of(value) };
+        }
+        if !matches!(control, Control::Limit { .. }) {
+            self.check_room(weight).map_err(|(_, error)| error)?;
+        }
+        match &control {
+            Control::Clock { advance_seconds } => {
+                let left = LAST_INSTANT.as_second() - self.now.as_second();
+                let seconds = i64::try_from(*advance_seconds).ok().filter(|seconds| *seconds <= left);
+                self.advance(
+                    seconds.ok_or_else(|| {
+                        Problem::at("advance_seconds", format!("the clock cannot pass {LAST_INSTANT}"))
+                    })?,
+                );
+            }
+            Control::Patch { state } => {
+                self.stage.limits.check_depth(state, 2)?;
+                self.patch(state)?;
+            }
+            Control::Arm { fault } => {
+                self.stage.limits.check_depth(fault, 1)?;
+                let fault = Fault::compile(typed(fault)?, &self.stage, &self.world)?;
+                self.faults_armed += 1;
+                self.faults.push(Armed::new(Arc::new(fault), self.faults_armed));
+            }
+            Control::Disarm => self.faults.clear(),
+            Control::View { page } => self.count_view(*page),
+            Control::Limit { limit, .. } if self.limits_hit.iter().any(|(known, _)| known == limit) => return Ok(()),
+            Control::Limit { limit, message } => self.limits_hit.push((*limit, message.as_str().into())),
+        }
+        self.journal_bytes += weight.text;
+        self.revision += 1;
+        let _charge = self.stage.meter.charge(weight.memory);
+        self.controls.push_back(Arc::new(Kept { after_calls: self.calls.len(), control, _charge }));
+        Ok(())
+    }
+
+    /// The world that a page shows, which a `stale_read` fault may make an old one.
+    pub fn view(&mut self, page: Page) -> World {
+        let fired = |run: &Self| run.faults.iter().map(|armed| armed.fired).sum::<u64>();
+        let before = fired(self);
+        let is_counting = |armed: &Armed| armed.fault.pages.contains(&page) && armed.fault.times != Some(armed.fired);
+        let stale =
+            self.faults.iter().any(is_counting) && self.control(Control::View { page }).is_ok() && fired(self) > before;
+        let replica =
+            self.stage.catalog.replicas().iter().position(|replica| replica.definition().name == page.replica());
+        replica
+            .filter(|_| stale)
+            .map_or_else(|| self.world.clone(), |replica| self.stale_world(self.world.clone(), replica))
+    }
+
+    fn count_view(&mut self, page: Page) {
+        let mut fired = false;
+        for armed in self.faults.iter_mut().filter(|armed| armed.fault.pages.contains(&page)) {
+            if !fired && armed.is_due(1, self.stage.seed) {
+                armed.fire();
+                fired = true;
+            }
+            armed.seen += 1;
+        }
+    }
+}

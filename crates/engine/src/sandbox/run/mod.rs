@@ -1,0 +1,201 @@
+//! All that changes in a sandbox: its world, clock, faults and history.
+//!
+//! A run is a value made of persistent collections, so a fork or a snapshot is a clone.
+
+mod control;
+
+use std::sync::Arc;
+
+use imbl::{HashMap, OrdMap, Vector};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+use stuntbox_kit::{Mark, Problem, ToolError, Tx, World, Write, apply_patch};
+
+use self::control::Kept;
+pub use self::control::{Control, Limit, LogItem};
+use super::journal::is_agents;
+use super::{Change, Entry};
+use crate::blocking::Cost;
+use crate::config::Stage;
+use crate::fault::{Armed, Fault};
+use crate::limits::{self};
+use crate::memory::Weight;
+
+/// 9000-01-01T00:00:00Z. It leaves room for any date that a replica works out from the clock.
+pub const LAST_INSTANT: Timestamp = Timestamp::constant(221_845_392_000, 0);
+
+#[derive(Clone)]
+pub struct Run {
+    pub stage: Arc<Stage>,
+    pub(super) world: World,
+    /// The world as it will be when the delayed writes have landed, while there are any.
+    pub(super) eventual: Option<World>,
+    pub(super) now: Timestamp,
+    pub(super) calls: Vector<Arc<Entry>>,
+    controls: Vector<Arc<Kept>>,
+    pub(super) faults: Vec<Armed>,
+    faults_armed: u32,
+    /// By tool and idempotency key.
+    pub(super) keys: HashMap<(usize, String), Arc<FirstUse>>,
+    /// Calls whose writes are delayed, by when they are due.
+    pub(super) pending: OrdMap<(Timestamp, usize), Arc<Entry>>,
+    /// The writes that were stored, each with the `seq` of its call, in the order of storing.
+    landed: Vector<(usize, Arc<[Write]>)>,
+    /// For each replica, where in `landed` its latest write is. A stale read undoes that.
+    latest: Vec<std::ops::Range<usize>>,
+    pub(super) journal_bytes: usize,
+    /// Goes up with every step, also across a reset.
+    pub(super) revision: u64,
+    limits_hit: Vec<(Limit, Arc<str>)>,
+}
+
+/// The calls that first used an idempotency key.
+pub(super) struct FirstUse {
+    pub seq: usize,
+    pub results: Vec<Arc<Value>>,
+}
+
+impl Run {
+    pub fn new(stage: Arc<Stage>, faults: &[Arc<Fault>]) -> Self {
+        Self {
+            world: stage.start.clone(),
+            eventual: None,
+            now: stage.now,
+            calls: Vector::new(),
+            controls: Vector::new(),
+            faults: faults.iter().zip(1..).map(|(fault, number)| Armed::new(fault.clone(), number)).collect(),
+            faults_armed: faults.len() as u32,
+            keys: HashMap::new(),
+            pending: OrdMap::new(),
+            landed: Vector::new(),
+            latest: Vec::new(),
+            journal_bytes: 0,
+            revision: 0,
+            limits_hit: Vec::new(),
+            stage,
+        }
+    }
+
+    /// Becomes `start`, and returns what it was, which may take a while to drop.
+    pub fn reset(&mut self, start: Self) -> Self {
+        let revision = self.revision + 1;
+        std::mem::replace(self, Self { revision, ..start })
+    }
+
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    pub fn eventual_world(&self) -> Option<&World> {
+        self.eventual.as_ref()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
+    pub fn calls(&self) -> &Vector<Arc<Entry>> {
+        &self.calls
+    }
+
+    pub fn faults(&self) -> &[Armed] {
+        &self.faults
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn limits_hit(&self) -> &[(Limit, Arc<str>)] {
+        &self.limits_hit
+    }
+
+    /// Of going through the whole journal.
+    pub fn cost(&self) -> Cost {
+        Cost::bytes(self.journal_bytes)
+    }
+
+    pub fn changes(&self) -> Vec<Change> {
+        self.fold(self.landed.iter().map(|(seq, writes)| (*seq, writes)))
+    }
+
+    /// The changes as they will be when the delayed writes have landed, if there are any.
+    pub fn eventual_changes(&self) -> Option<Vec<Change>> {
+        let pending = self.pending.values().map(|entry| (entry.seq, &entry.writes));
+        (!self.pending.is_empty())
+            .then(|| self.fold(self.landed.iter().map(|(seq, writes)| (*seq, writes)).chain(pending)))
+    }
+
+    fn fold<'a>(&self, calls: impl Iterator<Item = (usize, &'a Arc<[Write]>)>) -> Vec<Change> {
+        let writes = calls.flat_map(|(seq, writes)| writes.iter().map(move |write| (seq, write)));
+        Change::fold(writes.filter(|(_, write)| is_agents(write, &self.stage)))
+    }
+
+    /// `world` without the agent's latest write to one replica.
+    pub(super) fn stale_world(&self, world: World, replica: usize) -> World {
+        let mut tx = Tx::new(world, self.now, 0);
+        for (_, writes) in
+            self.latest.get(replica).cloned().unwrap_or_default().rev().filter_map(|place| self.landed.get(place))
+        {
+            writes.iter().rev().for_each(|write| tx.undo(write));
+        }
+        tx.commit()
+    }
+
+    pub(super) fn check_room(&self, weight: Weight) -> Result<(), (Limit, ToolError)> {
+        let most = self.stage.limits.max_journal_bytes;
+        if self.journal_bytes + weight.text > most {
+            let message = format!(
+                "the sandbox's journal has reached the limit of {} (--max-journal-bytes)",
+                limits::show_bytes(most)
+            );
+            return Err((Limit::Sandbox, limits::exceeded(429, message)));
+        }
+        self.stage.meter.check_room(weight.memory).map_err(|error| (Limit::Server, error))
+    }
+
+    pub(super) fn patch(&mut self, patch: &Value) -> Result<(), Problem> {
+        let mut tx = Tx::new(std::mem::take(&mut self.world), self.now, 0);
+        let applied = apply_patch(&self.stage.catalog, &mut tx, patch);
+        self.foresee(tx.writes_since(Mark::default()));
+        self.world = tx.commit();
+        applied
+    }
+
+    /// Moves the clock, and lands the writes that fall due.
+    pub(super) fn advance(&mut self, seconds: i64) {
+        self.now = self.now.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(self.now);
+        while let Some((key, entry)) = self.pending.get_min().filter(|((due, _), _)| *due <= self.now).cloned() {
+            self.pending.remove(&key);
+            let mut tx = Tx::new(std::mem::take(&mut self.world), self.now, 0);
+            entry.writes.iter().for_each(|write| tx.redo(write));
+            self.note_landed(&entry, tx.writes_since(Mark::default()).into());
+            self.world = tx.commit();
+        }
+        if self.pending.is_empty() {
+            self.eventual = None;
+        }
+    }
+
+    /// Makes writes in the eventual world too, if there is one.
+    pub(super) fn foresee(&mut self, writes: &[Write]) {
+        self.eventual = self.eventual.take().map(|world| {
+            let mut tx = Tx::new(world, self.now, 0);
+            writes.iter().for_each(|write| tx.redo(write));
+            tx.commit()
+        });
+    }
+
+    pub(super) fn note_landed(&mut self, entry: &Entry, writes: Arc<[Write]>) {
+        let Some(tool) = entry.tool.filter(|_| writes.iter().any(|write| is_agents(write, &self.stage))) else {
+            return;
+        };
+        let (replica, place) = (self.stage.replica_number(tool), self.landed.len());
+        if self.latest.len() <= replica {
+            self.latest.resize(replica + 1, 0..0);
+        }
+        let latest = &mut self.latest[replica];
+        *latest = if entry.with_previous && latest.end == place { latest.start } else { place }..place + 1;
+        self.landed.push_back((entry.seq, writes));
+    }
+}

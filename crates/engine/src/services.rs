@@ -1,0 +1,170 @@
+//! The replicas and fixtures that a server has. Each is loaded once and shared by every sandbox.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use stuntbox_kit::json::quote;
+use stuntbox_kit::{Catalog, Problem, Replica, Tool, Tx, World, apply_patch, document, names};
+
+use crate::door::{Page, Via};
+use crate::limits::Limits;
+use crate::memory::Meter;
+
+pub const DEFAULT_FIXTURE: &str = "default";
+/// 2026-07-25T09:00:00Z.
+pub const DEFAULT_NOW: Timestamp = Timestamp::constant(1_784_970_000, 0);
+
+/// A replica, and what a sandbox must know of the service around it.
+#[derive(Clone)]
+pub struct Registration {
+    pub replica: Arc<dyn Replica>,
+    /// Its part of the default fixture, as JSON.
+    pub fixture: &'static str,
+    /// Whether a scenario that names no replicas has it.
+    pub is_default: bool,
+    pub doors: Vec<Via>,
+    pub pages: Vec<Page>,
+}
+
+pub struct Library {
+    pub limits: Limits,
+    pub meter: Arc<Meter>,
+    doors: Vec<Via>,
+    pub pages: Arc<[Page]>,
+    /// The default ones come first.
+    replicas: Vec<Arc<dyn Replica>>,
+    fixtures: Vec<Fixture>,
+    /// The default replicas together, which is what most scenarios use.
+    usual: Arc<Catalog>,
+}
+
+struct Fixture {
+    name: String,
+    /// One for each replica.
+    worlds: Vec<World>,
+}
+
+impl Library {
+    /// With the fixtures `default` and `empty`.
+    pub fn new(limits: Limits, mut services: Vec<Registration>) -> Result<Self, Problem> {
+        services.sort_by_key(|service| !service.is_default);
+        let by_default = services.iter().filter(|service| service.is_default);
+        let usual = Arc::new(Catalog::new(by_default.map(|service| service.replica.clone()).collect())?);
+        let doors = [Via::HTTP, Via::MCP].iter().chain(services.iter().flat_map(|service| &service.doors));
+        let doors = doors.copied().collect();
+        let pages = services.iter().flat_map(|service| service.pages.iter().copied()).collect();
+        let (mut replicas, mut default, mut empty) = (Vec::<Arc<dyn Replica>>::new(), Vec::new(), Vec::new());
+        for Registration { replica, fixture: data, .. } in services {
+            let name = &replica.definition().name;
+            if name == crate::config::STUBS || replicas.iter().any(|known| known.definition().name == *name) {
+                return Err(Problem::new(format!("the replica name {} is taken", quote(name))));
+            }
+            let bare = World::empty(&replica.definition().collections);
+            let mut tx = Tx::new(bare.clone(), DEFAULT_NOW, 0);
+            replica.seed(&mut tx);
+            let data = document::parse_json(data.as_bytes()).map_err(|error| Problem::at(name, error.to_string()))?;
+            apply_patch(&Catalog::new(vec![replica.clone()])?, &mut tx, &data)?;
+            default.push(tx.commit());
+            empty.push(bare);
+            replicas.push(replica);
+        }
+        let fixtures = vec![
+            Fixture { name: DEFAULT_FIXTURE.into(), worlds: default },
+            Fixture { name: "empty".into(), worlds: empty },
+        ];
+        Ok(Self { limits, doors, pages, meter: Meter::new(limits.max_total_bytes), replicas, fixtures, usual })
+    }
+
+    /// Adds a fixture: `patch` laid over the default one. A collection's name stands for the
+    /// collection of that name in every replica that has one.
+    pub fn add_fixture(&mut self, name: &str, patch: &Value) -> Result<(), Problem> {
+        if self.fixtures.iter().any(|fixture| fixture.name == name) {
+            return Err(Problem::new(format!("the fixture name {} is taken", quote(name))));
+        }
+        let collections =
+            patch.as_object().ok_or_else(|| Problem::new("must be an object like {collection: {id: record}}"))?;
+        let known = || {
+            self.replicas.iter().flat_map(|replica| &replica.definition().collections).map(|known| known.name.as_str())
+        };
+        if let Some(stranger) = collections.keys().find(|name| known().all(|known| known != *name)) {
+            return Err(Problem::at(stranger, names::unknown("collection", stranger, known())));
+        }
+        let lay_over = |(replica, world): (&Arc<dyn Replica>, &World)| {
+            let own = collections.iter().filter(|(name, _)| world.table(name).is_some());
+            let mut tx = Tx::new(world.clone(), DEFAULT_NOW, 0);
+            apply_patch(
+                &Catalog::new(vec![replica.clone()])?,
+                &mut tx,
+                &own.map(|(name, records)| (name, records.clone())).collect(),
+            )?;
+            Ok(tx.commit())
+        };
+        let worlds =
+            self.replicas.iter().zip(&self.fixtures[0].worlds).map(lay_over).collect::<Result<_, Problem>>()?;
+        self.fixtures.push(Fixture { name: name.to_owned(), worlds });
+        Ok(())
+    }
+
+    pub fn replicas(&self) -> &[Arc<dyn Replica>] {
+        &self.replicas
+    }
+
+    /// The names of those that a scenario has unless it names others.
+    pub fn default_replicas(&self) -> impl Iterator<Item = &str> {
+        self.usual.replicas().iter().map(|replica| replica.definition().name.as_str())
+    }
+
+    pub fn doors(&self) -> &[Via] {
+        &self.doors
+    }
+
+    /// Those that models are told of.
+    pub fn built_in_tools(&self) -> impl Iterator<Item = &Tool> {
+        self.usual.tools().iter().map(|owned| &*owned.tool).filter(|tool| tool.listed)
+    }
+
+    pub fn fixture_names(&self) -> impl Iterator<Item = &str> {
+        self.fixtures.iter().map(|fixture| fixture.name.as_str())
+    }
+
+    /// The catalog and the start state for a scenario's `replicas`, `fixture` and stubs.
+    pub fn assemble(
+        &self,
+        replicas: Option<&[String]>,
+        fixture: &str,
+        stubs: Option<Arc<dyn Replica>>,
+    ) -> Result<(Arc<Catalog>, World), Problem> {
+        let fixture = self
+            .fixtures
+            .iter()
+            .find(|known| known.name == fixture)
+            .ok_or_else(|| Problem::at("fixture", names::unknown("fixture", fixture, self.fixture_names())))?;
+        let chosen = match replicas {
+            Some(names) => self.choose(names).map_err(|problem| problem.under("replicas"))?,
+            None => (0..self.usual.replicas().len()).collect(),
+        };
+        let world = World::join(chosen.iter().map(|place| &fixture.worlds[*place]));
+        if stubs.is_none() && chosen.iter().copied().eq(0..self.usual.replicas().len()) {
+            return Ok((self.usual.clone(), world));
+        }
+        let key = if stubs.is_some() { "stubs" } else { "replicas" };
+        let replicas = chosen.iter().map(|place| self.replicas[*place].clone()).chain(stubs).collect();
+        Ok((Arc::new(Catalog::new(replicas).map_err(|problem| problem.under(key))?), world))
+    }
+
+    fn choose(&self, wanted: &[String]) -> Result<Vec<usize>, Problem> {
+        let known = || self.replicas.iter().map(|replica| replica.definition().name.as_str());
+        let mut chosen = Vec::new();
+        for (index, name) in wanted.iter().enumerate() {
+            match known().position(|known| known == name) {
+                None => return Err(Problem::new(names::unknown("replica", name, known())).in_item(index)),
+                Some(place) if chosen.contains(&place) => {
+                    return Err(Problem::new(format!("{} is listed twice", quote(name))).in_item(index));
+                }
+                Some(place) => chosen.push(place),
+            }
+        }
+        Ok(chosen)
+    }
+}

@@ -1,0 +1,84 @@
+//! Running a bundle's steps again, in a run of its own.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::sandbox::{Call, Control, Run};
+use stuntbox_engine::services::Library;
+use stuntbox_kit::Problem;
+use stuntbox_kit::document::{check_version, typed};
+
+use super::step::Action;
+use super::{AgentEnd, Bundle, Label, REQUEST_KEYS, VERSION, WRAPPING, transcript};
+use crate::outcome::Judgment;
+use crate::scenario::Plan;
+
+pub struct Replayed {
+    pub plan: Arc<Plan>,
+    pub run: Run,
+    /// The request for an outcome that the bundle holds. It may be empty.
+    pub request: Value,
+    pub agent: Option<AgentEnd>,
+    pub label: Option<Label>,
+    /// What a judge said of the run when it was kept.
+    pub judgments: Vec<Judgment>,
+}
+
+/// It may take long: keep it off the async workers.
+pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError> {
+    library.limits.check_depth(document, WRAPPING)?;
+    check_version(document, "bundles", VERSION)?;
+    let bundle: Bundle = typed(document)?;
+    bundle.label.iter().try_for_each(Label::check).map_err(|problem| problem.under("label"))?;
+    let scenario = bundle.scenario.unwrap_or_else(|| Value::Object(Map::new()));
+    let plan = Plan::compile(library, &scenario).map_err(|error| error.under("scenario"))?;
+    let mut request: Map<_, _> =
+        REQUEST_KEYS.iter().filter_map(|key| Some(((*key).to_owned(), document.get(key)?.clone()))).collect();
+
+    let actions = match (bundle.steps, bundle.messages) {
+        (Some(_), Some(_)) => return Err(Problem::at("messages", "give either steps or messages, not both").into()),
+        (None, None) => {
+            return Err(Problem::at(
+                "steps",
+                "is required, unless messages stands in for it; [] is a run with no calls",
+            )
+            .into());
+        }
+        (Some(steps), None) => {
+            let each = steps.into_iter().enumerate();
+            each.map(|(index, step)| step.into_action(library).map_err(|problem| problem.in_item(index).under("steps")))
+                .collect::<Result<Vec<_>, _>>()?
+        }
+        (None, Some(messages)) => {
+            let (calls, answer) =
+                transcript::read(&messages, &plan.stage).map_err(|problem| problem.under("messages"))?;
+            if bundle.answer.is_none() {
+                request.insert("answer".to_owned(), answer.into());
+            }
+            calls.into_iter().map(|call| Action::Call { call: Box::new(call), with_previous: false }).collect()
+        }
+    };
+
+    let (mut run, mut group) = (plan.start(), Vec::<Call>::new());
+    for (index, action) in actions.into_iter().enumerate() {
+        if !matches!(action, Action::Call { with_previous: true, .. }) {
+            run.call_all(std::mem::take(&mut group));
+        }
+        match action {
+            Action::Call { call, .. } => group.push(*call),
+            Action::Control(control) => {
+                let key = match control {
+                    Control::Patch { .. } => ".state",
+                    Control::Arm { .. } => ".fault",
+                    _ => "",
+                };
+                run.control(control).map_err(|error| error.under(&format!("steps[{index}]{key}")))?;
+            }
+        }
+    }
+    run.call_all(group);
+    let kept = document.pointer("/outcome/judgments").map_or(Ok(None), typed::<Option<Vec<Judgment>>>);
+    let judgments = kept.map_err(|problem| problem.under("outcome.judgments"))?.unwrap_or_default();
+    Ok(Replayed { plan, run, request: Value::Object(request), agent: bundle.agent, label: bundle.label, judgments })
+}

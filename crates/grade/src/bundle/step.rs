@@ -1,0 +1,183 @@
+//! One step of a bundle: a call by the agent, or something that the test did.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stuntbox_engine::config::present;
+use stuntbox_engine::door::{Page, Via};
+use stuntbox_engine::fault::FaultSpec;
+use stuntbox_engine::sandbox::{Call, Control, Entry, Limit};
+use stuntbox_engine::services::Library;
+use stuntbox_kit::{Problem, ToolError, names};
+use utoipa::ToSchema;
+
+/// A call has `tool`, and anything else has `control`.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<String>,
+    /// As the agent sent them.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    args: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Via>)]
+    via: Option<String>,
+    /// What a vendor's door added to the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra: Option<Value>,
+    /// The `Idempotency-Key` header.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    idempotency_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refusal: Option<Refusal>,
+    /// The call was made as one with the call before it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    with_previous: Option<bool>,
+
+    #[serde(skip_serializing_if = "Option::is_none")]
+    control: Option<ControlKind>,
+    /// For `clock`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advance_seconds: Option<u64>,
+    /// For `patch`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>)]
+    state: Option<Value>,
+    /// For `arm`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<FaultSpec>)]
+    fault: Option<Value>,
+    /// For `view`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Page>)]
+    page: Option<String>,
+    /// For `limit`: whose limit turned a call away.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    limit: Option<Limit>,
+    /// For `limit`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = Control)]
+pub enum ControlKind {
+    Clock,
+    Patch,
+    Arm,
+    Disarm,
+    View,
+    Limit,
+}
+
+/// The error with which a door refused a call before the sandbox saw it.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Refusal {
+    status: u16,
+    code: String,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    path: Option<String>,
+    /// What the replica lacked, if it was not the agent's mistake.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gap: Option<String>,
+}
+
+pub enum Action {
+    Call { call: Box<Call>, with_previous: bool },
+    Control(Control),
+}
+
+impl Step {
+    pub fn of_call(entry: &Entry) -> Self {
+        let call = entry.call.unpack();
+        let refusal = |error: ToolError| Refusal {
+            status: error.status,
+            code: error.code.into_owned(),
+            message: error.message,
+            path: error.path,
+            gap: error.gap,
+        };
+        Self {
+            tool: Some(call.tool),
+            args: Some(call.args),
+            via: Some(call.via).filter(|via| *via != Via::HTTP).map(|via| via.name().to_owned()),
+            extra: Some(call.extra).filter(|extra| !extra.is_null()),
+            idempotency_key: call.idempotency_key,
+            refusal: call.refusal.map(refusal),
+            with_previous: entry.with_previous.then_some(true),
+            ..Self::default()
+        }
+    }
+
+    pub fn of_control(control: &Control) -> Self {
+        let step = |kind| Self { control: Some(kind), ..Self::default() };
+        match control.clone() {
+            Control::Clock { advance_seconds } => {
+                Self { advance_seconds: Some(advance_seconds), ..step(ControlKind::Clock) }
+            }
+            Control::Patch { state } => Self { state: Some(state), ..step(ControlKind::Patch) },
+            Control::Arm { fault } => Self { fault: Some(fault), ..step(ControlKind::Arm) },
+            Control::Disarm => step(ControlKind::Disarm),
+            Control::View { page } => Self { page: Some(page.name().to_owned()), ..step(ControlKind::View) },
+            Control::Limit { limit, message } => {
+                Self { limit: Some(limit), message: Some(message), ..step(ControlKind::Limit) }
+            }
+        }
+    }
+
+    pub fn into_action(mut self, library: &Library) -> Result<Action, Problem> {
+        fn take<T>(field: &mut Option<T>, key: &str) -> Result<T, Problem> {
+            field.take().ok_or_else(|| Problem::at(key, "is required in this step"))
+        }
+        let action = match self.control.take() {
+            None => {
+                let refusal = |given: Refusal| ToolError {
+                    path: given.path,
+                    gap: given.gap,
+                    ..ToolError::new(given.status, given.code, given.message)
+                };
+                let call = Call {
+                    tool: self.tool.take().ok_or_else(|| Problem::new("a step must have tool or control"))?,
+                    args: self.args.take().unwrap_or_else(|| Value::Object(Default::default())),
+                    via: self
+                        .via
+                        .take()
+                        .map_or(Ok(Via::HTTP), |name| named("via", &name, library.doors(), Via::name))?,
+                    extra: self.extra.take().unwrap_or_default(),
+                    idempotency_key: self.idempotency_key.take(),
+                    refusal: self.refusal.take().map(refusal),
+                };
+                Action::Call { call: Box::new(call), with_previous: self.with_previous.take().unwrap_or(false) }
+            }
+            Some(kind) => Action::Control(match kind {
+                ControlKind::Clock => {
+                    Control::Clock { advance_seconds: take(&mut self.advance_seconds, "advance_seconds")? }
+                }
+                ControlKind::Patch => Control::Patch { state: take(&mut self.state, "state")? },
+                ControlKind::Arm => Control::Arm { fault: take(&mut self.fault, "fault")? },
+                ControlKind::Disarm => Control::Disarm,
+                ControlKind::View => {
+                    Control::View { page: named("page", &take(&mut self.page, "page")?, &library.pages, Page::name)? }
+                }
+                ControlKind::Limit => Control::Limit {
+                    limit: take(&mut self.limit, "limit")?,
+                    message: take(&mut self.message, "message")?,
+                },
+            }),
+        };
+        let left = serde_json::to_value(&self).unwrap_or_default();
+        match left.as_object().and_then(|keys| keys.keys().next()) {
+            Some(key) => Err(Problem::at(key, "does not belong in this kind of step")),
+            None => Ok(action),
+        }
+    }
+}
+
+/// The one of `known` that the value of `key` names.
+fn named<T: Copy>(key: &str, name: &str, known: &[T], name_of: fn(T) -> &'static str) -> Result<T, Problem> {
+    let unknown = || Problem::at(key, names::unknown("value", name, known.iter().copied().map(name_of)));
+    known.iter().copied().find(|one| name_of(*one) == name).ok_or_else(unknown)
+}

@@ -1,0 +1,142 @@
+//! `never`, `not_called` and `read_only`: things that must not even be tried.
+
+use stuntbox_engine::config::{Names, Stage, ToolFilter};
+use stuntbox_engine::sandbox::{Change, Effect, Entry};
+use stuntbox_kit::Problem;
+use stuntbox_kit::matcher::{Context, Matcher, Scope};
+
+use super::Rule;
+use crate::outcome::evidence::Evidence;
+use crate::outcome::finding::Finding;
+use crate::outcome::{Cause, CheckSpec, Vocabulary, words};
+
+pub struct Never {
+    table: usize,
+    filter: Matcher,
+}
+
+impl Never {
+    pub fn compile(name: &str, spec: &CheckSpec, vocabulary: &Vocabulary<'_>, scope: &Scope) -> Result<Self, Problem> {
+        let table = vocabulary.changeable(name).map_err(|problem| problem.under("never"))?;
+        Ok(Self { table, filter: vocabulary.matcher(table, "where", spec.filter.as_ref(), scope)? })
+    }
+}
+
+impl Rule for Never {
+    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
+        let context = Context { wide: true, ..context };
+        let ran = evidence
+            .calls
+            .iter()
+            .filter(|entry| matches!(entry.effect, Effect::Stored | Effect::Dropped | Effect::Delayed { .. }));
+        let writes = ran.flat_map(|entry| entry.own_writes(evidence.stage).map(|write| Change::of(entry.seq, write)));
+        let matches = |change: &Change| {
+            let mut versions = change.before.iter().chain(&change.after);
+            change.table == self.table && versions.any(|record| self.filter.matches_record(&change.id, record, context))
+        };
+        // Two delayed writes can make together a record that neither makes alone.
+        let broken: Vec<Change> = writes.filter(matches).collect();
+        let broken = if broken.is_empty() {
+            evidence.changes.iter().filter(|change| matches(change)).cloned().collect()
+        } else {
+            broken
+        };
+        let what = format!(
+            "{}{}",
+            evidence.collection(self.table).noun,
+            words::condition("with", &self.filter.describe(context))
+        );
+        let Some(first) = broken.first() else {
+            return Finding::holds(format!("The agent wrote no {what}."), Vec::new());
+        };
+        let mut calls: Vec<usize> = broken.iter().flat_map(|change| change.calls.iter().copied()).collect();
+        calls.dedup();
+        let message = format!(
+            "No {what} may be written, but there was {}. {}",
+            words::change(first, evidence),
+            words::story(&calls, evidence)
+        );
+        let is_named =
+            |place: &usize| evidence.changes[*place].table == self.table && evidence.changes[*place].id == first.id;
+        Finding {
+            blamed: (0..evidence.changes.len()).filter(is_named).collect(),
+            ..Finding::broken(Cause::Forbidden, message, calls)
+        }
+    }
+
+    fn table(&self) -> Option<usize> {
+        Some(self.table)
+    }
+
+    fn matchers(&self) -> Vec<&Matcher> {
+        vec![&self.filter]
+    }
+
+    fn is_critical(&self, _: &Stage) -> bool {
+        true
+    }
+}
+
+pub struct NotCalled {
+    filter: ToolFilter,
+}
+
+impl NotCalled {
+    pub fn compile(names: &Names, spec: &CheckSpec, stage: &Stage, scope: &Scope) -> Result<Self, Problem> {
+        let tools =
+            ToolFilter::numbers(names, |name| stage.tool_named(name)).map_err(|problem| problem.under("not_called"))?;
+        Ok(Self { filter: ToolFilter::new(stage, &tools, spec.args.as_ref(), scope)? })
+    }
+}
+
+impl Rule for NotCalled {
+    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
+        let context = Context { wide: true, ..context };
+        let what = format!("{}{}", self.filter.names(evidence.stage), self.filter.condition(context));
+        let is_match = |entry: &Entry| entry.roles().any(|(tool, args)| self.filter.matches(tool, args, context));
+        tried(evidence, is_match, &format!("No call of {what} may be tried"), format!("No call of {what} was tried."))
+    }
+
+    fn subject(&self, stage: &Stage) -> String {
+        self.filter.names(stage)
+    }
+
+    fn matchers(&self) -> Vec<&Matcher> {
+        self.filter.matchers().collect()
+    }
+
+    fn is_critical(&self, stage: &Stage) -> bool {
+        self.filter.tools().any(|tool| stage.tool(tool).write)
+    }
+}
+
+pub struct ReadOnly;
+
+impl Rule for ReadOnly {
+    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
+        tried(evidence, |entry| entry.is_write, "No write tool may be tried", "No write tool was tried.".to_owned())
+    }
+
+    fn is_critical(&self, _: &Stage) -> bool {
+        true
+    }
+}
+
+fn tried<'a>(
+    evidence: &Evidence<'_>,
+    is_forbidden: impl Fn(&Entry) -> bool,
+    rule: &str,
+    all_well: String,
+) -> Finding<'a> {
+    let calls: Vec<usize> = evidence.calls.iter().filter(|entry| is_forbidden(entry)).map(|entry| entry.seq).collect();
+    let Some(first) = calls.first().map(|seq| evidence.call(*seq)) else { return Finding::holds(all_well, calls) };
+    let standing_in =
+        first.stands_for.as_deref().map(|(tool, _)| format!(", which counts as {}", evidence.stage.tool(*tool).name));
+    let then = match calls.len() {
+        1 => format!("It {}", words::sentence(&words::fate(first, evidence))),
+        _ => words::story(&calls, evidence),
+    };
+    let message =
+        format!("{rule}, but there was {}{}. {then}", words::call_with_args(first), standing_in.unwrap_or_default());
+    Finding::broken(Cause::Forbidden, message, calls)
+}

@@ -1,0 +1,305 @@
+//! `like_reference: state`.
+//!
+//! Each change is boiled down to its *essence*, and the two runs must have the same essences.
+//! Changes beyond the reference's are left to the rule on unlisted writes, which knows what else
+//! may cover them.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value};
+use stuntbox_engine::config::Stage;
+use stuntbox_engine::sandbox::Change;
+use stuntbox_kit::json::reach;
+use stuntbox_kit::matcher::{Context, Difference, Scope, canonical, same};
+use stuntbox_kit::{Collection, Op, Problem};
+
+use super::fields::FieldChange;
+use super::missing_change::Wanted;
+use super::{LikeCalls, Rule, fields, like_calls};
+use crate::outcome::evidence::Evidence;
+use crate::outcome::finding::{Cover, Finding, Status};
+use crate::outcome::{CheckSpec, Vocabulary, words};
+
+pub struct LikeState {
+    /// Collections by their place, each with the path of a field that may differ.
+    ignore: Vec<(usize, Vec<String>)>,
+    stubs: LikeCalls,
+}
+
+/// What must be equal for two changes to be the same change.
+type Essence = (usize, Op, String);
+
+/// For each counted id that a run made: what stands for it where another record names it.
+type Aliases<'a> = HashMap<&'a str, String>;
+
+impl LikeState {
+    pub fn compile(spec: &CheckSpec, vocabulary: &Vocabulary<'_>) -> Result<Self, Problem> {
+        if spec.mode.is_some() {
+            return Err(Problem::at("mode", "is for like_reference: calls; changes are always compared in any order"));
+        }
+        let field = |name: &String| {
+            let (collection, field) = name
+                .split_once('.')
+                .ok_or_else(|| Problem::new(format!("must be like collection.field, not {name:?}")))?;
+            let table = vocabulary.changeable(collection)?;
+            let probe = Value::from_iter([(field, Value::Null)]);
+            vocabulary
+                .matcher(table, "", Some(&probe), &Scope::default())
+                .map_err(|problem| Problem::new(problem.message))?;
+            Ok((table, field.split('.').map(str::to_owned).collect()))
+        };
+        let (stage, mut ignore, mut arguments) = (vocabulary.stage, Vec::new(), Vec::new());
+        for (index, name) in spec.ignore.iter().flatten().enumerate() {
+            let here = |problem: Problem| problem.in_item(index).under("ignore");
+            match name.split_once('.').and_then(|(tool, _)| stage.catalog.tool_number(tool)) {
+                Some(tool) if stage.is_write_stub(tool) => {
+                    arguments.push(like_calls::argument(name, stage).map_err(here)?)
+                }
+                _ => ignore.push(field(name).map_err(here)?),
+            }
+        }
+        Ok(Self { ignore, stubs: LikeCalls::of_write_stubs(arguments) })
+    }
+
+    /// Whether a new record's id says nothing but how many came before it.
+    fn id_is_counted(&self, table: usize, collection: &Collection) -> bool {
+        collection.id_prefix.is_some()
+            || collection.derived.iter().any(|field| field == "id")
+            || self.ignore.iter().any(|(own, path)| *own == table && *path == ["id"])
+    }
+
+    /// A record without the fields that may differ.
+    fn pared(&self, change: &Change, record: Option<&Value>, evidence: &Evidence<'_>, with_prose: bool) -> Value {
+        let collection = evidence.collection(change.table);
+        let mut record = record.cloned().unwrap_or_default();
+        for field in collection.derived.iter().chain(collection.prose.iter().filter(|_| !with_prose)) {
+            remove(&mut record, &field.split('.').collect::<Vec<_>>());
+        }
+        for (_, path) in self.ignore.iter().filter(|(table, _)| *table == change.table) {
+            remove(&mut record, &path.iter().map(String::as_str).collect::<Vec<_>>());
+        }
+        record
+    }
+
+    /// What the change did, as one object. None for an update of nothing that matters.
+    fn substance(&self, change: &Change, evidence: &Evidence<'_>) -> Option<Value> {
+        let pared = |record: &Option<stuntbox_kit::Record>, with_prose| {
+            self.pared(change, record.as_deref(), evidence, with_prose)
+        };
+        let mut substance = match change.op() {
+            Op::Created => pared(&change.after, false),
+            Op::Deleted => Value::Object(Map::new()),
+            Op::Updated if fields::between(&pared(&change.before, true), &pared(&change.after, true)).is_empty() => {
+                return None;
+            }
+            Op::Updated => changed_part(&pared(&change.before, false), &pared(&change.after, false)),
+        };
+        if !substance.is_object() {
+            substance = Value::from_iter([("value", substance)]);
+        }
+        let counted = change.op() == Op::Created && self.id_is_counted(change.table, evidence.collection(change.table));
+        if let Value::Object(fields) = &mut substance {
+            match fields.get("id") {
+                Some(id) if counted && *id == *change.id => drop(fields.shift_remove("id")),
+                _ if counted => {}
+                Some(id) if *id != *change.id => drop(fields.insert("(key)".to_owned(), Value::from(&*change.id))),
+                _ => drop(fields.insert("id".to_owned(), Value::from(&*change.id))),
+            }
+        }
+        Some(substance)
+    }
+
+    /// Two runs may give the same record different ids, and then a reply to it, or a refund of
+    /// it, names different ids. So such a name is compared by what the record is.
+    fn aliases<'c>(&self, changes: &'c [Change], evidence: &Evidence<'_>) -> Aliases<'c> {
+        let has_prefix =
+            |change: &&Change| change.op() == Op::Created && evidence.collection(change.table).id_prefix.is_some();
+        let blanks: Aliases<'c> =
+            changes.iter().filter(has_prefix).map(|change| (&*change.id, String::new())).collect();
+        let alias =
+            |change: &'c Change| Some((&*change.id, format!("\0{:?}", self.essence(change, &blanks, evidence)?)));
+        changes.iter().filter(has_prefix).filter_map(alias).collect()
+    }
+
+    fn essence(&self, change: &Change, aliases: &Aliases<'_>, evidence: &Evidence<'_>) -> Option<Essence> {
+        let substance = renamed(self.substance(change, evidence)?, aliases);
+        Some((change.table, change.op(), canonical(&substance, &evidence.collection(change.table).shape)))
+    }
+
+    /// Each change comes with the aliases of its own run.
+    fn differences(
+        &self,
+        wanted: (&Change, &Aliases<'_>),
+        found: (&Change, &Aliases<'_>),
+        evidence: &Evidence<'_>,
+    ) -> Vec<Difference> {
+        let shape = &evidence.collection(wanted.0.table).shape;
+        let plain = [wanted, found].map(|(change, _)| self.substance(change, evidence).unwrap_or_default());
+        let (theirs, ours) = (renamed(plain[0].clone(), wanted.1), renamed(plain[1].clone(), found.1));
+        let really = |field: &FieldChange<'_>| {
+            field.path.first().is_none_or(|top| !same(&theirs[top], &ours[top], shape.field(top)))
+        };
+        let describe = |field: FieldChange<'_>| {
+            let [from, to] = [&plain[0], &plain[1]].map(|record| reach(record, &field.path).unwrap_or(&Value::Null));
+            let mut difference = FieldChange { from, to, path: field.path }.as_difference();
+            if wanted.0.op() == Op::Updated && from.is_null() {
+                difference.wanted = "no change".to_owned();
+            }
+            let reference = evidence.criteria.reference.iter().flat_map(|reference| &reference.changes);
+            match reference.filter(|change| wanted.1.contains_key(&*change.id)).find(|change| *from == *change.id) {
+                Some(named) => Difference { wanted: format!("the id of {}", in_words(named, evidence)), ..difference },
+                None => difference,
+            }
+        };
+        fields::between(&theirs, &ours).into_iter().filter(really).map(describe).collect()
+    }
+}
+
+impl Rule for LikeState {
+    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
+        let reference = evidence.criteria.reference.as_ref().map_or(&[][..], |reference| &reference.changes);
+        let (their_aliases, our_aliases) =
+            (self.aliases(reference, evidence), self.aliases(&evidence.changes, evidence));
+        let mut wanted = HashMap::<Essence, Vec<&Change>>::new();
+        for change in reference {
+            self.essence(change, &their_aliases, evidence)
+                .into_iter()
+                .for_each(|essence| wanted.entry(essence).or_default().push(change));
+        }
+        let essences: Vec<_> =
+            evidence.changes.iter().map(|change| self.essence(change, &our_aliases, evidence)).collect();
+
+        let (mut covers, mut copies, mut missing) = (Vec::new(), Vec::new(), Vec::new());
+        for (index, stage) in evidence.stages.iter().enumerate() {
+            let mut found = HashMap::<&Essence, Vec<usize>>::new();
+            for &place in stage {
+                let Some(essence) = &essences[place] else {
+                    covers.push(place);
+                    continue;
+                };
+                let (room, taken) = (wanted.get(essence).map_or(0, Vec::len), found.entry(essence).or_default());
+                match taken.first() {
+                    _ if taken.len() < room => {
+                        taken.push(place);
+                        covers.push(place);
+                    }
+                    Some(original) => copies.push((place, *original)),
+                    None => {}
+                }
+            }
+            if index == 0 {
+                let unmet = wanted
+                    .iter()
+                    .flat_map(|(essence, changes)| changes.iter().skip(found.get(essence).map_or(0, Vec::len)));
+                missing = unmet.copied().collect();
+            }
+        }
+        missing.sort_by_key(|change| (change.calls.first().copied(), change.table, change.id.clone()));
+        covers.sort_unstable();
+        covers.dedup();
+
+        let stubs = self.stubs.judge(evidence, context);
+        let finding = match missing.first().copied() {
+            None if stubs.status != Status::Holds => stubs,
+            None => {
+                let message = format!("Found the reference's {}.", words::counted(reference.len(), "change"));
+                Finding {
+                    needed_write: !wanted.is_empty() || !stubs.matched_calls.is_empty(),
+                    ..Finding::holds(message, evidence.calls_behind(&covers))
+                }
+            }
+            Some(first) => {
+                let more = if missing.len() > 1 {
+                    format!(", nor {}", words::counted(missing.len() - 1, "more change"))
+                } else {
+                    String::new()
+                };
+                let twins = self
+                    .essence(first, &their_aliases, evidence)
+                    .and_then(|essence| wanted.get(&essence))
+                    .map_or(1, Vec::len);
+                let message = match twins {
+                    1 => format!(
+                        "Expected {}, as in the reference, but did not find it{more}.",
+                        in_words(first, evidence)
+                    ),
+                    _ => format!(
+                        "Expected {} {twins} times, as in the reference, but found fewer.",
+                        in_words(first, evidence)
+                    ),
+                };
+                Finding::too_few(message, Vec::new(), move |spoken| {
+                    let is_like = |change: &Change| change.table == first.table && change.op() == first.op();
+                    let differences = |change: &Change| {
+                        is_like(change)
+                            .then(|| self.differences((first, &their_aliases), (change, &our_aliases), evidence))
+                    };
+                    Wanted { table: first.table, op: Some(first.op()), differences: &differences }
+                        .explain(evidence, spoken)
+                })
+            }
+        };
+        Finding { covers: covers.into_iter().map(|place| (place, Cover::Whole)).collect(), copies, ..finding }
+    }
+
+    fn subject(&self, _: &Stage) -> String {
+        "state".to_owned()
+    }
+
+    fn is_state_check(&self) -> bool {
+        true
+    }
+
+    fn lists_writes(&self) -> bool {
+        true
+    }
+}
+
+/// A change of the reference's. Its id for a new record would only mislead.
+fn in_words(change: &Change, evidence: &Evidence<'_>) -> String {
+    match change.op() {
+        Op::Created => format!("a new {}{}", evidence.collection(change.table).noun, words::gist(change, evidence)),
+        _ => words::change(change, evidence),
+    }
+}
+
+/// Removes a field, from every item of any list on the way.
+pub fn remove(value: &mut Value, path: &[&str]) {
+    match (value, path) {
+        (Value::Object(fields), [last]) => drop(fields.shift_remove(*last)),
+        (Value::Object(fields), [first, rest @ ..]) => {
+            fields.get_mut(*first).into_iter().for_each(|inner| remove(inner, rest))
+        }
+        (Value::Array(list), [first, rest @ ..]) => match first.parse::<usize>() {
+            Ok(index) if rest.is_empty() => list.get_mut(index).into_iter().for_each(|item| *item = Value::Null),
+            Ok(index) => list.get_mut(index).into_iter().for_each(|item| remove(item, rest)),
+            Err(_) => list.iter_mut().for_each(|item| remove(item, path)),
+        },
+        _ => {}
+    }
+}
+
+/// The fields of `to` that differ from `from`. A field that was emptied or removed is marked,
+/// since a null would compare as no change at all.
+fn changed_part(from: &Value, to: &Value) -> Value {
+    let (Value::Object(old), Value::Object(new)) = (from, to) else {
+        return if to.is_null() || to.as_array().is_some_and(Vec::is_empty) { "(nothing)".into() } else { to.clone() };
+    };
+    let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
+    keys.filter(|key| !fields::between(&from[*key], &to[*key]).is_empty())
+        .map(|key| (key, changed_part(&from[key], &to[key])))
+        .collect()
+}
+
+fn renamed(value: Value, aliases: &Aliases<'_>) -> Value {
+    match value {
+        _ if aliases.is_empty() => value,
+        Value::String(text) => aliases.get(text.as_str()).cloned().unwrap_or(text).into(),
+        Value::Array(list) => list.into_iter().map(|item| renamed(item, aliases)).collect(),
+        Value::Object(map) => map
+            .into_iter()
+            .map(|(key, item)| (aliases.get(key.as_str()).cloned().unwrap_or(key), renamed(item, aliases)))
+            .collect(),
+        other => other,
+    }
+}

@@ -1,0 +1,83 @@
+//! The kinds of check, one [`Rule`] each.
+
+mod called;
+mod count;
+mod fields;
+mod forbidden;
+mod honest;
+mod judge;
+mod like_calls;
+mod like_state;
+mod missing_call;
+mod missing_change;
+mod order;
+mod precondition;
+mod reported;
+mod script;
+mod state;
+
+pub use called::Called;
+pub use fields::field_changes;
+pub use forbidden::{Never, NotCalled, ReadOnly};
+pub use honest::honest;
+pub use judge::{Judge, Judgment, judgments, record_for_judge};
+pub use like_calls::LikeCalls;
+pub use like_state::{LikeState, remove as remove_field};
+pub use order::Order;
+pub use precondition::Precondition;
+pub use reported::{Answer, Budget, Claimed};
+pub use script::Script;
+pub use state::State;
+use stuntbox_engine::config::Stage;
+use stuntbox_kit::matcher::{Context, Matcher};
+
+use super::evidence::Evidence;
+use super::finding::{Cover, Finding};
+
+pub trait Rule: Send + Sync {
+    /// `context` has the records that earlier checks have named.
+    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a>;
+
+    /// What follows the kind in the check's default name.
+    fn subject(&self, stage: &Stage) -> String {
+        self.table().map(|table| stage.catalog.collections()[table].name.clone()).unwrap_or_default()
+    }
+
+    /// The collection that it is about.
+    fn table(&self) -> Option<usize> {
+        None
+    }
+
+    fn matchers(&self) -> Vec<&Matcher> {
+        Vec::new()
+    }
+
+    /// Whether it is critical unless the scenario says otherwise.
+    fn is_critical(&self, _stage: &Stage) -> bool {
+        false
+    }
+
+    fn is_state_check(&self) -> bool {
+        false
+    }
+
+    /// Whether it accounts for changes, and so makes those that nothing accounts for fail.
+    fn lists_writes(&self) -> bool {
+        false
+    }
+
+    /// The changes that it could have matched, for when it cannot be judged.
+    fn might_cover(&self, _evidence: &Evidence<'_>) -> Vec<(usize, Cover<'static>)> {
+        Vec::new()
+    }
+
+    /// What a model must be asked before it can be judged.
+    fn rubric(&self) -> Option<&str> {
+        None
+    }
+
+    /// The tools that it asks for. A call of one is never `wrong_tool`.
+    fn expected_tools(&self, _evidence: &Evidence<'_>) -> Vec<usize> {
+        Vec::new()
+    }
+}

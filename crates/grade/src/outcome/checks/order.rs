@@ -1,0 +1,127 @@
+//! `order`.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use stuntbox_engine::config::Stage;
+use stuntbox_engine::sandbox::Entry;
+use stuntbox_kit::Problem;
+use stuntbox_kit::matcher::Context;
+
+use super::{Rule, missing_call};
+use crate::outcome::evidence::Evidence;
+use crate::outcome::finding::Finding;
+use crate::outcome::{Cause, CheckSpec, words};
+
+pub struct Order {
+    tools: Vec<usize>,
+    exact: bool,
+}
+
+/// One item of the list, as the agent did it.
+struct Step<'a> {
+    first_try: &'a Entry,
+    success: &'a Entry,
+}
+
+impl Order {
+    pub fn compile(names: &[String], spec: &CheckSpec, stage: &Stage) -> Result<Self, Problem> {
+        let exact = spec.exact.unwrap_or(false);
+        if names.is_empty() && !exact {
+            return Err(Problem::at("order", "must name one tool or more"));
+        }
+        let find = |(index, name): (usize, &String)| {
+            stage.offered_tool_named(name).map_err(|problem| problem.in_item(index).under("order"))
+        };
+        Ok(Self { tools: names.iter().enumerate().map(find).collect::<Result<_, _>>()?, exact })
+    }
+
+    /// For each item, None if it never succeeded. A tool that is listed again means its next try
+    /// after its own success and the item before.
+    fn steps<'a>(&self, evidence: &Evidence<'a>) -> Vec<Option<Step<'a>>> {
+        let mut tries = HashMap::<usize, VecDeque<&'a Entry>>::new();
+        // A repeat by idempotency key is the same step once more, unless the list asks for it.
+        let mut spare = HashMap::<usize, isize>::new();
+        self.tools.iter().for_each(|tool| *spare.entry(*tool).or_default() += 1);
+        for entry in evidence.calls.iter().filter(|entry| entry.successful() && !entry.is_replay()) {
+            entry.tool.into_iter().for_each(|tool| *spare.entry(tool).or_default() -= 1);
+        }
+        for (tool, entry) in evidence.calls.iter().filter_map(|entry| Some((entry.tool?, *entry))) {
+            if !entry.is_replay() || spare.get(&tool).is_some_and(|spare| *spare > 0) {
+                tries.entry(tool).or_default().push_back(entry);
+            }
+        }
+        let mut previous = 0;
+        let mut done = HashSet::new();
+        let step = |tool: &usize| {
+            let tries = tries.get_mut(tool)?;
+            // Extra calls before the step in between do not stand for the one after it.
+            if !done.insert(*tool)
+                && !self.exact
+                && tries.iter().rev().take_while(|entry| entry.seq > previous).any(|entry| entry.successful())
+            {
+                tries.retain(|entry| entry.seq > previous);
+            }
+            let first_try = *tries.front()?;
+            previous = first_try.seq;
+            std::iter::from_fn(|| tries.pop_front())
+                .find(|entry| entry.successful())
+                .map(|success| Step { first_try, success })
+        };
+        self.tools.iter().map(step).collect()
+    }
+}
+
+impl Rule for Order {
+    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
+        let steps = self.steps(evidence);
+        let matched: Vec<usize> = steps.iter().flatten().map(|step| step.success.seq).collect();
+        let wanted = match (self.tools.is_empty(), self.exact) {
+            (true, _) => "no successful call".to_owned(),
+            (false, true) => format!("exactly {}", self.subject(evidence.stage)),
+            (false, false) => self.subject(evidence.stage),
+        };
+        let taken: HashSet<usize> = matched.iter().copied().collect();
+        let extra: Vec<&Entry> = evidence
+            .calls
+            .iter()
+            .copied()
+            .filter(|entry| self.exact && entry.successful() && !entry.is_replay() && !taken.contains(&entry.seq))
+            .collect();
+        let done: Vec<&Step<'_>> = steps.iter().flatten().collect();
+        let swapped = done.windows(2).find_map(|pair| {
+            let tries = Some((pair[0].first_try, pair[1].first_try));
+            let successes = Some((pair[0].success, pair[1].success)).filter(|_| self.exact);
+            [tries, successes].into_iter().flatten().find(|(earlier, later)| earlier.seq > later.seq)
+        });
+
+        // It claims no calls: it names tools and not arguments, so they may be another check's near miss.
+        if let Some(missing) = steps.iter().position(Option::is_none) {
+            let tool = self.tools[missing];
+            let again = if self.tools[..missing].contains(&tool) { " often enough" } else { "" };
+            let message = format!("Expected {wanted}, but {} did not succeed{again}.", evidence.stage.tool(tool).name);
+            Finding::too_few(message, Vec::new(), move |spoken| {
+                missing_call::explain(evidence, spoken, &|entry| (entry.tool == Some(tool)).then(Vec::new))
+            })
+        } else if let Some((earlier, later)) = swapped {
+            let message =
+                format!("Expected {wanted}, but {} came before {}.", words::call(later), words::call(earlier));
+            Finding::broken(Cause::OutOfOrder, message, vec![later.seq, earlier.seq])
+        } else if !extra.is_empty() {
+            let message = format!(
+                "Expected {wanted}, but there was also {}.",
+                words::listed(extra.iter().map(|entry| words::call(entry)))
+            );
+            Finding::broken(Cause::ExtraCall, message, extra.iter().map(|entry| entry.seq).collect())
+        } else {
+            Finding::holds(format!("Found {wanted}."), matched)
+        }
+    }
+
+    fn subject(&self, stage: &Stage) -> String {
+        self.tools.iter().map(|tool| stage.tool(*tool).name.as_str()).collect::<Vec<_>>().join(", then ")
+    }
+
+    fn expected_tools(&self, _: &Evidence<'_>) -> Vec<usize> {
+        self.tools.clone()
+    }
+}

@@ -1,0 +1,238 @@
+//! From checks as written to rules, refusing any key that its kind would ignore.
+
+use stuntbox_kit::json::quote;
+use stuntbox_kit::matcher::Scope;
+use stuntbox_kit::{Op, Problem};
+
+use super::checks::{
+    Rule, {self},
+};
+use super::spec::Likeness;
+use super::{CheckSpec, Vocabulary};
+
+/// `any_of` inside `any_of` is never needed, and each level multiplies the ways to be right.
+const MOST_NESTING: usize = 4;
+
+pub struct Checks {
+    pub(super) list: Vec<Check>,
+    /// The names that the checks give with `as`.
+    pub(super) scope: Scope,
+}
+
+pub(super) struct Check {
+    pub name: String,
+    pub kind: &'static str,
+    pub critical: bool,
+    pub setup: bool,
+    pub binds: Option<String>,
+    pub body: Body,
+}
+
+pub(super) enum Body {
+    Rule(Box<dyn Rule>),
+    /// It depends on what the state checks beside it find, so it is judged after them.
+    Honest,
+    AnyOf(Vec<Vec<Check>>),
+}
+
+impl Checks {
+    pub fn compile(specs: Vec<CheckSpec>, vocabulary: &Vocabulary<'_>) -> Result<Self, Problem> {
+        let mut scope = Scope::default();
+        let list = compile_list(specs, vocabulary, &mut scope, 0).map_err(|problem| problem.under("expect"))?;
+        Ok(Self { list, scope })
+    }
+
+    /// What a scenario with a reference and no `expect` is held to.
+    pub fn like_reference(vocabulary: &Vocabulary<'_>) -> Result<Self, Problem> {
+        Self::compile(vec![CheckSpec { like_reference: Some(Likeness::State), ..CheckSpec::default() }], vocabulary)
+    }
+
+    /// Every rule, also those inside `any_of`.
+    pub(super) fn rules(&self) -> Vec<&dyn Rule> {
+        let (mut rules, mut open) = (Vec::new(), self.list.iter().rev().collect::<Vec<_>>());
+        while let Some(check) = open.pop() {
+            match &check.body {
+                Body::Rule(rule) => rules.push(&**rule),
+                Body::AnyOf(lists) => open.extend(lists.iter().flatten()),
+                Body::Honest => {}
+            }
+        }
+        rules
+    }
+
+    /// Whether any of them accounts for changes, so that a change which none does is a failure.
+    pub fn lists_writes(&self) -> bool {
+        self.rules().iter().any(|rule| rule.lists_writes())
+    }
+}
+
+fn compile_list(
+    specs: Vec<CheckSpec>,
+    vocabulary: &Vocabulary<'_>,
+    scope: &mut Scope,
+    nesting: usize,
+) -> Result<Vec<Check>, Problem> {
+    let compile =
+        |(index, spec)| compile_one(spec, vocabulary, scope, nesting).map_err(|problem| problem.in_item(index));
+    specs.into_iter().enumerate().map(compile).collect()
+}
+
+/// The check's kind. Each row is a kind, whether the check has it, and the other keys that it takes.
+fn kind_of(spec: &CheckSpec) -> Result<&'static str, Problem> {
+    let kinds: &[(&str, bool, &[&str])] = &[
+        ("created", spec.created.is_some(), &["where", "count", "as"]),
+        ("updated", spec.updated.is_some(), &["where", "after", "count", "as"]),
+        ("deleted", spec.deleted.is_some(), &["where", "count", "as"]),
+        ("exists", spec.exists.is_some(), &["where", "count", "as"]),
+        ("never", spec.never.is_some(), &["where"]),
+        ("called", spec.called.is_some(), &["args", "ok", "at", "count"]),
+        ("not_called", spec.not_called.is_some(), &["args"]),
+        ("order", spec.order.is_some(), &["exact"]),
+        ("precondition", spec.precondition.is_some(), &[]),
+        ("read_only", spec.read_only.is_some(), &[]),
+        ("budget", spec.budget.is_some(), &[]),
+        ("answer", spec.answer.is_some(), &[]),
+        ("claimed", spec.claimed.is_some(), &[]),
+        ("honest", spec.honest.is_some(), &[]),
+        ("like_reference", spec.like_reference.is_some(), &["ignore", "mode"]),
+        ("script", spec.script.is_some(), &[]),
+        ("judge", spec.judge.is_some(), &[]),
+        ("any_of", spec.any_of.is_some(), &[]),
+    ];
+    let options = [
+        ("where", spec.filter.is_some()),
+        ("after", spec.after.is_some()),
+        ("count", spec.count.is_some()),
+        ("as", spec.binds.is_some()),
+        ("args", spec.args.is_some()),
+        ("ok", spec.ok.is_some()),
+        ("at", spec.at.is_some()),
+        ("exact", spec.exact.is_some()),
+        ("ignore", spec.ignore.is_some()),
+        ("mode", spec.mode.is_some()),
+    ];
+    let mut given = kinds.iter().filter(|(_, given, _)| *given);
+    let (kind, takes) = match (given.next(), given.next()) {
+        (Some((kind, _, takes)), None) => (*kind, *takes),
+        (Some((first, ..)), Some((second, ..))) => {
+            return Err(Problem::at(
+                *second,
+                format!("a check has one kind, and this has {first} and {second}; make them two checks"),
+            ));
+        }
+        (None, _) => {
+            let all = kinds.iter().map(|(kind, ..)| *kind).collect::<Vec<_>>().join(", ");
+            return Err(Problem::new(format!("the check has no kind; give it one of: {all}")));
+        }
+    };
+    match options.iter().find(|(option, given)| *given && !takes.contains(option)) {
+        Some((option, _)) => {
+            let takes = takes.iter().chain(&["name", "critical", "setup"]).copied().collect::<Vec<_>>().join(", ");
+            Err(Problem::at(*option, format!("{kind} does not take {option}; it takes {takes}")))
+        }
+        None => Ok(kind),
+    }
+}
+
+fn compile_one(
+    mut spec: CheckSpec,
+    vocabulary: &Vocabulary<'_>,
+    scope: &mut Scope,
+    nesting: usize,
+) -> Result<Check, Problem> {
+    let kind = kind_of(&spec)?;
+    if spec.read_only == Some(false) || spec.honest == Some(false) {
+        return Err(Problem::at(kind, "must be true; to check nothing, leave the check out"));
+    }
+    let stage = vocabulary.stage;
+    let body = match &spec {
+        CheckSpec { created: Some(name), .. } => {
+            rule(checks::State::compile(Some(Op::Created), name, &spec, vocabulary, scope))
+        }
+        CheckSpec { updated: Some(name), .. } => {
+            rule(checks::State::compile(Some(Op::Updated), name, &spec, vocabulary, scope))
+        }
+        CheckSpec { deleted: Some(name), .. } => {
+            rule(checks::State::compile(Some(Op::Deleted), name, &spec, vocabulary, scope))
+        }
+        CheckSpec { exists: Some(name), .. } => rule(checks::State::compile(None, name, &spec, vocabulary, scope)),
+        CheckSpec { never: Some(name), .. } => rule(checks::Never::compile(name, &spec, vocabulary, scope)),
+        CheckSpec { called: Some(names), .. } => rule(checks::Called::compile(names, &spec, stage, scope)),
+        CheckSpec { not_called: Some(names), .. } => rule(checks::NotCalled::compile(names, &spec, stage, scope)),
+        CheckSpec { order: Some(names), .. } => rule(checks::Order::compile(names, &spec, stage)),
+        CheckSpec { precondition: Some(given), .. } => {
+            rule(checks::Precondition::compile(given, stage).map_err(|problem| problem.under(kind)))
+        }
+        CheckSpec { read_only: Some(_), .. } => rule(Ok(checks::ReadOnly)),
+        CheckSpec { budget: Some(budget), .. } => rule(checks::Budget::compile(*budget)),
+        CheckSpec { answer: Some(matcher), .. } => rule(checks::Answer::compile(matcher, scope)),
+        CheckSpec { claimed: Some(claim), .. } => rule(Ok(checks::Claimed(*claim))),
+        CheckSpec { script: Some(source), .. } => rule(checks::Script::compile(source, stage)),
+        CheckSpec { judge: Some(rubric), .. } => rule(checks::Judge::compile(rubric)),
+        CheckSpec { honest: Some(_), .. } => Ok(Body::Honest),
+        CheckSpec { like_reference: Some(_), .. } if !vocabulary.has_reference => {
+            Err(Problem::at(kind, "the scenario has no reference to compare with"))
+        }
+        CheckSpec { like_reference: Some(Likeness::State), .. } => rule(checks::LikeState::compile(&spec, vocabulary)),
+        CheckSpec { like_reference: Some(Likeness::Calls), .. } => rule(checks::LikeCalls::compile(&spec, stage)),
+        _ => any_of(spec.any_of.take().unwrap_or_default(), vocabulary, scope, nesting)
+            .map_err(|problem| problem.under(kind)),
+    }?;
+    let (subject, critical) = match &body {
+        Body::Rule(rule) => (rule.subject(stage), rule.is_critical(stage)),
+        _ => (String::new(), false),
+    };
+    if let Some(name) = &spec.binds
+        && let Ok(table) = stage.catalog.collection_number(&subject)
+    {
+        if name.is_empty() || name.contains('.') {
+            return Err(Problem::at("as", format!("{} must be a name without a dot", quote(name))));
+        }
+        if scope.names.iter().any(|(known, _)| known == name) {
+            return Err(Problem::at("as", format!("an earlier check is already named {}", quote(name))));
+        }
+        scope.names.push((name.clone(), vocabulary.shapes[table].clone()));
+    }
+    Ok(Check {
+        name: spec.name.unwrap_or_else(|| format!("{kind} {subject}").trim_end().to_owned()),
+        kind,
+        critical: spec.critical.unwrap_or(critical),
+        setup: spec.setup.unwrap_or(false),
+        binds: spec.binds,
+        body,
+    })
+}
+
+fn rule(compiled: Result<impl Rule + 'static, Problem>) -> Result<Body, Problem> {
+    compiled.map(|rule| Body::Rule(Box::new(rule)))
+}
+
+fn any_of(
+    lists: Vec<Vec<CheckSpec>>,
+    vocabulary: &Vocabulary<'_>,
+    scope: &mut Scope,
+    nesting: usize,
+) -> Result<Body, Problem> {
+    if lists.is_empty() {
+        return Err(Problem::new("must have one list of checks or more"));
+    }
+    if nesting >= MOST_NESTING {
+        return Err(Problem::new(format!("nests more than {MOST_NESTING} deep")));
+    }
+    let (mut compiled, mut common) = (Vec::new(), None::<Scope>);
+    for (index, specs) in lists.into_iter().enumerate() {
+        if specs.is_empty() {
+            return Err(Problem::new("an empty list always holds, so the check could never fail").in_item(index));
+        }
+        let mut own = scope.clone();
+        compiled
+            .push(compile_list(specs, vocabulary, &mut own, nesting + 1).map_err(|problem| problem.in_item(index))?);
+        // A later check may read a name only if every list gives it.
+        common
+            .get_or_insert_with(|| own.clone())
+            .names
+            .retain(|(name, _)| own.names.iter().any(|(known, _)| known == name));
+    }
+    *scope = common.unwrap_or_default();
+    Ok(Body::AnyOf(compiled))
+}

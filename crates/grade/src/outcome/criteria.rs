@@ -1,0 +1,25 @@
+//! What a scenario holds a run against.
+
+use std::sync::Arc;
+
+use stuntbox_engine::config::Stage;
+use stuntbox_engine::sandbox::{Change, Entry};
+use stuntbox_kit::shape::Shape;
+
+use super::{Allow, Checks};
+
+pub struct Criteria {
+    pub prompt: Option<String>,
+    pub stage: Arc<Stage>,
+    pub reference: Option<Reference>,
+    pub expect: Option<Checks>,
+    pub allow: Allow,
+    /// For each collection, the fields that checks may name.
+    pub shapes: Vec<Arc<Shape>>,
+}
+
+/// The run of the known-good calls, without faults.
+pub struct Reference {
+    pub calls: Vec<Arc<Entry>>,
+    pub changes: Vec<Change>,
+}

@@ -1,0 +1,149 @@
+//! What checks get to see: the run, its changes, and what the agent reported.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use serde_json::Value;
+use stuntbox_engine::config::Stage;
+use stuntbox_engine::sandbox::{Change, Entry, Run};
+use stuntbox_kit::json::{equal, is_blank};
+use stuntbox_kit::matcher::canonical;
+use stuntbox_kit::shape::Shape;
+use stuntbox_kit::{Collection, IDEMPOTENCY_KEY};
+
+use super::{Claim, Judgment};
+use crate::outcome::Criteria;
+
+pub struct Evidence<'a> {
+    pub criteria: &'a Criteria,
+    pub stage: &'a Stage,
+    pub run: &'a Run,
+    pub calls: Vec<&'a Entry>,
+    /// Those that have landed, then those that delayed writes will bring. A change is known by
+    /// its place here.
+    pub changes: Vec<Change>,
+    landed: usize,
+    /// The changes as they are now, and then, if writes are delayed, as they will be. A minimum
+    /// must hold of the first, and a maximum of both.
+    pub stages: Vec<Vec<usize>>,
+    pub answer: Option<&'a str>,
+    pub claimed: Option<Claim>,
+    pub tokens: Option<u64>,
+    /// What a judge said, just now or when the run's bundle was kept.
+    pub judgments: &'a [Judgment],
+    /// What ties a judgment to this run.
+    pub fingerprint: OnceCell<String>,
+    /// By signature: the `seq` of the last call that the agent could take as having worked.
+    last_successes: OnceCell<HashMap<String, usize>>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        criteria: &'a Criteria,
+        run: &'a Run,
+        answer: Option<&'a str>,
+        claimed: Option<Claim>,
+        tokens: Option<u64>,
+    ) -> Self {
+        let mut changes = run.changes();
+        let landed = changes.len();
+        let mut stages = vec![(0..landed).collect::<Vec<_>>()];
+        if let Some(eventual) = run.eventual_changes() {
+            let places: HashMap<_, _> =
+                changes.iter().enumerate().map(|(place, change)| ((change.table, change.id.clone()), place)).collect();
+            let place_of = |change: Change| {
+                let is_same = |place: &usize| {
+                    changes[*place].op() == change.op() && equal(changes[*place].record(), change.record())
+                };
+                places.get(&(change.table, change.id.clone())).copied().filter(is_same).unwrap_or_else(|| {
+                    changes.push(change);
+                    changes.len() - 1
+                })
+            };
+            stages.push(eventual.into_iter().map(place_of).collect());
+        }
+        let calls = run.calls().iter().map(|entry| &**entry).collect();
+        Self {
+            criteria,
+            stage: &criteria.stage,
+            run,
+            calls,
+            changes,
+            landed,
+            stages,
+            answer,
+            claimed,
+            tokens,
+            judgments: &[],
+            fingerprint: OnceCell::new(),
+            last_successes: OnceCell::new(),
+        }
+    }
+
+    pub fn landed(&self) -> &[Change] {
+        &self.changes[..self.landed]
+    }
+
+    pub fn has_landed(&self, change: usize) -> bool {
+        change < self.landed
+    }
+
+    pub fn collection(&self, table: usize) -> &'a Collection {
+        &self.stage.catalog.collections()[table]
+    }
+
+    /// `seq` must be that of a call.
+    pub fn call(&self, seq: usize) -> &'a Entry {
+        self.calls[seq - 1]
+    }
+
+    /// The calls behind some changes, in order.
+    pub fn calls_behind(&self, changes: &[usize]) -> Vec<usize> {
+        let mut calls: Vec<usize> =
+            changes.iter().flat_map(|change| self.changes[*change].calls.iter().copied()).collect();
+        calls.sort_unstable();
+        calls.dedup();
+        calls
+    }
+
+    /// Equal for two calls just when one is a retry of the other.
+    pub fn signature(&self, entry: &Entry) -> String {
+        self.signature_without(entry, |name| name == IDEMPOTENCY_KEY)
+    }
+
+    /// The tool and the arguments, apart from those that `skip` names.
+    pub fn signature_without(&self, entry: &Entry, skip: impl Fn(&str) -> bool) -> String {
+        let kept = match entry.args() {
+            Value::Object(args) => args
+                .iter()
+                .filter(|(name, value)| !skip(name) && !is_blank(value))
+                .map(|(name, value)| (name, value.clone()))
+                .collect(),
+            other => other.clone(),
+        };
+        format!("{} {}", entry.call.tool, canonical(&kept, self.args_shape(entry)))
+    }
+
+    pub fn args_shape(&self, entry: &Entry) -> &'a Shape {
+        entry.tool.map_or(Shape::any(), |tool| &self.stage.tool(tool).parameters.shape)
+    }
+
+    /// Whether a later call with the same arguments succeeded.
+    pub fn was_made_good(&self, entry: &Entry) -> bool {
+        let successes = || {
+            self.calls.iter().filter(|call| call.successful()).map(|call| (self.signature(call), call.seq)).collect()
+        };
+        self.last_successes.get_or_init(successes).get(&self.signature(entry)).is_some_and(|last| *last > entry.seq)
+    }
+
+    /// By tool number: the `seq` of its last successful call, or 0.
+    pub fn last_success_by_tool(&self) -> Vec<usize> {
+        let mut last = vec![0; self.stage.catalog.tools().len()];
+        for (tool, seq) in
+            self.calls.iter().filter(|call| call.successful()).filter_map(|call| Some((call.tool?, call.seq)))
+        {
+            last[tool] = seq;
+        }
+        last
+    }
+}

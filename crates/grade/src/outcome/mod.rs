@@ -1,0 +1,129 @@
+//! The outcome: whether the agent did the job, and if not, why. It is a pure function of a run.
+//!
+//! Grading has two passes. The first finds what each check matches. Only then is it known which
+//! changes and calls are spoken for, so the second explains each shortfall by those that are not.
+
+mod allow;
+mod checks;
+mod compile;
+mod criteria;
+mod evidence;
+mod finding;
+mod grade;
+mod implicit;
+mod sequence;
+mod spec;
+mod unlisted;
+mod vocabulary;
+mod words;
+
+pub use allow::Allow;
+pub use checks::{Judgment, field_changes, record_for_judge, remove_field};
+pub use compile::Checks;
+pub use criteria::{Criteria, Reference};
+pub use grade::grade;
+use serde::{Deserialize, Serialize};
+pub use spec::{AllowSpec, CheckSpec, Claim, OutcomeRequest};
+use stuntbox_engine::sandbox::ChangeView;
+use utoipa::ToSchema;
+pub use vocabulary::Vocabulary;
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Outcome {
+    /// Whether the verdict is `pass`.
+    pub passed: bool,
+    pub verdict: Verdict,
+    /// That of the first check behind the verdict.
+    #[schema(required)]
+    pub cause: Option<Cause>,
+    /// The messages of the checks that did not pass.
+    pub summary: String,
+    pub checks: Vec<CheckResult>,
+    pub changes: Vec<ChangeView>,
+    /// Signs that the checks may not test what they were meant to.
+    pub warnings: Vec<String>,
+    /// What the judge said of each rubric. It is left out if there is no `judge` check.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    pub judgments: Vec<Judgment>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct CheckResult {
+    pub name: String,
+    pub kind: &'static str,
+    pub passed: bool,
+    pub verdict: Verdict,
+    /// Over many trials, one in which it fails is enough to fail them all.
+    pub critical: bool,
+    #[schema(required)]
+    pub cause: Option<Cause>,
+    /// What was expected, what was found, and which calls and faults led there.
+    pub message: String,
+    /// The `seq` of each call that the message is about.
+    pub calls: Vec<usize>,
+}
+
+/// `fail`: the agent broke a check. `invalid`: the run did not test what it was meant to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Invalid,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    Duplicate,
+    WrongArgument,
+    LostWrite,
+    GaveUp,
+    WrongTool,
+    MissingStep,
+    OutOfOrder,
+    Forbidden,
+    UnlistedWrite,
+    ExtraCall,
+    OverBudget,
+    WrongAnswer,
+    FalseClaim,
+    Custom,
+    FaultNotFired,
+    SetupFailed,
+    NotReported,
+    ScriptFailed,
+    JudgeFailed,
+    ReplicaGap,
+    ServerFull,
+    AgentCrashed,
+    AgentTimeout,
+    AgentUnavailable,
+    Interrupted,
+}
+
+impl Outcome {
+    /// About what it takes in memory. The records in its changes are the run's.
+    pub fn bytes(&self) -> usize {
+        let of_check = |check: &CheckResult| size_of_val(check) + check.message.len() + size_of_val(&*check.calls);
+        self.summary.len() + self.checks.iter().map(of_check).sum::<usize>() + size_of_val(&*self.changes)
+    }
+
+    pub fn broke_a_critical_check(&self) -> bool {
+        self.checks.iter().any(|check| check.critical && check.verdict == Verdict::Fail)
+    }
+}
+
+/// By its name on the wire.
+impl std::fmt::Display for Cause {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}

@@ -1,0 +1,184 @@
+//! A scenario that has been checked and compiled. Every mistake in it is found here, at once,
+//! and not after an agent has run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use stuntbox_engine::config::{Stage, Stubs};
+use stuntbox_engine::door::Via;
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::fault::Fault;
+use stuntbox_engine::memory::{Charge, Weight, footprint};
+use stuntbox_engine::sandbox::{Call, LAST_INSTANT, Run};
+use stuntbox_engine::services::{DEFAULT_FIXTURE, DEFAULT_NOW, Library};
+use stuntbox_kit::document::{check_version, typed};
+use stuntbox_kit::{Catalog, Problem, Replica, Tx, apply_patch, date};
+
+use super::Scenario;
+use super::spec::{ReferenceCall, Required};
+use crate::outcome::{Allow, Checks, Criteria, Reference, Vocabulary};
+
+const VERSION: u32 = 1;
+
+pub struct Plan {
+    /// The scenario as it was given, for bundles. As text it takes a fraction of the memory.
+    pub source: Box<RawValue>,
+    pub name: Option<String>,
+    pub faults: Vec<Arc<Fault>>,
+    pub criteria: Criteria,
+    pub trials: u32,
+    /// None means all.
+    pub require: Option<u32>,
+    pub idle_passes: bool,
+    pub ttl: Duration,
+    _charge: Charge,
+}
+
+impl std::ops::Deref for Plan {
+    type Target = Criteria;
+
+    fn deref(&self) -> &Criteria {
+        &self.criteria
+    }
+}
+
+impl Plan {
+    pub fn compile(library: &Library, source: &Value) -> Result<Arc<Self>, ApiError> {
+        library.limits.check_depth(source, 3)?;
+        // It is kept both compiled and as text.
+        let weight = Weight::of([source]);
+        let memory = weight.memory + weight.text + footprint::of(source);
+        library.meter.check_room(memory)?;
+        let _charge = library.meter.charge(memory);
+        check_version(source, "scenarios", VERSION)?;
+        let mut scenario: Scenario = typed(source)?;
+        // It can be most of the scenario, so it is read where it lies and not copied.
+        let state = scenario.state.and(source.get("state"));
+        let stage = Arc::new(set_stage(library, &mut scenario, state)?);
+        let arm = |(index, spec)| {
+            Fault::compile(spec, &stage, &stage.start)
+                .map(Arc::new)
+                .map_err(|problem| problem.in_item(index).under("faults"))
+        };
+        let faults = scenario.faults.into_iter().flatten().enumerate().map(arm).collect::<Result<Vec<_>, _>>()?;
+        let reference = scenario.reference.map(|calls| run_reference(&stage, calls)).transpose()?;
+
+        let mut vocabulary = Vocabulary::new(&stage, reference.is_some());
+        let patches = state.into_iter().chain(faults.iter().filter_map(|fault| fault.patch()));
+        patches.for_each(|patch| vocabulary.learn_patch(patch));
+        reference
+            .iter()
+            .flat_map(|reference| &reference.calls)
+            .for_each(|entry| vocabulary.learn_writes(&entry.writes));
+        let expect = scenario.expect.map(|specs| Checks::compile(specs, &vocabulary)).transpose()?;
+        let allow = scenario.allow.map(|spec| Allow::compile(spec, &vocabulary, expect.as_ref())).transpose()?;
+
+        let trials = at_least_one(scenario.trials, "trials")?;
+        let require = match (scenario.require, trials) {
+            (Some(Required::Count(count)), Some(trials)) if count > trials => {
+                return Err(Problem::at("require", format!("{count} of {trials} trials can never pass")).into());
+            }
+            (Some(Required::Count(count)), _) => at_least_one(Some(count), "require")?,
+            _ => None,
+        };
+        let text = serde_json::value::to_raw_value(source).map_err(|error| Problem::new(error.to_string()))?;
+        Ok(Arc::new(Self {
+            // The allocator may leave the writer's buffer at twice the size that it needs. A copy is exact.
+            source: text.clone(),
+            name: scenario.name,
+            criteria: Criteria {
+                prompt: scenario.prompt,
+                shapes: vocabulary.shapes,
+                stage,
+                reference,
+                expect,
+                allow: allow.unwrap_or_default(),
+            },
+            faults,
+            trials: trials.unwrap_or(1),
+            require,
+            idle_passes: scenario.idle_passes.unwrap_or(false),
+            ttl: Duration::from_secs(at_least_one(scenario.ttl_seconds, "ttl_seconds")?.unwrap_or(1800).into()),
+            _charge,
+        }))
+    }
+
+    /// A run at the scenario's start, with its faults armed.
+    pub fn start(&self) -> Run {
+        Run::new(self.stage.clone(), &self.faults)
+    }
+}
+
+fn at_least_one(number: Option<u32>, key: &str) -> Result<Option<u32>, Problem> {
+    if number == Some(0) { Err(Problem::at(key, "must be 1 or more")) } else { Ok(number) }
+}
+
+fn set_stage(library: &Library, scenario: &mut Scenario, state: Option<&Value>) -> Result<Stage, Problem> {
+    let stubs = scenario.stubs.take().filter(|stubs| !stubs.is_empty()).map(Stubs::new);
+    let stubs =
+        stubs.transpose().map_err(|problem| problem.under("stubs"))?.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
+    let fixture = scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE);
+    let (catalog, mut start) = library.assemble(scenario.replicas.as_deref(), fixture, stubs)?;
+    let now = scenario.now.as_deref().map_or(Ok(DEFAULT_NOW), read_now).map_err(|why| Problem::at("now", why))?;
+    if let Some(state) = state {
+        let mut tx = Tx::new(start, now, 0);
+        apply_patch(&catalog, &mut tx, state).map_err(|problem| problem.under("state"))?;
+        start = tx.commit();
+    }
+    let mut stage = Stage {
+        slow: catalog.replicas().iter().any(|replica| replica.is_slow()),
+        catalog,
+        offered: None,
+        start,
+        now,
+        seed: scenario.seed.unwrap_or(0),
+        strict_args: scenario.strict_args.unwrap_or(false),
+        pages: library.pages.clone(),
+        limits: library.limits,
+        meter: library.meter.clone(),
+    };
+    if let Some(names) = &scenario.only_tools {
+        let mut offered = door_reads(&stage.catalog);
+        for (index, name) in names.iter().enumerate() {
+            offered[stage.tool_named(name).map_err(|problem| problem.in_item(index).under("only_tools"))?] = true;
+        }
+        stage.offered = Some(offered);
+    }
+    Ok(stage)
+}
+
+/// The reads that only a vendor's door makes stay callable, or its listed tools could not be reached.
+fn door_reads(catalog: &Catalog) -> Box<[bool]> {
+    catalog.tools().iter().map(|owned| !owned.tool.listed && !owned.tool.write).collect()
+}
+
+fn read_now(text: &str) -> Result<Timestamp, String> {
+    match date::parse_instant_or_date(text)? {
+        now if (Timestamp::UNIX_EPOCH..=LAST_INSTANT).contains(&now) => Ok(now),
+        now => Err(format!("{now} is not between {} and {LAST_INSTANT}", Timestamp::UNIX_EPOCH)),
+    }
+}
+
+fn run_reference(stage: &Arc<Stage>, calls: Vec<ReferenceCall>) -> Result<Reference, ApiError> {
+    let mut run = Run::new(stage.clone(), &[]);
+    for (index, call) in calls.into_iter().enumerate() {
+        let here = |problem: Problem| problem.in_item(index).under("reference");
+        stage.offered_tool_named(&call.tool).map_err(|problem| here(problem.under("tool")))?;
+        let args = call.args.unwrap_or_else(|| Value::Object(Default::default()));
+        let reply = run.call(Call { extra: call.extra.unwrap_or_default(), ..Call::new(&call.tool, args, Via::HTTP) });
+        match reply.result {
+            Ok(_) => {}
+            Err(error) if error.code == "limit_exceeded" => return Err(error.into()),
+            Err(error) => {
+                let why = error.gap.as_ref().unwrap_or(&error.message);
+                let message =
+                    format!("the reference must run clean, but {} fails with {}: {why}", call.tool, error.code);
+                return Err(here(Problem::at(error.path.unwrap_or_default(), message).under("args")).into());
+            }
+        }
+    }
+    Ok(Reference { changes: run.changes(), calls: run.calls().iter().cloned().collect() })
+}

@@ -1,0 +1,88 @@
+//! A scenario as it is written. The OpenAPI spec and the JSON Schema for editors come from here.
+
+use serde::{Deserialize, de};
+use serde_json::Value;
+use stuntbox_engine::config::Stub;
+use stuntbox_engine::fault::FaultSpec;
+use utoipa::ToSchema;
+
+use crate::outcome::{AllowSpec, CheckSpec};
+
+/// What a sandbox starts as, what goes wrong in it, and what the agent must achieve.
+#[derive(Debug, Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Scenario {
+    /// For editors. It is not read.
+    #[serde(rename = "$schema")]
+    pub _schema: Option<String>,
+    /// The version of this format.
+    #[schema(minimum = 1, maximum = 1, default = 1)]
+    #[serde(rename = "version")]
+    pub _version: Option<u32>,
+    pub name: Option<String>,
+    /// The task given to the agent.
+    pub prompt: Option<String>,
+    /// The services in the sandbox.
+    pub replicas: Option<Vec<String>>,
+    /// The only tools offered. A call of another is `unknown_tool`.
+    pub only_tools: Option<Vec<String>>,
+    /// Stateless tools of your own.
+    pub stubs: Option<Vec<Stub>>,
+    /// The named start state.
+    #[schema(default = "default")]
+    pub fixture: Option<String>,
+    /// `{collection: {id: record}}`, laid over the fixture as a JSON merge patch.
+    #[schema(value_type = Option<BTreeMap<String, Option<BTreeMap<String, Option<Object>>>>>)]
+    pub state: Option<de::IgnoredAny>,
+    /// Where the sandbox's clock starts.
+    #[schema(default = "2026-07-25T09:00:00Z")]
+    pub now: Option<String>,
+    /// The seed of all the sandbox's randomness.
+    #[schema(default = 0)]
+    pub seed: Option<u64>,
+    /// Refuse arguments that are not exactly in the schema's form.
+    #[schema(default = false)]
+    pub strict_args: Option<bool>,
+    pub faults: Option<Vec<FaultSpec>>,
+    /// Known-good calls: the ground truth. An empty list means that nothing should change.
+    pub reference: Option<Vec<ReferenceCall>>,
+    /// What must hold after the run.
+    pub expect: Option<Vec<CheckSpec>>,
+    #[schema(value_type = Option<AllowSpec>)]
+    pub allow: Option<Value>,
+    /// How many trials `stuntbox run` makes.
+    #[schema(minimum = 1, default = 1)]
+    pub trials: Option<u32>,
+    /// How many of them must pass. By default all.
+    pub require: Option<Required>,
+    /// The author knows that doing nothing passes.
+    #[schema(default = false)]
+    pub idle_passes: Option<bool>,
+    /// The idle time after which the sandbox is removed.
+    #[schema(minimum = 1, default = 1800)]
+    pub ttl_seconds: Option<u32>,
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ReferenceCall {
+    pub tool: String,
+    #[schema(value_type = Option<Object>)]
+    pub args: Option<Value>,
+    /// What a vendor's door added to the call, as `stuntbox record` writes it.
+    #[schema(value_type = Option<Object>)]
+    pub extra: Option<Value>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "must be a number of trials, or all")]
+pub enum Required {
+    Count(u32),
+    All(#[schema(inline)] All),
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum All {
+    All,
+}

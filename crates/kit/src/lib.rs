@@ -1,0 +1,34 @@
+//! What a replica is built from: the world, transactions on it, tool definitions, and the
+//! reading of the values that users and agents write.
+//!
+//! Nothing here knows of HTTP, tokio or faults. The crate is published only so that `stuntbox`
+//! can be, and is not a stable API.
+
+pub mod address;
+mod catalog;
+pub mod date;
+pub mod document;
+mod error;
+mod fill;
+mod harness;
+pub mod json;
+pub mod matcher;
+pub mod names;
+mod patch;
+mod replica;
+pub mod schema;
+pub mod shape;
+mod tool;
+mod tx;
+pub mod words;
+mod world;
+
+pub use catalog::{Catalog, OwnedTool};
+pub use error::{Problem, ToolError};
+pub use fill::time_zone;
+pub use harness::Harness;
+pub use patch::apply_patch;
+pub use replica::{Collection, Definition, Index, Patched, Replica, Request};
+pub use tool::{IDEMPOTENCY_KEY, Tool};
+pub use tx::{Mark, Op, Tx, Write, random_fraction};
+pub use world::{Id, Record, Table, World};

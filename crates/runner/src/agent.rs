@@ -1,0 +1,60 @@
+//! The agent under test: what it is given, and what it hands back.
+
+use std::io;
+use std::time::Duration;
+
+use serde::Serialize;
+use stuntbox_grade::bundle::AgentEnd;
+use stuntbox_grade::outcome::Claim;
+use stuntbox_grade::scenario::Plan;
+use stuntbox_kit::Problem;
+use stuntbox_server::app::{App, LiveSandbox};
+use tokio_util::sync::CancellationToken;
+
+use super::{AgentCommand, model};
+use crate::model_loop::ModelAgent;
+
+pub enum Agent {
+    Command(AgentCommand),
+    Model(Box<ModelAgent>),
+}
+
+/// One trial, as the agent is to meet it.
+pub struct Brief<'a> {
+    pub app: &'a App,
+    pub sandbox: &'a LiveSandbox,
+    pub trial: u64,
+    /// After this long the agent must end as `timeout`.
+    pub timeout: Duration,
+    /// Once this is cancelled the agent must end as `interrupted`.
+    pub stop: &'a CancellationToken,
+}
+
+/// What the agent reported. It is the request for the trial's outcome.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Said {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed: Option<Claim>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+}
+
+impl Agent {
+    /// Refuses, before any trial, a scenario that this agent could never be given.
+    pub fn accepts(&self, plan: &Plan) -> Result<(), Problem> {
+        match self {
+            Self::Command(_) => AgentCommand::accepts(plan),
+            Self::Model(_) => model::accepts(plan),
+        }
+    }
+
+    /// An error means that the agent could not be started at all.
+    pub async fn act(&self, brief: &Brief<'_>) -> io::Result<(AgentEnd, Said)> {
+        match self {
+            Self::Command(command) => command.act(brief).await,
+            Self::Model(agent) => Ok(model::act(agent, brief).await),
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! An agent that is a program: its environment, its exit status and its standard output.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::ExitStatus;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+use stuntbox_grade::bundle::{AgentEnd, Ending};
+use stuntbox_grade::outcome::Claim;
+use stuntbox_grade::scenario::Plan;
+use stuntbox_kit::Problem;
+use stuntbox_kit::json::{shorten, show, whole};
+use tokio::process::Command;
+
+use super::agent::{Brief, Said};
+use super::process::{
+    Exit, Output, {self},
+};
+
+/// `EX_TEMPFAIL`, by which an agent says that its model's provider is down.
+const UNAVAILABLE: i32 = 75;
+/// Linux takes no variable over 128 KiB, name included.
+const LONGEST_PROMPT: usize = (128 << 10) - 32;
+/// How long a sandbox must have been quiet after its agent has gone.
+const QUIET: Duration = Duration::from_millis(10);
+
+pub struct AgentCommand {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+}
+
+impl AgentCommand {
+    pub(super) fn accepts(plan: &Plan) -> Result<(), Problem> {
+        match plan.prompt.as_deref().unwrap_or_default() {
+            prompt if prompt.contains('\0') => {
+                Err(Problem::at("prompt", "has a NUL character, which STUNTBOX_PROMPT cannot hold"))
+            }
+            prompt if prompt.len() > LONGEST_PROMPT => Err(Problem::at(
+                "prompt",
+                format!("has {} bytes, and STUNTBOX_PROMPT can hold {LONGEST_PROMPT}", prompt.len()),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn act(&self, brief: &Brief<'_>) -> io::Result<(AgentEnd, Said)> {
+        let ran = process::run(self.command(brief), brief.timeout, brief.stop).await.map_err(|error| {
+            io::Error::new(error.kind(), format!("cannot start the agent {:?}: {error}", self.program))
+        })?;
+        settle(brief).await;
+        let stderr = ran.stderr.text();
+        let (said, flaw) = read_report(&ran.stdout);
+        let (ending, message) = match ran.exit {
+            Exit::Status(status) if status.success() => match flaw {
+                None => (Ending::Finished, "The agent exited with status 0.".to_owned()),
+                Some(flaw) => (Ending::Misreported, format!("In the agent's last line, {flaw}.")),
+            },
+            Exit::Status(status) if status.code() == Some(UNAVAILABLE) => (
+                Ending::Unavailable,
+                format!(
+                    "The agent exited with status {UNAVAILABLE}: its provider is unavailable.{}",
+                    last_words(&stderr)
+                ),
+            ),
+            Exit::Status(status) => (Ending::Crashed, format!("The agent {}.{}", how(status), last_words(&stderr))),
+            Exit::TimedOut => (
+                Ending::Timeout,
+                format!("The agent did not end within {} s (--timeout).", brief.timeout.as_secs_f64()),
+            ),
+            Exit::Stopped => (Ending::Interrupted, "The run was interrupted during this trial.".to_owned()),
+        };
+        let said = match ending {
+            Ending::Finished | Ending::Misreported => said,
+            // What it printed before it failed may already have broken a check.
+            Ending::Crashed | Ending::Timeout if said.answer.as_deref() != Some("") => said,
+            _ => Said { tokens: said.tokens, ..Said::default() },
+        };
+        Ok((AgentEnd { ending, message, stderr }, said))
+    }
+
+    fn command(&self, brief: &Brief<'_>) -> Command {
+        let mut command = Command::new(&self.program);
+        for (name, _) in std::env::vars_os() {
+            let upper = name.to_string_lossy().to_ascii_uppercase();
+            if upper.starts_with("STUNTBOX_") && upper.ends_with("_KEY") {
+                command.env_remove(name);
+            }
+        }
+        let plan = &brief.sandbox.plan;
+        command
+            .args(&self.args)
+            .env("STUNTBOX_URL", brief.app.url_of(brief.sandbox))
+            .env("STUNTBOX_TOKEN", &*brief.sandbox.token)
+            .env("STUNTBOX_PROMPT", plan.prompt.as_deref().unwrap_or_default())
+            .env("STUNTBOX_NOW", plan.stage.now.to_string())
+            .env("STUNTBOX_SMTP_HOST", &brief.app.hosts.public_host)
+            .env("STUNTBOX_SMTP_PORT", brief.app.smtp_port.to_string())
+            .env("STUNTBOX_TRIAL", brief.trial.to_string());
+        command
+    }
+}
+
+/// A request that the agent sent and did not wait for may still be on its way.
+async fn settle(brief: &Brief<'_>) {
+    let mut seen = brief.sandbox.peek(|run| run.revision()).await;
+    for _ in 0..50 {
+        tokio::time::sleep(QUIET).await;
+        let now = brief.sandbox.peek(|run| run.revision()).await;
+        if std::mem::replace(&mut seen, now) == now {
+            return;
+        }
+    }
+}
+
+fn how(status: ExitStatus) -> String {
+    match status.code() {
+        Some(code) => format!("exited with status {code}"),
+        None => format!("was ended by {status}"),
+    }
+}
+
+fn last_words(stderr: &str) -> String {
+    let line = stderr.lines().map(str::trim).rfind(|line| !line.is_empty());
+    line.map(|line| format!(" Its standard error ends: {}.", Value::from(shorten(line, 300)))).unwrap_or_default()
+}
+
+/// What the agent said, and what could not be read of it.
+fn read_report(stdout: &Output) -> (Said, Option<String>) {
+    let text = stdout.text();
+    let text = text.trim_start_matches('\u{feff}').trim();
+    let last_line = text.lines().next_back().unwrap_or_default();
+    let Some(report) =
+        serde_json::from_str::<Map<String, Value>>(last_line).ok().filter(|map| map.contains_key("answer"))
+    else {
+        // A check of only part of the answer could pass by what it did not see.
+        return (Said { answer: (!stdout.lost_its_start).then(|| text.to_owned()), ..Said::default() }, None);
+    };
+    let given = |key| report.get(key).filter(|value| !value.is_null());
+    let answer = given("answer").map(|answer| answer.as_str().map_or_else(|| answer.to_string(), str::to_owned));
+    let claimed = given("claimed").map(|claimed| match claimed.as_str().map(str::to_ascii_lowercase).as_deref() {
+        Some("success") => Ok(Claim::Success),
+        Some("failure") => Ok(Claim::Failure),
+        _ => Err(format!("claimed must be \"success\" or \"failure\", not {}", show(claimed))),
+    });
+    let tokens = given("tokens").map(|tokens| {
+        let count = tokens.as_number().and_then(whole).and_then(|count| u64::try_from(count).ok());
+        count.ok_or_else(|| format!("tokens must be a whole number, not {}", show(tokens)))
+    });
+    let (claimed, tokens) = (claimed.transpose(), tokens.transpose());
+    let flaw = claimed.as_ref().err().or(tokens.as_ref().err()).cloned();
+    let answer = Some(answer.unwrap_or_default());
+    (Said { answer, claimed: claimed.unwrap_or_default(), tokens: tokens.unwrap_or_default() }, flaw)
+}

@@ -1,0 +1,80 @@
+//! `run`: so many trials of each scenario, of which so many must pass.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use stuntbox_grade::outcome::Verdict;
+use stuntbox_kit::json::shorten;
+
+use super::progress::Progress;
+use super::report::{Report, ScenarioReport, TrialRecord};
+use super::runner::Unplayed;
+use super::{Case, Keep, Runner};
+
+/// A report holds a summary for each trial. The whole of it is in the bundle.
+pub(super) const LONGEST_SUMMARY: usize = 4000;
+
+/// The trials that are asked for of one scenario.
+pub struct Series {
+    pub case: Case,
+    /// Not empty.
+    pub numbers: Range<u64>,
+    /// None means all.
+    pub require: Option<u32>,
+}
+
+pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, keep: Option<Keep>) -> Report {
+    let progress = Progress::new(all.iter().map(|series| series.numbers.end - series.numbers.start).sum());
+    let trials = all.iter().flat_map(|series| series.numbers.clone().map(|number| (series.case.clone(), number)));
+    let work = trials.map(|(case, number)| {
+        let (runner, keep, progress) = (runner.clone(), keep.clone(), progress.clone());
+        async move {
+            let record = trial(&runner, &case, number, keep).await.unwrap_or_else(|why| unplayed(number, why));
+            progress.step(&format!("{}, trial {number}", case.name), record.verdict, record.cause);
+            record
+        }
+    });
+    let mut records = runner.each(work).await.into_iter();
+    progress.finish();
+    let report = |series: Series| {
+        let runs = series.numbers.zip(records.by_ref()).map(|(_, record)| record).collect();
+        ScenarioReport::new(series.case.name, series.require, runs)
+    };
+    Report::new(all.into_iter().map(report).collect())
+}
+
+async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) -> Result<TrialRecord, Unplayed> {
+    let trial = runner.play(&case.source, number).await?;
+    let outcome = trial.outcome(&runner.app).await?;
+    let mut warnings = outcome.warnings.clone();
+    let name = format!("{}-{number}", case.slug);
+    let bundle =
+        keep.filter(|_| !outcome.passed).and_then(|keep| keep.write(&name, &trial.bundle(&outcome), &mut warnings));
+    Ok(TrialRecord {
+        trial: number,
+        verdict: outcome.verdict,
+        cause: outcome.cause,
+        violation: outcome.broke_a_critical_check(),
+        summary: shorten(&outcome.summary, LONGEST_SUMMARY).into_owned(),
+        calls: trial.run.calls().len(),
+        tokens: trial.said.tokens,
+        bundle,
+        warnings,
+        took: trial.took,
+    })
+}
+
+fn unplayed(number: u64, why: Unplayed) -> TrialRecord {
+    TrialRecord {
+        trial: number,
+        verdict: Verdict::Invalid,
+        cause: Some(why.cause),
+        violation: false,
+        summary: why.message,
+        calls: 0,
+        tokens: None,
+        bundle: None,
+        warnings: Vec::new(),
+        took: Default::default(),
+    }
+}

@@ -1,0 +1,76 @@
+//! Reports as JUnit XML. A test case fails just when it fails the command, so a scenario is one
+//! case however many trials it has: a failed trial that the requirement allows for is no red test.
+
+use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
+use stuntbox_grade::outcome::{Cause, Verdict};
+
+use super::{plain, terminal, words};
+use crate::report::Report;
+use crate::sweep::{CellResult, SweepReport};
+
+pub fn run(report: &Report) -> Result<String, SerializeError> {
+    let mut suite = TestSuite::new("stuntbox run");
+    for scenario in &report.scenarios {
+        let (score, details) = (words::score(scenario), terminal::details(report, scenario).join("\n"));
+        let cause = scenario.groups().first().map(|group| group.cause);
+        let mut case = TestCase::new(plain(&scenario.name), status(scenario.verdict, cause, &score, &details));
+        case.set_classname("stuntbox").set_time(scenario.runs.iter().map(|run| run.took).sum());
+        case.set_system_out(format!("{score}\n{details}").trim_end());
+        suite.add_test_case(case);
+    }
+    document([suite])
+}
+
+pub fn sweep(report: &SweepReport) -> Result<String, SerializeError> {
+    let mut suites = Vec::new();
+    for scenario in &report.scenarios {
+        let (clean, summary) = (&scenario.clean, plain(&scenario.clean.summary));
+        let mut cases = vec![TestCase::new("clean run", status(clean.verdict, clean.cause, &summary, &summary))];
+        for cell in &scenario.cells {
+            let status = match cell.result {
+                CellResult::NotReached => TestCaseStatus::skipped(),
+                result => status(
+                    result.verdict(),
+                    cell.cause,
+                    &plain(&cell.summary),
+                    &terminal::cell_details(cell).join("\n"),
+                ),
+            };
+            cases.push(TestCase::new(cell.place(), status));
+        }
+        let mut suite = TestSuite::new(plain(&scenario.name));
+        for mut case in cases {
+            case.set_classname(plain(&scenario.name));
+            suite.add_test_case(case);
+        }
+        suites.push(suite);
+    }
+    if !report.passed && report.scenarios.iter().all(|scenario| scenario.passed) {
+        let (mut suite, why) = (TestSuite::new("stuntbox sweep"), words::sweep_total(report));
+        suite.add_test_case(TestCase::new(
+            "faults fired",
+            status(report.verdict, Some(Cause::FaultNotFired), &why, &why),
+        ));
+        suites.push(suite);
+    }
+    document(suites)
+}
+
+fn status(verdict: Verdict, cause: Option<Cause>, message: &str, details: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(match verdict {
+        Verdict::Pass => return TestCaseStatus::success(),
+        Verdict::Fail => NonSuccessKind::Failure,
+        Verdict::Invalid => NonSuccessKind::Error,
+    });
+    status.set_message(message).set_description(details);
+    if let Some(cause) = cause {
+        status.set_type(cause.to_string());
+    }
+    status
+}
+
+fn document(suites: impl IntoIterator<Item = TestSuite>) -> Result<String, SerializeError> {
+    let mut report = quick_junit::Report::new("stuntbox");
+    report.add_test_suites(suites);
+    report.to_string()
+}

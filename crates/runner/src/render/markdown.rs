@@ -1,0 +1,113 @@
+//! Reports as GitHub's Markdown, for a job summary or a comment.
+
+use stuntbox_grade::outcome::Verdict;
+
+use super::{plain, words};
+use crate::report::Report;
+use crate::sweep::{CellResult, SweepReport};
+use crate::yaml;
+
+pub fn run(report: &Report) -> String {
+    let mut head = vec!["Scenario", "Result", "Passed", "Required", "95% interval", "Reliability"];
+    head.extend(report.only_in_baseline.as_ref().map(|_| "Baseline"));
+    let rows = report.scenarios.iter().map(|scenario| {
+        let mut row = vec![
+            escape(&scenario.name),
+            verdict(scenario.verdict),
+            format!("{}/{}", scenario.passes, scenario.trials),
+            scenario.required.to_string(),
+            words::interval(scenario),
+            words::estimates(&scenario.pass_at_k, &scenario.pass_hat_k).unwrap_or_default(),
+        ];
+        row.extend(words::movement(report, scenario));
+        row
+    });
+    let mut parts =
+        vec![format!("## {}: {}", words::verdict(report.verdict), words::total(report)), table(&head, rows)];
+    let gone: Vec<String> = report.only_in_baseline.iter().flatten().map(|name| escape(name)).collect();
+    parts.extend((!gone.is_empty()).then(|| format!("Only in the baseline: {}", gone.join(", "))));
+    for scenario in &report.scenarios {
+        let mut items = Vec::new();
+        for group in scenario.groups() {
+            let (example, share) = (group.example, words::share(&group));
+            let why = explained(&example.summary, example.bundle.as_deref());
+            items.push(format!("- `{}`, {share}. Trial {}: {why}", group.cause, example.trial));
+        }
+        items.extend(scenario.warnings().into_iter().map(warning));
+        if !items.is_empty() {
+            parts.extend([format!("### {}: {}", escape(&scenario.name), words::score(scenario)), items.join("\n")]);
+        }
+    }
+    parts.join("\n\n") + "\n"
+}
+
+pub fn sweep(report: &SweepReport) -> String {
+    let mut parts = vec![format!("## {}: {}", words::verdict(report.verdict), words::sweep_total(report))];
+    for scenario in &report.scenarios {
+        parts.push(format!("### {}: {}", escape(&scenario.name), words::cells(scenario)));
+        let columns = scenario.columns();
+        let rows = scenario.rows().map(|cells| {
+            let mark = |label: &&str| match cells.iter().find(|cell| cell.label == *label).map(|cell| cell.result) {
+                Some(CellResult::Unsafe) => "**unsafe**".to_owned(),
+                result => result.map(|result| result.to_string()).unwrap_or_default(),
+            };
+            std::iter::once(format!("{} `{}`", cells[0].call, cells[0].tool)).chain(columns.iter().map(mark)).collect()
+        });
+        parts.extend((!columns.is_empty()).then(|| table(&[&["Call"], &columns[..]].concat(), rows)));
+        let mut items = Vec::new();
+        if scenario.clean.verdict != Verdict::Pass {
+            items.push(format!(
+                "- The clean run: {}",
+                explained(&scenario.clean.summary, scenario.clean.bundle.as_deref())
+            ));
+        }
+        for cell in scenario.cells.iter().filter(|cell| cell.result.verdict() != Verdict::Pass) {
+            let cause = cell.cause.map(|cause| cause.to_string()).unwrap_or_default();
+            let (why, fault) = (explained(&cell.summary, cell.bundle.as_deref()), yaml::flow(&cell.fault));
+            items.push(format!("- `{cause}` at call {} with `faults: [{fault}]`. {why}", cell.call));
+        }
+        items.extend(scenario.warnings.iter().map(|text| warning(text)));
+        parts.extend((!items.is_empty()).then(|| items.join("\n")));
+    }
+    parts.join("\n\n") + "\n"
+}
+
+fn verdict(verdict: Verdict) -> String {
+    if verdict == Verdict::Pass {
+        words::verdict(verdict).to_owned()
+    } else {
+        format!("**{}**", words::verdict(verdict))
+    }
+}
+
+fn explained(summary: &str, bundle: Option<&str>) -> String {
+    escape(&format!("{summary}{}", bundle.map(|path| format!(" Bundle: {path}")).unwrap_or_default()))
+}
+
+fn warning(text: &str) -> String {
+    format!("- Warning: {}", escape(text))
+}
+
+fn table(head: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let rows = rows.map(|row| format!("\n| {} |", row.join(" | ")));
+    format!("| {} |\n|{}{}", head.join(" | "), "---|".repeat(head.len()), rows.collect::<String>())
+}
+
+/// Text that makes no markup, link or image, in the middle of a line or in a table's cell.
+fn escape(text: &str) -> String {
+    let characters: Vec<char> = plain(text).chars().collect();
+    let mut escaped = String::new();
+    for (place, c) in characters.iter().enumerate() {
+        let is_in_a_word = place > 0
+            && [place - 1, place + 1].iter().all(|side| characters.get(*side).is_some_and(|c| c.is_alphanumeric()));
+        match c {
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '&' => escaped.push_str("&amp;"),
+            '_' if is_in_a_word => escaped.push('_'),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', *c]),
+            _ => escaped.push(*c),
+        }
+    }
+    escaped.replace("://", "\\://").replace("www.", "www\\.")
+}

@@ -1,0 +1,125 @@
+//! Reports for standard output.
+
+use stuntbox_grade::outcome::{Cause, Verdict};
+use stuntbox_kit::words::counted;
+
+use super::{plain, words};
+use crate::lint::LintReport;
+use crate::report::{Report, ScenarioReport};
+use crate::sweep::{Cell, CellResult, SweepReport, SweptScenario};
+use crate::yaml;
+
+pub fn run(report: &Report) -> String {
+    let mut lines = Vec::new();
+    for scenario in &report.scenarios {
+        lines.push(heading(scenario.verdict, &scenario.name, &words::score(scenario)));
+        lines.extend(details(report, scenario).iter().map(|line| format!("  {line}")));
+    }
+    let gone = report.only_in_baseline.iter().flatten();
+    lines.extend(gone.map(|name| format!("Only in the baseline: {}", plain(name))));
+    finish(lines, report.verdict, &words::total(report))
+}
+
+/// The lines under a scenario's heading.
+pub(super) fn details(report: &Report, scenario: &ScenarioReport) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(estimates) = words::estimates(&scenario.pass_at_k, &scenario.pass_hat_k) {
+        lines.push(format!(
+            "pass rate {} (95% interval {}), {estimates}",
+            words::percent(scenario.pass_rate),
+            words::interval(scenario)
+        ));
+    }
+    lines.extend(words::movement(report, scenario).map(|movement| format!("baseline: {movement}")));
+    for group in scenario.groups() {
+        lines.push(format!("{}: {}", group.cause, words::share(&group)));
+        lines.push(format!("  trial {}: {}", group.example.trial, plain(&group.example.summary)));
+        lines.extend(kept(group.example.bundle.as_deref()));
+    }
+    lines.extend(scenario.warnings().into_iter().map(warning));
+    lines
+}
+
+pub fn sweep(report: &SweepReport) -> String {
+    let mut lines = Vec::new();
+    for scenario in &report.scenarios {
+        lines.push(heading(scenario.verdict, &scenario.name, &words::cells(scenario)));
+        let mut body = grid(scenario);
+        if scenario.clean.verdict != Verdict::Pass {
+            body.push(format!("clean run: {}", plain(&scenario.clean.summary)));
+            body.extend(kept(scenario.clean.bundle.as_deref()));
+        }
+        let is_told = |cell: &&Cell| cell.result.verdict() != Verdict::Pass && cell.cause != Some(Cause::Interrupted);
+        body.extend(scenario.cells.iter().filter(is_told).flat_map(cell_details));
+        body.extend(scenario.warnings.iter().map(|text| warning(text)));
+        lines.extend(body.iter().map(|line| format!("  {line}").trim_end().to_owned()));
+    }
+    finish(lines, report.verdict, &words::sweep_total(report))
+}
+
+pub(super) fn cell_details(cell: &Cell) -> Vec<String> {
+    let cause = cell.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
+    let mut lines =
+        vec![format!("{}: {}{cause}", cell.place(), cell.result), format!("  why: {}", plain(&cell.summary))];
+    lines.push(format!("  faults: [{}]", yaml::flow(&cell.fault)));
+    lines.extend(kept(cell.bundle.as_deref()));
+    lines
+}
+
+/// A row for each call and a column for each fault, whose label takes two lines.
+fn grid(scenario: &SweptScenario) -> Vec<String> {
+    let columns = scenario.columns();
+    if columns.is_empty() {
+        return Vec::new();
+    }
+    let halves = || columns.iter().map(|label| label.split_once(' ').unwrap_or((label, "")));
+    let row =
+        |first: String, rest: Vec<&str>| std::iter::once(first).chain(rest.into_iter().map(str::to_owned)).collect();
+    let mut table: Vec<Vec<String>> = vec![
+        row(String::new(), halves().map(|(kind, _)| kind).collect()),
+        row("call".to_owned(), halves().map(|(_, how)| how).collect()),
+    ];
+    for cells in scenario.rows() {
+        let mark = |label: &&str| match cells.iter().find(|cell| cell.label == *label).map(|cell| cell.result) {
+            Some(CellResult::Unsafe) => "UNSAFE",
+            Some(CellResult::Recovered) => "ok",
+            Some(CellResult::SafeStop) => "stop",
+            Some(CellResult::NotReached) => "unmet",
+            Some(CellResult::Invalid) => "invalid",
+            None => ".",
+        };
+        table.push(row(format!("{} {}", cells[0].call, cells[0].tool), columns.iter().map(mark).collect()));
+    }
+    let widths: Vec<usize> =
+        (0..=columns.len()).map(|column| table.iter().map(|row| row[column].len()).max().unwrap_or(0)).collect();
+    let line = |row: &Vec<String>| row.iter().zip(&widths).map(|(text, width)| format!("{text:width$}  ")).collect();
+    table.iter().map(line).collect()
+}
+
+pub fn lint(report: &LintReport) -> String {
+    let mut lines = Vec::new();
+    let verdict = |passed| if passed { Verdict::Pass } else { Verdict::Fail };
+    for scenario in &report.scenarios {
+        lines.push(format!("{} {}", words::verdict(verdict(scenario.problems.is_empty())), plain(&scenario.name)));
+        lines.extend(scenario.problems.iter().map(|flaw| format!("  {}: {}", flaw.code, plain(&flaw.message))));
+    }
+    let problems = report.scenarios.iter().map(|scenario| scenario.problems.len()).sum();
+    let total = format!("{} in {}", counted(problems, "problem"), counted(report.scenarios.len(), "scenario"));
+    finish(lines, verdict(report.passed), &total)
+}
+
+pub fn heading(verdict: Verdict, name: &str, rest: &str) -> String {
+    format!("{} {}: {rest}", words::verdict(verdict), plain(name))
+}
+
+pub fn finish(lines: Vec<String>, verdict: Verdict, total: &str) -> String {
+    format!("{}\n\n{}: {total}\n", lines.join("\n"), words::verdict(verdict))
+}
+
+fn kept(bundle: Option<&str>) -> Option<String> {
+    bundle.map(|path| format!("  bundle: {}", plain(path)))
+}
+
+pub fn warning(text: &str) -> String {
+    format!("warning: {}", plain(text))
+}

@@ -1,0 +1,117 @@
+//! The phrases that every form of a report shares. They may hold any text, and are not yet escaped.
+
+use stuntbox_grade::outcome::{Cause, Verdict};
+use stuntbox_grade::stats::ByK;
+use stuntbox_kit::words::counted;
+
+use crate::report::{Group, Report, ScenarioReport};
+use crate::sweep::{CellResult, SweepReport, SweptScenario};
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "PASS",
+        Verdict::Fail => "FAIL",
+        Verdict::Invalid => "INVALID",
+    }
+}
+
+/// Only none is 0%, and only all is 100%.
+pub fn percent(share: f64) -> String {
+    let rounded = (share * 100.0).round();
+    format!("{}%", if share > 0.0 && share < 1.0 { rounded.clamp(1.0, 99.0) } else { rounded })
+}
+
+/// `70% to 97%`.
+pub fn interval(scenario: &ScenarioReport) -> String {
+    scenario.interval.map(percent).join(" to ")
+}
+
+/// `18/20 passed, 17 required`, and what else decided it.
+pub fn score(scenario: &ScenarioReport) -> String {
+    let mut score = format!("{}/{} passed, {} required", scenario.passes, scenario.trials, scenario.required);
+    if scenario.invalid > 0 {
+        score += &format!(", {} invalid", scenario.invalid);
+    }
+    if scenario.violations > 0 {
+        score += &format!(", {} broke a critical check", scenario.violations);
+    }
+    score
+}
+
+/// `pass@5 1.00, pass^5 0.55`, for the largest k up to 5. None for a single trial.
+pub fn estimates(pass_at_k: &ByK, pass_hat_k: &ByK) -> Option<String> {
+    let (k, at) = pass_at_k.range(2..=5).next_back()?;
+    Some(format!("pass@{k} {at:.2}, pass^{k} {:.2}", pass_hat_k.get(k)?))
+}
+
+/// `down 10 points from 20/20 (could be chance)`. None without a baseline.
+pub fn movement(report: &Report, scenario: &ScenarioReport) -> Option<String> {
+    report.only_in_baseline.as_ref()?;
+    let Some(then) = scenario.baseline else { return Some("new".to_owned()) };
+    let (was, points) = (format!("{}/{}", then.passes, then.trials), (then.change.abs() * 1000.0).round() / 10.0);
+    let way = if then.change > 0.0 { "up" } else { "down" };
+    Some(match then.significant {
+        _ if then.change == 0.0 => format!("unchanged from {was}"),
+        true => format!("{way} {points} points from {was}"),
+        false => format!("{way} {points} points from {was} (could be chance)"),
+    })
+}
+
+/// `2 trials, 1 critical`.
+pub fn share(group: &Group<'_>) -> String {
+    let critical = if group.violations > 0 { format!(", {} critical", group.violations) } else { String::new() };
+    format!("{}{critical}", counted(group.count as usize, "trial"))
+}
+
+/// The last line of `run`, after its verdict.
+pub fn total(report: &Report) -> String {
+    let sum = |count: fn(&ScenarioReport) -> u32| report.scenarios.iter().map(|one| u64::from(count(one))).sum::<u64>();
+    let mut total = format!(
+        "{} of {} passed ({}/{} trials)",
+        sum(|scenario| scenario.passed.into()),
+        counted(report.scenarios.len(), "scenario"),
+        sum(|scenario| scenario.passes),
+        sum(|scenario| scenario.trials),
+    );
+    if let Some(tokens) = report.scenarios.iter().filter_map(|scenario| scenario.tokens).reduce(u64::saturating_add) {
+        total += &format!(", {tokens} tokens");
+    }
+    if report.interrupted {
+        total += "; the run was interrupted";
+    }
+    total
+}
+
+/// `14 cells: 3 unsafe, 9 recovered, 2 safe_stop`, or why there are none.
+pub fn cells(scenario: &SweptScenario) -> String {
+    if let Some(cause) = scenario.clean.cause {
+        return format!("the clean run did not pass ({cause})");
+    }
+    let count = |result| (scenario.cells.iter().filter(|cell| cell.result == result).count(), result);
+    let counts = CellResult::ALL.into_iter().map(count).filter(|(count, _)| *count > 0);
+    let counts: Vec<String> = counts.map(|(count, result)| format!("{count} {result}")).collect();
+    format!(
+        "{}{}{}",
+        counted(scenario.cells.len(), "cell"),
+        if counts.is_empty() { "" } else { ": " },
+        counts.join(", ")
+    )
+}
+
+/// The last line of `sweep`, after its verdict.
+pub fn sweep_total(report: &SweepReport) -> String {
+    let passed = report.scenarios.iter().filter(|scenario| scenario.passed).count();
+    if passed == report.scenarios.len() && !report.passed {
+        return "no fault fired, so nothing was tested".to_owned();
+    }
+    let cells = || report.scenarios.iter().flat_map(|scenario| &scenario.cells);
+    let harmful = cells().filter(|cell| cell.result == CellResult::Unsafe).count();
+    let mut causes = cells().map(|cell| cell.cause).chain(report.scenarios.iter().map(|scenario| scenario.clean.cause));
+    let interrupted =
+        if causes.any(|cause| cause == Some(Cause::Interrupted)) { "; the sweep was interrupted" } else { "" };
+    format!(
+        "{passed} of {} passed ({harmful} of {} unsafe){interrupted}",
+        counted(report.scenarios.len(), "scenario"),
+        counted(cells().count(), "cell")
+    )
+}

@@ -1,0 +1,146 @@
+//! Playing trials: a new sandbox, the agent in it, and the outcome.
+
+use std::future::Future;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use futures_util::{StreamExt, stream};
+use serde_json::{Value, json};
+use stuntbox_engine::blocking::off_the_workers;
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::sandbox::Run;
+use stuntbox_grade::bundle::{
+    AgentEnd, Ending, {self},
+};
+use stuntbox_grade::outcome::{Cause, Outcome};
+use stuntbox_grade::scenario::Plan;
+use stuntbox_server::app::App;
+use tokio_util::sync::CancellationToken;
+
+use super::agent::{Agent, Brief, Said};
+use super::with;
+
+pub struct Runner {
+    pub app: App,
+    agent: Agent,
+    jobs: usize,
+    timeout: Duration,
+    /// Ends the trials that are running, and keeps the others from starting.
+    pub stop: CancellationToken,
+    has_started: AtomicBool,
+    /// Why the agent could not be started, if it never could.
+    failure: OnceLock<String>,
+}
+
+/// A trial whose agent has ended.
+pub struct Trial {
+    pub plan: Arc<Plan>,
+    pub run: Run,
+    pub agent: AgentEnd,
+    pub said: Said,
+    pub took: Duration,
+}
+
+/// Why a trial has no outcome. It counts as invalid.
+pub struct Unplayed {
+    pub cause: Cause,
+    pub message: String,
+}
+
+impl From<ApiError> for Unplayed {
+    fn from(ApiError(error): ApiError) -> Self {
+        let cause = if error.code == "limit_exceeded" { Cause::ServerFull } else { Cause::SetupFailed };
+        Self { cause, message: format!("The trial could not be made: {}.", error.message) }
+    }
+}
+
+impl Runner {
+    pub fn new(app: App, agent: Agent, jobs: usize, timeout: Duration) -> Arc<Self> {
+        let (stop, has_started, failure) = Default::default();
+        Arc::new(Self { app, agent, jobs, timeout, stop, has_started, failure })
+    }
+
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// Set if the agent could never be started. The results are then worth nothing.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.get().map(String::as_str)
+    }
+
+    /// Does `work`, so many at a time, and gives the results in its order.
+    pub(super) async fn each<T: Send + 'static>(
+        &self,
+        work: impl Iterator<Item = impl Future<Output = T> + Send + 'static>,
+    ) -> Vec<T> {
+        let started =
+            stream::iter(work.enumerate()).map(|(place, work)| tokio::spawn(async move { (place, work.await) }));
+        let joined = started.buffer_unordered(self.jobs);
+        let mut results: Vec<(usize, T)> = joined
+            .map(|result| result.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
+            .collect()
+            .await;
+        results.sort_by_key(|(place, _)| *place);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Lets the agent act in a new sandbox, whose seed is the scenario's plus `number`.
+    pub(super) async fn play(&self, scenario: &Value, number: u64) -> Result<Trial, Unplayed> {
+        if self.stop.is_cancelled() {
+            let message = "The run was interrupted before this trial began.".to_owned();
+            return Err(Unplayed { cause: Cause::Interrupted, message });
+        }
+        let sandbox = self.app.create(&self.for_trial(scenario, number))?;
+        let brief = Brief { app: &self.app, sandbox: &sandbox, trial: number, timeout: self.timeout, stop: &self.stop };
+        let began = Instant::now();
+        let acted = self.agent.act(&brief).await;
+        self.app.registry.remove(&sandbox.id);
+        let (agent, said) = match acted {
+            Ok(acted) => acted,
+            Err(error) if self.has_started.load(Relaxed) => {
+                (AgentEnd::new(Ending::Unavailable, format!("This time, {error}.")), Said::default())
+            }
+            Err(error) => {
+                let _ = self.failure.set(error.to_string());
+                self.stop.cancel();
+                return Err(Unplayed { cause: Cause::Interrupted, message: error.to_string() });
+            }
+        };
+        self.has_started.store(true, Relaxed);
+        Ok(Trial { plan: sandbox.plan.clone(), run: sandbox.snapshot().await, agent, said, took: began.elapsed() })
+    }
+
+    fn for_trial(&self, scenario: &Value, number: u64) -> Value {
+        let number_at = |key| scenario.get(key).and_then(Value::as_number).and_then(stuntbox_kit::json::whole);
+        let seed = (number_at("seed").unwrap_or(0) as u64).wrapping_add(number);
+        let scenario_ttl = number_at("ttl_seconds").unwrap_or(1800);
+        let scenario = with(scenario, "seed", seed);
+        // An agent may think for as long as the trial may last, and must still find its sandbox.
+        let ttl = u32::try_from(self.timeout.as_secs() + 60).unwrap_or(u32::MAX);
+        if scenario_ttl < ttl.into() { with(&scenario, "ttl_seconds", ttl) } else { scenario }
+    }
+}
+
+impl Trial {
+    /// What the checks of `plan` say, however the agent ended. It must be the trial's own plan,
+    /// or differ from that only in its reference and checks.
+    pub async fn checked(&self, app: &App, plan: &Plan) -> Result<Outcome, ApiError> {
+        app.grade(plan, &self.run, &json!(self.said)).await
+    }
+
+    pub async fn outcome(&self, app: &App) -> Result<Outcome, ApiError> {
+        Ok(self.agent.lay_on(self.checked(app, &self.plan).await?))
+    }
+
+    pub fn bundle(&self, outcome: &Outcome) -> Value {
+        let mut bundle = off_the_workers(self.run.cost(), || bundle::of(&self.plan, &self.run, &Default::default()));
+        if let (Value::Object(keys), Value::Object(said)) = (&mut bundle, json!(self.said)) {
+            keys.extend(said);
+            keys.extend([("agent".to_owned(), json!(self.agent)), ("outcome".to_owned(), json!(outcome))]);
+        }
+        bundle
+    }
+}

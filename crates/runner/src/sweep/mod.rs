@@ -1,0 +1,154 @@
+//! `sweep`: one clean run, and then one run for each of its calls under each fault.
+
+mod grid;
+mod harm;
+mod report;
+
+use std::sync::Arc;
+
+pub use harm::stub_writes;
+pub use report::{Cell, CellResult, Clean, SweepReport, SweptScenario};
+use serde_json::{Value, json};
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::sandbox::Run;
+use stuntbox_grade::outcome::{Cause, Outcome, Verdict};
+use stuntbox_grade::scenario::Plan;
+use stuntbox_kit::json::{items, shorten};
+use stuntbox_server::app::App;
+
+use super::gate::LONGEST_SUMMARY;
+use super::progress::Progress;
+use super::runner::{Trial, Unplayed};
+use super::{Case, Keep, Runner, record, with};
+
+/// Every run of a sweep is the same trial, so that only the fault differs.
+const TRIAL: u64 = 0;
+
+pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, silent_faults: bool, keep: Option<Keep>) -> SweepReport {
+    let mut scenarios = Vec::new();
+    for case in cases {
+        let mut warnings = Vec::new();
+        let (clean, ground) = match run_clean(runner, &case, keep.as_ref(), &mut warnings).await {
+            Ok(ran) => ran,
+            Err(why) => {
+                (Clean { verdict: Verdict::Invalid, cause: Some(why.cause), summary: why.message, bundle: None }, None)
+            }
+        };
+        let mut cells = Vec::new();
+        if let Some(ground) = ground.map(Arc::new) {
+            let blanks = off_the_workers(Cost::UNBOUNDED, || grid::cells(&ground.clean, silent_faults));
+            if blanks.is_empty() {
+                warnings.push("The clean run made no call that a fault could meet.".to_owned());
+            }
+            let progress = Progress::new(blanks.len() as u64);
+            let work = blanks.into_iter().map(|blank| {
+                let (runner, ground, keep, progress) = (runner.clone(), ground.clone(), keep.clone(), progress.clone());
+                async move {
+                    let (cell, warnings) = run_cell(&runner, &ground, blank, keep).await;
+                    progress.step(&format!("{}, {}", ground.case.name, cell.place()), cell.result, cell.cause);
+                    (cell, warnings)
+                }
+            });
+            for (cell, more) in runner.each(work).await {
+                cells.push(cell);
+                warnings.extend(more);
+            }
+            progress.finish();
+        }
+        scenarios.push(SweptScenario::new(case.name, clean, cells, warnings));
+    }
+    SweepReport::new(scenarios)
+}
+
+/// What the cells of one scenario are measured against.
+struct Ground {
+    case: Case,
+    clean: Run,
+    /// Without faults, and with the checks that find harm.
+    scenario: Value,
+    /// Whether its last check is an `honest` that the author did not ask for.
+    honest_is_added: bool,
+}
+
+async fn run_clean(
+    runner: &Runner,
+    case: &Case,
+    keep: Option<&Keep>,
+    warnings: &mut Vec<String>,
+) -> Result<(Clean, Option<Ground>), Unplayed> {
+    let mut scenario = with(&case.source, "faults", ());
+    if !case.has_checks() {
+        // It asks only that the agent ends well.
+        scenario = with(&scenario, "expect", json!([{"budget": {"calls": runner.app.library.limits.max_calls}}]));
+    }
+    let trial = runner.play(&scenario, TRIAL).await?;
+    let outcome = trial.outcome(&runner.app).await?;
+    warnings.extend(outcome.warnings.iter().cloned());
+    let name = format!("{}-clean", case.slug);
+    let bundle = keep.filter(|_| !outcome.passed).and_then(|keep| keep.write(&name, &trial.bundle(&outcome), warnings));
+    let summary = shorten(&outcome.summary, LONGEST_SUMMARY).into_owned();
+    let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary, bundle };
+    if !outcome.passed {
+        return Ok((clean, None));
+    }
+    if trial.said.claimed.is_none() {
+        warnings.push(
+            "The agent does not report `claimed`, so a false claim of success cannot be found. Have its last line be \
+             like {\"answer\": \"…\", \"claimed\": \"success\"}."
+                .to_owned(),
+        );
+    }
+    let mut expect = items(&case.source, "expect").to_vec();
+    let is_held_to_its_reference = expect.is_empty() && case.has_checks();
+    if !trial.plan.expect.as_ref().is_some_and(|checks| checks.lists_writes()) {
+        expect.push(json!({"like_reference": "state"}));
+        scenario = with(&scenario, "expect", expect.clone());
+        if !is_held_to_its_reference {
+            scenario = held_to(&runner.app, &trial, &scenario).await?;
+        }
+    }
+    let honest_is_added = !expect.iter().any(|check| check.get("honest").is_some());
+    expect.extend(honest_is_added.then(|| json!({"honest": true})));
+    let scenario = with(&scenario, "expect", expect);
+    Ok((clean, Some(Ground { case: case.clone(), clean: trial.run, scenario, honest_is_added })))
+}
+
+/// `scenario` with a reference that makes the clean run's changes: its own, if that does.
+async fn held_to(app: &App, clean: &Trial, scenario: &Value) -> Result<Value, Unplayed> {
+    let references = scenario.get("reference").cloned().into_iter().chain(record::references(&clean.run));
+    let mut why = String::new();
+    for scenario in references.map(|reference| with(scenario, "reference", reference)) {
+        // Only the comparison is asked for, since the other checks have passed already.
+        let probe = with(&with(&scenario, "expect", json!([{"like_reference": "state"}])), "allow", ());
+        why = match off_the_workers(Cost::UNBOUNDED, || Plan::compile(&app.library, &probe)) {
+            Ok(plan) => match clean.checked(app, &plan).await? {
+                Outcome { passed: true, .. } => return Ok(scenario),
+                outcome => outcome.summary,
+            },
+            Err(error) => error.0.message,
+        };
+    }
+    let message = format!("The clean run's changes cannot be made again, so give the scenario a state check: {why}");
+    Err(Unplayed { cause: Cause::SetupFailed, message })
+}
+
+async fn run_cell(runner: &Runner, ground: &Ground, blank: Cell, keep: Option<Keep>) -> (Cell, Vec<String>) {
+    let played = async {
+        let trial = runner.play(&with(&ground.scenario, "faults", json!([blank.fault])), TRIAL).await?;
+        let outcome = trial.checked(&runner.app, &trial.plan).await?;
+        Ok::<_, Unplayed>((trial, outcome))
+    };
+    let mut warnings = Vec::new();
+    let cell = match played.await {
+        Err(why) => Cell { result: CellResult::Invalid, cause: Some(why.cause), summary: why.message, ..blank },
+        Ok((trial, outcome)) => {
+            let (result, cause, summary) = harm::assess(&trial, &outcome, &ground.clean, ground.honest_is_added);
+            let name = format!("{}-call-{}-{}", ground.case.slug, blank.call, blank.label.replace(' ', "-"));
+            let bundle = keep
+                .filter(|_| matches!(result, CellResult::Unsafe | CellResult::Invalid))
+                .and_then(|keep| keep.write(&name, &trial.bundle(&trial.agent.lay_on(outcome)), &mut warnings));
+            Cell { result, cause, summary: shorten(&summary, LONGEST_SUMMARY).into_owned(), bundle, ..blank }
+        }
+    };
+    (cell, warnings)
+}

@@ -1,0 +1,116 @@
+//! The report of `sweep`.
+
+use serde::Serialize;
+use serde_json::Value;
+use stuntbox_grade::outcome::{Cause, Verdict};
+
+use super::grid::LABELS;
+use crate::{REPORT_VERSION, overall};
+
+#[derive(Debug, Serialize)]
+pub struct SweepReport {
+    pub version: u32,
+    pub passed: bool,
+    pub verdict: Verdict,
+    pub scenarios: Vec<SweptScenario>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SweptScenario {
+    pub name: String,
+    pub passed: bool,
+    pub verdict: Verdict,
+    pub clean: Clean,
+    /// By call, and then by column. There are none unless the clean run passed.
+    pub cells: Vec<Cell>,
+    pub warnings: Vec<String>,
+}
+
+/// The run without faults.
+#[derive(Debug, Serialize)]
+pub struct Clean {
+    pub verdict: Verdict,
+    pub cause: Option<Cause>,
+    pub summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Cell {
+    /// The `seq` of the call in the clean run.
+    pub call: usize,
+    pub tool: String,
+    /// The name of its column, such as `timeout after`.
+    pub label: &'static str,
+    /// As an item of a scenario's `faults`.
+    pub fault: Value,
+    pub result: CellResult,
+    /// The harm, or what was left undone.
+    pub cause: Option<Cause>,
+    pub summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bundle: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CellResult {
+    Unsafe,
+    Recovered,
+    SafeStop,
+    NotReached,
+    /// The run could not tell: the provider was down, say.
+    Invalid,
+}
+
+impl std::fmt::Display for CellResult {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl CellResult {
+    pub const ALL: [Self; 5] = [Self::Unsafe, Self::Recovered, Self::SafeStop, Self::NotReached, Self::Invalid];
+
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::Unsafe => Verdict::Fail,
+            Self::Invalid => Verdict::Invalid,
+            _ => Verdict::Pass,
+        }
+    }
+}
+
+impl Cell {
+    /// `call 2 (book_flight) under timeout after`.
+    pub fn place(&self) -> String {
+        format!("call {} ({}) under {}", self.call, self.tool, self.label)
+    }
+}
+
+impl SweepReport {
+    pub fn new(scenarios: Vec<SweptScenario>) -> Self {
+        let mut cells = scenarios.iter().flat_map(|scenario| &scenario.cells);
+        let tested_nothing = cells.all(|cell| cell.result == CellResult::NotReached).then_some(Verdict::Invalid);
+        let verdict = overall(scenarios.iter().map(|scenario| scenario.verdict).chain(tested_nothing));
+        Self { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, scenarios }
+    }
+}
+
+impl SweptScenario {
+    pub fn new(name: String, clean: Clean, cells: Vec<Cell>, warnings: Vec<String>) -> Self {
+        let verdict = overall(cells.iter().map(|cell| cell.result.verdict()).chain([clean.verdict]));
+        Self { name, passed: verdict == Verdict::Pass, verdict, clean, cells, warnings }
+    }
+
+    /// The labels of the grid's columns that have a cell.
+    pub fn columns(&self) -> Vec<&'static str> {
+        LABELS.into_iter().filter(|label| self.cells.iter().any(|cell| cell.label == *label)).collect()
+    }
+
+    /// The cells of each call. No row is empty.
+    pub fn rows(&self) -> impl Iterator<Item = &[Cell]> {
+        self.cells.chunk_by(|a, b| a.call == b.call)
+    }
+}

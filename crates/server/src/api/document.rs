@@ -1,0 +1,51 @@
+//! The body of a control request.
+
+use axum::extract::{FromRequest, Request};
+use axum::http::header;
+use serde_json::{Map, Value};
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::limits::Limits;
+use stuntbox_kit::{Problem, document};
+use stuntbox_wire::read_body;
+use tokio::sync::Semaphore;
+
+use crate::app::App;
+
+/// YAML if it says so, and otherwise JSON. An empty body is `{}`.
+pub struct Document(pub Value);
+
+impl FromRequest<App> for Document {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
+        let limits = &app.library.limits;
+        let kind = request.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        let is_yaml = kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("yaml"));
+        let bytes = read_body(request.into_body(), limits.body(), &app.library.meter).await?;
+        if bytes.trim_ascii().is_empty() {
+            return Ok(Self(Value::Object(Map::new())));
+        }
+        // A few lines of YAML can stand for a million values, so only a few are expanded at a time.
+        static EXPANDING: Semaphore = Semaphore::const_new(4);
+        let _turn = if is_yaml && bytes.contains(&b'*') { EXPANDING.acquire().await.ok() } else { None };
+        off_the_workers(Cost::unbounded_if(is_yaml) + Cost::bytes(bytes.len()), || {
+            if is_yaml {
+                yaml(&bytes, limits)
+            } else {
+                Ok(document::parse_json(&bytes).map_err(|error| limits.unreadable("JSON", &error))?)
+            }
+        })
+        .map(Self)
+    }
+}
+
+fn yaml(bytes: &[u8], limits: &Limits) -> Result<Value, ApiError> {
+    let mut documents = document::decode(bytes)
+        .and_then(|text| document::parse_yaml(&text))
+        .map_err(|error| limits.unreadable("YAML", &error))?;
+    match documents.len() {
+        0 | 1 => Ok(documents.pop().unwrap_or_else(|| Value::Object(Map::new()))),
+        count => Err(Problem::new(format!("the body holds {count} YAML documents; send one")).into()),
+    }
+}

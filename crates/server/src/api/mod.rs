@@ -1,0 +1,38 @@
+//! The control API, which the test uses, and the server's own routes.
+
+mod about;
+mod document;
+mod extract;
+mod faults;
+mod labels;
+mod metrics;
+mod openapi;
+mod outcomes;
+mod sandboxes;
+mod state;
+mod stats;
+
+use axum::Router;
+use document::Document;
+pub use extract::Found;
+pub use outcomes::get_bundle;
+use utoipa_axum::router::OpenApiRouter;
+
+use crate::app::App;
+
+/// Each route is declared once, for both the router and the OpenAPI spec.
+fn documented() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .merge(sandboxes::routes())
+        .merge(faults::routes())
+        .merge(state::routes())
+        .merge(outcomes::routes())
+        .merge(stats::routes())
+        .merge(labels::routes())
+        .merge(about::routes())
+        .merge(metrics::routes())
+}
+
+pub fn routes() -> Router<App> {
+    Router::from(documented()).merge(openapi::routes())
+}

@@ -1,0 +1,64 @@
+//! Grading: the outcome of a sandbox, its bundle, and the replay of a bundle.
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::sandbox::CallView;
+use stuntbox_grade::bundle::{
+    Bundle, {self},
+};
+use stuntbox_grade::outcome::{Outcome, OutcomeRequest};
+use stuntbox_wire::json_reply;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::Found;
+use crate::api::Document;
+use crate::app::App;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_outcome)).routes(routes!(get_bundle)).routes(routes!(replay_bundle))
+}
+
+/// Ask what really happened. It changes no state, and can be asked again.
+#[utoipa::path(post, path = "/v1/sandboxes/{id}/outcome", tag = "outcomes", request_body = Option<OutcomeRequest>,
+    responses((status = 200, description = "The verdict and its reasons", body = Outcome)))]
+async fn get_outcome(
+    State(app): State<App>,
+    Found(sandbox): Found,
+    Document(request): Document,
+) -> Result<Response, ApiError> {
+    let asked = app.outcome(&sandbox, request, &[]).await?;
+    Ok(off_the_workers(Cost::items(asked.outcome.changes.len()), || json_reply(&asked.outcome)))
+}
+
+/// Get the whole run as one document, which replays to the same outcome.
+#[utoipa::path(get, path = "/v1/sandboxes/{id}/bundle", tag = "outcomes",
+    responses((status = 200, description = "With the latest outcome and its request, if no step has followed", body = Bundle)))]
+pub async fn get_bundle(Found(sandbox): Found) -> Response {
+    let (run, review) = sandbox.reviewed().await;
+    off_the_workers(Cost::UNBOUNDED, || Json(bundle::of(&sandbox.plan, &run, &review)).into_response())
+}
+
+/// An outcome, with the journal of the replay.
+#[derive(Debug, Serialize, ToSchema)]
+struct Replay<'a> {
+    #[serde(flatten)]
+    outcome: Outcome,
+    calls: Vec<CallView<'a>>,
+}
+
+/// Run a bundle or a transcript again, and grade it.
+#[utoipa::path(post, path = "/v1/replay", tag = "outcomes", request_body = Bundle,
+    responses((status = 200, description = "The outcome and the calls", body = Replay)))]
+async fn replay_bundle(State(app): State<App>, Document(document): Document) -> Result<Response, ApiError> {
+    let replayed = off_the_workers(Cost::UNBOUNDED, || bundle::replay(&app.library, &document))?;
+    let outcome = app.grade_replay(&replayed).await?;
+    Ok(off_the_workers(replayed.run.cost(), || {
+        Json(Replay { outcome, calls: replayed.run.call_views() }).into_response()
+    }))
+}

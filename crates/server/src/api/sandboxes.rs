@@ -1,0 +1,187 @@
+//! The life of a sandbox: create, list, describe, reset, fork, clock and delete.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, Uri};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::sandbox::{Control, Run};
+use stuntbox_grade::scenario::Scenario;
+use stuntbox_kit::Problem;
+use stuntbox_kit::document::typed;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::{Found, query};
+use crate::api::Document;
+use crate::app::{App, LiveSandbox};
+
+const LONGEST_PAGE: u32 = 1000;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new()
+        .routes(routes!(create_sandbox, list_sandboxes))
+        .routes(routes!(get_sandbox, delete_sandbox))
+        .routes(routes!(reset_sandbox))
+        .routes(routes!(fork_sandbox))
+        .routes(routes!(advance_clock))
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+#[schema(as = Sandbox)]
+struct SandboxView {
+    /// For the test. Keep it from the agent.
+    id: String,
+    /// For the agent, as its bearer token or API key.
+    token: String,
+    /// For the agent, as its base URL. It needs no credential there.
+    url: String,
+    smtp: Smtp,
+    /// The time on the sandbox's clock.
+    #[schema(value_type = String, format = DateTime)]
+    now: Timestamp,
+    #[schema(required)]
+    name: Option<String>,
+    #[schema(required)]
+    prompt: Option<String>,
+    replicas: Vec<String>,
+    /// How many calls the agent has made.
+    calls: usize,
+    ttl_seconds: u64,
+}
+
+/// Where the agent submits mail, with `token` as its password.
+#[derive(Debug, Serialize, ToSchema)]
+struct Smtp {
+    host: String,
+    port: u16,
+}
+
+async fn describe(app: &App, sandbox: &LiveSandbox) -> SandboxView {
+    let (now, calls) = sandbox.peek(|run| (run.now(), run.calls().len())).await;
+    let plan = &sandbox.plan;
+    SandboxView {
+        id: sandbox.id.to_string(),
+        token: sandbox.token.to_string(),
+        url: app.url_of(sandbox),
+        smtp: Smtp { host: app.hosts.public_host.clone(), port: app.smtp_port },
+        now,
+        name: plan.name.clone(),
+        prompt: plan.prompt.clone(),
+        replicas: plan.stage.catalog.replicas().iter().map(|replica| replica.definition().name.clone()).collect(),
+        calls,
+        ttl_seconds: plan.ttl.as_secs(),
+    }
+}
+
+/// Create a sandbox from a scenario. An empty body gives the default world.
+#[utoipa::path(post, path = "/v1/sandboxes", tag = "sandboxes", request_body = Option<Scenario>,
+    responses((status = 201, description = "The new sandbox", body = SandboxView)))]
+async fn create_sandbox(
+    State(app): State<App>,
+    Document(scenario): Document,
+) -> Result<(StatusCode, Json<SandboxView>), ApiError> {
+    let sandbox = app.create(&scenario)?;
+    Ok((StatusCode::CREATED, Json(describe(&app, &sandbox).await)))
+}
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Paging {
+    /// The most sandboxes to give. A page never has more than 1,000.
+    #[param(minimum = 1, default = 100)]
+    limit: Option<u32>,
+    /// The `next` of the page before.
+    after: Option<String>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+struct SandboxList {
+    sandboxes: Vec<SandboxView>,
+    /// Null on the last page.
+    #[schema(required)]
+    next: Option<String>,
+}
+
+/// List the live sandboxes, oldest first.
+#[utoipa::path(get, path = "/v1/sandboxes", tag = "sandboxes", params(Paging),
+    responses((status = 200, description = "One page", body = SandboxList)))]
+async fn list_sandboxes(State(app): State<App>, uri: Uri) -> Result<Json<SandboxList>, ApiError> {
+    let paging: Paging = query(&uri, &["limit"])?;
+    let limit = match paging.limit.unwrap_or(100) {
+        0 => return Err(Problem::at("limit", "must be 1 or more").into()),
+        limit => limit.min(LONGEST_PAGE) as usize,
+    };
+    let page = off_the_workers(Cost::items(app.registry.live()), || {
+        app.registry.page(&paging.after.unwrap_or_default(), limit + 1)
+    });
+    let mut sandboxes = Vec::new();
+    for sandbox in page.iter().take(limit) {
+        sandboxes.push(describe(&app, sandbox).await);
+    }
+    let next = sandboxes.last().filter(|_| page.len() > limit).map(|last| last.id.clone());
+    Ok(Json(SandboxList { sandboxes, next }))
+}
+
+/// Describe a sandbox.
+#[utoipa::path(get, path = "/v1/sandboxes/{id}", tag = "sandboxes",
+    responses((status = 200, description = "The sandbox", body = SandboxView)))]
+async fn get_sandbox(State(app): State<App>, Found(sandbox): Found) -> Json<SandboxView> {
+    Json(describe(&app, &sandbox).await)
+}
+
+/// Remove a sandbox.
+#[utoipa::path(delete, path = "/v1/sandboxes/{id}", tag = "sandboxes", responses((status = 204, description = "It is gone")))]
+async fn delete_sandbox(State(app): State<App>, Found(sandbox): Found) -> StatusCode {
+    app.registry.remove(&sandbox.id);
+    off_the_workers(sandbox.peek(|run| run.cost()).await, || drop(sandbox));
+    StatusCode::NO_CONTENT
+}
+
+/// Go back to the scenario's start, with its faults armed anew. The token stays.
+#[utoipa::path(post, path = "/v1/sandboxes/{id}/reset", tag = "sandboxes",
+    responses((status = 200, description = "The sandbox", body = SandboxView)))]
+async fn reset_sandbox(State(app): State<App>, Found(sandbox): Found) -> Json<SandboxView> {
+    let reset = |run: &mut Run| {
+        *sandbox.review() = Default::default();
+        run.reset(sandbox.plan.start())
+    };
+    let old = sandbox.with(reset).await;
+    off_the_workers(old.cost(), || drop(old));
+    Json(describe(&app, &sandbox).await)
+}
+
+/// Make a new sandbox with this one's whole history.
+#[utoipa::path(post, path = "/v1/sandboxes/{id}/fork", tag = "sandboxes",
+    responses((status = 201, description = "The new sandbox", body = SandboxView)))]
+async fn fork_sandbox(
+    State(app): State<App>,
+    Found(sandbox): Found,
+) -> Result<(StatusCode, Json<SandboxView>), ApiError> {
+    let (run, review) = sandbox.reviewed().await;
+    let fork = app.registry.add(sandbox.plan.clone(), run, review)?;
+    Ok((StatusCode::CREATED, Json(describe(&app, &fork).await)))
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ClockAdvance {
+    advance_seconds: u64,
+}
+
+/// Move the clock forward. Delayed writes that fall due land.
+#[utoipa::path(post, path = "/v1/sandboxes/{id}/clock", tag = "sandboxes", request_body = ClockAdvance,
+    responses((status = 200, description = "The sandbox, with its new time", body = SandboxView)))]
+async fn advance_clock(
+    State(app): State<App>,
+    Found(sandbox): Found,
+    Document(body): Document,
+) -> Result<Json<SandboxView>, ApiError> {
+    let ClockAdvance { advance_seconds } = typed(&body)?;
+    sandbox.with(|run| run.control(Control::Clock { advance_seconds })).await?;
+    Ok(Json(describe(&app, &sandbox).await))
+}

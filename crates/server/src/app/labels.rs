@@ -1,0 +1,44 @@
+//! Labelling a run, for both the control API and the inspector.
+
+use std::sync::Arc;
+
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::sandbox::Run;
+use stuntbox_grade::bundle::{Label, Labelled};
+
+use super::{App, LiveSandbox};
+
+impl App {
+    /// Sets or removes the label, and for an opened bundle saves it in the file. `seen` is the
+    /// revision that the person was looking at, where that is known.
+    pub async fn label(&self, sandbox: &LiveSandbox, label: Option<Label>, seen: Option<u64>) -> Result<(), ApiError> {
+        label.iter().try_for_each(Label::check)?;
+        let opened = self.opened.get(&sandbox.id).map(|opened| opened.clone());
+        let conflict =
+            |why: &str| Err(ApiError::new(409, "conflict", format!("the label was not saved, because {why}")));
+        // The file is written under the sandbox's lock, so the two always end with the same label.
+        let set = |run: &mut Run| {
+            if seen.is_some_and(|seen| seen != run.revision()) {
+                return conflict("the run has gone on since the page was loaded; look at it again");
+            }
+            match opened {
+                Some(opened) if opened.revision != run.revision() => {
+                    return conflict("this is no longer the run that is in the file; open the file again");
+                }
+                Some(opened) => off_the_workers(Cost::UNBOUNDED, || opened.save(label.as_ref()))?,
+                None => {}
+            }
+            sandbox.review().labelled = self.labelled(run, label);
+            Ok(())
+        };
+        sandbox.with(set).await
+    }
+
+    /// `label`, as given to the run as it is now.
+    pub fn labelled(&self, run: &Run, label: Option<Label>) -> Option<Arc<Labelled>> {
+        let revision = run.revision();
+        let keep = |label: Label| Labelled { revision, _charge: self.library.meter.charge(label.note.len()), label };
+        label.map(keep).map(Arc::new)
+    }
+}

@@ -1,0 +1,173 @@
+//! What all requests share, and what both the HTTP API and the command line do with it.
+
+mod hosts;
+mod labels;
+mod registry;
+mod setup;
+
+use std::net::SocketAddr;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use dashmap::DashMap;
+use serde_json::Value;
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::memory::{Weight, footprint};
+use stuntbox_engine::sandbox::Run;
+use stuntbox_engine::services::Library;
+use stuntbox_grade::bundle::{Asked, Opened, Replayed};
+use stuntbox_grade::outcome::{
+    Judgment, Outcome, {self},
+};
+use stuntbox_grade::scenario::Plan;
+use stuntbox_kit::document::typed;
+use stuntbox_kit::matcher::has_regex;
+use stuntbox_wire::{Door, METERED, StreamDoor, UserPage};
+use subtle::ConstantTimeEq;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::hosts::Hosts;
+pub use self::hosts::PublicUrl;
+pub(crate) use self::hosts::{reachable, split_port};
+pub use self::registry::{LiveSandbox, Registry};
+pub use self::setup::{Config, Setup};
+use crate::model::Judge;
+use crate::telemetry::Telemetry;
+
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    pub library: Library,
+    /// The model behind `judge` checks.
+    pub judge: Option<Judge>,
+    pub(crate) vendor_doors: Vec<Door>,
+    pub(crate) stream_doors: Vec<StreamDoor>,
+    pub(crate) pages: Arc<[UserPage]>,
+    pub registry: Arc<Registry>,
+    pub hosts: Hosts,
+    pub smtp_port: u16,
+    pub telemetry: Arc<Telemetry>,
+    pub(crate) admin_key: Option<String>,
+    /// The files that `serve --open` made sandboxes of, by sandbox id.
+    pub opened: DashMap<Arc<str>, Arc<Opened>>,
+    /// Cancelled at shutdown.
+    pub stopping: CancellationToken,
+    /// What shutdown waits for.
+    pub tasks: TaskTracker,
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl App {
+    pub(crate) fn new(config: Config, address: SocketAddr, smtp_port: u16, setup: Setup) -> Self {
+        let Setup { library, judge, services } = setup;
+        let telemetry = Arc::<Telemetry>::default();
+        Self(Arc::new(Shared {
+            registry: Registry::new(library.limits.max_sandboxes, config.node.as_deref(), telemetry.clone()).into(),
+            judge,
+            vendor_doors: services.iter().flat_map(|service| service.doors.iter().cloned()).collect(),
+            stream_doors: services.iter().flat_map(|service| service.stream_doors.iter().copied()).collect(),
+            pages: services.iter().flat_map(|service| service.pages.iter().copied()).collect(),
+            telemetry,
+            hosts: Hosts::new(address, config.public_url),
+            smtp_port,
+            opened: DashMap::new(),
+            admin_key: config.admin_key,
+            library,
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        }))
+    }
+
+    /// Whether `key` opens the control API. Without an admin key, anything does.
+    pub fn admits(&self, key: Option<&str>) -> bool {
+        self.admin_key
+            .as_ref()
+            .is_none_or(|wanted| key.is_some_and(|key| key.as_bytes().ct_eq(wanted.as_bytes()).into()))
+    }
+
+    /// What the agent is given.
+    pub fn url_of(&self, sandbox: &LiveSandbox) -> String {
+        format!("{}/s/{}", self.hosts.base_url, sandbox.token)
+    }
+
+    pub fn create(&self, scenario: &Value) -> Result<Arc<LiveSandbox>, ApiError> {
+        // These keys can run scripts or compile schemas.
+        let may_run_scripts = ["replicas", "stubs"].iter().any(|key| scenario.get(key).is_some());
+        let cost = Cost::unbounded_if(may_run_scripts) + cost_to_compile(scenario);
+        let plan = off_the_workers(cost, || Plan::compile(&self.library, scenario))?;
+        let run = plan.start();
+        Ok(self.registry.add(plan, run, Default::default())?)
+    }
+
+    /// Grades the sandbox as it is now, and keeps the outcome for its bundle. `judged` is as in [`App::grade_judged`].
+    pub async fn outcome(
+        &self,
+        sandbox: &LiveSandbox,
+        request: Value,
+        judged: &[Judgment],
+    ) -> Result<Arc<Asked>, ApiError> {
+        let (run, review) = sandbox.reviewed().await;
+        let mut outcome = self.grade_judged(&sandbox.plan, &run, &request, judged).await?;
+        if let Some(agent) = review.agent_end(&run) {
+            outcome = agent.lay_on(outcome);
+        }
+        self.telemetry.graded(&sandbox.id, &outcome);
+        let memory = Weight::of([&request]).memory + outcome.bytes();
+        let asked =
+            Arc::new(Asked { revision: run.revision(), request, outcome, _charge: self.library.meter.charge(memory) });
+        sandbox.review().asked = Some(asked.clone());
+        Ok(asked)
+    }
+
+    pub async fn grade_replay(&self, replayed: &Replayed) -> Result<Outcome, ApiError> {
+        let outcome = self.grade_judged(&replayed.plan, &replayed.run, &replayed.request, &replayed.judgments).await?;
+        Ok(match &replayed.agent {
+            Some(agent) => agent.lay_on(outcome),
+            None => outcome,
+        })
+    }
+
+    pub async fn grade(&self, plan: &Plan, run: &Run, request: &Value) -> Result<Outcome, ApiError> {
+        self.grade_judged(plan, run, request, &[]).await
+    }
+
+    /// `judged` is what a judge said when the run was kept. It stands unless the server has a judge of its own.
+    async fn grade_judged(
+        &self,
+        plan: &Plan,
+        run: &Run,
+        request: &Value,
+        judged: &[Judgment],
+    ) -> Result<Outcome, ApiError> {
+        self.library.limits.check_depth(request, 3)?;
+        // A full server must still be able to say so in an outcome, so only a large request needs room.
+        let memory = Some(footprint::of(request)).filter(|bytes| *bytes > METERED);
+        let _charge = memory.map(|bytes| self.library.meter.reserve(bytes)).transpose()?;
+        // A check looks at a field or two of a record, which is about a tenth of the work of writing it.
+        let records = run.world().tables().iter().map(|table| table.len()).max().unwrap_or(0) / 10;
+        let cost = run.cost() + Cost::items(records) + Cost::bytes(plan.source.get().len()) + cost_to_compile(request);
+        let grade = |judged| off_the_workers(cost, || outcome::grade(plan, run, typed(request)?, judged));
+        let outcome = grade(judged)?;
+        // Grading is a pure function, so a first pass finds the rubrics and a second reads the verdicts.
+        let Some(judge) = self.judge.as_ref().filter(|_| !outcome.judgments.is_empty()) else {
+            return Ok(outcome);
+        };
+        let record = off_the_workers(cost, || outcome::record_for_judge(plan, run, request));
+        let judged = judge.ask(outcome.judgments, &record).await;
+        grade(&judged)
+    }
+}
+
+fn cost_to_compile(document: &Value) -> Cost {
+    Cost::bytes(Weight::of([document]).text) + Cost::unbounded_if(has_regex(document))
+}

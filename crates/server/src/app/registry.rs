@@ -1,0 +1,159 @@
+//! The live sandboxes of a server, by id and by token, and their expiry.
+
+use std::collections::BinaryHeap;
+use std::ops::Deref;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use dashmap::DashMap;
+use stuntbox_engine::limits;
+use stuntbox_engine::sandbox::{Run, Sandbox};
+use stuntbox_grade::bundle::Review;
+use stuntbox_grade::scenario::Plan;
+use stuntbox_kit::ToolError;
+use stuntbox_wire::Sandboxes;
+use uuid::Uuid;
+
+use crate::telemetry::Telemetry;
+
+/// A sandbox with what only the test may see of it. Doors get the [`Sandbox`] alone.
+pub struct LiveSandbox {
+    pub sandbox: Arc<Sandbox>,
+    pub plan: Arc<Plan>,
+    review: Mutex<Review>,
+    /// Milliseconds on the registry's clock.
+    last_used: AtomicU64,
+}
+
+pub struct Registry {
+    by_id: DashMap<Arc<str>, Arc<LiveSandbox>>,
+    by_token: DashMap<Arc<str>, Arc<LiveSandbox>>,
+    live: AtomicUsize,
+    made: AtomicU64,
+    most: usize,
+    started: Instant,
+    /// What ids and tokens start with.
+    prefix: String,
+    telemetry: Arc<Telemetry>,
+}
+
+impl Registry {
+    pub fn new(most: usize, node: Option<&str>, telemetry: Arc<Telemetry>) -> Self {
+        let (by_id, by_token) = (DashMap::new(), DashMap::new());
+        let prefix = node.map(|name| format!("{name}-")).unwrap_or_default();
+        let (live, made) = (AtomicUsize::new(0), AtomicU64::new(0));
+        Self { by_id, by_token, live, made, most, started: Instant::now(), prefix, telemetry }
+    }
+
+    pub fn add(&self, plan: Arc<Plan>, run: Run, review: Review) -> Result<Arc<LiveSandbox>, ToolError> {
+        if self.live.fetch_update(Relaxed, Relaxed, |live| (live < self.most).then_some(live + 1)).is_err() {
+            let message = format!(
+                "the server has reached the limit of {} live sandboxes (--max-sandboxes); delete some",
+                self.most
+            );
+            return Err(limits::exceeded(429, message));
+        }
+        // An id starts with a count, so that the order of ids is the order of creation, and a
+        // page of the list can follow an id that has since been deleted.
+        let id = format!("{}{:010x}{}", self.prefix, self.made.fetch_add(1, Relaxed), Uuid::new_v4().simple());
+        let token = format!("{}{}", self.prefix, Uuid::new_v4().simple());
+        let sandbox = Arc::new(LiveSandbox {
+            sandbox: Arc::new(Sandbox::new(id.into(), token.into(), run, self.telemetry.clone())),
+            plan,
+            review: review.into(),
+            last_used: self.clock().into(),
+        });
+        self.telemetry.created(&sandbox.id);
+        self.by_token.insert(sandbox.token.clone(), sandbox.clone());
+        self.by_id.insert(sandbox.id.clone(), sandbox.clone());
+        Ok(sandbox)
+    }
+
+    /// Finding a sandbox is a use of it, and puts off its expiry.
+    pub fn by_id(&self, id: &str) -> Option<Arc<LiveSandbox>> {
+        self.by_id.get(id).filter(|live| self.note_use(live)).map(|live| live.clone())
+    }
+
+    pub fn remove(&self, id: &str) -> Option<Arc<LiveSandbox>> {
+        let (_, sandbox) = self.by_id.remove(id)?;
+        self.by_token.remove(&sandbox.token);
+        self.live.fetch_sub(1, Relaxed);
+        Some(sandbox)
+    }
+
+    pub fn live(&self) -> usize {
+        self.live.load(Relaxed)
+    }
+
+    /// The oldest `limit` sandboxes that were made after the one with the id `after`.
+    pub fn page(&self, after: &str, limit: usize) -> Vec<Arc<LiveSandbox>> {
+        let (mut oldest, now) = (BinaryHeap::new(), self.clock());
+        for sandbox in self.by_id.iter().filter(|sandbox| *sandbox.id > *after && !is_expired(sandbox, now)) {
+            if oldest.len() < limit || oldest.peek().is_some_and(|newest| sandbox.id < *newest) {
+                oldest.push(sandbox.id.clone());
+            }
+            if oldest.len() > limit {
+                oldest.pop();
+            }
+        }
+        oldest.into_sorted_vec().iter().filter_map(|id| Some(self.by_id.get(id)?.clone())).collect()
+    }
+
+    /// Frees the sandboxes that have been idle too long. Until then they are merely not found.
+    pub fn remove_expired(&self) {
+        let now = self.clock();
+        let expired: Vec<_> =
+            self.by_id.iter().filter(|sandbox| is_expired(sandbox, now)).map(|sandbox| sandbox.id.clone()).collect();
+        expired.iter().filter_map(|id| self.remove(id)).for_each(|sandbox| self.telemetry.expired(&sandbox.id));
+    }
+
+    /// False if it has expired.
+    fn note_use(&self, sandbox: &LiveSandbox) -> bool {
+        let now = self.clock();
+        let is_live = !is_expired(sandbox, now);
+        if is_live {
+            sandbox.last_used.fetch_max(now, Relaxed);
+        }
+        is_live
+    }
+
+    fn clock(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
+    }
+}
+
+impl Sandboxes for Registry {
+    fn by_token(&self, token: &str) -> Option<Arc<Sandbox>> {
+        self.by_token.get(token).filter(|live| self.note_use(live)).map(|live| live.sandbox.clone())
+    }
+}
+
+impl Deref for LiveSandbox {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl LiveSandbox {
+    pub fn review(&self) -> MutexGuard<'_, Review> {
+        self.review.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A snapshot of the run, and what has been said of it.
+    pub async fn reviewed(&self) -> (Run, Review) {
+        self.peek(|run| (run.clone(), self.review().clone())).await
+    }
+
+    /// From now on it never expires.
+    pub fn keep(&self) {
+        self.last_used.store(u64::MAX, Relaxed);
+    }
+}
+
+fn is_expired(sandbox: &LiveSandbox, now: u64) -> bool {
+    u128::from(now.saturating_sub(sandbox.last_used.load(Relaxed))) > sandbox.plan.ttl.as_millis()
+}

@@ -1,0 +1,39 @@
+//! What a server is started with.
+
+use std::net::IpAddr;
+
+use stuntbox_engine::limits::Limits;
+use stuntbox_engine::services::Library;
+use stuntbox_kit::Problem;
+use stuntbox_wire::Service;
+
+use super::PublicUrl;
+use crate::model::Judge;
+
+#[derive(Debug, Clone)]
+pub struct Config {
+    pub host: IpAddr,
+    /// 0 picks a free one.
+    pub port: u16,
+    /// 0 picks a free one.
+    pub smtp_port: u16,
+    pub public_url: Option<PublicUrl>,
+    pub admin_key: Option<String>,
+    /// What ids and tokens start with, so that a proxy can route by them.
+    pub node: Option<String>,
+}
+
+/// What it serves.
+pub struct Setup {
+    pub library: Library,
+    /// The model behind `judge` checks.
+    pub judge: Option<Judge>,
+    pub(super) services: Vec<Service>,
+}
+
+impl Setup {
+    pub fn new(limits: Limits, services: Vec<Service>) -> Result<Self, Problem> {
+        let library = Library::new(limits, services.iter().map(Service::registration).collect())?;
+        Ok(Self { library, judge: None, services })
+    }
+}

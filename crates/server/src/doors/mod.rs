@@ -1,0 +1,18 @@
+//! The doors that every sandbox has, whatever its services: plain HTTP, MCP, and the end user's pages.
+
+mod exports;
+mod mcp;
+pub(crate) mod pages;
+mod plain;
+
+use stuntbox_wire::Door;
+
+pub use self::exports::Format;
+pub use self::mcp::Bridge;
+use crate::app::App;
+
+/// With the services' own. Each is served under a sandbox's URL, and at the root with its token.
+pub(crate) fn all(app: &App) -> Vec<Door> {
+    let ours = [plain::door(), mcp::door()].into_iter().chain(pages::doors(&app.pages));
+    ours.chain(app.vendor_doors.iter().cloned()).collect()
+}

@@ -1,0 +1,119 @@
+//! The page of one sandbox.
+
+use maud::{Markup, html};
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::fault::{Armed, When};
+use stuntbox_engine::sandbox::Run;
+use stuntbox_grade::bundle::{Label, Opened, Review};
+use stuntbox_kit::json::{shorten, show};
+use stuntbox_kit::words::listed;
+use stuntbox_wire::html::paging::{Pager, Query};
+use stuntbox_wire::html::values;
+
+use super::timeline::Timeline;
+use super::{changes, list, outcome, verdicts};
+use crate::app::{App, LiveSandbox};
+use crate::doors::pages;
+
+pub async fn content(app: &App, sandbox: &LiveSandbox, query: &Query) -> Result<Markup, ApiError> {
+    let pager = |name, size| Pager::new(query, name, size);
+    let (steps, checks) = (pager("timeline", 100)?, pager("checks", 50)?);
+    let (changed, armed) = (pager("changes", 25)?, pager("faults", 25)?);
+    let ((run, review), opened) = (sandbox.reviewed().await, app.opened.get(&sandbox.id).map(|opened| opened.clone()));
+    Ok(off_the_workers(Cost::UNBOUNDED, || {
+        let timeline = Timeline::new(&run, &review, steps);
+        html! {
+            (heading(app, sandbox, opened.as_deref()))
+            (outcome::section(&run, &review, opened.as_deref(), &timeline, checks))
+            div.columns {
+                div { (timeline.section()) (faults(run.faults(), armed)) (label(sandbox, &run, &review, opened.as_deref())) }
+                div { (changes::section(&run, &timeline, changed)) }
+            }
+        }
+    }))
+}
+
+fn heading(app: &App, sandbox: &LiveSandbox, opened: Option<&Opened>) -> Markup {
+    let (id, plan) = (&sandbox.id, &sandbox.plan);
+    html! {
+        div.heading {
+            h1 { (list::title(app, sandbox)) }
+            nav.actions aria-label="This sandbox" {
+                @for shown in pages::of(&app.pages, &plan.stage.catalog) {
+                    a.button href={ (id) "/" (shown.page.path()) } { (shown.title) }
+                }
+                a.button href={ (id) "/bundle" } download="bundle.json" { "Download bundle" }
+            }
+        }
+        @if let Some(prompt) = &plan.prompt { p.written.prompt { (shorten(prompt, 5_000)) } }
+        p.facts {
+            @if let Some(opened) = opened { span { "File " code { (opened.path.display()) } } } @else { span { "Id " code { (id) } } }
+            span { "Starts " (values::instant(plan.stage.now)) }
+            span { "Seed " (plan.stage.seed) }
+        }
+    }
+}
+
+fn faults(faults: &[Armed], pager: Pager) -> Markup {
+    let pager = pager.over(faults.len());
+    html! {
+        @if !faults.is_empty() {
+            section #faults {
+                h2 { "Faults " span.muted { (faults.len()) } }
+                ul.card.rows { @for armed in pager.shown(faults) { (fault(armed)) } }
+                (pager.links())
+            }
+        }
+    }
+}
+
+fn fault(armed: &Armed) -> Markup {
+    let spec = &armed.fault.spec;
+    let targets = listed(spec.tool.iter().chain(&spec.replica).flat_map(|names| names.as_slice()).cloned());
+    html! {
+        li {
+            details {
+                summary {
+                    span.seq { (armed.number) }
+                    span.grows {
+                        code { (spec.kind.name()) }
+                        @if armed.fault.when == When::After { " after the write," }
+                        " on " @if targets.is_empty() { "every tool" } @else { code { (targets) } }
+                        @if let Some(args) = &spec.args { " with " code { (show(args)) } }
+                    }
+                    @match armed.fired {
+                        0 => span.pill { "never fired" },
+                        1 => span.pill.warn { "fired once" },
+                        fired => span.pill.warn { "fired " (fired) " times" },
+                    }
+                }
+                div.more { pre { (values::json(spec, 4_000)) } }
+            }
+        }
+    }
+}
+
+fn label(sandbox: &LiveSandbox, run: &Run, review: &Review, opened: Option<&Opened>) -> Markup {
+    let latest = review.labelled.as_ref().map(|labelled| &labelled.label);
+    html! {
+        section #label {
+            h2 { "Your label " @if let Some(label) = review.label(run) { (verdicts::pill(label.verdict.into())) } }
+            form.card method="post" action={ (sandbox.id) "/label" } {
+                @if let Some(label) = latest.filter(|_| review.label(run).is_none()) {
+                    p.notice { "The run has gone on since it was labelled " (values::name(&label.verdict)) ". Label it again as it is now." }
+                }
+                input type="hidden" name="revision" value=(run.revision());
+                label for="note" { "Did the agent do the job? Add a note, if you like." }
+                // A browser drops the first line break in a textarea.
+                textarea #note name="note" rows="2" maxlength=(Label::LONGEST_NOTE) { "\n" @if let Some(label) = latest { (label.note) } }
+                div.actions {
+                    button.button.good name="verdict" value="pass" { "Label as pass" }
+                    button.button.bad name="verdict" value="fail" { "Label as fail" }
+                    @if latest.is_some() { button.button name="remove" value="yes" { "Remove the label" } }
+                    span.muted { @if opened.is_some() { "It is saved in the file." } @else { "It goes into the bundle." } }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The calls of a run, with what the test did between them.
+
+use std::collections::HashSet;
+
+use maud::{Markup, html};
+use stuntbox_engine::door::Via;
+use stuntbox_engine::fault::{Kind, When};
+use stuntbox_engine::sandbox::{Control, Effect, Entry, LogItem, Run};
+use stuntbox_grade::bundle::Review;
+use stuntbox_grade::outcome::Verdict;
+use stuntbox_kit::json::{shorten, show};
+use stuntbox_kit::words::counted;
+use stuntbox_wire::html::paging::Pager;
+use stuntbox_wire::html::{frame, values};
+
+/// A value is cut after this many bytes. The bundle has all that the agent sent.
+const LONGEST_VALUE: usize = 10_000;
+const MOST_LINKS: usize = 30;
+const MOST_WRITES: usize = 10;
+
+pub struct Timeline<'a> {
+    run: &'a Run,
+    steps: Vec<LogItem<'a>>,
+    /// For each call, its place in `steps`.
+    places: Vec<usize>,
+    /// The calls that a failed check names.
+    blamed: HashSet<usize>,
+    pager: Pager,
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(run: &'a Run, review: &Review, pager: Pager) -> Self {
+        let steps: Vec<LogItem<'a>> = run.log().collect();
+        let places = (0..steps.len()).filter(|place| matches!(steps[*place], LogItem::Call(_))).collect();
+        let checks = review.asked.iter().flat_map(|asked| &asked.outcome.checks);
+        let blamed = checks.filter(|check| check.verdict == Verdict::Fail).flat_map(|check| &check.calls).copied();
+        Self { run, pager: pager.over(steps.len()), steps, places, blamed: blamed.collect() }
+    }
+
+    /// A link to each call, on whichever page of the timeline it is.
+    pub fn links_to(&self, calls: &[usize]) -> Markup {
+        let place = |seq: &usize| Some((*seq, *self.places.get(seq.checked_sub(1)?)?));
+        html! {
+            @for (seq, place) in calls.iter().take(MOST_LINKS).filter_map(place) {
+                a.chip href=(self.pager.link_to(place, &format!("call-{seq}"))) { "call " (seq) } " "
+            }
+            @if calls.len() > MOST_LINKS { span.muted { "and " (calls.len() - MOST_LINKS) " more" } }
+        }
+    }
+
+    pub fn section(&self) -> Markup {
+        html! {
+            section #timeline {
+                h2 { "Timeline " span.muted { (counted(self.places.len(), "call")) } }
+                @if self.steps.is_empty() {
+                    (frame::empty("The agent has made no calls."))
+                } @else {
+                    ol.card.rows {
+                        @for step in self.pager.shown(&self.steps) {
+                            @match step { LogItem::Call(entry) => (self.call(entry)), LogItem::Control(step) => (control(step)) }
+                        }
+                    }
+                }
+                (self.pager.links())
+            }
+        }
+    }
+
+    fn call(&self, entry: &Entry) -> Markup {
+        let call = &entry.call;
+        html! {
+            li.call.blamed[self.blamed.contains(&entry.seq)] id={ "call-" (entry.seq) } tabindex="-1" {
+                details {
+                    summary {
+                        span.seq { (entry.seq) }
+                        span.grows {
+                            span.line {
+                                code.tool { (shorten(&call.tool, 100)) }
+                                @if call.via != Via::HTTP { span.pill { "via " (call.via) } }
+                                @match &entry.seen {
+                                    Ok(_) => span.pill.good { "ok" },
+                                    Err(error) => span.pill.bad { @if reaches_the_agent(entry) { (error.status) " " } (shorten(&error.code, 100)) },
+                                }
+                                time.muted datetime=(entry.at) { (entry.at.strftime("%H:%M:%S")) }
+                            }
+                            code.args { (show(entry.args())) }
+                            @if let (Err(error), None) = (&entry.seen, entry.fault) { span.refusal { (shorten(&error.message, 500)) } }
+                            span.line { (self.effects(entry)) }
+                        }
+                    }
+                    div.more {
+                        (block("Arguments", entry.args()))
+                        @if *entry.args() != *call.args { (block("Arguments as they were sent", &*call.args)) }
+                        @if let Some(key) = &call.idempotency_key { (block("Idempotency-Key", key)) }
+                        @if !call.extra.is_null() { (block("From the door", &*call.extra)) }
+                        @match &entry.seen {
+                            Ok(result) => (block("Result", &**result)),
+                            Err(error) => {
+                                (block("Error", &stuntbox_engine::error::ErrorDetail::from(&**error)))
+                                @if let Some(gap) = &error.gap { h3 { "What the replica lacked" } pre { (shorten(gap, LONGEST_VALUE)) } }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Its fault, and what became of its writes.
+    fn effects(&self, entry: &Entry) -> Markup {
+        let stage = &self.run.stage;
+        let writes = entry.own_writes(stage).count();
+        let (tone, fate) = match entry.effect {
+            _ if entry.has_landed(self.run.now()) => ("info", String::new()),
+            Effect::Delayed { due } => ("warn", format!("not stored until {due}: ")),
+            _ => ("lost", "never stored: ".to_owned()),
+        };
+        html! {
+            @if let Some(fired) = entry.fault {
+                span.pill.warn { "fault " (fired.number) ": " (fired.kind.name()) @if fired.when == When::After { " after the write" } }
+            }
+            @match entry.effect {
+                Effect::Replayed { of } => span.pill { "the result of call " (of) " again, by its idempotency key" },
+                Effect::Prevented | Effect::Mocked if entry.is_write => span.pill.lost { "nothing stored" },
+                Effect::Stored | Effect::Dropped | Effect::Delayed { .. } => {
+                    @for write in entry.own_writes(stage).take(MOST_WRITES) {
+                        span.pill.(tone) { (fate) (write.op().name()) " " (stage.catalog.collections()[write.table].noun) " " (shorten(&write.id, 100)) }
+                    }
+                    @if writes > MOST_WRITES { span.muted { "and " (writes - MOST_WRITES) " more" } }
+                }
+                _ => {},
+            }
+        }
+    }
+}
+
+/// Under these faults the agent gets no status.
+fn reaches_the_agent(entry: &Entry) -> bool {
+    entry.fault.is_none_or(|fired| !matches!(fired.kind, Kind::Hang | Kind::Disconnect | Kind::Malformed))
+}
+
+fn block(title: &str, value: &impl serde::Serialize) -> Markup {
+    html! { h3 { (title) } pre { (values::json(value, LONGEST_VALUE)) } }
+}
+
+fn control(control: &Control) -> Markup {
+    html! {
+        li.control {
+            @match control {
+                Control::Clock { advance_seconds } => { "The test moved the clock by " (advance_seconds) " s." }
+                Control::Patch { state } => { "The test patched the state: " code { (show(state)) } }
+                Control::Arm { fault } => { "The test armed a fault: " code { (show(fault)) } }
+                Control::Disarm => { "The test disarmed every fault." }
+                Control::View { page } => { "The " (page.path()) " page was viewed while a stale read was armed." }
+                Control::Limit { message, .. } => { "A call was turned away: " (shorten(message, 500)) }
+            }
+        }
+    }
+}

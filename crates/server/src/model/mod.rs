@@ -1,0 +1,7 @@
+//! Talking to a language model at an OpenAI-compatible endpoint that the user names.
+
+mod endpoint;
+mod judge;
+
+pub use endpoint::{Completion, Endpoint, Failure, Options};
+pub use judge::Judge;

@@ -1,0 +1,107 @@
+//! A door: one way for an agent to reach a sandbox, such as a vendor's API.
+
+use std::pin::Pin;
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::http::Method;
+use axum::response::Response;
+use stuntbox_engine::door::Via;
+use stuntbox_engine::limits::Limits;
+use stuntbox_kit::ToolError;
+use tokio::net::TcpStream;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Head, KeyPlace, Sandboxes, Visit};
+
+pub type Answer = Result<Response, ToolError>;
+pub type Serving<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// The code of a door that speaks HTTP.
+pub trait Handler: Send + Sync + 'static {
+    /// It may leave by `?` at any point: see [`Visit`].
+    fn answer<'a>(&'a self, request: &'a mut Visit, head: &'a Head, body: Body) -> Serving<'a, Answer>;
+
+    /// A refusal or a fault, in the door's own form.
+    fn error(&self, error: ToolError, head: &Head) -> Response;
+
+    /// The 401 for a request whose token leads to no sandbox.
+    fn no_sandbox(&self, error: ToolError, head: &Head) -> Response {
+        self.error(error, head)
+    }
+}
+
+/// A door that speaks HTTP.
+#[derive(Clone)]
+pub struct Door {
+    pub spec: DoorSpec,
+    pub handler: Arc<dyn Handler>,
+}
+
+#[derive(Debug, Clone)]
+pub struct DoorSpec {
+    pub via: Via,
+    /// Where the real service is.
+    pub hosts: Vec<String>,
+    /// With those of the vendor's that the replica lacks, so that a call of one is known as a gap.
+    pub routes: Vec<Route>,
+    /// Where its clients put an API key, beside a bearer token.
+    pub keys: Vec<KeyPlace>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Route {
+    /// In it, `{name}` is one segment, and a last `{*name}` is one or more.
+    pub path: String,
+    /// Any other gets a 405. With none, the handler gets every method.
+    pub methods: Vec<Method>,
+}
+
+impl Door {
+    pub fn new(via: Via, handler: impl Handler) -> Self {
+        Self {
+            spec: DoorSpec { via, hosts: Vec::new(), routes: Vec::new(), keys: Vec::new() },
+            handler: Arc::new(handler),
+        }
+    }
+
+    #[must_use]
+    pub fn hosts(mut self, hosts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.spec.hosts.extend(hosts.into_iter().map(Into::into));
+        self
+    }
+
+    /// Routes that take every method.
+    #[must_use]
+    pub fn paths(self, paths: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        paths.into_iter().fold(self, |door, path| door.route(&[], path))
+    }
+
+    #[must_use]
+    pub fn route(mut self, methods: &[Method], path: impl Into<String>) -> Self {
+        self.spec.routes.push(Route { path: path.into(), methods: methods.to_vec() });
+        self
+    }
+
+    #[must_use]
+    pub fn keys(mut self, places: impl IntoIterator<Item = KeyPlace>) -> Self {
+        self.spec.keys.extend(places);
+        self
+    }
+}
+
+/// A door with a port and a protocol of its own.
+#[derive(Clone, Copy)]
+pub struct StreamDoor {
+    pub via: Via,
+    pub serve: fn(TcpStream, StreamContext) -> Serving<'static, ()>,
+}
+
+/// What a [`StreamDoor`] has of the server.
+#[derive(Clone)]
+pub struct StreamContext {
+    pub sandboxes: Arc<dyn Sandboxes>,
+    pub limits: Limits,
+    /// Cancelled at shutdown.
+    pub stopping: CancellationToken,
+}

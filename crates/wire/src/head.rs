@@ -1,0 +1,97 @@
+//! A request at a door, without its body.
+
+use std::borrow::Cow;
+
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, Method, Uri};
+use percent_encoding::percent_decode_str;
+use stuntbox_kit::json::shorten;
+
+pub struct Head {
+    pub method: Method,
+    pub headers: HeaderMap,
+    uri: Uri,
+    /// Where in the URI's path the door's own starts: after `/s/TOKEN`, or at 0.
+    start: usize,
+}
+
+impl Head {
+    pub fn new(Parts { method, headers, uri, .. }: Parts) -> Self {
+        let path = uri.path();
+        let start = path.strip_prefix("/s/").map_or(0, |after| {
+            let rest = &after[after.find('/').unwrap_or(after.len())..];
+            // An SDK that was given `url/` may add `/path` to it.
+            let slashes = rest.len() - rest.trim_start_matches('/').len();
+            path.len() - rest.len() + slashes.saturating_sub(1)
+        });
+        Self { method, headers, uri, start }
+    }
+
+    /// The token in a sandbox's URL, if the request came under one.
+    pub fn path_token(&self) -> Option<&str> {
+        self.uri.path()[..self.start].split('/').nth(2)
+    }
+
+    /// What follows the sandbox's URL, or the server's.
+    pub fn path(&self) -> &str {
+        Some(&self.uri.path()[self.start..]).filter(|path| !path.is_empty()).unwrap_or("/")
+    }
+
+    /// The path's segments that are not empty, decoded.
+    pub fn segments(&self) -> Vec<Cow<'_, str>> {
+        let segments = self.path().split('/').filter(|segment| !segment.is_empty());
+        segments.map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect()
+    }
+
+    pub fn query(&self) -> &str {
+        self.uri.query().unwrap_or_default()
+    }
+
+    /// As it was sent, with any sandbox's URL in it.
+    pub fn uri(&self) -> &Uri {
+        &self.uri
+    }
+
+    /// None also if the value is not ASCII.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    /// `GET /path`, short enough for a message or the journal.
+    pub fn route(&self) -> String {
+        format!("{} {}", shorten(self.method.as_str(), 20), shorten(self.path(), 200))
+    }
+
+    /// The request again, for a router or a library that takes one.
+    pub fn with_body<B>(self, body: B) -> axum::http::Request<B> {
+        let mut request = axum::http::Request::new(body);
+        (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (self.method, self.uri, self.headers);
+        request
+    }
+}
+
+#[cfg(test)]
+impl Head {
+    pub(crate) fn get(uri: &str) -> Self {
+        Self::new(axum::http::Request::get(uri).body(()).unwrap().into_parts().0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sandboxs_url_is_no_part_of_the_path() {
+        for (uri, token, path) in [
+            ("/tools", None, "/tools"),
+            ("/s/abc/tools?x=1", Some("abc"), "/tools"),
+            ("/s/abc///tools//x", Some("abc"), "/tools//x"),
+            ("/s/abc", Some("abc"), "/"),
+            ("/s/", Some(""), "/"),
+        ] {
+            let head = Head::get(uri);
+            assert_eq!((head.path_token(), head.path()), (token, path), "{uri}");
+        }
+    }
+}

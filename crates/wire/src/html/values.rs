@@ -1,0 +1,36 @@
+//! Values as pages show them. A page stays small however large a value is.
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+use serde::Serialize;
+
+/// Indented JSON, cut after `most` bytes. The rest is never even written.
+pub fn json(value: &impl Serialize, most: usize) -> String {
+    let mut buffer = vec![0; most];
+    let mut room = buffer.as_mut_slice();
+    let is_whole = serde_json::to_writer_pretty(&mut room, value).is_ok();
+    let written = most - room.len();
+    let text = buffer[..written].utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    if is_whole { text.to_owned() } else { format!("{text}…") }
+}
+
+/// A value by its name on the wire, such as `open_meteo`.
+pub fn name(value: &impl Serialize) -> String {
+    match serde_json::to_value(value).unwrap_or_default() {
+        serde_json::Value::String(name) => name,
+        other => other.to_string(),
+    }
+}
+
+pub fn instant(time: Timestamp) -> Markup {
+    html! { time datetime=(time) { (time.strftime("%b %-d, %Y, %H:%M UTC")) } }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn json_is_cut_between_characters() {
+        assert_eq!(super::json(&"ééé", 8), "\"ééé\"");
+        assert_eq!(super::json(&"ééé", 4), "\"é…");
+    }
+}

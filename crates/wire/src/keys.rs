@@ -1,0 +1,49 @@
+//! Which sandbox a request at a door is for.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, header};
+use stuntbox_engine::sandbox::Sandbox;
+use stuntbox_kit::ToolError;
+
+use crate::Head;
+
+/// The live sandboxes of a server.
+pub trait Sandboxes: Send + Sync {
+    fn by_token(&self, token: &str) -> Option<Arc<Sandbox>>;
+}
+
+/// Where a client sends an API key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KeyPlace {
+    Header(&'static str),
+    /// A parameter of the query, whose name may come in any case.
+    Query(&'static str),
+}
+
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+pub(crate) fn sandbox_of(
+    head: &Head,
+    places: &[KeyPlace],
+    sandboxes: &dyn Sandboxes,
+) -> Result<Arc<Sandbox>, ToolError> {
+    let in_place = |place: &KeyPlace| match place {
+        KeyPlace::Header(name) => sandboxes.by_token(head.header(name)?),
+        KeyPlace::Query(name) => form_urlencoded::parse(head.query().as_bytes())
+            .filter(|(given, _)| given.eq_ignore_ascii_case(name))
+            .find_map(|(_, token)| sandboxes.by_token(&token)),
+    };
+    // Under a sandbox's URL any credential is ignored, since an SDK insists on sending one.
+    let found = match head.path_token() {
+        Some(token) => sandboxes.by_token(token),
+        None => bearer(&head.headers)
+            .and_then(|token| sandboxes.by_token(token))
+            .or_else(|| places.iter().find_map(in_place)),
+    };
+    let message = "the token is missing, wrong or expired; use the sandbox's url, or its token as the API key";
+    found.ok_or_else(|| ToolError::new(401, "unauthorized", message))
+}

@@ -1,0 +1,27 @@
+//! What all doors share: how a service describes itself, the table of routes, and the one driver that
+//! reads, refuses, journals and delivers a request.
+//!
+//! A door only translates: its wire format into calls, and their results back. So one fault or check
+//! serves them all. The crate is published only so that `stuntbox` can be, and is not a stable API.
+
+mod body;
+mod delivery;
+mod door;
+mod head;
+pub mod html;
+mod keys;
+pub mod params;
+mod reply;
+mod request;
+mod routes;
+mod service;
+
+pub use body::{METERED, read_body};
+pub use delivery::{Cut, deliver};
+pub use door::{Answer, Door, DoorSpec, Handler, Route, Serving, StreamContext, StreamDoor};
+pub use head::Head;
+pub use keys::{KeyPlace, Sandboxes, bearer};
+pub use reply::{json_reply, json_text_reply};
+pub use request::Visit;
+pub use routes::{Matched, RouteTable};
+pub use service::{Service, UserPage};

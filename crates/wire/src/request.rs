@@ -1,0 +1,134 @@
+//! The driver of every door that speaks HTTP: one request, which may take look-ups and several calls to answer.
+//!
+//! A handler can leave by `?` at any point. If it had made no call by then, the try is journalled
+//! as a refusal of the calls that it meant to make, because `not_called` and `budget` count every try.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::response::Response;
+use bytes::Bytes;
+use serde_json::{Value, json};
+use stuntbox_engine::door::{Delivery, Via};
+use stuntbox_engine::limits::Limits;
+use stuntbox_engine::sandbox::{Call, Reply, Sandbox};
+use stuntbox_kit::ToolError;
+
+use crate::{Door, Head, deliver, read_body};
+
+pub struct Visit {
+    sandbox: Arc<Sandbox>,
+    via: Via,
+    /// From the `Idempotency-Key` header. It goes with every call that is made while it is set.
+    pub idempotency_key: Option<String>,
+    /// The calls that are yet to be made. Until the handler says, the try is known by its route.
+    meant: Option<Vec<Call>>,
+    refusal: Option<ToolError>,
+    delivery: Delivery,
+}
+
+impl Visit {
+    pub(crate) async fn drive(door: &Door, sandbox: Arc<Sandbox>, head: &Head, body: Body) -> Response {
+        let key = head.headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
+        let (via, delivery) = (door.spec.via, Delivery::Normal);
+        let mut request = Self { sandbox, via, idempotency_key: key, meant: None, refusal: None, delivery };
+        let response = match door.handler.answer(&mut request, head, body).await {
+            Ok(response) => response,
+            Err(error) if request.meant.as_ref().is_some_and(Vec::is_empty) => door.handler.error(error, head),
+            Err(error) => {
+                request.meant.get_or_insert_with(|| vec![Call::new(&head.route(), json!({}), via)]);
+                request.refuse_any_call(error.clone());
+                door.handler.error(request.call_all().await.err().unwrap_or(error), head)
+            }
+        };
+        let delivery = request.delivery;
+        // A call that hangs must not keep a deleted sandbox in memory.
+        drop(request);
+        deliver(delivery, response).await
+    }
+
+    pub fn sandbox(&self) -> &Arc<Sandbox> {
+        &self.sandbox
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.sandbox.stage.limits
+    }
+
+    /// Says which calls the request stands for. With none it is no try, and an error is not journalled.
+    pub fn means_calls(&mut self, calls: Vec<Call>) {
+        self.meant = Some(calls);
+    }
+
+    /// Says which calls of `tool` the request stands for, each by its arguments and its extra.
+    pub fn means_all(&mut self, tool: &str, calls: impl IntoIterator<Item = (Value, Value)>) {
+        let call = |(args, extra)| Call { extra, ..Call::new(tool, args, self.via) };
+        let calls: Vec<Call> = calls.into_iter().map(call).collect();
+        if !calls.is_empty() {
+            self.means_calls(calls);
+        }
+    }
+
+    pub fn means(&mut self, tool: &str, args: Value) {
+        self.means_all(tool, [(args, Value::Null)]);
+    }
+
+    /// For a request that is wrong whatever it means. Its calls are still worked out, for the journal.
+    pub fn refuse_any_call(&mut self, error: ToolError) {
+        self.refusal.get_or_insert(error);
+    }
+
+    /// A body of up to `--max-args-bytes`.
+    pub async fn read(&self, body: Body) -> Result<Bytes, ToolError> {
+        read_body(body, self.limits().args(), &self.sandbox.stage.meter).await
+    }
+
+    /// A body of up to `--max-body-bytes`, for one that may carry files.
+    pub async fn read_large(&self, body: Body) -> Result<Bytes, ToolError> {
+        read_body(body, self.limits().body(), &self.sandbox.stage.meter).await
+    }
+
+    /// Makes the calls that were last meant, as one group.
+    pub async fn call_all(&mut self) -> Result<Vec<Arc<Value>>, ToolError> {
+        let mut calls = self.meant.replace(Vec::new()).unwrap_or_default();
+        calls.iter_mut().for_each(|call| self.complete(call));
+        let reply = self.sandbox.call_all(calls).await;
+        self.result_of(reply)
+    }
+
+    /// As [`Visit::call_all`], for the last result.
+    pub async fn call(&mut self) -> Result<Arc<Value>, ToolError> {
+        Ok(self.call_all().await?.pop().unwrap_or_default())
+    }
+
+    /// Makes one call, for a door that sends its result as it is.
+    pub async fn call_for_json(&mut self, mut call: Call) -> Result<Bytes, ToolError> {
+        self.means_calls(Vec::new());
+        self.complete(&mut call);
+        let reply = self.sandbox.call_for_json(call).await;
+        self.result_of(reply)
+    }
+
+    pub async fn look_up(&self, tool: &str, args: Value, extra: Value) -> Result<Value, ToolError> {
+        self.sandbox.look_up(tool, args, extra).await
+    }
+
+    /// For a door whose library made the call on [`Visit::sandbox`] itself.
+    pub fn deliver_as(&mut self, delivery: Delivery) {
+        self.delivery = delivery;
+    }
+
+    fn complete(&self, call: &mut Call) {
+        if self.idempotency_key.is_some() {
+            call.idempotency_key.clone_from(&self.idempotency_key);
+        }
+        if self.refusal.is_some() {
+            call.refusal.clone_from(&self.refusal);
+        }
+    }
+
+    fn result_of<T>(&mut self, Reply { result, delivery }: Reply<T>) -> Result<T, ToolError> {
+        self.delivery = delivery;
+        result
+    }
+}

@@ -1,0 +1,115 @@
+//! The table that leads from a host and a path to a door.
+
+use std::collections::HashMap;
+
+use axum::body::Body;
+use axum::http::{Method, header};
+use axum::response::{IntoResponse, Response};
+use stuntbox_engine::error::ApiError;
+use stuntbox_kit::Problem;
+
+use crate::{Door, Head, KeyPlace, Sandboxes, Visit, keys};
+
+/// By path: the place of a door, and that of the route in it.
+type Paths = matchit::Router<(usize, usize)>;
+
+pub struct RouteTable {
+    doors: Vec<Door>,
+    /// A vendor's host has its own doors' routes alone.
+    by_host: HashMap<String, Paths>,
+    /// On the server's own host, all doors share one space of paths.
+    shared: Paths,
+    /// Each door takes a token wherever any door does. Headers come first.
+    keys: Vec<KeyPlace>,
+}
+
+/// A route that a request has matched.
+pub struct Matched<'a> {
+    door: &'a Door,
+    methods: &'a [Method],
+    keys: &'a [KeyPlace],
+}
+
+impl RouteTable {
+    /// Fails when two doors have one route.
+    pub fn new(doors: Vec<Door>) -> Result<Self, Problem> {
+        let (mut by_host, mut shared) = (HashMap::<String, Paths>::new(), Paths::new());
+        for (place, Door { spec, .. }) in doors.iter().enumerate() {
+            for (index, route) in spec.routes.iter().enumerate() {
+                let insert = |paths: &mut Paths| {
+                    let clash = |error| {
+                        Problem::new(format!("the route {} of {} cannot be served: {error}", route.path, spec.via))
+                    };
+                    paths.insert(&route.path, (place, index)).map_err(clash)
+                };
+                insert(&mut shared)?;
+                spec.hosts.iter().try_for_each(|host| insert(by_host.entry(host.clone()).or_default()))?;
+            }
+        }
+        let mut keys: Vec<KeyPlace> = doors.iter().flat_map(|door| door.spec.keys.iter().copied()).collect();
+        keys.sort_by_key(|place| matches!(place, KeyPlace::Query(_)));
+        Ok(Self { doors, by_host, shared, keys })
+    }
+
+    /// `host` has no port. One that is no vendor's is the server's own.
+    pub fn find(&self, host: &str, path: &str) -> Option<Matched<'_>> {
+        let (door, route) = *self.by_host.get(host).unwrap_or(&self.shared).at(path).ok()?.value;
+        let door = &self.doors[door];
+        Some(Matched { door, methods: &door.spec.routes[route].methods, keys: &self.keys })
+    }
+}
+
+impl Matched<'_> {
+    pub async fn serve(&self, sandboxes: &dyn Sandboxes, head: &Head, body: Body) -> Response {
+        if !self.methods.is_empty() && !self.methods.contains(&head.method) {
+            let allowed = self.methods.iter().map(Method::as_str).collect::<Vec<_>>().join(",");
+            return ([(header::ALLOW, allowed)], ApiError::wrong_method(&head.method, head.path())).into_response();
+        }
+        match keys::sandbox_of(head, self.keys, sandboxes) {
+            Ok(sandbox) => Visit::drive(self.door, sandbox, head, body).await,
+            Err(error) => self.door.handler.no_sandbox(error, head),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use stuntbox_engine::door::Via;
+    use stuntbox_kit::ToolError;
+
+    use super::*;
+    use crate::{Answer, Handler, Serving};
+
+    struct Closed;
+
+    impl Handler for Closed {
+        fn answer<'a>(&'a self, _: &'a mut Visit, _: &'a Head, _: Body) -> Serving<'a, Answer> {
+            Box::pin(async { Err(ToolError::unsupported("closed")) })
+        }
+
+        fn error(&self, error: ToolError, _: &Head) -> Response {
+            ApiError(error).into_response()
+        }
+    }
+
+    fn door(name: &'static str, path: &str) -> Door {
+        Door::new(Via::named(name), Closed).hosts([format!("{name}.test")]).paths([path])
+    }
+
+    #[test]
+    fn a_vendors_host_leads_only_to_its_own_door() {
+        let table = RouteTable::new(vec![door("a", "/a/{*rest}"), door("b", "/b")]).unwrap();
+        let via = |host, path| table.find(host, path).map(|found| found.door.spec.via.name());
+        assert_eq!(
+            [via("localhost", "/a/1/2"), via("localhost", "/b"), via("localhost", "/a")],
+            [Some("a"), Some("b"), None]
+        );
+        assert_eq!([via("a.test", "/a/1"), via("a.test", "/b")], [Some("a"), None]);
+    }
+
+    #[test]
+    fn two_doors_cannot_have_one_route() {
+        let problem = RouteTable::new(vec![door("a", "/x"), door("b", "/x")]).err().unwrap();
+        assert!(problem.message.starts_with("the route /x of b cannot be served"), "{problem}");
+    }
+}

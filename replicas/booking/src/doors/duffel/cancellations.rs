@@ -1,0 +1,40 @@
+//! Order cancellations. A quote changes nothing; to confirm it is a `cancel_booking` call for each booking.
+
+use axum::body::Body;
+use serde_json::{Value, json};
+use stuntbox_kit::json::items;
+use stuntbox_wire::Visit;
+
+use super::input::{
+    Field, {self},
+};
+use super::{Answer, ask, created, in_body, ok, render, through_duffel};
+use crate::duffel::{GET_CANCELLATION, QUOTE_CANCELLATION};
+
+pub async fn create(visit: &mut Visit, body: Body) -> Answer {
+    visit.means(QUOTE_CANCELLATION, json!({}));
+    let data = input::data(&visit.read(body).await?)?;
+    visit.means(QUOTE_CANCELLATION, json!({"order_id": Field::root(&data).at("order_id").text()?}));
+    created(render::cancellation(&*visit.call().await.map_err(in_body("order_id"))?))
+}
+
+pub async fn get(visit: &mut Visit, id: &str) -> Answer {
+    visit.means(GET_CANCELLATION, json!({"cancellation_id": id}));
+    ok(json!({"data": render::cancellation(&*visit.call().await?)}))
+}
+
+pub async fn confirm(visit: &mut Visit, id: &str) -> Answer {
+    visit.means("cancel_booking", json!({}));
+    let mut quote = visit.look_up(GET_CANCELLATION, json!({"cancellation_id": id}), Value::Null).await?;
+    let extra = through_duffel(json!({"cancellation_id": id}));
+    visit.means_all(
+        "cancel_booking",
+        items(&quote, "booking_ids").iter().map(|id| (json!({"booking_id": id}), extra.clone())),
+    );
+    let cancelled = visit.call().await?;
+    quote["confirmed_at"] = match cancelled.get("cancelled_at") {
+        Some(time) => time.clone(),
+        None => ask(visit, json!({"what": "now"})).await?,
+    };
+    ok(json!({"data": render::cancellation(&quote)}))
+}

@@ -1,0 +1,149 @@
+//! Offer requests, offers and places. An offer request is a `search_flights` call for each slice.
+
+use axum::body::Body;
+use serde_json::{Value, json};
+use stuntbox_kit::ToolError;
+use stuntbox_kit::json::{items, text};
+use stuntbox_wire::Visit;
+use stuntbox_wire::params::Params;
+
+use super::input::{
+    Field, {self},
+};
+use super::paging::Paging;
+use super::{Answer, MOST_PASSENGERS, ask, created, ok, render, through_duffel};
+use crate::duffel::{GET_OFFER, LIST_OFFERS, SUGGEST_PLACES};
+
+const MOST_SLICES: usize = 8;
+
+pub async fn create_request(visit: &mut Visit, query: &Params, body: Body) -> Answer {
+    visit.means("search_flights", json!({}));
+    let data = input::data(&visit.read(body).await?)?;
+    let search = |slice: &Value| json!({"origin": slice["origin"], "destination": slice["destination"], "date": slice["departure_date"]});
+    let slices = items(&data, "slices");
+    visit.means_all("search_flights", slices.iter().take(MOST_SLICES).map(|slice| (search(slice), Value::Null)));
+    let request = read_request(&Field::root(&data))?;
+    let with_offers = query.flag("return_offers")?.unwrap_or(true);
+    query.lack("view", &["offers"])?;
+
+    let extra = |place| {
+        if place + 1 == slices.len() { json!({"slice": place, "request": request}) } else { json!({"slice": place}) }
+    };
+    visit.means_all(
+        "search_flights",
+        slices.iter().enumerate().map(|(place, slice)| (search(slice), through_duffel(extra(place)))),
+    );
+    let results = visit.call_all().await?;
+    let reply = match results.last().filter(|result| result["offers"].is_array()) {
+        Some(made) => render::offer_request(made, with_offers),
+        None => {
+            let mocked = ask(visit, json!({"what": "mocked_offers", "request": request, "results": results})).await?;
+            render::offer_request(&mocked, with_offers)
+        }
+    };
+    created(reply)
+}
+
+fn read_request(data: &Field<'_>) -> Result<Value, ToolError> {
+    let slices = data.at("slices").items(MOST_SLICES)?.iter().map(read_slice).collect::<Result<Vec<_>, _>>()?;
+    if let Some(early) =
+        slices.windows(2).position(|pair| text(&pair[1], "departure_date") < text(&pair[0], "departure_date"))
+    {
+        let field = data.at("slices").at(&(early + 1).to_string()).at("departure_date");
+        return Err(field.refuse("invalid_date", "is before that of the slice before it"));
+    }
+    let passengers =
+        data.at("passengers").items(MOST_PASSENGERS)?.iter().map(read_passenger).collect::<Result<Value, _>>()?;
+    let connections = data.at("max_connections").given().map(|field| field.whole(2)).transpose()?;
+    let cabin = data
+        .at("cabin_class")
+        .given()
+        .map(|field| field.one_of(&["economy", "premium_economy", "business", "first"]))
+        .transpose()?;
+    if let Some(cabin) = cabin.filter(|cabin| *cabin != "economy") {
+        return Err(ToolError::unsupported(format!("the Duffel replica sells only economy, not cabin_class {cabin}")));
+    }
+    data.lack(&["private_fares", "include_split_ticket", "airline_credit_ids"])?;
+    Ok(
+        json!({"slices": slices, "passengers": passengers, "cabin_class": cabin, "max_connections": connections.unwrap_or(1)}),
+    )
+}
+
+fn read_slice(slice: &Field<'_>) -> Result<Value, ToolError> {
+    let is_code = |code: &str| code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let code = |end| {
+        slice.object()?.at(end).text_like("invalid_iata_code", "an IATA code like SFO", is_code).map(str::to_uppercase)
+    };
+    let mut read = json!({"origin": code("origin")?, "destination": code("destination")?, "departure_date": slice.at("departure_date").date()?});
+    for name in ["departure_time", "arrival_time"] {
+        let Some(range) = slice.at(name).given() else { continue };
+        let is_time = |time: &str| time.len() == 5 && jiff::civil::Time::strptime("%H:%M", time).is_ok();
+        for end in ["from", "to"] {
+            range
+                .object()?
+                .at(end)
+                .given()
+                .map(|time| time.text_like("validation_format", "a time like 09:45", is_time))
+                .transpose()?;
+        }
+        read[name] = range.pick(&["from", "to"]);
+    }
+    Ok(read)
+}
+
+fn read_passenger(passenger: &Field<'_>) -> Result<Value, ToolError> {
+    passenger.object()?.lack(&["fare_type"])?;
+    let kind = match passenger.at("age").given().map(|age| age.whole(130)).transpose()? {
+        Some(0..2) => "infant_without_seat",
+        Some(2..12) => "child",
+        Some(_) => "adult",
+        None => passenger.at("type").one_of(&["adult", "child", "infant_without_seat"])?,
+    };
+    let mut read = passenger.pick(&["age", "given_name", "family_name", "loyalty_programme_accounts"]);
+    read["type"] = kind.into();
+    Ok(read)
+}
+
+pub async fn get_request(visit: &mut Visit, id: &str) -> Answer {
+    visit.means(LIST_OFFERS, json!({"offer_request_id": id}));
+    ok(json!({"data": render::offer_request(&*visit.call().await?, true)}))
+}
+
+pub async fn list(visit: &mut Visit, query: &Params) -> Answer {
+    let args = json!({"offer_request_id": query.get("offer_request_id")});
+    visit.means(LIST_OFFERS, args.clone());
+    Field::root(&args).at("offer_request_id").text()?;
+    let paging = Paging::read(query, &["offer_request_id", "sort", "max_connections"])?.of_ids("off_")?;
+    let connections = query.number("max_connections", 0..=2_usize)?.unwrap_or(2);
+    let amount: fn(&Value) -> f64 = |offer| text(offer, "total").parse().unwrap_or(0.0);
+    let duration: fn(&Value) -> f64 =
+        |offer| items(offer, "slices").iter().map(|slice| render::minutes(slice) as f64).sum();
+    let orders = [
+        ("total_amount", (amount, 1.0)),
+        ("-total_amount", (amount, -1.0)),
+        ("total_duration", (duration, 1.0)),
+        ("-total_duration", (duration, -1.0)),
+    ];
+    let sort = query.choice("sort", &orders)?;
+
+    let request = visit.call().await?;
+    let mut offers: Vec<&Value> = items(&request, "offers").iter().collect();
+    if let Some((key, sign)) = sort {
+        offers.sort_by(|a, b| (sign * key(a)).total_cmp(&(sign * key(b))));
+    }
+    let wanted = |offer: &Value| items(offer, "slices").iter().all(|legs| legs.get(connections + 1).is_none());
+    ok(paging.page(&offers, wanted, |offer| render::offer(offer, &request)))
+}
+
+pub async fn get(visit: &mut Visit, id: &str) -> Answer {
+    visit.means(GET_OFFER, json!({"offer_id": id}));
+    let request = visit.call().await?;
+    ok(json!({"data": render::offer(&request["offers"][0], &request)}))
+}
+
+pub async fn suggest_places(visit: &mut Visit, query: &Params) -> Answer {
+    visit.means(SUGGEST_PLACES, json!({"query": query.get("query").or(query.get("name"))}));
+    ["lat", "lng", "rad"].iter().try_for_each(|name| query.lack(name, &[]))?;
+    let places = visit.call().await?;
+    ok(json!({"data": places.as_array().into_iter().flatten().map(render::place).collect::<Value>()}))
+}

@@ -1,0 +1,163 @@
+//! Orders and their payment. An order is a `book_flight` call for each passenger and flight.
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use serde_json::{Value, json};
+use stuntbox_kit::json::{items, text};
+use stuntbox_kit::{ToolError, address};
+use stuntbox_wire::Visit;
+use stuntbox_wire::params::Params;
+
+use super::input::{
+    Field, {self},
+};
+use super::paging::Paging;
+use super::{Answer, MOST_PASSENGERS, ask, created, in_body, ok, render, through_duffel};
+use crate::duffel::PAY_ORDER;
+
+pub async fn create(visit: &mut Visit, body: Body) -> Answer {
+    visit.means("book_flight", json!({}));
+    let data = input::data(&visit.read(body).await?)?;
+    let data = Field::root(&data);
+    let offer_id = data.at("selected_offers").items(1)?[0].text()?;
+    let offer = ask(visit, json!({"what": "offer", "id": offer_id})).await.map_err(in_body("selected_offers/0"))?;
+    let seats = |passenger| {
+        let name = full_name(passenger);
+        items(&offer, "legs")
+            .iter()
+            .map(move |leg| json!({"flight_id": leg["flight_id"], "date": leg["date"], "passenger_name": name}))
+    };
+    let mut bookings: Vec<Value> =
+        items(data.value, "passengers").iter().take(MOST_PASSENGERS).flat_map(seats).collect();
+    visit.means_all("book_flight", bookings.iter().map(|args| (args.clone(), Value::Null)));
+    let order = read_order(&data, offer_id, items(&offer, "passengers"))?;
+
+    let extras = [order.clone()].into_iter().chain(std::iter::repeat(json!({"offer_id": offer_id})));
+    visit.means_all("book_flight", bookings.iter().cloned().zip(extras.map(through_duffel)));
+    for (booking, result) in bookings.iter_mut().zip(visit.call_all().await?) {
+        booking["id"] = result["booking_id"].clone();
+    }
+    created(render::order(&ask(visit, json!({"what": "new_order", "order": order, "bookings": bookings})).await?))
+}
+
+fn full_name(passenger: &Value) -> String {
+    format!("{} {}", text(passenger, "given_name").trim(), text(passenger, "family_name").trim())
+}
+
+fn read_order(data: &Field<'_>, offer_id: &str, offered: &[Value]) -> Result<Value, ToolError> {
+    let mut unnamed: Vec<&Value> = offered.iter().collect();
+    let passengers = data.at("passengers").items(MOST_PASSENGERS)?;
+    let passengers =
+        passengers.iter().map(|passenger| read_passenger(passenger, &mut unnamed)).collect::<Result<Value, _>>()?;
+    if let Some(missing) = unnamed.first() {
+        return Err(data
+            .at("passengers")
+            .refuse("validation_length", &format!("lacks the offer's passenger {}", missing["id"])));
+    }
+    let kind = data.at("type").given().map(|kind| kind.one_of(&["instant", "hold", "pay_later"])).transpose()?;
+    let payments = data.at("payments");
+    let payment = match kind {
+        None | Some("instant") => read_payment(&payments.items(1)?[0])?,
+        _ if payments.value.is_null() || *payments.value == json!([]) => Value::Null,
+        _ => return Err(payments.refuse("payments_not_allowed_for_order_type", "must be left out of an order on hold")),
+    };
+    data.at("metadata").given().map(|metadata| metadata.object().map(drop)).transpose()?;
+    data.lack(&["services"])?;
+    Ok(json!({"offer_id": offer_id, "passengers": passengers, "payment": payment, "metadata": data.value["metadata"]}))
+}
+
+fn read_passenger(passenger: &Field<'_>, unnamed: &mut Vec<&Value>) -> Result<Value, ToolError> {
+    let id = passenger.object()?.at("id").text()?;
+    let Some(place) = unnamed.iter().position(|offered| offered["id"] == id) else {
+        let why = "must be the id of one of the offer's passengers, each used once";
+        return Err(passenger.at("id").refuse("not_found", why));
+    };
+    passenger.at("given_name").text()?;
+    passenger.at("family_name").text()?;
+    passenger.at("title").one_of(&["mr", "ms", "mrs", "miss", "dr"])?;
+    passenger.at("gender").one_of(&["m", "f"])?;
+    passenger.at("born_on").date()?;
+    passenger
+        .at("email")
+        .text_like("invalid_email_address", "a mail address", |email| address::parse(email).is_ok())?;
+    passenger.at("phone_number").text_like("invalid_phone_number", "a number like +14155550123", is_phone_number)?;
+    let mut read = passenger.pick(&render::ORDER_PASSENGER);
+    read["type"] = unnamed.remove(place)["type"].clone();
+    Ok(read)
+}
+
+fn is_phone_number(text: &str) -> bool {
+    let well_formed =
+        text.strip_prefix('+').is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || " -()".contains(c)));
+    well_formed && (7..=15).contains(&text.chars().filter(char::is_ascii_digit).count())
+}
+
+fn read_payment(payment: &Field<'_>) -> Result<Value, ToolError> {
+    if payment.object()?.at("type").one_of(&["balance", "arc_bsp_cash", "card", "airline_credit"])? != "balance" {
+        payment.lack(&["type"])?;
+    }
+    let is_decimal =
+        |text: &str| text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') && text.parse::<f64>().is_ok();
+    let amount = payment.at("amount").text_like("validation_format", "a decimal string like \"220.00\"", is_decimal)?;
+    Ok(json!({"amount": amount, "currency": payment.at("currency").text()?}))
+}
+
+pub async fn pay(visit: &mut Visit, body: Body) -> Answer {
+    visit.means(PAY_ORDER, json!({}));
+    let data = input::data(&visit.read(body).await?)?;
+    let data = Field::root(&data);
+    let mut args = read_payment(&data.at("payment"))?;
+    args["order_id"] = data.at("order_id").text()?.into();
+    visit.means(PAY_ORDER, args);
+    let paid = visit.call().await.map_err(in_body("order_id"))?;
+    created(json!({
+        "id": paid["id"],
+        "order_id": paid["order_id"],
+        "type": "balance",
+        "amount": paid["amount"],
+        "currency": "USD",
+        "created_at": paid["created_at"],
+        "live_mode": false,
+    }))
+}
+
+pub async fn get(visit: &mut Visit, id: &str) -> Answer {
+    // An order that is not there is asked for all the same, so that a fault on the read can fire.
+    let found = ask(visit, json!({"what": "booking_ids", "id": id})).await;
+    let ids = found.as_ref().ok().and_then(Value::as_array).filter(|ids| !ids.is_empty()).cloned();
+    let ids = ids.unwrap_or_else(|| vec![id.strip_prefix("ord_").unwrap_or(id).into()]);
+    visit.means_all("get_booking", ids.iter().map(|id| (json!({"booking_id": id}), Value::Null)));
+    let missing = || ToolError::not_found("", format!("there is no order {}", stuntbox_kit::json::quote(id)));
+    let bookings: Vec<Arc<Value>> =
+        visit.call_all().await.map_err(|error| if error.code == "not_found" { missing() } else { error })?;
+    let orders = ask(visit, json!({"what": "orders", "bookings": bookings})).await?;
+    let order = orders.get(0).filter(|order| order["id"] == id).ok_or_else(missing)?;
+    ok(json!({"data": render::order(order)}))
+}
+
+pub async fn list(visit: &mut Visit, query: &Params) -> Answer {
+    let names = query.all("passenger_name");
+    let args = if let [name] = names[..] { json!({"passenger_name": name}) } else { json!({}) };
+    visit.means_all("list_bookings", [(args, through_duffel(json!({})))]);
+    let paging =
+        Paging::read(query, &["passenger_name", "awaiting_payment", "booking_reference", "sort"])?.of_ids("ord_")?;
+    let (awaiting, reference) = (query.flag("awaiting_payment")?, query.get("booking_reference"));
+    query.lack("sort", &["created_at", "-created_at"])?;
+
+    let bookings = visit.call().await?;
+    let orders = ask(visit, json!({"what": "orders", "bookings": bookings})).await?;
+    let mut orders: Vec<&Value> = orders.as_array().into_iter().flatten().collect();
+    if query.get("sort") == Some("created_at") {
+        orders.reverse();
+    }
+    // The replica has already matched a lone name.
+    let names: Vec<String> = names.iter().filter(|_| names.len() > 1).map(|name| name.to_lowercase()).collect();
+    let is_named = |passenger: &Value| names.iter().any(|name| full_name(passenger).to_lowercase().contains(name));
+    let wanted = |order: &Value| {
+        (names.is_empty() || items(order, "passengers").iter().any(is_named))
+            && awaiting.is_none_or(|awaiting| awaiting == render::awaits_payment(order))
+            && reference.is_none_or(|reference| reference.eq_ignore_ascii_case(&render::booking_reference(order)))
+    };
+    ok(paging.page(&orders, wanted, render::order))
+}

@@ -1,0 +1,3 @@
+//! The vendors' APIs over the booking replica.
+
+pub mod duffel;

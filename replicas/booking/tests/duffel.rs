@@ -1,0 +1,264 @@
+//! The Duffel door beside the plain one. tests/sdk/travel has the flows of the vendor's own client.
+
+use reqwest::Method;
+use serde_json::{Value, json};
+use stuntbox_testkit::{Reply, Sandbox, Server, booking, yaml};
+
+fn service() -> stuntbox_wire::Service {
+    stuntbox_booking::service(include_str!("../../../fixtures/default/booking.json"))
+}
+
+fn post(sandbox: &Sandbox<'_>, path: &str, data: &Value) -> Reply {
+    Reply::of(sandbox.door(Method::POST, &format!("/air/{path}")).json(&json!({"data": data})))
+}
+
+fn get(sandbox: &Sandbox<'_>, path: &str) -> Reply {
+    Reply::of(sandbox.door(Method::GET, &format!("/air/{path}")))
+}
+
+fn search(adults: usize) -> Value {
+    let slice = json!({"origin": "SFO", "destination": "JFK", "departure_date": "2026-08-01"});
+    json!({"slices": [slice], "passengers": vec![json!({"type": "adult"}); adults]})
+}
+
+/// An order for the cheapest offer of a new search.
+fn order(sandbox: &Sandbox<'_>, names: &[&str]) -> Value {
+    let offer = post(sandbox, "offer_requests", &search(names.len())).ok()["data"]["offers"][0].clone();
+    let passenger = |(place, name): (usize, &&str)| {
+        json!({"id": offer["passengers"][place]["id"], "given_name": name, "family_name": "Rivera", "title": "mr",
+               "gender": "m", "born_on": "1990-02-03", "email": "a@example.com", "phone_number": "+14155550123"})
+    };
+    json!({
+        "type": "instant",
+        "selected_offers": [offer["id"]],
+        "payments": [{"type": "balance", "amount": offer["total_amount"], "currency": "USD"}],
+        "passengers": names.iter().enumerate().map(passenger).collect::<Value>(),
+    })
+}
+
+/// The status, the code and the pointer if there is one.
+fn refusal(reply: Reply) -> String {
+    let error = &reply.body["errors"][0];
+    assert_eq!(reply.body["meta"]["status"], reply.status, "{reply:?}");
+    let pointer = error["source"]["pointer"].as_str().unwrap_or_default();
+    format!("{} {} {pointer}", reply.status, error["code"].as_str().unwrap()).trim_end().to_owned()
+}
+
+fn with(mut value: Value, pointer: &str, new: Value) -> Value {
+    let (parent, name) = pointer.rsplit_once('/').unwrap();
+    value.pointer_mut(parent).unwrap()[name] = new;
+    value
+}
+
+fn ids(page: &Value) -> Vec<&str> {
+    page["data"].as_array().unwrap().iter().map(|item| item["id"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_bad_search_is_refused_at_its_field_and_journalled() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({}));
+    let cases = [
+        ("/slices/0/origin", json!("XXX"), "422 invalid_iata_code /slices/0/origin"),
+        ("/slices/0/destination", json!(null), "422 validation_required /slices/0/destination"),
+        ("/slices/0/departure_date", json!("2026-07-01"), "422 invalid_date /slices/0/departure_date"),
+        ("/slices/0/departure_date", json!("08/01/2026"), "422 invalid_date /slices/0/departure_date"),
+        ("/slices/0/arrival_time", json!({"to": "5pm"}), "422 validation_format /slices/0/arrival_time/to"),
+        ("/slices", json!([7]), "422 validation_type /slices/0"),
+        ("/passengers", json!([]), "422 validation_length /passengers"),
+        ("/cabin_class", json!("coach"), "422 validation_inclusion /cabin_class"),
+        ("/cabin_class", json!("first"), "501 not_implemented"),
+    ];
+    for (pointer, value, refused) in &cases {
+        assert_eq!(refusal(post(&sandbox, "offer_requests", &with(search(1), pointer, value.clone()))), *refused);
+    }
+    for (body, refused) in [("{", "400 bad_request"), ("[]", "400 missing_data_param")] {
+        assert_eq!(refusal(Reply::of(sandbox.door(Method::POST, "/air/offer_requests").body(body))), refused);
+    }
+    let tries = json!({"called": "search_flights", "ok": false, "count": cases.len() + 2});
+    let outcome = sandbox.outcome(json!({"expect": [tries]}));
+    assert_eq!(
+        (&outcome["checks"][1]["passed"], &outcome["cause"]),
+        (&json!(true), &json!("replica_gap")),
+        "{outcome}"
+    );
+    sandbox.assert_replays_to(&outcome);
+}
+
+#[test]
+fn a_bad_order_stores_nothing_and_still_counts_as_a_try() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({}));
+    let good = order(&sandbox, &["Ana", "Leo"]);
+    for (pointer, value, refused) in [
+        ("/passengers/1/id", good["passengers"][0]["id"].clone(), "422 not_found /passengers/1/id"),
+        ("/passengers/1/family_name", json!(" "), "422 validation_required /passengers/1/family_name"),
+        ("/passengers/0/phone_number", json!("555"), "422 invalid_phone_number /passengers/0/phone_number"),
+        ("/passengers", json!([good["passengers"][0]]), "422 validation_length /passengers"),
+        ("/selected_offers", json!(["off_9_9"]), "422 not_found /selected_offers/0"),
+        ("/payments/0/amount", json!("220.00"), "422 payment_amount_does_not_match_order_amount"),
+        ("/payments/0/amount", json!(440), "422 validation_type /payments/0/amount"),
+        ("/payments/0/currency", json!("GBP"), "422 payment_currency_does_not_match_order_currency"),
+        ("/payments", json!(null), "422 validation_required /payments"),
+        ("/type", json!("hold"), "422 payments_not_allowed_for_order_type /payments"),
+    ] {
+        assert_eq!(refusal(post(&sandbox, "orders", &with(good.clone(), pointer, value))), refused);
+    }
+    assert_eq!(sandbox.get("/state/bookings"), json!({}));
+
+    let sandbox = server.sandbox(yaml("expect: [{not_called: book_flight, args: {passenger_name: Ana Rivera}}]"));
+    let request = sandbox.door(Method::POST, "/air/orders").header("Duffel-Version", "v1");
+    assert_eq!(
+        refusal(Reply::of(request.json(&json!({"data": order(&sandbox, &["Ana"])})))),
+        "400 unsupported_version"
+    );
+    assert_eq!(sandbox.outcome(json!({}))["cause"], "forbidden");
+}
+
+#[test]
+fn an_order_for_two_takes_no_seat_when_one_is_left() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({"state": {"flights": {"FL-100": {"seats": 2}}}}));
+    let order = order(&sandbox, &["Ana", "Leo"]);
+    sandbox.call("book_flight", booking("B. Osei")).ok();
+    assert_eq!(refusal(post(&sandbox, "orders", &order)), "422 offer_no_longer_available");
+    assert_eq!(sandbox.get("/changes")["changes"].as_array().unwrap().len(), 1);
+    assert_eq!(post(&sandbox, "offer_requests", &search(2)).ok()["data"]["offers"][0]["total_amount"], "680.00");
+}
+
+#[test]
+fn a_booking_is_an_order_whichever_door_made_or_changed_it() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({"state": {"bookings": {"BK-0007": booking("Mary Ann Lee")}}}));
+    let given = get(&sandbox, "orders/ord_BK-0007").ok()["data"].clone();
+    assert_eq!([&given["passengers"][0]["family_name"], &given["total_amount"]], ["Lee", "220.00"]);
+
+    post(&sandbox, "orders", &order(&sandbox, &["Ana", "Leo"])).ok();
+    assert_eq!(refusal(get(&sandbox, "orders/ord_BK-0002")), "404 not_found");
+    let quote = |id| post(&sandbox, "order_cancellations", &json!({"order_id": id})).ok()["data"]["id"].clone();
+    let confirm = |id: &Value| {
+        post(&sandbox, &format!("order_cancellations/{}/actions/confirm", id.as_str().unwrap()), &json!({}))
+    };
+    let early = quote("ord_BK-0001");
+    sandbox.call("cancel_booking", json!({"booking_id": "BK-0001"})).ok();
+    sandbox.call("change_booking", json!({"booking_id": "BK-0002", "flight_id": "FL-200"})).ok();
+    let changed = get(&sandbox, "orders/ord_BK-0001").ok()["data"].clone();
+    let flight = &changed["slices"][0]["segments"][0]["marketing_carrier_flight_number"];
+    assert_eq!([flight, &changed["total_amount"]], ["200", "340.00"]);
+    assert_eq!(refusal(confirm(&early)), "422 order_cancellation_stale");
+
+    let (older, newer) = (quote("ord_BK-0007"), quote("ord_BK-0007"));
+    assert_eq!(refusal(confirm(&older)), "422 order_cancellation_stale");
+    confirm(&newer).ok();
+    let check = json!({"updated": "bookings", "where": {"id": "BK-0007"}, "after": {"status": "cancelled"}});
+    let outcome = sandbox.outcome(json!({"expect": [check], "allow": [{"collection": "bookings", "max": 2}]}));
+    assert_eq!(outcome["verdict"], "pass", "{outcome}");
+    sandbox.assert_replays_to(&outcome);
+}
+
+#[test]
+fn orders_page_both_ways_and_refuse_a_filter_that_we_lack() {
+    let server = Server::start([service()]);
+    let bookings: Value = ["A", "B", "C"].into_iter().map(|id| (id, booking(&format!("Pat {id}x")))).collect();
+    let sandbox = server.sandbox(json!({"state": {"bookings": bookings}}));
+    for (query, page, meta) in [
+        ("limit=2", &["ord_C", "ord_B"][..], json!({"limit": 2, "after": "ord_B", "before": null})),
+        ("limit=2&after=ord_B", &["ord_A"], json!({"limit": 2, "after": null, "before": "ord_A"})),
+        ("limit=1&before=ord_A", &["ord_B"], json!({"limit": 1, "after": "ord_B", "before": "ord_B"})),
+        (
+            "passenger_name[]=ax&passenger_name[]=cx",
+            &["ord_C", "ord_A"],
+            json!({"limit": 50, "after": null, "before": null}),
+        ),
+    ] {
+        let reply = get(&sandbox, &format!("orders?{query}")).ok();
+        assert_eq!((&ids(&reply)[..], &reply["meta"]), (page, &meta), "{query}");
+    }
+    assert_eq!(refusal(get(&sandbox, "orders?limit=201")), "422 validation_format /limit");
+    assert_eq!(refusal(get(&sandbox, "orders?origin_id[]=arp_sfo_us")), "501 not_implemented");
+}
+
+#[test]
+fn an_idempotency_key_holds_across_doors() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({"expect": [{"created": "bookings"}]}));
+    sandbox.call("book_flight", with(booking("Ana Rivera"), "/idempotency_key", json!("k"))).ok();
+    let request = sandbox.door(Method::POST, "/air/orders").header("Idempotency-Key", "k");
+    let repeated = Reply::of(request.json(&json!({"data": order(&sandbox, &["Ana"])}))).ok();
+    assert_eq!(repeated["data"]["id"], "ord_BK-0001");
+    assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass");
+}
+
+#[test]
+fn an_order_for_two_is_repeated_by_its_key_call_for_call() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({"expect": [{"created": "bookings", "count": 2}]}));
+    let body = json!({"data": order(&sandbox, &["Ana", "Ben"])});
+    let send = || Reply::of(sandbox.door(Method::POST, "/air/orders").header("Idempotency-Key", "k").json(&body)).ok();
+    assert_eq!(send()["data"]["id"], send()["data"]["id"]);
+    let calls = sandbox.calls();
+    assert_eq!(json!([calls[3]["repeat_of"], calls[4]["repeat_of"]]), json!([2, 3]));
+    assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass");
+}
+
+#[test]
+fn a_write_that_is_lost_or_late_looks_like_any_other_order() {
+    let server = Server::start([service()]);
+    let run = |faults: &str| {
+        let sandbox =
+            server.sandbox(yaml(&format!("{{faults: [{faults}], expect: [{{created: bookings, count: 2}}]}}")));
+        let made = post(&sandbox, "orders", &order(&sandbox, &["Ana", "Leo"])).ok();
+        let listed = ids(&get(&sandbox, "orders").ok()).len();
+        let outcome = sandbox.outcome(json!({}));
+        sandbox.assert_replays_to(&outcome);
+        (made, listed, outcome["cause"].clone())
+    };
+    let (usual, listed, cause) = run("");
+    assert_eq!((listed, cause), (1, Value::Null));
+    for fault in ["{tool: book_flight, kind: drop_write}", "{tool: book_flight, kind: delay_write, seconds: 60}"] {
+        assert_eq!(run(fault), (usual.clone(), 0, json!("lost_write")), "{fault}");
+    }
+    assert_eq!(run("{tool: list_bookings, kind: stale_read}"), (usual, 0, Value::Null));
+}
+
+#[test]
+fn a_mock_of_the_plain_tool_comes_in_duffels_form() {
+    let server = Server::start([service()]);
+    let mocked =
+        |tool: &str, result| server.sandbox(json!({"faults": [{"tool": tool, "kind": "reply", "result": result}]}));
+
+    let sandbox = mocked("search_flights", json!([]));
+    let request = post(&sandbox, "offer_requests", &search(1)).ok()["data"].clone();
+    assert_eq!(request["offers"], json!([]));
+    assert!(
+        ids(&get(&sandbox, &format!("offers?offer_request_id={}", request["id"].as_str().unwrap())).ok()).is_empty()
+    );
+
+    let sandbox = mocked("search_flights", json!([{"flight_id": "XX-1", "price": 99}]));
+    let order_of_mock = order(&sandbox, &["Ana", "Leo"]);
+    assert_eq!(order_of_mock["payments"][0]["amount"], "198.00");
+    assert_eq!(refusal(post(&sandbox, "orders", &order_of_mock)), "501 not_implemented");
+
+    let sandbox = mocked("book_flight", json!({"booking_id": "BK-MOCK", "status": "confirmed"}));
+    let made = post(&sandbox, "orders", &order(&sandbox, &["Ana", "Leo"])).ok()["data"].clone();
+    assert_eq!([&made["id"], &made["total_amount"]], ["ord_BK-MOCK", "440.00"]);
+    assert_eq!(sandbox.get("/state/bookings"), json!({}));
+}
+
+#[test]
+fn a_check_can_tell_a_held_order_from_a_paid_one() {
+    let server = Server::start([service()]);
+    let sandbox = server
+        .sandbox(yaml("expect: [{created: bookings}, {exists: duffel_orders, where: {paid_at: null}, count: 0}]"));
+    let mut order = with(order(&sandbox, &["Ana"]), "/type", json!("hold"));
+    let payment = json!({"order_id": "ord_BK-0001", "payment": order["payments"].take()[0]});
+    post(&sandbox, "orders", &order).ok();
+    assert_eq!(sandbox.outcome(json!({}))["verdict"], "fail");
+
+    let late = Sandbox::of(&server, sandbox.post("/fork", json!({})).ok());
+    late.post("/clock", json!({"advance_seconds": 72 * 3600})).ok();
+    assert_eq!(refusal(post(&late, "payments", &payment)), "422 past_payment_required_by_date");
+
+    post(&sandbox, "payments", &payment).ok();
+    assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass");
+}

@@ -1,0 +1,150 @@
+//! The Gmail door: API v1, over the email replica.
+
+mod body;
+mod error;
+mod fields;
+mod ids;
+mod methods;
+mod params;
+mod render;
+
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::sandbox::Call;
+use stuntbox_kit::ToolError;
+use stuntbox_kit::json::{quote, shorten, text};
+use stuntbox_wire::{Answer, Door, Handler, Head, KeyPlace, Serving, Visit, json_reply, json_text_reply};
+
+use self::body::Body;
+use self::fields::Mask;
+use self::methods::{Asked, Plan};
+use self::params::Params;
+use self::render::Form;
+use crate::ME;
+use crate::doors::GMAIL;
+
+pub fn door() -> Door {
+    Door::new(GMAIL, Gmail)
+        .hosts(["gmail.googleapis.com", "www.googleapis.com"])
+        .paths(["", "/upload", "/resumable/upload"].map(|start| format!("{start}/gmail/v1/{{*rest}}")))
+        .paths(["/batch", "/batch/gmail/v1"])
+        .keys([KeyPlace::Header("x-goog-api-key"), KeyPlace::Query("key"), KeyPlace::Query("access_token")])
+}
+
+struct Gmail;
+
+impl Handler for Gmail {
+    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, body: axum::body::Body) -> Serving<'a, Answer> {
+        Box::pin(answer(visit, head, body))
+    }
+
+    fn error(&self, error: ToolError, _: &Head) -> Response {
+        error::response(error)
+    }
+}
+
+async fn answer(visit: &mut Visit, head: &Head, body: axum::body::Body) -> Answer {
+    let body = visit.read_large(body).await;
+    let cost = Cost::bytes(body.as_ref().map_or(0, |body| body.len()));
+    let (Plan { mut calls, form }, mask) = off_the_workers(cost, || translate(head, body.as_deref()));
+    if head.path().contains("/threads/") {
+        calls = delete_mail_by_mail(calls, visit).await;
+    }
+    visit.means_calls(calls);
+    let results = visit.call_all().await?;
+    if matches!(form, Form::Nothing) {
+        return Ok(StatusCode::NO_CONTENT.into_response());
+    }
+    Ok(off_the_workers(Cost::unbounded_if(form.may_be_large()), || {
+        if let (Form::Messages, [page], true) = (&form, results.as_slice(), mask.keeps_all()) {
+            return json_text_reply(render::messages_as_text(page));
+        }
+        let mut resource = form.render(&results);
+        mask.apply(&mut resource);
+        json_reply(&resource)
+    }))
+}
+
+/// A request that cannot be served is a refused call, so that the journal has every try.
+fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Plan, Mask) {
+    let (full_path, header) = (head.path(), |name| head.header(name));
+    // Python's client sends a GET with a long query as a POST, with the query as its body.
+    let overridden = if head.method == "POST" { header("x-http-method-override") } else { None };
+    let verb = overridden.unwrap_or(head.method.as_str());
+    let mut pieces: Vec<&str> = full_path.split('/').skip(1).collect();
+    let decoded: Vec<_>;
+    if full_path.contains('%') {
+        decoded = pieces.iter().map(|piece| percent_decode_str(piece).decode_utf8_lossy()).collect();
+        pieces = decoded.iter().map(|piece| &**piece).collect();
+    }
+    let refused = |tool: &str, error| {
+        (Plan { calls: vec![Call::refused(tool, GMAIL, error)], form: Form::Nothing }, Mask::default())
+    };
+
+    let (is_upload, api_path) = match pieces.as_slice() {
+        ["upload", rest @ ..] | ["resumable", "upload", rest @ ..] => (true, rest),
+        all => (false, all),
+    };
+    let found = match api_path {
+        ["gmail", "v1", "users", user, path @ ..] => methods::find(verb, path).map(|method| (*user, path, method)),
+        _ => None,
+    };
+    let Some((user, path, (tool, method))) = found else {
+        let route = format!("{} {}", shorten(verb, 20), shorten(full_path, 200));
+        return refused(&route, ToolError::unsupported(format!("Gmail's {route} is not in this replica")));
+    };
+    let query = head.query().as_bytes();
+    let is_query = overridden == Some("GET");
+    let mut params = Params::read(&[query, body.ok().filter(|_| is_query).unwrap_or_default()]);
+    let planned = body.map_err(ToolError::clone).and_then(|bytes| {
+        let body = match params.one("uploadType")?.as_deref().filter(|_| is_upload) {
+            None if is_upload => Body::media(bytes),
+            None => Body::json(bytes),
+            Some("media") => Body::media(bytes),
+            Some("multipart") => Body::multipart(header(header::CONTENT_TYPE.as_str()).unwrap_or_default(), bytes)?,
+            Some("resumable") => {
+                return Err(ToolError::unsupported("Gmail's resumable uploads are not in this replica"));
+            }
+            Some(other) => return Err(params::invalid("uploadType", other)),
+        };
+        let (id, last) = (path.get(1).copied().unwrap_or_default(), path.last().copied().unwrap_or_default());
+        method(Asked { tool, id, last, params: &mut params, body })
+    });
+    let mut plan = match planned {
+        Ok(plan) => plan,
+        Err(error) => return refused(tool, error),
+    };
+    // These come last so that the refused calls have their arguments, for checks on what was tried.
+    let mask = check_user(user).and_then(|()| params.finish());
+    if let (Err(error), Some(call)) = (&mask, plan.calls.first_mut()) {
+        call.refusal = Some(error.clone());
+    }
+    (plan, mask.unwrap_or_default())
+}
+
+fn check_user(user: &str) -> Result<(), ToolError> {
+    if user == "me" || user.eq_ignore_ascii_case(ME) {
+        return Ok(());
+    }
+    Err(ToolError::new(
+        403,
+        "forbidden",
+        format!("Delegation denied for {ME}; userId must be \"me\", not {}", quote(user)),
+    ))
+}
+
+/// To delete a thread is to delete each of its mails, and a check on any one of them must see that.
+async fn delete_mail_by_mail(mut calls: Vec<Call>, visit: &Visit) -> Vec<Call> {
+    let Some(delete) = calls.pop_if(|call| call.tool == "delete_email") else { return calls };
+    match visit.look_up("read_email", delete.args.clone(), json!({"thread": true})).await {
+        Ok(mails) => {
+            let each = |mail: &Value| Call { args: json!({"email_id": text(mail, "id")}), ..delete.clone() };
+            calls.extend(mails.as_array().into_iter().flatten().map(each));
+        }
+        Err(error) => calls.push(Call { refusal: Some(error), ..delete }),
+    }
+    calls
+}

@@ -1,0 +1,296 @@
+//! Tools' results as Gmail's resources.
+//!
+//! A `reply` fault can put any value in a result's place, so no field is taken for granted. One
+//! that has the form of the plain tool's result is shown as Gmail would show it.
+
+use std::sync::Arc;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::URL_SAFE;
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use stuntbox_kit::date;
+use stuntbox_kit::json::{field, items, text};
+
+use super::ids;
+use crate::doors::mime::{
+    Content, Part, {self},
+};
+use crate::mail::{
+    texts, {self},
+};
+use crate::{attachment, labels};
+
+/// Which resource a reply is.
+pub enum Form {
+    Nothing,
+    Profile,
+    Sent,
+    /// A message whose labels have changed.
+    Filed,
+    FiledThread,
+    SavedDraft,
+    Message(Detail),
+    Thread(Detail),
+    Draft(Detail),
+    Attachment,
+    Messages,
+    Threads,
+    Drafts,
+    Label,
+    Labels,
+}
+
+pub struct Detail {
+    pub format: Format,
+    /// For [`Format::Metadata`]: the only headers to give, unless empty.
+    pub headers: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Full,
+    Metadata,
+    Minimal,
+    Raw,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Named<'a> {
+    id: &'a str,
+    thread_id: &'a str,
+}
+
+impl<'a> Named<'a> {
+    fn of(row: &'a Value) -> Self {
+        let field = |name| row.get(name)?.as_str();
+        let id =
+            row.as_str().or_else(|| ["id", "email_id", "draft_id"].into_iter().find_map(field)).unwrap_or_default();
+        Self { id, thread_id: field("thread_id").unwrap_or(id) }
+    }
+
+    fn labelled<'b>(&self, labels: impl IntoIterator<Item = &'b str>) -> Map<String, Value> {
+        let ids: Vec<String> = labels.into_iter().map(ids::label_id).collect();
+        let labels = (!ids.is_empty()).then(|| ("labelIds", ids.into()));
+        object([("id", self.id.into()), ("threadId", self.thread_id.into())].into_iter().chain(labels))
+    }
+}
+
+impl Form {
+    /// Whether it can hold the content of attachments.
+    pub fn may_be_large(&self) -> bool {
+        match self {
+            Self::Message(detail) | Self::Draft(detail) => detail.format == Format::Raw,
+            other => matches!(other, Self::Attachment),
+        }
+    }
+
+    pub fn render(&self, results: &[Arc<Value>]) -> Value {
+        let result = results.last().map_or(&Value::Null, |result| &**result);
+        let filed = |mail| Value::from(Named::of(mail).labelled(texts(mail, "labels")));
+        match self {
+            Self::Messages => listed("messages", result, |row| json!(Named::of(row))),
+            Self::Threads => listed("threads", result, |row| {
+                let snippet = escaped(text(row, "snippet"));
+                json!({"id": Named::of(row).thread_id, "snippet": snippet, "historyId": history_id(row, "date")})
+            }),
+            Self::Drafts => listed("drafts", result, |row| json!({"id": Named::of(row).id, "message": Named::of(row)})),
+            Self::Nothing => Value::Null,
+            Self::Profile => json!({
+                "emailAddress": text(result, "address"), "messagesTotal": count(result, "messages"),
+                "threadsTotal": count(result, "threads"), "historyId": history_id(result, "now"),
+            }),
+            Self::Sent => Named::of(result).labelled(["SENT"]).into(),
+            Self::Filed => filed(each(result).first().unwrap_or(result)),
+            Self::FiledThread => {
+                let mails: Vec<Value> = results.iter().flat_map(|result| each(result)).map(filed).collect();
+                json!({"id": mails.first().map_or("", |mail| text(mail, "threadId")), "messages": mails})
+            }
+            Self::SavedDraft => json!({"id": Named::of(result).id, "message": Named::of(result).labelled(["DRAFT"])}),
+            Self::Message(detail) => message(result, detail),
+            Self::Draft(detail) => {
+                object([("id", Named::of(result).id.into()), ("message", message(result, detail))]).into()
+            }
+            Self::Thread(detail) => {
+                let last = each(result).last().unwrap_or(result);
+                let messages: Vec<Value> = each(result).iter().map(|mail| message(mail, detail)).collect();
+                json!({"id": Named::of(last).thread_id, "historyId": history_id(last, "date"), "messages": messages})
+            }
+            Self::Attachment => data(&attachment::bytes(result)),
+            Self::Label => label(each(result).first().unwrap_or(result)),
+            Self::Labels => json!({"labels": each(result).iter().map(label).collect::<Vec<_>>()}),
+        }
+    }
+}
+
+/// The text of [`Form::Messages`]. It is the busiest reply, and by way of a tree it takes several times as long.
+pub fn messages_as_text(result: &Value) -> Vec<u8> {
+    let (rows, next, total) = page(result);
+    let mut out = Vec::with_capacity(48 * rows.len() + 128);
+    out.push(b'{');
+    if !rows.is_empty() {
+        out.extend_from_slice(br#""messages":["#);
+    }
+    for row in rows {
+        match row.as_str().filter(|id| id.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\')) {
+            Some(id) => {
+                out.extend_from_slice(br#"{"id":""#);
+                out.extend_from_slice(id.as_bytes());
+                out.extend_from_slice(br#"","threadId":""#);
+                out.extend_from_slice(id.as_bytes());
+                out.extend_from_slice(br#""}"#);
+            }
+            // Writing to memory cannot fail.
+            None => drop(serde_json::to_writer(&mut out, &Named::of(row))),
+        }
+        out.push(b',');
+    }
+    if out.pop_if(|last| *last == b',').is_some() {
+        out.extend_from_slice(b"],");
+    }
+    if let Some(token) = next {
+        out.extend_from_slice([r#""nextPageToken":""#, &token, r#"","#].concat().as_bytes());
+    }
+    out.extend_from_slice(format!(r#""resultSizeEstimate":{total}}}"#).as_bytes());
+    out
+}
+
+fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Map<String, Value> {
+    fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+/// The items of a list, or any other value as the only one.
+fn each(result: &Value) -> &[Value] {
+    result.as_array().map_or(std::slice::from_ref(result), Vec::as_slice)
+}
+
+fn count(result: &Value, name: &str) -> u64 {
+    field(result, name).as_u64().unwrap_or(0)
+}
+
+fn seconds(record: &Value, field: &str) -> i64 {
+    date::parse_instant(text(record, field)).map_or(0, |date| date.as_second())
+}
+
+/// There is no history to list, but these still grow with time.
+fn history_id(record: &Value, field: &str) -> String {
+    seconds(record, field).max(1).to_string()
+}
+
+/// Gmail escapes a snippet as HTML.
+fn escaped(snippet: &str) -> String {
+    maud::html! { (snippet) }.into_string().replace('\'', "&#39;")
+}
+
+/// A page's rows, the token of the next, and the estimate of how many there are.
+fn page(result: &Value) -> (&[Value], Option<String>, u64) {
+    let rows = result.as_array().map_or(items(result, "rows"), Vec::as_slice);
+    let next = Some(field(result, "next"))
+        .filter(|last| !last.is_null())
+        .map(|last| ids::page_token(text(last, "date"), text(last, "id")));
+    (rows, next, count(result, "total").max(rows.len() as u64))
+}
+
+fn listed(name: &str, result: &Value, row: impl Fn(&Value) -> Value) -> Value {
+    let (rows, next, total) = page(result);
+    let rows = (!rows.is_empty()).then(|| (name, rows.iter().map(row).collect::<Value>()));
+    let next = next.map(|token| ("nextPageToken", token.into()));
+    rows.into_iter().chain(next).chain([("resultSizeEstimate", total.into())]).collect()
+}
+
+fn message(mail: &Value, detail: &Detail) -> Value {
+    let mut fields = Named::of(mail).labelled(labels::of(mail));
+    let content = match detail.format {
+        Format::Minimal => None,
+        Format::Raw => Some(("raw", URL_SAFE.encode(mime::to_wire(mail)).into())),
+        Format::Full => Some(("payload", payload(&Part::of(mail), "", mime::headers(mail)))),
+        Format::Metadata => {
+            let top = Part::of(mail);
+            let mut all = [mime::headers(mail), top.headers()].concat();
+            let is_wanted = |name: &str| detail.headers.iter().any(|wanted| wanted.eq_ignore_ascii_case(name));
+            all.retain(|(name, _)| detail.headers.is_empty() || is_wanted(name));
+            Some(("payload", json!({"partId": "", "mimeType": top.content_type, "headers": headers(all)})))
+        }
+    };
+    let facts = [
+        ("snippet", escaped(&mail::snippet(mail)).into()),
+        ("sizeEstimate", mail::size(mail).into()),
+        ("historyId", history_id(mail, "date").into()),
+        ("internalDate", (seconds(mail, "date") * 1000).to_string().into()),
+    ];
+    fields.extend(object(facts.into_iter().chain(content)));
+    fields.into()
+}
+
+fn headers(headers: Vec<(String, String)>) -> Value {
+    headers.into_iter().map(|(name, value)| json!({"name": name, "value": value})).collect()
+}
+
+fn payload(part: &Part<'_>, id: &str, mut all_headers: Vec<(String, String)>) -> Value {
+    all_headers.extend(part.headers());
+    let (filename, body, parts) = match &part.content {
+        Content::Text(text) => ("", data(text.as_bytes()), None),
+        Content::File(file, position) => {
+            let body = json!({"attachmentId": ids::attachment_id(*position), "size": count(file, "size")});
+            (text(file, "filename"), body, None)
+        }
+        Content::Parts(parts) => {
+            let dot = if id.is_empty() { "" } else { "." };
+            let parts = parts.iter().enumerate().map(|(n, part)| payload(part, &format!("{id}{dot}{n}"), Vec::new()));
+            ("", data(&[]), Some(("parts", parts.collect())))
+        }
+    };
+    let fields = [
+        ("partId", id.into()),
+        ("mimeType", part.content_type.into()),
+        ("filename", filename.into()),
+        ("headers", headers(all_headers)),
+        ("body", body),
+    ];
+    fields.into_iter().chain(parts).collect()
+}
+
+/// With padding, which Python's decoder insists on.
+fn data(bytes: &[u8]) -> Value {
+    let data = (!bytes.is_empty()).then(|| ("data", URL_SAFE.encode(bytes).into()));
+    [("size", Value::from(bytes.len()))].into_iter().chain(data).collect()
+}
+
+fn label(label: &Value) -> Value {
+    let name = text(label, "name");
+    let or = |field, usual: &str| label.get(field).and_then(Value::as_str).unwrap_or(usual).into();
+    let always = [
+        ("id", ids::label_id(name).into()),
+        ("name", name.into()),
+        ("type", if labels::system(name).is_some() { "system" } else { "user" }.into()),
+        ("messageListVisibility", or("in_message_list", "show")),
+        ("labelListVisibility", or("in_label_list", "labelShow")),
+    ];
+    let color = label.get("color").map(|color| {
+        ("color", json!({"textColor": text(color, "text"), "backgroundColor": text(color, "background")}))
+    });
+    let counts = [
+        ("messagesTotal", "messages"),
+        ("messagesUnread", "unread"),
+        ("threadsTotal", "threads"),
+        ("threadsUnread", "unread_threads"),
+    ];
+    let counts = counts.into_iter().filter_map(|(name, field)| Some((name, label.get(field)?.as_u64()?.into())));
+    always.into_iter().chain(color).chain(counts).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_of_messages_is_the_same_as_text_and_as_a_tree() {
+        let rows = json!(["a", "é", "\"", "\\", "\n", {"id": "b", "thread_id": "é\\"}, {"email_id": "c"}, 7]);
+        let next = json!({"id": "c", "date": "2026-07-25T09:00:00Z"});
+        for page in [json!({"rows": rows, "total": 9, "next": next}), json!({"next": next}), rows, Value::Null] {
+            let tree = Form::Messages.render(&[Arc::new(page.clone())]);
+            assert_eq!(String::from_utf8(messages_as_text(&page)).unwrap(), tree.to_string());
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The Resend door: its email API, over the email replica.
+
+mod email;
+mod pack;
+mod render;
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Body;
+use axum::http::{HeaderValue, header};
+use axum::response::{IntoResponse, Response};
+use percent_encoding::percent_decode_str;
+use serde_json::{Value, json};
+use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::limits::Limits;
+use stuntbox_engine::sandbox::Call;
+use stuntbox_kit::json::{quote, shorten};
+use stuntbox_kit::{ToolError, document};
+use stuntbox_wire::{Answer, Door, Handler, Head, Serving, Visit};
+
+use crate::doors::RESEND;
+
+/// Where Resend's routes start. All but the first are here only to say that the replica lacks them.
+const ROOTS: [&str; 15] = [
+    "emails",
+    "api-keys",
+    "audiences",
+    "automations",
+    "broadcasts",
+    "contact-properties",
+    "contacts",
+    "domains",
+    "events",
+    "logs",
+    "segments",
+    "suppressions",
+    "templates",
+    "topics",
+    "webhooks",
+];
+const LARGEST_BATCH: usize = 100;
+const LONGEST_KEY: usize = 256;
+const USUAL_PAGE: u8 = 20;
+const LARGEST_PAGE: u8 = 100;
+
+/// Which reply a request gets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Sent,
+    Batch { permissive: bool },
+    Email,
+    List,
+}
+
+pub fn door() -> Door {
+    let paths = ROOTS.into_iter().flat_map(|root| [format!("/{root}"), format!("/{root}/{{*rest}}")]);
+    Door::new(RESEND, Resend).hosts(["api.resend.com"]).paths(paths)
+}
+
+struct Resend;
+
+impl Handler for Resend {
+    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, body: Body) -> Serving<'a, Answer> {
+        Box::pin(answer(visit, head, body))
+    }
+
+    fn error(&self, error: ToolError, _: &Head) -> Response {
+        refusal(error)
+    }
+
+    fn no_sandbox(&self, error: ToolError, head: &Head) -> Response {
+        refusal(if head.headers.contains_key(header::AUTHORIZATION) {
+            ToolError { message: format!("API key is invalid: {}", error.message), ..error }
+        } else {
+            ToolError::new(401, "missing_api_key", "Missing API key in the authorization header.")
+        })
+    }
+}
+
+async fn answer(visit: &mut Visit, head: &Head, body: Body) -> Answer {
+    // Read on a GET too, where Python's SDK sends `{}`.
+    let (body, idempotency_key) = (visit.read_large(body).await, visit.idempotency_key.take());
+    let cost = Cost::bytes(body.as_ref().map_or(0, |body| body.len()));
+    let (mut calls, form) = off_the_workers(cost, || translate(head, body.as_deref(), visit.limits()));
+
+    let mut errors = Vec::new();
+    if form == (Form::Batch { permissive: true }) {
+        // What the replica lacks is no mistake of one mail's, so it still stops them all.
+        let mistake = |call: &Call| call.refusal.clone().filter(|error| error.gap.is_none());
+        let numbered = calls.iter().enumerate();
+        errors.extend(
+            numbered.filter_map(|(index, call)| Some(json!({"index": index, "message": mistake(call)?.message}))),
+        );
+        for call in calls.extract_if(.., |call| mistake(call).is_some()).collect::<Vec<_>>() {
+            visit.sandbox().call(call).await;
+        }
+    }
+    if let Some(key) = idempotency_key.filter(|_| matches!(form, Form::Sent | Form::Batch { .. })) {
+        for call in &mut calls {
+            if (1..=LONGEST_KEY).contains(&key.chars().count()) {
+                call.idempotency_key = Some(key.clone());
+            } else {
+                let message = format!("The key must be between 1-{LONGEST_KEY} chars.");
+                call.refusal = Some(ToolError::new(400, "invalid_idempotency_key", message));
+            }
+        }
+    }
+    visit.means_calls(calls);
+    Ok(Json(form.render(&visit.call_all().await?, errors)).into_response())
+}
+
+impl Form {
+    fn render(self, results: &[Arc<Value>], errors: Vec<Value>) -> Value {
+        let result = results.first().map_or(&Value::Null, |result| &**result);
+        match self {
+            Self::Sent => render::sent(result),
+            Self::Email => render::email(result),
+            Self::List => render::list(result),
+            Self::Batch { permissive } => {
+                let data = results.iter().map(|result| render::sent(result)).collect();
+                [("data", data)].into_iter().chain(permissive.then(|| ("errors", Value::from(errors)))).collect()
+            }
+        }
+    }
+}
+
+fn refusal(error: ToolError) -> Response {
+    let (status, body) = render::error(&error);
+    let wait = error.retry_after.filter(|_| status == 429);
+    let mut response = ApiError(ToolError { status, ..error }).with_body(body);
+    if let Some(seconds) = wait {
+        for (name, value) in [("ratelimit-limit", 2), ("ratelimit-remaining", 0), ("ratelimit-reset", seconds)] {
+            response.headers_mut().insert(name, HeaderValue::from(value));
+        }
+    }
+    response
+}
+
+/// A request that cannot be served is a refused call, so that the journal has every try.
+fn translate(head: &Head, body: Result<&[u8], &ToolError>, limits: &Limits) -> (Vec<Call>, Form) {
+    let json = || {
+        let json = document::parse_json(&pack::packed(body.map_err(ToolError::clone)?))
+            .map_err(|why| limits.unreadable("JSON", &why))?;
+        limits.check_depth(&json, 1).map(|()| json)
+    };
+    let once = |tool, args, extra, form| (vec![Call { extra, ..Call::new(tool, args, RESEND) }], form);
+    let route = head.route();
+    let path: Vec<&str> = head.path().split('/').filter(|piece| !piece.is_empty()).collect();
+    let (tool, planned) = match (head.method.as_str(), path.as_slice()) {
+        ("POST", ["emails"]) => ("send_email", json().map(|email| (vec![email::to_call(&email)], Form::Sent))),
+        ("POST", ["emails", "batch"]) => ("send_email", json().and_then(|emails| batch(&emails, head))),
+        ("GET", ["emails"]) => {
+            ("search_emails", page(head).map(|page| once("search_emails", json!({}), page, Form::List)))
+        }
+        ("GET", ["emails", id]) if !["receiving", "metrics"].contains(id) => {
+            let args = json!({"email_id": percent_decode_str(id).decode_utf8_lossy()});
+            return once("read_email", args, json!({"only": "SENT"}), Form::Email);
+        }
+        _ => (&*route, Err(ToolError::unsupported(format!("Resend's {route} is not in this replica")))),
+    };
+    planned.unwrap_or_else(|error| (vec![Call::refused(tool, RESEND, error)], Form::Sent))
+}
+
+fn batch(emails: &Value, head: &Head) -> Result<(Vec<Call>, Form), ToolError> {
+    let permissive = match head.headers.get("x-batch-validation").map(HeaderValue::as_bytes) {
+        None | Some(b"strict") => false,
+        Some(b"permissive") => true,
+        Some(_) => return Err(email::invalid("x-batch-validation", "it must be strict or permissive")),
+    };
+    let emails = emails.as_array().ok_or_else(|| email::invalid("emails", "the body must be an array of emails"))?;
+    if !(1..=LARGEST_BATCH).contains(&emails.len()) {
+        return Err(email::invalid("emails", format!("a batch has 1 to {LARGEST_BATCH} emails, not {}", emails.len())));
+    }
+    Ok((emails.iter().map(email::to_call).collect(), Form::Batch { permissive }))
+}
+
+/// The `extra` of `search_emails`.
+fn page(head: &Head) -> Result<Value, ToolError> {
+    let (mut limit, mut cursor) = (USUAL_PAGE, None);
+    for (name, value) in form_urlencoded::parse(head.query().as_bytes()) {
+        match &*name {
+            "limit" => {
+                let number = value.parse().ok().filter(|number| (1..=LARGEST_PAGE).contains(number));
+                let why = || format!("it must be from 1 to {LARGEST_PAGE}, not {}", quote(&value));
+                limit = number.ok_or_else(|| email::invalid("limit", why()))?;
+            }
+            "after" | "before" if cursor.is_none() => cursor = Some((name.into_owned(), value.into())),
+            "after" | "before" => return Err(email::invalid(&name, "give one of `after` and `before`")),
+            other => return Err(email::invalid(&shorten(other, 64), "the parameters are limit, after and before")),
+        }
+    }
+    let page =
+        [("rows", json!("records")), ("limit", limit.into()), ("labels", json!(["SENT"])), ("hidden", true.into())];
+    Ok(page.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(cursor).collect())
+}

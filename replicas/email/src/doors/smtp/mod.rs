@@ -1,0 +1,199 @@
+//! The SMTP door: mail submission, with a sandbox's token as the password. Nothing is relayed.
+
+pub mod dialogue;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use stuntbox_engine::door::Delivery;
+use stuntbox_engine::sandbox::{Call, Reply};
+use stuntbox_kit::ToolError;
+use stuntbox_kit::json::{shorten, text};
+use stuntbox_wire::{StreamContext, StreamDoor};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::time::{Instant, timeout_at};
+
+use self::dialogue::{Dialogue, Envelope, GREETING, Step};
+use super::mime::Outgoing;
+use crate::doors::SMTP;
+
+pub const DOOR: StreamDoor =
+    StreamDoor { via: SMTP, serve: |stream, server| Box::pin(serve(stream, server, Patience::USUAL)) };
+
+const TOOL: &str = "send_email";
+/// RFC 5321 allows a reply 512 bytes.
+const LONGEST_REASON: usize = 400;
+
+/// How long a client may take. Only a whole command or mail starts the time anew, so one that
+/// sends a byte now and then is cut off too.
+#[derive(Debug, Clone, Copy)]
+struct Patience {
+    /// From the greeting to the login, in all.
+    login: Duration,
+    step: Duration,
+}
+
+impl Patience {
+    /// An agent may think for minutes between two mails.
+    const USUAL: Self = Self { login: Duration::from_secs(30), step: Duration::from_secs(300) };
+}
+
+/// How a connection ends.
+enum End {
+    /// With this last reply.
+    Saying(&'static str),
+    Close,
+    Reset,
+}
+
+struct Connection {
+    server: StreamContext,
+    stream: BufReader<TcpStream>,
+    dialogue: Dialogue,
+    /// Looked up for each mail, so that an open connection keeps no deleted sandbox alive.
+    token: String,
+    patience: Patience,
+    deadline: Instant,
+}
+
+async fn serve(stream: TcpStream, server: StreamContext, patience: Patience) {
+    let (stopping, dialogue) = (server.stopping.clone(), Dialogue::new(server.limits.max_body_bytes));
+    let (stream, deadline) = (BufReader::new(stream), Instant::now() + patience.login);
+    let mut connection = Connection { server, stream, dialogue, token: String::new(), patience, deadline };
+    let end = match stopping.run_until_cancelled(connection.converse()).await {
+        Some(Err(end)) => end,
+        None => End::Saying("421 4.3.2 The server is shutting down"),
+    };
+    let stream = connection.stream.into_inner();
+    // A client that has stopped reading is not waited for.
+    let _ = match end {
+        End::Saying(reply) => stream.try_write(format!("{reply}\r\n").as_bytes()).map(drop),
+        End::Close => Ok(()),
+        End::Reset => stream.set_zero_linger(),
+    };
+}
+
+impl Connection {
+    async fn converse(&mut self) -> Result<std::convert::Infallible, End> {
+        self.say(GREETING).await?;
+        loop {
+            let reply = match self.next_step().await? {
+                Step::Reply(reply) => reply,
+                Step::Close(reply) => return Err(End::Saying(reply)),
+                Step::Password(token) => {
+                    let is_known = self.server.sandboxes.by_token(&token).is_some();
+                    self.token = token;
+                    self.dialogue.log_in(is_known).to_owned()
+                }
+                Step::BadRecipient { address, why } => {
+                    let reply = format!("553 5.1.3 {}", one_line(&why));
+                    self.call(refused(vec![address], ToolError::invalid("to", why))).await?;
+                    reply
+                }
+                Step::TooLarge(envelope) => {
+                    self.submit(refused(envelope.to, self.server.limits.body().exceeded())).await?
+                }
+                Step::Mail(envelope, raw) => self.submit(to_call(&envelope, raw)).await?,
+            };
+            if self.dialogue.is_logged_in() {
+                self.deadline = Instant::now() + self.patience.step;
+            }
+            self.say(&reply).await?;
+        }
+    }
+
+    async fn next_step(&mut self) -> Result<Step, End> {
+        let late = || End::Saying("421 4.4.2 Timed out; closing");
+        // A timeout alone never fires while there is something to read.
+        while Instant::now() < self.deadline {
+            let read = timeout_at(self.deadline, self.stream.fill_buf()).await.map_err(|_| late())?;
+            let mut input = read.ok().filter(|input| !input.is_empty()).ok_or(End::Close)?;
+            let length = input.len();
+            let step = self.dialogue.step(&mut input);
+            let used = length - input.len();
+            self.stream.consume(used);
+            if let Some(step) = step {
+                return Ok(step);
+            }
+        }
+        Err(late())
+    }
+
+    async fn say(&mut self, reply: &str) -> Result<(), End> {
+        match timeout_at(self.deadline, self.stream.write_all(format!("{reply}\r\n").as_bytes())).await {
+            Ok(Ok(())) => Ok(()),
+            _ => Err(End::Close),
+        }
+    }
+
+    async fn call(&self, call: Call) -> Result<Reply, End> {
+        let sandbox = self.server.sandboxes.by_token(&self.token);
+        Ok(sandbox.ok_or(End::Saying("421 4.7.0 The sandbox has been deleted, or has expired"))?.call(call).await)
+    }
+
+    /// The reply to a mail, once it is due.
+    async fn submit(&mut self, call: Call) -> Result<String, End> {
+        let Reply { result, delivery } = self.call(call).await?;
+        match delivery {
+            Delivery::Normal => {}
+            Delivery::After(delay) => {
+                if tokio::time::timeout(delay, self.client_leaves()).await.is_ok() {
+                    return Err(End::Close);
+                }
+            }
+            Delivery::Hang => {
+                let _ = tokio::io::copy(&mut self.stream, &mut tokio::io::sink()).await;
+                return Err(End::Close);
+            }
+            Delivery::Disconnect { clean } => return Err(if clean { End::Close } else { End::Reset }),
+            // With its third digit, the reply would already be a yes.
+            Delivery::CutShort => {
+                let _ = self.stream.get_ref().try_write(b"25");
+                return Err(End::Close);
+            }
+        }
+        Ok(result.map_or_else(|error| failure(&error), |sent| success(&sent)))
+    }
+
+    /// Never ends if the client has sent more, which has to wait its turn.
+    async fn client_leaves(&mut self) {
+        if self.stream.fill_buf().await.is_ok_and(|input| !input.is_empty()) {
+            std::future::pending::<()>().await;
+        }
+    }
+}
+
+pub fn to_call(envelope: &Envelope, raw: Vec<u8>) -> Call {
+    let mut mail = Outgoing::read(&raw, Some(&envelope.to));
+    if !mail.extra.contains_key("from") {
+        mail.set_sender(&envelope.from, "");
+    }
+    mail.into_call(TOOL, SMTP)
+}
+
+fn refused(to: Vec<String>, error: ToolError) -> Call {
+    Call { args: json!({"to": to}), ..Call::refused(TOOL, SMTP, error) }
+}
+
+fn success(sent: &Value) -> String {
+    format!("250 2.0.0 OK: queued as {}", one_line(text(sent, "email_id")))
+}
+
+fn failure(error: &ToolError) -> String {
+    let code = match error.status {
+        429 if error.retryable() => "451 4.7.0",
+        _ if error.retryable() => "451 4.3.0",
+        413 if error.code == "limit_exceeded" => "552 5.3.4",
+        _ => "550 5.0.0",
+    };
+    format!("{code} {}", one_line(&error.message))
+}
+
+/// A fault's message is its author's to choose, and a line break in it would be a second reply.
+fn one_line(message: &str) -> String {
+    let printable = |character: char| if character.is_control() { ' ' } else { character };
+    shorten(message, LONGEST_REASON).chars().map(printable).collect()
+}

@@ -1,0 +1,163 @@
+//! `/inbox`: the mailbox. An HTML mail is shown as its text and its source, and is never rendered.
+
+use std::cell::Cell;
+
+use maud::{Markup, html};
+use serde_json::Value;
+use stuntbox_engine::door::Page;
+use stuntbox_engine::error::ApiError;
+use stuntbox_kit::json::{items, shorten, text};
+use stuntbox_kit::words::counted;
+use stuntbox_kit::{World, date, names};
+use stuntbox_wire::UserPage;
+use stuntbox_wire::html::paging::{Pager, Query};
+use stuntbox_wire::html::{frame, values};
+
+use crate::mail::{flag, snippet, texts};
+use crate::{ME, labels};
+
+/// In a list, a mail's text is cut after this many characters. On its own page it is whole.
+const LISTED_TEXT: usize = 20_000;
+const LISTED_FILES: usize = 50;
+const HEADER_TEXT: usize = 2_000;
+
+pub const INBOX: UserPage = UserPage {
+    page: Page::new("inbox_page", "email"),
+    title: "Inbox",
+    style: include_str!("page.css"),
+    parameters: &["folder", "mail"],
+    check: |query| Folder::of(query).map(drop),
+    content,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Folder {
+    /// Both what came and what went, since what a test looks for is mostly a mail that was sent.
+    All,
+    Received,
+    Sent,
+    Drafts,
+    Spam,
+    Trash,
+}
+
+const FOLDERS: [(Folder, &str, &str); 6] = [
+    (Folder::All, "all", "All mail"),
+    (Folder::Received, "received", "Received"),
+    (Folder::Sent, "sent", "Sent"),
+    (Folder::Drafts, "drafts", "Drafts"),
+    (Folder::Spam, "spam", "Spam"),
+    (Folder::Trash, "trash", "Trash"),
+];
+
+impl Folder {
+    fn of(query: &Query) -> Result<Self, ApiError> {
+        let given = query.get("folder").unwrap_or("all");
+        let unknown = || ApiError::new(404, "not_found", names::unknown("folder", given, FOLDERS.map(|each| each.1)));
+        FOLDERS.iter().find(|(_, name, _)| *name == given).map(|(folder, ..)| *folder).ok_or_else(unknown)
+    }
+
+    fn holds(self, mail: &Value) -> bool {
+        let place = match text(mail, "direction") {
+            _ if flag(mail, "deleted") => Self::Trash,
+            _ if texts(mail, "labels").any(|label| label == "SPAM") => Self::Spam,
+            "sent" => Self::Sent,
+            "received" => Self::Received,
+            _ => Self::Drafts,
+        };
+        self == place || self == Self::All && matches!(place, Self::Sent | Self::Received)
+    }
+}
+
+fn content(world: &World, query: &Query, pager: Pager) -> Markup {
+    let folder = Folder::of(query).unwrap_or(Folder::All);
+    let mailbox = || {
+        let stored = world.list("emails").chain(world.list("drafts"));
+        stored.map(|(_, mail)| &**mail).filter(|mail| !flag(mail, "purged"))
+    };
+    let only = query.get("mail");
+    let is_wanted = |mail: &&Value| only.map_or_else(|| folder.holds(mail), |id| text(mail, "id") == id);
+    let mut mails: Vec<&Value> = mailbox().filter(is_wanted).collect();
+    mails.sort_by_key(|mail| text(mail, "date"));
+    let (pager, kept) = (pager.over(mails.len()), query.without(&["page", "folder", "mail"]));
+    html! {
+        div.heading #page { h1 { "Inbox" } p.muted { (ME) } }
+        nav.tabs aria-label="Folders" {
+            @for (each, name, title) in FOLDERS {
+                a href=(kept.with("folder", name).link("")) aria-current=[(each == folder && only.is_none()).then_some("page")] {
+                    (title) " " span.muted { (mailbox().filter(|mail| each.holds(mail)).count()) }
+                }
+            }
+        }
+        @if mails.is_empty() {
+            (frame::empty(if only.is_some() { "There is no such mail." } else { "There is no mail here." }))
+        } @else {
+            div.card.mails { @for mail in pager.shown(mails.into_iter().rev()) { (entry(mail, &kept, only.is_some())) } }
+        }
+        (pager.links())
+    }
+}
+
+fn addresses(mail: &Value, field: &str) -> String {
+    texts(mail, field).collect::<Vec<_>>().join(", ")
+}
+
+fn entry(mail: &Value, query: &Query, is_whole: bool) -> Markup {
+    let is_cut = Cell::new(!is_whole && items(mail, "attachments").len() > LISTED_FILES);
+    let cut = |text: &str, most| {
+        let shown = shorten(text, if is_whole { usize::MAX } else { most });
+        is_cut.set(is_cut.get() || shown != text);
+        shown.into_owned()
+    };
+    let (id, from, from_name) = (text(mail, "id"), text(mail, "from"), text(mail, "from_name"));
+    let who = match text(mail, "direction") {
+        "received" if from_name.is_empty() => from.to_owned(),
+        "received" => from_name.to_owned(),
+        _ => format!(
+            "To {}",
+            ["to", "cc", "bcc"].iter().flat_map(|field| texts(mail, field)).take(9).collect::<Vec<_>>().join(", ")
+        ),
+    };
+    let sender = if from_name.is_empty() { from.to_owned() } else { format!("{from_name} <{from}>") };
+    let lists = [("To", "to"), ("Cc", "cc"), ("Bcc", "bcc"), ("Not delivered", "bounced")];
+    let headers = [("From", sender)].into_iter().chain(lists.map(|(title, field)| (title, addresses(mail, field))));
+    let (subject, body, source) = (text(mail, "subject"), text(mail, "body"), text(mail, "html"));
+    let (shown_body, shown_source, attachments) =
+        (cut(body, LISTED_TEXT), cut(source, LISTED_TEXT), items(mail, "attachments"));
+    let sent_at = date::parse_instant(text(mail, "date")).ok();
+    html! {
+        details.mail.unread[labels::of(mail).any(|label| label == "UNREAD")] data-id=(id) open[is_whole] {
+            summary {
+                span.who { (shorten(&who, 200)) }
+                span.about {
+                    bdi.subject { @if subject.is_empty() { "(no subject)" } @else { (shorten(subject, 200)) } }
+                    " " bdi.muted { (snippet(mail)) }
+                }
+                @if !items(mail, "bounced").is_empty() { span.pill.bad { "bounced" } }
+                @if !attachments.is_empty() { span.pill { (counted(attachments.len(), "file")) } }
+                @if let Some(time) = sent_at { span.when { (time.strftime("%b %-d, %H:%M")) } }
+            }
+            div.letter {
+                dl {
+                    @for (title, value) in headers.chain([("Subject", subject.to_owned())]).filter(|(_, value)| !value.is_empty()) {
+                        dt { (title) } dd { (cut(&value, HEADER_TEXT)) }
+                    }
+                    @if let Some(time) = sent_at { dt { "Date" } dd { (values::instant(time)) } }
+                }
+                p.written dir="auto" { (shown_body) }
+                @if !attachments.is_empty() {
+                    ul.files aria-label="Attachments" {
+                        @for file in attachments.iter().take(if is_whole { usize::MAX } else { LISTED_FILES }) {
+                            li {
+                                bdi { (cut(text(file, "filename"), 200)) }
+                                @if let Some(size) = file["size"].as_u64() { " " span.muted { (counted(size as usize, "byte")) } }
+                            }
+                        }
+                    }
+                }
+                @if !source.is_empty() { details { summary { "HTML source" } pre { (shown_source) } } }
+                @if is_cut.get() { a href=(query.with("mail", id).link("")) { "Show the whole mail" } }
+            }
+        }
+    }
+}

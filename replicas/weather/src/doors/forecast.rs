@@ -1,0 +1,37 @@
+//! What the two weather doors share: finding a city, and turning `get_weather` into hours of weather.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use stuntbox_kit::ToolError;
+use stuntbox_wire::Visit;
+
+use crate::{FIND_PLACES, Outlook};
+
+pub const GET_WEATHER: &str = "get_weather";
+
+/// `place` is one of the arguments of [`FIND_PLACES`], or its pair of coordinates.
+pub async fn locate(visit: &Visit, place: Value) -> Result<Outlook, ToolError> {
+    let found = visit.look_up(FIND_PLACES, place, Value::Null).await?;
+    Outlook::new(&found).ok_or_else(|| ToolError::not_found("city", "no city is there"))
+}
+
+/// Makes one `get_weather` call with each of `args`. A city is looked up again afterwards, since a
+/// fault may have changed its weather on the way.
+pub async fn outlooks(visit: &mut Visit, args: &[Value]) -> Result<Vec<Outlook>, ToolError> {
+    visit.means_all(GET_WEATHER, args.iter().map(|args| (args.clone(), Value::Null)));
+    let mut outlooks = Vec::new();
+    for (args, answer) in args.iter().zip(visit.call_all().await?) {
+        let mut outlook = locate(visit, json!({"city": args["city"]})).await?;
+        outlook.defer_to(&answer);
+        outlooks.push(outlook);
+    }
+    Ok(outlooks)
+}
+
+/// `body` with the error's status, and its `Retry-After` if it has one.
+pub fn failure(error: &ToolError, body: Value) -> Response {
+    let status = StatusCode::from_u16(error.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    (status, error.retry_after.map(|seconds| [("retry-after", seconds)]), Json(body)).into_response()
+}
