@@ -1,2 +1,9 @@
-python_env openapi -r tests/openapi/requirements.txt
-pytest -q tests/openapi
+# Generated requests against the spec.
+
+prepare() {
+  python_env tests/openapi/requirements.txt
+}
+
+run() {
+  pytest -q tests/openapi
+}

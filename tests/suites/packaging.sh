@@ -3,65 +3,74 @@
 # To be quick, every build has the dev profile and takes its dependencies from the checkout's build folder.
 # What it produces goes elsewhere, so $STUNTBOX_BIN stays as it is.
 # WAYS="wheel npm" runs only those.
-built="$STUNTBOX_BIN"
-unset STUNTBOX_BIN STUNTBOX_SERVER PYTHONPATH
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-CARGO_BUILD_BUILD_DIR=$(cargo metadata --format-version 1 --no-deps | jq -r .build_directory)
-export CARGO_BUILD_BUILD_DIR CARGO_TARGET_DIR="$work/target"
+priority=2
 
 # The main job: a retry after a lost reply is caught and explained.
 demo() {
-  (cd "$work" && "$@" demo) | tr -s ' \n' ' ' | grep -o 'without an idempotency key and made BK-0002'
+  (cd "$WORK" && "$@" demo) | tr -s ' \n' ' ' | grep -o 'without an idempotency key and made BK-0002'
 }
 
 # Runs cargo, and shows what it compiled, or all that it said if it fails.
 quietly() {
-  "$@" 2>"$work/log" || { cat "$work/log" >&2; return 1; }
-  echo "compiled $(grep -c Compiling "$work/log") crates"
+  "$@" 2>"$WORK/log" || { cat "$WORK/log" >&2; return 1; }
+  echo "compiled $(grep -c Compiling "$WORK/log") crates"
+}
+
+wheel_env() {
+  python_env <(printf '%s\n' maturin==1.16.0 pip)
+}
+
+# Copies what a clone would have: copy_checkout FOLDER
+copy_checkout() {
+  mkdir -p "$1"
+  git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T - | tar -x -C "$1"
 }
 
 from_wheel() (
-  python_env packaging maturin==1.16.0 pip
+  wheel_env
   MATURIN_PEP517_ARGS="--profile dev --compression-level 1" \
-    pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$work/wheels" ./clients/python
+    pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$WORK/wheels" ./clients/python
   deactivate
-  python3 -m venv --without-pip "$work/venv"
-  "$ROOT/target/venvs/uv/bin/uv" pip install --quiet --python "$work/venv/bin/python" "$work"/wheels/*.whl pytest==9.2.0
-  cp -r examples/pytest "$work/pytest"
-  cd "$work/pytest"
+  python3 -m venv --without-pip "$WORK/venv"
+  uv pip install --python "$WORK/venv/bin/python" "$WORK"/wheels/*.whl pytest==9.2.0
+  cp -r examples/pytest "$WORK/pytest"
+  cd "$WORK/pytest"
   # The environment is not activated, so the package must find its own program.
-  "$work/venv/bin/pytest" -q
-  ls "$work"/venv/lib/*/site-packages/stuntbox/py.typed >/dev/null
-  demo "$work/venv/bin/stuntbox"
+  "$WORK/venv/bin/pytest" -q
+  ls "$WORK"/venv/lib/*/site-packages/stuntbox/py.typed >/dev/null
+  demo "$WORK/venv/bin/stuntbox"
 )
 
 from_npm() (
-  tarball=$(cd clients/typescript && STUNTBOX_BIN="$built" npm pack --silent --pack-destination "$work")
-  cp -r examples/vitest "$work/vitest"
-  cd "$work/vitest"
+  # Packing builds dist/ anew, and other suites are reading the checkout's.
+  copy_checkout "$WORK/npm"
+  ln -s "$ROOT/clients/typescript/node_modules" "$WORK/npm/clients/typescript/"
+  tarball=$(cd "$WORK/npm/clients/typescript" && STUNTBOX_BIN="$built" npm pack --silent --pack-destination "$WORK")
+  cp -r examples/vitest "$WORK/vitest"
+  cd "$WORK/vitest"
   echo '{"type": "module"}' >package.json
-  npm install --prefer-offline --no-audit --no-fund --loglevel error "$work/$tarball" vitest@4.1.12 @types/node@20.19.43
+  npm install --prefer-offline --no-audit --no-fund --loglevel error "$WORK/$tarball" vitest@4.1.12 @types/node@20.19.43
   npx vitest run --testTimeout 60000
   "$ROOT/clients/typescript/node_modules/.bin/tsc" --noEmit --strict --skipLibCheck --module nodenext booking.test.ts
   demo "$PWD/node_modules/.bin/stuntbox"
 )
 
+# Cargo takes the copy for the checkout, whose build it reuses. So this way tests the manifests and the lock file.
 from_git() (
-  git init --quiet "$work/git"
-  git ls-files -z --cached --others --exclude-standard | tar -c --null --ignore-failed-read -T - | tar -x -C "$work/git"
-  cd "$work"
+  copy_checkout "$WORK/git"
+  git init --quiet "$WORK/git"
+  cd "$WORK"
   git -C git add --all
   git -C git -c user.name=stuntbox -c user.email=stuntbox@example.com commit --quiet --no-gpg-sign -m "Copy the checkout"
-  quietly cargo install --locked --debug --root from-git --git "file://$work/git" stuntbox
-  demo "$work/from-git/bin/stuntbox"
+  quietly cargo install --locked --debug --root from-git --git "file://$WORK/git" stuntbox
+  demo "$WORK/from-git/bin/stuntbox"
 )
 
 from_crates() (
   # Cargo's own check would build each package alone, with other features, and so every dependency anew.
   quietly cargo package --workspace --locked --allow-dirty --no-verify >/dev/null
-  mkdir "$work/crates"
-  cd "$work/crates"
+  mkdir "$WORK/crates"
+  cd "$WORK/crates"
   patches=()
   for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
     tar -xzmf "$crate"
@@ -71,15 +80,27 @@ from_crates() (
   cd stuntbox-[0-9]*
   # The packages stand in for their published selves, and all else stays as the packaged lock file has it.
   quietly cargo update --workspace "${patches[@]}" >/dev/null
-  CARGO_INCREMENTAL=0 quietly cargo install --locked --debug --root "$work/from-crates" --path . "${patches[@]}"
-  demo "$work/from-crates/bin/stuntbox"
+  CARGO_INCREMENTAL=0 quietly cargo install --locked --debug --root "$WORK/from-crates" --path . "${patches[@]}"
+  demo "$WORK/from-crates/bin/stuntbox"
 )
 
-before=$(cksum <"$built")
-for way in ${WAYS:-wheel npm git crates}; do
-  began=$SECONDS
-  echo "-- from $way"
-  "from_$way"
-  echo "-- from $way took $((SECONDS - began)) s"
-done
-[ "$(cksum <"$built")" = "$before" ] || { echo "$built was overwritten" >&2; exit 1; }
+prepare() {
+  (wheel_env)
+  node_env clients/typescript
+}
+
+run() {
+  built="$STUNTBOX_BIN"
+  unset STUNTBOX_BIN STUNTBOX_SERVER PYTHONPATH
+  CARGO_BUILD_BUILD_DIR=$(cargo metadata --format-version 1 --no-deps | jq -r .build_directory)
+  export CARGO_BUILD_BUILD_DIR CARGO_TARGET_DIR="$WORK/target"
+
+  before=$(cksum <"$built")
+  for way in ${WAYS:-npm wheel git crates}; do
+    began=$SECONDS
+    echo "-- from $way"
+    "from_$way"
+    echo "-- from $way took $((SECONDS - began)) s"
+  done
+  [ "$(cksum <"$built")" = "$before" ] || { echo "$built was overwritten" >&2; exit 1; }
+}

@@ -1,3 +1,10 @@
-python_env plain-python -r .ci/requirements.txt
-pytest -q examples/plain-python
-(cd examples/plain-python && mypy --strict agent.py scripted_model.py)
+# The example that uses no client library.
+
+prepare() {
+  python_env .ci/requirements.txt
+}
+
+run() {
+  pytest -q examples/plain-python
+  (cd examples/plain-python && check_types agent.py scripted_model.py)
+}

@@ -1,1 +1,6 @@
-cargo test --workspace --locked
+# The tests of every crate.
+priority=2
+
+run() {
+  cargo test --workspace --locked
+}
