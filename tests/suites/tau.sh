@@ -1,4 +1,4 @@
-# The airline replica and the grading, against τ-bench's published runs.
+# The airline replica and the grading, against τ-bench's published runs. See docs/guides/tau-bench.md.
 
 prepare() {
   python_env .ci/requirements.txt
