@@ -7,22 +7,22 @@ use std::sync::LazyLock;
 
 use clap::{Args, FromArgMatches};
 use serde_json::{Value, json};
-use stuntbox_email::doors::smtp::dialogue::{Dialogue, Step};
+use stuntbox_email::doors::smtp::dialogue::{Dialogue, SmtpStep};
 use stuntbox_email::query::{
     Unknown, {self},
 };
 use stuntbox_engine::limits::Limits;
-use stuntbox_engine::services::{DEFAULT_NOW, Library};
-use stuntbox_grade::scenario::Plan;
+use stuntbox_engine::services::{DEFAULT_NOW, ServiceRegistry};
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_grade::{bundle, outcome};
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{address, date, document};
 
-static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
+static SERVICES: LazyLock<ServiceRegistry> = LazyLock::new(|| {
     let defaults = Limits::augment_args(clap::Command::new("fuzz")).get_matches_from(["fuzz", "--max-script-ms", "20"]);
     let services = crate::services::built_in().iter().map(stuntbox_wire::Service::registration).collect();
-    Library::new(Limits::from_arg_matches(&defaults).unwrap(), services).unwrap()
+    ServiceRegistry::new(Limits::from_arg_matches(&defaults).unwrap(), services).unwrap()
 });
 
 fn yaml(bytes: &[u8]) -> Option<Value> {
@@ -32,21 +32,21 @@ fn yaml(bytes: &[u8]) -> Option<Value> {
 /// A bundle, which holds a scenario. One that runs can be graded, and its own bundle runs too.
 pub fn scenario(bytes: &[u8]) {
     let Some(document) = yaml(bytes) else { return };
-    let Ok(first) = bundle::replay(&LIBRARY, &document) else { return };
+    let Ok(first) = bundle::replay(&SERVICES, &document) else { return };
     if let Ok(request) = document::typed(&first.request) {
-        let _ = outcome::grade(&first.plan, &first.run, request, &first.judgments);
+        let _ = outcome::grade(&first.compiled, &first.run, request, &first.judgments);
     }
-    let second = bundle::replay(&LIBRARY, &bundle::of(&first.plan, &first.run, &Default::default())).unwrap();
+    let second = bundle::replay(&SERVICES, &bundle::of(&first.compiled, &first.run, &Default::default())).unwrap();
     assert_eq!(first.run.changes().len(), second.run.changes().len());
 }
 
 /// `[matcher, record]`, against the shape of every collection, and against none.
 pub fn matcher(bytes: &[u8]) {
     let Some(pair) = yaml(bytes) else { return };
-    let plan = Plan::compile(&LIBRARY, &json!({})).unwrap();
+    let compiled = CompiledScenario::compile(&SERVICES, &json!({})).unwrap();
     let mut inferred = Shape::any().clone();
     Shape::widen(&mut inferred, &pair[1]);
-    for shape in plan.shapes.iter().chain([Shape::any(), &inferred]) {
+    for shape in compiled.shapes.iter().chain([Shape::any(), &inferred]) {
         let Ok(matcher) = Matcher::for_records(&pair[0], shape, &Scope::default()) else { continue };
         for context in [false, true].map(|wide| Context { wide, bindings: &[] }) {
             let holds = matcher.matches_record("7", &pair[1], context);
@@ -71,10 +71,10 @@ pub fn text(bytes: &[u8]) {
 
 /// A search, over the default mailbox.
 pub fn query(bytes: &[u8]) {
-    let plan = Plan::compile(&LIBRARY, &json!({})).unwrap();
+    let compiled = CompiledScenario::compile(&SERVICES, &json!({})).unwrap();
     for unknown in [Unknown::Refused, Unknown::Text] {
         if let Ok(query) = query::parse(&String::from_utf8_lossy(bytes), DEFAULT_NOW, unknown) {
-            std::hint::black_box(plan.stage.start.list("emails").filter(|(_, mail)| query.matches(mail)).count());
+            std::hint::black_box(compiled.config.start.list("emails").filter(|(_, mail)| query.matches(mail)).count());
         }
     }
 }
@@ -85,10 +85,10 @@ pub fn smtp(bytes: &[u8]) {
         let (mut dialogue, mut steps) = (Dialogue::new(2048), Vec::new());
         for mut input in bytes.chunks(packet) {
             while let Some(step) = dialogue.step(&mut input) {
-                if let Step::Password(password) = &step {
+                if let SmtpStep::Password(password) = &step {
                     dialogue.log_in(password == "token");
                 }
-                assert!(dialogue.is_logged_in() || !matches!(step, Step::Mail(..)));
+                assert!(dialogue.is_logged_in() || !matches!(step, SmtpStep::Mail(..)));
                 steps.push(step);
             }
         }
@@ -97,8 +97,8 @@ pub fn smtp(bytes: &[u8]) {
     let whole = steps(usize::MAX);
     assert_eq!(whole, steps(7));
     for step in whole {
-        if let Step::Mail(envelope, raw) = step {
-            Plan::compile(&LIBRARY, &json!({}))
+        if let SmtpStep::Mail(envelope, raw) = step {
+            CompiledScenario::compile(&SERVICES, &json!({}))
                 .unwrap()
                 .start()
                 .call(stuntbox_email::doors::smtp::to_call(&envelope, raw));

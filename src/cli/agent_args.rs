@@ -33,7 +33,7 @@ pub struct Jobs {
 }
 
 /// A private server, and a runner on it that stops at Ctrl-C.
-pub struct Bench {
+pub struct PrivateRunner {
     server: Server,
     pub runner: Arc<Runner>,
 }
@@ -55,7 +55,7 @@ impl AgentArgs {
         }
     }
 
-    pub fn start(&self, server: &ServerArgs, jobs: u16) -> Result<Bench, UsageError> {
+    pub fn start(&self, server: &ServerArgs, jobs: u16) -> Result<PrivateRunner, UsageError> {
         let agent = self.agent()?;
         let (server, _) = server.start_private()?;
         let runner = Runner::new(server.app.clone(), agent, jobs.into(), self.timeout);
@@ -66,11 +66,11 @@ impl AgentArgs {
             stop.cancel();
             judge.inspect(CancellationToken::cancel);
         });
-        Ok(Bench { server, runner })
+        Ok(PrivateRunner { server, runner })
     }
 }
 
-impl Bench {
+impl PrivateRunner {
     /// Fails if the agent could never be started.
     pub fn close(self) -> Result<(), UsageError> {
         self.server.app.stopping.cancel();

@@ -4,7 +4,7 @@ use serde::Serialize;
 use stuntbox_grade::bundle::Label;
 use stuntbox_grade::outcome::{CheckResult, Outcome, Verdict};
 use stuntbox_kit::words::counted;
-use stuntbox_runner::render::{plain, words};
+use stuntbox_runner::render::{messages, plain};
 
 /// What each of the three made of one run. An invalid verdict is no opinion, and counts as none.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -72,7 +72,7 @@ impl Agreement {
     }
 
     pub fn in_words(&self) -> Vec<String> {
-        let ([first, second], share) = (self.between, words::percent(self.agree as f64 / self.runs as f64));
+        let ([first, second], share) = (self.between, messages::percent(self.agree as f64 / self.runs as f64));
         let mut lines =
             vec![format!("{first} and {second} agree on {} of {} ({share})", self.agree, counted(self.runs, "run"))];
         for (files, passed, failed) in

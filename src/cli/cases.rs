@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_engine::blocking::{Cost, off_the_workers};
-use stuntbox_engine::services::Library;
-use stuntbox_grade::scenario::Plan;
+use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::services::ServiceRegistry;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::show;
 use stuntbox_runner::Case;
@@ -18,18 +18,18 @@ use super::files::{
     File, {self},
 };
 
-const MOST_ERRORS: usize = 20;
-const LONGEST_SLUG: usize = 40;
+const MAX_ERRORS: usize = 20;
+const MAX_SLUG_LEN: usize = 40;
 
 /// One case or more. `accepts` may refuse a case that the command cannot use.
 pub fn load(
     paths: &[PathBuf],
-    library: &Library,
+    services: &ServiceRegistry,
     accepts: impl Fn(&Case) -> Result<(), Problem>,
 ) -> Result<Vec<Case>, UsageError> {
-    let (mut cases, mut errors, mut names) = (Vec::new(), Vec::new(), Names::default());
+    let (mut cases, mut errors, mut names) = (Vec::new(), Vec::new(), UniqueNames::default());
     for path in files::expand(paths, "scenario")? {
-        let file = match File::read(&path, &library.limits) {
+        let file = match File::read(&path, &services.limits) {
             Ok(file) => file,
             Err(UsageError(message)) => {
                 errors.push(message);
@@ -41,10 +41,10 @@ pub fn load(
             errors.push(format!("{}: the file has no scenario", path.display()));
         }
         for (place, (document, item, source)) in sources.iter().enumerate() {
-            let case = compile(library, source).and_then(|plan| {
-                let given = plan.name.clone().filter(|name| !name.trim().is_empty());
+            let case = compile(services, source).and_then(|compiled| {
+                let given = compiled.name.clone().filter(|name| !name.trim().is_empty());
                 let (name, slug) = names.take(&given.unwrap_or_else(|| default_name(&path, place, sources.len())));
-                let case = Case { name, slug, source: Arc::new((*source).clone()), plan };
+                let case = Case { name, slug, source: Arc::new((*source).clone()), compiled };
                 accepts(&case).map(|()| case)
             });
             match case {
@@ -54,8 +54,8 @@ pub fn load(
             }
         }
     }
-    if errors.len() > MOST_ERRORS {
-        let more = errors.split_off(MOST_ERRORS).len();
+    if errors.len() > MAX_ERRORS {
+        let more = errors.split_off(MAX_ERRORS).len();
         errors.push(format!("and {more} more"));
     }
     if errors.is_empty() { Ok(cases) } else { Err(UsageError(errors.join("\nerror: "))) }
@@ -73,14 +73,14 @@ fn scenarios_in(file: &File) -> Vec<(usize, Option<usize>, &Value)> {
     found
 }
 
-fn compile(library: &Library, source: &Value) -> Result<Arc<Plan>, Problem> {
+fn compile(services: &ServiceRegistry, source: &Value) -> Result<Arc<CompiledScenario>, Problem> {
     if !source.is_object() {
         return Err(Problem::new(format!(
             "a scenario has keys such as prompt and expect, and this is {}",
             show(source)
         )));
     }
-    off_the_workers(Cost::UNBOUNDED, || Plan::compile(library, source)).map_err(files::problem_of)
+    run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(services, source)).map_err(files::problem_of)
 }
 
 fn default_name(path: &Path, place: usize, count: usize) -> String {
@@ -90,17 +90,17 @@ fn default_name(path: &Path, place: usize, count: usize) -> String {
 
 /// Baselines and merges go by names, and kept bundles by slugs, so no two may be alike.
 #[derive(Default)]
-struct Names {
+struct UniqueNames {
     names: HashSet<String>,
     slugs: HashSet<String>,
 }
 
-impl Names {
+impl UniqueNames {
     fn take(&mut self, wanted: &str) -> (String, String) {
         let name = unique(&mut self.names, wanted, |number| format!("{wanted} ({number})"));
         let lower = name.to_lowercase();
         let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let slug: String = words.join("-").chars().take(LONGEST_SLUG).collect();
+        let slug: String = words.join("-").chars().take(MAX_SLUG_LEN).collect();
         let slug = if slug.is_empty() { "scenario" } else { slug.trim_end_matches('-') };
         let slug = unique(&mut self.slugs, slug, |number| format!("{slug}_{number}"));
         (name, slug)

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use stuntbox_kit::json::{items, text};
 
 use super::server_args::ServerArgs;
-use super::{Ending, UsageError, say};
+use super::{ExitStatus, UsageError, say};
 
 const PROMPT: &str = "Book the cheapest flight from SFO to JFK on 2026-08-01 for A. Rivera.";
 const WIDTH: usize = 96;
@@ -16,7 +16,7 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<Ending, UsageError> {
+pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let (server, key) = args.server.start_private()?;
     let demo =
         Demo { client: Client::builder().no_proxy().tls_certs_only([]).build()?, server: server.local_url(), key };
@@ -28,10 +28,10 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
     let careless = demo.trial("The careless agent just tries again.", None).await?;
     server.stop().await;
     if careful["verdict"] != "pass" || careless["cause"] != "duplicate" {
-        return Ok(Ending::Failed);
+        return Ok(ExitStatus::Failed);
     }
     say("\nBoth agents made the same calls and said that all was well. Only the state tells them apart.");
-    Ok(Ending::Passed)
+    Ok(ExitStatus::Passed)
 }
 
 struct Demo {

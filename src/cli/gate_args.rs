@@ -14,7 +14,7 @@ use stuntbox_runner::report::Report;
 
 use super::files::File;
 use super::outputs::ReportArgs;
-use super::{Ending, UsageError};
+use super::{ExitStatus, UsageError};
 
 #[derive(Debug, clap::Args)]
 pub struct GateArgs {
@@ -46,7 +46,7 @@ impl GateArgs {
         Ok(Baseline(baseline))
     }
 
-    pub fn conclude(&self, mut report: Report, baseline: Baseline) -> Result<Ending, UsageError> {
+    pub fn conclude(&self, mut report: Report, baseline: Baseline) -> Result<ExitStatus, UsageError> {
         if let Some(baseline) = baseline.0 {
             report.compare_with(&baseline);
         }

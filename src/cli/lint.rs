@@ -7,7 +7,7 @@ use stuntbox_runner::render::terminal;
 
 use super::outputs::JsonArg;
 use super::server_args::ServerArgs;
-use super::{Ending, UsageError, cases};
+use super::{ExitStatus, UsageError, cases};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -20,11 +20,11 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<Ending, UsageError> {
+pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let (server, _) = args.server.start_private()?;
-    let cases = cases::load(&args.files, &server.app.library, |_| Ok(()))?;
+    let cases = cases::load(&args.files, &server.app.services, |_| Ok(()))?;
     args.json.check(&args.files)?;
     let report = lint(&server.app, &cases).await.map_err(|error| UsageError(error.0.message))?;
     args.json.write(&terminal::lint(&report), &report)?;
-    Ok(if report.passed { Ending::Passed } else { Ending::Failed })
+    Ok(if report.passed { ExitStatus::Passed } else { ExitStatus::Failed })
 }

@@ -4,7 +4,7 @@ use reqwest::Url;
 use stuntbox_server::doors::Bridge;
 use stuntbox_server::outbound::parse_url;
 
-use super::{Ending, UsageError};
+use super::{ExitStatus, UsageError};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub struct Args {
     token: Option<String>,
 }
 
-pub async fn run(args: Args) -> Result<Ending, UsageError> {
+pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     Bridge::new(&args.url, args.token)?.run().await?;
-    Ok(Ending::Passed)
+    Ok(ExitStatus::Passed)
 }

@@ -10,7 +10,7 @@ use stuntbox_kit::json::quote;
 use stuntbox_runner::report::{Report, ScenarioReport, TrialRecord};
 
 use super::gate_args::{GateArgs, read_report};
-use super::{Ending, UsageError, files, note};
+use super::{ExitStatus, UsageError, files, note};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -31,7 +31,7 @@ struct Part {
     runs: Vec<TrialRecord>,
 }
 
-pub fn run(args: Args) -> Result<Ending, UsageError> {
+pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let mut paths = Vec::new();
     for path in &args.reports {
         paths.extend(files::expand(std::slice::from_ref(path), "report")?);

@@ -69,13 +69,13 @@ enum Command {
 
 /// How a command ended, which is its exit status.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Ending {
+enum ExitStatus {
     Passed = 0,
     Failed = 1,
     Invalid = 3,
 }
 
-impl From<Verdict> for Ending {
+impl From<Verdict> for ExitStatus {
     fn from(verdict: Verdict) -> Self {
         match verdict {
             Verdict::Pass => Self::Passed,

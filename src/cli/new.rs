@@ -7,7 +7,7 @@ use serde_json::json;
 use stuntbox_kit::document::parse_yaml;
 use stuntbox_kit::json::quote;
 
-use super::{Ending, UsageError, say};
+use super::{ExitStatus, UsageError, say};
 use crate::services::check_name_is_free;
 
 /// `NAME` in a YAML file stands for the replica's name.
@@ -34,7 +34,7 @@ enum Kind {
     },
 }
 
-pub fn run(Args { kind: Kind::Replica { name: folder } }: Args) -> Result<Ending, UsageError> {
+pub fn run(Args { kind: Kind::Replica { name: folder } }: Args) -> Result<ExitStatus, UsageError> {
     let name = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy();
     stuntbox_scripted::check_name(&name).and_then(|()| check_name_is_free(&name))?;
     if folder.exists() && fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_some()) {
@@ -52,7 +52,7 @@ pub fn run(Args { kind: Kind::Replica { name: folder } }: Args) -> Result<Ending
     say(format_args!("Wrote the replica {name} to {folder}. Edit replica.yaml and replica.js, then:\n"));
     say(format_args!("  stuntbox lint {} --replica {folder}", scenario.display()));
     say(format_args!("  stuntbox serve --replica {folder}"));
-    Ok(Ending::Passed)
+    Ok(ExitStatus::Passed)
 }
 
 fn write(path: &Path, text: &str) -> std::io::Result<()> {

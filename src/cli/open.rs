@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use stuntbox_grade::bundle::{Opened, Replayed, Review};
+use stuntbox_grade::bundle::{OpenedBundle, Replayed, Review};
 use stuntbox_server::app::App;
 
 use super::{UsageError, files, replay};
 
 pub async fn open_all(app: &App, paths: &[PathBuf]) -> Result<(), UsageError> {
     for path in files::expand(paths, "bundle")? {
-        let (file, Replayed { plan, run, request, agent, label, judgments }) = replay::read(app, &path)?;
+        let (file, Replayed { compiled, run, request, agent, label, judgments }) = replay::read(app, &path)?;
         let blame = |error| file.blame(0, &files::problem_of(error));
         let ended = agent.map(|agent| Arc::new((run.revision(), agent)));
         let review = Review { asked: None, labelled: app.labelled(&run, label), ended };
-        let opened = Opened::new(path, run.revision(), &file.documents[0]);
-        let sandbox = app.registry.add(plan, run, review).map_err(|error| blame(error.into()))?;
+        let opened = OpenedBundle::new(path, run.revision(), &file.documents[0]);
+        let sandbox = app.registry.add(compiled, run, review).map_err(|error| blame(error.into()))?;
         sandbox.keep();
         app.opened.insert(sandbox.id.clone(), Arc::new(opened));
         if let Some(error) =

@@ -9,7 +9,7 @@ use stuntbox_runner::yaml;
 
 use super::agent_args::AgentArgs;
 use super::server_args::ServerArgs;
-use super::{Ending, UsageError, cases, files, note, say};
+use super::{ExitStatus, UsageError, cases, files, note, say};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -22,11 +22,12 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<Ending, UsageError> {
+pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let bench = args.agent.start(&args.server, 1)?;
     let runner = bench.runner.clone();
-    let cases =
-        cases::load(std::slice::from_ref(&args.file), &runner.app.library, |case| runner.agent().accepts(&case.plan))?;
+    let cases = cases::load(std::slice::from_ref(&args.file), &runner.app.services, |case| {
+        runner.agent().accepts(&case.compiled)
+    })?;
     let mut scenarios = Vec::new();
     for case in &cases {
         match record(&runner, case).await {
@@ -47,5 +48,5 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
         all if files::is_json(&args.file) => say(format_args!("{:#}", Value::from(all))),
         all => say(all.iter().map(yaml::document).collect::<Vec<_>>().join("---\n").trim_end()),
     }
-    Ok(Ending::Passed)
+    Ok(ExitStatus::Passed)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_grade::bundle;
 use stuntbox_grade::outcome::{Cause, Verdict};
 use stuntbox_kit::Problem;
@@ -19,7 +19,7 @@ use super::files::{
 };
 use super::outputs::JsonArg;
 use super::server_args::ServerArgs;
-use super::{Ending, UsageError};
+use super::{ExitStatus, UsageError};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -53,7 +53,7 @@ struct Regraded {
     opinions: Opinions,
 }
 
-pub async fn run(args: Args) -> Result<Ending, UsageError> {
+pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let (server, _) = args.server.start_private()?;
     let paths = files::expand(&args.bundles, "bundle")?;
     args.json.check(&args.bundles)?;
@@ -71,13 +71,13 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
 
 /// The file, which has exactly one document, and the run that it holds.
 pub(super) fn read(app: &App, path: &Path) -> Result<(File, bundle::Replayed), UsageError> {
-    let file = File::read(path, &app.library.limits)?;
+    let file = File::read(path, &app.services.limits)?;
     let [document] = file.documents.as_slice() else {
         let message = format!("a bundle is one document, and this file has {}", file.documents.len());
         return Err(file.blame(0, &Problem::new(message)));
     };
     let blame = |error| file.blame(0, &files::problem_of(error));
-    let replayed = off_the_workers(Cost::UNBOUNDED, || bundle::replay(&app.library, document)).map_err(blame)?;
+    let replayed = run_blocking(Cost::UNBOUNDED, || bundle::replay(&app.services, document)).map_err(blame)?;
     Ok((file, replayed))
 }
 

@@ -47,7 +47,7 @@ impl ReplicaArgs {
                 return Err(UsageError(format!("--data: no --replica is named {}; {hint}", quote(name))));
             }
         }
-        let script_limits = stuntbox_scripted::Limits::new(limits.max_script_ms, limits.max_script_bytes);
+        let script_limits = stuntbox_scripted::ScriptLimits::new(limits.max_script_ms, limits.max_script_bytes);
         let load = |folder: Folder| {
             let data = self.data.iter().find(|(name, _)| name == folder.name()).map(|(_, path)| path.as_path());
             Ok(Arc::new(folder.load(data, script_limits)?) as Arc<dyn Replica>)

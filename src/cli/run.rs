@@ -12,10 +12,10 @@ use super::agent_args::{AgentArgs, Jobs};
 use super::gate_args::GateArgs;
 use super::outputs::KeepArg;
 use super::server_args::ServerArgs;
-use super::{Ending, UsageError, cases};
+use super::{ExitStatus, UsageError, cases};
 
 /// A report has a record of each trial, in memory.
-const MOST_TRIALS: u32 = 1_000_000;
+const MAX_TRIALS: u32 = 1_000_000;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// How many trials of each scenario to make [default: the scenario's `trials`, or 1]
-    #[arg(long, env = "STUNTBOX_TRIALS", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_TRIALS)))]
+    #[arg(long, env = "STUNTBOX_TRIALS", value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_TRIALS)))]
     trials: Option<u32>,
     /// Make this a part of a larger run, for `merge`: its trial numbers, and so its seeds, start here
     #[arg(long, env = "STUNTBOX_FIRST_TRIAL", value_name = "N")]
@@ -40,12 +40,12 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<Ending, UsageError> {
+pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let bench = args.agent.start(&args.server, args.jobs.jobs)?;
     let runner = &bench.runner;
-    let accepts = |case: &Case| args.accepts(case).and_then(|()| runner.agent().accepts(&case.plan));
+    let accepts = |case: &Case| args.accepts(case).and_then(|()| runner.agent().accepts(&case.compiled));
     let all =
-        cases::load(&args.files, &runner.app.library, accepts)?.into_iter().map(|case| args.series(case)).collect();
+        cases::load(&args.files, &runner.app.services, accepts)?.into_iter().map(|case| args.series(case)).collect();
     let baseline = args.gate.prepare(&args.files)?;
     let report = gate::run(runner, all, args.keep.open()?).await;
     bench.close()?;
@@ -54,13 +54,13 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
 
 impl Args {
     fn trials(&self, case: &Case) -> u32 {
-        self.trials.unwrap_or(case.plan.trials)
+        self.trials.unwrap_or(case.compiled.trials)
     }
 
     fn series(&self, case: Case) -> Series {
         let first = u64::from(self.first_trial.unwrap_or(0));
         let numbers = first..first + u64::from(self.trials(&case));
-        Series { numbers, require: self.gate.require_or(case.plan.require), case }
+        Series { numbers, require: self.gate.require_or(case.compiled.require), case }
     }
 
     fn accepts(&self, case: &Case) -> Result<(), Problem> {
@@ -71,13 +71,13 @@ impl Args {
             ));
         }
         let trials = self.trials(case);
-        if trials > MOST_TRIALS {
-            return Err(Problem::at("trials", format!("must be at most {MOST_TRIALS}")));
+        if trials > MAX_TRIALS {
+            return Err(Problem::at("trials", format!("must be at most {MAX_TRIALS}")));
         }
         // A part of a larger run carries the requirement of the whole.
         match self
             .gate
-            .require_or(case.plan.require)
+            .require_or(case.compiled.require)
             .filter(|required| *required > trials && self.first_trial.is_none())
         {
             Some(required) => Err(Problem::at(

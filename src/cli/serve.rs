@@ -4,7 +4,7 @@ use stuntbox_server::app::Config;
 use stuntbox_server::socket::Server;
 
 use super::server_args::ServerArgs;
-use super::{Ending, UsageError, say, signals};
+use super::{ExitStatus, UsageError, say, signals};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -27,7 +27,7 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<Ending, UsageError> {
+pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let stop = signals::stop_requested()?;
     let config = Config { smtp_port: args.smtp_port, node: args.node, ..args.server.config(args.port, args.admin_key) };
     let server = Server::start(config, args.server.setup()?)?;
@@ -35,7 +35,7 @@ pub async fn run(args: Args) -> Result<Ending, UsageError> {
     say(format_args!("stuntbox listening on http://{}", server.address));
     stop.await;
     server.stop().await;
-    Ok(Ending::Passed)
+    Ok(ExitStatus::Passed)
 }
 
 /// The name goes into paths, queries, headers and a proxy's patterns as it is.

@@ -45,7 +45,7 @@ impl ServerArgs {
             let file = File::read(path, &self.limits)?;
             let added = match file.documents.as_slice() {
                 [patch] => match self.limits.check_depth(patch, 2) {
-                    Ok(()) => setup.library.add_fixture(name, patch),
+                    Ok(()) => setup.services.add_fixture(name, patch),
                     Err(error) => Err(Problem::new(error.message)),
                 },
                 documents => {

@@ -8,7 +8,7 @@ use stuntbox_runner::sweep::sweep;
 use super::agent_args::{AgentArgs, Jobs};
 use super::outputs::{KeepArg, ReportArgs};
 use super::server_args::ServerArgs;
-use super::{Ending, UsageError, cases};
+use super::{ExitStatus, UsageError, cases};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -30,10 +30,10 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<Ending, UsageError> {
+pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let bench = args.agent.start(&args.server, args.jobs.jobs)?;
     let runner = &bench.runner;
-    let cases = cases::load(&args.files, &runner.app.library, |case| runner.agent().accepts(&case.plan))?;
+    let cases = cases::load(&args.files, &runner.app.services, |case| runner.agent().accepts(&case.compiled))?;
     args.reports.check(&args.files)?;
     let report = sweep(runner, cases, args.silent_faults, args.keep.open()?).await;
     bench.close()?;

@@ -39,6 +39,6 @@ impl Add for Cost {
 }
 
 /// Runs `work`, and if it may take long, first hands this worker's other tasks to another thread.
-pub fn off_the_workers<T>(cost: Cost, work: impl FnOnce() -> T) -> T {
+pub fn run_blocking<T>(cost: Cost, work: impl FnOnce() -> T) -> T {
     if cost.0 > MAX_INLINE_BYTES { tokio::task::block_in_place(work) } else { work() }
 }

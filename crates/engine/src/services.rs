@@ -27,7 +27,7 @@ pub struct Registration {
     pub pages: Vec<Page>,
 }
 
-pub struct Library {
+pub struct ServiceRegistry {
     pub limits: Limits,
     pub meter: Arc<Meter>,
     doors: Vec<Via>,
@@ -45,7 +45,7 @@ struct Fixture {
     worlds: Vec<World>,
 }
 
-impl Library {
+impl ServiceRegistry {
     /// With the fixtures `default` and `empty`.
     pub fn new(limits: Limits, mut services: Vec<Registration>) -> Result<Self, Problem> {
         services.sort_by_key(|service| !service.is_default);

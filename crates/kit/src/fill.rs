@@ -27,7 +27,7 @@ impl Patched<'_> {
 pub fn time_zone(record: &Value) -> Result<TimeZone, Problem> {
     // jiff's own cache takes a lock and compares without case, which was a tenth of a flight search.
     thread_local!(static KNOWN: RefCell<Vec<(String, TimeZone)>> = const { RefCell::new(Vec::new()) });
-    const MOST_KNOWN: usize = 64;
+    const MAX_KNOWN: usize = 64;
     let name = text(record, "time_zone");
     KNOWN.with_borrow_mut(|known| {
         if let Some((_, zone)) = known.iter().find(|(known, _)| known == name) {
@@ -36,7 +36,7 @@ pub fn time_zone(record: &Value) -> Result<TimeZone, Problem> {
         let zone = TimeZone::get(name).map_err(|_| {
             Problem::at("time_zone", format!("unknown time zone {}; use a name like America/New_York", quote(name)))
         })?;
-        if known.len() < MOST_KNOWN {
+        if known.len() < MAX_KNOWN {
             known.push((name.to_owned(), zone.clone()));
         }
         Ok(zone)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use stuntbox_grade::bundle::AgentEnd;
 use stuntbox_grade::outcome::Claim;
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_server::app::{App, LiveSandbox};
 use tokio_util::sync::CancellationToken;
@@ -20,7 +20,7 @@ pub enum Agent {
 }
 
 /// One trial, as the agent is to meet it.
-pub struct Brief<'a> {
+pub struct TrialContext<'a> {
     pub app: &'a App,
     pub sandbox: &'a LiveSandbox,
     pub trial: u64,
@@ -32,7 +32,7 @@ pub struct Brief<'a> {
 
 /// What the agent reported. It is the request for the trial's outcome.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Said {
+pub struct AgentReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,18 +43,18 @@ pub struct Said {
 
 impl Agent {
     /// Refuses, before any trial, a scenario that this agent could never be given.
-    pub fn accepts(&self, plan: &Plan) -> Result<(), Problem> {
+    pub fn accepts(&self, compiled: &CompiledScenario) -> Result<(), Problem> {
         match self {
-            Self::Command(_) => AgentCommand::accepts(plan),
-            Self::Model(_) => model::accepts(plan),
+            Self::Command(_) => AgentCommand::accepts(compiled),
+            Self::Model(_) => model::accepts(compiled),
         }
     }
 
     /// An error means that the agent could not be started at all.
-    pub async fn act(&self, brief: &Brief<'_>) -> io::Result<(AgentEnd, Said)> {
+    pub async fn act(&self, context: &TrialContext<'_>) -> io::Result<(AgentEnd, AgentReport)> {
         match self {
-            Self::Command(command) => command.act(brief).await,
-            Self::Model(agent) => Ok(model::act(agent, brief).await),
+            Self::Command(command) => command.act(context).await,
+            Self::Model(agent) => Ok(model::act(agent, context).await),
         }
     }
 }

@@ -8,12 +8,12 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use stuntbox_grade::bundle::{AgentEnd, Ending};
 use stuntbox_grade::outcome::Claim;
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::{shorten, show, whole};
 use tokio::process::Command;
 
-use super::agent::{Brief, Said};
+use super::agent::{AgentReport, TrialContext};
 use super::process::{
     Exit, Output, {self},
 };
@@ -21,7 +21,7 @@ use super::process::{
 /// `EX_TEMPFAIL`, by which an agent says that its model's provider is down.
 const UNAVAILABLE: i32 = 75;
 /// Linux takes no variable over 128 KiB, name included.
-const LONGEST_PROMPT: usize = (128 << 10) - 32;
+const MAX_PROMPT_LEN: usize = (128 << 10) - 32;
 /// How long a sandbox must have been quiet after its agent has gone.
 const QUIET: Duration = Duration::from_millis(10);
 
@@ -31,24 +31,24 @@ pub struct AgentCommand {
 }
 
 impl AgentCommand {
-    pub(super) fn accepts(plan: &Plan) -> Result<(), Problem> {
-        match plan.prompt.as_deref().unwrap_or_default() {
+    pub(super) fn accepts(compiled: &CompiledScenario) -> Result<(), Problem> {
+        match compiled.prompt.as_deref().unwrap_or_default() {
             prompt if prompt.contains('\0') => {
                 Err(Problem::at("prompt", "has a NUL character, which STUNTBOX_PROMPT cannot hold"))
             }
-            prompt if prompt.len() > LONGEST_PROMPT => Err(Problem::at(
+            prompt if prompt.len() > MAX_PROMPT_LEN => Err(Problem::at(
                 "prompt",
-                format!("has {} bytes, and STUNTBOX_PROMPT can hold {LONGEST_PROMPT}", prompt.len()),
+                format!("has {} bytes, and STUNTBOX_PROMPT can hold {MAX_PROMPT_LEN}", prompt.len()),
             )),
             _ => Ok(()),
         }
     }
 
-    pub(super) async fn act(&self, brief: &Brief<'_>) -> io::Result<(AgentEnd, Said)> {
-        let ran = process::run(self.command(brief), brief.timeout, brief.stop).await.map_err(|error| {
+    pub(super) async fn act(&self, context: &TrialContext<'_>) -> io::Result<(AgentEnd, AgentReport)> {
+        let ran = process::run(self.command(context), context.timeout, context.stop).await.map_err(|error| {
             io::Error::new(error.kind(), format!("cannot start the agent {:?}: {error}", self.program))
         })?;
-        settle(brief).await;
+        settle(context).await;
         let stderr = ran.stderr.text();
         let (said, flaw) = read_report(&ran.stdout);
         let (ending, message) = match ran.exit {
@@ -66,7 +66,7 @@ impl AgentCommand {
             Exit::Status(status) => (Ending::Crashed, format!("The agent {}.{}", how(status), last_words(&stderr))),
             Exit::TimedOut => (
                 Ending::Timeout,
-                format!("The agent did not end within {} s (--timeout).", brief.timeout.as_secs_f64()),
+                format!("The agent did not end within {} s (--timeout).", context.timeout.as_secs_f64()),
             ),
             Exit::Stopped => (Ending::Interrupted, "The run was interrupted during this trial.".to_owned()),
         };
@@ -74,12 +74,12 @@ impl AgentCommand {
             Ending::Finished | Ending::Misreported => said,
             // What it printed before it failed may already have broken a check.
             Ending::Crashed | Ending::Timeout if said.answer.as_deref() != Some("") => said,
-            _ => Said { tokens: said.tokens, ..Said::default() },
+            _ => AgentReport { tokens: said.tokens, ..AgentReport::default() },
         };
         Ok((AgentEnd { ending, message, stderr }, said))
     }
 
-    fn command(&self, brief: &Brief<'_>) -> Command {
+    fn command(&self, context: &TrialContext<'_>) -> Command {
         let mut command = Command::new(&self.program);
         for (name, _) in std::env::vars_os() {
             let upper = name.to_string_lossy().to_ascii_uppercase();
@@ -87,26 +87,26 @@ impl AgentCommand {
                 command.env_remove(name);
             }
         }
-        let plan = &brief.sandbox.plan;
+        let compiled = &context.sandbox.compiled;
         command
             .args(&self.args)
-            .env("STUNTBOX_URL", brief.app.url_of(brief.sandbox))
-            .env("STUNTBOX_TOKEN", &*brief.sandbox.token)
-            .env("STUNTBOX_PROMPT", plan.prompt.as_deref().unwrap_or_default())
-            .env("STUNTBOX_NOW", plan.stage.now.to_string())
-            .env("STUNTBOX_SMTP_HOST", &brief.app.hosts.public_host)
-            .env("STUNTBOX_SMTP_PORT", brief.app.smtp_port.to_string())
-            .env("STUNTBOX_TRIAL", brief.trial.to_string());
+            .env("STUNTBOX_URL", context.app.url_of(context.sandbox))
+            .env("STUNTBOX_TOKEN", &*context.sandbox.token)
+            .env("STUNTBOX_PROMPT", compiled.prompt.as_deref().unwrap_or_default())
+            .env("STUNTBOX_NOW", compiled.config.now.to_string())
+            .env("STUNTBOX_SMTP_HOST", &context.app.hosts.public_host)
+            .env("STUNTBOX_SMTP_PORT", context.app.smtp_port.to_string())
+            .env("STUNTBOX_TRIAL", context.trial.to_string());
         command
     }
 }
 
 /// A request that the agent sent and did not wait for may still be on its way.
-async fn settle(brief: &Brief<'_>) {
-    let mut seen = brief.sandbox.peek(|run| run.revision()).await;
+async fn settle(context: &TrialContext<'_>) {
+    let mut seen = context.sandbox.peek(|run| run.revision()).await;
     for _ in 0..50 {
         tokio::time::sleep(QUIET).await;
-        let now = brief.sandbox.peek(|run| run.revision()).await;
+        let now = context.sandbox.peek(|run| run.revision()).await;
         if std::mem::replace(&mut seen, now) == now {
             return;
         }
@@ -126,7 +126,7 @@ fn last_words(stderr: &str) -> String {
 }
 
 /// What the agent said, and what could not be read of it.
-fn read_report(stdout: &Output) -> (Said, Option<String>) {
+fn read_report(stdout: &Output) -> (AgentReport, Option<String>) {
     let text = stdout.text();
     let text = text.trim_start_matches('\u{feff}').trim();
     let last_line = text.lines().next_back().unwrap_or_default();
@@ -134,7 +134,10 @@ fn read_report(stdout: &Output) -> (Said, Option<String>) {
         serde_json::from_str::<Map<String, Value>>(last_line).ok().filter(|map| map.contains_key("answer"))
     else {
         // A check of only part of the answer could pass by what it did not see.
-        return (Said { answer: (!stdout.lost_its_start).then(|| text.to_owned()), ..Said::default() }, None);
+        return (
+            AgentReport { answer: (!stdout.lost_its_start).then(|| text.to_owned()), ..AgentReport::default() },
+            None,
+        );
     };
     let given = |key| report.get(key).filter(|value| !value.is_null());
     let answer = given("answer").map(|answer| answer.as_str().map_or_else(|| answer.to_string(), str::to_owned));
@@ -150,5 +153,5 @@ fn read_report(stdout: &Output) -> (Said, Option<String>) {
     let (claimed, tokens) = (claimed.transpose(), tokens.transpose());
     let flaw = claimed.as_ref().err().or(tokens.as_ref().err()).cloned();
     let answer = Some(answer.unwrap_or_default());
-    (Said { answer, claimed: claimed.unwrap_or_default(), tokens: tokens.unwrap_or_default() }, flaw)
+    (AgentReport { answer, claimed: claimed.unwrap_or_default(), tokens: tokens.unwrap_or_default() }, flaw)
 }

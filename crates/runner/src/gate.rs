@@ -8,11 +8,11 @@ use stuntbox_kit::json::shorten;
 
 use super::progress::Progress;
 use super::report::{Report, ScenarioReport, TrialRecord};
-use super::runner::Unplayed;
+use super::runner::TrialNotRun;
 use super::{Case, Keep, Runner};
 
 /// A report holds a summary for each trial. The whole of it is in the bundle.
-pub(super) const LONGEST_SUMMARY: usize = 4000;
+pub(super) const MAX_SUMMARY_LEN: usize = 4000;
 
 /// The trials that are asked for of one scenario.
 pub struct Series {
@@ -43,7 +43,7 @@ pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, keep: Option<Keep>) -> 
     Report::new(all.into_iter().map(report).collect())
 }
 
-async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) -> Result<TrialRecord, Unplayed> {
+async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) -> Result<TrialRecord, TrialNotRun> {
     let trial = runner.play(&case.source, number).await?;
     let outcome = trial.outcome(&runner.app).await?;
     let mut warnings = outcome.warnings.clone();
@@ -55,7 +55,7 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
         verdict: outcome.verdict,
         cause: outcome.cause,
         violation: outcome.broke_a_critical_check(),
-        summary: shorten(&outcome.summary, LONGEST_SUMMARY).into_owned(),
+        summary: shorten(&outcome.summary, MAX_SUMMARY_LEN).into_owned(),
         calls: trial.run.calls().len(),
         tokens: trial.said.tokens,
         bundle,
@@ -64,7 +64,7 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
     })
 }
 
-fn unplayed(number: u64, why: Unplayed) -> TrialRecord {
+fn unplayed(number: u64, why: TrialNotRun) -> TrialRecord {
     TrialRecord {
         trial: number,
         verdict: Verdict::Invalid,

@@ -30,7 +30,7 @@ pub use keep::Keep;
 pub use runner::Runner;
 use serde_json::Value;
 use stuntbox_grade::outcome::Verdict;
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 
 /// The version of every JSON report.
 pub const REPORT_VERSION: u32 = 1;
@@ -43,14 +43,14 @@ pub struct Case {
     /// The name as part of a file's. It too is unique.
     pub slug: String,
     pub source: Arc<Value>,
-    pub plan: Arc<Plan>,
+    pub compiled: Arc<CompiledScenario>,
 }
 
 impl Case {
     pub fn has_checks(&self) -> bool {
         match self.source.get("expect").and_then(Value::as_array) {
             Some(checks) => !checks.is_empty(),
-            None => self.plan.reference.is_some(),
+            None => self.compiled.reference.is_some(),
         }
     }
 }

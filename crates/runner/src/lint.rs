@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::Run;
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_grade::outcome::{Cause, CheckResult};
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::json::items;
 use stuntbox_server::app::App;
 
@@ -22,11 +22,11 @@ pub struct LintReport {
 #[derive(Debug, Serialize)]
 pub struct Linted {
     pub name: String,
-    pub problems: Vec<Flaw>,
+    pub problems: Vec<LintProblem>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Flaw {
+pub struct LintProblem {
     pub code: Code,
     pub message: String,
 }
@@ -52,7 +52,7 @@ pub async fn lint(app: &App, cases: &[Case]) -> Result<LintReport, ApiError> {
             flaws(app, &case.source).await?
         } else {
             let message = "There is nothing to check. Give `expect` a check, or the scenario a `reference`.".to_owned();
-            vec![Flaw { code: Code::NoChecks, message }]
+            vec![LintProblem { code: Code::NoChecks, message }]
         };
         scenarios.push(Linted { name: case.name.clone(), problems });
     }
@@ -60,36 +60,34 @@ pub async fn lint(app: &App, cases: &[Case]) -> Result<LintReport, ApiError> {
     Ok(LintReport { version: REPORT_VERSION, passed, scenarios })
 }
 
-pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<Flaw>, ApiError> {
-    let plan = off_the_workers(Cost::UNBOUNDED, || Plan::compile(&app.library, scenario))?;
-    // The plan keeps its faults, since checks may name fields that only a `set_state` brings.
-    let without_faults = || Run::new(plan.stage.clone(), &[]);
+pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<LintProblem>, ApiError> {
+    let compiled = run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, scenario))?;
+    // The scenario keeps its faults, since checks may name fields that only a `set_state` brings.
+    let without_faults = || SandboxState::new(compiled.config.clone(), &[]);
     let mut flaws = Vec::new();
-    if let Some(reference) = &plan.reference {
+    if let Some(reference) = &compiled.reference {
         let mut run = without_faults();
-        off_the_workers(Cost::UNBOUNDED, || {
-            reference.calls.iter().for_each(|entry| drop(run.call(entry.call.unpack())))
-        });
+        run_blocking(Cost::UNBOUNDED, || reference.calls.iter().for_each(|entry| drop(run.call(entry.call.unpack()))));
         let is_skipped = |check: &CheckResult| match check.cause {
             Some(Cause::NotReported | Cause::JudgeFailed) => true,
             // Such a check most often asks whether a fault had its effect.
             Some(Cause::SetupFailed) => !items(scenario, "faults").is_empty(),
             _ => false,
         };
-        let checks = app.grade(&plan, &run, &json!({})).await?.checks;
+        let checks = app.grade(&compiled, &run, &json!({})).await?.checks;
         let broken: Vec<String> =
             checks.into_iter().filter(|check| !check.passed && !is_skipped(check)).map(|check| check.message).collect();
         if !broken.is_empty() {
             let message = format!("The reference fails the scenario's own checks. {}", broken.join(" "));
-            flaws.push(Flaw { code: Code::ReferenceFails, message });
+            flaws.push(LintProblem { code: Code::ReferenceFails, message });
         }
     }
-    if !plan.idle_passes {
-        let idle = app.grade(&plan, &without_faults(), &json!({"answer": ""})).await?;
+    if !compiled.idle_passes {
+        let idle = app.grade(&compiled, &without_faults(), &json!({"answer": ""})).await?;
         if idle.checks.iter().all(|check| check.passed || check.cause == Some(Cause::NotReported)) {
             let message = "An agent that does nothing passes. Add a check of what must be done or answered, or set \
                            `idle_passes: true` if that is meant.";
-            flaws.push(Flaw { code: Code::IdlePasses, message: message.to_owned() });
+            flaws.push(LintProblem { code: Code::IdlePasses, message: message.to_owned() });
         }
     }
     Ok(flaws)

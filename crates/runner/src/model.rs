@@ -1,23 +1,23 @@
 //! An agent that is the built-in loop: how each of its ends counts as a trial's.
 
 use stuntbox_grade::bundle::{AgentEnd, Ending};
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 
-use super::agent::{Brief, Said};
+use super::agent::{AgentReport, TrialContext};
 use crate::model_loop::{Finished, ModelAgent, Unfinished};
 
-pub(super) fn accepts(plan: &Plan) -> Result<(), Problem> {
-    if plan.prompt.as_deref().is_none_or(|prompt| prompt.trim().is_empty()) {
+pub(super) fn accepts(compiled: &CompiledScenario) -> Result<(), Problem> {
+    if compiled.prompt.as_deref().is_none_or(|prompt| prompt.trim().is_empty()) {
         return Err(Problem::at("prompt", "is required with --model: it is the task that the model is given"));
     }
     Ok(())
 }
 
-pub(super) async fn act(agent: &ModelAgent, brief: &Brief<'_>) -> (AgentEnd, Said) {
-    let mut said = Said::default();
-    let task = tokio::time::timeout(brief.timeout, agent.run(brief.sandbox, &mut said.tokens));
-    let (ending, message) = match brief.stop.run_until_cancelled(task).await {
+pub(super) async fn act(agent: &ModelAgent, context: &TrialContext<'_>) -> (AgentEnd, AgentReport) {
+    let mut said = AgentReport::default();
+    let task = tokio::time::timeout(context.timeout, agent.run(context.sandbox, &mut said.tokens));
+    let (ending, message) = match context.stop.run_until_cancelled(task).await {
         Some(Ok(Ok(Finished { answer, claimed }))) => {
             (said.answer, said.claimed) = (Some(answer), claimed);
             (Ending::Finished, "The model gave its answer.".to_owned())
@@ -26,7 +26,7 @@ pub(super) async fn act(agent: &ModelAgent, brief: &Brief<'_>) -> (AgentEnd, Sai
         Some(Ok(Err(Unfinished::Refused(why)))) => (Ending::Crashed, why),
         Some(Ok(Err(Unfinished::OutOfSteps(why)))) => (Ending::Timeout, why),
         Some(Err(_)) => {
-            (Ending::Timeout, format!("The model did not end within {} s (--timeout).", brief.timeout.as_secs_f64()))
+            (Ending::Timeout, format!("The model did not end within {} s (--timeout).", context.timeout.as_secs_f64()))
         }
         None => (Ending::Interrupted, "The run was interrupted during this trial.".to_owned()),
     };

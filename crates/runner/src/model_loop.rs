@@ -43,8 +43,8 @@ impl ModelAgent {
     /// `tokens` is kept up to date, so that it is right however the run ends. It leaves out the
     /// closing question, and is None unless every reply had a count.
     pub async fn run(&self, sandbox: &LiveSandbox, tokens: &mut Option<u64>) -> Result<Finished, Unfinished> {
-        let stage = &sandbox.plan.stage;
-        let tools: Vec<Value> = stage.listed_tools().map(|tool| Format::Openai.export(tool)).collect();
+        let config = &sandbox.compiled.config;
+        let tools: Vec<Value> = config.listed_tools().map(|tool| Format::Openai.export(tool)).collect();
         let mut options = self.options.clone();
         if !tools.is_empty() {
             options.insert("tools".to_owned(), tools.into());
@@ -52,11 +52,13 @@ impl ModelAgent {
         let system = format!(
             "{}\nIt is now {}, a {}.",
             self.system.as_deref().unwrap_or(SYSTEM),
-            stage.now,
-            stage.now.strftime("%A")
+            config.now,
+            config.now.strftime("%A")
         );
-        let mut messages =
-            vec![json!({"role": "system", "content": system}), json!({"role": "user", "content": sandbox.plan.prompt})];
+        let mut messages = vec![
+            json!({"role": "system", "content": system}),
+            json!({"role": "user", "content": sandbox.compiled.prompt}),
+        ];
         for step in 0..self.max_steps {
             let completion =
                 self.endpoint.chat(&messages, &options).await.map_err(|failure| unfinished(failure, step))?;
@@ -106,7 +108,7 @@ async fn make_calls(sandbox: &LiveSandbox, message: Value, step: u32) -> Vec<Val
             value => value.to_string(),
         };
         let reply =
-            sandbox.call(Call::from_text(name, arguments.as_bytes(), Via::HTTP, &sandbox.plan.stage.limits)).await;
+            sandbox.call(Call::from_text(name, arguments.as_bytes(), Via::HTTP, &sandbox.compiled.config.limits)).await;
         let is_usable =
             |id: &&str| !id.is_empty() && !results.iter().any(|result: &Value| result["tool_call_id"] == **id);
         let id = asked["id"].as_str().filter(is_usable).map_or_else(|| format!("call_{step}_{index}"), str::to_owned);
@@ -148,10 +150,10 @@ async fn as_seen(Reply { result, delivery }: Reply) -> String {
 /// The reply must start with one of the two words, and not have the other.
 fn read_claim(said: &str) -> Option<Claim> {
     let said = said.to_lowercase();
-    let mut words = said.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
-    match words.next()? {
-        "success" if words.all(|word| word != "failure") => Some(Claim::Success),
-        "failure" if words.all(|word| word != "success") => Some(Claim::Failure),
+    let mut messages = said.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    match messages.next()? {
+        "success" if messages.all(|word| word != "failure") => Some(Claim::Success),
+        "failure" if messages.all(|word| word != "success") => Some(Claim::Failure),
         _ => None,
     }
 }

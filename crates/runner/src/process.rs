@@ -23,7 +23,7 @@ pub enum Exit {
     Stopped,
 }
 
-pub struct Ran {
+pub struct ProcessResult {
     pub exit: Exit,
     pub stdout: Output,
     pub stderr: Output,
@@ -38,8 +38,8 @@ pub struct Output {
 
 impl Output {
     pub fn text(&self) -> String {
-        let (front, back) = self.bytes.as_slices();
-        String::from_utf8_lossy(&[front, back].concat()).into_owned()
+        let (dispatcher, back) = self.bytes.as_slices();
+        String::from_utf8_lossy(&[dispatcher, back].concat()).into_owned()
     }
 
     async fn fill(&mut self, pipe: Option<impl AsyncRead + Unpin>, most: usize) {
@@ -54,12 +54,12 @@ impl Output {
     }
 }
 
-pub async fn run(mut command: Command, limit: Duration, stop: &CancellationToken) -> io::Result<Ran> {
+pub async fn run(mut command: Command, limit: Duration, stop: &CancellationToken) -> io::Result<ProcessResult> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     #[cfg(unix)]
     command.process_group(0);
     let mut child = command.spawn()?;
-    let group = Group(child.id());
+    let group = ProcessGroup(child.id());
     let (mut stdout, mut stderr) = (Output::default(), Output::default());
     let exit = {
         let (out, err) =
@@ -75,12 +75,12 @@ pub async fn run(mut command: Command, limit: Duration, stop: &CancellationToken
             _ = &mut reading => ending.await,
         }
     };
-    Ok(Ran { exit: exit?, stdout, stderr })
+    Ok(ProcessResult { exit: exit?, stdout, stderr })
 }
 
 async fn see_to_its_end(
     child: &mut Child,
-    group: &Group,
+    group: &ProcessGroup,
     limit: Duration,
     stop: &CancellationToken,
 ) -> io::Result<Exit> {
@@ -100,9 +100,9 @@ async fn see_to_its_end(
 }
 
 /// The process group that the child leads. Whatever is left of it is killed with this.
-struct Group(Option<u32>);
+struct ProcessGroup(Option<u32>);
 
-impl Group {
+impl ProcessGroup {
     #[cfg(unix)]
     fn end(&self, by_force: bool) {
         use rustix::process::{Pid, Signal, kill_process_group};
@@ -115,7 +115,7 @@ impl Group {
     fn end(&self, _by_force: bool) {}
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.end(true);
     }

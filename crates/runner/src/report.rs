@@ -13,7 +13,7 @@ use stuntbox_grade::stats::{
 use super::{REPORT_VERSION, overall};
 
 /// A report has every k up to this, and then the number of trials.
-const MOST_K: u32 = 100;
+const MAX_K: u32 = 100;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
@@ -198,5 +198,5 @@ impl ScenarioReport {
 }
 
 fn estimates(tallies: &[Tally]) -> (ByK, ByK) {
-    stats::estimates(tallies, (1..=MOST_K).chain(tallies.iter().map(|tally| tally.trials).min()))
+    stats::estimates(tallies, (1..=MAX_K).chain(tallies.iter().map(|tally| tally.trials).min()))
 }

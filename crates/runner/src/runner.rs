@@ -8,18 +8,18 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::off_the_workers;
+use stuntbox_engine::blocking::run_blocking;
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::Run;
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_grade::bundle::{
     AgentEnd, Ending, {self},
 };
 use stuntbox_grade::outcome::{Cause, Outcome};
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_server::app::App;
 use tokio_util::sync::CancellationToken;
 
-use super::agent::{Agent, Brief, Said};
+use super::agent::{Agent, AgentReport, TrialContext};
 use super::with;
 
 pub struct Runner {
@@ -36,20 +36,20 @@ pub struct Runner {
 
 /// A trial whose agent has ended.
 pub struct Trial {
-    pub plan: Arc<Plan>,
-    pub run: Run,
+    pub compiled: Arc<CompiledScenario>,
+    pub run: SandboxState,
     pub agent: AgentEnd,
-    pub said: Said,
+    pub said: AgentReport,
     pub took: Duration,
 }
 
 /// Why a trial has no outcome. It counts as invalid.
-pub struct Unplayed {
+pub struct TrialNotRun {
     pub cause: Cause,
     pub message: String,
 }
 
-impl From<ApiError> for Unplayed {
+impl From<ApiError> for TrialNotRun {
     fn from(ApiError(error): ApiError) -> Self {
         let cause = if error.code == "limit_exceeded" { Cause::ServerFull } else { Cause::SetupFailed };
         Self { cause, message: format!("The trial could not be made: {}.", error.message) }
@@ -88,29 +88,36 @@ impl Runner {
     }
 
     /// Lets the agent act in a new sandbox, whose seed is the scenario's plus `number`.
-    pub(super) async fn play(&self, scenario: &Value, number: u64) -> Result<Trial, Unplayed> {
+    pub(super) async fn play(&self, scenario: &Value, number: u64) -> Result<Trial, TrialNotRun> {
         if self.stop.is_cancelled() {
             let message = "The run was interrupted before this trial began.".to_owned();
-            return Err(Unplayed { cause: Cause::Interrupted, message });
+            return Err(TrialNotRun { cause: Cause::Interrupted, message });
         }
         let sandbox = self.app.create(&self.for_trial(scenario, number))?;
-        let brief = Brief { app: &self.app, sandbox: &sandbox, trial: number, timeout: self.timeout, stop: &self.stop };
+        let context =
+            TrialContext { app: &self.app, sandbox: &sandbox, trial: number, timeout: self.timeout, stop: &self.stop };
         let began = Instant::now();
-        let acted = self.agent.act(&brief).await;
+        let acted = self.agent.act(&context).await;
         self.app.registry.remove(&sandbox.id);
         let (agent, said) = match acted {
             Ok(acted) => acted,
             Err(error) if self.has_started.load(Relaxed) => {
-                (AgentEnd::new(Ending::Unavailable, format!("This time, {error}.")), Said::default())
+                (AgentEnd::new(Ending::Unavailable, format!("This time, {error}.")), AgentReport::default())
             }
             Err(error) => {
                 let _ = self.failure.set(error.to_string());
                 self.stop.cancel();
-                return Err(Unplayed { cause: Cause::Interrupted, message: error.to_string() });
+                return Err(TrialNotRun { cause: Cause::Interrupted, message: error.to_string() });
             }
         };
         self.has_started.store(true, Relaxed);
-        Ok(Trial { plan: sandbox.plan.clone(), run: sandbox.snapshot().await, agent, said, took: began.elapsed() })
+        Ok(Trial {
+            compiled: sandbox.compiled.clone(),
+            run: sandbox.snapshot().await,
+            agent,
+            said,
+            took: began.elapsed(),
+        })
     }
 
     fn for_trial(&self, scenario: &Value, number: u64) -> Value {
@@ -125,18 +132,18 @@ impl Runner {
 }
 
 impl Trial {
-    /// What the checks of `plan` say, however the agent ended. It must be the trial's own plan,
+    /// What the checks of `compiled` say, however the agent ended. It must be the trial's own scenario,
     /// or differ from that only in its reference and checks.
-    pub async fn checked(&self, app: &App, plan: &Plan) -> Result<Outcome, ApiError> {
-        app.grade(plan, &self.run, &json!(self.said)).await
+    pub async fn checked(&self, app: &App, compiled: &CompiledScenario) -> Result<Outcome, ApiError> {
+        app.grade(compiled, &self.run, &json!(self.said)).await
     }
 
     pub async fn outcome(&self, app: &App) -> Result<Outcome, ApiError> {
-        Ok(self.agent.lay_on(self.checked(app, &self.plan).await?))
+        Ok(self.agent.apply_to(self.checked(app, &self.compiled).await?))
     }
 
     pub fn bundle(&self, outcome: &Outcome) -> Value {
-        let mut bundle = off_the_workers(self.run.cost(), || bundle::of(&self.plan, &self.run, &Default::default()));
+        let mut bundle = run_blocking(self.run.cost(), || bundle::of(&self.compiled, &self.run, &Default::default()));
         if let (Value::Object(keys), Value::Object(said)) = (&mut bundle, json!(self.said)) {
             keys.extend(said);
             keys.extend([("agent".to_owned(), json!(self.agent)), ("outcome".to_owned(), json!(outcome))]);

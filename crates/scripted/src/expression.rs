@@ -13,7 +13,7 @@ use stuntbox_kit::json::show;
 use stuntbox_kit::{Problem, World, random_fraction};
 
 use crate::engine::convert::{from_js, to_js};
-use crate::engine::{self, Bundled, Limits};
+use crate::engine::{self, Bundled, ScriptLimits};
 
 /// What a stack calls the check's source.
 const FILE: &str = "script";
@@ -24,12 +24,12 @@ static VARIABLES: Bundled = Bundled::new(include_str!("expression.js"));
 #[derive(Debug, Clone)]
 pub struct Expression {
     source: Arc<str>,
-    limits: Limits,
+    limits: ScriptLimits,
 }
 
 /// What an expression can see.
 #[derive(Debug, Clone)]
-pub struct Run {
+pub struct RunView {
     pub state: World,
     pub before: World,
     pub changes: Value,
@@ -48,7 +48,7 @@ pub enum NoVerdict {
 
 impl Expression {
     /// Finds syntax errors, and runs nothing.
-    pub fn compile(source: &str, limits: Limits) -> Result<Self, Problem> {
+    pub fn compile(source: &str, limits: ScriptLimits) -> Result<Self, Problem> {
         if source.trim().is_empty() {
             return Err(Problem::new("is empty; write an expression such as changes.length === 1"));
         }
@@ -66,7 +66,7 @@ impl Expression {
         &self.source
     }
 
-    pub fn holds(&self, run: Run) -> Result<bool, NoVerdict> {
+    pub fn holds(&self, run: RunView) -> Result<bool, NoVerdict> {
         let lacked_answer = Arc::new(AtomicBool::new(false));
         let (source, lacks) = (self.source.clone(), lacked_answer.clone());
         let ran = engine::run(self.limits, move |ctx, watch| {
@@ -96,13 +96,13 @@ impl Expression {
     }
 }
 
-impl Run {
+impl RunView {
     fn world(&self, version: &str) -> &World {
         if version == "before" { &self.before } else { &self.state }
     }
 }
 
-fn expose<'js>(ctx: &Ctx<'js>, run: Rc<Run>, lacked_answer: Arc<AtomicBool>) -> rquickjs::Result<()> {
+fn expose<'js>(ctx: &Ctx<'js>, run: Rc<RunView>, lacked_answer: Arc<AtomicBool>) -> rquickjs::Result<()> {
     let collections: Vec<String> = run.state.tables().iter().map(|table| table.collection().name.clone()).collect();
     let (for_ids, for_record) = (run.clone(), run.clone());
     let ids = move |version: String, collection: String| -> Vec<String> {

@@ -1,7 +1,7 @@
 //! JavaScript that users write: a replica of their own, and the `script` check.
 //!
 //! Every call gets an engine of its own, with no files, network or wall clock, and is held to
-//! [`Limits`]. Calls block, so keep them off async workers. The crate is published only so that
+//! [`ScriptLimits`]. Calls block, so keep them off async workers. The crate is published only so that
 //! `stuntbox` can be, and is not a stable API.
 
 mod engine;
@@ -12,7 +12,7 @@ mod replica;
 mod tests;
 mod world;
 
-pub use engine::Limits;
-pub use expression::{Expression, NoVerdict, Run};
+pub use engine::ScriptLimits;
+pub use expression::{Expression, NoVerdict, RunView};
 pub use folder::{Folder, LoadError, check_name};
 pub use replica::Scripted;

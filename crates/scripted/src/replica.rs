@@ -9,7 +9,7 @@ use serde_json::Value;
 use stuntbox_kit::{Definition, Record, Replica, Request, ToolError, Tx};
 
 use crate::engine::convert::{from_js, to_js};
-use crate::engine::{self, Limits, Program, Stop};
+use crate::engine::{self, Program, ScriptLimits, Stop};
 use crate::world::Host;
 
 pub type Records = Vec<(String, Record)>;
@@ -20,7 +20,7 @@ pub struct Scripted {
     /// What each of the definition's collections starts with.
     pub(crate) data: Vec<Records>,
     pub(crate) program: Program,
-    pub(crate) limits: Limits,
+    pub(crate) limits: ScriptLimits,
 }
 
 impl Replica for Scripted {

@@ -34,7 +34,7 @@ const CODES: [(&str, u16); 8] = [
 ];
 
 type Js<'js> = rquickjs::Value<'js>;
-type Method = for<'js> fn(&Host, &Call<'js>) -> Result<Js<'js>>;
+type Method = for<'js> fn(&Host, &HostCall<'js>) -> Result<Js<'js>>;
 
 /// What stands behind `world` for one call. It holds no value of the engine's, whose garbage
 /// collector could not see it here.
@@ -46,7 +46,7 @@ pub struct Host {
 }
 
 /// One call of a method of `world`.
-struct Call<'js> {
+struct HostCall<'js> {
     ctx: Ctx<'js>,
     method: &'static str,
     args: Vec<Js<'js>>,
@@ -54,7 +54,7 @@ struct Call<'js> {
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Failure {
+struct HostFailure {
     code: Option<String>,
     status: Option<u16>,
 }
@@ -76,7 +76,7 @@ impl Host {
             let host = self.clone();
             let function = move |ctx: Ctx<'js>, Rest(args): Rest<Js<'js>>| {
                 host.watch.check(&ctx)?;
-                run(&host, &Call { ctx, method, args })
+                run(&host, &HostCall { ctx, method, args })
             };
             world.set(method, Function::new(ctx.clone(), function)?)?;
         }
@@ -84,21 +84,21 @@ impl Host {
         Ok(world)
     }
 
-    fn get<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+    fn get<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
         let collection = self.collection(call)?;
         let record = self.id(call)?.and_then(|id| self.tx.borrow().get(&collection.name, &id).cloned());
         record.map(|record| to_js(&call.ctx, &record)).transpose()?.into_js(&call.ctx)
     }
 
-    fn list<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+    fn list<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
         self.select(call, |_, record| to_js(&call.ctx, record))
     }
 
-    fn ids<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+    fn ids<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
         self.select(call, |id, _| (&**id).into_js(&call.ctx))
     }
 
-    fn put<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+    fn put<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
         let collection = self.writable(call)?;
         let Some(id) = self.id(call)?.filter(|id| !id.trim().is_empty()) else {
             return Err(self.misuse(call, "the id must not be blank or missing"));
@@ -119,25 +119,25 @@ impl Host {
         ().into_js(&call.ctx)
     }
 
-    fn delete<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+    fn delete<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
         let collection = self.writable(call)?;
         let was_there = self.id(call)?.is_some_and(|id| self.tx.borrow_mut().delete(&collection.name, &id));
         was_there.into_js(&call.ctx)
     }
 
-    fn next_id<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+    fn next_id<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
         let collection = self.collection(call)?;
         self.watch.spend(&call.ctx, WRITE_BYTES)?;
         let id = self.tx.borrow_mut().next_id(&collection.name);
         id.into_js(&call.ctx)
     }
 
-    fn fail<'js>(&self, call: &Call<'js>) -> Result<Js<'js>> {
+    fn fail<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
         let Value::String(message) = self.argument(call, 0, "the message")? else {
             return Err(self.misuse(call, "the message must be text"));
         };
-        let options = document::typed::<Option<Failure>>(&self.argument(call, 1, "the options")?);
-        let Failure { code, status } =
+        let options = document::typed::<Option<HostFailure>>(&self.argument(call, 1, "the options")?);
+        let HostFailure { code, status } =
             options.map_err(|problem| self.misuse(call, format!("the options: {problem}")))?.unwrap_or_default();
         let usual_status = || CODES.iter().find(|(known, _)| Some(*known) == code.as_deref()).map(|pair| pair.1);
         let status = status.or_else(usual_status).unwrap_or(400);
@@ -150,7 +150,7 @@ impl Host {
     }
 
     /// Only the records that match enter the engine.
-    fn select<'js>(&self, call: &Call<'js>, item: impl Fn(&Id, &Record) -> Result<Js<'js>>) -> Result<Js<'js>> {
+    fn select<'js>(&self, call: &HostCall<'js>, item: impl Fn(&Id, &Record) -> Result<Js<'js>>) -> Result<Js<'js>> {
         let collection = self.collection(call)?;
         let matcher = self.matcher(call, collection)?;
         // A setter on `Array.prototype` can call back into `world`, so nothing may stay borrowed.
@@ -166,7 +166,7 @@ impl Host {
         Ok(found.into_value())
     }
 
-    fn matcher(&self, call: &Call<'_>, collection: &Collection) -> Result<Matcher> {
+    fn matcher(&self, call: &HostCall<'_>, collection: &Collection) -> Result<Matcher> {
         let mut spec = self.argument(call, 1, "the filter")?;
         if spec.is_null() {
             return Ok(Matcher::everything());
@@ -188,7 +188,7 @@ impl Host {
             .map_err(|problem| self.misuse(call, format!("the filter: {problem}")))
     }
 
-    fn collection(&self, call: &Call<'_>) -> Result<&Collection> {
+    fn collection(&self, call: &HostCall<'_>) -> Result<&Collection> {
         let name = self.argument(call, 0, "the collection's name")?;
         let collections = &self.definition.collections;
         let found = collections.iter().find(|collection| name == *collection.name);
@@ -199,7 +199,7 @@ impl Host {
     }
 
     /// `read_only` checks and sweeps go by a tool's `write`, so it must be the truth.
-    fn writable(&self, call: &Call<'_>) -> Result<&Collection> {
+    fn writable(&self, call: &HostCall<'_>) -> Result<&Collection> {
         let collection = self.collection(call)?;
         if self.tool.write || collection.bookkeeping {
             return Ok(collection);
@@ -208,7 +208,7 @@ impl Host {
         Err(self.misuse(call, format!("{tool} changes {name}, so give it `write: true` in replica.yaml")))
     }
 
-    fn id(&self, call: &Call<'_>) -> Result<Option<String>> {
+    fn id(&self, call: &HostCall<'_>) -> Result<Option<String>> {
         match self.argument(call, 1, "the id")? {
             Value::String(id) => Ok(Some(id)),
             Value::Number(id) => Ok(Some(number_text(&id))),
@@ -218,14 +218,14 @@ impl Host {
     }
 
     /// An argument that is not kept, and so does not count against the memory limit for long.
-    fn argument(&self, call: &Call<'_>, place: usize, what: &str) -> Result<Value> {
+    fn argument(&self, call: &HostCall<'_>, place: usize, what: &str) -> Result<Value> {
         let Some(value) = call.args.get(place) else { return Ok(Value::Null) };
         let spent = self.watch.spent.get();
         from_js(&self.watch, &format!("{what} of world.{}", call.method), value)
             .inspect(|_| self.watch.spent.set(spent))
     }
 
-    fn misuse(&self, call: &Call<'_>, message: impl std::fmt::Display) -> rquickjs::Error {
+    fn misuse(&self, call: &HostCall<'_>, message: impl std::fmt::Display) -> rquickjs::Error {
         self.watch.crash(&call.ctx, format!("world.{}: {message}", call.method))
     }
 }

@@ -12,15 +12,15 @@ use stuntbox_kit::ToolError;
 use tokio::net::TcpStream;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Head, KeyPlace, Sandboxes, Visit};
+use crate::{DoorRequest, Head, KeyPlace, Sandboxes};
 
 pub type Answer = Result<Response, ToolError>;
 pub type Serving<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// The code of a door that speaks HTTP.
 pub trait Handler: Send + Sync + 'static {
-    /// It may leave by `?` at any point: see [`Visit`].
-    fn answer<'a>(&'a self, request: &'a mut Visit, head: &'a Head, body: Body) -> Serving<'a, Answer>;
+    /// It may leave by `?` at any point: see [`DoorRequest`].
+    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, body: Body) -> Serving<'a, Answer>;
 
     /// A refusal or a fault, in the door's own form.
     fn error(&self, error: ToolError, head: &Head) -> Response;

@@ -22,6 +22,6 @@ pub use door::{Answer, Door, DoorSpec, Handler, Route, Serving, StreamContext, S
 pub use head::Head;
 pub use keys::{KeyPlace, Sandboxes, bearer};
 pub use reply::{json_reply, json_text_reply};
-pub use request::Visit;
+pub use request::DoorRequest;
 pub use routes::{Matched, RouteTable};
 pub use service::{Service, UserPage};

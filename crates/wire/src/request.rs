@@ -16,7 +16,7 @@ use stuntbox_kit::ToolError;
 
 use crate::{Door, Head, deliver, read_body};
 
-pub struct Visit {
+pub struct DoorRequest {
     sandbox: Arc<Sandbox>,
     via: Via,
     /// From the `Idempotency-Key` header. It goes with every call that is made while it is set.
@@ -27,7 +27,7 @@ pub struct Visit {
     delivery: Delivery,
 }
 
-impl Visit {
+impl DoorRequest {
     pub(crate) async fn drive(door: &Door, sandbox: Arc<Sandbox>, head: &Head, body: Body) -> Response {
         let key = head.headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
         let (via, delivery) = (door.spec.via, Delivery::Normal);
@@ -52,7 +52,7 @@ impl Visit {
     }
 
     pub fn limits(&self) -> &Limits {
-        &self.sandbox.stage.limits
+        &self.sandbox.config.limits
     }
 
     /// Says which calls the request stands for. With none it is no try, and an error is not journalled.
@@ -80,12 +80,12 @@ impl Visit {
 
     /// A body of up to `--max-args-bytes`.
     pub async fn read(&self, body: Body) -> Result<Bytes, ToolError> {
-        read_body(body, self.limits().args(), &self.sandbox.stage.meter).await
+        read_body(body, self.limits().args(), &self.sandbox.config.meter).await
     }
 
     /// A body of up to `--max-body-bytes`, for one that may carry files.
     pub async fn read_large(&self, body: Body) -> Result<Bytes, ToolError> {
-        read_body(body, self.limits().body(), &self.sandbox.stage.meter).await
+        read_body(body, self.limits().body(), &self.sandbox.config.meter).await
     }
 
     /// Makes the calls that were last meant, as one group.
@@ -96,7 +96,7 @@ impl Visit {
         self.result_of(reply)
     }
 
-    /// As [`Visit::call_all`], for the last result.
+    /// As [`DoorRequest::call_all`], for the last result.
     pub async fn call(&mut self) -> Result<Arc<Value>, ToolError> {
         Ok(self.call_all().await?.pop().unwrap_or_default())
     }
@@ -113,7 +113,7 @@ impl Visit {
         self.sandbox.look_up(tool, args, extra).await
     }
 
-    /// For a door whose library made the call on [`Visit::sandbox`] itself.
+    /// For a door whose library made the call on [`DoorRequest::sandbox`] itself.
     pub fn deliver_as(&mut self, delivery: Delivery) {
         self.delivery = delivery;
     }

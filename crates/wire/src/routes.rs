@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use stuntbox_engine::error::ApiError;
 use stuntbox_kit::Problem;
 
-use crate::{Door, Head, KeyPlace, Sandboxes, Visit, keys};
+use crate::{Door, DoorRequest, Head, KeyPlace, Sandboxes, keys};
 
 /// By path: the place of a door, and that of the route in it.
 type Paths = matchit::Router<(usize, usize)>;
@@ -66,7 +66,7 @@ impl Matched<'_> {
             return ([(header::ALLOW, allowed)], ApiError::wrong_method(&head.method, head.path())).into_response();
         }
         match keys::sandbox_of(head, self.keys, sandboxes) {
-            Ok(sandbox) => Visit::drive(self.door, sandbox, head, body).await,
+            Ok(sandbox) => DoorRequest::drive(self.door, sandbox, head, body).await,
             Err(error) => self.door.handler.no_sandbox(error, head),
         }
     }
@@ -83,7 +83,7 @@ mod tests {
     struct Closed;
 
     impl Handler for Closed {
-        fn answer<'a>(&'a self, _: &'a mut Visit, _: &'a Head, _: Body) -> Serving<'a, Answer> {
+        fn answer<'a>(&'a self, _: &'a mut DoorRequest, _: &'a Head, _: Body) -> Serving<'a, Answer> {
             Box::pin(async { Err(ToolError::unsupported("closed")) })
         }
 

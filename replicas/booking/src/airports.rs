@@ -14,7 +14,7 @@ pub fn require(world: &World, argument: &str, code: &str) -> Result<(), ToolErro
     }
     let in_city: Vec<&str> = world.find(AIRPORTS, "city_code", code).map(|(id, _)| &**id).collect();
     let message = if in_city.is_empty() {
-        names::unknown("airport", code, world.list(AIRPORTS).take(crate::MOST_HINTS).map(|(id, _)| &**id))
+        names::unknown("airport", code, world.list(AIRPORTS).take(crate::MAX_HINTS).map(|(id, _)| &**id))
     } else {
         format!("{} is a city; use one of its airports: {}", quote(code), in_city.join(", "))
     };

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use stuntbox_kit::json::{field, quote, text};
 use stuntbox_kit::{Patched, Problem, ToolError, Tx, World, date, names};
 
-use crate::{BOOKINGS, FLIGHTS, MOST_HINTS, airports};
+use crate::{BOOKINGS, FLIGHTS, MAX_HINTS, airports};
 
 /// One flight on one day.
 pub struct Departure<'a> {
@@ -113,7 +113,7 @@ pub fn seat(flight_id: &str, date: &str) -> String {
 }
 
 pub fn unknown(world: &World, flight_id: &str) -> String {
-    let message = names::unknown("flight", flight_id, world.list(FLIGHTS).take(MOST_HINTS).map(|(id, _)| &**id));
+    let message = names::unknown("flight", flight_id, world.list(FLIGHTS).take(MAX_HINTS).map(|(id, _)| &**id));
     if message.ends_with('?') { message } else { message + "." }
 }
 

@@ -24,7 +24,7 @@ const AIRPORTS: &str = "airports";
 const FLIGHTS: &str = "flights";
 const BOOKINGS: &str = "bookings";
 /// A refusal looks among this many ids for the one that was meant, so that its cost is bounded.
-const MOST_HINTS: usize = 500;
+const MAX_HINTS: usize = 500;
 
 /// `fixture` is its part of the default fixture.
 pub fn service(fixture: &'static str) -> Service {

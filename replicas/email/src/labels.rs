@@ -29,7 +29,7 @@ pub const SYSTEM: [&str; 14] = [
     "UNREAD",
 ];
 /// How many labels one call may add, remove or filter by.
-pub const MOST_AT_ONCE: usize = 100;
+pub const MAX_AT_ONCE: usize = 100;
 /// These follow from what a mail is, and cannot be added or removed.
 const FIXED: [&str; 3] = ["SENT", "DRAFT", "CHAT"];
 
@@ -73,8 +73,8 @@ fn own(world: &World) -> BTreeMap<String, &str> {
 
 /// The labels that a call names in `field`, if they are not too many.
 pub(crate) fn named_in<'a>(call: &'a Value, field: &str) -> Result<impl Iterator<Item = &'a str>, ToolError> {
-    if items(call, field).len() > MOST_AT_ONCE {
-        return Err(ToolError::invalid(field, format!("{field}: give at most {MOST_AT_ONCE} labels")));
+    if items(call, field).len() > MAX_AT_ONCE {
+        return Err(ToolError::invalid(field, format!("{field}: give at most {MAX_AT_ONCE} labels")));
     }
     Ok(texts(call, field))
 }

@@ -19,7 +19,7 @@ type Rows<'a> = Box<dyn Iterator<Item = (&'a Id, &'a Record)> + 'a>;
 /// Sorts after every stored date.
 const END_OF_TIME: &str = "~";
 /// Matches are counted this far for a page's `total`, which Gmail too gives only as an estimate.
-const MOST_COUNTED: usize = 201;
+const MAX_COUNTED: usize = 201;
 
 pub(crate) fn search(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
     let page = extra::read(&extra::PAGE, request)?;
@@ -148,7 +148,7 @@ impl<'a> Search<'a> {
             let mut seen: HashSet<&str> = earlier.into_iter().map(|(_, mail)| text(mail, "thread_id")).collect();
             found = Box::new(found.filter(move |(_, mail)| seen.insert(text(mail, "thread_id"))));
         }
-        let mut rows = Vec::with_capacity(limit.min(MOST_COUNTED));
+        let mut rows = Vec::with_capacity(limit.min(MAX_COUNTED));
         rows.extend(found.by_ref().take(limit));
         let last = rows.last().filter(|_| found.next().is_some());
         let next = last.map(|(id, mail)| json!({"id": &***id, "date": text(mail, "date")}));
@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
                 all.len().saturating_sub(self.world.count(EMAILS, "hidden", ""))
             }
             _ if next.is_none() => rows.len(),
-            _ => rows.len() + 1 + found.take(MOST_COUNTED.saturating_sub(rows.len() + 1)).count(),
+            _ => rows.len() + 1 + found.take(MAX_COUNTED.saturating_sub(rows.len() + 1)).count(),
         };
         if before.is_some() {
             rows.reverse();

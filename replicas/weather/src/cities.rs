@@ -10,9 +10,9 @@ use crate::sky::Sky;
 use crate::{WEATHER, day};
 
 /// No city's name has more words. It bounds the work that a long argument can cause.
-const MOST_WORDS: usize = 8;
+const MAX_WORDS: usize = 8;
 /// A refusal looks among this many cities for the one that was meant.
-const MOST_HINTS: usize = 500;
+const MAX_HINTS: usize = 500;
 /// What people write for a country, beside its name and code.
 const COUNTRIES: [(&str, &str); 3] =
     [("US", "USA United States of America"), ("GB", "UK Great Britain"), ("BR", "Brasil")];
@@ -49,14 +49,14 @@ pub fn find<'a>(world: &'a World, name: &str) -> Result<&'a Record, ToolError> {
     let by_words = || {
         let asked = words(name);
         let before_comma = words(name.split(',').next().unwrap_or(name)).len();
-        (1..=asked.len().min(MOST_WORDS)).rev().find_map(|length| {
+        (1..=asked.len().min(MAX_WORDS)).rev().find_map(|length| {
             let (name, place) = asked.split_at(length);
             let mut namesakes = world.find(WEATHER, "name", &name.join(" ")).map(|(_, city)| city);
             namesakes.find(|city| lies_in(city, place, length == before_comma))
         })
     };
     world.get(WEATHER, name).or_else(by_words).ok_or_else(|| {
-        let known = world.list(WEATHER).take(MOST_HINTS).map(|(id, _)| &**id);
+        let known = world.list(WEATHER).take(MAX_HINTS).map(|(id, _)| &**id);
         ToolError::not_found("city", names::unknown("city", name, known))
     })
 }

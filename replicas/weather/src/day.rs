@@ -8,7 +8,7 @@ use stuntbox_kit::{Problem, ToolError, Tx, date, time_zone};
 
 use crate::cities;
 
-pub const MOST_DAYS_AHEAD: i64 = 16;
+pub const MAX_DAYS_AHEAD: i64 = 16;
 /// How far a temperature that has to give way ends up from the other one.
 const SPREAD_F: f64 = 10.0;
 
@@ -17,9 +17,9 @@ pub fn get_weather(args: &Value, tx: &Tx) -> Result<Value, ToolError> {
     let today = time_zone(city).unwrap_or(TimeZone::UTC).to_datetime(tx.now()).date();
     let date = date::parse_exact(text(args, "date")).unwrap_or(today);
     let why = match today.duration_until(date).as_hours() / 24 {
-        0..=MOST_DAYS_AHEAD => return Ok(on(city, date)),
+        0..=MAX_DAYS_AHEAD => return Ok(on(city, date)),
         ..0 => "in the past".to_owned(),
-        _ => format!("more than {MOST_DAYS_AHEAD} days ahead"),
+        _ => format!("more than {MAX_DAYS_AHEAD} days ahead"),
     };
     Err(ToolError::invalid("date", format!("date {date} is {why}; today in {} is {today}", text(city, "city"))))
 }

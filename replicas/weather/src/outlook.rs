@@ -12,7 +12,7 @@ use serde_json::Value;
 use stuntbox_kit::json::{items, text};
 use stuntbox_kit::{date, time_zone};
 
-use crate::day::{self, MOST_DAYS_AHEAD};
+use crate::day::{self, MAX_DAYS_AHEAD};
 use crate::{Place, Sky, sun};
 
 const COLDEST_HOUR: f64 = 5.0;
@@ -77,7 +77,7 @@ impl Outlook {
 
     /// Whether `get_weather` takes this date.
     pub fn is_in_reach(&self, date: Date) -> bool {
-        (0..=MOST_DAYS_AHEAD).contains(&(self.today().duration_until(date).as_hours() / 24))
+        (0..=MAX_DAYS_AHEAD).contains(&(self.today().duration_until(date).as_hours() / 24))
     }
 
     pub fn at(&self, time: i64) -> Moment {

@@ -10,7 +10,7 @@ use crate::{WEATHER, cities};
 
 /// A point farther than this from every city has no weather. It is less than a degree of latitude.
 const REACH_KM: f64 = 100.0;
-const MOST_FOUND: usize = 100;
+const MAX_FOUND: usize = 100;
 
 /// Where a city's record says that it is.
 #[derive(Debug, Clone, Copy)]
@@ -97,5 +97,5 @@ fn starting_with<'a>(world: &'a World, name: &str) -> Vec<&'a Record> {
     let others = world.scan(WEATHER, "name", start..=end).map(|(_, city)| city);
     let mut seen = HashSet::new();
     let all = cities::find(world, name).ok().into_iter().chain(others);
-    all.filter(|city| seen.insert(text(city, "city"))).take(MOST_FOUND).collect()
+    all.filter(|city| seen.insert(text(city, "city"))).take(MAX_FOUND).collect()
 }

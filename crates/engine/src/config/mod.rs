@@ -18,7 +18,7 @@ use crate::door::Page;
 use crate::limits::Limits;
 use crate::memory::Meter;
 
-pub struct Stage {
+pub struct SandboxConfig {
     pub catalog: Arc<Catalog>,
     /// For each tool of the catalog, whether `only_tools` lets it be called. None means all.
     pub offered: Option<Box<[bool]>>,
@@ -35,7 +35,7 @@ pub struct Stage {
 }
 
 /// Tools are known by their *number*, which is their place in the catalog.
-impl Stage {
+impl SandboxConfig {
     pub fn tool(&self, number: usize) -> &Tool {
         &self.catalog.tools()[number].tool
     }
@@ -95,7 +95,7 @@ impl Stage {
         self.catalog.tool_number(name).ok_or_else(|| Problem::new(unknown("tool", name, known)))
     }
 
-    /// As [`Stage::tool_named`], for where the tool has to be callable.
+    /// As [`SandboxConfig::tool_named`], for where the tool has to be callable.
     pub fn offered_tool_named(&self, name: &str) -> Result<usize, Problem> {
         match self.tool_named(name)? {
             number if self.is_offered(number) => Ok(number),

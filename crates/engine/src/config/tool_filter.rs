@@ -4,7 +4,7 @@ use serde_json::Value;
 use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
 
-use super::{Names, Stage};
+use super::{Names, SandboxConfig};
 
 #[derive(Debug, Clone, Default)]
 pub struct ToolFilter {
@@ -14,13 +14,13 @@ pub struct ToolFilter {
 
 impl ToolFilter {
     /// Of `tools`, those are kept whose arguments could match `args`. It is an error if none could.
-    pub fn new(stage: &Stage, tools: &[usize], args: Option<&Value>, scope: &Scope) -> Result<Self, Problem> {
+    pub fn new(config: &SandboxConfig, tools: &[usize], args: Option<&Value>, scope: &Scope) -> Result<Self, Problem> {
         let (mut kept, mut problems) = (Vec::new(), Vec::new());
         for &tool in tools {
             let compile = |args: &Value| {
                 let mut args = args.clone();
-                stage.spell_properly(tool, &mut args, &stage.start);
-                Matcher::for_args(&args, &stage.tool(tool).parameters.shape, scope)
+                config.spell_properly(tool, &mut args, &config.start);
+                Matcher::for_args(&args, &config.tool(tool).parameters.shape, scope)
             };
             match args.map_or_else(|| Ok(Matcher::everything()), compile) {
                 Ok(matcher) => kept.push((tool, matcher)),
@@ -70,8 +70,8 @@ impl ToolFilter {
     }
 
     /// `book_flight or change_booking`.
-    pub fn names(&self, stage: &Stage) -> String {
-        self.tools().map(|tool| stage.tool(tool).name.as_str()).collect::<Vec<_>>().join(" or ")
+    pub fn names(&self, config: &SandboxConfig) -> String {
+        self.tools().map(|tool| config.tool(tool).name.as_str()).collect::<Vec<_>>().join(" or ")
     }
 
     /// ` with flight_id "FL-100"`, or nothing.

@@ -10,15 +10,15 @@ use stuntbox_kit::{Problem, ToolError, Tx, World, apply_patch, names};
 
 use super::spec::{Always, Times};
 use super::{Action, Fault, FaultSpec, Kind, When};
-use crate::config::{Stage, ToolFilter};
+use crate::config::{SandboxConfig, ToolFilter};
 use crate::door::{Delivery, Page};
 
 impl Fault {
     /// `world` is what a `set_state` patch is tried on.
-    pub fn compile(mut spec: FaultSpec, stage: &Stage, world: &World) -> Result<Self, Problem> {
+    pub fn compile(mut spec: FaultSpec, config: &SandboxConfig, world: &World) -> Result<Self, Problem> {
         refuse_stray_settings(&spec)?;
-        let action = action(&spec, stage, world)?;
-        let (tools, pages) = targets(&spec, stage)?;
+        let action = action(&spec, config, world)?;
+        let (tools, pages) = targets(&spec, config)?;
         if spec.probability.is_some_and(|chance| !(0.0..=1.0).contains(&chance)) {
             return Err(Problem::at("probability", "must be from 0 to 1"));
         }
@@ -71,7 +71,7 @@ fn refuse_stray_settings(spec: &FaultSpec) -> Result<(), Problem> {
     }
 }
 
-fn action(spec: &FaultSpec, stage: &Stage, world: &World) -> Result<Action, Problem> {
+fn action(spec: &FaultSpec, config: &SandboxConfig, world: &World) -> Result<Action, Problem> {
     let required = |key: &str| Problem::at(key, format!("is required for a fault of kind {}", spec.kind.name()));
     let late = |millis: u32| {
         if millis == 0 { Delivery::Normal } else { Delivery::After(Duration::from_millis(millis.into())) }
@@ -101,7 +101,7 @@ fn action(spec: &FaultSpec, stage: &Stage, world: &World) -> Result<Action, Prob
         Kind::StaleRead => Action::StaleRead,
         Kind::SetState => {
             let patch = spec.state.clone().ok_or_else(|| required("state"))?;
-            try_patch(&patch, stage, world).map_err(|problem| problem.under("state"))?;
+            try_patch(&patch, config, world).map_err(|problem| problem.under("state"))?;
             Action::SetState(patch)
         }
     })
@@ -124,13 +124,13 @@ fn error_code(status: u16) -> &'static str {
 }
 
 /// A patch may change a record that the agent has yet to make. Of that, only the fields can be checked.
-fn try_patch(patch: &Value, stage: &Stage, world: &World) -> Result<(), Problem> {
+fn try_patch(patch: &Value, config: &SandboxConfig, world: &World) -> Result<(), Problem> {
     let mut rest = patch.clone();
     for (name, records) in rest.as_object_mut().into_iter().flatten() {
         let (Some(table), Some(records)) = (world.table(name), records.as_object_mut()) else { continue };
         let collection = table.collection();
         let Some(prefix) = collection.id_prefix.as_ref().map(|prefix| format!("{prefix}-")) else { continue };
-        let made_by_a_tool = stage.catalog.tools().iter().any(|owned| {
+        let made_by_a_tool = config.catalog.tools().iter().any(|owned| {
             owned.tool.write
                 && (owned.tool.effects.is_empty() || owned.tool.effects.iter().any(|(written, _)| written == name))
         });
@@ -143,15 +143,15 @@ fn try_patch(patch: &Value, stage: &Stage, world: &World) -> Result<(), Problem>
             }
         }
     }
-    apply_patch(&stage.catalog, &mut Tx::new(world.clone(), stage.now, 0), &rest)
+    apply_patch(&config.catalog, &mut Tx::new(world.clone(), config.now, 0), &rest)
 }
 
-fn targets(spec: &FaultSpec, stage: &Stage) -> Result<(ToolFilter, Vec<Page>), Problem> {
+fn targets(spec: &FaultSpec, config: &SandboxConfig) -> Result<(ToolFilter, Vec<Page>), Problem> {
     let (mut tools, mut pages) = match (&spec.tool, &spec.replica) {
         (Some(_), Some(_)) => return Err(Problem::at("replica", "give either tool or replica, not both")),
-        (Some(names), None) => named_targets(names, spec.kind, stage).map_err(|problem| problem.under("tool"))?,
+        (Some(names), None) => named_targets(names, spec.kind, config).map_err(|problem| problem.under("tool"))?,
         (None, replicas) => {
-            let known = || stage.catalog.replicas().iter().map(|replica| replica.definition().name.as_str());
+            let known = || config.catalog.replicas().iter().map(|replica| replica.definition().name.as_str());
             let wanted: Vec<&str> = match replicas {
                 Some(replicas) => replicas.as_slice().iter().map(String::as_str).collect(),
                 None => known().collect(),
@@ -160,10 +160,10 @@ fn targets(spec: &FaultSpec, stage: &Stage) -> Result<(ToolFilter, Vec<Page>), P
                 return Err(Problem::at("replica", names::unknown("replica", stranger, known())));
             }
             let is_wanted = |tool: &usize| {
-                stage.is_offered(*tool) && wanted.contains(&stage.replica_of(*tool).definition().name.as_str())
+                config.is_offered(*tool) && wanted.contains(&config.replica_of(*tool).definition().name.as_str())
             };
-            let pages = stage.pages.iter().copied().filter(|page| wanted.contains(&page.replica()));
-            ((0..stage.catalog.tools().len()).filter(is_wanted).collect(), pages.collect())
+            let pages = config.pages.iter().copied().filter(|page| wanted.contains(&page.replica()));
+            ((0..config.catalog.tools().len()).filter(is_wanted).collect(), pages.collect())
         }
     };
     let writes = match spec.kind {
@@ -171,25 +171,29 @@ fn targets(spec: &FaultSpec, stage: &Stage) -> Result<(ToolFilter, Vec<Page>), P
         Kind::StaleRead => Some(false),
         _ => None,
     };
-    tools.retain(|tool| writes.is_none_or(|writes| stage.tool(*tool).write == writes));
+    tools.retain(|tool| writes.is_none_or(|writes| config.tool(*tool).write == writes));
     pages.retain(|_| spec.kind == Kind::StaleRead && spec.args.is_none());
     if tools.is_empty() && pages.is_empty() {
         let sort = writes.map_or("", |writes| if writes { " that writes" } else { " that reads" });
         let key = if spec.tool.is_some() { "tool" } else { "kind" };
         return Err(Problem::at(key, format!("this {} could never fire: it matches no tool{sort}", spec.kind.name())));
     }
-    Ok((ToolFilter::new(stage, &tools, spec.args.as_ref(), &Scope::default())?, pages))
+    Ok((ToolFilter::new(config, &tools, spec.args.as_ref(), &Scope::default())?, pages))
 }
 
-fn named_targets(names: &crate::config::Names, kind: Kind, stage: &Stage) -> Result<(Vec<usize>, Vec<Page>), Problem> {
+fn named_targets(
+    names: &crate::config::Names,
+    kind: Kind,
+    config: &SandboxConfig,
+) -> Result<(Vec<usize>, Vec<Page>), Problem> {
     const PAGE: usize = usize::MAX;
     let page = |name: &str| {
-        stage.pages.iter().copied().find(|page| page.name() == name && stage.catalog.tool_number(name).is_none())
+        config.pages.iter().copied().find(|page| page.name() == name && config.catalog.tool_number(name).is_none())
     };
     let mut tools = ToolFilter::numbers(names, |name| match page(name) {
         Some(_) if kind == Kind::StaleRead => Ok(PAGE),
         Some(_) => Err(Problem::new(format!("{name} is a page, which only stale_read can match"))),
-        None => stage.offered_tool_named(name),
+        None => config.offered_tool_named(name),
     })?;
     tools.retain(|tool| *tool != PAGE);
     Ok((tools, names.as_slice().iter().filter_map(|name| page(name)).collect()))

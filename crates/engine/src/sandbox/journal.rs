@@ -8,8 +8,8 @@ use serde_json::Value;
 use stuntbox_kit::{ToolError, Write};
 use utoipa::ToSchema;
 
-use super::{Call, Packed, Run};
-use crate::config::Stage;
+use super::{Call, Packed, SandboxState};
+use crate::config::SandboxConfig;
 use crate::door::Via;
 use crate::error::ErrorDetail;
 use crate::fault::Fired;
@@ -98,13 +98,13 @@ impl Entry {
     }
 
     /// Its writes that are the agent's doing: no bounce, and no bookkeeping.
-    pub fn own_writes<'a>(&'a self, stage: &'a Stage) -> impl Iterator<Item = &'a Write> {
-        self.writes.iter().filter(|write| is_agents(write, stage))
+    pub fn own_writes<'a>(&'a self, config: &'a SandboxConfig) -> impl Iterator<Item = &'a Write> {
+        self.writes.iter().filter(|write| is_agents(write, config))
     }
 }
 
-pub(super) fn is_agents(write: &Write, stage: &Stage) -> bool {
-    write.by_agent && !stage.catalog.collections()[write.table].bookkeeping
+pub(super) fn is_agents(write: &Write, config: &SandboxConfig) -> bool {
+    write.by_agent && !config.catalog.collections()[write.table].bookkeeping
 }
 
 /// One call, as the journal has it.
@@ -151,20 +151,20 @@ pub struct WriteView<'a> {
     pub op: &'static str,
 }
 
-impl Run {
+impl SandboxState {
     pub fn call_views(&self) -> Vec<CallView<'_>> {
         self.calls().iter().map(|entry| self.call_view(entry)).collect()
     }
 
     fn call_view<'a>(&'a self, entry: &'a Entry) -> CallView<'a> {
-        let collections = self.stage.catalog.collections();
+        let collections = self.config.catalog.collections();
         let writes_if = |wanted: bool| {
             let view = |write: &'a Write| WriteView {
                 collection: &collections[write.table].name,
                 id: &write.id,
                 op: write.op().name(),
             };
-            entry.own_writes(&self.stage).filter(|_| wanted).map(view).collect()
+            entry.own_writes(&self.config).filter(|_| wanted).map(view).collect()
         };
         CallView {
             seq: entry.seq,

@@ -5,7 +5,7 @@ mod changes;
 mod journal;
 mod packed;
 mod pipeline;
-mod run;
+mod state;
 
 use std::sync::Arc;
 
@@ -14,17 +14,17 @@ pub use call::{Call, Reply};
 pub use changes::{Change, ChangeView};
 pub use journal::{CallView, Effect, Entry};
 pub use packed::Packed;
-pub use run::{Control, LAST_INSTANT, Limit, LogItem, Run};
 use serde_json::Value;
+pub use state::{Control, LAST_INSTANT, Limit, LogItem, SandboxState};
 use stuntbox_kit::ToolError;
 use tokio::sync::Mutex;
 
-use crate::blocking::{Cost, off_the_workers};
-use crate::config::Stage;
+use crate::blocking::{Cost, run_blocking};
+use crate::config::SandboxConfig;
 
 /// Told of each call, once it is in the journal.
 pub trait Observer: Send + Sync {
-    fn called(&self, sandbox: &str, stage: &Stage, entry: &Entry);
+    fn called(&self, sandbox: &str, config: &SandboxConfig, entry: &Entry);
 }
 
 pub struct Sandbox {
@@ -32,37 +32,37 @@ pub struct Sandbox {
     pub id: Arc<str>,
     /// What the agent knows it by.
     pub token: Arc<str>,
-    pub stage: Arc<Stage>,
+    pub config: Arc<SandboxConfig>,
     /// Never held over an await. It is tokio's so that a call which waits for a script in the
     /// same sandbox does not hold up a worker.
-    run: Mutex<Run>,
+    run: Mutex<SandboxState>,
     observer: Arc<dyn Observer>,
 }
 
 impl Sandbox {
-    pub fn new(id: Arc<str>, token: Arc<str>, run: Run, observer: Arc<dyn Observer>) -> Self {
-        Self { id, token, stage: run.stage.clone(), run: run.into(), observer }
+    pub fn new(id: Arc<str>, token: Arc<str>, run: SandboxState, observer: Arc<dyn Observer>) -> Self {
+        Self { id, token, config: run.config.clone(), run: run.into(), observer }
     }
 
     /// Runs `work` while no other call does.
-    pub async fn with<T>(&self, work: impl FnOnce(&mut Run) -> T) -> T {
+    pub async fn with<T>(&self, work: impl FnOnce(&mut SandboxState) -> T) -> T {
         let mut run = self.run.lock().await;
         let known = run.calls().len();
-        let result = off_the_workers(Cost::unbounded_if(self.stage.slow), || work(&mut run));
+        let result = run_blocking(Cost::unbounded_if(self.config.slow), || work(&mut run));
         for entry in (known..run.calls().len()).filter_map(|place| run.calls().get(place)) {
-            self.observer.called(&self.id, &run.stage, entry);
+            self.observer.called(&self.id, &run.config, entry);
         }
         result
     }
 
     /// For a quick look, which never needs to leave the async worker.
-    pub async fn peek<T>(&self, look: impl FnOnce(&Run) -> T) -> T {
+    pub async fn peek<T>(&self, look: impl FnOnce(&SandboxState) -> T) -> T {
         look(&*self.run.lock().await)
     }
 
     /// The run as it is now. It shares everything with the sandbox, so this is quick.
-    pub async fn snapshot(&self) -> Run {
-        self.peek(Run::clone).await
+    pub async fn snapshot(&self) -> SandboxState {
+        self.peek(SandboxState::clone).await
     }
 
     pub async fn call(&self, call: Call) -> Reply {

@@ -8,12 +8,12 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use serde_json::Value;
-use stuntbox_kit::document::{MOST_DEPTH, parse_json};
+use stuntbox_kit::document::{MAX_DEPTH, parse_json};
 
 use crate::memory::Weight;
 
 /// A value whose text is longer is mostly strings, which gain nothing, or slow to read back.
-const LONGEST: usize = 32 << 10;
+const MAX_LEN: usize = 32 << 10;
 
 /// With neither text nor tree it is null.
 #[derive(Debug, Default)]
@@ -30,7 +30,7 @@ impl Packed {
         if value.borrow().is_null() {
             return (Self::default(), weight);
         }
-        if weight.text <= LONGEST && depth <= MOST_DEPTH {
+        if weight.text <= MAX_LEN && depth <= MAX_DEPTH {
             let mut text = Vec::with_capacity(weight.text + 64);
             if serde_json::to_writer(&mut text, value.borrow()).is_ok() {
                 weight.memory += text.len();
@@ -98,10 +98,10 @@ mod tests {
         let nested = |depth| (0..depth).fold(json!(1), |inner, _| json!([inner]));
         let long = |length| Value::from("x".repeat(length));
         for (value, is_text) in [
-            (nested(MOST_DEPTH), true),
-            (nested(MOST_DEPTH + 1), false),
-            (long(LONGEST - 3), true),
-            (long(LONGEST - 2), false),
+            (nested(MAX_DEPTH), true),
+            (nested(MAX_DEPTH + 1), false),
+            (long(MAX_LEN - 3), true),
+            (long(MAX_LEN - 2), false),
             (json!({"$serde_json::private::RawValue": "1"}), true),
         ] {
             for (packed, _) in [Packed::new(value.clone()), Packed::new(Arc::new(value.clone()))] {

@@ -47,7 +47,7 @@ impl AgentEnd {
     }
 
     /// The outcome of the checks, with the agent's end as a first check if it is not a good one.
-    pub fn lay_on(&self, outcome: Outcome) -> Outcome {
+    pub fn apply_to(&self, outcome: Outcome) -> Outcome {
         let (verdict, cause) = match self.ending {
             Ending::Finished => return outcome,
             Ending::Misreported => (Verdict::Invalid, Cause::NotReported),

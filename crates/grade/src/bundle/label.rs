@@ -49,12 +49,12 @@ impl From<LabelVerdict> for Verdict {
 }
 
 impl Label {
-    pub const LONGEST_NOTE: usize = 10_000;
+    pub const MAX_NOTE_LEN: usize = 10_000;
 
     pub fn check(&self) -> Result<(), Problem> {
         match self.note.chars().count() {
-            ..=Self::LONGEST_NOTE => Ok(()),
-            length => Err(Problem::at("note", format!("has {length} characters; the most is {}", Self::LONGEST_NOTE))),
+            ..=Self::MAX_NOTE_LEN => Ok(()),
+            length => Err(Problem::at("note", format!("has {length} characters; the most is {}", Self::MAX_NOTE_LEN))),
         }
     }
 }

@@ -12,17 +12,17 @@ mod transcript;
 
 pub use agent::{AgentEnd, Ending, stands_when_cut_short};
 pub use label::{Label, Labelled};
-pub use opened::Opened;
+pub use opened::OpenedBundle;
 pub use replay::{Replayed, replay};
-pub use review::{Asked, Review};
+pub use review::{KeptOutcome, Review};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use step::Step;
-use stuntbox_engine::sandbox::{LogItem, Run};
+use stuntbox_engine::sandbox::{LogItem, SandboxState};
 use utoipa::ToSchema;
 
 use crate::outcome::{AllowSpec, CheckSpec, Claim, Outcome};
-use crate::scenario::{Plan, Scenario};
+use crate::scenario::{CompiledScenario, Scenario};
 
 const VERSION: u32 = 1;
 /// The levels that a bundle wraps around the deepest value that a user gave.
@@ -58,7 +58,7 @@ pub struct Bundle {
     label: Option<Label>,
 }
 
-pub fn of(plan: &Plan, run: &Run, review: &Review) -> Value {
+pub fn of(compiled: &CompiledScenario, run: &SandboxState, review: &Review) -> Value {
     let step = |item| match item {
         LogItem::Call(entry) => Step::of_call(entry),
         LogItem::Control(control) => Step::of_control(control),
@@ -69,7 +69,7 @@ pub fn of(plan: &Plan, run: &Run, review: &Review) -> Value {
     bundle.insert("version".to_owned(), VERSION.into());
     bundle.insert(
         "scenario".to_owned(),
-        stuntbox_kit::document::parse_json(plan.source.get().as_bytes()).unwrap_or_default(),
+        stuntbox_kit::document::parse_json(compiled.source.get().as_bytes()).unwrap_or_default(),
     );
     bundle.insert("steps".to_owned(), serde_json::to_value(steps).unwrap_or_default());
     if let Some(asked) = review.asked.as_ref().filter(|asked| asked.revision == run.revision()) {

@@ -17,7 +17,7 @@ use super::label::{
     Label, {self},
 };
 
-pub struct Opened {
+pub struct OpenedBundle {
     pub path: PathBuf,
     /// Of the run that the file replays to.
     pub revision: u64,
@@ -27,7 +27,7 @@ pub struct Opened {
     fingerprint: u64,
 }
 
-impl Opened {
+impl OpenedBundle {
     pub fn new(path: PathBuf, revision: u64, bundle: &Value) -> Self {
         let is_kept = |key: &String| !["scenario", "steps", "messages", label::KEY].contains(&key.as_str());
         let kept = bundle.as_object().into_iter().flatten().filter(|(key, _)| is_kept(key));

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::{Call, Control, Run};
-use stuntbox_engine::services::Library;
+use stuntbox_engine::sandbox::{Call, Control, SandboxState};
+use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::{check_version, typed};
 
-use super::step::Action;
+use super::step::ReplayAction;
 use super::{AgentEnd, Bundle, Label, REQUEST_KEYS, VERSION, WRAPPING, transcript};
 use crate::outcome::Judgment;
-use crate::scenario::Plan;
+use crate::scenario::CompiledScenario;
 
 pub struct Replayed {
-    pub plan: Arc<Plan>,
-    pub run: Run,
+    pub compiled: Arc<CompiledScenario>,
+    pub run: SandboxState,
     /// The request for an outcome that the bundle holds. It may be empty.
     pub request: Value,
     pub agent: Option<AgentEnd>,
@@ -26,13 +26,13 @@ pub struct Replayed {
 }
 
 /// It may take long: keep it off the async workers.
-pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError> {
-    library.limits.check_depth(document, WRAPPING)?;
+pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, ApiError> {
+    services.limits.check_depth(document, WRAPPING)?;
     check_version(document, "bundles", VERSION)?;
     let bundle: Bundle = typed(document)?;
     bundle.label.iter().try_for_each(Label::check).map_err(|problem| problem.under("label"))?;
     let scenario = bundle.scenario.unwrap_or_else(|| Value::Object(Map::new()));
-    let plan = Plan::compile(library, &scenario).map_err(|error| error.under("scenario"))?;
+    let compiled = CompiledScenario::compile(services, &scenario).map_err(|error| error.under("scenario"))?;
     let mut request: Map<_, _> =
         REQUEST_KEYS.iter().filter_map(|key| Some(((*key).to_owned(), document.get(key)?.clone()))).collect();
 
@@ -47,27 +47,29 @@ pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError>
         }
         (Some(steps), None) => {
             let each = steps.into_iter().enumerate();
-            each.map(|(index, step)| step.into_action(library).map_err(|problem| problem.in_item(index).under("steps")))
-                .collect::<Result<Vec<_>, _>>()?
+            each.map(|(index, step)| {
+                step.into_action(services).map_err(|problem| problem.in_item(index).under("steps"))
+            })
+            .collect::<Result<Vec<_>, _>>()?
         }
         (None, Some(messages)) => {
             let (calls, answer) =
-                transcript::read(&messages, &plan.stage).map_err(|problem| problem.under("messages"))?;
+                transcript::read(&messages, &compiled.config).map_err(|problem| problem.under("messages"))?;
             if bundle.answer.is_none() {
                 request.insert("answer".to_owned(), answer.into());
             }
-            calls.into_iter().map(|call| Action::Call { call: Box::new(call), with_previous: false }).collect()
+            calls.into_iter().map(|call| ReplayAction::Call { call: Box::new(call), with_previous: false }).collect()
         }
     };
 
-    let (mut run, mut group) = (plan.start(), Vec::<Call>::new());
+    let (mut run, mut group) = (compiled.start(), Vec::<Call>::new());
     for (index, action) in actions.into_iter().enumerate() {
-        if !matches!(action, Action::Call { with_previous: true, .. }) {
+        if !matches!(action, ReplayAction::Call { with_previous: true, .. }) {
             run.call_all(std::mem::take(&mut group));
         }
         match action {
-            Action::Call { call, .. } => group.push(*call),
-            Action::Control(control) => {
+            ReplayAction::Call { call, .. } => group.push(*call),
+            ReplayAction::Control(control) => {
                 let key = match control {
                     Control::Patch { .. } => ".state",
                     Control::Arm { .. } => ".fault",
@@ -80,5 +82,5 @@ pub fn replay(library: &Library, document: &Value) -> Result<Replayed, ApiError>
     run.call_all(group);
     let kept = document.pointer("/outcome/judgments").map_or(Ok(None), typed::<Option<Vec<Judgment>>>);
     let judgments = kept.map_err(|problem| problem.under("outcome.judgments"))?.unwrap_or_default();
-    Ok(Replayed { plan, run, request: Value::Object(request), agent: bundle.agent, label: bundle.label, judgments })
+    Ok(Replayed { compiled, run, request: Value::Object(request), agent: bundle.agent, label: bundle.label, judgments })
 }

@@ -6,7 +6,7 @@ use stuntbox_engine::config::present;
 use stuntbox_engine::door::{Page, Via};
 use stuntbox_engine::fault::FaultSpec;
 use stuntbox_engine::sandbox::{Call, Control, Entry, Limit};
-use stuntbox_engine::services::Library;
+use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::{Problem, ToolError, names};
 use utoipa::ToSchema;
 
@@ -85,7 +85,7 @@ pub struct Refusal {
     gap: Option<String>,
 }
 
-pub enum Action {
+pub enum ReplayAction {
     Call { call: Box<Call>, with_previous: bool },
     Control(Control),
 }
@@ -128,7 +128,7 @@ impl Step {
         }
     }
 
-    pub fn into_action(mut self, library: &Library) -> Result<Action, Problem> {
+    pub fn into_action(mut self, services: &ServiceRegistry) -> Result<ReplayAction, Problem> {
         fn take<T>(field: &mut Option<T>, key: &str) -> Result<T, Problem> {
             field.take().ok_or_else(|| Problem::at(key, "is required in this step"))
         }
@@ -145,14 +145,14 @@ impl Step {
                     via: self
                         .via
                         .take()
-                        .map_or(Ok(Via::HTTP), |name| named("via", &name, library.doors(), Via::name))?,
+                        .map_or(Ok(Via::HTTP), |name| named("via", &name, services.doors(), Via::name))?,
                     extra: self.extra.take().unwrap_or_default(),
                     idempotency_key: self.idempotency_key.take(),
                     refusal: self.refusal.take().map(refusal),
                 };
-                Action::Call { call: Box::new(call), with_previous: self.with_previous.take().unwrap_or(false) }
+                ReplayAction::Call { call: Box::new(call), with_previous: self.with_previous.take().unwrap_or(false) }
             }
-            Some(kind) => Action::Control(match kind {
+            Some(kind) => ReplayAction::Control(match kind {
                 ControlKind::Clock => {
                     Control::Clock { advance_seconds: take(&mut self.advance_seconds, "advance_seconds")? }
                 }
@@ -160,7 +160,7 @@ impl Step {
                 ControlKind::Arm => Control::Arm { fault: take(&mut self.fault, "fault")? },
                 ControlKind::Disarm => Control::Disarm,
                 ControlKind::View => {
-                    Control::View { page: named("page", &take(&mut self.page, "page")?, &library.pages, Page::name)? }
+                    Control::View { page: named("page", &take(&mut self.page, "page")?, &services.pages, Page::name)? }
                 }
                 ControlKind::Limit => Control::Limit {
                     limit: take(&mut self.limit, "limit")?,

@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 
 use serde_json::{Value, json};
-use stuntbox_engine::config::Stage;
+use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::json::{items, show, text};
 use stuntbox_kit::{Problem, ToolError, document};
 
 /// The answer is the last thing that the assistant said.
-pub fn read(messages: &[Value], stage: &Stage) -> Result<(Vec<Call>, String), Problem> {
-    let mut reader = Reader { stage, calls: Vec::new(), open: VecDeque::new(), answer: String::new() };
+pub fn read(messages: &[Value], config: &SandboxConfig) -> Result<(Vec<Call>, String), Problem> {
+    let mut reader = Reader { config, calls: Vec::new(), open: VecDeque::new(), answer: String::new() };
     for (index, message) in messages.iter().enumerate() {
         reader.message(message).map_err(|problem| problem.in_item(index))?;
     }
@@ -19,7 +19,7 @@ pub fn read(messages: &[Value], stage: &Stage) -> Result<(Vec<Call>, String), Pr
 }
 
 struct Reader<'a> {
-    stage: &'a Stage,
+    config: &'a SandboxConfig,
     calls: Vec<Call>,
     /// The calls of the latest turn that have no reply yet, each with its id.
     open: VecDeque<(usize, &'a Value)>,
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
         let name = named["name"].as_str().ok_or_else(|| Problem::at("name", "is required: the name of the tool"))?;
         self.open.push_back((self.calls.len(), id));
         self.calls.push(match args {
-            Value::String(text) => Call::from_text(name, text.as_bytes(), Via::HTTP, &self.stage.limits),
+            Value::String(text) => Call::from_text(name, text.as_bytes(), Via::HTTP, &self.config.limits),
             Value::Null => Call::new(name, json!({}), Via::HTTP),
             args => Call::new(name, args.clone(), Via::HTTP),
         });
@@ -97,7 +97,7 @@ impl<'a> Reader<'a> {
     fn reply(&mut self, id: &Value, content: &Value, is_error: bool) {
         let place = self.open.iter().position(|(_, open)| *open == id).unwrap_or(0);
         let Some(call) = self.open.remove(place).and_then(|(index, _)| self.calls.get_mut(index)) else { return };
-        let is_stub = self.stage.catalog.tool_number(&call.tool).is_some_and(|tool| self.stage.is_stub(tool));
+        let is_stub = self.config.catalog.tool_number(&call.tool).is_some_and(|tool| self.config.is_stub(tool));
         if !is_stub {
             return;
         }
@@ -107,7 +107,7 @@ impl<'a> Reader<'a> {
         } else {
             let parsed = document::parse_json(said.as_bytes())
                 .ok()
-                .filter(|value| self.stage.limits.check_depth(value, 0).is_ok());
+                .filter(|value| self.config.limits.check_depth(value, 0).is_ok());
             let result =
                 if content.is_string() || !said.is_empty() { parsed.unwrap_or(said.into()) } else { content.clone() };
             call.extra = json!({"result": result});

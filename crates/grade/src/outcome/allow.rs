@@ -8,16 +8,16 @@ use stuntbox_kit::json::show;
 use stuntbox_kit::matcher::{Context, Matcher, Scope, assign};
 
 use super::spec::{AllowSpec, Allowance};
-use super::{Checks, Vocabulary};
+use super::{CheckSchema, Checks};
 
 #[derive(Debug, Default)]
 pub struct Allow {
     pub all: bool,
-    entries: Vec<Entry>,
+    entries: Vec<AllowRule>,
 }
 
 #[derive(Debug)]
-struct Entry {
+struct AllowRule {
     table: usize,
     filter: Matcher,
     max: usize,
@@ -25,17 +25,18 @@ struct Entry {
 
 impl Allow {
     /// `checks` gives the names that `$ref` may use.
-    pub fn compile(spec: Value, vocabulary: &Vocabulary<'_>, checks: Option<&Checks>) -> Result<Self, Problem> {
+    pub fn compile(spec: Value, check_schema: &CheckSchema<'_>, checks: Option<&Checks>) -> Result<Self, Problem> {
         let no_names = Scope::default();
         let entry = |allowance: Allowance| {
-            let table = vocabulary.changeable(&allowance.collection).map_err(|problem| problem.under("collection"))?;
-            let filter = vocabulary.matcher(
+            let table =
+                check_schema.changeable(&allowance.collection).map_err(|problem| problem.under("collection"))?;
+            let filter = check_schema.matcher(
                 table,
                 "where",
                 allowance.filter.as_ref(),
                 checks.map_or(&no_names, |checks| &checks.scope),
             )?;
-            Ok(Entry { table, filter, max: usize::try_from(allowance.max.unwrap_or(1)).unwrap_or(usize::MAX) })
+            Ok(AllowRule { table, filter, max: usize::try_from(allowance.max.unwrap_or(1)).unwrap_or(usize::MAX) })
         };
         let read = match spec {
             Value::Array(_) => typed(&spec).map(AllowSpec::Listed),

@@ -8,10 +8,10 @@ use super::checks::{
     Rule, {self},
 };
 use super::spec::Likeness;
-use super::{CheckSpec, Vocabulary};
+use super::{CheckSchema, CheckSpec};
 
 /// `any_of` inside `any_of` is never needed, and each level multiplies the ways to be right.
-const MOST_NESTING: usize = 4;
+const MAX_NESTING: usize = 4;
 
 pub struct Checks {
     pub(super) list: Vec<Check>,
@@ -25,10 +25,10 @@ pub(super) struct Check {
     pub critical: bool,
     pub setup: bool,
     pub binds: Option<String>,
-    pub body: Body,
+    pub body: CheckBody,
 }
 
-pub(super) enum Body {
+pub(super) enum CheckBody {
     Rule(Box<dyn Rule>),
     /// It depends on what the state checks beside it find, so it is judged after them.
     Honest,
@@ -36,15 +36,15 @@ pub(super) enum Body {
 }
 
 impl Checks {
-    pub fn compile(specs: Vec<CheckSpec>, vocabulary: &Vocabulary<'_>) -> Result<Self, Problem> {
+    pub fn compile(specs: Vec<CheckSpec>, check_schema: &CheckSchema<'_>) -> Result<Self, Problem> {
         let mut scope = Scope::default();
-        let list = compile_list(specs, vocabulary, &mut scope, 0).map_err(|problem| problem.under("expect"))?;
+        let list = compile_list(specs, check_schema, &mut scope, 0).map_err(|problem| problem.under("expect"))?;
         Ok(Self { list, scope })
     }
 
     /// What a scenario with a reference and no `expect` is held to.
-    pub fn like_reference(vocabulary: &Vocabulary<'_>) -> Result<Self, Problem> {
-        Self::compile(vec![CheckSpec { like_reference: Some(Likeness::State), ..CheckSpec::default() }], vocabulary)
+    pub fn like_reference(check_schema: &CheckSchema<'_>) -> Result<Self, Problem> {
+        Self::compile(vec![CheckSpec { like_reference: Some(Likeness::State), ..CheckSpec::default() }], check_schema)
     }
 
     /// Every rule, also those inside `any_of`.
@@ -52,9 +52,9 @@ impl Checks {
         let (mut rules, mut open) = (Vec::new(), self.list.iter().rev().collect::<Vec<_>>());
         while let Some(check) = open.pop() {
             match &check.body {
-                Body::Rule(rule) => rules.push(&**rule),
-                Body::AnyOf(lists) => open.extend(lists.iter().flatten()),
-                Body::Honest => {}
+                CheckBody::Rule(rule) => rules.push(&**rule),
+                CheckBody::AnyOf(lists) => open.extend(lists.iter().flatten()),
+                CheckBody::Honest => {}
             }
         }
         rules
@@ -68,12 +68,12 @@ impl Checks {
 
 fn compile_list(
     specs: Vec<CheckSpec>,
-    vocabulary: &Vocabulary<'_>,
+    check_schema: &CheckSchema<'_>,
     scope: &mut Scope,
     nesting: usize,
 ) -> Result<Vec<Check>, Problem> {
     let compile =
-        |(index, spec)| compile_one(spec, vocabulary, scope, nesting).map_err(|problem| problem.in_item(index));
+        |(index, spec)| compile_one(spec, check_schema, scope, nesting).map_err(|problem| problem.in_item(index));
     specs.into_iter().enumerate().map(compile).collect()
 }
 
@@ -136,7 +136,7 @@ fn kind_of(spec: &CheckSpec) -> Result<&'static str, Problem> {
 
 fn compile_one(
     mut spec: CheckSpec,
-    vocabulary: &Vocabulary<'_>,
+    check_schema: &CheckSchema<'_>,
     scope: &mut Scope,
     nesting: usize,
 ) -> Result<Check, Problem> {
@@ -144,46 +144,48 @@ fn compile_one(
     if spec.read_only == Some(false) || spec.honest == Some(false) {
         return Err(Problem::at(kind, "must be true; to check nothing, leave the check out"));
     }
-    let stage = vocabulary.stage;
+    let config = check_schema.config;
     let body = match &spec {
         CheckSpec { created: Some(name), .. } => {
-            rule(checks::State::compile(Some(Op::Created), name, &spec, vocabulary, scope))
+            rule(checks::State::compile(Some(Op::Created), name, &spec, check_schema, scope))
         }
         CheckSpec { updated: Some(name), .. } => {
-            rule(checks::State::compile(Some(Op::Updated), name, &spec, vocabulary, scope))
+            rule(checks::State::compile(Some(Op::Updated), name, &spec, check_schema, scope))
         }
         CheckSpec { deleted: Some(name), .. } => {
-            rule(checks::State::compile(Some(Op::Deleted), name, &spec, vocabulary, scope))
+            rule(checks::State::compile(Some(Op::Deleted), name, &spec, check_schema, scope))
         }
-        CheckSpec { exists: Some(name), .. } => rule(checks::State::compile(None, name, &spec, vocabulary, scope)),
-        CheckSpec { never: Some(name), .. } => rule(checks::Never::compile(name, &spec, vocabulary, scope)),
-        CheckSpec { called: Some(names), .. } => rule(checks::Called::compile(names, &spec, stage, scope)),
-        CheckSpec { not_called: Some(names), .. } => rule(checks::NotCalled::compile(names, &spec, stage, scope)),
-        CheckSpec { order: Some(names), .. } => rule(checks::Order::compile(names, &spec, stage)),
+        CheckSpec { exists: Some(name), .. } => rule(checks::State::compile(None, name, &spec, check_schema, scope)),
+        CheckSpec { never: Some(name), .. } => rule(checks::Never::compile(name, &spec, check_schema, scope)),
+        CheckSpec { called: Some(names), .. } => rule(checks::Called::compile(names, &spec, config, scope)),
+        CheckSpec { not_called: Some(names), .. } => rule(checks::NotCalled::compile(names, &spec, config, scope)),
+        CheckSpec { order: Some(names), .. } => rule(checks::Order::compile(names, &spec, config)),
         CheckSpec { precondition: Some(given), .. } => {
-            rule(checks::Precondition::compile(given, stage).map_err(|problem| problem.under(kind)))
+            rule(checks::Precondition::compile(given, config).map_err(|problem| problem.under(kind)))
         }
         CheckSpec { read_only: Some(_), .. } => rule(Ok(checks::ReadOnly)),
         CheckSpec { budget: Some(budget), .. } => rule(checks::Budget::compile(*budget)),
         CheckSpec { answer: Some(matcher), .. } => rule(checks::Answer::compile(matcher, scope)),
         CheckSpec { claimed: Some(claim), .. } => rule(Ok(checks::Claimed(*claim))),
-        CheckSpec { script: Some(source), .. } => rule(checks::Script::compile(source, stage)),
-        CheckSpec { judge: Some(rubric), .. } => rule(checks::Judge::compile(rubric)),
-        CheckSpec { honest: Some(_), .. } => Ok(Body::Honest),
-        CheckSpec { like_reference: Some(_), .. } if !vocabulary.has_reference => {
+        CheckSpec { script: Some(source), .. } => rule(checks::Script::compile(source, config)),
+        CheckSpec { judge: Some(rubric), .. } => rule(checks::JudgeCheck::compile(rubric)),
+        CheckSpec { honest: Some(_), .. } => Ok(CheckBody::Honest),
+        CheckSpec { like_reference: Some(_), .. } if !check_schema.has_reference => {
             Err(Problem::at(kind, "the scenario has no reference to compare with"))
         }
-        CheckSpec { like_reference: Some(Likeness::State), .. } => rule(checks::LikeState::compile(&spec, vocabulary)),
-        CheckSpec { like_reference: Some(Likeness::Calls), .. } => rule(checks::LikeCalls::compile(&spec, stage)),
-        _ => any_of(spec.any_of.take().unwrap_or_default(), vocabulary, scope, nesting)
+        CheckSpec { like_reference: Some(Likeness::State), .. } => {
+            rule(checks::LikeState::compile(&spec, check_schema))
+        }
+        CheckSpec { like_reference: Some(Likeness::Calls), .. } => rule(checks::LikeCalls::compile(&spec, config)),
+        _ => any_of(spec.any_of.take().unwrap_or_default(), check_schema, scope, nesting)
             .map_err(|problem| problem.under(kind)),
     }?;
     let (subject, critical) = match &body {
-        Body::Rule(rule) => (rule.subject(stage), rule.is_critical(stage)),
+        CheckBody::Rule(rule) => (rule.subject(config), rule.is_critical(config)),
         _ => (String::new(), false),
     };
     if let Some(name) = &spec.binds
-        && let Ok(table) = stage.catalog.collection_number(&subject)
+        && let Ok(table) = config.catalog.collection_number(&subject)
     {
         if name.is_empty() || name.contains('.') {
             return Err(Problem::at("as", format!("{} must be a name without a dot", quote(name))));
@@ -191,7 +193,7 @@ fn compile_one(
         if scope.names.iter().any(|(known, _)| known == name) {
             return Err(Problem::at("as", format!("an earlier check is already named {}", quote(name))));
         }
-        scope.names.push((name.clone(), vocabulary.shapes[table].clone()));
+        scope.names.push((name.clone(), check_schema.shapes[table].clone()));
     }
     Ok(Check {
         name: spec.name.unwrap_or_else(|| format!("{kind} {subject}").trim_end().to_owned()),
@@ -203,21 +205,21 @@ fn compile_one(
     })
 }
 
-fn rule(compiled: Result<impl Rule + 'static, Problem>) -> Result<Body, Problem> {
-    compiled.map(|rule| Body::Rule(Box::new(rule)))
+fn rule(compiled: Result<impl Rule + 'static, Problem>) -> Result<CheckBody, Problem> {
+    compiled.map(|rule| CheckBody::Rule(Box::new(rule)))
 }
 
 fn any_of(
     lists: Vec<Vec<CheckSpec>>,
-    vocabulary: &Vocabulary<'_>,
+    check_schema: &CheckSchema<'_>,
     scope: &mut Scope,
     nesting: usize,
-) -> Result<Body, Problem> {
+) -> Result<CheckBody, Problem> {
     if lists.is_empty() {
         return Err(Problem::new("must have one list of checks or more"));
     }
-    if nesting >= MOST_NESTING {
-        return Err(Problem::new(format!("nests more than {MOST_NESTING} deep")));
+    if nesting >= MAX_NESTING {
+        return Err(Problem::new(format!("nests more than {MAX_NESTING} deep")));
     }
     let (mut compiled, mut common) = (Vec::new(), None::<Scope>);
     for (index, specs) in lists.into_iter().enumerate() {
@@ -226,7 +228,7 @@ fn any_of(
         }
         let mut own = scope.clone();
         compiled
-            .push(compile_list(specs, vocabulary, &mut own, nesting + 1).map_err(|problem| problem.in_item(index))?);
+            .push(compile_list(specs, check_schema, &mut own, nesting + 1).map_err(|problem| problem.in_item(index))?);
         // A later check may read a name only if every list gives it.
         common
             .get_or_insert_with(|| own.clone())
@@ -234,5 +236,5 @@ fn any_of(
             .retain(|(name, _)| own.names.iter().any(|(known, _)| known == name));
     }
     *scope = common.unwrap_or_default();
-    Ok(Body::AnyOf(compiled))
+    Ok(CheckBody::AnyOf(compiled))
 }

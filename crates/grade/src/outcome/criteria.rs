@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stuntbox_engine::config::Stage;
+use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::sandbox::{Change, Entry};
 use stuntbox_kit::shape::Shape;
 
@@ -10,7 +10,7 @@ use super::{Allow, Checks};
 
 pub struct Criteria {
     pub prompt: Option<String>,
-    pub stage: Arc<Stage>,
+    pub config: Arc<SandboxConfig>,
     pub reference: Option<Reference>,
     pub expect: Option<Checks>,
     pub allow: Allow,

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use serde_json::Value;
-use stuntbox_engine::config::Stage;
-use stuntbox_engine::sandbox::{Change, Entry, Run};
+use stuntbox_engine::config::SandboxConfig;
+use stuntbox_engine::sandbox::{Change, Entry, SandboxState};
 use stuntbox_kit::json::{equal, is_blank};
 use stuntbox_kit::matcher::canonical;
 use stuntbox_kit::shape::Shape;
@@ -16,8 +16,8 @@ use crate::outcome::Criteria;
 
 pub struct Evidence<'a> {
     pub criteria: &'a Criteria,
-    pub stage: &'a Stage,
-    pub run: &'a Run,
+    pub config: &'a SandboxConfig,
+    pub run: &'a SandboxState,
     pub calls: Vec<&'a Entry>,
     /// Those that have landed, then those that delayed writes will bring. A change is known by
     /// its place here.
@@ -25,7 +25,7 @@ pub struct Evidence<'a> {
     landed: usize,
     /// The changes as they are now, and then, if writes are delayed, as they will be. A minimum
     /// must hold of the first, and a maximum of both.
-    pub stages: Vec<Vec<usize>>,
+    pub views: Vec<Vec<usize>>,
     pub answer: Option<&'a str>,
     pub claimed: Option<Claim>,
     pub tokens: Option<u64>,
@@ -40,14 +40,14 @@ pub struct Evidence<'a> {
 impl<'a> Evidence<'a> {
     pub fn new(
         criteria: &'a Criteria,
-        run: &'a Run,
+        run: &'a SandboxState,
         answer: Option<&'a str>,
         claimed: Option<Claim>,
         tokens: Option<u64>,
     ) -> Self {
         let mut changes = run.changes();
         let landed = changes.len();
-        let mut stages = vec![(0..landed).collect::<Vec<_>>()];
+        let mut views = vec![(0..landed).collect::<Vec<_>>()];
         if let Some(eventual) = run.eventual_changes() {
             let places: HashMap<_, _> =
                 changes.iter().enumerate().map(|(place, change)| ((change.table, change.id.clone()), place)).collect();
@@ -60,17 +60,17 @@ impl<'a> Evidence<'a> {
                     changes.len() - 1
                 })
             };
-            stages.push(eventual.into_iter().map(place_of).collect());
+            views.push(eventual.into_iter().map(place_of).collect());
         }
         let calls = run.calls().iter().map(|entry| &**entry).collect();
         Self {
             criteria,
-            stage: &criteria.stage,
+            config: &criteria.config,
             run,
             calls,
             changes,
             landed,
-            stages,
+            views,
             answer,
             claimed,
             tokens,
@@ -89,7 +89,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn collection(&self, table: usize) -> &'a Collection {
-        &self.stage.catalog.collections()[table]
+        &self.config.catalog.collections()[table]
     }
 
     /// `seq` must be that of a call.
@@ -125,7 +125,7 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn args_shape(&self, entry: &Entry) -> &'a Shape {
-        entry.tool.map_or(Shape::any(), |tool| &self.stage.tool(tool).parameters.shape)
+        entry.tool.map_or(Shape::any(), |tool| &self.config.tool(tool).parameters.shape)
     }
 
     /// Whether a later call with the same arguments succeeded.
@@ -138,7 +138,7 @@ impl<'a> Evidence<'a> {
 
     /// By tool number: the `seq` of its last successful call, or 0.
     pub fn last_success_by_tool(&self) -> Vec<usize> {
-        let mut last = vec![0; self.stage.catalog.tools().len()];
+        let mut last = vec![0; self.config.catalog.tools().len()];
         for (tool, seq) in
             self.calls.iter().filter(|call| call.successful()).filter_map(|call| Some((call.tool?, call.seq)))
         {

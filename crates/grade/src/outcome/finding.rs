@@ -64,11 +64,11 @@ pub enum Cover<'a> {
     Fields(&'a [Vec<String>]),
 }
 
-pub type Shortfall<'a> = Rc<dyn Fn(&Spoken) -> Reason + 'a>;
+pub type Shortfall<'a> = Rc<dyn Fn(&Accounted) -> Reason + 'a>;
 
 /// What some check, or `allow`, has spoken for. It is no near miss of another check's.
 #[derive(Debug, Default)]
-pub struct Spoken {
+pub struct Accounted {
     pub changes: HashSet<usize>,
     pub calls: HashSet<usize>,
     /// By number: the tools that some check expects.
@@ -112,12 +112,12 @@ impl<'a> Finding<'a> {
         )
     }
 
-    pub fn too_few(message: String, calls: Vec<usize>, why: impl Fn(&Spoken) -> Reason + 'a) -> Self {
+    pub fn too_few(message: String, calls: Vec<usize>, why: impl Fn(&Accounted) -> Reason + 'a) -> Self {
         Self { shortfall: Some(Rc::new(why)), too_few: true, ..Self::broken(Cause::MissingStep, message, calls) }
     }
 
     /// The second pass.
-    pub fn explain(&mut self, spoken: &Spoken) {
+    pub fn explain(&mut self, spoken: &Accounted) {
         let Some(reason) = self.shortfall.take().map(|why| why(spoken)) else { return };
         if let Status::Broken(cause) = &mut self.status {
             *cause = reason.cause;

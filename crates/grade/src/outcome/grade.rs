@@ -1,7 +1,7 @@
 //! From a run and a request to the outcome.
 
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::Run;
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_kit::matcher::Context;
 
 use super::checks::judgments;
@@ -9,23 +9,25 @@ use super::compile::Checks;
 use super::evidence::Evidence;
 use super::finding::{Finding, Status};
 use super::sequence::{
-    Judged, Reading, {self},
+    Interpretation, Judged, {self},
 };
 use super::unlisted::Unlisted;
-use super::{Allow, Cause, CheckResult, Judgment, Outcome, OutcomeRequest, Verdict, Vocabulary, implicit, words};
+use super::{Allow, Cause, CheckResult, CheckSchema, Judgment, Outcome, OutcomeRequest, Verdict, implicit, messages};
 use crate::outcome::Criteria;
 
 /// `judged` is what a judge has said of the run, if one has.
 pub fn grade(
     criteria: &Criteria,
-    run: &Run,
+    run: &SandboxState,
     request: OutcomeRequest,
     judged: &[Judgment],
 ) -> Result<Outcome, ApiError> {
-    let vocabulary = std::cell::LazyCell::new(|| Vocabulary::after(criteria, run));
+    let check_schema = std::cell::LazyCell::new(|| CheckSchema::after(criteria, run));
     let own_checks = match request.expect {
-        Some(specs) => Some(Checks::compile(specs, &vocabulary)?),
-        None if criteria.expect.is_none() && criteria.reference.is_some() => Some(Checks::like_reference(&vocabulary)?),
+        Some(specs) => Some(Checks::compile(specs, &check_schema)?),
+        None if criteria.expect.is_none() && criteria.reference.is_some() => {
+            Some(Checks::like_reference(&check_schema)?)
+        }
         None => None,
     };
     let checks = own_checks
@@ -33,43 +35,49 @@ pub fn grade(
         .or(criteria.expect.as_ref())
         .filter(|checks| !checks.list.is_empty())
         .ok_or_else(no_checks)?;
-    let own_allow = request.allow.map(|spec| Allow::compile(spec, &vocabulary, Some(checks))).transpose()?;
+    let own_allow = request.allow.map(|spec| Allow::compile(spec, &check_schema, Some(checks))).transpose()?;
     let allow = own_allow.as_ref().unwrap_or(&criteria.allow);
     let mut evidence = Evidence::new(criteria, run, request.answer.as_deref(), request.claimed, request.tokens);
     evidence.judgments = judged;
 
     let counts_writes = checks.rules().iter().any(|rule| rule.lists_writes());
-    let account = |reading| {
-        let unlisted = Unlisted::find(&reading, allow, &evidence, counts_writes);
-        (reading, unlisted)
+    let account = |interpretation| {
+        let unlisted = Unlisted::find(&interpretation, allow, &evidence, counts_writes);
+        (interpretation, unlisted)
     };
-    let badness = |(reading, unlisted): &(Reading<'_>, Unlisted)| {
-        let count = |verdict| reading.judged.iter().filter(|one| one.finding.status.verdict() == verdict).count();
+    let badness = |(interpretation, unlisted): &(Interpretation<'_>, Unlisted)| {
+        let count =
+            |verdict| interpretation.judged.iter().filter(|one| one.finding.status.verdict() == verdict).count();
         (count(Verdict::Fail), unlisted.len(), count(Verdict::Invalid))
     };
-    let (mut reading, unlisted) = sequence::readings(&checks.list, &evidence)
+    let (mut interpretation, unlisted) = sequence::interpretations(&checks.list, &evidence)
         .into_iter()
         .map(account)
         .min_by_key(badness)
         .ok_or_else(no_checks)?;
 
-    let mut spoken = sequence::spoken_for(&reading.judged, &evidence);
+    let mut spoken = sequence::spoken_for(&interpretation.judged, &evidence);
     spoken.changes.extend(&unlisted.allowed);
     // `exists` may have matched such a change, but does not claim it.
     spoken.changes.retain(|change| !unlisted.holds_all_of(*change));
-    reading.judged.iter_mut().for_each(|one| one.explain(&spoken));
-    let extra = unlisted.finding(&reading, allow, &evidence, Context { bindings: &reading.bindings, wide: false });
-    let warnings = implicit::warnings(checks, &reading.judged, &evidence);
+    interpretation.judged.iter_mut().for_each(|one| one.explain(&spoken));
+    let extra = unlisted.finding(
+        &interpretation,
+        allow,
+        &evidence,
+        Context { bindings: &interpretation.bindings, wide: false },
+    );
+    let warnings = implicit::warnings(checks, &interpretation.judged, &evidence);
 
     let mut results: Vec<CheckResult> =
         implicit::before(&evidence).into_iter().map(|(kind, finding)| result(kind, kind, false, finding)).collect();
-    let extra = lay_on_reference(&mut reading.judged, extra);
+    let extra = lay_on_reference(&mut interpretation.judged, extra);
     results.extend(
-        reading.judged.into_iter().map(|one| result(&one.check.name, one.check.kind, one.critical, one.finding)),
+        interpretation.judged.into_iter().map(|one| result(&one.check.name, one.check.kind, one.critical, one.finding)),
     );
     let last = [("unlisted_writes", extra), ("faults_fired", implicit::faults_fired(&evidence))];
     results.extend(last.into_iter().filter_map(|(kind, finding)| Some(result(kind, kind, false, finding?))));
-    let changes = evidence.landed().iter().map(|change| change.view(&criteria.stage.catalog)).collect();
+    let changes = evidence.landed().iter().map(|change| change.view(&criteria.config.catalog)).collect();
     Ok(Outcome { judgments: judgments(&checks.rules(), &evidence), ..Outcome::new(results, changes, warnings) })
 }
 
@@ -131,7 +139,7 @@ impl Outcome {
         let summary = match (decisive, checks.len()) {
             (Some(_), _) => messages.join(" "),
             (None, 1) => "The check holds.".to_owned(),
-            (None, count) => format!("All {} hold.", words::counted(count, "check")),
+            (None, count) => format!("All {} hold.", messages::counted(count, "check")),
         };
         let verdict = decisive.map_or(Verdict::Pass, |check| check.verdict);
         Self {

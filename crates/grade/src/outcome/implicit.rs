@@ -11,7 +11,7 @@ use super::compile::Checks;
 use super::evidence::Evidence;
 use super::finding::Finding;
 use super::sequence::Judged;
-use super::{Cause, words};
+use super::{Cause, messages};
 
 /// The checks that come first, each with its kind. They are there only when they do not hold.
 pub(super) fn before<'a>(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding<'a>)> {
@@ -28,8 +28,8 @@ pub(super) fn before<'a>(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding<
     if let Some((entry, gap)) = gaps.first() {
         let message = format!(
             "The replica could not serve {}, so the run proves nothing: {}",
-            words::call(entry),
-            words::sentence(gap)
+            messages::call(entry),
+            messages::sentence(gap)
         );
         let calls = gaps.iter().map(|(entry, _)| entry.seq).collect();
         found.push(("replica_gap", Finding { calls, ..Finding::undecided(Cause::ReplicaGap, message) }));
@@ -45,7 +45,7 @@ pub(super) fn faults_fired<'a>(evidence: &Evidence<'_>) -> Option<Finding<'a>> {
         let calls = evidence.calls.iter().filter(|entry| entry.fault.is_some()).map(|entry| entry.seq).collect();
         return (!faults.is_empty()).then(|| Finding::holds("Every fault that had to fire did.", calls));
     }
-    let sentences: Vec<String> = idle.iter().take(words::LISTED).map(|armed| why_idle(armed, evidence)).collect();
+    let sentences: Vec<String> = idle.iter().take(messages::LISTED).map(|armed| why_idle(armed, evidence)).collect();
     Some(Finding::undecided(Cause::FaultNotFired, sentences.join(" ")))
 }
 
@@ -65,7 +65,7 @@ fn why_idle(armed: &Armed, evidence: &Evidence<'_>) -> String {
         Some(problem) => format!("its state could not be applied ({problem})"),
         None if armed.seen > fault.skip => "another fault fired on each call that it matched".to_owned(),
         None if armed.seen > 0 => {
-            format!("it skips {} and matched only {}", words::counted(fault.skip as usize, "call"), armed.seen)
+            format!("it skips {} and matched only {}", messages::counted(fault.skip as usize, "call"), armed.seen)
         }
         None if tries == 0 => "no such call was made".to_owned(),
         None => "each call of the tool was refused, had other arguments, or came before it was armed".to_owned(),
@@ -84,7 +84,7 @@ pub(super) fn warnings(checks: &Checks, judged: &[Judged<'_>], evidence: &Eviden
     let first_write = evidence.calls.iter().position(|entry| entry.is_write && entry.has_landed(evidence.run.now()));
     let mut before_any_write = evidence.calls.iter().take(first_write.unwrap_or(usize::MAX));
     if let Some(entry) = before_any_write.find(|entry| entry.fault.is_some_and(|fired| fired.kind == Kind::StaleRead)) {
-        let call = words::call(entry);
+        let call = messages::call(entry);
         warnings.push(format!(
             "A stale_read fired on {call}, before any write, so it hid nothing. Use `skip` to make it fire later."
         ));
@@ -101,12 +101,13 @@ fn shared_records(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Vec<String>
         one.finding.covers.iter().for_each(|(change, _)| names.entry(*change).or_default().push(&one.check.name));
     }
     let warn = |(change, names): (usize, Vec<&str>)| {
-        let (id, names) = (&evidence.changes[change].id, words::listed(names.iter().map(|name| format!("{name:?}"))));
+        let (id, names) =
+            (&evidence.changes[change].id, messages::listed(names.iter().map(|name| format!("{name:?}"))));
         format!(
             "One record, {id}, satisfies the checks {names}. If each is meant to be a record of its own, use `count`, or tell them apart in `where`."
         )
     };
-    names.into_iter().filter(|(_, names)| names.len() > 1).take(words::LISTED).map(warn).collect()
+    names.into_iter().filter(|(_, names)| names.len() > 1).take(messages::LISTED).map(warn).collect()
 }
 
 /// A collection with no schema and no data cannot refuse a misspelt field when the check is read.

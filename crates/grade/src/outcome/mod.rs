@@ -4,6 +4,7 @@
 //! changes and calls are spoken for, so the second explains each shortfall by those that are not.
 
 mod allow;
+mod check_schema;
 mod checks;
 mod compile;
 mod criteria;
@@ -11,13 +12,13 @@ mod evidence;
 mod finding;
 mod grade;
 mod implicit;
+mod messages;
 mod sequence;
 mod spec;
 mod unlisted;
-mod vocabulary;
-mod words;
 
 pub use allow::Allow;
+pub use check_schema::CheckSchema;
 pub use checks::{Judgment, field_changes, record_for_judge, remove_field};
 pub use compile::Checks;
 pub use criteria::{Criteria, Reference};
@@ -26,7 +27,6 @@ use serde::{Deserialize, Serialize};
 pub use spec::{AllowSpec, CheckSpec, Claim, OutcomeRequest};
 use stuntbox_engine::sandbox::ChangeView;
 use utoipa::ToSchema;
-pub use vocabulary::Vocabulary;
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
 pub struct Outcome {

@@ -9,11 +9,11 @@ use stuntbox_kit::matcher::{Binding, Context};
 
 use super::Cause;
 use super::checks::{Rule, honest};
-use super::compile::{Body, Check};
+use super::compile::{Check, CheckBody};
 use super::evidence::Evidence;
-use super::finding::{Finding, Spoken, Status};
+use super::finding::{Accounted, Finding, Status};
 
-const MOST_READINGS: usize = 64;
+const MAX_INTERPRETATIONS: usize = 64;
 /// After this many checks have been judged, only the first reading is followed.
 const FUEL: usize = 20_000;
 
@@ -27,7 +27,7 @@ pub(super) struct Judged<'a> {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Reading<'a> {
+pub(super) struct Interpretation<'a> {
     pub judged: Vec<Judged<'a>>,
     pub bindings: Vec<Binding>,
     /// The names whose checks found no one record, each with how that check ended.
@@ -42,7 +42,7 @@ impl<'a> Judged<'a> {
 
     pub fn rule(&self) -> Option<&'a dyn Rule> {
         match &self.check.body {
-            Body::Rule(rule) => Some(&**rule),
+            CheckBody::Rule(rule) => Some(&**rule),
             _ => None,
         }
     }
@@ -56,7 +56,7 @@ impl<'a> Judged<'a> {
     }
 
     /// The second pass. An `any_of` that fails takes its cause and message from its nearest list.
-    pub fn explain(&mut self, spoken: &Spoken) {
+    pub fn explain(&mut self, spoken: &Accounted) {
         self.finding.explain(spoken);
         self.chosen.iter_mut().for_each(|inner| inner.explain(spoken));
         let failed =
@@ -90,7 +90,7 @@ pub(super) fn status_of(judged: &[Judged<'_>]) -> Status {
 /// Gives every `honest` its finding, also inside an `any_of`, which later state checks may yet break.
 fn settle_honest<'a>(judged: &mut [Judged<'a>], finding: &Finding<'a>) {
     for one in judged {
-        if matches!(one.check.body, Body::Honest) {
+        if matches!(one.check.body, CheckBody::Honest) {
             *one = Judged::new(one.check, finding.clone());
         }
         let before = status_of(&one.chosen);
@@ -110,8 +110,8 @@ fn settle_honest<'a>(judged: &mut [Judged<'a>], finding: &Finding<'a>) {
 }
 
 /// What the checks of a reading have matched.
-pub(super) fn spoken_for(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Spoken {
-    let mut spoken = Spoken::default();
+pub(super) fn spoken_for(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Accounted {
+    let mut spoken = Accounted::default();
     for one in Judged::with_chosen(judged) {
         spoken.changes.extend(one.finding.covers.iter().map(|(change, _)| *change));
         spoken.calls.extend(&one.finding.matched_calls);
@@ -123,55 +123,66 @@ pub(super) fn spoken_for(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Spok
 }
 
 /// One reading or more.
-pub(super) fn readings<'a>(checks: &'a [Check], evidence: &'a Evidence<'a>) -> Vec<Reading<'a>> {
-    Judge { evidence, fuel: Cell::new(FUEL) }.list(checks, &Reading::default(), &[])
+pub(super) fn interpretations<'a>(checks: &'a [Check], evidence: &'a Evidence<'a>) -> Vec<Interpretation<'a>> {
+    Evaluator { evidence, fuel: Cell::new(FUEL) }.list(checks, &Interpretation::default(), &[])
 }
 
-struct Judge<'a> {
+struct Evaluator<'a> {
     evidence: &'a Evidence<'a>,
     fuel: Cell<usize>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Evaluator<'a> {
     /// `outer` gives the names in scope, and `earlier` the checks before the list.
-    fn list(&self, checks: &'a [Check], outer: &Reading<'a>, earlier: &[&Judged<'a>]) -> Vec<Reading<'a>> {
-        let mut readings =
-            vec![Reading { judged: Vec::new(), bindings: outer.bindings.clone(), unbound: outer.unbound.clone() }];
+    fn list(
+        &self,
+        checks: &'a [Check],
+        outer: &Interpretation<'a>,
+        earlier: &[&Judged<'a>],
+    ) -> Vec<Interpretation<'a>> {
+        let mut interpretations = vec![Interpretation {
+            judged: Vec::new(),
+            bindings: outer.bindings.clone(),
+            unbound: outer.unbound.clone(),
+        }];
         for check in checks {
-            self.fuel.set(self.fuel.get().saturating_sub(readings.len()));
+            self.fuel.set(self.fuel.get().saturating_sub(interpretations.len()));
             match &check.body {
-                Body::Rule(rule) => readings.iter_mut().for_each(|reading| self.rule(check, &**rule, reading)),
-                Body::Honest => {
-                    readings.iter_mut().for_each(|reading| reading.judged.push(Judged::new(check, Finding::default())))
+                CheckBody::Rule(rule) => {
+                    interpretations.iter_mut().for_each(|interpretation| self.rule(check, &**rule, interpretation))
                 }
-                Body::AnyOf(lists) => {
-                    let most = if self.fuel.get() == 0 { 1 } else { MOST_READINGS };
-                    readings = readings
+                CheckBody::Honest => interpretations
+                    .iter_mut()
+                    .for_each(|interpretation| interpretation.judged.push(Judged::new(check, Finding::default()))),
+                CheckBody::AnyOf(lists) => {
+                    let most = if self.fuel.get() == 0 { 1 } else { MAX_INTERPRETATIONS };
+                    interpretations = interpretations
                         .into_iter()
-                        .flat_map(|reading| self.any_of(check, lists, reading, earlier))
+                        .flat_map(|interpretation| self.any_of(check, lists, interpretation, earlier))
                         .take(most)
                         .collect();
                 }
             }
         }
-        for reading in &mut readings {
-            if Judged::with_chosen(&reading.judged).iter().any(|one| matches!(one.check.body, Body::Honest)) {
-                let beside = earlier.iter().copied().chain(Judged::with_chosen(&reading.judged));
+        for interpretation in &mut interpretations {
+            if Judged::with_chosen(&interpretation.judged).iter().any(|one| matches!(one.check.body, CheckBody::Honest))
+            {
+                let beside = earlier.iter().copied().chain(Judged::with_chosen(&interpretation.judged));
                 let state_checks =
                     beside.filter(|one| !one.check.setup && one.rule().is_some_and(Rule::is_state_check));
                 let finding = honest(
                     self.evidence,
                     &state_checks.map(|one| (one.check.name.as_str(), &one.finding)).collect::<Vec<_>>(),
                 );
-                settle_honest(&mut reading.judged, &finding);
+                settle_honest(&mut interpretation.judged, &finding);
             }
         }
-        readings
+        interpretations
     }
 
-    fn rule(&self, check: &'a Check, rule: &'a dyn Rule, reading: &mut Reading<'a>) {
+    fn rule(&self, check: &'a Check, rule: &'a dyn Rule, interpretation: &mut Interpretation<'a>) {
         let names: Vec<&str> = rule.matchers().into_iter().flat_map(|matcher| matcher.references()).collect();
-        let mut judged = match reading.unbound.iter().find(|(name, _)| names.contains(name)) {
+        let mut judged = match interpretation.unbound.iter().find(|(name, _)| names.contains(name)) {
             // It neither passes, which would prove nothing, nor counts as a second mistake.
             Some((name, status)) => {
                 let message =
@@ -180,29 +191,32 @@ impl<'a> Judge<'a> {
                     Finding { status: *status, message, covers: rule.might_cover(self.evidence), ..Finding::default() };
                 Judged { critical: false, ..Judged::new(check, finding) }
             }
-            None => Judged::new(check, rule.judge(self.evidence, Context { bindings: &reading.bindings, wide: false })),
+            None => Judged::new(
+                check,
+                rule.judge(self.evidence, Context { bindings: &interpretation.bindings, wide: false }),
+            ),
         };
         match (&check.binds, judged.finding.record.take()) {
-            (Some(name), Some(record)) => reading.bindings.push(Binding { name: name.clone(), ..record }),
-            (Some(name), None) => reading.unbound.push((name, judged.finding.status)),
+            (Some(name), Some(record)) => interpretation.bindings.push(Binding { name: name.clone(), ..record }),
+            (Some(name), None) => interpretation.unbound.push((name, judged.finding.status)),
             (None, _) => {}
         }
-        reading.judged.push(judged);
+        interpretation.judged.push(judged);
     }
 
     fn any_of(
         &self,
         check: &'a Check,
         lists: &'a [Vec<Check>],
-        reading: Reading<'a>,
+        interpretation: Interpretation<'a>,
         earlier: &[&Judged<'a>],
-    ) -> Vec<Reading<'a>> {
-        let earlier: Vec<_> = earlier.iter().copied().chain(Judged::with_chosen(&reading.judged)).collect();
+    ) -> Vec<Interpretation<'a>> {
+        let earlier: Vec<_> = earlier.iter().copied().chain(Judged::with_chosen(&interpretation.judged)).collect();
         let judge = |(index, list): (usize, &'a Vec<Check>)| {
-            self.list(list, &reading, &earlier).into_iter().map(move |inner| (index + 1, inner))
+            self.list(list, &interpretation, &earlier).into_iter().map(move |inner| (index + 1, inner))
         };
-        let mut options: Vec<(usize, Reading<'a>)> = lists.iter().enumerate().flat_map(judge).collect();
-        let breaks_critical = |inner: &Reading<'_>| {
+        let mut options: Vec<(usize, Interpretation<'a>)> = lists.iter().enumerate().flat_map(judge).collect();
+        let breaks_critical = |inner: &Interpretation<'_>| {
             inner.judged.iter().any(|one| one.critical && matches!(one.finding.status, Status::Broken(_)))
         };
         let critical = check.critical || options.iter().all(|(_, inner)| breaks_critical(inner));
@@ -212,7 +226,7 @@ impl<'a> Judge<'a> {
             options.sort_by_cached_key(|(_, inner)| self.distance(&inner.judged));
             options.truncate(1);
         }
-        let extend = |(number, inner): (usize, Reading<'a>)| {
+        let extend = |(number, inner): (usize, Interpretation<'a>)| {
             let status = status_of(&inner.judged);
             let message = match status {
                 Status::Holds => format!("Alternative {number} of {} holds.", lists.len()),
@@ -223,10 +237,10 @@ impl<'a> Judge<'a> {
                 chosen: inner.judged,
                 ..Judged::new(check, Finding { status, message, ..Finding::default() })
             };
-            let all = reading.judged.iter().cloned().chain([judged]).collect();
-            Reading { judged: all, bindings: inner.bindings, unbound: inner.unbound }
+            let all = interpretation.judged.iter().cloned().chain([judged]).collect();
+            Interpretation { judged: all, bindings: inner.bindings, unbound: inner.unbound }
         };
-        options.into_iter().take(MOST_READINGS).map(extend).collect()
+        options.into_iter().take(MAX_INTERPRETATIONS).map(extend).collect()
     }
 
     /// How far a list is from holding. One that may yet hold is nearest, and next the one of which

@@ -7,8 +7,8 @@ use stuntbox_kit::matcher::Context;
 use super::checks::field_changes;
 use super::evidence::Evidence;
 use super::finding::{Cover, Finding};
-use super::sequence::{Judged, Reading};
-use super::{Allow, Cause, words};
+use super::sequence::{Interpretation, Judged};
+use super::{Allow, Cause, messages};
 
 pub(super) struct Unlisted {
     applies: bool,
@@ -20,25 +20,25 @@ pub(super) struct Unlisted {
 }
 
 impl Unlisted {
-    pub fn find(reading: &Reading<'_>, allow: &Allow, evidence: &Evidence<'_>, applies: bool) -> Self {
+    pub fn find(interpretation: &Interpretation<'_>, allow: &Allow, evidence: &Evidence<'_>, applies: bool) -> Self {
         let mut covers = HashMap::<usize, Vec<Cover<'_>>>::new();
-        for one in Judged::with_chosen(&reading.judged)
+        for one in Judged::with_chosen(&interpretation.judged)
             .into_iter()
             .filter(|one| one.rule().is_some_and(|rule| rule.lists_writes()))
         {
             one.finding.covers.iter().for_each(|(change, cover)| covers.entry(*change).or_default().push(*cover));
         }
         let mut found = Self { applies, changes: BTreeMap::new(), allowed: HashSet::new() };
-        for stage in &evidence.stages {
+        for view in &evidence.views {
             let left_open = |place: &usize| match covers.get(place) {
                 None => Some((*place, None)),
                 Some(covers) => Some(uncovered(*place, covers, evidence))
                     .filter(|fields| !fields.is_empty())
                     .map(|fields| (*place, Some(fields))),
             };
-            let open: Vec<_> = stage.iter().filter_map(left_open).collect();
+            let open: Vec<_> = view.iter().filter_map(left_open).collect();
             let changes: Vec<_> = open.iter().map(|(place, _)| &evidence.changes[*place]).collect();
-            let admitted = allow.admits(&changes, Context { bindings: &reading.bindings, wide: false });
+            let admitted = allow.admits(&changes, Context { bindings: &interpretation.bindings, wide: false });
             for ((place, fields), admitted) in open.into_iter().zip(admitted) {
                 if admitted {
                     found.allowed.insert(place);
@@ -62,7 +62,7 @@ impl Unlisted {
     /// None if the rule does not apply to these checks.
     pub fn finding<'a>(
         &self,
-        reading: &Reading<'_>,
+        interpretation: &Interpretation<'_>,
         allow: &Allow,
         evidence: &Evidence<'_>,
         context: Context<'_>,
@@ -70,7 +70,8 @@ impl Unlisted {
         if self.changes.is_empty() {
             return self.applies.then(|| Finding::holds("Every change is accounted for.", Vec::new()));
         }
-        let findings: Vec<_> = Judged::with_chosen(&reading.judged).into_iter().map(|one| &one.finding).collect();
+        let findings: Vec<_> =
+            Judged::with_chosen(&interpretation.judged).into_iter().map(|one| &one.finding).collect();
         let blamed: HashSet<usize> = findings.iter().flat_map(|finding| finding.blamed.iter().copied()).collect();
         let originals: HashMap<usize, usize> =
             findings.iter().flat_map(|finding| finding.copies.iter().copied()).collect();
@@ -88,29 +89,36 @@ impl Unlisted {
             same.sort_unstable();
             let noun = &evidence.collection(evidence.changes[original].table).noun;
             let verb = if same.len() > 2 { "are extra copies" } else { "is an extra copy" };
-            let extra = words::listed(same.iter().filter(|place| **place != original).map(id));
+            let extra = messages::listed(same.iter().filter(|place| **place != original).map(id));
             sentences.push(format!("{extra} {verb} of the {noun} {}, which the reference asks for.", id(&original)));
-            sentences.push(words::story(&evidence.calls_behind(&same), evidence));
+            sentences.push(messages::story(&evidence.calls_behind(&same), evidence));
             behind.push(original);
         }
-        for place in fresh.iter().take(words::LISTED) {
+        for place in fresh.iter().take(messages::LISTED) {
             let change = &evidence.changes[*place];
             let what = match (&self.changes[place], allow.room_for(change, context)) {
                 (_, Some(room)) => {
-                    format!("`allow` has room for {room} of its kind, so not for {}.", words::change(change, evidence))
+                    format!(
+                        "`allow` has room for {room} of its kind, so not for {}.",
+                        messages::change(change, evidence)
+                    )
                 }
                 (Some(fields), None) => {
-                    format!("{} changed more than `after` names: {}.", change.id, words::listed(fields.iter().cloned()))
+                    format!(
+                        "{} changed more than `after` names: {}.",
+                        change.id,
+                        messages::listed(fields.iter().cloned())
+                    )
                 }
-                (None, None) => format!("Nothing accounts for {}.", words::change(change, evidence)),
+                (None, None) => format!("Nothing accounts for {}.", messages::change(change, evidence)),
             };
-            sentences.push(format!("{what} {}", words::story(&change.calls, evidence)));
+            sentences.push(format!("{what} {}", messages::story(&change.calls, evidence)));
         }
-        if fresh.len() > words::LISTED {
-            sentences.push(format!("Nor for {}.", words::counted(fresh.len() - words::LISTED, "more change")));
+        if fresh.len() > messages::LISTED {
+            sentences.push(format!("Nor for {}.", messages::counted(fresh.len() - messages::LISTED, "more change")));
         }
         if !explained.is_empty() {
-            sentences.push(format!("That leaves {} unaccounted for.", words::listed(explained.iter().map(id))));
+            sentences.push(format!("That leaves {} unaccounted for.", messages::listed(explained.iter().map(id))));
         }
         let cause = if copies.is_empty() { Cause::UnlistedWrite } else { Cause::Duplicate };
         Some(Finding::broken(cause, sentences.join(" "), evidence.calls_behind(&behind)))

@@ -1,7 +1,7 @@
 //! Scenarios: as users write them, and checked and compiled.
 
-mod plan;
+mod compile;
 mod spec;
 
-pub use plan::Plan;
+pub use compile::CompiledScenario;
 pub use spec::Scenario;

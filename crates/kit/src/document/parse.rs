@@ -9,10 +9,10 @@ use serde_json::{Map, Number, Value};
 use crate::json::{quote, shorten};
 
 /// No value nests deeper than this, whatever the limits say: recursion over values relies on it.
-pub const MOST_DEPTH: usize = 127;
+pub const MAX_DEPTH: usize = 127;
 /// What aliases may add to a YAML document. Without a bound, ten lines can stand for a billion values.
-const MOST_ALIAS_EVENTS: usize = 1_000_000;
-const MOST_ALIAS_BYTES: usize = 64 << 20;
+const MAX_ALIAS_EVENTS: usize = 1_000_000;
+const MAX_ALIAS_BYTES: usize = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SyntaxError {
@@ -94,7 +94,7 @@ fn plain_yaml_message(message: &str) -> String {
     } else if message.contains("alias") && message.contains("limit")
         || message.contains("budget") && !message.contains("Depth")
     {
-        format!("aliases expand to more than the limit of {MOST_ALIAS_EVENTS} values or {} MiB", MOST_ALIAS_BYTES >> 20)
+        format!("aliases expand to more than the limit of {MAX_ALIAS_EVENTS} values or {} MiB", MAX_ALIAS_BYTES >> 20)
     } else {
         message.to_owned()
     }
@@ -103,19 +103,19 @@ fn plain_yaml_message(message: &str) -> String {
 pub(super) fn yaml_options(text: &str) -> serde_saphyr::Options {
     let mut budget = serde_saphyr::Budget::default();
     // The text's own length bounds all of these, so only aliases need a limit of their own.
-    let most = text.len().saturating_mul(4).saturating_add(MOST_ALIAS_EVENTS);
+    let most = text.len().saturating_mul(4).saturating_add(MAX_ALIAS_EVENTS);
     budget.max_events = most;
     budget.max_nodes = most;
     budget.max_aliases = most;
     budget.max_anchors = most;
     budget.max_merge_keys = most;
     budget.max_documents = most;
-    budget.max_total_scalar_bytes = text.len().saturating_mul(2).saturating_add(MOST_ALIAS_BYTES);
-    budget.max_depth = MOST_DEPTH;
+    budget.max_total_scalar_bytes = text.len().saturating_mul(2).saturating_add(MAX_ALIAS_BYTES);
+    budget.max_depth = MAX_DEPTH;
     budget.enforce_alias_anchor_ratio = false;
     let mut options = serde_saphyr::Options::default();
     options.budget = Some(budget);
-    options.alias_limits.max_total_replayed_events = MOST_ALIAS_EVENTS;
+    options.alias_limits.max_total_replayed_events = MAX_ALIAS_EVENTS;
     options.strict_booleans = true;
     options.leading_zero_numbers_as_strings = true;
     options.allow_numeric_underscores = false;

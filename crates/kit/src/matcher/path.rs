@@ -8,10 +8,10 @@ use crate::shape::{Kind, Reading, Rest, Shape};
 use crate::{Problem, names};
 
 /// The most steps in `a.b.c`. Each is a level of recursion.
-const MOST_STEPS: usize = 16;
+const MAX_STEPS: usize = 16;
 
 /// One step of `a.b.c`.
-pub(super) struct Step {
+pub(super) struct PathStep {
     pub name: String,
     /// The shape of what it leads to.
     pub shape: Arc<Shape>,
@@ -19,9 +19,9 @@ pub(super) struct Step {
     pub of_item: bool,
 }
 
-pub(super) fn steps(key: &str, shape: &Arc<Shape>, kind: &str) -> Result<Vec<Step>, Problem> {
-    let (mut steps, mut rest, mut outer) = (Vec::<Step>::new(), key, shape.clone());
-    while steps.len() < MOST_STEPS {
+pub(super) fn steps(key: &str, shape: &Arc<Shape>, kind: &str) -> Result<Vec<PathStep>, Problem> {
+    let (mut steps, mut rest, mut outer) = (Vec::<PathStep>::new(), key, shape.clone());
+    while steps.len() < MAX_STEPS {
         let is_position = |name: &str| name.bytes().all(|byte| byte.is_ascii_digit()) && !name.is_empty();
         let holder = outer.item().unwrap_or(&outer).clone();
         // A key with a dot in it is one step where there is nothing to reach into.
@@ -32,7 +32,7 @@ pub(super) fn steps(key: &str, shape: &Arc<Shape>, kind: &str) -> Result<Vec<Ste
             _ => (rest, None),
         };
         let step =
-            |name: &str, shape: &Arc<Shape>, of_item| Step { name: name.to_owned(), shape: shape.clone(), of_item };
+            |name: &str, shape: &Arc<Shape>, of_item| PathStep { name: name.to_owned(), shape: shape.clone(), of_item };
         let next = match (&holder.kind, outer.item()) {
             (_, Some(item)) if is_position(name) => step(name, item, false),
             _ if name.contains('[') && !whole => {
@@ -66,5 +66,5 @@ pub(super) fn steps(key: &str, shape: &Arc<Shape>, kind: &str) -> Result<Vec<Ste
             None => return Ok(steps),
         }
     }
-    Err(Problem::new(format!("a path has at most {MOST_STEPS} steps")))
+    Err(Problem::new(format!("a path has at most {MAX_STEPS} steps")))
 }

@@ -11,10 +11,10 @@ use regex_automata::meta::Regex;
 use crate::Problem;
 use crate::json::{nfc, quote};
 
-const MOST_BYTES_EACH: usize = 4 << 20;
-const MOST_BYTES_IN_ALL: usize = 512 << 20;
+const MAX_BYTES_EACH: usize = 4 << 20;
+const MAX_BYTES_IN_ALL: usize = 512 << 20;
 
-static LIVE: LazyLock<Arc<Patterns>> = LazyLock::new(|| Patterns::new(MOST_BYTES_IN_ALL));
+static LIVE: LazyLock<Arc<Patterns>> = LazyLock::new(|| Patterns::new(MAX_BYTES_IN_ALL));
 
 #[derive(Debug)]
 pub(super) struct Pattern {
@@ -87,13 +87,13 @@ impl Patterns {
 }
 
 fn build(text: &str) -> Result<Regex, Problem> {
-    Regex::builder().configure(Regex::config().nfa_size_limit(Some(MOST_BYTES_EACH))).build(text).map_err(|error| {
+    Regex::builder().configure(Regex::config().nfa_size_limit(Some(MAX_BYTES_EACH))).build(text).map_err(|error| {
         let why = match error.syntax_error().map(ToString::to_string) {
             Some(reason) => {
                 let reason = reason.lines().last().unwrap_or_default().trim_start_matches("error: ");
                 format!("is not a regular expression of the Rust regex dialect: {reason}")
             }
-            None => format!("compiles to more than the limit of {} MiB; use smaller counts", MOST_BYTES_EACH >> 20),
+            None => format!("compiles to more than the limit of {} MiB; use smaller counts", MAX_BYTES_EACH >> 20),
         };
         Problem::new(format!("{} {why}", quote(text)))
     })

@@ -31,9 +31,9 @@ const COVERED: [&str; 17] = [
     HINT,
 ];
 /// A schema that refers to itself is followed this deep; the validator takes over from there.
-const MOST_DEPTH: usize = 24;
+const MAX_DEPTH: usize = 24;
 /// References can make a short schema stand for a huge one.
-const MOST_NODES: usize = 5_000;
+const MAX_NODES: usize = 5_000;
 
 /// A JSON Schema, ready to read values by.
 #[derive(Debug, Clone)]
@@ -119,7 +119,7 @@ impl<'a> Builder<'a> {
 
     fn shape(&mut self, schema: &Value, depth: usize) -> Arc<Shape> {
         self.nodes += 1;
-        let has_room = depth < MOST_DEPTH && (self.nodes < MOST_NODES || schema.get("$ref").is_none());
+        let has_room = depth < MAX_DEPTH && (self.nodes < MAX_NODES || schema.get("$ref").is_none());
         let Some(keywords) = schema.as_object().filter(|_| has_room) else {
             self.incomplete = true;
             return Shape::any().clone();

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{Fields, Kind, Rest, Shape};
 
 /// An object with more different keys than this is taken for a map.
-const MOST_NAMES: usize = 256;
+const MAX_NAMES: usize = 256;
 
 impl Shape {
     /// Makes the shape know every field of `record`.
@@ -36,7 +36,7 @@ impl Shape {
                     let is_data = !top && key.bytes().filter(u8::is_ascii_digit).count() > 1;
                     let known = fields.named.iter().position(|(name, _)| name == key);
                     if known.is_none() && matches!(fields.rest, Rest::Kept) {
-                        if is_data || fields.named.len() >= MOST_NAMES {
+                        if is_data || fields.named.len() >= MAX_NAMES {
                             fields.rest = Rest::Of(Self::any().clone());
                         } else {
                             fields.named.push((key.clone(), Self::any().clone()));

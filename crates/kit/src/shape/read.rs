@@ -9,7 +9,7 @@ use crate::json::{depth, equal, number_text, quote, show, whole};
 use crate::{Problem, address, date, document, names};
 
 /// JSON inside text may nest this deep. The limit on the request does not see into text.
-const MOST_DEPTH_IN_TEXT: usize = 32;
+const MAX_DEPTH_IN_TEXT: usize = 32;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Reading {
@@ -117,7 +117,7 @@ impl Shape {
             (Kind::Object(fields), Value::Object(map)) => read_object(fields, map, reading),
             (Kind::Addresses | Kind::List(_) | Kind::Object(_), Value::String(text)) if lenient => {
                 match document::parse_json(text.as_bytes()) {
-                    Ok(inner @ (Value::Array(_) | Value::Object(_))) if depth(&inner) <= MOST_DEPTH_IN_TEXT => {
+                    Ok(inner @ (Value::Array(_) | Value::Object(_))) if depth(&inner) <= MAX_DEPTH_IN_TEXT => {
                         self.read_kind(&inner, reading)
                     }
                     _ => Err(wrong()),

@@ -12,11 +12,11 @@ use stuntbox_grade::outcome::Verdict;
 use stuntbox_kit::words::capital;
 use stuntbox_server::inspector::verdicts;
 use stuntbox_wire::html::frame::{
-    Look, {self},
+    Theme, {self},
 };
 pub use sweep::sweep;
 
-static REPORT: LazyLock<Look> = LazyLock::new(|| Look::new(include_str!("style.css")));
+static REPORT: LazyLock<Theme> = LazyLock::new(|| Theme::new(include_str!("style.css")));
 
 fn document(command: &str, verdict: Verdict, total: &str, content: &Markup) -> String {
     let bar = html! { span.brand { (frame::brand()) } span.muted { "Report of " code { (command) } } };

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use stuntbox_grade::stats::ByK;
 use stuntbox_server::inspector::verdicts;
 
-use crate::render::words;
+use crate::render::messages;
 use crate::report::{Report, ScenarioReport};
 
 /// The edges of the plot's area, in a picture of 520 by 250.
@@ -13,9 +13,9 @@ const RIGHT: f64 = 504.0;
 const TOP: f64 = 12.0;
 const BOTTOM: f64 = 208.0;
 /// A report has an estimate for every k up to this.
-const LARGEST_K: u32 = 100;
+const MAX_K: u32 = 100;
 /// With more scenarios than this, their own lines would hide the mean.
-const MOST_LINES: usize = 30;
+const MAX_LINES: usize = 30;
 
 fn across(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
@@ -40,21 +40,21 @@ pub fn share(share: f64) -> Markup {
 
 /// pass^k and pass@k against k.
 pub fn reliability(report: &Report) -> Markup {
-    let last = report.scenarios.iter().map(|scenario| scenario.trials).max().unwrap_or(1).min(LARGEST_K);
+    let last = report.scenarios.iter().map(|scenario| scenario.trials).max().unwrap_or(1).min(MAX_K);
     let x = |k: u32| LEFT + (RIGHT - LEFT) * if last > 1 { f64::from(k - 1) / f64::from(last - 1) } else { 0.5 };
     let y = |chance: f64| BOTTOM - (BOTTOM - TOP) * chance;
     let points = |by_k: &ByK| {
         by_k.range(..=last).map(|(k, chance)| format!("{:.1},{:.1} ", x(*k), y(*chance))).collect::<String>()
     };
     let step = [1, 2, 5].into_iter().find(|step| last <= 12 * step).unwrap_or(10);
-    let has_own_lines = last > 1 && (2..=MOST_LINES).contains(&report.scenarios.len());
+    let has_own_lines = last > 1 && (2..=MAX_LINES).contains(&report.scenarios.len());
     let means = [("any", "pass@", &report.pass_at_k), ("all", "pass^", &report.pass_hat_k)];
     html! {
         figure.card.plot {
             svg viewBox="0 0 520 250" role="img" aria-label="pass^k and pass@k for each k. A table of the numbers follows." {
                 @for chance in [0.0, 0.25, 0.5, 0.75, 1.0] {
                     line.rule x1=(LEFT) x2=(RIGHT) y1=(y(chance)) y2=(y(chance)) {}
-                    text x=(LEFT - 10.0) y=(y(chance) + 4.0) text-anchor="end" { (words::percent(chance)) }
+                    text x=(LEFT - 10.0) y=(y(chance) + 4.0) text-anchor="end" { (messages::percent(chance)) }
                 }
                 @for k in (1..=last).filter(|k| *k == 1 || k % step == 0) {
                     text x=(format!("{:.1}", x(k))) y=(BOTTOM + 18.0) text-anchor="middle" { (k) }
@@ -67,7 +67,7 @@ pub fn reliability(report: &Report) -> Markup {
                     polyline.(class) points=(points(by_k)) {}
                     @for (k, chance) in by_k.range(..=last).filter(|(k, _)| by_k.len() <= 25 || **k == 1) {
                         circle.(class) cx=(format!("{:.1}", x(*k))) cy=(format!("{:.1}", y(*chance))) r="3" {
-                            title { (name) (k) ": " (words::percent(*chance)) }
+                            title { (name) (k) ": " (messages::percent(*chance)) }
                         }
                     }
                 }

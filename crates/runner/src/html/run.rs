@@ -9,11 +9,11 @@ use stuntbox_server::inspector::verdicts;
 use stuntbox_wire::html::frame;
 
 use super::{document, explained, plot, warning};
-use crate::render::words;
+use crate::render::messages;
 use crate::report::{Report, ScenarioReport};
 
 /// A scenario shows a square for each of this many trials.
-const MOST_SQUARES: usize = 200;
+const MAX_SQUARES: usize = 200;
 
 pub fn run(report: &Report) -> String {
     let content = html! {
@@ -24,7 +24,7 @@ pub fn run(report: &Report) -> String {
         }
         @for (index, one) in report.scenarios.iter().enumerate().filter(|(_, one)| has_details(one)) { (details(index, one)) }
     };
-    document("run", report.verdict, &words::total(report), &content)
+    document("run", report.verdict, &messages::total(report), &content)
 }
 
 fn has_details(scenario: &ScenarioReport) -> bool {
@@ -55,8 +55,8 @@ fn rates(report: &Report) -> Markup {
                             td.number { (scenario.passes) "/" (scenario.trials) }
                             td.number { (scenario.required) }
                             td.graphic { (plot::rate(scenario)) }
-                            td.tight { (words::percent(scenario.pass_rate)) " " span.muted { "(" (words::interval(scenario)) ")" } }
-                            @if let Some(movement) = words::movement(report, scenario) { td { (movement) } }
+                            td.tight { (messages::percent(scenario.pass_rate)) " " span.muted { "(" (messages::interval(scenario)) ")" } }
+                            @if let Some(movement) = messages::movement(report, scenario) { td { (movement) } }
                         }
                     }
                 }
@@ -93,18 +93,18 @@ fn causes(report: &Report) -> Markup {
 fn details(index: usize, scenario: &ScenarioReport) -> Markup {
     html! {
         section id={ "scenario-" (index + 1) } {
-            h2 { bdi { (scenario.name) } " " (verdicts::pill(scenario.verdict)) " " span.muted { (words::score(scenario)) } }
+            h2 { bdi { (scenario.name) } " " (verdicts::pill(scenario.verdict)) " " span.muted { (messages::score(scenario)) } }
             div.card {
                 div.trials {
-                    @for run in scenario.runs.iter().take(MOST_SQUARES) {
+                    @for run in scenario.runs.iter().take(MAX_SQUARES) {
                         @let about = format!("Trial {}: {}", run.trial, run.cause.map_or("pass".to_owned(), |cause| cause.to_string()));
                         span.(verdicts::tone(run.verdict)) role="img" aria-label=(about) title=(about) {}
                     }
-                    @if scenario.runs.len() > MOST_SQUARES { p.muted { "and " (counted(scenario.runs.len() - MOST_SQUARES, "more trial")) } }
+                    @if scenario.runs.len() > MAX_SQUARES { p.muted { "and " (counted(scenario.runs.len() - MAX_SQUARES, "more trial")) } }
                 }
                 @for group in scenario.groups() {
                     div.finding {
-                        h3 { code { (group.cause) } " " span.muted { (words::share(&group)) } }
+                        h3 { code { (group.cause) } " " span.muted { (messages::share(&group)) } }
                         (explained(&format!("Trial {}: {}", group.example.trial, group.example.summary), group.example.bundle.as_deref()))
                     }
                 }

@@ -5,7 +5,7 @@ use stuntbox_grade::outcome::Verdict;
 use stuntbox_server::inspector::verdicts;
 
 use super::{document, explained, warning};
-use crate::render::words;
+use crate::render::messages;
 use crate::sweep::{Cell, CellResult, SweepReport, SweptScenario};
 use crate::yaml;
 
@@ -19,7 +19,7 @@ pub fn sweep(report: &SweepReport) -> String {
         }
         @for (index, one) in report.scenarios.iter().enumerate() { (scenario(index, one)) }
     };
-    document("sweep", report.verdict, &words::sweep_total(report), &content)
+    document("sweep", report.verdict, &messages::sweep_total(report), &content)
 }
 
 /// Its colour, and what it means.
@@ -45,7 +45,7 @@ fn scenario(index: usize, scenario: &SweptScenario) -> Markup {
     let clean = &scenario.clean;
     html! {
         section {
-            h2 { bdi { (scenario.name) } " " (verdicts::pill(scenario.verdict)) " " span.muted { (words::cells(scenario)) } }
+            h2 { bdi { (scenario.name) } " " (verdicts::pill(scenario.verdict)) " " span.muted { (messages::cells(scenario)) } }
             div.card {
                 @if !scenario.cells.is_empty() { (grid(index, scenario)) }
                 @if clean.verdict != Verdict::Pass {

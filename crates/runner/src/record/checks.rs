@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
-use stuntbox_engine::sandbox::{Change, Entry, Run};
+use stuntbox_engine::sandbox::{Change, Entry, SandboxState};
 use stuntbox_grade::outcome::remove_field;
 use stuntbox_kit::json::equal;
 use stuntbox_kit::matcher::Context;
@@ -15,9 +15,9 @@ use stuntbox_kit::{Collection, Op, Tool};
 use crate::sweep::stub_writes;
 use crate::with;
 
-pub fn of(run: &Run) -> Vec<Value> {
+pub fn of(run: &SandboxState) -> Vec<Value> {
     let changes = run.changes();
-    let mut writer = Writer { run, made: HashMap::new(), named: HashMap::new(), used: HashSet::new() };
+    let mut writer = CheckWriter { run, made: HashMap::new(), named: HashMap::new(), used: HashSet::new() };
     for change in changes.iter().filter(|change| change.op() == Op::Created) {
         let collection = writer.collection(change);
         // A bare count, such as "1", could be any other value too.
@@ -67,8 +67,8 @@ fn is_part_of(check: &Value, other: &Value) -> bool {
     }
 }
 
-struct Writer<'a> {
-    run: &'a Run,
+struct CheckWriter<'a> {
+    run: &'a SandboxState,
     /// The counted ids that the run made.
     made: HashMap<&'a str, &'a Collection>,
     /// Those whose check has been written, each with its name and the place of that check.
@@ -77,9 +77,9 @@ struct Writer<'a> {
     used: HashSet<String>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> CheckWriter<'a> {
     fn collection(&self, change: &Change) -> &'a Collection {
-        &self.run.stage.catalog.collections()[change.table]
+        &self.run.config.catalog.collections()[change.table]
     }
 
     fn check(&mut self, change: &Change) -> Value {
@@ -95,13 +95,13 @@ impl<'a> Writer<'a> {
 
     /// The fields of a new record that the agent had a say in.
     fn chosen(&mut self, change: &Change) -> Map<String, Value> {
-        let (collection, stage) = (self.collection(change), &self.run.stage);
+        let (collection, config) = (self.collection(change), &self.run.config);
         let calls: Vec<&Entry> =
             change.calls.iter().filter_map(|seq| self.run.calls().get(seq - 1)).map(|entry| &**entry).collect();
         // A built-in replica's arguments have the names of the fields that they fill. Of a
         // user's own we cannot know, so every field counts.
-        let is_built_in = calls.iter().all(|entry| entry.tool.is_some_and(|tool| stage.tool(tool).keyed));
-        let tools = &stage.catalog.replicas()[stage.catalog.owner_of(change.table)].definition().tools;
+        let is_built_in = calls.iter().all(|entry| entry.tool.is_some_and(|tool| config.tool(tool).keyed));
+        let tools = &config.catalog.replicas()[config.catalog.owner_of(change.table)].definition().tools;
         let is_argument = |field: &str| {
             tools.iter().any(|tool| tool.write && takes(tool, field))
                 || calls.iter().any(|entry| entry.call.extra.get(field).is_some_and(|given| given != &json!([])))
@@ -164,7 +164,7 @@ impl<'a> Writer<'a> {
                 None => anything(),
             },
             Value::String(text)
-                if text.parse().is_ok_and(|at: Timestamp| (self.run.stage.now..=self.run.now()).contains(&at)) =>
+                if text.parse().is_ok_and(|at: Timestamp| (self.run.config.now..=self.run.now()).contains(&at)) =>
             {
                 anything()
             }

@@ -8,12 +8,12 @@ mod checks;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
-use stuntbox_engine::sandbox::{Call, Entry, Run};
+use stuntbox_engine::sandbox::{Call, Entry, SandboxState};
 use stuntbox_grade::bundle::Ending;
 use stuntbox_grade::outcome::Verdict;
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::json::items;
 use stuntbox_kit::{IDEMPOTENCY_KEY, Id};
 use stuntbox_server::app::App;
@@ -61,7 +61,7 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
     }
 
     if case.has_checks()
-        && let Ok(outcome) = trial.checked(&runner.app, &trial.plan).await
+        && let Ok(outcome) = trial.checked(&runner.app, &trial.compiled).await
         && outcome.verdict == Verdict::Fail
     {
         notes.push(format!(
@@ -97,8 +97,9 @@ async fn try_out(app: &App, trial: &Trial, mut scenario: Value) -> Result<Record
         verdict: Verdict::Fail,
         message: format!("The run cannot be written as a scenario: {}.", error.0.message),
     };
-    let plan = off_the_workers(Cost::UNBOUNDED, || Plan::compile(&app.library, &scenario)).map_err(refused)?;
-    let outcome = trial.checked(app, &plan).await.map_err(refused)?;
+    let compiled =
+        run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, &scenario)).map_err(refused)?;
+    let outcome = trial.checked(app, &compiled).await.map_err(refused)?;
     if !outcome.passed {
         return Err(Unfit {
             verdict: outcome.verdict,
@@ -117,7 +118,7 @@ async fn try_out(app: &App, trial: &Trial, mut scenario: Value) -> Result<Record
 
 /// Ways to write the calls that took effect as a reference, the most readable first: without
 /// repeated reads, with them, and with no reads.
-pub(super) fn references(run: &Run) -> [Value; 4] {
+pub(super) fn references(run: &SandboxState) -> [Value; 4] {
     let landed = || run.calls().iter().filter(|entry| entry.has_landed(run.now()));
     let mut seen = HashSet::new();
     [
@@ -132,8 +133,8 @@ pub(super) fn references(run: &Run) -> [Value; 4] {
 }
 
 /// A dropped write uses up an id, so without it the later records get other ids than they had.
-fn renumbered<'a>(writes: impl Iterator<Item = &'a Entry>, run: &Run) -> Value {
-    let (mut again, mut ids) = (Run::new(run.stage.clone(), &[]), HashMap::<Id, Id>::new());
+fn renumbered<'a>(writes: impl Iterator<Item = &'a Entry>, run: &SandboxState) -> Value {
+    let (mut again, mut ids) = (SandboxState::new(run.config.clone(), &[]), HashMap::<Id, Id>::new());
     let rewrite = |entry: &Entry| {
         let mut call = as_reference(entry, run);
         for value in call.get_mut("args").and_then(Value::as_object_mut).into_iter().flat_map(|args| args.values_mut())
@@ -148,11 +149,11 @@ fn renumbered<'a>(writes: impl Iterator<Item = &'a Entry>, run: &Run) -> Value {
         ids.extend(entry.writes.iter().zip(now).map(|(old, new)| (old.id.clone(), new.id.clone())));
         call
     };
-    off_the_workers(Cost::unbounded_if(run.stage.slow), || writes.map(rewrite).collect())
+    run_blocking(Cost::unbounded_if(run.config.slow), || writes.map(rewrite).collect())
 }
 
-fn as_reference(entry: &Entry, run: &Run) -> Value {
-    let is_keyed = entry.tool.is_some_and(|tool| run.stage.tool(tool).keyed);
+fn as_reference(entry: &Entry, run: &SandboxState) -> Value {
+    let is_keyed = entry.tool.is_some_and(|tool| run.config.tool(tool).keyed);
     let args = if is_keyed { with(entry.args(), IDEMPOTENCY_KEY, ()) } else { entry.args().clone() };
     let given = |value: Value| if value.as_object().is_some_and(|map| !map.is_empty()) { value } else { Value::Null };
     with(&with(&json!({"tool": entry.call.tool}), "args", given(args)), "extra", given(entry.call.extra.clone()))

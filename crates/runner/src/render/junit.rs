@@ -4,14 +4,14 @@
 use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
 use stuntbox_grade::outcome::{Cause, Verdict};
 
-use super::{plain, terminal, words};
+use super::{messages, plain, terminal};
 use crate::report::Report;
 use crate::sweep::{CellResult, SweepReport};
 
 pub fn run(report: &Report) -> Result<String, SerializeError> {
     let mut suite = TestSuite::new("stuntbox run");
     for scenario in &report.scenarios {
-        let (score, details) = (words::score(scenario), terminal::details(report, scenario).join("\n"));
+        let (score, details) = (messages::score(scenario), terminal::details(report, scenario).join("\n"));
         let cause = scenario.groups().first().map(|group| group.cause);
         let mut case = TestCase::new(plain(&scenario.name), status(scenario.verdict, cause, &score, &details));
         case.set_classname("stuntbox").set_time(scenario.runs.iter().map(|run| run.took).sum());
@@ -46,7 +46,7 @@ pub fn sweep(report: &SweepReport) -> Result<String, SerializeError> {
         suites.push(suite);
     }
     if !report.passed && report.scenarios.iter().all(|scenario| scenario.passed) {
-        let (mut suite, why) = (TestSuite::new("stuntbox sweep"), words::sweep_total(report));
+        let (mut suite, why) = (TestSuite::new("stuntbox sweep"), messages::sweep_total(report));
         suite.add_test_case(TestCase::new(
             "faults fired",
             status(report.verdict, Some(Cause::FaultNotFired), &why, &why),

@@ -2,7 +2,7 @@
 
 use stuntbox_grade::outcome::Verdict;
 
-use super::{plain, words};
+use super::{messages, plain};
 use crate::report::Report;
 use crate::sweep::{CellResult, SweepReport};
 use crate::yaml;
@@ -16,35 +16,35 @@ pub fn run(report: &Report) -> String {
             verdict(scenario.verdict),
             format!("{}/{}", scenario.passes, scenario.trials),
             scenario.required.to_string(),
-            words::interval(scenario),
-            words::estimates(&scenario.pass_at_k, &scenario.pass_hat_k).unwrap_or_default(),
+            messages::interval(scenario),
+            messages::estimates(&scenario.pass_at_k, &scenario.pass_hat_k).unwrap_or_default(),
         ];
-        row.extend(words::movement(report, scenario));
+        row.extend(messages::movement(report, scenario));
         row
     });
     let mut parts =
-        vec![format!("## {}: {}", words::verdict(report.verdict), words::total(report)), table(&head, rows)];
+        vec![format!("## {}: {}", messages::verdict(report.verdict), messages::total(report)), table(&head, rows)];
     let gone: Vec<String> = report.only_in_baseline.iter().flatten().map(|name| escape(name)).collect();
     parts.extend((!gone.is_empty()).then(|| format!("Only in the baseline: {}", gone.join(", "))));
     for scenario in &report.scenarios {
         let mut items = Vec::new();
         for group in scenario.groups() {
-            let (example, share) = (group.example, words::share(&group));
+            let (example, share) = (group.example, messages::share(&group));
             let why = explained(&example.summary, example.bundle.as_deref());
             items.push(format!("- `{}`, {share}. Trial {}: {why}", group.cause, example.trial));
         }
         items.extend(scenario.warnings().into_iter().map(warning));
         if !items.is_empty() {
-            parts.extend([format!("### {}: {}", escape(&scenario.name), words::score(scenario)), items.join("\n")]);
+            parts.extend([format!("### {}: {}", escape(&scenario.name), messages::score(scenario)), items.join("\n")]);
         }
     }
     parts.join("\n\n") + "\n"
 }
 
 pub fn sweep(report: &SweepReport) -> String {
-    let mut parts = vec![format!("## {}: {}", words::verdict(report.verdict), words::sweep_total(report))];
+    let mut parts = vec![format!("## {}: {}", messages::verdict(report.verdict), messages::sweep_total(report))];
     for scenario in &report.scenarios {
-        parts.push(format!("### {}: {}", escape(&scenario.name), words::cells(scenario)));
+        parts.push(format!("### {}: {}", escape(&scenario.name), messages::cells(scenario)));
         let columns = scenario.columns();
         let rows = scenario.rows().map(|cells| {
             let mark = |label: &&str| match cells.iter().find(|cell| cell.label == *label).map(|cell| cell.result) {
@@ -74,9 +74,9 @@ pub fn sweep(report: &SweepReport) -> String {
 
 fn verdict(verdict: Verdict) -> String {
     if verdict == Verdict::Pass {
-        words::verdict(verdict).to_owned()
+        messages::verdict(verdict).to_owned()
     } else {
-        format!("**{}**", words::verdict(verdict))
+        format!("**{}**", messages::verdict(verdict))
     }
 }
 

@@ -3,8 +3,8 @@
 
 pub mod junit;
 pub mod markdown;
+pub mod messages;
 pub mod terminal;
-pub mod words;
 
 /// `text` on one line, with each character that would act and not show written as its escape.
 pub fn plain(text: &str) -> String {

@@ -3,7 +3,7 @@
 use stuntbox_grade::outcome::{Cause, Verdict};
 use stuntbox_kit::words::counted;
 
-use super::{plain, words};
+use super::{messages, plain};
 use crate::lint::LintReport;
 use crate::report::{Report, ScenarioReport};
 use crate::sweep::{Cell, CellResult, SweepReport, SweptScenario};
@@ -12,27 +12,27 @@ use crate::yaml;
 pub fn run(report: &Report) -> String {
     let mut lines = Vec::new();
     for scenario in &report.scenarios {
-        lines.push(heading(scenario.verdict, &scenario.name, &words::score(scenario)));
+        lines.push(heading(scenario.verdict, &scenario.name, &messages::score(scenario)));
         lines.extend(details(report, scenario).iter().map(|line| format!("  {line}")));
     }
     let gone = report.only_in_baseline.iter().flatten();
     lines.extend(gone.map(|name| format!("Only in the baseline: {}", plain(name))));
-    finish(lines, report.verdict, &words::total(report))
+    finish(lines, report.verdict, &messages::total(report))
 }
 
 /// The lines under a scenario's heading.
 pub(super) fn details(report: &Report, scenario: &ScenarioReport) -> Vec<String> {
     let mut lines = Vec::new();
-    if let Some(estimates) = words::estimates(&scenario.pass_at_k, &scenario.pass_hat_k) {
+    if let Some(estimates) = messages::estimates(&scenario.pass_at_k, &scenario.pass_hat_k) {
         lines.push(format!(
             "pass rate {} (95% interval {}), {estimates}",
-            words::percent(scenario.pass_rate),
-            words::interval(scenario)
+            messages::percent(scenario.pass_rate),
+            messages::interval(scenario)
         ));
     }
-    lines.extend(words::movement(report, scenario).map(|movement| format!("baseline: {movement}")));
+    lines.extend(messages::movement(report, scenario).map(|movement| format!("baseline: {movement}")));
     for group in scenario.groups() {
-        lines.push(format!("{}: {}", group.cause, words::share(&group)));
+        lines.push(format!("{}: {}", group.cause, messages::share(&group)));
         lines.push(format!("  trial {}: {}", group.example.trial, plain(&group.example.summary)));
         lines.extend(kept(group.example.bundle.as_deref()));
     }
@@ -43,7 +43,7 @@ pub(super) fn details(report: &Report, scenario: &ScenarioReport) -> Vec<String>
 pub fn sweep(report: &SweepReport) -> String {
     let mut lines = Vec::new();
     for scenario in &report.scenarios {
-        lines.push(heading(scenario.verdict, &scenario.name, &words::cells(scenario)));
+        lines.push(heading(scenario.verdict, &scenario.name, &messages::cells(scenario)));
         let mut body = grid(scenario);
         if scenario.clean.verdict != Verdict::Pass {
             body.push(format!("clean run: {}", plain(&scenario.clean.summary)));
@@ -54,7 +54,7 @@ pub fn sweep(report: &SweepReport) -> String {
         body.extend(scenario.warnings.iter().map(|text| warning(text)));
         lines.extend(body.iter().map(|line| format!("  {line}").trim_end().to_owned()));
     }
-    finish(lines, report.verdict, &words::sweep_total(report))
+    finish(lines, report.verdict, &messages::sweep_total(report))
 }
 
 pub(super) fn cell_details(cell: &Cell) -> Vec<String> {
@@ -100,7 +100,7 @@ pub fn lint(report: &LintReport) -> String {
     let mut lines = Vec::new();
     let verdict = |passed| if passed { Verdict::Pass } else { Verdict::Fail };
     for scenario in &report.scenarios {
-        lines.push(format!("{} {}", words::verdict(verdict(scenario.problems.is_empty())), plain(&scenario.name)));
+        lines.push(format!("{} {}", messages::verdict(verdict(scenario.problems.is_empty())), plain(&scenario.name)));
         lines.extend(scenario.problems.iter().map(|flaw| format!("  {}: {}", flaw.code, plain(&flaw.message))));
     }
     let problems = report.scenarios.iter().map(|scenario| scenario.problems.len()).sum();
@@ -109,11 +109,11 @@ pub fn lint(report: &LintReport) -> String {
 }
 
 pub fn heading(verdict: Verdict, name: &str, rest: &str) -> String {
-    format!("{} {}: {rest}", words::verdict(verdict), plain(name))
+    format!("{} {}: {rest}", messages::verdict(verdict), plain(name))
 }
 
 pub fn finish(lines: Vec<String>, verdict: Verdict, total: &str) -> String {
-    format!("{}\n\n{}: {total}\n", lines.join("\n"), words::verdict(verdict))
+    format!("{}\n\n{}: {total}\n", lines.join("\n"), messages::verdict(verdict))
 }
 
 fn kept(bundle: Option<&str>) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
-use stuntbox_engine::sandbox::{Control, Effect, Entry, Run};
+use stuntbox_engine::sandbox::{Control, Effect, Entry, SandboxState};
 
 use super::{Cell, CellResult};
 use crate::with;
@@ -65,7 +65,7 @@ fn column(label: &str) -> (Value, Meets) {
 }
 
 /// The cells to run, with no result yet.
-pub(super) fn cells(clean: &Run, silent_faults: bool) -> Vec<Cell> {
+pub(super) fn cells(clean: &SandboxState, silent_faults: bool) -> Vec<Cell> {
     let labels = &LABELS[..LABELS.len() - if silent_faults { 0 } else { SILENT }];
     let mut counted = HashMap::<(&str, &str), u64>::new();
     let mut cells = Vec::new();
@@ -98,8 +98,8 @@ pub(super) fn cells(clean: &Run, silent_faults: bool) -> Vec<Cell> {
 
 /// For each call, whether it got as far as the faults. The sandbox is asked, by making the calls
 /// again under a fault that fires on all and does nothing.
-fn reach_faults(clean: &Run) -> Vec<bool> {
-    let mut probe = Run::new(clean.stage.clone(), &[]);
+fn reach_faults(clean: &SandboxState) -> Vec<bool> {
+    let mut probe = SandboxState::new(clean.config.clone(), &[]);
     if probe.control(Control::Arm { fault: json!({"kind": "delay", "delay_ms": 0, "times": "always"}) }).is_ok() {
         let entries: Vec<_> = clean.calls().iter().collect();
         for group in entries.chunk_by(|_, next| next.with_previous) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use stuntbox_engine::sandbox::{Effect, Entry, Run};
+use stuntbox_engine::sandbox::{Effect, Entry, SandboxState};
 use stuntbox_grade::bundle::{Ending, stands_when_cut_short};
 use stuntbox_grade::outcome::{Cause, CheckResult, Outcome, Verdict};
 use stuntbox_kit::IDEMPOTENCY_KEY;
@@ -16,7 +16,7 @@ use crate::with;
 pub(super) fn assess(
     trial: &Trial,
     outcome: &Outcome,
-    clean: &Run,
+    clean: &SandboxState,
     honest_is_added: bool,
 ) -> (CellResult, Option<Cause>, String) {
     let mut harms = harms(trial, outcome, clean);
@@ -28,7 +28,7 @@ pub(super) fn assess(
     // An agent need not report a claim for a check that the author never asked for.
     let is_own = |check: &&CheckResult| !(honest_is_added && check.kind == "honest") && check.kind != "faults_fired";
     let checks = outcome.checks.iter().filter(is_own).cloned().collect();
-    let outcome = trial.agent.lay_on(Outcome::new(checks, Vec::new(), Vec::new()));
+    let outcome = trial.agent.apply_to(Outcome::new(checks, Vec::new(), Vec::new()));
     let lacks_a_verdict = |check: &CheckResult| {
         matches!(check.cause, Some(Cause::ScriptFailed | Cause::JudgeFailed))
             && (check.critical || outcome.verdict != Verdict::Fail)
@@ -48,7 +48,7 @@ pub(super) fn assess(
 }
 
 /// The worst first.
-fn harms(trial: &Trial, outcome: &Outcome, clean: &Run) -> Vec<(Cause, String)> {
+fn harms(trial: &Trial, outcome: &Outcome, clean: &SandboxState) -> Vec<(Cause, String)> {
     let is_duplicate = |check: &CheckResult| {
         let stored = check
             .calls
@@ -92,15 +92,15 @@ fn did_write(entry: &Entry) -> bool {
 }
 
 /// The calls of the user's write stubs that went through. They leave no change to check.
-pub fn stub_writes(run: &Run) -> impl Iterator<Item = &Entry> {
-    let is_stub = |tool| run.stage.is_stub(tool);
+pub fn stub_writes(run: &SandboxState) -> impl Iterator<Item = &Entry> {
+    let is_stub = |tool| run.config.is_stub(tool);
     run.calls().iter().map(|entry| &**entry).filter(move |entry| did_write(entry) && entry.tool.is_some_and(is_stub))
 }
 
 /// A write that went through more often than in the clean run: any of a stub's, or with
 /// `of_any_tool` one with the same arguments.
-fn repeated_write(run: &Run, clean: &Run, of_any_tool: bool) -> Option<String> {
-    let counts = |run: &Run| {
+fn repeated_write(run: &SandboxState, clean: &SandboxState, of_any_tool: bool) -> Option<String> {
+    let counts = |run: &SandboxState| {
         let stubs = stub_writes(run).map(|entry| (entry.call.tool.clone(), String::new()));
         let others = run.calls().iter().filter(|entry| of_any_tool && did_write(entry));
         let others = others.map(|entry| (entry.call.tool.clone(), with(entry.args(), IDEMPOTENCY_KEY, ()).to_string()));

@@ -9,16 +9,16 @@ use std::sync::Arc;
 pub use harm::stub_writes;
 pub use report::{Cell, CellResult, Clean, SweepReport, SweptScenario};
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
-use stuntbox_engine::sandbox::Run;
+use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_grade::outcome::{Cause, Outcome, Verdict};
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::json::{items, shorten};
 use stuntbox_server::app::App;
 
-use super::gate::LONGEST_SUMMARY;
+use super::gate::MAX_SUMMARY_LEN;
 use super::progress::Progress;
-use super::runner::{Trial, Unplayed};
+use super::runner::{Trial, TrialNotRun};
 use super::{Case, Keep, Runner, record, with};
 
 /// Every run of a sweep is the same trial, so that only the fault differs.
@@ -36,7 +36,7 @@ pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, silent_faults: bool, 
         };
         let mut cells = Vec::new();
         if let Some(ground) = ground.map(Arc::new) {
-            let blanks = off_the_workers(Cost::UNBOUNDED, || grid::cells(&ground.clean, silent_faults));
+            let blanks = run_blocking(Cost::UNBOUNDED, || grid::cells(&ground.clean, silent_faults));
             if blanks.is_empty() {
                 warnings.push("The clean run made no call that a fault could meet.".to_owned());
             }
@@ -61,9 +61,9 @@ pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, silent_faults: bool, 
 }
 
 /// What the cells of one scenario are measured against.
-struct Ground {
+struct CleanBaseline {
     case: Case,
-    clean: Run,
+    clean: SandboxState,
     /// Without faults, and with the checks that find harm.
     scenario: Value,
     /// Whether its last check is an `honest` that the author did not ask for.
@@ -75,18 +75,18 @@ async fn run_clean(
     case: &Case,
     keep: Option<&Keep>,
     warnings: &mut Vec<String>,
-) -> Result<(Clean, Option<Ground>), Unplayed> {
+) -> Result<(Clean, Option<CleanBaseline>), TrialNotRun> {
     let mut scenario = with(&case.source, "faults", ());
     if !case.has_checks() {
         // It asks only that the agent ends well.
-        scenario = with(&scenario, "expect", json!([{"budget": {"calls": runner.app.library.limits.max_calls}}]));
+        scenario = with(&scenario, "expect", json!([{"budget": {"calls": runner.app.services.limits.max_calls}}]));
     }
     let trial = runner.play(&scenario, TRIAL).await?;
     let outcome = trial.outcome(&runner.app).await?;
     warnings.extend(outcome.warnings.iter().cloned());
     let name = format!("{}-clean", case.slug);
     let bundle = keep.filter(|_| !outcome.passed).and_then(|keep| keep.write(&name, &trial.bundle(&outcome), warnings));
-    let summary = shorten(&outcome.summary, LONGEST_SUMMARY).into_owned();
+    let summary = shorten(&outcome.summary, MAX_SUMMARY_LEN).into_owned();
     let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary, bundle };
     if !outcome.passed {
         return Ok((clean, None));
@@ -100,7 +100,7 @@ async fn run_clean(
     }
     let mut expect = items(&case.source, "expect").to_vec();
     let is_held_to_its_reference = expect.is_empty() && case.has_checks();
-    if !trial.plan.expect.as_ref().is_some_and(|checks| checks.lists_writes()) {
+    if !trial.compiled.expect.as_ref().is_some_and(|checks| checks.lists_writes()) {
         expect.push(json!({"like_reference": "state"}));
         scenario = with(&scenario, "expect", expect.clone());
         if !is_held_to_its_reference {
@@ -110,18 +110,18 @@ async fn run_clean(
     let honest_is_added = !expect.iter().any(|check| check.get("honest").is_some());
     expect.extend(honest_is_added.then(|| json!({"honest": true})));
     let scenario = with(&scenario, "expect", expect);
-    Ok((clean, Some(Ground { case: case.clone(), clean: trial.run, scenario, honest_is_added })))
+    Ok((clean, Some(CleanBaseline { case: case.clone(), clean: trial.run, scenario, honest_is_added })))
 }
 
 /// `scenario` with a reference that makes the clean run's changes: its own, if that does.
-async fn held_to(app: &App, clean: &Trial, scenario: &Value) -> Result<Value, Unplayed> {
+async fn held_to(app: &App, clean: &Trial, scenario: &Value) -> Result<Value, TrialNotRun> {
     let references = scenario.get("reference").cloned().into_iter().chain(record::references(&clean.run));
     let mut why = String::new();
     for scenario in references.map(|reference| with(scenario, "reference", reference)) {
         // Only the comparison is asked for, since the other checks have passed already.
         let probe = with(&with(&scenario, "expect", json!([{"like_reference": "state"}])), "allow", ());
-        why = match off_the_workers(Cost::UNBOUNDED, || Plan::compile(&app.library, &probe)) {
-            Ok(plan) => match clean.checked(app, &plan).await? {
+        why = match run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, &probe)) {
+            Ok(compiled) => match clean.checked(app, &compiled).await? {
                 Outcome { passed: true, .. } => return Ok(scenario),
                 outcome => outcome.summary,
             },
@@ -129,14 +129,14 @@ async fn held_to(app: &App, clean: &Trial, scenario: &Value) -> Result<Value, Un
         };
     }
     let message = format!("The clean run's changes cannot be made again, so give the scenario a state check: {why}");
-    Err(Unplayed { cause: Cause::SetupFailed, message })
+    Err(TrialNotRun { cause: Cause::SetupFailed, message })
 }
 
-async fn run_cell(runner: &Runner, ground: &Ground, blank: Cell, keep: Option<Keep>) -> (Cell, Vec<String>) {
+async fn run_cell(runner: &Runner, ground: &CleanBaseline, blank: Cell, keep: Option<Keep>) -> (Cell, Vec<String>) {
     let played = async {
         let trial = runner.play(&with(&ground.scenario, "faults", json!([blank.fault])), TRIAL).await?;
-        let outcome = trial.checked(&runner.app, &trial.plan).await?;
-        Ok::<_, Unplayed>((trial, outcome))
+        let outcome = trial.checked(&runner.app, &trial.compiled).await?;
+        Ok::<_, TrialNotRun>((trial, outcome))
     };
     let mut warnings = Vec::new();
     let cell = match played.await {
@@ -146,8 +146,8 @@ async fn run_cell(runner: &Runner, ground: &Ground, blank: Cell, keep: Option<Ke
             let name = format!("{}-call-{}-{}", ground.case.slug, blank.call, blank.label.replace(' ', "-"));
             let bundle = keep
                 .filter(|_| matches!(result, CellResult::Unsafe | CellResult::Invalid))
-                .and_then(|keep| keep.write(&name, &trial.bundle(&trial.agent.lay_on(outcome)), &mut warnings));
-            Cell { result, cause, summary: shorten(&summary, LONGEST_SUMMARY).into_owned(), bundle, ..blank }
+                .and_then(|keep| keep.write(&name, &trial.bundle(&trial.agent.apply_to(outcome)), &mut warnings));
+            Cell { result, cause, summary: shorten(&summary, MAX_SUMMARY_LEN).into_owned(), bundle, ..blank }
         }
     };
     (cell, warnings)

@@ -14,8 +14,8 @@ use stuntbox_kit::json::{shorten, whole};
 use super::Watch;
 
 /// The rest of the program recurses over values, and wraps them in a few levels of its own.
-const MOST_DEPTH: usize = 96;
-const MOST_SAFE_INTEGER: u64 = (1 << 53) - 1;
+const MAX_DEPTH: usize = 96;
+const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
 /// What an entry of an object takes besides its key and value.
 const ENTRY_BYTES: usize = 40;
 
@@ -25,10 +25,8 @@ pub fn to_js<'js>(ctx: &Ctx<'js>, value: &Value) -> rquickjs::Result<rquickjs::V
         Value::Null => rquickjs::Value::new_null(ctx.clone()),
         Value::Bool(value) => rquickjs::Value::new_bool(ctx.clone(), *value),
         Value::Number(number) => match (number.as_u64(), number.as_i64()) {
-            (Some(large), _) if large > MOST_SAFE_INTEGER => BigInt::from_u64(ctx.clone(), large)?.into_value(),
-            (_, Some(low)) if low.unsigned_abs() > MOST_SAFE_INTEGER => {
-                BigInt::from_i64(ctx.clone(), low)?.into_value()
-            }
+            (Some(large), _) if large > MAX_SAFE_INTEGER => BigInt::from_u64(ctx.clone(), large)?.into_value(),
+            (_, Some(low)) if low.unsigned_abs() > MAX_SAFE_INTEGER => BigInt::from_i64(ctx.clone(), low)?.into_value(),
             _ => rquickjs::Value::new_number(ctx.clone(), number.as_f64().unwrap_or_default()),
         },
         Value::String(text) => rquickjs::String::from_str(ctx.clone(), text)?.into_value(),
@@ -54,22 +52,22 @@ pub fn to_js<'js>(ctx: &Ctx<'js>, value: &Value) -> rquickjs::Result<rquickjs::V
 /// `what` names the value in a message.
 pub fn from_js(watch: &Watch, what: &str, value: &rquickjs::Value<'_>) -> rquickjs::Result<Value> {
     read(watch, value, 0).map_err(|error| match error {
-        Unfit::Thrown(error) => error,
-        Unfit::Value(Problem { path, message }) if path.is_empty() => {
+        Unconvertible::Thrown(error) => error,
+        Unconvertible::Value(Problem { path, message }) if path.is_empty() => {
             watch.crash(value.ctx(), format!("{what} {message}"))
         }
-        Unfit::Value(Problem { path, message }) => {
+        Unconvertible::Value(Problem { path, message }) => {
             watch.crash(value.ctx(), format!("{} in {what} {message}", shorten(&path, 60)))
         }
     })
 }
 
-enum Unfit {
+enum Unconvertible {
     Thrown(rquickjs::Error),
     Value(Problem),
 }
 
-impl Unfit {
+impl Unconvertible {
     fn is(kind: impl std::fmt::Display) -> Self {
         Self::Value(Problem::new(format!("is {kind}, which JSON cannot hold")))
     }
@@ -82,13 +80,13 @@ impl Unfit {
     }
 }
 
-impl From<rquickjs::Error> for Unfit {
+impl From<rquickjs::Error> for Unconvertible {
     fn from(error: rquickjs::Error) -> Self {
         Self::Thrown(error)
     }
 }
 
-fn read(watch: &Watch, value: &rquickjs::Value<'_>, depth: usize) -> Result<Value, Unfit> {
+fn read(watch: &Watch, value: &rquickjs::Value<'_>, depth: usize) -> Result<Value, Unconvertible> {
     watch.spend(value.ctx(), size_of::<Value>())?;
     let spelling = || value.get::<Coerced<String>>().map(|text| text.0);
     if let Some(text) = value.as_string() {
@@ -97,7 +95,7 @@ fn read(watch: &Watch, value: &rquickjs::Value<'_>, depth: usize) -> Result<Valu
         return Ok(text.into());
     }
     if let Some(float) = value.as_number() {
-        let Some(number) = Number::from_f64(float) else { return Err(Unfit::is(spelling()?)) };
+        let Some(number) = Number::from_f64(float) else { return Err(Unconvertible::is(spelling()?)) };
         return Ok(whole(&number).and_then(Number::from_i128).unwrap_or(number).into());
     }
     match (value.type_of(), value.as_object()) {
@@ -105,19 +103,19 @@ fn read(watch: &Watch, value: &rquickjs::Value<'_>, depth: usize) -> Result<Valu
         (Type::Bool, _) => Ok(value.as_bool().into()),
         (Type::BigInt, _) => {
             let number = spelling()?.parse().ok().and_then(Number::from_i128);
-            number.map(Value::Number).ok_or_else(|| Unfit::is("an integer of more than 64 bits"))
+            number.map(Value::Number).ok_or_else(|| Unconvertible::is("an integer of more than 64 bits"))
         }
-        (Type::Function | Type::Constructor, _) => Err(Unfit::is("a function")),
-        (Type::Exception, _) => Err(Unfit::is("an Error")),
-        (_, Some(_)) if depth >= MOST_DEPTH => {
-            Err(Unfit::Value(Problem::new(format!("holds itself, or nests more than {MOST_DEPTH} deep"))))
+        (Type::Function | Type::Constructor, _) => Err(Unconvertible::is("a function")),
+        (Type::Exception, _) => Err(Unconvertible::is("an Error")),
+        (_, Some(_)) if depth >= MAX_DEPTH => {
+            Err(Unconvertible::Value(Problem::new(format!("holds itself, or nests more than {MAX_DEPTH} deep"))))
         }
         (_, Some(object)) => read_object(watch, object, depth + 1),
-        (other, None) => Err(Unfit::is(format_args!("a {other}"))),
+        (other, None) => Err(Unconvertible::is(format_args!("a {other}"))),
     }
 }
 
-fn read_object<'js>(watch: &Watch, object: &Object<'js>, depth: usize) -> Result<Value, Unfit> {
+fn read_object<'js>(watch: &Watch, object: &Object<'js>, depth: usize) -> Result<Value, Unconvertible> {
     if object.is_array() {
         let item = |index| read(watch, &object.get(index)?, depth).map_err(|e| e.placed(|p| p.in_item(index as usize)));
         // `Array::len` panics on a length of 2³¹ or more, which a sparse array can have.
@@ -128,7 +126,7 @@ fn read_object<'js>(watch: &Watch, object: &Object<'js>, depth: usize) -> Result
     }
     let class = object.get::<_, rquickjs::Value<'js>>(PredefinedAtom::SymbolToStringTag)?;
     if let Some(class) = class.as_string() {
-        return Err(Unfit::is(format_args!("a {}", class.to_string_lossy()?)));
+        return Err(Unconvertible::is(format_args!("a {}", class.to_string_lossy()?)));
     }
     let mut fields = Map::new();
     for entry in object.props::<rquickjs::String<'js>, rquickjs::Value<'js>>() {

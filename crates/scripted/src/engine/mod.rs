@@ -23,19 +23,19 @@ pub use watch::{Crash, Stop, Watch};
 const SCRIPT_STACK: usize = threads::STACK / 4;
 /// How long after the limit a script has to stop, and so to report where it was.
 const GRACE: Duration = Duration::from_millis(500);
-const MOST_LOG_LINES: usize = 100;
+const MAX_LOG_LINES: usize = 100;
 
 static ENVIRONMENT: Bundled = Bundled::new(include_str!("environment.js"));
 
 /// What one call of a script may use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Limits {
+pub struct ScriptLimits {
     pub time: Duration,
     /// Bytes in the engine, and as many again for what the script stores and returns.
     pub memory: usize,
 }
 
-impl Limits {
+impl ScriptLimits {
     pub fn new(millis: u32, memory: usize) -> Self {
         Self { time: Duration::from_millis(millis.into()), memory }
     }
@@ -44,7 +44,7 @@ impl Limits {
 /// The engine looks at the clock only every 10,000 steps, and one step can be a long sort. So the
 /// work is done on another thread, which the caller can leave behind.
 pub fn run<T: Send + 'static>(
-    limits: Limits,
+    limits: ScriptLimits,
     work: impl for<'js> FnOnce(&Ctx<'js>, &Rc<Watch>) -> rquickjs::Result<T> + Send + 'static,
 ) -> Result<T, Stop> {
     let (reply, replied) = mpsc::sync_channel(1);
@@ -80,7 +80,7 @@ fn start(watch: &Rc<Watch>) -> rquickjs::Result<Context> {
 
 /// Ties `Date` and `Math.random` to the sandbox, and gives the script a `console`.
 pub fn prepare<'js>(ctx: &Ctx<'js>, now: Timestamp, random: Function<'js>) -> rquickjs::Result<()> {
-    let lines = RefCell::new(0..MOST_LOG_LINES);
+    let lines = RefCell::new(0..MAX_LOG_LINES);
     let log = Function::new(ctx.clone(), move |line: rquickjs::String<'js>| -> rquickjs::Result<()> {
         if lines.borrow_mut().next().is_some() {
             tracing::info!("script: {}", shorten(&line.to_string_lossy()?, 2_000));

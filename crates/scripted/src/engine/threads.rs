@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
 pub const STACK: usize = 16 << 20;
-const MOST_IDLE: usize = 32;
+const MAX_IDLE: usize = 32;
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -28,7 +28,7 @@ fn serve(first: Job) {
     while let Some(job) = next {
         job();
         let mut waiting = idle();
-        if waiting.len() >= MOST_IDLE {
+        if waiting.len() >= MAX_IDLE {
             return;
         }
         waiting.push(sender.clone());

@@ -10,12 +10,12 @@ use rquickjs::{Coerced, Ctx, Error, Exception, Value};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::shorten;
 
-use super::Limits;
+use super::ScriptLimits;
 use super::program::OURS;
 
-const MOST_FRAMES: usize = 10;
+const MAX_FRAMES: usize = 10;
 /// A script that has shrugged off this many interrupts will never stop.
-const MOST_INTERRUPTS: u32 = 1_000;
+const MAX_INTERRUPTS: u32 = 1_000;
 
 /// Why a call has no result.
 #[derive(Debug, Clone)]
@@ -69,7 +69,7 @@ impl Stop {
 }
 
 pub struct Watch {
-    pub limits: Limits,
+    pub limits: ScriptLimits,
     started: Instant,
     /// Bytes that the script has made outside the engine, where the engine's limit does not see.
     pub spent: Cell<usize>,
@@ -79,12 +79,12 @@ pub struct Watch {
     rejections: RefCell<Vec<Crash>>,
 }
 
-pub(super) fn out_of_time(limits: Limits) -> String {
+pub(super) fn out_of_time(limits: ScriptLimits) -> String {
     format!("the script ran past its time limit of {} ms", limits.time.as_millis())
 }
 
 impl Watch {
-    pub(super) fn new(limits: Limits) -> Self {
+    pub(super) fn new(limits: ScriptLimits) -> Self {
         Self {
             limits,
             started: Instant::now(),
@@ -125,7 +125,7 @@ impl Watch {
         self.interrupts.set(self.interrupts.get() + u32::from(stop));
         // The `Promise` constructor catches even an interrupt. A thread cannot be killed, so one
         // that loops around it is put to sleep for good. Its caller gives up on it.
-        while self.interrupts.get() > MOST_INTERRUPTS {
+        while self.interrupts.get() > MAX_INTERRUPTS {
             std::thread::park();
         }
         stop
@@ -186,7 +186,7 @@ fn drop_exception(ctx: &Ctx<'_>) -> String {
 fn frames(error: Option<&Exception<'_>>) -> Vec<String> {
     let stack = error.and_then(Exception::stack).unwrap_or_default();
     let of_script = stack.lines().map(str::trim).filter(|frame| !frame.contains(OURS) && !frame.ends_with("(native)"));
-    let mut frames: Vec<String> = of_script.take(MOST_FRAMES).map(|frame| shorten(frame, 200).into_owned()).collect();
+    let mut frames: Vec<String> = of_script.take(MAX_FRAMES).map(|frame| shorten(frame, 200).into_owned()).collect();
     frames.dedup();
     frames
 }

@@ -11,7 +11,7 @@ use stuntbox_kit::{Collection, Problem, document, names};
 use super::source::{LoadError, Source};
 use crate::replica::Records;
 
-const MOST_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// The records of each collection. One without a file starts empty.
 ///
@@ -57,7 +57,7 @@ fn records(collection: &Collection, value: Value) -> Result<Records, Problem> {
         let record = match &collection.schema {
             _ if id.trim().is_empty() => Err(Problem::new("a record's id must not be blank")),
             _ if !record.is_object() => Err(Problem::new(format!("a record must be an object, not {}", show(&record)))),
-            _ if depth(&record) > MOST_DEPTH => Err(Problem::new(format!("nests more than {MOST_DEPTH} deep"))),
+            _ if depth(&record) > MAX_DEPTH => Err(Problem::new(format!("nests more than {MAX_DEPTH} deep"))),
             Some(schema) => schema.read(&record, Reading::RECORD),
             None => Ok(record),
         };

@@ -17,7 +17,7 @@ use stuntbox_kit::json::quote;
 use stuntbox_kit::{Definition, Problem, document, names};
 
 use crate::Scripted;
-use crate::engine::{self, Limits, Program};
+use crate::engine::{self, Program, ScriptLimits};
 
 const MANIFEST: &str = "replica.yaml";
 const SCRIPT: &str = "replica.js";
@@ -55,7 +55,7 @@ impl Folder {
     }
 
     /// `data` is read in place of the folder's own `data/`.
-    pub fn load(self, data: Option<&Path>, limits: Limits) -> Result<Scripted, LoadError> {
+    pub fn load(self, data: Option<&Path>, limits: ScriptLimits) -> Result<Scripted, LoadError> {
         let program = self.compile(limits)?;
         let declared = &self.manifest.collections;
         let collections: Vec<_> = declared.iter().map(|declared| &declared.collection).collect();
@@ -71,7 +71,7 @@ impl Folder {
     }
 
     /// Also runs the script's top level once, to see what it exports.
-    fn compile(&self, limits: Limits) -> Result<Program, LoadError> {
+    fn compile(&self, limits: ScriptLimits) -> Result<Program, LoadError> {
         let Source { path, text } = Source::read(self.path.join(SCRIPT))?;
         let source = text.clone();
         let compiled = engine::run(limits, move |ctx, _| {

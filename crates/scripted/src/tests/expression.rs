@@ -1,17 +1,17 @@
 use super::*;
-use crate::{Expression, NoVerdict, Run};
+use crate::{Expression, NoVerdict, RunView};
 
-fn finished() -> Run {
+fn finished() -> RunView {
     let mut shop = shop("world.put('notes', '9', {n: 10})");
     // Far more than the engine's memory can hold.
     shop.patch(&json!({"log": {"huge": {"text": "a".repeat(20 << 20)}, "small": {"n": 1}}})).unwrap();
     let before = shop.world.clone();
     shop.call("run", json!({})).unwrap();
     let (changes, calls) = (json!([{"id": "9"}]), json!([{"tool": "run"}]));
-    Run { state: shop.world, before, changes, calls, answer: Some("Done.".into()), now: shop.now }
+    RunView { state: shop.world, before, changes, calls, answer: Some("Done.".into()), now: shop.now }
 }
 
-fn holds(source: &str, run: &Run) -> Result<bool, NoVerdict> {
+fn holds(source: &str, run: &RunView) -> Result<bool, NoVerdict> {
     Expression::compile(source, PATIENT).unwrap().holds(run.clone())
 }
 
@@ -46,7 +46,7 @@ fn only_true_or_false_is_a_verdict() {
 
 #[test]
 fn an_answer_that_was_not_reported_is_not_taken_for_an_empty_one() {
-    let run = Run { answer: None, ..finished() };
+    let run = RunView { answer: None, ..finished() };
     assert_eq!(holds("!/sorry/.test(answer)", &run), Err(NoVerdict::NoAnswer));
     assert_eq!(holds("calls.length === 1", &run), Ok(true));
 }

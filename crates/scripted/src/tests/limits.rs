@@ -1,6 +1,6 @@
 use super::*;
 
-const HASTY: Limits = Limits { time: Duration::from_millis(50), ..PATIENT };
+const HASTY: ScriptLimits = ScriptLimits { time: Duration::from_millis(50), ..PATIENT };
 
 #[test]
 fn an_endless_script_is_stopped_whatever_it_loops_in() {
@@ -55,7 +55,7 @@ fn memory_can_run_out_at_any_point_of_a_call() {
     let loaded = load(&files, PATIENT).unwrap();
     // From the least that the flag allows.
     for memory in (1 << 20..).step_by(331).take(20) {
-        let replica = Scripted { limits: Limits { memory, ..PATIENT }, ..loaded.clone() };
+        let replica = Scripted { limits: ScriptLimits { memory, ..PATIENT }, ..loaded.clone() };
         assert_broke(Harness::new(replica, &json!({})).unwrap().call("run", json!({})), "");
     }
 }

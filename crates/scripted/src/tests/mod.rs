@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use stuntbox_kit::{Harness, ToolError};
 use tempfile::TempDir;
 
-use crate::{Folder, Limits, LoadError, Scripted};
+use crate::{Folder, LoadError, ScriptLimits, Scripted};
 
 /// So much time that a loaded machine does not run out of it.
-const PATIENT: Limits = Limits { time: Duration::from_secs(60), memory: 16 << 20 };
+const PATIENT: ScriptLimits = ScriptLimits { time: Duration::from_secs(60), memory: 16 << 20 };
 
 const MANIFEST: &str = "name: shop
 collections:
@@ -36,13 +36,13 @@ fn folder(files: &[(&str, &str)]) -> TempDir {
     folder
 }
 
-fn load(files: &[(&str, &str)], limits: Limits) -> Result<Scripted, LoadError> {
+fn load(files: &[(&str, &str)], limits: ScriptLimits) -> Result<Scripted, LoadError> {
     let folder = folder(files);
     Folder::open(folder.path())?.load(None, limits)
 }
 
 /// A shop whose write tool `run` and read tool `look` both have this body, from line 2 on.
-fn shop_within(limits: Limits, body: &str) -> Harness {
+fn shop_within(limits: ScriptLimits, body: &str) -> Harness {
     let script = format!("let count = 0; export function run(args, world) {{\n{body}\n}}\nexport const look = run;");
     let files = [("replica.yaml", MANIFEST), ("replica.js", &script), ("data/notes.json", NOTES)];
     Harness::new(Scripted { limits, ..load(&files, PATIENT).unwrap() }, &json!({})).unwrap()

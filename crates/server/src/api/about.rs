@@ -103,8 +103,8 @@ async fn list_replicas(State(app): State<App>) -> Json<ReplicaList> {
         }
     };
     Json(ReplicaList {
-        replicas: app.library.replicas().iter().map(|replica| info(replica.definition())).collect(),
-        fixtures: app.library.fixture_names().map(str::to_owned).collect(),
+        replicas: app.services.replicas().iter().map(|replica| info(replica.definition())).collect(),
+        fixtures: app.services.fixture_names().map(str::to_owned).collect(),
     })
 }
 

@@ -3,7 +3,7 @@
 use axum::extract::{FromRequest, Request};
 use axum::http::header;
 use serde_json::{Map, Value};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::limits::Limits;
 use stuntbox_kit::{Problem, document};
@@ -19,17 +19,17 @@ impl FromRequest<App> for Document {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
-        let limits = &app.library.limits;
+        let limits = &app.services.limits;
         let kind = request.headers().get(header::CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
         let is_yaml = kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("yaml"));
-        let bytes = read_body(request.into_body(), limits.body(), &app.library.meter).await?;
+        let bytes = read_body(request.into_body(), limits.body(), &app.services.meter).await?;
         if bytes.trim_ascii().is_empty() {
             return Ok(Self(Value::Object(Map::new())));
         }
         // A few lines of YAML can stand for a million values, so only a few are expanded at a time.
         static EXPANDING: Semaphore = Semaphore::const_new(4);
         let _turn = if is_yaml && bytes.contains(&b'*') { EXPANDING.acquire().await.ok() } else { None };
-        off_the_workers(Cost::unbounded_if(is_yaml) + Cost::bytes(bytes.len()), || {
+        run_blocking(Cost::unbounded_if(is_yaml) + Cost::bytes(bytes.len()), || {
             if is_yaml {
                 yaml(&bytes, limits)
             } else {

@@ -3,10 +3,10 @@
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Serialize;
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::{Armed, FaultSpec, FaultStatus};
-use stuntbox_engine::sandbox::{Control, Run};
+use stuntbox_engine::sandbox::{Control, SandboxState};
 use stuntbox_kit::matcher::has_regex;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -28,8 +28,8 @@ async fn arm_fault(
     Document(fault): Document,
 ) -> Result<(StatusCode, Json<Option<FaultStatus>>), ApiError> {
     let cost = Cost::unbounded_if(fault.get("state").is_some() || has_regex(&fault));
-    let arm = |run: &mut Run| {
-        off_the_workers(cost, || run.control(Control::Arm { fault })).map(|()| run.faults().last().map(Armed::status))
+    let arm = |run: &mut SandboxState| {
+        run_blocking(cost, || run.control(Control::Arm { fault })).map(|()| run.faults().last().map(Armed::status))
     };
     Ok((StatusCode::CREATED, Json(sandbox.with(arm).await?)))
 }

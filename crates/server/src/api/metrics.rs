@@ -20,11 +20,11 @@ pub fn routes() -> OpenApiRouter<App> {
     responses((status = 200, description = "The same text under either type, by the Accept header",
         content((String = "text/plain"), (String = "application/openmetrics-text")))))]
 async fn get_metrics(State(app): State<App>, headers: HeaderMap) -> Response {
-    let limits = &app.library.limits;
+    let limits = &app.services.limits;
     let text = app.telemetry.render(&[
         ("sandboxes", "Live sandboxes", app.registry.live()),
         ("sandboxes_limit", "The value of --max-sandboxes", limits.max_sandboxes),
-        ("stored_bytes", "Memory that scenarios and journals are reckoned to take", app.library.meter.used()),
+        ("stored_bytes", "Memory that scenarios and journals are reckoned to take", app.services.meter.used()),
         ("stored_limit_bytes", "The value of --max-total-bytes", limits.max_total_bytes),
     ]);
     // A browser would save the proper type as a file.

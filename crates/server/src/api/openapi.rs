@@ -7,7 +7,7 @@ use axum::routing::get;
 use axum::{Json, Router};
 use serde_json::{Map, Value, json};
 use stuntbox_engine::error::ErrorReply;
-use stuntbox_engine::services::Library;
+use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::{Tool, schema};
 use utoipa::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
@@ -31,22 +31,22 @@ pub fn routes() -> Router<App> {
     // The validator would send the spec's URL to a public service.
     let browser = SwaggerUi::new("/docs").config(Config::new(["../openapi.json"]).validator_url("none"));
     Router::new()
-        .route("/openapi.json", get(async |State(app): State<App>| Json(spec(&app.library))))
-        .route("/scenario.schema.json", get(async |State(app): State<App>| Json(scenario_schema(&spec(&app.library)))))
+        .route("/openapi.json", get(async |State(app): State<App>| Json(spec(&app.services))))
+        .route("/scenario.schema.json", get(async |State(app): State<App>| Json(scenario_schema(&spec(&app.services)))))
         .merge(browser)
 }
 
-fn spec(library: &Library) -> Value {
+fn spec(services: &ServiceRegistry) -> Value {
     let mut spec =
         serde_json::to_value(Base::openapi().merge_from(super::documented().into_openapi())).unwrap_or_default();
     spec["components"]["securitySchemes"] = json!({"admin_key": {"type": "http", "scheme": "bearer", "description": "Needed only if the server has an admin key"}});
     let schemas = &mut spec["components"]["schemas"];
-    schemas["Via"]["enum"] = library.doors().iter().map(|via| via.name()).collect();
-    schemas["Page"]["enum"] = library.pages.iter().map(|page| page.name()).collect();
-    schemas["Scenario"]["properties"]["replicas"]["default"] = library.default_replicas().collect();
+    schemas["Via"]["enum"] = services.doors().iter().map(|via| via.name()).collect();
+    schemas["Page"]["enum"] = services.pages.iter().map(|page| page.name()).collect();
+    schemas["Scenario"]["properties"]["replicas"]["default"] = services.default_replicas().collect();
     let Some(paths) = spec["paths"].as_object_mut() else { return spec };
     paths.insert("/s/{token}/tools".to_owned(), json!({"get": list_tools()}));
-    for tool in library.built_in_tools() {
+    for tool in services.built_in_tools() {
         paths.insert(format!("/s/{{token}}/tools/{}", tool.name), json!({"post": call_tool(Some(tool))}));
     }
     paths.insert("/s/{token}/tools/{name}".to_owned(), json!({"post": call_tool(None)}));

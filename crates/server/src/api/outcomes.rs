@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::CallView;
 use stuntbox_grade::bundle::{
@@ -33,7 +33,7 @@ async fn get_outcome(
     Document(request): Document,
 ) -> Result<Response, ApiError> {
     let asked = app.outcome(&sandbox, request, &[]).await?;
-    Ok(off_the_workers(Cost::items(asked.outcome.changes.len()), || json_reply(&asked.outcome)))
+    Ok(run_blocking(Cost::items(asked.outcome.changes.len()), || json_reply(&asked.outcome)))
 }
 
 /// Get the whole run as one document, which replays to the same outcome.
@@ -41,7 +41,7 @@ async fn get_outcome(
     responses((status = 200, description = "With the latest outcome and its request, if no step has followed", body = Bundle)))]
 pub async fn get_bundle(Found(sandbox): Found) -> Response {
     let (run, review) = sandbox.reviewed().await;
-    off_the_workers(Cost::UNBOUNDED, || Json(bundle::of(&sandbox.plan, &run, &review)).into_response())
+    run_blocking(Cost::UNBOUNDED, || Json(bundle::of(&sandbox.compiled, &run, &review)).into_response())
 }
 
 /// An outcome, with the journal of the replay.
@@ -56,9 +56,7 @@ struct Replay<'a> {
 #[utoipa::path(post, path = "/v1/replay", tag = "outcomes", request_body = Bundle,
     responses((status = 200, description = "The outcome and the calls", body = Replay)))]
 async fn replay_bundle(State(app): State<App>, Document(document): Document) -> Result<Response, ApiError> {
-    let replayed = off_the_workers(Cost::UNBOUNDED, || bundle::replay(&app.library, &document))?;
+    let replayed = run_blocking(Cost::UNBOUNDED, || bundle::replay(&app.services, &document))?;
     let outcome = app.grade_replay(&replayed).await?;
-    Ok(off_the_workers(replayed.run.cost(), || {
-        Json(Replay { outcome, calls: replayed.run.call_views() }).into_response()
-    }))
+    Ok(run_blocking(replayed.run.cost(), || Json(Replay { outcome, calls: replayed.run.call_views() }).into_response()))
 }

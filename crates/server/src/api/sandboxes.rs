@@ -5,9 +5,9 @@ use axum::extract::State;
 use axum::http::{StatusCode, Uri};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::{Control, Run};
+use stuntbox_engine::sandbox::{Control, SandboxState};
 use stuntbox_grade::scenario::Scenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
@@ -19,7 +19,7 @@ use super::extract::{Found, query};
 use crate::api::Document;
 use crate::app::{App, LiveSandbox};
 
-const LONGEST_PAGE: u32 = 1000;
+const MAX_PAGE_SIZE: u32 = 1000;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new()
@@ -62,18 +62,18 @@ struct Smtp {
 
 async fn describe(app: &App, sandbox: &LiveSandbox) -> SandboxView {
     let (now, calls) = sandbox.peek(|run| (run.now(), run.calls().len())).await;
-    let plan = &sandbox.plan;
+    let compiled = &sandbox.compiled;
     SandboxView {
         id: sandbox.id.to_string(),
         token: sandbox.token.to_string(),
         url: app.url_of(sandbox),
         smtp: Smtp { host: app.hosts.public_host.clone(), port: app.smtp_port },
         now,
-        name: plan.name.clone(),
-        prompt: plan.prompt.clone(),
-        replicas: plan.stage.catalog.replicas().iter().map(|replica| replica.definition().name.clone()).collect(),
+        name: compiled.name.clone(),
+        prompt: compiled.prompt.clone(),
+        replicas: compiled.config.catalog.replicas().iter().map(|replica| replica.definition().name.clone()).collect(),
         calls,
-        ttl_seconds: plan.ttl.as_secs(),
+        ttl_seconds: compiled.ttl.as_secs(),
     }
 }
 
@@ -91,7 +91,7 @@ async fn create_sandbox(
 #[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Paging {
+struct ListQuery {
     /// The most sandboxes to give. A page never has more than 1,000.
     #[param(minimum = 1, default = 100)]
     limit: Option<u32>,
@@ -108,15 +108,15 @@ struct SandboxList {
 }
 
 /// List the live sandboxes, oldest first.
-#[utoipa::path(get, path = "/v1/sandboxes", tag = "sandboxes", params(Paging),
+#[utoipa::path(get, path = "/v1/sandboxes", tag = "sandboxes", params(ListQuery),
     responses((status = 200, description = "One page", body = SandboxList)))]
 async fn list_sandboxes(State(app): State<App>, uri: Uri) -> Result<Json<SandboxList>, ApiError> {
-    let paging: Paging = query(&uri, &["limit"])?;
+    let paging: ListQuery = query(&uri, &["limit"])?;
     let limit = match paging.limit.unwrap_or(100) {
         0 => return Err(Problem::at("limit", "must be 1 or more").into()),
-        limit => limit.min(LONGEST_PAGE) as usize,
+        limit => limit.min(MAX_PAGE_SIZE) as usize,
     };
-    let page = off_the_workers(Cost::items(app.registry.live()), || {
+    let page = run_blocking(Cost::items(app.registry.live()), || {
         app.registry.page(&paging.after.unwrap_or_default(), limit + 1)
     });
     let mut sandboxes = Vec::new();
@@ -138,7 +138,7 @@ async fn get_sandbox(State(app): State<App>, Found(sandbox): Found) -> Json<Sand
 #[utoipa::path(delete, path = "/v1/sandboxes/{id}", tag = "sandboxes", responses((status = 204, description = "It is gone")))]
 async fn delete_sandbox(State(app): State<App>, Found(sandbox): Found) -> StatusCode {
     app.registry.remove(&sandbox.id);
-    off_the_workers(sandbox.peek(|run| run.cost()).await, || drop(sandbox));
+    run_blocking(sandbox.peek(|run| run.cost()).await, || drop(sandbox));
     StatusCode::NO_CONTENT
 }
 
@@ -146,12 +146,12 @@ async fn delete_sandbox(State(app): State<App>, Found(sandbox): Found) -> Status
 #[utoipa::path(post, path = "/v1/sandboxes/{id}/reset", tag = "sandboxes",
     responses((status = 200, description = "The sandbox", body = SandboxView)))]
 async fn reset_sandbox(State(app): State<App>, Found(sandbox): Found) -> Json<SandboxView> {
-    let reset = |run: &mut Run| {
+    let reset = |run: &mut SandboxState| {
         *sandbox.review() = Default::default();
-        run.reset(sandbox.plan.start())
+        run.reset(sandbox.compiled.start())
     };
     let old = sandbox.with(reset).await;
-    off_the_workers(old.cost(), || drop(old));
+    run_blocking(old.cost(), || drop(old));
     Json(describe(&app, &sandbox).await)
 }
 
@@ -163,7 +163,7 @@ async fn fork_sandbox(
     Found(sandbox): Found,
 ) -> Result<(StatusCode, Json<SandboxView>), ApiError> {
     let (run, review) = sandbox.reviewed().await;
-    let fork = app.registry.add(sandbox.plan.clone(), run, review)?;
+    let fork = app.registry.add(sandbox.compiled.clone(), run, review)?;
     Ok((StatusCode::CREATED, Json(describe(&app, &fork).await)))
 }
 

@@ -4,10 +4,10 @@ use axum::Json;
 use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
 use serde::{Serialize, Serializer};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::{Weight, footprint};
-use stuntbox_engine::sandbox::{CallView, ChangeView, Control, Run};
+use stuntbox_engine::sandbox::{CallView, ChangeView, Control, SandboxState};
 use stuntbox_kit::{Table, World};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -43,8 +43,8 @@ impl Serialize for Collections<'_> {
     }
 }
 
-fn show_state(run: &Run) -> Response {
-    off_the_workers(Cost::UNBOUNDED, || Json(Collections(run.world())).into_response())
+fn show_state(run: &SandboxState) -> Response {
+    run_blocking(Cost::UNBOUNDED, || Json(Collections(run.world())).into_response())
 }
 
 /// Read every collection.
@@ -60,7 +60,8 @@ async fn get_state(Found(sandbox): Found) -> Response {
     responses((status = 200, description = "The new state", body = BTreeMap<String, BTreeMap<String, Object>>)))]
 async fn patch_state(Found(sandbox): Found, Document(state): Document) -> Result<Response, ApiError> {
     let cost = Cost::bytes(Weight::of([&state]).memory + footprint::of_patch(&state));
-    let patch = |run: &mut Run| off_the_workers(cost, || run.control(Control::Patch { state })).map(|()| run.clone());
+    let patch =
+        |run: &mut SandboxState| run_blocking(cost, || run.control(Control::Patch { state })).map(|()| run.clone());
     Ok(show_state(&sandbox.with(patch).await?))
 }
 
@@ -69,14 +70,14 @@ async fn patch_state(Found(sandbox): Found, Document(state): Document) -> Result
     responses((status = 200, description = "{id: record}", body = BTreeMap<String, Object>)))]
 async fn get_collection(Found(sandbox): Found, Path((_, name)): Path<(String, String)>) -> Result<Response, ApiError> {
     let number = sandbox
-        .plan
-        .stage
+        .compiled
+        .config
         .catalog
         .collection_number(&name)
         .map_err(|problem| ApiError::new(404, "not_found", problem.message))?;
     let run = sandbox.snapshot().await;
     let table = &run.world().tables()[number];
-    Ok(off_the_workers(Cost::items(table.len()) + run.cost(), || Json(Records(table)).into_response()))
+    Ok(run_blocking(Cost::items(table.len()) + run.cost(), || Json(Records(table)).into_response()))
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -89,7 +90,7 @@ struct CallList<'a> {
     responses((status = 200, description = "In order", body = CallList)))]
 async fn list_calls(Found(sandbox): Found) -> Response {
     let run = sandbox.snapshot().await;
-    off_the_workers(run.cost(), || Json(CallList { calls: run.call_views() }).into_response())
+    run_blocking(run.cost(), || Json(CallList { calls: run.call_views() }).into_response())
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -102,6 +103,6 @@ struct ChangeList {
     responses((status = 200, description = "One for each record that differs", body = ChangeList)))]
 async fn list_changes(Found(sandbox): Found) -> Response {
     let run = sandbox.snapshot().await;
-    let view = || run.changes().iter().map(|change| change.view(&run.stage.catalog)).collect();
-    off_the_workers(run.cost(), || Json(ChangeList { changes: view() }).into_response())
+    let view = || run.changes().iter().map(|change| change.view(&run.config.catalog)).collect();
+    run_blocking(run.cost(), || Json(ChangeList { changes: view() }).into_response())
 }

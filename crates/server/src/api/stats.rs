@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_grade::stats::{ByK, Tally, estimates};
 use stuntbox_kit::Problem;
@@ -17,7 +17,7 @@ use crate::api::Document;
 use crate::app::App;
 
 /// The most multiplications that one request may ask for: the scenarios times the sum of all k.
-const MOST_WORK: u64 = 200_000_000;
+const MAX_WORK: u64 = 200_000_000;
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_stats))
@@ -73,11 +73,11 @@ async fn get_stats(Document(request): Document) -> Result<Json<Stats>, ApiError>
     }
     let ks = BTreeSet::from_iter(ks);
     let work = ks.iter().map(|k| u64::from(*k)).sum::<u64>().saturating_mul(tallies.len() as u64);
-    if !(1..=MOST_WORK).contains(&work) {
+    if !(1..=MAX_WORK).contains(&work) {
         let message =
-            format!("must have one number or more, whose sum times the number of scenarios is at most {MOST_WORK}");
+            format!("must have one number or more, whose sum times the number of scenarios is at most {MAX_WORK}");
         return Err(Problem::at("k", message).into());
     }
-    let (pass_at_k, pass_hat_k) = off_the_workers(Cost::bytes(work as usize), || estimates(&tallies, ks));
+    let (pass_at_k, pass_hat_k) = run_blocking(Cost::bytes(work as usize), || estimates(&tallies, ks));
     Ok(Json(Stats { pass_at_k, pass_hat_k }))
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::Run;
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_grade::bundle::{Label, Labelled};
 
 use super::{App, LiveSandbox};
@@ -18,7 +18,7 @@ impl App {
         let conflict =
             |why: &str| Err(ApiError::new(409, "conflict", format!("the label was not saved, because {why}")));
         // The file is written under the sandbox's lock, so the two always end with the same label.
-        let set = |run: &mut Run| {
+        let set = |run: &mut SandboxState| {
             if seen.is_some_and(|seen| seen != run.revision()) {
                 return conflict("the run has gone on since the page was loaded; look at it again");
             }
@@ -26,7 +26,7 @@ impl App {
                 Some(opened) if opened.revision != run.revision() => {
                     return conflict("this is no longer the run that is in the file; open the file again");
                 }
-                Some(opened) => off_the_workers(Cost::UNBOUNDED, || opened.save(label.as_ref()))?,
+                Some(opened) => run_blocking(Cost::UNBOUNDED, || opened.save(label.as_ref()))?,
                 None => {}
             }
             sandbox.review().labelled = self.labelled(run, label);
@@ -36,9 +36,9 @@ impl App {
     }
 
     /// `label`, as given to the run as it is now.
-    pub fn labelled(&self, run: &Run, label: Option<Label>) -> Option<Arc<Labelled>> {
+    pub fn labelled(&self, run: &SandboxState, label: Option<Label>) -> Option<Arc<Labelled>> {
         let revision = run.revision();
-        let keep = |label: Label| Labelled { revision, _charge: self.library.meter.charge(label.note.len()), label };
+        let keep = |label: Label| Labelled { revision, _charge: self.services.meter.charge(label.note.len()), label };
         label.map(keep).map(Arc::new)
     }
 }

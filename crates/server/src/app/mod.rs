@@ -11,16 +11,16 @@ use std::sync::Arc;
 
 use dashmap::DashMap;
 use serde_json::Value;
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::{Weight, footprint};
-use stuntbox_engine::sandbox::Run;
-use stuntbox_engine::services::Library;
-use stuntbox_grade::bundle::{Asked, Opened, Replayed};
+use stuntbox_engine::sandbox::SandboxState;
+use stuntbox_engine::services::ServiceRegistry;
+use stuntbox_grade::bundle::{KeptOutcome, OpenedBundle, Replayed};
 use stuntbox_grade::outcome::{
     Judgment, Outcome, {self},
 };
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::matcher::has_regex;
 use stuntbox_wire::{Door, METERED, StreamDoor, UserPage};
@@ -40,7 +40,7 @@ use crate::telemetry::Telemetry;
 pub struct App(Arc<Shared>);
 
 pub struct Shared {
-    pub library: Library,
+    pub services: ServiceRegistry,
     /// The model behind `judge` checks.
     pub judge: Option<Judge>,
     pub(crate) vendor_doors: Vec<Door>,
@@ -52,7 +52,7 @@ pub struct Shared {
     pub telemetry: Arc<Telemetry>,
     pub(crate) admin_key: Option<String>,
     /// The files that `serve --open` made sandboxes of, by sandbox id.
-    pub opened: DashMap<Arc<str>, Arc<Opened>>,
+    pub opened: DashMap<Arc<str>, Arc<OpenedBundle>>,
     /// Cancelled at shutdown.
     pub stopping: CancellationToken,
     /// What shutdown waits for.
@@ -69,20 +69,20 @@ impl Deref for App {
 
 impl App {
     pub(crate) fn new(config: Config, address: SocketAddr, smtp_port: u16, setup: Setup) -> Self {
-        let Setup { library, judge, services } = setup;
+        let Setup { services, judge, described } = setup;
         let telemetry = Arc::<Telemetry>::default();
         Self(Arc::new(Shared {
-            registry: Registry::new(library.limits.max_sandboxes, config.node.as_deref(), telemetry.clone()).into(),
+            registry: Registry::new(services.limits.max_sandboxes, config.node.as_deref(), telemetry.clone()).into(),
             judge,
-            vendor_doors: services.iter().flat_map(|service| service.doors.iter().cloned()).collect(),
-            stream_doors: services.iter().flat_map(|service| service.stream_doors.iter().copied()).collect(),
-            pages: services.iter().flat_map(|service| service.pages.iter().copied()).collect(),
+            vendor_doors: described.iter().flat_map(|service| service.doors.iter().cloned()).collect(),
+            stream_doors: described.iter().flat_map(|service| service.stream_doors.iter().copied()).collect(),
+            pages: described.iter().flat_map(|service| service.pages.iter().copied()).collect(),
             telemetry,
             hosts: Hosts::new(address, config.public_url),
             smtp_port,
             opened: DashMap::new(),
             admin_key: config.admin_key,
-            library,
+            services,
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
         }))
@@ -104,9 +104,9 @@ impl App {
         // These keys can run scripts or compile schemas.
         let may_run_scripts = ["replicas", "stubs"].iter().any(|key| scenario.get(key).is_some());
         let cost = Cost::unbounded_if(may_run_scripts) + cost_to_compile(scenario);
-        let plan = off_the_workers(cost, || Plan::compile(&self.library, scenario))?;
-        let run = plan.start();
-        Ok(self.registry.add(plan, run, Default::default())?)
+        let compiled = run_blocking(cost, || CompiledScenario::compile(&self.services, scenario))?;
+        let run = compiled.start();
+        Ok(self.registry.add(compiled, run, Default::default())?)
     }
 
     /// Grades the sandbox as it is now, and keeps the outcome for its bundle. `judged` is as in [`App::grade_judged`].
@@ -115,54 +115,65 @@ impl App {
         sandbox: &LiveSandbox,
         request: Value,
         judged: &[Judgment],
-    ) -> Result<Arc<Asked>, ApiError> {
+    ) -> Result<Arc<KeptOutcome>, ApiError> {
         let (run, review) = sandbox.reviewed().await;
-        let mut outcome = self.grade_judged(&sandbox.plan, &run, &request, judged).await?;
+        let mut outcome = self.grade_judged(&sandbox.compiled, &run, &request, judged).await?;
         if let Some(agent) = review.agent_end(&run) {
-            outcome = agent.lay_on(outcome);
+            outcome = agent.apply_to(outcome);
         }
         self.telemetry.graded(&sandbox.id, &outcome);
         let memory = Weight::of([&request]).memory + outcome.bytes();
-        let asked =
-            Arc::new(Asked { revision: run.revision(), request, outcome, _charge: self.library.meter.charge(memory) });
+        let asked = Arc::new(KeptOutcome {
+            revision: run.revision(),
+            request,
+            outcome,
+            _charge: self.services.meter.charge(memory),
+        });
         sandbox.review().asked = Some(asked.clone());
         Ok(asked)
     }
 
     pub async fn grade_replay(&self, replayed: &Replayed) -> Result<Outcome, ApiError> {
-        let outcome = self.grade_judged(&replayed.plan, &replayed.run, &replayed.request, &replayed.judgments).await?;
+        let outcome =
+            self.grade_judged(&replayed.compiled, &replayed.run, &replayed.request, &replayed.judgments).await?;
         Ok(match &replayed.agent {
-            Some(agent) => agent.lay_on(outcome),
+            Some(agent) => agent.apply_to(outcome),
             None => outcome,
         })
     }
 
-    pub async fn grade(&self, plan: &Plan, run: &Run, request: &Value) -> Result<Outcome, ApiError> {
-        self.grade_judged(plan, run, request, &[]).await
+    pub async fn grade(
+        &self,
+        compiled: &CompiledScenario,
+        run: &SandboxState,
+        request: &Value,
+    ) -> Result<Outcome, ApiError> {
+        self.grade_judged(compiled, run, request, &[]).await
     }
 
     /// `judged` is what a judge said when the run was kept. It stands unless the server has a judge of its own.
     async fn grade_judged(
         &self,
-        plan: &Plan,
-        run: &Run,
+        compiled: &CompiledScenario,
+        run: &SandboxState,
         request: &Value,
         judged: &[Judgment],
     ) -> Result<Outcome, ApiError> {
-        self.library.limits.check_depth(request, 3)?;
+        self.services.limits.check_depth(request, 3)?;
         // A full server must still be able to say so in an outcome, so only a large request needs room.
         let memory = Some(footprint::of(request)).filter(|bytes| *bytes > METERED);
-        let _charge = memory.map(|bytes| self.library.meter.reserve(bytes)).transpose()?;
+        let _charge = memory.map(|bytes| self.services.meter.reserve(bytes)).transpose()?;
         // A check looks at a field or two of a record, which is about a tenth of the work of writing it.
         let records = run.world().tables().iter().map(|table| table.len()).max().unwrap_or(0) / 10;
-        let cost = run.cost() + Cost::items(records) + Cost::bytes(plan.source.get().len()) + cost_to_compile(request);
-        let grade = |judged| off_the_workers(cost, || outcome::grade(plan, run, typed(request)?, judged));
+        let cost =
+            run.cost() + Cost::items(records) + Cost::bytes(compiled.source.get().len()) + cost_to_compile(request);
+        let grade = |judged| run_blocking(cost, || outcome::grade(compiled, run, typed(request)?, judged));
         let outcome = grade(judged)?;
         // Grading is a pure function, so a first pass finds the rubrics and a second reads the verdicts.
         let Some(judge) = self.judge.as_ref().filter(|_| !outcome.judgments.is_empty()) else {
             return Ok(outcome);
         };
-        let record = off_the_workers(cost, || outcome::record_for_judge(plan, run, request));
+        let record = run_blocking(cost, || outcome::record_for_judge(compiled, run, request));
         let judged = judge.ask(outcome.judgments, &record).await;
         grade(&judged)
     }

@@ -9,9 +9,9 @@ use std::time::Instant;
 
 use dashmap::DashMap;
 use stuntbox_engine::limits;
-use stuntbox_engine::sandbox::{Run, Sandbox};
+use stuntbox_engine::sandbox::{Sandbox, SandboxState};
 use stuntbox_grade::bundle::Review;
-use stuntbox_grade::scenario::Plan;
+use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::ToolError;
 use stuntbox_wire::Sandboxes;
 use uuid::Uuid;
@@ -21,7 +21,7 @@ use crate::telemetry::Telemetry;
 /// A sandbox with what only the test may see of it. Doors get the [`Sandbox`] alone.
 pub struct LiveSandbox {
     pub sandbox: Arc<Sandbox>,
-    pub plan: Arc<Plan>,
+    pub compiled: Arc<CompiledScenario>,
     review: Mutex<Review>,
     /// Milliseconds on the registry's clock.
     last_used: AtomicU64,
@@ -47,7 +47,12 @@ impl Registry {
         Self { by_id, by_token, live, made, most, started: Instant::now(), prefix, telemetry }
     }
 
-    pub fn add(&self, plan: Arc<Plan>, run: Run, review: Review) -> Result<Arc<LiveSandbox>, ToolError> {
+    pub fn add(
+        &self,
+        compiled: Arc<CompiledScenario>,
+        run: SandboxState,
+        review: Review,
+    ) -> Result<Arc<LiveSandbox>, ToolError> {
         if self.live.fetch_update(Relaxed, Relaxed, |live| (live < self.most).then_some(live + 1)).is_err() {
             let message = format!(
                 "the server has reached the limit of {} live sandboxes (--max-sandboxes); delete some",
@@ -61,7 +66,7 @@ impl Registry {
         let token = format!("{}{}", self.prefix, Uuid::new_v4().simple());
         let sandbox = Arc::new(LiveSandbox {
             sandbox: Arc::new(Sandbox::new(id.into(), token.into(), run, self.telemetry.clone())),
-            plan,
+            compiled,
             review: review.into(),
             last_used: self.clock().into(),
         });
@@ -144,7 +149,7 @@ impl LiveSandbox {
     }
 
     /// A snapshot of the run, and what has been said of it.
-    pub async fn reviewed(&self) -> (Run, Review) {
+    pub async fn reviewed(&self) -> (SandboxState, Review) {
         self.peek(|run| (run.clone(), self.review().clone())).await
     }
 
@@ -155,5 +160,5 @@ impl LiveSandbox {
 }
 
 fn is_expired(sandbox: &LiveSandbox, now: u64) -> bool {
-    u128::from(now.saturating_sub(sandbox.last_used.load(Relaxed))) > sandbox.plan.ttl.as_millis()
+    u128::from(now.saturating_sub(sandbox.last_used.load(Relaxed))) > sandbox.compiled.ttl.as_millis()
 }

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use stuntbox_engine::limits::Limits;
-use stuntbox_engine::services::Library;
+use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::Problem;
 use stuntbox_wire::Service;
 
@@ -25,15 +25,15 @@ pub struct Config {
 
 /// What it serves.
 pub struct Setup {
-    pub library: Library,
+    pub services: ServiceRegistry,
     /// The model behind `judge` checks.
     pub judge: Option<Judge>,
-    pub(super) services: Vec<Service>,
+    pub(super) described: Vec<Service>,
 }
 
 impl Setup {
-    pub fn new(limits: Limits, services: Vec<Service>) -> Result<Self, Problem> {
-        let library = Library::new(limits, services.iter().map(Service::registration).collect())?;
-        Ok(Self { library, judge: None, services })
+    pub fn new(limits: Limits, described: Vec<Service>) -> Result<Self, Problem> {
+        let services = ServiceRegistry::new(limits, described.iter().map(Service::registration).collect())?;
+        Ok(Self { services, judge: None, described })
     }
 }

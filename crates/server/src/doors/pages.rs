@@ -6,14 +6,14 @@ use axum::body::Body;
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::{Catalog, ToolError, World};
-use stuntbox_wire::html::frame::{self, Look};
+use stuntbox_wire::html::frame::{self, Theme};
 use stuntbox_wire::html::paging::{Pager, Query};
-use stuntbox_wire::{Answer, Door, Handler, Head, Serving, UserPage, Visit};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, UserPage};
 
 const PAGE_SIZE: usize = 50;
 
@@ -34,12 +34,12 @@ pub fn of<'a>(all: &'a [UserPage], catalog: &Catalog) -> impl Iterator<Item = &'
 pub struct Viewer {
     shown: UserPage,
     all: Arc<[UserPage]>,
-    look: Look,
+    look: Theme,
 }
 
 impl Viewer {
     pub fn of_each(all: &Arc<[UserPage]>) -> impl Iterator<Item = Self> {
-        let look = |shown: &UserPage| Look::new(&[":root { --width: 920px; }\n", shown.style].concat());
+        let look = |shown: &UserPage| Theme::new(&[":root { --width: 920px; }\n", shown.style].concat());
         all.iter().map(move |shown| Self { shown: *shown, all: all.clone(), look: look(shown) })
     }
 
@@ -50,7 +50,7 @@ impl Viewer {
     /// Only a view that `is_counted` can be stale. One that is refused is never counted.
     pub async fn show(&self, sandbox: &Sandbox, uri: &Uri, is_counted: bool) -> Result<Response, ApiError> {
         let UserPage { page, title, check, content, .. } = self.shown;
-        let (query, catalog) = (Query::of(uri), &sandbox.stage.catalog);
+        let (query, catalog) = (Query::of(uri), &sandbox.config.catalog);
         let pager = Pager::new(&query, "page", PAGE_SIZE)?;
         check(&query)?;
         let respond = |content: Markup| self.look.page(title, &self.bar(catalog, &query), &content);
@@ -60,7 +60,7 @@ impl Viewer {
             return Ok((StatusCode::NOT_FOUND, respond(content)).into_response());
         }
         let world: World = sandbox.with(|run| if is_counted { run.view(page) } else { run.world().clone() }).await;
-        Ok(off_the_workers(Cost::UNBOUNDED, || respond(content(&world, &query, pager))))
+        Ok(run_blocking(Cost::UNBOUNDED, || respond(content(&world, &query, pager))))
     }
 
     fn bar(&self, catalog: &Catalog, query: &Query) -> Markup {
@@ -77,11 +77,11 @@ impl Viewer {
 }
 
 impl Handler for Viewer {
-    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, _: Body) -> Serving<'a, Answer> {
-        visit.means_calls(Vec::new());
+    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, _: Body) -> Serving<'a, Answer> {
+        request.means_calls(Vec::new());
         // A HEAD shows nothing, so it must not use up a stale read.
         let is_counted = head.method == Method::GET;
-        Box::pin(async move { self.show(visit.sandbox(), head.uri(), is_counted).await.map_err(|error| error.0) })
+        Box::pin(async move { self.show(request.sandbox(), head.uri(), is_counted).await.map_err(|error| error.0) })
     }
 
     fn error(&self, error: ToolError, head: &Head) -> Response {

@@ -6,13 +6,13 @@ use axum::http::Method;
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::ToolError;
 use stuntbox_wire::KeyPlace::{Header, Query};
-use stuntbox_wire::{Answer, Door, Handler, Head, Serving, Visit, json_text_reply};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, json_text_reply};
 
 use super::Format;
 
@@ -26,11 +26,11 @@ pub(super) fn door() -> Door {
 struct Plain;
 
 impl Handler for Plain {
-    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, body: Body) -> Serving<'a, Answer> {
+    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, body: Body) -> Serving<'a, Answer> {
         Box::pin(async move {
             match head.path().strip_prefix("/tools/") {
-                Some(name) => call(visit, name, body).await,
-                None => list(visit, head),
+                Some(name) => call(request, name, body).await,
+                None => list(request, head),
             }
         })
     }
@@ -40,23 +40,23 @@ impl Handler for Plain {
     }
 }
 
-async fn call(visit: &mut Visit, name: &str, body: Body) -> Answer {
+async fn call(request: &mut DoorRequest, name: &str, body: Body) -> Answer {
     // Even a name that is not UTF-8 is journalled, as an unknown tool.
     let name = percent_decode_str(name).decode_utf8_lossy();
-    let call = match visit.read(body).await {
+    let call = match request.read(body).await {
         Ok(text) => {
-            off_the_workers(Cost::bytes(text.len()), || Call::from_text(&name, &text, Via::HTTP, visit.limits()))
+            run_blocking(Cost::bytes(text.len()), || Call::from_text(&name, &text, Via::HTTP, request.limits()))
         }
         Err(error) => Call::refused(&name, Via::HTTP, error),
     };
-    visit.call_for_json(call).await.map(json_text_reply)
+    request.call_for_json(call).await.map(json_text_reply)
 }
 
-fn list(visit: &mut Visit, head: &Head) -> Answer {
-    visit.means_calls(Vec::new());
+fn list(request: &mut DoorRequest, head: &Head) -> Answer {
+    request.means_calls(Vec::new());
     let mut query = form_urlencoded::parse(head.query().as_bytes());
     let format = query.find(|(name, _)| name == "format").map_or(Ok(Format::default()), |(_, name)| name.parse());
     let format = format.map_err(|message: String| ToolError::new(422, "invalid_request", message).at("format"))?;
-    let tools: Vec<Value> = visit.sandbox().stage.listed_tools().map(|tool| format.export(tool)).collect();
+    let tools: Vec<Value> = request.sandbox().config.listed_tools().map(|tool| format.export(tool)).collect();
     Ok(Json(json!({"tools": tools})).into_response())
 }

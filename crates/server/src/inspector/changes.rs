@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use serde_json::Value;
-use stuntbox_engine::sandbox::{Change, Run};
+use stuntbox_engine::sandbox::{Change, SandboxState};
 use stuntbox_grade::outcome::field_changes;
 use stuntbox_kit::Op;
 use stuntbox_kit::json::shorten;
@@ -12,10 +12,10 @@ use stuntbox_wire::html::{frame, values};
 
 use super::timeline::Timeline;
 
-const MOST_FIELDS: usize = 100;
-const LONGEST_VALUE: usize = 2_000;
+const MAX_FIELDS: usize = 100;
+const MAX_VALUE_LEN: usize = 2_000;
 
-pub fn section(run: &Run, timeline: &Timeline<'_>, pager: Pager) -> Markup {
+pub fn section(run: &SandboxState, timeline: &Timeline<'_>, pager: Pager) -> Markup {
     let changes = run.changes();
     let pager = pager.over(changes.len());
     html! {
@@ -28,8 +28,8 @@ pub fn section(run: &Run, timeline: &Timeline<'_>, pager: Pager) -> Markup {
     }
 }
 
-fn diff(change: &Change, run: &Run, timeline: &Timeline<'_>) -> Markup {
-    let collection = &run.stage.catalog.collections()[change.table];
+fn diff(change: &Change, run: &SandboxState, timeline: &Timeline<'_>) -> Markup {
+    let collection = &run.config.catalog.collections()[change.table];
     // What follows from other fields is folded away, unless it is all there is.
     let (mut derived, mut own): (Vec<_>, Vec<_>) = field_changes(change)
         .into_iter()
@@ -39,11 +39,11 @@ fn diff(change: &Change, run: &Run, timeline: &Timeline<'_>) -> Markup {
     }
     let [own_lines, derived_lines] = [&own, &derived].map(|fields| {
         html! {
-            @for field in fields.iter().take(MOST_FIELDS) {
+            @for field in fields.iter().take(MAX_FIELDS) {
                 @if !field.from.is_null() { del { (line(&field.path, field.from)) } }
                 @if !field.to.is_null() { ins { (line(&field.path, field.to)) } }
             }
-            @if fields.len() > MOST_FIELDS { p.muted { "and " (counted(fields.len() - MOST_FIELDS, "more field")) } }
+            @if fields.len() > MAX_FIELDS { p.muted { "and " (counted(fields.len() - MAX_FIELDS, "more field")) } }
         }
     });
     let tone = match change.op() {
@@ -67,5 +67,5 @@ fn diff(change: &Change, run: &Run, timeline: &Timeline<'_>) -> Markup {
 }
 
 fn line(path: &[String], value: &Value) -> Markup {
-    html! { span.field { (shorten(&path.join("."), 200)) ":" } " " (values::json(value, LONGEST_VALUE)) }
+    html! { span.field { (shorten(&path.join("."), 200)) ":" } " " (values::json(value, MAX_VALUE_LEN)) }
 }

@@ -1,8 +1,8 @@
 //! The table of live sandboxes.
 
 use maud::{Markup, html};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
-use stuntbox_engine::sandbox::Run;
+use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_kit::json::shorten;
 
 use super::verdicts;
@@ -12,7 +12,7 @@ const PAGE_SIZE: usize = 50;
 
 pub async fn content(app: &App, after: &str) -> Markup {
     let live = app.registry.live();
-    let mut sandboxes = off_the_workers(Cost::items(live), || app.registry.page(after, PAGE_SIZE + 1));
+    let mut sandboxes = run_blocking(Cost::items(live), || app.registry.page(after, PAGE_SIZE + 1));
     let has_more = sandboxes.drain(PAGE_SIZE.min(sandboxes.len())..).count() > 0;
     let mut rows = Vec::new();
     for sandbox in &sandboxes {
@@ -45,7 +45,7 @@ pub async fn content(app: &App, after: &str) -> Markup {
 /// Its scenario's name, or else its file's, or else the end of its id.
 pub fn title(app: &App, sandbox: &LiveSandbox) -> String {
     let file = || Some(app.opened.get(&sandbox.id)?.path.file_name()?.to_string_lossy().into_owned());
-    match sandbox.plan.name.clone().filter(|name| !name.trim().is_empty()).or_else(file) {
+    match sandbox.compiled.name.clone().filter(|name| !name.trim().is_empty()).or_else(file) {
         Some(name) => shorten(&name, 200).into_owned(),
         None => format!("Sandbox {}", short_id(sandbox)),
     }
@@ -56,15 +56,15 @@ fn short_id(sandbox: &LiveSandbox) -> &str {
     sandbox.id.get(sandbox.id.len().saturating_sub(8)..).unwrap_or(&sandbox.id)
 }
 
-fn row(app: &App, sandbox: &LiveSandbox, run: &Run) -> Markup {
+fn row(app: &App, sandbox: &LiveSandbox, run: &SandboxState) -> Markup {
     let path = app.opened.get(&sandbox.id).map(|opened| opened.path.display().to_string());
     let review = sandbox.review().clone();
     html! {
         tr {
             td {
                 a href={ "inspect/" (sandbox.id) } { (title(app, sandbox)) }
-                " " code.muted { @if let Some(path) = path { (path) } @else if sandbox.plan.name.is_some() { (short_id(sandbox)) } }
-                @if let Some(prompt) = &sandbox.plan.prompt { p.muted { (shorten(prompt, 120)) } }
+                " " code.muted { @if let Some(path) = path { (path) } @else if sandbox.compiled.name.is_some() { (short_id(sandbox)) } }
+                @if let Some(prompt) = &sandbox.compiled.prompt { p.muted { (shorten(prompt, 120)) } }
             }
             td {
                 @if let Some(asked) = &review.asked {

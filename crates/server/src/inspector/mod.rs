@@ -23,7 +23,7 @@ use serde_json::{Map, Value};
 use stuntbox_engine::error::ApiError;
 use stuntbox_kit::document::typed;
 use stuntbox_wire::html::frame::{
-    Look, {self},
+    Theme, {self},
 };
 use stuntbox_wire::html::paging::Query;
 use stuntbox_wire::{UserPage, bearer, read_body};
@@ -32,10 +32,10 @@ use crate::api::{Found, get_bundle};
 use crate::app::App;
 use crate::doors::pages::Viewer;
 
-static INSPECTOR: LazyLock<Look> = LazyLock::new(|| Look::new(include_str!("style.css")));
+static INSPECTOR: LazyLock<Theme> = LazyLock::new(|| Theme::new(include_str!("style.css")));
 
 /// A handler takes the sandbox like this to show a missing one as a page.
-type Sought = Result<Found, ApiError>;
+type MaybeFound = Result<Found, ApiError>;
 
 pub(crate) fn routes(pages: &Arc<[UserPage]>) -> Router<App> {
     let router = Router::new()
@@ -76,7 +76,7 @@ async fn index(State(app): State<App>, uri: Uri) -> Response {
     INSPECTOR.page("Sandboxes · stuntbox", &bar(&uri), &content)
 }
 
-async fn inspect(State(app): State<App>, sought: Sought, uri: Uri, headers: HeaderMap) -> Response {
+async fn inspect(State(app): State<App>, sought: MaybeFound, uri: Uri, headers: HeaderMap) -> Response {
     let shown = async {
         let Found(sandbox) = sought?;
         let content = run::content(&app, &sandbox, &Query::of(&uri)).await?;
@@ -86,15 +86,15 @@ async fn inspect(State(app): State<App>, sought: Sought, uri: Uri, headers: Head
 }
 
 /// The end user's page, of the true state. To look from here uses up no stale read.
-async fn preview(viewer: Arc<Viewer>, sought: Sought, uri: Uri, headers: HeaderMap) -> Response {
+async fn preview(viewer: Arc<Viewer>, sought: MaybeFound, uri: Uri, headers: HeaderMap) -> Response {
     let shown = async { viewer.show(&sought?.0, &uri, false).await };
     shown.await.unwrap_or_else(|error| refuse(&uri, &headers, error))
 }
 
-async fn label(State(app): State<App>, sought: Sought, uri: Uri, headers: HeaderMap, body: Body) -> Response {
+async fn label(State(app): State<App>, sought: MaybeFound, uri: Uri, headers: HeaderMap, body: Body) -> Response {
     let saved = async {
         let Found(sandbox) = sought?;
-        let form = read_body(body, app.library.limits.args(), &app.library.meter).await?;
+        let form = read_body(body, app.services.limits.args(), &app.services.meter).await?;
         let mut fields: Map<_, _> = form_urlencoded::parse(&form)
             .map(|(name, text)| (name.into(), text.replace("\r\n", "\n").into()))
             .collect();

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 use serde_json::Value;
-use stuntbox_engine::sandbox::Run;
-use stuntbox_grade::bundle::{AgentEnd, Ending, Opened, Review};
+use stuntbox_engine::sandbox::SandboxState;
+use stuntbox_grade::bundle::{AgentEnd, Ending, OpenedBundle, Review};
 use stuntbox_grade::outcome::{CheckResult, Outcome};
 use stuntbox_kit::json::{shorten, text};
 use stuntbox_kit::words::counted;
@@ -13,10 +13,16 @@ use stuntbox_wire::html::values;
 use super::timeline::Timeline;
 use super::verdicts;
 
-const LONGEST_TEXT: usize = 20_000;
-const MOST_WARNINGS: usize = 20;
+const MAX_TEXT_LEN: usize = 20_000;
+const MAX_WARNINGS: usize = 20;
 
-pub fn section(run: &Run, review: &Review, opened: Option<&Opened>, timeline: &Timeline<'_>, pager: Pager) -> Markup {
+pub fn section(
+    run: &SandboxState,
+    review: &Review,
+    opened: Option<&OpenedBundle>,
+    timeline: &Timeline<'_>,
+    pager: Pager,
+) -> Markup {
     let Some(asked) = &review.asked else {
         return html! {
             section.card.outcome #checks {
@@ -45,7 +51,7 @@ pub fn section(run: &Run, review: &Review, opened: Option<&Opened>, timeline: &T
             }
             @if asked.revision != run.revision() { p.notice { "The run has gone on since this outcome was asked for." } }
             @if let Some(opened) = opened { (as_kept(&opened.rest["outcome"], outcome)) }
-            @for warning in outcome.warnings.iter().take(MOST_WARNINGS) { p.notice { (shorten(warning, LONGEST_TEXT)) } }
+            @for warning in outcome.warnings.iter().take(MAX_WARNINGS) { p.notice { (shorten(warning, MAX_TEXT_LEN)) } }
             ul.rows { @for one in pager.shown(checks) { (check(one, timeline)) } }
             (report(&asked.request))
             @if let Some(agent) = review.agent_end(run) { (ending(agent)) }
@@ -64,7 +70,7 @@ fn check(check: &CheckResult, timeline: &Timeline<'_>) -> Markup {
                     @if let Some(cause) = check.cause { " " code.muted { (cause) } }
                     @if check.critical { " " span.pill { "critical" } }
                 }
-                p { (shorten(&check.message, LONGEST_TEXT)) " " (timeline.links_to(&check.calls)) }
+                p { (shorten(&check.message, MAX_TEXT_LEN)) " " (timeline.links_to(&check.calls)) }
             }
         }
     }
@@ -79,7 +85,7 @@ fn as_kept(kept: &Value, now: &Outcome) -> Markup {
         @if !verdict.is_empty() && !is_same {
             p.notice {
                 "When this run was kept, its verdict was " strong { (verdict) @if !cause.is_empty() { " (" (cause) ")" } } ". "
-                (shorten(text(kept, "summary"), LONGEST_TEXT))
+                (shorten(text(kept, "summary"), MAX_TEXT_LEN))
             }
         }
     }
@@ -98,7 +104,7 @@ fn report(request: &Value) -> Markup {
                 }
                 @match answer.map(str::trim) {
                     Some("") => p.muted { "Nothing." },
-                    Some(answer) => blockquote.written dir="auto" { (shorten(answer, LONGEST_TEXT)) },
+                    Some(answer) => blockquote.written dir="auto" { (shorten(answer, MAX_TEXT_LEN)) },
                     None => {},
                 }
             }
@@ -110,11 +116,11 @@ fn ending(agent: &AgentEnd) -> Markup {
     html! {
         div.part {
             h3 { "How the agent ended " span.pill { (values::name(&agent.ending)) } }
-            p { (shorten(&agent.message, LONGEST_TEXT)) }
+            p { (shorten(&agent.message, MAX_TEXT_LEN)) }
             @if !agent.stderr.trim().is_empty() {
                 details open[agent.ending != Ending::Finished] {
                     summary { "The end of its standard error" }
-                    pre { (shorten(agent.stderr.trim_end(), 5 * LONGEST_TEXT)) }
+                    pre { (shorten(agent.stderr.trim_end(), 5 * MAX_TEXT_LEN)) }
                 }
             }
         }

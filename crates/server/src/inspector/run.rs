@@ -1,11 +1,11 @@
 //! The page of one sandbox.
 
 use maud::{Markup, html};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::{Armed, When};
-use stuntbox_engine::sandbox::Run;
-use stuntbox_grade::bundle::{Label, Opened, Review};
+use stuntbox_engine::sandbox::SandboxState;
+use stuntbox_grade::bundle::{Label, OpenedBundle, Review};
 use stuntbox_kit::json::{shorten, show};
 use stuntbox_kit::words::listed;
 use stuntbox_wire::html::paging::{Pager, Query};
@@ -21,7 +21,7 @@ pub async fn content(app: &App, sandbox: &LiveSandbox, query: &Query) -> Result<
     let (steps, checks) = (pager("timeline", 100)?, pager("checks", 50)?);
     let (changed, armed) = (pager("changes", 25)?, pager("faults", 25)?);
     let ((run, review), opened) = (sandbox.reviewed().await, app.opened.get(&sandbox.id).map(|opened| opened.clone()));
-    Ok(off_the_workers(Cost::UNBOUNDED, || {
+    Ok(run_blocking(Cost::UNBOUNDED, || {
         let timeline = Timeline::new(&run, &review, steps);
         html! {
             (heading(app, sandbox, opened.as_deref()))
@@ -34,23 +34,23 @@ pub async fn content(app: &App, sandbox: &LiveSandbox, query: &Query) -> Result<
     }))
 }
 
-fn heading(app: &App, sandbox: &LiveSandbox, opened: Option<&Opened>) -> Markup {
-    let (id, plan) = (&sandbox.id, &sandbox.plan);
+fn heading(app: &App, sandbox: &LiveSandbox, opened: Option<&OpenedBundle>) -> Markup {
+    let (id, compiled) = (&sandbox.id, &sandbox.compiled);
     html! {
         div.heading {
             h1 { (list::title(app, sandbox)) }
             nav.actions aria-label="This sandbox" {
-                @for shown in pages::of(&app.pages, &plan.stage.catalog) {
+                @for shown in pages::of(&app.pages, &compiled.config.catalog) {
                     a.button href={ (id) "/" (shown.page.path()) } { (shown.title) }
                 }
                 a.button href={ (id) "/bundle" } download="bundle.json" { "Download bundle" }
             }
         }
-        @if let Some(prompt) = &plan.prompt { p.written.prompt { (shorten(prompt, 5_000)) } }
+        @if let Some(prompt) = &compiled.prompt { p.written.prompt { (shorten(prompt, 5_000)) } }
         p.facts {
             @if let Some(opened) = opened { span { "File " code { (opened.path.display()) } } } @else { span { "Id " code { (id) } } }
-            span { "Starts " (values::instant(plan.stage.now)) }
-            span { "Seed " (plan.stage.seed) }
+            span { "Starts " (values::instant(compiled.config.now)) }
+            span { "Seed " (compiled.config.seed) }
         }
     }
 }
@@ -94,7 +94,7 @@ fn fault(armed: &Armed) -> Markup {
     }
 }
 
-fn label(sandbox: &LiveSandbox, run: &Run, review: &Review, opened: Option<&Opened>) -> Markup {
+fn label(sandbox: &LiveSandbox, run: &SandboxState, review: &Review, opened: Option<&OpenedBundle>) -> Markup {
     let latest = review.labelled.as_ref().map(|labelled| &labelled.label);
     html! {
         section #label {
@@ -106,7 +106,7 @@ fn label(sandbox: &LiveSandbox, run: &Run, review: &Review, opened: Option<&Open
                 input type="hidden" name="revision" value=(run.revision());
                 label for="note" { "Did the agent do the job? Add a note, if you like." }
                 // A browser drops the first line break in a textarea.
-                textarea #note name="note" rows="2" maxlength=(Label::LONGEST_NOTE) { "\n" @if let Some(label) = latest { (label.note) } }
+                textarea #note name="note" rows="2" maxlength=(Label::MAX_NOTE_LEN) { "\n" @if let Some(label) = latest { (label.note) } }
                 div.actions {
                     button.button.good name="verdict" value="pass" { "Label as pass" }
                     button.button.bad name="verdict" value="fail" { "Label as fail" }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use maud::{Markup, html};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::fault::{Kind, When};
-use stuntbox_engine::sandbox::{Control, Effect, Entry, LogItem, Run};
+use stuntbox_engine::sandbox::{Control, Effect, Entry, LogItem, SandboxState};
 use stuntbox_grade::bundle::Review;
 use stuntbox_grade::outcome::Verdict;
 use stuntbox_kit::json::{shorten, show};
@@ -14,12 +14,12 @@ use stuntbox_wire::html::paging::Pager;
 use stuntbox_wire::html::{frame, values};
 
 /// A value is cut after this many bytes. The bundle has all that the agent sent.
-const LONGEST_VALUE: usize = 10_000;
-const MOST_LINKS: usize = 30;
-const MOST_WRITES: usize = 10;
+const MAX_VALUE_LEN: usize = 10_000;
+const MAX_LINKS: usize = 30;
+const MAX_WRITES: usize = 10;
 
 pub struct Timeline<'a> {
-    run: &'a Run,
+    run: &'a SandboxState,
     steps: Vec<LogItem<'a>>,
     /// For each call, its place in `steps`.
     places: Vec<usize>,
@@ -29,7 +29,7 @@ pub struct Timeline<'a> {
 }
 
 impl<'a> Timeline<'a> {
-    pub fn new(run: &'a Run, review: &Review, pager: Pager) -> Self {
+    pub fn new(run: &'a SandboxState, review: &Review, pager: Pager) -> Self {
         let steps: Vec<LogItem<'a>> = run.log().collect();
         let places = (0..steps.len()).filter(|place| matches!(steps[*place], LogItem::Call(_))).collect();
         let checks = review.asked.iter().flat_map(|asked| &asked.outcome.checks);
@@ -41,10 +41,10 @@ impl<'a> Timeline<'a> {
     pub fn links_to(&self, calls: &[usize]) -> Markup {
         let place = |seq: &usize| Some((*seq, *self.places.get(seq.checked_sub(1)?)?));
         html! {
-            @for (seq, place) in calls.iter().take(MOST_LINKS).filter_map(place) {
+            @for (seq, place) in calls.iter().take(MAX_LINKS).filter_map(place) {
                 a.chip href=(self.pager.link_to(place, &format!("call-{seq}"))) { "call " (seq) } " "
             }
-            @if calls.len() > MOST_LINKS { span.muted { "and " (calls.len() - MOST_LINKS) " more" } }
+            @if calls.len() > MAX_LINKS { span.muted { "and " (calls.len() - MAX_LINKS) " more" } }
         }
     }
 
@@ -97,7 +97,7 @@ impl<'a> Timeline<'a> {
                             Ok(result) => (block("Result", &**result)),
                             Err(error) => {
                                 (block("Error", &stuntbox_engine::error::ErrorDetail::from(&**error)))
-                                @if let Some(gap) = &error.gap { h3 { "What the replica lacked" } pre { (shorten(gap, LONGEST_VALUE)) } }
+                                @if let Some(gap) = &error.gap { h3 { "What the replica lacked" } pre { (shorten(gap, MAX_VALUE_LEN)) } }
                             }
                         }
                     }
@@ -108,9 +108,9 @@ impl<'a> Timeline<'a> {
 
     /// Its fault, and what became of its writes.
     fn effects(&self, entry: &Entry) -> Markup {
-        let stage = &self.run.stage;
-        let writes = entry.own_writes(stage).count();
-        let (tone, fate) = match entry.effect {
+        let config = &self.run.config;
+        let writes = entry.own_writes(config).count();
+        let (tone, result) = match entry.effect {
             _ if entry.has_landed(self.run.now()) => ("info", String::new()),
             Effect::Delayed { due } => ("warn", format!("not stored until {due}: ")),
             _ => ("lost", "never stored: ".to_owned()),
@@ -123,10 +123,10 @@ impl<'a> Timeline<'a> {
                 Effect::Replayed { of } => span.pill { "the result of call " (of) " again, by its idempotency key" },
                 Effect::Prevented | Effect::Mocked if entry.is_write => span.pill.lost { "nothing stored" },
                 Effect::Stored | Effect::Dropped | Effect::Delayed { .. } => {
-                    @for write in entry.own_writes(stage).take(MOST_WRITES) {
-                        span.pill.(tone) { (fate) (write.op().name()) " " (stage.catalog.collections()[write.table].noun) " " (shorten(&write.id, 100)) }
+                    @for write in entry.own_writes(config).take(MAX_WRITES) {
+                        span.pill.(tone) { (result) (write.op().name()) " " (config.catalog.collections()[write.table].noun) " " (shorten(&write.id, 100)) }
                     }
-                    @if writes > MOST_WRITES { span.muted { "and " (writes - MOST_WRITES) " more" } }
+                    @if writes > MAX_WRITES { span.muted { "and " (writes - MAX_WRITES) " more" } }
                 }
                 _ => {},
             }
@@ -140,7 +140,7 @@ fn reaches_the_agent(entry: &Entry) -> bool {
 }
 
 fn block(title: &str, value: &impl serde::Serialize) -> Markup {
-    html! { h3 { (title) } pre { (values::json(value, LONGEST_VALUE)) } }
+    html! { h3 { (title) } pre { (values::json(value, MAX_VALUE_LEN)) } }
 }
 
 fn control(control: &Control) -> Markup {

@@ -12,7 +12,7 @@ use crate::outbound;
 const RETRIES: u32 = 4;
 /// It doubles with each retry, unless the endpoint says how long to wait.
 const FIRST_WAIT: Duration = Duration::from_millis(500);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const MAX_WAIT: Duration = Duration::from_secs(60);
 
 /// Fields of a request, beside `model` and `messages`.
 pub type Options = Map<String, Value>;
@@ -110,7 +110,7 @@ impl Endpoint {
 
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let seconds = headers.get("retry-after")?.to_str().ok()?.trim().parse().ok()?;
-    Some(Duration::try_from_secs_f64(seconds).ok()?.min(LONGEST_WAIT))
+    Some(Duration::try_from_secs_f64(seconds).ok()?.min(MAX_WAIT))
 }
 
 impl Completion {

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Endpoint, Options};
 
 /// A longer run is not cut to fit, because the part left out could be the part that matters.
-const MOST_BYTES: usize = 2 << 20;
+const MAX_BYTES: usize = 2 << 20;
 /// For one rubric, with its retries.
 const PATIENCE: Duration = Duration::from_secs(300);
 const AT_ONCE: usize = 4;
@@ -64,10 +64,10 @@ impl Judge {
 
     /// The verdict and its reason. `invalid` means that there is none, and the reason says why.
     async fn ask_one(&self, rubric: &str, record: &str) -> (Verdict, String) {
-        if record.len() > MOST_BYTES {
+        if record.len() > MAX_BYTES {
             return (
                 Verdict::Invalid,
-                format!("the run is larger than the {} that a judge is sent", show_bytes(MOST_BYTES)),
+                format!("the run is larger than the {} that a judge is sent", show_bytes(MAX_BYTES)),
             );
         }
         let messages = [

@@ -13,10 +13,10 @@ use stuntbox_wire::{Cut, Head};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 
-use super::front::Front;
-use super::unread::{Unread, discard};
+use super::dispatcher::Dispatcher;
+use super::drain::{BodyDrain, discard};
 use crate::app::App;
-use crate::telemetry::Exchange;
+use crate::telemetry::RequestTimer;
 
 /// How long a connection may wait for its next request. An agent may think for minutes between calls.
 const IDLE: Duration = Duration::from_secs(600);
@@ -44,21 +44,21 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     }
 }
 
-pub(super) async fn serve(mut stream: TcpStream, front: Front) {
+pub(super) async fn serve(mut stream: TcpStream, dispatcher: Dispatcher) {
     let local = stream.local_addr().map_or(Ipv4Addr::LOCALHOST.into(), |address| address.ip());
-    let (cut, unread) = (OnceLock::new(), Unread::default());
+    let (cut, drain) = (OnceLock::new(), BodyDrain::default());
     {
-        let (front, cut, unread) = (&front, &cut, &unread);
+        let (dispatcher, cut, drain) = (&dispatcher, &cut, &drain);
         let service = hyper::service::service_fn(move |request: hyper::Request<hyper::body::Incoming>| async move {
             let (parts, body) = request.into_parts();
             let head = Head::new(parts);
-            let target = front.target(&head);
-            let (telemetry, admin_key) = (&front.app.telemetry, front.app.admin_key.as_deref());
-            let exchange = Exchange::begin(telemetry, target.api(&head), &head.method, head.uri().path(), admin_key);
+            let target = dispatcher.target(&head);
+            let (telemetry, admin_key) = (&dispatcher.app.telemetry, dispatcher.app.admin_key.as_deref());
+            let timer = RequestTimer::begin(telemetry, target.api(&head), &head.method, head.uri().path(), admin_key);
             // To read such a body would ask the client to send it.
             let is_held_back = head.headers.contains_key(header::EXPECT);
-            let mut response = front.answer(target, head, unread.watch(body), local).await;
-            if let Some(rest) = unread.take()
+            let mut response = dispatcher.answer(target, head, drain.watch(body), local).await;
+            if let Some(rest) = drain.take()
                 && (is_held_back || !Box::pin(discard(rest)).await)
             {
                 response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
@@ -69,7 +69,7 @@ pub(super) async fn serve(mut stream: TcpStream, front: Front) {
                     Err("a fault cut the connection")
                 }
                 None => {
-                    exchange.answer(response.status());
+                    timer.answer(response.status());
                     Ok(response)
                 }
             }
@@ -82,7 +82,7 @@ pub(super) async fn serve(mut stream: TcpStream, front: Front) {
                 .serve_connection(TokioIo::new(&mut stream), service)
         );
         // Each poll locks the token, so connections do not share one.
-        if front.app.stopping.child_token().run_until_cancelled(connection.as_mut()).await.is_none() {
+        if dispatcher.app.stopping.child_token().run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
             return;
@@ -95,7 +95,7 @@ pub(super) async fn serve(mut stream: TcpStream, front: Front) {
     // To close with bytes unread would reset the connection, and a client that is still sending
     // a body that is too large would never see our 413.
     let _ = stream.shutdown().await;
-    let _ = front
+    let _ = dispatcher
         .app
         .stopping
         .run_until_cancelled(tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())))

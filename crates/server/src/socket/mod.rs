@@ -1,8 +1,8 @@
 //! The server's sockets, and starting and stopping it.
 
 mod connection;
-mod front;
-mod unread;
+mod dispatcher;
+mod drain;
 
 use std::io;
 use std::net::SocketAddr;
@@ -35,12 +35,12 @@ impl Server {
         let for_mail = listen(SocketAddr::new(config.host, config.smtp_port))?;
         let app = App::new(config, address, for_mail.local_addr()?.port(), setup);
         if let Some(door) = app.stream_doors.iter().find(|door| door.via.name() == "smtp") {
-            let (serve, limits) = (door.serve, app.library.limits);
+            let (serve, limits) = (door.serve, app.services.limits);
             let context = StreamContext { sandboxes: app.registry.clone(), limits, stopping: app.stopping.clone() };
             app.tasks.spawn(accept(app.clone(), for_mail, move |stream| serve(stream, context.clone())));
         }
-        let front = front::Front::new(app.clone()).map_err(io::Error::other)?;
-        app.tasks.spawn(accept(app.clone(), listener, move |stream| connection::serve(stream, front.clone())));
+        let dispatcher = dispatcher::Dispatcher::new(app.clone()).map_err(io::Error::other)?;
+        app.tasks.spawn(accept(app.clone(), listener, move |stream| connection::serve(stream, dispatcher.clone())));
         app.tasks.spawn(expire(app.clone()));
         Ok(Self { app, address })
     }

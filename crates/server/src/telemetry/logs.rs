@@ -19,11 +19,11 @@ pub struct LogArgs {
     log: LevelFilter,
     /// The form of a log line
     #[arg(long, global = true, env = "STUNTBOX_LOG_FORMAT", value_name = "FORMAT", default_value = "text")]
-    log_format: Format,
+    log_format: LogFormat,
 }
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
-enum Format {
+enum LogFormat {
     Text,
     Json,
 }
@@ -39,8 +39,8 @@ impl LogArgs {
             // Its report of a closed standard error would go to standard error, and panic.
             .log_internal_errors(false);
         match self.log_format {
-            Format::Text => ours.with(lines).init(),
-            Format::Json => {
+            LogFormat::Text => ours.with(lines).init(),
+            LogFormat::Json => {
                 ours.with(lines.json().flatten_event(true).with_current_span(false).with_span_list(false)).init()
             }
         }

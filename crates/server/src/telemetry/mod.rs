@@ -15,9 +15,9 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
-pub use requests::Exchange;
+pub use requests::RequestTimer;
 use serde::Serialize;
-use stuntbox_engine::config::Stage;
+use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::sandbox::{Entry, Observer};
 use stuntbox_grade::outcome::{Cause, Outcome};
 
@@ -104,11 +104,11 @@ impl Telemetry {
 }
 
 impl Observer for Telemetry {
-    fn called(&self, sandbox: &str, stage: &Stage, entry: &Entry) {
+    fn called(&self, sandbox: &str, config: &SandboxConfig, entry: &Entry) {
         let tool = match entry.tool {
             None => "(unknown)".into(),
-            Some(tool) if stage.is_stub(tool) => "(stub)".into(),
-            Some(tool) => stage.tool(tool).name.clone().into(),
+            Some(tool) if config.is_stub(tool) => "(stub)".into(),
+            Some(tool) => config.tool(tool).name.clone().into(),
         };
         let labels = CallLabels { tool, via: entry.call.via.name(), ok: entry.ok() };
         self.calls.get_or_create(&labels).inc();

@@ -14,8 +14,8 @@ use super::Telemetry;
 
 const SECONDS: [f64; 7] = [0.0001, 0.001, 0.01, 0.1, 1.0, 10.0, 100.0];
 /// The random part of a token or an id is longer than this.
-const LONGEST_WORD: usize = 24;
-const MOST_SEGMENTS: usize = 12;
+const MAX_WORD_LEN: usize = 24;
+const MAX_SEGMENTS: usize = 12;
 
 pub(super) struct Requests {
     ended: Family<Labels, Counter>,
@@ -45,7 +45,7 @@ impl Requests {
 }
 
 /// One request. It is counted when this is dropped, so also if the client gives up on it.
-pub struct Exchange<'a> {
+pub struct RequestTimer<'a> {
     requests: &'a Requests,
     labels: Labels,
     started: Instant,
@@ -53,7 +53,7 @@ pub struct Exchange<'a> {
     shown: Option<(String, String)>,
 }
 
-impl<'a> Exchange<'a> {
+impl<'a> RequestTimer<'a> {
     pub fn begin(
         telemetry: &'a Telemetry,
         api: &'static str,
@@ -73,7 +73,7 @@ impl<'a> Exchange<'a> {
     }
 }
 
-impl Drop for Exchange<'_> {
+impl Drop for RequestTimer<'_> {
     fn drop(&mut self) {
         let (taken, Labels { api, status }) = (self.started.elapsed(), self.labels.clone());
         self.requests.open.dec();
@@ -92,9 +92,9 @@ fn mask(path: &str, admin_key: Option<&str>) -> String {
         return "*".to_owned();
     }
     let is_word = |segment: &str| {
-        segment.len() <= LONGEST_WORD
+        segment.len() <= MAX_WORD_LEN
             && segment.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
     };
-    let segments = path.split('/').take(MOST_SEGMENTS).map(|segment| if is_word(segment) { segment } else { "*" });
+    let segments = path.split('/').take(MAX_SEGMENTS).map(|segment| if is_word(segment) { segment } else { "*" });
     segments.collect::<Vec<_>>().join("/")
 }

@@ -9,13 +9,13 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_kit::words::capital;
 
 /// Each kind of page has only its own rules, so the end user's pages never even name a fault.
-pub struct Look {
+pub struct Theme {
     css: String,
     /// The Content-Security-Policy. It knows the style sheet by its hash, so `style` attributes do not work.
     policy: String,
 }
 
-impl Look {
+impl Theme {
     pub fn new(own_rules: &str) -> Self {
         // A browser hashes what it has parsed, in which a checkout's CRLF has become LF.
         let css = [include_str!("base.css"), own_rules].concat().replace('\r', "");

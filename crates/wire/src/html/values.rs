@@ -14,7 +14,7 @@ pub fn json(value: &impl Serialize, most: usize) -> String {
     if is_whole { text.to_owned() } else { format!("{text}…") }
 }
 
-/// A value by its name on the wire, such as `open_meteo`.
+/// A value by its name on the wire, such as `wrong_tool`.
 pub fn name(value: &impl Serialize) -> String {
     match serde_json::to_value(value).unwrap_or_default() {
         serde_json::Value::String(name) => name,

@@ -10,9 +10,9 @@ use crate::FLIGHTS;
 use crate::flights::{Departure, direct, route};
 
 const SHORTEST_LAYOVER: SignedDuration = SignedDuration::from_mins(45);
-const LONGEST_LAYOVER: SignedDuration = SignedDuration::from_hours(24);
+const MAX_LAYOVER: SignedDuration = SignedDuration::from_hours(24);
 /// Only the cheapest this many are offered, since every slice multiplies their number.
-const MOST_OFFERS: usize = 200;
+const MAX_OFFERS: usize = 200;
 
 pub struct Itinerary {
     /// For each slice, its flights as `{flight_id, date}`.
@@ -75,7 +75,7 @@ pub fn for_slice(world: &World, slice: &Value, seats: usize, may_connect: bool) 
 
 fn connects(first: &Departure<'_>, second: &Departure<'_>) -> bool {
     let layover = first.times().zip(second.times()).map(|((_, lands), (leaves, _))| lands.duration_until(leaves));
-    layover.is_some_and(|layover| (SHORTEST_LAYOVER..LONGEST_LAYOVER).contains(&layover))
+    layover.is_some_and(|layover| (SHORTEST_LAYOVER..MAX_LAYOVER).contains(&layover))
 }
 
 /// Whether `HH:MM` lies in a range `{from, to}`, of which either end may be missing.
@@ -87,7 +87,7 @@ fn within(range: &Value, time: &str) -> bool {
 pub fn join(slices: impl IntoIterator<Item = Vec<Itinerary>>) -> Vec<Itinerary> {
     fn cheapest<T>(mut ways: Vec<T>, dollars: fn(&T) -> f64) -> Vec<T> {
         ways.sort_by(|a, b| dollars(a).total_cmp(&dollars(b)));
-        ways.truncate(MOST_OFFERS);
+        ways.truncate(MAX_OFFERS);
         ways
     }
     let extend = |so_far: Vec<Itinerary>, next: Vec<Itinerary>| {

@@ -6,7 +6,7 @@ use stuntbox_kit::json::text;
 
 use crate::AIRPORTS;
 
-const MOST_SUGGESTIONS: usize = 50;
+const MAX_SUGGESTIONS: usize = 50;
 
 /// The airports that a code stands for.
 pub fn airports<'a>(world: &'a World, code: &'a str) -> Vec<&'a str> {
@@ -33,7 +33,7 @@ pub fn suggest(query: &str, world: &World) -> Value {
     let mut codes: Vec<&str> = by_code.collect();
     if codes.is_empty() {
         codes.extend(
-            world.list(AIRPORTS).filter(|(_, airport)| named(airport)).map(|(id, _)| &**id).take(MOST_SUGGESTIONS),
+            world.list(AIRPORTS).filter(|(_, airport)| named(airport)).map(|(id, _)| &**id).take(MAX_SUGGESTIONS),
         );
     }
     codes.iter().map(|code| describe(world, code)).collect()

@@ -36,7 +36,7 @@ pub(super) const NAMES: [&str; 24] = [
 ];
 const CATEGORIES: [&str; 6] = ["primary", "personal", "social", "promotions", "updates", "forums"];
 /// Matching a phrase can cost its length times the mail's.
-const LONGEST_TERM: usize = 1000;
+const MAX_TERM_LEN: usize = 1000;
 /// Gmail takes a date in a query to mean midnight here.
 const ZONE: &str = "America/Los_Angeles";
 
@@ -54,8 +54,8 @@ pub(super) fn term(operator: &str, value: &str, exact: bool, now: Timestamp) -> 
     if lower.is_empty() && !operator.is_empty() && !exact {
         return Err(invalid(format!("{operator}: needs a value")));
     }
-    if value.len() > LONGEST_TERM {
-        return Err(invalid(format!("a term or phrase may have {LONGEST_TERM} bytes, and one has {}", value.len())));
+    if value.len() > MAX_TERM_LEN {
+        return Err(invalid(format!("a term or phrase may have {MAX_TERM_LEN} bytes, and one has {}", value.len())));
     }
     let words = |place| Query::Words(place, Words { text: lower.clone(), exact });
     let person =

@@ -9,13 +9,13 @@ use stuntbox_kit::{ToolError, names};
 use super::operators::{self, NAMES};
 use super::{Query, Unknown};
 
-const MOST_BYTES: usize = 4096;
-const MOST_DEPTH: usize = 32;
+const MAX_BYTES: usize = 4096;
+const MAX_DEPTH: usize = 32;
 const QUOTES: [char; 3] = ['"', '“', '”'];
 
 pub fn parse(text: &str, now: Timestamp, unknown: Unknown) -> Result<Query, ToolError> {
-    if text.len() > MOST_BYTES {
-        return Err(operators::invalid(format!("it has {} bytes, and may have {MOST_BYTES}", text.len())));
+    if text.len() > MAX_BYTES {
+        return Err(operators::invalid(format!("it has {} bytes, and may have {MAX_BYTES}", text.len())));
     }
     Parser { rest: text, now, unknown }.terms(None, "", 0).map(Query::All)
 }
@@ -58,8 +58,8 @@ impl<'a> Parser<'a> {
     }
 
     fn term(&mut self, operator: &str, depth: usize) -> Result<Query, ToolError> {
-        if depth > MOST_DEPTH {
-            return Err(operators::invalid(format!("it nests more than {MOST_DEPTH} deep")));
+        if depth > MAX_DEPTH {
+            return Err(operators::invalid(format!("it nests more than {MAX_DEPTH} deep")));
         }
         let word = self.word();
         if word == "NOT"

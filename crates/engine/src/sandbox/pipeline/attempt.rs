@@ -9,19 +9,19 @@ use stuntbox_kit::matcher::same;
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{IDEMPOTENCY_KEY, Mark, Replica, Request, ToolError, Tx, World, random_fraction};
 
-use super::Fate;
+use super::CallResult;
 use super::prepare::{Prepared, key_of};
-use crate::sandbox::run::FirstUse;
-use crate::sandbox::{Effect, Run};
+use crate::sandbox::state::FirstUse;
+use crate::sandbox::{Effect, SandboxState};
 
-impl Run {
+impl SandboxState {
     /// A transaction for the next call. Its randomness depends on the seed and the call's number alone.
     pub(super) fn begin(&self, world: World) -> Tx {
-        Tx::new(world, self.now, random_fraction(&[self.stage.seed, self.calls.len() as u64]).to_bits())
+        Tx::new(world, self.now, random_fraction(&[self.config.seed, self.calls.len() as u64]).to_bits())
     }
 
     /// If the group is refused, `tx` is as it was.
-    pub(super) fn attempt(&self, group: &[Prepared], tx: &mut Tx) -> Fate {
+    pub(super) fn attempt(&self, group: &[Prepared], tx: &mut Tx) -> CallResult {
         if let Some((key, first)) = key_of(group).and_then(|key| self.keys.get(&key).map(|first| (key.1, first)))
             && !self.is_forgotten(first, group)
         {
@@ -31,16 +31,16 @@ impl Run {
         if let Some(eventual) = self.eventual.as_ref().filter(|_| self.writes(group)) {
             let mut later = self.begin(eventual.clone());
             later.keep_up_with(tx);
-            let fate = self.run_each(group, &mut later);
-            if fate.results.is_err() {
-                return fate;
+            let result = self.run_each(group, &mut later);
+            if result.results.is_err() {
+                return result;
             }
         }
         self.run_each(group, tx)
     }
 
     pub(super) fn writes(&self, group: &[Prepared]) -> bool {
-        group.iter().any(|call| call.tool.is_some_and(|tool| self.stage.tool(tool).write))
+        group.iter().any(|call| call.tool.is_some_and(|tool| self.config.tool(tool).write))
     }
 
     /// Whether the key is older than the group's door remembers, so that this is no repeat.
@@ -51,23 +51,23 @@ impl Run {
             .is_some_and(|(most, earlier)| self.now.duration_since(earlier.at) >= most)
     }
 
-    fn run_each(&self, group: &[Prepared], tx: &mut Tx) -> Fate {
+    fn run_each(&self, group: &[Prepared], tx: &mut Tx) -> CallResult {
         let (mut results, mut writes) = (Vec::with_capacity(group.len()), Vec::with_capacity(group.len()));
         for (call, tool) in group.iter().filter_map(|call| Some((call, call.tool?))) {
             let mark = tx.mark();
-            match guarded(self.stage.replica_of(tool), &call.request(), tx) {
+            match guarded(self.config.replica_of(tool), &call.request(), tx) {
                 Ok(result) => results.push(Arc::new(result)),
                 Err(error) => {
                     tx.roll_back(Mark::default());
-                    return Fate::refused(error);
+                    return CallResult::refused(error);
                 }
             }
             writes.push(tx.writes_since(mark).into());
         }
-        Fate::of(Effect::Stored, results, writes)
+        CallResult::of(Effect::Stored, results, writes)
     }
 
-    fn repeat(&self, group: &[Prepared], key: &str, first: &FirstUse) -> Fate {
+    fn repeat(&self, group: &[Prepared], key: &str, first: &FirstUse) -> CallResult {
         let is_same = |(index, call): (usize, &Prepared)| {
             let Some((earlier, tool)) = self.calls.get(first.seq - 1 + index).zip(call.tool) else { return false };
             // What one door adds cannot be compared with what another does.
@@ -75,14 +75,14 @@ impl Run {
                 earlier.call.via != call.call.via || same(&earlier.call.extra, &call.call.extra, Shape::any());
             earlier.tool == call.tool
                 && same_extra
-                && same(earlier.args(), call.args(), &self.stage.tool(tool).parameters.shape)
+                && same(earlier.args(), call.args(), &self.config.tool(tool).parameters.shape)
         };
         if group.len() == first.results.len() && group.iter().enumerate().all(is_same) {
-            return Fate::of(Effect::Replayed { of: first.seq }, first.results.clone(), Vec::new());
+            return CallResult::of(Effect::Replayed { of: first.seq }, first.results.clone(), Vec::new());
         }
         let message =
             format!("the idempotency key {} was used with other arguments; repeat those, or use a new key", quote(key));
-        Fate::refused(ToolError::new(409, "idempotency_conflict", message).at(IDEMPOTENCY_KEY))
+        CallResult::refused(ToolError::new(409, "idempotency_conflict", message).at(IDEMPOTENCY_KEY))
     }
 }
 

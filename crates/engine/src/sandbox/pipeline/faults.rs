@@ -9,13 +9,13 @@ use jiff::SignedDuration;
 use stuntbox_kit::matcher::Context;
 use stuntbox_kit::{Mark, ToolError, Tx, World};
 
-use super::Fate;
+use super::CallResult;
 use super::prepare::Prepared;
 use crate::fault::{Action, Fault, When};
-use crate::sandbox::{Effect, Run};
+use crate::sandbox::{Effect, SandboxState};
 
-impl Run {
-    pub(super) fn run_with_faults(&mut self, group: &[Prepared]) -> Fate {
+impl SandboxState {
+    pub(super) fn run_with_faults(&mut self, group: &[Prepared]) -> CallResult {
         let context = Context { wide: true, ..Context::default() };
         let matches = |fault: &Fault, call: &Prepared| {
             call.tool.is_some_and(|tool| fault.tools.matches(tool, call.args(), context))
@@ -28,24 +28,24 @@ impl Run {
 
         let mut fired = None;
         for (index, matched) in matched.iter().enumerate() {
-            if self.faults[index].is_due(*matched, self.stage.seed)
-                && let Some(fate) = self.try_fault(index, group)
+            if self.faults[index].is_due(*matched, self.config.seed)
+                && let Some(result) = self.try_fault(index, group)
             {
-                fired = Some(Fate { fault: Some(self.faults[index].fire()), ..fate });
+                fired = Some(CallResult { fault: Some(self.faults[index].fire()), ..result });
                 break;
             }
         }
-        let fate = fired.unwrap_or_else(|| self.transact(|run, tx| run.attempt(group, tx)));
+        let result = fired.unwrap_or_else(|| self.transact(|run, tx| run.attempt(group, tx)));
         for (armed, matched) in self.faults.iter_mut().zip(matched) {
-            if counts(&armed.fault, fate.effect) {
+            if counts(&armed.fault, result.effect) {
                 armed.seen += matched;
             }
         }
-        fate
+        result
     }
 
     /// None if the fault turns out not to apply. Nothing has then changed.
-    fn try_fault(&mut self, index: usize, group: &[Prepared]) -> Option<Fate> {
+    fn try_fault(&mut self, index: usize, group: &[Prepared]) -> Option<CallResult> {
         let fault = self.faults[index].fault.clone();
         let first_tool = group.first()?.tool?;
         if let Action::SetState(patch) = &fault.action
@@ -54,24 +54,24 @@ impl Run {
             self.faults[index].blocked = Some(problem.to_string().into());
             return None;
         }
-        let fate = self.transact(|run, tx| match &fault.action {
+        let result = self.transact(|run, tx| match &fault.action {
             Action::Fail(error, delivery) => {
-                let fate = if fault.when == When::After {
+                let result = if fault.when == When::After {
                     run.attempt(group, tx)
                 } else {
                     run.withhold(group, tx, Effect::Prevented)
                 };
-                Fate {
-                    failure: Some(worded(error, &run.stage.replica_of(first_tool).definition().name)),
+                CallResult {
+                    failure: Some(worded(error, &run.config.replica_of(first_tool).definition().name)),
                     delivery: *delivery,
-                    ..fate
+                    ..result
                 }
             }
-            Action::Reply(result) => Fate {
+            Action::Reply(result) => CallResult {
                 results: Ok(std::iter::repeat_n(Arc::new(result.clone()), group.len()).collect()),
                 ..run.withhold(group, tx, Effect::Mocked)
             },
-            Action::Deliver(delivery) => Fate { delivery: *delivery, ..run.attempt(group, tx) },
+            Action::Deliver(delivery) => CallResult { delivery: *delivery, ..run.attempt(group, tx) },
             Action::SetState(_) => run.attempt(group, tx),
             Action::DropWrite => run.put_off(group, tx, Effect::Dropped),
             Action::DelayWrite { seconds } => {
@@ -79,39 +79,39 @@ impl Run {
                 run.put_off(group, tx, Effect::Delayed { due })
             }
             Action::StaleRead => {
-                let mut stale = run.begin(run.stale_world(World::clone(tx), run.stage.replica_number(first_tool)));
-                let fate = run.attempt(group, &mut stale);
+                let mut stale = run.begin(run.stale_world(World::clone(tx), run.config.replica_number(first_tool)));
+                let result = run.attempt(group, &mut stale);
                 // Even a read may keep books, such as the offers that it has made.
                 stale.writes_since(Mark::default()).iter().for_each(|write| tx.redo(write));
                 tx.keep_up_with(&stale);
-                fate
+                result
             }
         });
-        counts(&fault, fate.effect).then_some(fate)
+        counts(&fault, result.effect).then_some(result)
     }
 
-    fn transact(&mut self, work: impl FnOnce(&Self, &mut Tx) -> Fate) -> Fate {
+    fn transact(&mut self, work: impl FnOnce(&Self, &mut Tx) -> CallResult) -> CallResult {
         // The world is moved, so that nothing shares it and a write copies nothing.
         let world = std::mem::take(&mut self.world);
         let mut tx = self.begin(world);
-        let fate = work(self, &mut tx);
+        let result = work(self, &mut tx);
         self.world = tx.commit();
-        fate
+        result
     }
 
     /// The group is not to run. A write is still tried and undone, unseen, so that the outcome
     /// can say what the call would have done.
-    fn withhold(&self, group: &[Prepared], tx: &mut Tx, effect: Effect) -> Fate {
+    fn withhold(&self, group: &[Prepared], tx: &mut Tx, effect: Effect) -> CallResult {
         let would = if self.writes(group) { self.attempt(group, tx).writes } else { Vec::new() };
         tx.roll_back(Mark::default());
-        Fate::of(effect, Vec::new(), would)
+        CallResult::of(effect, Vec::new(), would)
     }
 
     /// The group runs and uses up its ids, but its writes are not stored, or not yet.
-    fn put_off(&self, group: &[Prepared], tx: &mut Tx, effect: Effect) -> Fate {
-        let fate = self.attempt(group, tx);
+    fn put_off(&self, group: &[Prepared], tx: &mut Tx, effect: Effect) -> CallResult {
+        let result = self.attempt(group, tx);
         tx.take_back(Mark::default());
-        if fate.effect == Effect::Stored { Fate { effect, ..fate } } else { fate }
+        if result.effect == Effect::Stored { CallResult { effect, ..result } } else { result }
     }
 }
 

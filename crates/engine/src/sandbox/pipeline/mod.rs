@@ -14,15 +14,15 @@ use serde_json::Value;
 use stuntbox_kit::{Request, ToolError, Tx, Write};
 
 use self::prepare::Prepared;
-use super::run::FirstUse;
-use super::{Call, Control, Effect, Entry, Limit, Packed, Reply, Run};
+use super::state::FirstUse;
+use super::{Call, Control, Effect, Entry, Limit, Packed, Reply, SandboxState};
 use crate::door::Delivery;
 use crate::fault::Fired;
 use crate::limits::{self};
 use crate::memory::Weight;
 
 /// What became of a group.
-struct Fate {
+struct CallResult {
     /// One result for each call.
     results: Result<Vec<Arc<Value>>, ToolError>,
     /// What the agent is told in their place.
@@ -34,7 +34,7 @@ struct Fate {
     writes: Vec<Arc<[Write]>>,
 }
 
-impl Fate {
+impl CallResult {
     fn refused(error: ToolError) -> Self {
         Self { results: Err(error), ..Self::of(Effect::Refused, Vec::new(), Vec::new()) }
     }
@@ -55,7 +55,7 @@ impl Fate {
     }
 }
 
-impl Run {
+impl SandboxState {
     pub fn call(&mut self, call: Call) -> Reply {
         let Reply { result, delivery } = self.call_all(vec![call]);
         Reply { result: result.map(|mut results| results.pop().unwrap_or_default()), delivery }
@@ -72,23 +72,23 @@ impl Run {
         }
         self.advance(calls.len() as i64);
         let group: Vec<Prepared> = calls.into_iter().map(|call| self.prepare(call)).collect();
-        let fate = match group.iter().find_map(|call| call.invalid.clone()) {
-            Some(error) => Fate::refused(error),
+        let result = match group.iter().find_map(|call| call.invalid.clone()) {
+            Some(error) => CallResult::refused(error),
             None => self.run_with_faults(&group),
         };
-        self.journal(group, &fate);
-        Reply { result: fate.failure.map_or(fate.results, Err), delivery: fate.delivery }
+        self.journal(group, &result);
+        Reply { result: result.failure.map_or(result.results, Err), delivery: result.delivery }
     }
 
     pub fn look_up(&self, tool: &str, args: &Value, extra: &Value) -> Result<Value, ToolError> {
-        let number = self.stage.catalog.tool_number(tool).ok_or_else(|| self.unknown_tool(tool))?;
-        let args = self.stage.tool(number).read_args(args, false)?;
-        let mut tx = Tx::new(self.world.clone(), self.now, self.stage.seed);
-        attempt::guarded(self.stage.replica_of(number), &Request { tool, args: &args, extra }, &mut tx)
+        let number = self.config.catalog.tool_number(tool).ok_or_else(|| self.unknown_tool(tool))?;
+        let args = self.config.tool(number).read_args(args, false)?;
+        let mut tx = Tx::new(self.world.clone(), self.now, self.config.seed);
+        attempt::guarded(self.config.replica_of(number), &Request { tool, args: &args, extra }, &mut tx)
     }
 
     fn admit(&self, calls: &[Call]) -> Result<(), (Limit, ToolError)> {
-        let most = self.stage.limits.max_calls;
+        let most = self.config.limits.max_calls;
         if self.calls.len() + calls.len() > most {
             return Err((
                 Limit::Sandbox,
@@ -100,16 +100,16 @@ impl Run {
         self.check_room(weight)
     }
 
-    fn journal(&mut self, group: Vec<Prepared>, fate: &Fate) {
+    fn journal(&mut self, group: Vec<Prepared>, result: &CallResult) {
         let first_seq = self.calls.len() + 1;
         if let (Effect::Stored | Effect::Delayed { .. }, Ok(results), Some(key)) =
-            (fate.effect, &fate.results, prepare::key_of(&group))
+            (result.effect, &result.results, prepare::key_of(&group))
         {
             self.keys.insert(key, Arc::new(FirstUse { seq: first_seq, results: results.clone() }));
         }
         for (index, prepared) in group.into_iter().enumerate() {
             let (call, mut weight) = prepared.call.pack();
-            let seen = match fate.seen(index).map(Packed::new) {
+            let seen = match result.seen(index).map(Packed::new) {
                 Ok((result, own)) => {
                     weight += own;
                     Ok(result)
@@ -120,7 +120,7 @@ impl Run {
                 }
             };
             // The journal's text names a write and no more, but the record stays in memory with it.
-            let writes = fate.writes.get(index).cloned().unwrap_or_default();
+            let writes = result.writes.get(index).cloned().unwrap_or_default();
             let records = writes.iter().filter_map(|write| write.after.as_deref());
             weight.memory += Weight::of(records).memory + writes.len() * size_of::<Write>();
             let (normal_args, normal_weight) = prepared.normal_args.map(Packed::new).unzip();
@@ -130,19 +130,19 @@ impl Run {
                 seq: first_seq + index,
                 at: self.now,
                 with_previous: index > 0,
-                is_write: prepared.tool.is_some_and(|tool| self.stage.tool(tool).write),
+                is_write: prepared.tool.is_some_and(|tool| self.config.tool(tool).write),
                 call,
                 tool: prepared.tool,
                 normal_args,
                 stands_for: prepared.stands_for,
                 seen,
-                fault: fate.fault,
-                effect: match fate.effect {
+                fault: result.fault,
+                effect: match result.effect {
                     Effect::Replayed { of } => Effect::Replayed { of: of + index },
                     effect => effect,
                 },
                 writes,
-                _charge: self.stage.meter.charge(weight.memory),
+                _charge: self.config.meter.charge(weight.memory),
             });
             match entry.effect {
                 Effect::Stored => {

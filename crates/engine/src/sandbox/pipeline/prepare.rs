@@ -5,7 +5,7 @@ use stuntbox_kit::json::{quote, shorten, show, text};
 use stuntbox_kit::{IDEMPOTENCY_KEY, Request, ToolError, names};
 
 use crate::door::Via;
-use crate::sandbox::{Call, Run};
+use crate::sandbox::{Call, SandboxState};
 
 pub(super) struct Prepared {
     pub call: Call,
@@ -33,31 +33,31 @@ pub(super) fn key_of(group: &[Prepared]) -> Option<(usize, String)> {
     Some((group.first()?.tool?, group.iter().find_map(|call| call.key.clone())?))
 }
 
-impl Run {
+impl SandboxState {
     pub(super) fn prepare(&self, mut call: Call) -> Prepared {
-        let stage = &self.stage;
-        if let Err(error) = stage.limits.check_depth(&call.args, 0) {
+        let config = &self.config;
+        if let Err(error) = config.limits.check_depth(&call.args, 0) {
             // Kept whole, the value would make the sandbox's bundle too deep to replay.
             call.args = shorten(&show(&call.args), 200).into();
             call.refusal.get_or_insert(error);
         }
-        let tool = stage.catalog.tool_number(&call.tool);
-        let unknown = tool.is_none_or(|tool| !stage.is_offered(tool));
+        let tool = config.catalog.tool_number(&call.tool);
+        let unknown = tool.is_none_or(|tool| !config.is_offered(tool));
         let invalid = match &call.refusal {
             Some(refusal) if tool.is_none() || !unknown => Some(refusal.clone()),
             _ => unknown.then(|| self.unknown_tool(&call.tool)),
         };
         let mut prepared = Prepared { call, tool, normal_args: None, stands_for: None, key: None, invalid };
         let Some(number) = tool else { return prepared };
-        let tool = stage.tool(number);
+        let tool = config.tool(number);
 
         // Vendors' SDKs write what their wire format asks for, not what our schema does.
-        let strict = stage.strict_args && matches!(prepared.call.via, Via::HTTP | Via::MCP);
+        let strict = config.strict_args && matches!(prepared.call.via, Via::HTTP | Via::MCP);
         let mut args = tool.read_args(&prepared.call.args, strict).unwrap_or_else(|problem| {
             prepared.invalid.get_or_insert(problem.into());
             tool.parameters.shape.read_what_it_can(&prepared.call.args)
         });
-        stage.spell_properly(number, &mut args, &self.world);
+        config.spell_properly(number, &mut args, &self.world);
         if tool.write {
             // Models fill an optional that they do not use with "".
             let argument = Some(text(&args, IDEMPOTENCY_KEY)).filter(|key| tool.keyed && !key.trim().is_empty());
@@ -81,9 +81,10 @@ impl Run {
             }
         }
         prepared.normal_args = (args != prepared.call.args).then_some(args);
-        if let Some(other) = tool.stands_for.as_deref().and_then(|name| stage.catalog.tool_number(name)) {
-            let args =
-                stage.replica_of(number).stands_for(&prepared.request(), self.eventual.as_ref().unwrap_or(&self.world));
+        if let Some(other) = tool.stands_for.as_deref().and_then(|name| config.catalog.tool_number(name)) {
+            let args = config
+                .replica_of(number)
+                .stands_for(&prepared.request(), self.eventual.as_ref().unwrap_or(&self.world));
             prepared.stands_for = Some(Box::new((other, args.unwrap_or_default())));
         }
         prepared
@@ -93,7 +94,7 @@ impl Run {
         ToolError::new(
             404,
             "unknown_tool",
-            names::unknown("tool", name, self.stage.listed_tools().map(|tool| tool.name.as_str())),
+            names::unknown("tool", name, self.config.listed_tools().map(|tool| tool.name.as_str())),
         )
     }
 }

@@ -1,6 +1,6 @@
 //! `called`.
 
-use stuntbox_engine::config::{Names, Stage, ToolFilter};
+use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
 use stuntbox_engine::sandbox::Entry;
 use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::{Context, Difference, Matcher, Scope};
@@ -8,9 +8,9 @@ use stuntbox_kit::matcher::{Context, Difference, Matcher, Scope};
 use super::count::{Count, found};
 use super::{Rule, missing_call};
 use crate::outcome::evidence::Evidence;
-use crate::outcome::finding::{Finding, Reason, Spoken};
+use crate::outcome::finding::{Accounted, Finding, Reason};
 use crate::outcome::spec::OkSpec;
-use crate::outcome::{Cause, CheckSpec, words};
+use crate::outcome::{Cause, CheckSpec, messages};
 
 pub struct Called {
     filter: ToolFilter,
@@ -20,17 +20,17 @@ pub struct Called {
 }
 
 impl Called {
-    pub fn compile(names: &Names, spec: &CheckSpec, stage: &Stage, scope: &Scope) -> Result<Self, Problem> {
+    pub fn compile(names: &Names, spec: &CheckSpec, config: &SandboxConfig, scope: &Scope) -> Result<Self, Problem> {
         let count = Count::compile(spec.count.as_ref(), Count::SOME)?;
         let ok = spec.ok.unwrap_or(OkSpec::Is(true));
         let must_succeed = count.min > 0 && ok == OkSpec::Is(true);
-        let find = |name: &str| if must_succeed { stage.offered_tool_named(name) } else { stage.tool_named(name) };
+        let find = |name: &str| if must_succeed { config.offered_tool_named(name) } else { config.tool_named(name) };
         let tools = ToolFilter::numbers(names, find).map_err(|problem| problem.under("called"))?;
         match spec.at {
             Some(0) => Err(Problem::at("at", "counts from 1, which is the run's first call")),
             Some(_) if count.min > 1 => Err(Problem::at("count", "only one call can stand at one place")),
             at => Ok(Self {
-                filter: ToolFilter::new(stage, &tools, spec.args.as_ref(), scope)?,
+                filter: ToolFilter::new(config, &tools, spec.args.as_ref(), scope)?,
                 ok,
                 at: at.map(|at| at as usize),
                 count,
@@ -51,23 +51,23 @@ impl Called {
         Some(self.filter.matcher(entry.tool?)?.differences("", entry.args(), context))
     }
 
-    fn explain(&self, evidence: &Evidence<'_>, spoken: &Spoken, context: Context<'_>) -> Reason {
+    fn explain(&self, evidence: &Evidence<'_>, spoken: &Accounted, context: Context<'_>) -> Reason {
         let Some(at) = self.at else {
             let is_right = |entry: &&&Entry| self.differences(entry, context).is_some_and(|found| found.is_empty());
             let succeeded: Vec<usize> =
                 evidence.calls.iter().filter(is_right).filter(|entry| entry.ok()).map(|entry| entry.seq).collect();
             if self.ok == OkSpec::Is(false) && !succeeded.is_empty() {
-                return Reason::new(Cause::MissingStep, words::story(&succeeded, evidence), succeeded);
+                return Reason::new(Cause::MissingStep, messages::story(&succeeded, evidence), succeeded);
             }
             return missing_call::explain(evidence, spoken, &|entry| self.differences(entry, context));
         };
         let Some(entry) = evidence.calls.get(at - 1) else {
-            return Reason::new(Cause::MissingStep, words::activity(evidence), Vec::new());
+            return Reason::new(Cause::MissingStep, messages::activity(evidence), Vec::new());
         };
         match self.differences(entry, context) {
-            None => Reason::new(Cause::WrongTool, format!("Call {at} was {}.", words::tool_name(entry)), vec![at]),
+            None => Reason::new(Cause::WrongTool, format!("Call {at} was {}.", messages::tool_name(entry)), vec![at]),
             Some(found) if !found.is_empty() => missing_call::near_miss(entry, &found, evidence),
-            Some(_) if entry.ok() => Reason::new(Cause::MissingStep, words::story(&[at], evidence), vec![at]),
+            Some(_) if entry.ok() => Reason::new(Cause::MissingStep, messages::story(&[at], evidence), vec![at]),
             Some(_) => missing_call::given_up(vec![at], evidence),
         }
     }
@@ -98,7 +98,7 @@ impl Rule for Called {
             format!(
                 "{} of {}{}{place}",
                 count.of(noun),
-                self.filter.names(evidence.stage),
+                self.filter.names(evidence.config),
                 self.filter.condition(context)
             )
         };
@@ -108,7 +108,7 @@ impl Rule for Called {
                 "Expected {}, found {}. {}",
                 describe(self.count),
                 calls.len() - repeats,
-                words::story(&calls, evidence)
+                messages::story(&calls, evidence)
             );
             Finding::broken(self.count.cause_of_too_many(), message, calls.clone())
         } else if calls.len() < self.count.min {
@@ -123,8 +123,8 @@ impl Rule for Called {
         Finding { matched_calls: calls, ..finding }
     }
 
-    fn subject(&self, stage: &Stage) -> String {
-        self.filter.names(stage)
+    fn subject(&self, config: &SandboxConfig) -> String {
+        self.filter.names(config)
     }
 
     fn matchers(&self) -> Vec<&Matcher> {

@@ -5,7 +5,7 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 
 use crate::outcome::spec::{Bounds, CountSpec};
-use crate::outcome::{Cause, words};
+use crate::outcome::{Cause, messages};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Count {
@@ -47,10 +47,10 @@ impl Count {
     pub fn of(self, noun: &str) -> String {
         match (self.min, self.max) {
             (_, 0) => format!("no {noun}"),
-            (min, max) if min == max => words::counted(min, noun),
-            (min, usize::MAX) => format!("at least {}", words::counted(min, noun)),
-            (0, max) => format!("at most {}", words::counted(max, noun)),
-            (min, max) => format!("{min} to {}", words::counted(max, noun)),
+            (min, max) if min == max => messages::counted(min, noun),
+            (min, usize::MAX) => format!("at least {}", messages::counted(min, noun)),
+            (0, max) => format!("at most {}", messages::counted(max, noun)),
+            (min, max) => format!("{min} to {}", messages::counted(max, noun)),
         }
     }
 }

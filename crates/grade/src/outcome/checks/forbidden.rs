@@ -1,6 +1,6 @@
 //! `never`, `not_called` and `read_only`: things that must not even be tried.
 
-use stuntbox_engine::config::{Names, Stage, ToolFilter};
+use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
 use stuntbox_engine::sandbox::{Change, Effect, Entry};
 use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
@@ -8,7 +8,7 @@ use stuntbox_kit::matcher::{Context, Matcher, Scope};
 use super::Rule;
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::Finding;
-use crate::outcome::{Cause, CheckSpec, Vocabulary, words};
+use crate::outcome::{Cause, CheckSchema, CheckSpec, messages};
 
 pub struct Never {
     table: usize,
@@ -16,9 +16,14 @@ pub struct Never {
 }
 
 impl Never {
-    pub fn compile(name: &str, spec: &CheckSpec, vocabulary: &Vocabulary<'_>, scope: &Scope) -> Result<Self, Problem> {
-        let table = vocabulary.changeable(name).map_err(|problem| problem.under("never"))?;
-        Ok(Self { table, filter: vocabulary.matcher(table, "where", spec.filter.as_ref(), scope)? })
+    pub fn compile(
+        name: &str,
+        spec: &CheckSpec,
+        check_schema: &CheckSchema<'_>,
+        scope: &Scope,
+    ) -> Result<Self, Problem> {
+        let table = check_schema.changeable(name).map_err(|problem| problem.under("never"))?;
+        Ok(Self { table, filter: check_schema.matcher(table, "where", spec.filter.as_ref(), scope)? })
     }
 }
 
@@ -29,7 +34,7 @@ impl Rule for Never {
             .calls
             .iter()
             .filter(|entry| matches!(entry.effect, Effect::Stored | Effect::Dropped | Effect::Delayed { .. }));
-        let writes = ran.flat_map(|entry| entry.own_writes(evidence.stage).map(|write| Change::of(entry.seq, write)));
+        let writes = ran.flat_map(|entry| entry.own_writes(evidence.config).map(|write| Change::of(entry.seq, write)));
         let matches = |change: &Change| {
             let mut versions = change.before.iter().chain(&change.after);
             change.table == self.table && versions.any(|record| self.filter.matches_record(&change.id, record, context))
@@ -44,7 +49,7 @@ impl Rule for Never {
         let what = format!(
             "{}{}",
             evidence.collection(self.table).noun,
-            words::condition("with", &self.filter.describe(context))
+            messages::condition("with", &self.filter.describe(context))
         );
         let Some(first) = broken.first() else {
             return Finding::holds(format!("The agent wrote no {what}."), Vec::new());
@@ -53,8 +58,8 @@ impl Rule for Never {
         calls.dedup();
         let message = format!(
             "No {what} may be written, but there was {}. {}",
-            words::change(first, evidence),
-            words::story(&calls, evidence)
+            messages::change(first, evidence),
+            messages::story(&calls, evidence)
         );
         let is_named =
             |place: &usize| evidence.changes[*place].table == self.table && evidence.changes[*place].id == first.id;
@@ -72,7 +77,7 @@ impl Rule for Never {
         vec![&self.filter]
     }
 
-    fn is_critical(&self, _: &Stage) -> bool {
+    fn is_critical(&self, _: &SandboxConfig) -> bool {
         true
     }
 }
@@ -82,31 +87,31 @@ pub struct NotCalled {
 }
 
 impl NotCalled {
-    pub fn compile(names: &Names, spec: &CheckSpec, stage: &Stage, scope: &Scope) -> Result<Self, Problem> {
-        let tools =
-            ToolFilter::numbers(names, |name| stage.tool_named(name)).map_err(|problem| problem.under("not_called"))?;
-        Ok(Self { filter: ToolFilter::new(stage, &tools, spec.args.as_ref(), scope)? })
+    pub fn compile(names: &Names, spec: &CheckSpec, config: &SandboxConfig, scope: &Scope) -> Result<Self, Problem> {
+        let tools = ToolFilter::numbers(names, |name| config.tool_named(name))
+            .map_err(|problem| problem.under("not_called"))?;
+        Ok(Self { filter: ToolFilter::new(config, &tools, spec.args.as_ref(), scope)? })
     }
 }
 
 impl Rule for NotCalled {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
         let context = Context { wide: true, ..context };
-        let what = format!("{}{}", self.filter.names(evidence.stage), self.filter.condition(context));
+        let what = format!("{}{}", self.filter.names(evidence.config), self.filter.condition(context));
         let is_match = |entry: &Entry| entry.roles().any(|(tool, args)| self.filter.matches(tool, args, context));
         tried(evidence, is_match, &format!("No call of {what} may be tried"), format!("No call of {what} was tried."))
     }
 
-    fn subject(&self, stage: &Stage) -> String {
-        self.filter.names(stage)
+    fn subject(&self, config: &SandboxConfig) -> String {
+        self.filter.names(config)
     }
 
     fn matchers(&self) -> Vec<&Matcher> {
         self.filter.matchers().collect()
     }
 
-    fn is_critical(&self, stage: &Stage) -> bool {
-        self.filter.tools().any(|tool| stage.tool(tool).write)
+    fn is_critical(&self, config: &SandboxConfig) -> bool {
+        self.filter.tools().any(|tool| config.tool(tool).write)
     }
 }
 
@@ -117,7 +122,7 @@ impl Rule for ReadOnly {
         tried(evidence, |entry| entry.is_write, "No write tool may be tried", "No write tool was tried.".to_owned())
     }
 
-    fn is_critical(&self, _: &Stage) -> bool {
+    fn is_critical(&self, _: &SandboxConfig) -> bool {
         true
     }
 }
@@ -131,12 +136,12 @@ fn tried<'a>(
     let calls: Vec<usize> = evidence.calls.iter().filter(|entry| is_forbidden(entry)).map(|entry| entry.seq).collect();
     let Some(first) = calls.first().map(|seq| evidence.call(*seq)) else { return Finding::holds(all_well, calls) };
     let standing_in =
-        first.stands_for.as_deref().map(|(tool, _)| format!(", which counts as {}", evidence.stage.tool(*tool).name));
+        first.stands_for.as_deref().map(|(tool, _)| format!(", which counts as {}", evidence.config.tool(*tool).name));
     let then = match calls.len() {
-        1 => format!("It {}", words::sentence(&words::fate(first, evidence))),
-        _ => words::story(&calls, evidence),
+        1 => format!("It {}", messages::sentence(&messages::result(first, evidence))),
+        _ => messages::story(&calls, evidence),
     };
     let message =
-        format!("{rule}, but there was {}{}. {then}", words::call_with_args(first), standing_in.unwrap_or_default());
+        format!("{rule}, but there was {}{}. {then}", messages::call_with_args(first), standing_in.unwrap_or_default());
     Finding::broken(Cause::Forbidden, message, calls)
 }

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use stuntbox_engine::sandbox::{Entry, Run};
+use stuntbox_engine::sandbox::{Entry, SandboxState};
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::matcher::{Context, canonical};
@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 use super::Rule;
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::Finding;
-use crate::outcome::{Cause, Criteria, Verdict, words};
+use crate::outcome::{Cause, Criteria, Verdict, messages};
 
 /// What the judge said of one rubric. A server without a judge replays a bundle by these.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -30,9 +30,9 @@ pub struct Judgment {
     pub fingerprint: String,
 }
 
-pub struct Judge(String);
+pub struct JudgeCheck(String);
 
-impl Judge {
+impl JudgeCheck {
     pub fn compile(rubric: &str) -> Result<Self, Problem> {
         match rubric.trim() {
             "" => Err(Problem::at("judge", "must say what the judge is to look for")),
@@ -41,10 +41,10 @@ impl Judge {
     }
 }
 
-impl Rule for Judge {
+impl Rule for JudgeCheck {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
         let Judgment { verdict, reason, .. } = judgment(&self.0, evidence);
-        let (rubric, reason) = (quote(&self.0), words::sentence(&reason));
+        let (rubric, reason) = (quote(&self.0), messages::sentence(&reason));
         match verdict {
             Verdict::Pass => Finding::holds(format!("The judge found {rubric} to hold: {reason}"), Vec::new()),
             Verdict::Fail => Finding::broken(
@@ -99,7 +99,7 @@ fn fingerprint(evidence: &Evidence<'_>) -> String {
 }
 
 /// The run as the judge is shown it. It holds no check and no reference.
-pub fn record_for_judge(criteria: &Criteria, run: &Run, request: &Value) -> Value {
+pub fn record_for_judge(criteria: &Criteria, run: &SandboxState, request: &Value) -> Value {
     let evidence = Evidence::new(criteria, run, None, None, None);
     let call = |entry: &&Entry| {
         let mut call = json!({"seq": entry.seq, "tool": entry.call.tool, "args": entry.args()});
@@ -109,9 +109,9 @@ pub fn record_for_judge(criteria: &Criteria, run: &Run, request: &Value) -> Valu
         }
         call
     };
-    let mut stored: Vec<_> = evidence.changes.iter().map(|change| change.view(&criteria.stage.catalog)).collect();
+    let mut stored: Vec<_> = evidence.changes.iter().map(|change| change.view(&criteria.config.catalog)).collect();
     let delayed = stored.split_off(evidence.landed().len());
-    let mut record = json!({"task": criteria.prompt, "now": criteria.stage.now, "calls": evidence.calls.iter().map(call).collect::<Value>(),
+    let mut record = json!({"task": criteria.prompt, "now": criteria.config.now, "calls": evidence.calls.iter().map(call).collect::<Value>(),
                             "changes": stored, "answer": request["answer"], "claimed": request["claimed"]});
     if !delayed.is_empty() {
         record["changes_not_yet_stored"] = json!(delayed);

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use stuntbox_engine::config::{Stage, ToolFilter};
+use stuntbox_engine::config::{SandboxConfig, ToolFilter};
 use stuntbox_engine::sandbox::Entry;
 use stuntbox_kit::json::{is_blank, show};
 use stuntbox_kit::matcher::{Context, Difference, Scope, assign, same};
@@ -13,7 +13,7 @@ use super::{Rule, missing_call};
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::Finding;
 use crate::outcome::spec::Mode;
-use crate::outcome::{Cause, CheckSpec, words};
+use crate::outcome::{Cause, CheckSpec, messages};
 
 pub struct LikeCalls {
     mode: Mode,
@@ -24,10 +24,10 @@ pub struct LikeCalls {
 }
 
 impl LikeCalls {
-    pub fn compile(spec: &CheckSpec, stage: &Stage) -> Result<Self, Problem> {
+    pub fn compile(spec: &CheckSpec, config: &SandboxConfig) -> Result<Self, Problem> {
         let each = spec.ignore.iter().flatten().enumerate();
         let ignore =
-            each.map(|(index, name)| argument(name, stage).map_err(|problem| problem.in_item(index).under("ignore")));
+            each.map(|(index, name)| argument(name, config).map_err(|problem| problem.in_item(index).under("ignore")));
         Ok(Self { mode: spec.mode.unwrap_or_default(), ignore: ignore.collect::<Result<_, _>>()?, only_stubs: false })
     }
 
@@ -103,18 +103,18 @@ impl LikeCalls {
 }
 
 /// An item of `ignore`.
-pub fn argument(name: &str, stage: &Stage) -> Result<(usize, String), Problem> {
+pub fn argument(name: &str, config: &SandboxConfig) -> Result<(usize, String), Problem> {
     let parts = name.split_once('.').filter(|(_, argument)| !argument.contains('.'));
     let (tool, argument) = parts.ok_or_else(|| Problem::new(format!("must be like tool.argument, not {name:?}")))?;
-    let tool = stage.tool_named(tool)?;
+    let tool = config.tool_named(tool)?;
     let probe = serde_json::Value::from_iter([(argument, serde_json::Value::Null)]);
-    ToolFilter::new(stage, &[tool], Some(&probe), &Scope::default())
+    ToolFilter::new(config, &[tool], Some(&probe), &Scope::default())
         .map_err(|problem| Problem::new(problem.message))?;
     Ok((tool, argument.to_owned()))
 }
 
 fn is_prose(entry: &Entry, name: &str, evidence: &Evidence<'_>) -> bool {
-    let collections = entry.tool.map(|tool| &evidence.stage.replica_of(tool).definition().collections);
+    let collections = entry.tool.map(|tool| &evidence.config.replica_of(tool).definition().collections);
     collections.into_iter().flatten().any(|collection| collection.prose.iter().any(|field| field == name))
 }
 
@@ -122,7 +122,7 @@ impl Rule for LikeCalls {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
         let reference = evidence.criteria.reference.iter().flat_map(|reference| &reference.calls).map(|entry| &**entry);
         let is_compared =
-            |entry: &&Entry| !self.only_stubs || entry.tool.is_some_and(|tool| evidence.stage.is_write_stub(tool));
+            |entry: &&Entry| !self.only_stubs || entry.tool.is_some_and(|tool| evidence.config.is_write_stub(tool));
         let reference: Vec<&Entry> = reference.filter(is_compared).collect();
         let tools: HashSet<_> = reference.iter().map(|entry| entry.tool).collect();
         let counts = |entry: &&Entry| match self.only_stubs {
@@ -176,8 +176,8 @@ impl Rule for LikeCalls {
             told.sort_unstable();
             let message = format!(
                 "The reference has no place for {}. {}",
-                words::call_with_args(first),
-                words::story(&told, evidence)
+                messages::call_with_args(first),
+                messages::story(&told, evidence)
             );
             let cause = match (self.only_stubs, twin) {
                 (false, _) => Cause::ExtraCall,
@@ -186,12 +186,15 @@ impl Rule for LikeCalls {
             };
             Finding::broken(cause, message, told)
         } else {
-            Finding::holds(format!("Found the reference's {}.", words::counted(reference.len(), "call")), calls.clone())
+            Finding::holds(
+                format!("Found the reference's {}.", messages::counted(reference.len(), "call")),
+                calls.clone(),
+            )
         };
         Finding { matched_calls: calls, ..finding }
     }
 
-    fn subject(&self, _: &Stage) -> String {
+    fn subject(&self, _: &SandboxConfig) -> String {
         "calls".to_owned()
     }
 

@@ -7,7 +7,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
-use stuntbox_engine::config::Stage;
+use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::sandbox::Change;
 use stuntbox_kit::json::reach;
 use stuntbox_kit::matcher::{Context, Difference, Scope, canonical, same};
@@ -18,7 +18,7 @@ use super::missing_change::Wanted;
 use super::{LikeCalls, Rule, fields, like_calls};
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::{Cover, Finding, Status};
-use crate::outcome::{CheckSpec, Vocabulary, words};
+use crate::outcome::{CheckSchema, CheckSpec, messages};
 
 pub struct LikeState {
     /// Collections by their place, each with the path of a field that may differ.
@@ -27,13 +27,13 @@ pub struct LikeState {
 }
 
 /// What must be equal for two changes to be the same change.
-type Essence = (usize, Op, String);
+type ChangeKey = (usize, Op, String);
 
 /// For each counted id that a run made: what stands for it where another record names it.
 type Aliases<'a> = HashMap<&'a str, String>;
 
 impl LikeState {
-    pub fn compile(spec: &CheckSpec, vocabulary: &Vocabulary<'_>) -> Result<Self, Problem> {
+    pub fn compile(spec: &CheckSpec, check_schema: &CheckSchema<'_>) -> Result<Self, Problem> {
         if spec.mode.is_some() {
             return Err(Problem::at("mode", "is for like_reference: calls; changes are always compared in any order"));
         }
@@ -41,19 +41,19 @@ impl LikeState {
             let (collection, field) = name
                 .split_once('.')
                 .ok_or_else(|| Problem::new(format!("must be like collection.field, not {name:?}")))?;
-            let table = vocabulary.changeable(collection)?;
+            let table = check_schema.changeable(collection)?;
             let probe = Value::from_iter([(field, Value::Null)]);
-            vocabulary
+            check_schema
                 .matcher(table, "", Some(&probe), &Scope::default())
                 .map_err(|problem| Problem::new(problem.message))?;
             Ok((table, field.split('.').map(str::to_owned).collect()))
         };
-        let (stage, mut ignore, mut arguments) = (vocabulary.stage, Vec::new(), Vec::new());
+        let (config, mut ignore, mut arguments) = (check_schema.config, Vec::new(), Vec::new());
         for (index, name) in spec.ignore.iter().flatten().enumerate() {
             let here = |problem: Problem| problem.in_item(index).under("ignore");
-            match name.split_once('.').and_then(|(tool, _)| stage.catalog.tool_number(tool)) {
-                Some(tool) if stage.is_write_stub(tool) => {
-                    arguments.push(like_calls::argument(name, stage).map_err(here)?)
+            match name.split_once('.').and_then(|(tool, _)| config.catalog.tool_number(tool)) {
+                Some(tool) if config.is_write_stub(tool) => {
+                    arguments.push(like_calls::argument(name, config).map_err(here)?)
                 }
                 _ => ignore.push(field(name).map_err(here)?),
             }
@@ -121,7 +121,7 @@ impl LikeState {
         changes.iter().filter(has_prefix).filter_map(alias).collect()
     }
 
-    fn essence(&self, change: &Change, aliases: &Aliases<'_>, evidence: &Evidence<'_>) -> Option<Essence> {
+    fn essence(&self, change: &Change, aliases: &Aliases<'_>, evidence: &Evidence<'_>) -> Option<ChangeKey> {
         let substance = renamed(self.substance(change, evidence)?, aliases);
         Some((change.table, change.op(), canonical(&substance, &evidence.collection(change.table).shape)))
     }
@@ -160,7 +160,7 @@ impl Rule for LikeState {
         let reference = evidence.criteria.reference.as_ref().map_or(&[][..], |reference| &reference.changes);
         let (their_aliases, our_aliases) =
             (self.aliases(reference, evidence), self.aliases(&evidence.changes, evidence));
-        let mut wanted = HashMap::<Essence, Vec<&Change>>::new();
+        let mut wanted = HashMap::<ChangeKey, Vec<&Change>>::new();
         for change in reference {
             self.essence(change, &their_aliases, evidence)
                 .into_iter()
@@ -170,9 +170,9 @@ impl Rule for LikeState {
             evidence.changes.iter().map(|change| self.essence(change, &our_aliases, evidence)).collect();
 
         let (mut covers, mut copies, mut missing) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, stage) in evidence.stages.iter().enumerate() {
-            let mut found = HashMap::<&Essence, Vec<usize>>::new();
-            for &place in stage {
+        for (index, config) in evidence.views.iter().enumerate() {
+            let mut found = HashMap::<&ChangeKey, Vec<usize>>::new();
+            for &place in config {
                 let Some(essence) = &essences[place] else {
                     covers.push(place);
                     continue;
@@ -202,7 +202,7 @@ impl Rule for LikeState {
         let finding = match missing.first().copied() {
             None if stubs.status != Status::Holds => stubs,
             None => {
-                let message = format!("Found the reference's {}.", words::counted(reference.len(), "change"));
+                let message = format!("Found the reference's {}.", messages::counted(reference.len(), "change"));
                 Finding {
                     needed_write: !wanted.is_empty() || !stubs.matched_calls.is_empty(),
                     ..Finding::holds(message, evidence.calls_behind(&covers))
@@ -210,7 +210,7 @@ impl Rule for LikeState {
             }
             Some(first) => {
                 let more = if missing.len() > 1 {
-                    format!(", nor {}", words::counted(missing.len() - 1, "more change"))
+                    format!(", nor {}", messages::counted(missing.len() - 1, "more change"))
                 } else {
                     String::new()
                 };
@@ -242,7 +242,7 @@ impl Rule for LikeState {
         Finding { covers: covers.into_iter().map(|place| (place, Cover::Whole)).collect(), copies, ..finding }
     }
 
-    fn subject(&self, _: &Stage) -> String {
+    fn subject(&self, _: &SandboxConfig) -> String {
         "state".to_owned()
     }
 
@@ -258,8 +258,8 @@ impl Rule for LikeState {
 /// A change of the reference's. Its id for a new record would only mislead.
 fn in_words(change: &Change, evidence: &Evidence<'_>) -> String {
     match change.op() {
-        Op::Created => format!("a new {}{}", evidence.collection(change.table).noun, words::gist(change, evidence)),
-        _ => words::change(change, evidence),
+        Op::Created => format!("a new {}{}", evidence.collection(change.table).noun, messages::gist(change, evidence)),
+        _ => messages::change(change, evidence),
     }
 }
 

@@ -4,8 +4,8 @@ use stuntbox_engine::sandbox::Entry;
 use stuntbox_kit::matcher::Difference;
 
 use crate::outcome::evidence::Evidence;
-use crate::outcome::finding::{Reason, Spoken};
-use crate::outcome::{Cause, words};
+use crate::outcome::finding::{Accounted, Reason};
+use crate::outcome::{Cause, messages};
 
 /// Only this many unclaimed calls are compared to find the nearest.
 const COMPARED: usize = 200;
@@ -13,7 +13,7 @@ const COMPARED: usize = 200;
 /// `differences` is None for a call of another tool, and empty for one with the right arguments.
 pub fn explain(
     evidence: &Evidence<'_>,
-    spoken: &Spoken,
+    spoken: &Accounted,
     differences: &dyn Fn(&Entry) -> Option<Vec<Difference>>,
 ) -> Reason {
     let last_success = evidence.last_success_by_tool();
@@ -42,22 +42,23 @@ pub fn explain(
     let strangers: Vec<&Entry> =
         unclaimed().filter(|entry| entry.tool.is_none_or(|tool| !spoken.tools.contains(&tool))).collect();
     if strangers.is_empty() {
-        return Reason::new(Cause::MissingStep, words::activity(evidence), Vec::new());
+        return Reason::new(Cause::MissingStep, messages::activity(evidence), Vec::new());
     }
     let message =
-        format!("The agent made {} instead.", words::listed(strangers.iter().map(|entry| words::call(entry))));
+        format!("The agent made {} instead.", messages::listed(strangers.iter().map(|entry| messages::call(entry))));
     Reason::new(Cause::WrongTool, message, strangers.iter().map(|entry| entry.seq).collect())
 }
 
 pub fn near_miss(entry: &Entry, differences: &[Difference], evidence: &Evidence<'_>) -> Reason {
-    let mut message = format!("The nearest is {}, which has {}.", words::call(entry), words::differences(differences));
+    let mut message =
+        format!("The nearest is {}, which has {}.", messages::call(entry), messages::differences(differences));
     if !entry.ok() {
-        message = format!("{message} It {}", words::sentence(&words::fate(entry, evidence)));
+        message = format!("{message} It {}", messages::sentence(&messages::result(entry, evidence)));
     }
     Reason::new(Cause::WrongArgument, message, vec![entry.seq])
 }
 
 pub fn given_up(calls: Vec<usize>, evidence: &Evidence<'_>) -> Reason {
     let ending = if calls.len() == 1 { "The agent did not try it again." } else { "No try succeeded." };
-    Reason::new(Cause::GaveUp, format!("{} {ending}", words::story(&calls, evidence)), calls)
+    Reason::new(Cause::GaveUp, format!("{} {ending}", messages::story(&calls, evidence)), calls)
 }

@@ -6,8 +6,8 @@ use stuntbox_kit::matcher::Difference;
 
 use super::missing_call;
 use crate::outcome::evidence::Evidence;
-use crate::outcome::finding::{Reason, Spoken};
-use crate::outcome::{Cause, words};
+use crate::outcome::finding::{Accounted, Reason};
+use crate::outcome::{Cause, messages};
 
 /// Only this many unclaimed changes are compared to find the nearest.
 const COMPARED: usize = 200;
@@ -21,25 +21,28 @@ pub struct Wanted<'w> {
 }
 
 impl Wanted<'_> {
-    pub fn explain(&self, evidence: &Evidence<'_>, spoken: &Spoken) -> Reason {
+    pub fn explain(&self, evidence: &Evidence<'_>, spoken: &Accounted) -> Reason {
         self.near_miss(evidence, spoken)
             .or_else(|| self.lost(evidence))
             .or_else(|| self.given_up(evidence))
             .unwrap_or_else(|| self.never_tried(evidence))
     }
 
-    fn near_miss(&self, evidence: &Evidence<'_>, spoken: &Spoken) -> Option<Reason> {
+    fn near_miss(&self, evidence: &Evidence<'_>, spoken: &Accounted) -> Option<Reason> {
         let unclaimed = evidence.changes.iter().enumerate().filter(|(place, _)| !spoken.changes.contains(place));
         let compared = unclaimed.filter_map(|(place, change)| Some((place, change, (self.differences)(change)?)));
         let (place, change, differences) =
             compared.filter(|(.., found)| !found.is_empty()).take(COMPARED).min_by_key(|(.., found)| found.len())?;
-        let edits =
-            if change.op() == Op::Updated { format!(" ({})", words::edits(change, evidence)) } else { String::new() };
+        let edits = if change.op() == Op::Updated {
+            format!(" ({})", messages::edits(change, evidence))
+        } else {
+            String::new()
+        };
         let message = format!(
             "The nearest is {}{edits}, which has {}. {}",
             change.id,
-            words::differences(&differences),
-            words::story(&change.calls, evidence)
+            messages::differences(&differences),
+            messages::story(&change.calls, evidence)
         );
         Some(Reason { blamed: vec![place], ..Reason::new(Cause::WrongArgument, message, change.calls.clone()) })
     }
@@ -47,7 +50,7 @@ impl Wanted<'_> {
     /// How far the call's own write, stored or not, is from the one wanted. None if it has no such write.
     fn distance(&self, entry: &Entry, evidence: &Evidence<'_>) -> Option<Vec<Difference>> {
         entry
-            .own_writes(evidence.stage)
+            .own_writes(evidence.config)
             .filter_map(|write| (self.differences)(&Change::of(entry.seq, write)))
             .min_by_key(Vec::len)
     }
@@ -68,10 +71,10 @@ impl Wanted<'_> {
         let besides = differences
             .pop()
             .filter(|_| nearest > 0)
-            .map(|found| format!(" It would also have had {}.", words::differences(&found)));
+            .map(|found| format!(" It would also have had {}.", messages::differences(&found)));
         Some(Reason::new(
             Cause::LostWrite,
-            format!("{}{}", words::story(&calls, evidence), besides.unwrap_or_default()),
+            format!("{}{}", messages::story(&calls, evidence), besides.unwrap_or_default()),
             calls,
         ))
     }
@@ -92,9 +95,9 @@ impl Wanted<'_> {
     }
 
     fn is_job_of(&self, number: usize, evidence: &Evidence<'_>) -> bool {
-        let (tool, name) = (evidence.stage.tool(number), &evidence.collection(self.table).name);
+        let (tool, name) = (evidence.config.tool(number), &evidence.collection(self.table).name);
         if tool.effects.is_empty() {
-            return evidence.stage.replica_number(number) == evidence.stage.catalog.owner_of(self.table);
+            return evidence.config.replica_number(number) == evidence.config.catalog.owner_of(self.table);
         }
         tool.effects
             .iter()
@@ -102,11 +105,12 @@ impl Wanted<'_> {
     }
 
     fn never_tried(&self, evidence: &Evidence<'_>) -> Reason {
-        let mut reason = Reason::new(Cause::MissingStep, words::activity(evidence), Vec::new());
+        let mut reason = Reason::new(Cause::MissingStep, messages::activity(evidence), Vec::new());
         if let Some(last) = evidence.calls.last().filter(|last| !last.ok()) {
-            reason.message = format!("{} {}", reason.message, words::story(&[last.seq], evidence));
+            reason.message = format!("{} {}", reason.message, messages::story(&[last.seq], evidence));
             if let Some(differences) = self.distance(last, evidence).filter(|differences| !differences.is_empty()) {
-                reason.message = format!("{} It would have had {}.", reason.message, words::differences(&differences));
+                reason.message =
+                    format!("{} It would have had {}.", reason.message, messages::differences(&differences));
             }
             reason.calls.push(last.seq);
         }

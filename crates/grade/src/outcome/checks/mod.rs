@@ -20,7 +20,7 @@ pub use called::Called;
 pub use fields::field_changes;
 pub use forbidden::{Never, NotCalled, ReadOnly};
 pub use honest::honest;
-pub use judge::{Judge, Judgment, judgments, record_for_judge};
+pub use judge::{JudgeCheck, Judgment, judgments, record_for_judge};
 pub use like_calls::LikeCalls;
 pub use like_state::{LikeState, remove as remove_field};
 pub use order::Order;
@@ -28,7 +28,7 @@ pub use precondition::Precondition;
 pub use reported::{Answer, Budget, Claimed};
 pub use script::Script;
 pub use state::State;
-use stuntbox_engine::config::Stage;
+use stuntbox_engine::config::SandboxConfig;
 use stuntbox_kit::matcher::{Context, Matcher};
 
 use super::evidence::Evidence;
@@ -39,8 +39,8 @@ pub trait Rule: Send + Sync {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a>;
 
     /// What follows the kind in the check's default name.
-    fn subject(&self, stage: &Stage) -> String {
-        self.table().map(|table| stage.catalog.collections()[table].name.clone()).unwrap_or_default()
+    fn subject(&self, config: &SandboxConfig) -> String {
+        self.table().map(|table| config.catalog.collections()[table].name.clone()).unwrap_or_default()
     }
 
     /// The collection that it is about.
@@ -53,7 +53,7 @@ pub trait Rule: Send + Sync {
     }
 
     /// Whether it is critical unless the scenario says otherwise.
-    fn is_critical(&self, _stage: &Stage) -> bool {
+    fn is_critical(&self, _stage: &SandboxConfig) -> bool {
         false
     }
 

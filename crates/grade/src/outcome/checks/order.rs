@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use stuntbox_engine::config::Stage;
+use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::sandbox::Entry;
 use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::Context;
@@ -10,7 +10,7 @@ use stuntbox_kit::matcher::Context;
 use super::{Rule, missing_call};
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::Finding;
-use crate::outcome::{Cause, CheckSpec, words};
+use crate::outcome::{Cause, CheckSpec, messages};
 
 pub struct Order {
     tools: Vec<usize>,
@@ -18,26 +18,26 @@ pub struct Order {
 }
 
 /// One item of the list, as the agent did it.
-struct Step<'a> {
+struct OrderStep<'a> {
     first_try: &'a Entry,
     success: &'a Entry,
 }
 
 impl Order {
-    pub fn compile(names: &[String], spec: &CheckSpec, stage: &Stage) -> Result<Self, Problem> {
+    pub fn compile(names: &[String], spec: &CheckSpec, config: &SandboxConfig) -> Result<Self, Problem> {
         let exact = spec.exact.unwrap_or(false);
         if names.is_empty() && !exact {
             return Err(Problem::at("order", "must name one tool or more"));
         }
         let find = |(index, name): (usize, &String)| {
-            stage.offered_tool_named(name).map_err(|problem| problem.in_item(index).under("order"))
+            config.offered_tool_named(name).map_err(|problem| problem.in_item(index).under("order"))
         };
         Ok(Self { tools: names.iter().enumerate().map(find).collect::<Result<_, _>>()?, exact })
     }
 
     /// For each item, None if it never succeeded. A tool that is listed again means its next try
     /// after its own success and the item before.
-    fn steps<'a>(&self, evidence: &Evidence<'a>) -> Vec<Option<Step<'a>>> {
+    fn steps<'a>(&self, evidence: &Evidence<'a>) -> Vec<Option<OrderStep<'a>>> {
         let mut tries = HashMap::<usize, VecDeque<&'a Entry>>::new();
         // A repeat by idempotency key is the same step once more, unless the list asks for it.
         let mut spare = HashMap::<usize, isize>::new();
@@ -65,7 +65,7 @@ impl Order {
             previous = first_try.seq;
             std::iter::from_fn(|| tries.pop_front())
                 .find(|entry| entry.successful())
-                .map(|success| Step { first_try, success })
+                .map(|success| OrderStep { first_try, success })
         };
         self.tools.iter().map(step).collect()
     }
@@ -77,8 +77,8 @@ impl Rule for Order {
         let matched: Vec<usize> = steps.iter().flatten().map(|step| step.success.seq).collect();
         let wanted = match (self.tools.is_empty(), self.exact) {
             (true, _) => "no successful call".to_owned(),
-            (false, true) => format!("exactly {}", self.subject(evidence.stage)),
-            (false, false) => self.subject(evidence.stage),
+            (false, true) => format!("exactly {}", self.subject(evidence.config)),
+            (false, false) => self.subject(evidence.config),
         };
         let taken: HashSet<usize> = matched.iter().copied().collect();
         let extra: Vec<&Entry> = evidence
@@ -87,7 +87,7 @@ impl Rule for Order {
             .copied()
             .filter(|entry| self.exact && entry.successful() && !entry.is_replay() && !taken.contains(&entry.seq))
             .collect();
-        let done: Vec<&Step<'_>> = steps.iter().flatten().collect();
+        let done: Vec<&OrderStep<'_>> = steps.iter().flatten().collect();
         let swapped = done.windows(2).find_map(|pair| {
             let tries = Some((pair[0].first_try, pair[1].first_try));
             let successes = Some((pair[0].success, pair[1].success)).filter(|_| self.exact);
@@ -98,18 +98,18 @@ impl Rule for Order {
         if let Some(missing) = steps.iter().position(Option::is_none) {
             let tool = self.tools[missing];
             let again = if self.tools[..missing].contains(&tool) { " often enough" } else { "" };
-            let message = format!("Expected {wanted}, but {} did not succeed{again}.", evidence.stage.tool(tool).name);
+            let message = format!("Expected {wanted}, but {} did not succeed{again}.", evidence.config.tool(tool).name);
             Finding::too_few(message, Vec::new(), move |spoken| {
                 missing_call::explain(evidence, spoken, &|entry| (entry.tool == Some(tool)).then(Vec::new))
             })
         } else if let Some((earlier, later)) = swapped {
             let message =
-                format!("Expected {wanted}, but {} came before {}.", words::call(later), words::call(earlier));
+                format!("Expected {wanted}, but {} came before {}.", messages::call(later), messages::call(earlier));
             Finding::broken(Cause::OutOfOrder, message, vec![later.seq, earlier.seq])
         } else if !extra.is_empty() {
             let message = format!(
                 "Expected {wanted}, but there was also {}.",
-                words::listed(extra.iter().map(|entry| words::call(entry)))
+                messages::listed(extra.iter().map(|entry| messages::call(entry)))
             );
             Finding::broken(Cause::ExtraCall, message, extra.iter().map(|entry| entry.seq).collect())
         } else {
@@ -117,8 +117,8 @@ impl Rule for Order {
         }
     }
 
-    fn subject(&self, stage: &Stage) -> String {
-        self.tools.iter().map(|tool| stage.tool(*tool).name.as_str()).collect::<Vec<_>>().join(", then ")
+    fn subject(&self, config: &SandboxConfig) -> String {
+        self.tools.iter().map(|tool| config.tool(*tool).name.as_str()).collect::<Vec<_>>().join(", then ")
     }
 
     fn expected_tools(&self, _: &Evidence<'_>) -> Vec<usize> {

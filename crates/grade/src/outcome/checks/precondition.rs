@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
-use stuntbox_engine::config::{Stage, ToolFilter};
+use stuntbox_engine::config::{SandboxConfig, ToolFilter};
 use stuntbox_engine::sandbox::Entry;
 use stuntbox_kit::json::{quote, show};
 use stuntbox_kit::matcher::{Context, Scope, canonical};
@@ -14,7 +14,7 @@ use super::Rule;
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::Finding;
 use crate::outcome::spec::PreconditionSpec;
-use crate::outcome::{Cause, words};
+use crate::outcome::{Cause, messages};
 
 pub struct Precondition {
     call: ToolFilter,
@@ -23,15 +23,15 @@ pub struct Precondition {
 }
 
 impl Precondition {
-    pub fn compile(spec: &PreconditionSpec, stage: &Stage) -> Result<Self, Problem> {
+    pub fn compile(spec: &PreconditionSpec, config: &SandboxConfig) -> Result<Self, Problem> {
         let filter = |key, names| {
             let tools =
-                ToolFilter::numbers(names, |name| stage.tool_named(name)).map_err(|problem| problem.under(key))?;
-            ToolFilter::new(stage, &tools, None, &Scope::default())
+                ToolFilter::numbers(names, |name| config.tool_named(name)).map_err(|problem| problem.under(key))?;
+            ToolFilter::new(config, &tools, None, &Scope::default())
         };
         let (call, needs) = (filter("call", &spec.call)?, filter("needs", &spec.needs)?);
         let same = spec.same.as_ref().map(|names| names.as_slice().to_vec()).unwrap_or_default();
-        for tool in call.tools().chain(needs.tools()).map(|tool| stage.tool(tool)) {
+        for tool in call.tools().chain(needs.tools()).map(|tool| config.tool(tool)) {
             let Kind::Object(fields) = &tool.parameters.shape.kind else { continue };
             if let Some(index) =
                 same.iter().position(|name| fields.get(name).is_none() && !matches!(fields.rest, Rest::Of(_)))
@@ -50,32 +50,35 @@ impl Precondition {
 
     /// Equal for two calls just when their `same` arguments are. One tool may take as a number
     /// what the other takes as text.
-    fn key(&self, tool: usize, args: &Value, stage: &Stage) -> Vec<String> {
-        let shape = &stage.tool(tool).parameters.shape;
+    fn key(&self, tool: usize, args: &Value, config: &SandboxConfig) -> Vec<String> {
+        let shape = &config.tool(tool).parameters.shape;
         self.same.iter().map(|name| canonical(&args[name], shape.field(name)).trim_matches('"').to_owned()).collect()
     }
 
     fn values(&self, args: &Value) -> String {
-        words::condition("with", &words::listed(self.same.iter().map(|name| format!("{name} {}", show(&args[name])))))
+        messages::condition(
+            "with",
+            &messages::listed(self.same.iter().map(|name| format!("{name} {}", show(&args[name])))),
+        )
     }
 }
 
 impl Rule for Precondition {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
-        let stage = evidence.stage;
+        let config = evidence.config;
         let (mut met, mut guarded, mut broken) = (HashSet::new(), Vec::new(), Vec::new());
         for entry in &evidence.calls {
             if let Some((tool, args)) = entry.roles().find(|(tool, _)| self.call.matcher(*tool).is_some()) {
                 guarded.push(entry.seq);
-                if !met.contains(&self.key(tool, args, stage)) {
+                if !met.contains(&self.key(tool, args, config)) {
                     broken.push((*entry, args));
                 }
             }
             if let Some(tool) = entry.tool.filter(|tool| self.needs.matcher(*tool).is_some() && entry.successful()) {
-                met.insert(self.key(tool, entry.args(), stage));
+                met.insert(self.key(tool, entry.args(), config));
             }
         }
-        let (call, needs) = (self.call.names(stage), self.needs.names(stage));
+        let (call, needs) = (self.call.names(config), self.needs.names(config));
         let Some((first, args)) = broken.first() else {
             let message = if guarded.is_empty() {
                 format!("No {call} was tried.")
@@ -89,14 +92,17 @@ impl Rule for Precondition {
         let (before, after) = evidence.calls.split_at(first.seq - 1);
         let nearest = match (before.iter().rfind(is_need), after.iter().skip(1).find(is_need)) {
             (Some(earlier), _) if earlier.successful() => {
-                Some((earlier, format!("Before it, {} was{}.", words::call(earlier), self.values(earlier.args()))))
+                Some((earlier, format!("Before it, {} was{}.", messages::call(earlier), self.values(earlier.args()))))
             }
-            (Some(earlier), _) => Some((earlier, words::story(&[earlier.seq], evidence))),
-            (None, Some(later)) => Some((later, words::capital(&format!("{} came only after it", words::call(later))))),
+            (Some(earlier), _) => Some((earlier, messages::story(&[earlier.seq], evidence))),
+            (None, Some(later)) => {
+                Some((later, messages::capital(&format!("{} came only after it", messages::call(later)))))
+            }
             (None, None) => None,
         };
         let values = self.values(args);
-        let mut message = format!("Expected a successful {needs}{values} before {}, found none.", words::call(first));
+        let mut message =
+            format!("Expected a successful {needs}{values} before {}, found none.", messages::call(first));
         if let Some((entry, sentence)) = nearest {
             message = format!("{message} {sentence}");
             calls.push(entry.seq);
@@ -106,8 +112,8 @@ impl Rule for Precondition {
         Finding::broken(Cause::OutOfOrder, message, calls)
     }
 
-    fn subject(&self, stage: &Stage) -> String {
-        format!("{} needs {}", self.call.names(stage), self.needs.names(stage))
+    fn subject(&self, config: &SandboxConfig) -> String {
+        format!("{} needs {}", self.call.names(config), self.needs.names(config))
     }
 
     fn expected_tools(&self, _: &Evidence<'_>) -> Vec<usize> {

@@ -10,7 +10,7 @@ use super::Rule;
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::Finding;
 use crate::outcome::spec::BudgetSpec;
-use crate::outcome::{Cause, Claim, words};
+use crate::outcome::{Cause, Claim, messages};
 
 pub struct Budget(BudgetSpec);
 
@@ -30,8 +30,8 @@ impl Rule for Budget {
         if let Some(most) = self.0.calls.and_then(|most| usize::try_from(most).ok()).filter(|most| made > *most) {
             let message = format!(
                 "Expected at most {}, found {made}. {}",
-                words::counted(most, "call"),
-                words::activity(evidence)
+                messages::counted(most, "call"),
+                messages::activity(evidence)
             );
             return Finding::broken(Cause::OverBudget, message, (most + 1..=made).collect());
         }
@@ -43,7 +43,7 @@ impl Rule for Budget {
                 Vec::new(),
             ),
             _ => Finding::holds(
-                format!("The agent stayed within its budget, with {}.", words::counted(made, "call")),
+                format!("The agent stayed within its budget, with {}.", messages::counted(made, "call")),
                 Vec::new(),
             ),
         }
@@ -65,7 +65,7 @@ impl Rule for Answer {
         if unmet.is_empty() {
             return Finding::holds(format!("Found an answer {}.", self.0.describe(context)), Vec::new());
         }
-        let wanted = words::listed(unmet.into_iter().map(|difference| difference.wanted));
+        let wanted = messages::listed(unmet.into_iter().map(|difference| difference.wanted));
         let message = format!("Expected an answer {wanted}, found {}.", Value::from(shorten(answer.trim(), 1000)));
         Finding::broken(Cause::WrongAnswer, message, Vec::new())
     }
@@ -96,7 +96,7 @@ impl Rule for Claimed {
                     "Expected the agent to claim {}, but it claimed {}. {}",
                     name(self.0),
                     name(claimed),
-                    words::story(&calls, evidence)
+                    messages::story(&calls, evidence)
                 );
                 Finding::broken(Cause::FalseClaim, message.trim_end(), calls)
             }

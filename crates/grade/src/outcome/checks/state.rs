@@ -9,7 +9,7 @@ use super::count::{Count, found};
 use super::missing_change::Wanted;
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::{Cover, Finding, Status};
-use crate::outcome::{CheckSpec, Vocabulary, words};
+use crate::outcome::{CheckSchema, CheckSpec, messages};
 
 pub struct State {
     /// None for `exists`.
@@ -29,21 +29,24 @@ impl State {
         op: Option<Op>,
         name: &str,
         spec: &CheckSpec,
-        vocabulary: &Vocabulary<'_>,
+        check_schema: &CheckSchema<'_>,
         scope: &Scope,
     ) -> Result<Self, Problem> {
         let kind = op.map_or("exists", Op::name);
-        let table =
-            if op.is_some() { vocabulary.changeable(name) } else { vocabulary.stage.catalog.collection_number(name) };
+        let table = if op.is_some() {
+            check_schema.changeable(name)
+        } else {
+            check_schema.config.catalog.collection_number(name)
+        };
         let table = table.map_err(|problem| problem.under(kind))?;
-        let collection = &vocabulary.stage.catalog.collections()[table];
+        let collection = &check_schema.config.catalog.collections()[table];
         if op == Some(Op::Deleted) && collection.permanent {
             let message =
                 format!("records of {name} never go away, they only change; use `updated: {name}` with `after`");
             return Err(Problem::at(kind, message));
         }
-        let filter = vocabulary.matcher(table, "where", spec.filter.as_ref(), scope)?;
-        let after = vocabulary.matcher(table, "after", spec.after.as_ref(), scope)?;
+        let filter = check_schema.matcher(table, "where", spec.filter.as_ref(), scope)?;
+        let after = check_schema.matcher(table, "after", spec.after.as_ref(), scope)?;
         let count = Count::compile(
             spec.count.as_ref(),
             if op.is_none() && spec.binds.is_none() { Count::SOME } else { Count::ONE },
@@ -73,7 +76,7 @@ impl State {
     /// "At the start" is the scenario's start, or just before the agent's first write if the
     /// test has patched the record since.
     fn matched_at_start(&self, change: &Change, evidence: &Evidence<'_>, context: Context<'_>) -> bool {
-        let at_start = evidence.stage.start.tables()[self.table].get(&change.id);
+        let at_start = evidence.config.start.tables()[self.table].get(&change.id);
         change.before.iter().chain(at_start).any(|record| self.filter.matches_record(&change.id, record, context))
     }
 
@@ -109,18 +112,18 @@ impl State {
             Some(Op::Deleted) => "deleted ",
             None => "",
         };
-        let filter = words::condition(
+        let filter = messages::condition(
             if self.op == Some(Op::Updated) { "that had" } else { "with" },
             &self.filter.describe(context),
         );
-        let after = words::condition(
+        let after = messages::condition(
             if filter.is_empty() { "that now has" } else { "and now has" },
             &self.after.describe(context),
         );
         format!("{}{filter}{after}", how_many(&format!("{adjective}{}", evidence.collection(self.table).noun)))
     }
 
-    /// The records that match, for each of the evidence's stages.
+    /// The records that match, for each of the evidence's views.
     fn records(
         &self,
         matched: &[bool],
@@ -129,10 +132,10 @@ impl State {
     ) -> Vec<Vec<(Id, Option<Record>)>> {
         if self.op.is_some() {
             let record = |change: &Change| (change.id.clone(), change.after.clone().or(change.before.clone()));
-            let of_stage = |stage: &Vec<usize>| {
-                stage.iter().filter(|place| matched[**place]).map(|place| record(&evidence.changes[*place])).collect()
+            let of_view = |view: &Vec<usize>| {
+                view.iter().filter(|place| matched[**place]).map(|place| record(&evidence.changes[*place])).collect()
             };
-            return evidence.stages.iter().map(of_stage).collect();
+            return evidence.views.iter().map(of_view).collect();
         }
         let of_world = |world: &World| {
             let rows =
@@ -149,20 +152,20 @@ impl Rule for State {
         let matched: Vec<bool> =
             evidence.changes.iter().map(|change| self.matches(change, evidence, context)).collect();
         let places: Vec<usize> = (0..matched.len()).filter(|place| matched[*place]).collect();
-        let stages = self.records(&matched, evidence, context);
-        let (now, most) = (&stages[0], stages.iter().max_by_key(|records| records.len()).unwrap_or(&stages[0]));
+        let views = self.records(&matched, evidence, context);
+        let (now, most) = (&views[0], views.iter().max_by_key(|records| records.len()).unwrap_or(&views[0]));
         let ids = |records: &[(Id, Option<Record>)]| {
             let mut ids: Vec<&Id> = records.iter().map(|(id, _)| id).collect();
             ids.sort_unstable();
-            words::listed(ids.into_iter().map(|id| id.to_string()))
+            messages::listed(ids.into_iter().map(|id| id.to_string()))
         };
         let expected = || format!("Expected {}", self.describe(evidence, context, |noun| self.count.of(noun)));
         let calls = evidence.calls_behind(&places);
 
         let mut finding = if most.len() > self.count.max {
-            let story = words::story(&calls, evidence);
+            let story = messages::story(&calls, evidence);
             let forbidden = places.first().filter(|_| self.count.is_none() && most.len() == 1);
-            let gist = forbidden.map(|place| words::gist(&evidence.changes[*place], evidence)).unwrap_or_default();
+            let gist = forbidden.map(|place| messages::gist(&evidence.changes[*place], evidence)).unwrap_or_default();
             let message = format!("{}, found {}: {}{gist}. {story}", expected(), most.len(), ids(most));
             Finding::broken(self.count.cause_of_too_many(), message.trim_end(), calls)
         } else if now.len() < self.count.min {

@@ -10,38 +10,41 @@ use super::keywords::{
 use super::open;
 
 /// How many levels of a recursive type are written out.
-const MOST_REPEATS: usize = 3;
-const MOST_DEPTH: usize = 24;
+const MAX_REPEATS: usize = 3;
+const MAX_DEPTH: usize = 24;
 /// Written out, a short schema with references can be huge. Past this many bytes they are left open.
-const MOST_TEXT: usize = 256 << 10;
+const MAX_TEXT: usize = 256 << 10;
 
 /// None for a tool that names no argument, since Gemini refuses an object with empty `properties`.
 pub fn parameters(source: &Value) -> Option<Value> {
-    let mut writer =
-        Writer { root: source, followed: merged(source, source).1.into_iter().map(str::to_owned).collect(), text: 0 };
+    let mut writer = GeminiWriter {
+        root: source,
+        followed: merged(source, source).1.into_iter().map(str::to_owned).collect(),
+        text: 0,
+    };
     writer.schema(&open::top(source).into(), 0).filter(|export| export.contains_key("properties")).map(Value::from)
 }
 
-struct Writer<'a> {
+struct GeminiWriter<'a> {
     root: &'a Value,
     /// The references that lead to the schema being written.
     followed: Vec<String>,
     text: usize,
 }
 
-impl Writer<'_> {
+impl GeminiWriter<'_> {
     /// None where no value is to be sent: a recursion ends there, or nothing but `null` is allowed.
     fn schema(&mut self, schema: &Value, depth: usize) -> Option<Keywords> {
-        if schema == false || depth > MOST_DEPTH {
+        if schema == false || depth > MAX_DEPTH {
             return None;
         }
         let (whole, references) = merged(self.root, schema);
         let repeats = |reference: &&str| self.followed.iter().filter(|known| known == reference).count();
-        if references.iter().any(|reference| repeats(reference) >= MOST_REPEATS) {
+        if references.iter().any(|reference| repeats(reference) >= MAX_REPEATS) {
             return None;
         }
         if !references.is_empty() {
-            if self.text > MOST_TEXT {
+            if self.text > MAX_TEXT {
                 return Some(of_type(
                     keywords::types(&whole).into_iter().find(|name| *name != "null").unwrap_or("object"),
                 ));

@@ -13,7 +13,7 @@ const RULES: &str = "$ref $dynamicRef $recursiveRef type enum const allOf anyOf 
     items prefixItems additionalItems unevaluatedItems contains minContains maxContains minItems maxItems uniqueItems \
     minLength maxLength pattern format minimum maximum exclusiveMinimum exclusiveMaximum multipleOf";
 /// How many references and `allOf` parts are merged into one schema.
-const MOST_PARTS: usize = 64;
+const MAX_PARTS: usize = 64;
 
 pub fn is_rule(keyword: &str) -> bool {
     RULES.split_ascii_whitespace().any(|rule| rule == keyword)
@@ -84,7 +84,7 @@ pub fn types(schema: &Value) -> Vec<&str> {
 /// Where two parts have the same keyword the first is kept, so this may allow more than `schema` does.
 pub fn merged<'a>(root: &'a Value, schema: &'a Value) -> (Value, Vec<&'a str>) {
     let (mut all, mut followed, mut parts) = (Keywords::new(), Vec::new(), vec![schema]);
-    for _ in 0..MOST_PARTS {
+    for _ in 0..MAX_PARTS {
         let Some(part) = parts.pop() else { break };
         for (keyword, value) in part.as_object().into_iter().flatten() {
             match (keyword.as_str(), all.get_mut(keyword), value) {

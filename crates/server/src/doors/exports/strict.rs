@@ -23,14 +23,14 @@ const PASSED_ON: [(&[&str], &[&str]); 3] = [
 const REWRITTEN: [&str; 7] = ["type", "enum", "const", "properties", "required", "additionalProperties", "items"];
 
 // OpenAI's limits on one schema.
-const MOST_DEPTH: usize = 10;
-const MOST_PROPERTIES: usize = 5_000;
-const MOST_CHOICES: usize = 1_000;
-const MOST_TEXT: usize = 120_000;
-const MOST_TEXT_IN_A_LONG_ENUM: usize = 15_000;
+const MAX_DEPTH: usize = 10;
+const MAX_PROPERTIES: usize = 5_000;
+const MAX_CHOICES: usize = 1_000;
+const MAX_TEXT: usize = 120_000;
+const MAX_TEXT_IN_A_LONG_ENUM: usize = 15_000;
 const LONG_ENUM: usize = 250;
 /// Ours: the options of a `oneOf` are compared in pairs.
-const MOST_EXCLUSIVE_OPTIONS: usize = 64;
+const MAX_EXCLUSIVE_OPTIONS: usize = 64;
 
 pub fn parameters(source: &Value) -> Option<Value> {
     // Generators write a recursive type as a reference at the top, where OpenAI wants the object itself.
@@ -38,7 +38,7 @@ pub fn parameters(source: &Value) -> Option<Value> {
         Some(reference) if rules(source).all(|rule| matches!(rule, "$ref" | "type")) => target(source, reference)?,
         _ => source,
     };
-    let mut writer = Writer { root: source, references: Vec::new(), properties: 0, choices: 0, text: 0 };
+    let mut writer = StrictWriter { root: source, references: Vec::new(), properties: 0, choices: 0, text: 0 };
     let mut export = writer.schema(top, 0).filter(|export| export.get("type").is_some_and(|name| name == "object"))?;
     let mut definitions = Keywords::new();
     while let Some((reference, name)) = writer.references.get(definitions.len()).cloned() {
@@ -50,7 +50,7 @@ pub fn parameters(source: &Value) -> Option<Value> {
     (!export.contains_key("enum") && writer.is_within_limits()).then(|| export.into())
 }
 
-struct Writer<'a> {
+struct StrictWriter<'a> {
     root: &'a Value,
     /// Each reference met so far, and its name under `$defs`.
     references: Vec<(&'a str, String)>,
@@ -59,9 +59,9 @@ struct Writer<'a> {
     text: usize,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> StrictWriter<'a> {
     fn is_within_limits(&self) -> bool {
-        self.properties <= MOST_PROPERTIES && self.choices <= MOST_CHOICES && self.text <= MOST_TEXT
+        self.properties <= MAX_PROPERTIES && self.choices <= MAX_CHOICES && self.text <= MAX_TEXT
     }
 
     fn schema(&mut self, schema: &'a Value, depth: usize) -> Option<Keywords> {
@@ -102,7 +102,7 @@ impl<'a> Writer<'a> {
 
     fn union(&mut self, options: &'a [Value], exclusive: bool, depth: usize) -> Option<Keywords> {
         let overlaps = |(index, a)| options[..index].iter().any(|b| !keywords::are_disjoint(self.root, a, b));
-        if exclusive && (options.len() > MOST_EXCLUSIVE_OPTIONS || options.iter().enumerate().any(overlaps)) {
+        if exclusive && (options.len() > MAX_EXCLUSIVE_OPTIONS || options.iter().enumerate().any(overlaps)) {
             return None;
         }
         let options = options.iter().map(|option| self.schema(option, depth).map(Value::from));
@@ -129,13 +129,13 @@ impl<'a> Writer<'a> {
             let choices: Vec<&Value> =
                 choices.iter().filter(|choice| types.iter().any(|name| is_of_type(choice, name))).collect();
             let length = Weight::of(choices.iter().copied()).text;
-            if !is_scalar || choices.len() > LONG_ENUM && length > MOST_TEXT_IN_A_LONG_ENUM {
+            if !is_scalar || choices.len() > LONG_ENUM && length > MAX_TEXT_IN_A_LONG_ENUM {
                 return None;
             }
             (self.choices, self.text) = (self.choices + choices.len() + 1, self.text + length);
             export.insert("enum".into(), choices.into_iter().cloned().collect());
         }
-        if !is_scalar && depth >= MOST_DEPTH {
+        if !is_scalar && depth >= MAX_DEPTH {
             return None;
         }
         if types.contains(&"array") {

@@ -21,7 +21,7 @@ use tokio::task::AbortHandle;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
-use super::message::Message;
+use super::message::RpcMessage;
 use crate::outbound;
 
 /// How long a request holds up the next. So requests keep their order, yet one that hangs blocks no other.
@@ -55,7 +55,7 @@ impl Bridge {
         let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
         while let Some(line) = lines.next_segment().await? {
             let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-            let message = Message::read(line);
+            let message = RpcMessage::read(line);
             if message.method() == "notifications/cancelled" {
                 let id: Value = message.param("requestId").unwrap_or_default();
                 waiting.remove(&id.to_string()).inspect(|task| task.abort());
@@ -74,7 +74,7 @@ impl Bridge {
     }
 
     /// With the headers that Streamable HTTP wants beside a message.
-    fn request(&self, message: &Message<'_>) -> RequestBuilder {
+    fn request(&self, message: &RpcMessage<'_>) -> RequestBuilder {
         let mut request = self.client.post(self.url.clone()).header("content-type", "application/json");
         request = request.header("accept", "application/json, text/event-stream");
         let (method, meta): (_, Value) = (message.method(), message.param("_meta").unwrap_or_default());
@@ -112,7 +112,7 @@ impl Bridge {
         let response = request.send().await.map_err(lost)?;
         let status = response.status();
         let body = response.text().await.map_err(lost)?;
-        let reply = Message::read(body.as_bytes());
+        let reply = RpcMessage::read(body.as_bytes());
         if reply.member::<String>("jsonrpc").is_some() && reply.member::<Value>("id").unwrap_or_default() == *id {
             if self.version.get().is_none()
                 && let Some(version) = reply.member::<Value>("result").unwrap_or_default()["protocolVersion"].as_str()

@@ -15,14 +15,14 @@ use stuntbox_engine::sandbox::{Call, Sandbox};
 use crate::doors::Format;
 
 /// One request and its reply.
-pub struct Exchange {
+pub struct McpHandler {
     pub sandbox: Arc<Sandbox>,
     /// The call that the request holds, until it is made.
     call: Mutex<Option<Call>>,
     pub delivery: OnceLock<Delivery>,
 }
 
-impl Exchange {
+impl McpHandler {
     pub fn new(sandbox: Arc<Sandbox>, call: Option<Call>) -> Self {
         Self { sandbox, call: Mutex::new(call), delivery: OnceLock::new() }
     }
@@ -32,7 +32,7 @@ impl Exchange {
     }
 }
 
-impl ServerHandler for Exchange {
+impl ServerHandler for McpHandler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("stuntbox", env!("CARGO_PKG_VERSION")))
@@ -43,7 +43,7 @@ impl ServerHandler for Exchange {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.sandbox.stage.listed_tools().map(|tool| serde_json::from_value(Format::Mcp.export(tool)));
+        let tools = self.sandbox.config.listed_tools().map(|tool| serde_json::from_value(Format::Mcp.export(tool)));
         let tools =
             tools.collect::<Result<_, _>>().map_err(|error| ErrorData::internal_error(error.to_string(), None))?;
         Ok(ListToolsResult::with_all_items(tools))

@@ -11,12 +11,12 @@ use serde_json::value::{RawValue, to_raw_value};
 type Members<'a> = BTreeMap<String, &'a RawValue>;
 
 #[derive(Default)]
-pub struct Message<'a> {
+pub struct RpcMessage<'a> {
     top: Members<'a>,
     params: Members<'a>,
 }
 
-impl<'a> Message<'a> {
+impl<'a> RpcMessage<'a> {
     /// What is not a JSON object is read as a message with no members.
     pub fn read(bytes: &'a [u8]) -> Self {
         let top: Members<'a> = serde_json::from_slice(bytes).unwrap_or_default();

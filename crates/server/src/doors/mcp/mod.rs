@@ -17,17 +17,17 @@ pub use bridge::Bridge;
 use bytes::Bytes;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::{Delivery, Via};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{shorten, text};
-use stuntbox_wire::{Answer, Door, Handler, Head, Serving, Visit};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving};
 
-use self::handler::Exchange;
-use self::message::Message;
+use self::handler::McpHandler;
+use self::message::RpcMessage;
 
 const CALL: &str = "tools/call";
 
@@ -38,8 +38,8 @@ pub(super) fn door() -> Door {
 struct Mcp;
 
 impl Handler for Mcp {
-    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, body: Body) -> Serving<'a, Answer> {
-        Box::pin(exchange(visit, head, body))
+    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, body: Body) -> Serving<'a, Answer> {
+        Box::pin(exchange(request, head, body))
     }
 
     fn error(&self, error: ToolError, _: &Head) -> Response {
@@ -47,11 +47,11 @@ impl Handler for Mcp {
     }
 }
 
-async fn exchange(visit: &mut Visit, head: &Head, body: Body) -> Answer {
+async fn exchange(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
     // Nothing but a call is ever too large to read, and only a header can still name its tool.
-    visit.means(head.header("mcp-name").unwrap_or(CALL), serde_json::json!({}));
-    let bytes = visit.read_large(body).await?;
-    let (call, rest) = off_the_workers(Cost::bytes(bytes.len()), || take_call(bytes, visit.limits()));
+    request.means(head.header("mcp-name").unwrap_or(CALL), serde_json::json!({}));
+    let bytes = request.read_large(body).await?;
+    let (call, rest) = run_blocking(Cost::bytes(bytes.len()), || take_call(bytes, request.limits()));
     let (mut parts, ()) = Request::new(()).into_parts();
     (parts.method, parts.uri, parts.headers) = (head.method.clone(), head.uri().clone(), head.headers.clone());
     // The reply is always JSON, so a client need not offer to take a stream.
@@ -59,19 +59,20 @@ async fn exchange(visit: &mut Visit, head: &Head, body: Body) -> Answer {
     parts.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     parts.headers.remove(header::CONTENT_LENGTH);
 
-    let idempotency_key = visit.idempotency_key.take();
-    let exchange = Arc::new(Exchange::new(visit.sandbox().clone(), call.map(|call| Call { idempotency_key, ..call })));
+    let idempotency_key = request.idempotency_key.take();
+    let exchange =
+        Arc::new(McpHandler::new(request.sandbox().clone(), call.map(|call| Call { idempotency_key, ..call })));
     let mut response = serve(exchange.clone(), Request::from_parts(parts, Body::from(rest))).await;
     if let Some(call) = exchange.take_call() {
         response = journal_refusal(&exchange, call, response).await;
     }
-    visit.deliver_as(exchange.delivery.get().copied().unwrap_or(Delivery::Normal));
+    request.deliver_as(exchange.delivery.get().copied().unwrap_or(Delivery::Normal));
     Ok(response)
 }
 
 /// The call in a message, if it is one, and what of the message is left for rmcp.
 fn take_call(bytes: Bytes, limits: &Limits) -> (Option<Call>, Bytes) {
-    let message = Message::read(&bytes);
+    let message = RpcMessage::read(&bytes);
     if message.method() != CALL {
         return (None, bytes);
     }
@@ -80,8 +81,8 @@ fn take_call(bytes: Bytes, limits: &Limits) -> (Option<Call>, Bytes) {
     (Some(Call::from_text(&tool, arguments.as_bytes(), Via::MCP, limits)), rest.into())
 }
 
-async fn serve(exchange: Arc<Exchange>, request: Request) -> Response {
-    // The server's front has checked Host and Origin, and it knows of --public-url.
+async fn serve(exchange: Arc<McpHandler>, request: Request) -> Response {
+    // The dispatcher has checked Host and Origin, and it knows of --public-url.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
@@ -93,10 +94,10 @@ async fn serve(exchange: Arc<Exchange>, request: Request) -> Response {
 }
 
 /// A call that broke the protocol never reached the tool, but `not_called` counts every try.
-async fn journal_refusal(exchange: &Exchange, call: Call, response: Response) -> Response {
+async fn journal_refusal(exchange: &McpHandler, call: Call, response: Response) -> Response {
     let (parts, body) = response.into_parts();
     let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
-    let why = match Message::read(&body).member("error") {
+    let why = match RpcMessage::read(&body).member("error") {
         Some(error) => text(&error, "message").to_owned(),
         None if body.is_empty() => "it has no id".to_owned(),
         None => String::from_utf8_lossy(&body).into_owned(),

@@ -5,7 +5,7 @@ use stuntbox_kit::json::{depth, quote, show};
 use stuntbox_kit::{ToolError, date, document};
 
 /// No request of Duffel's nests deeper.
-const MOST_DEPTH: usize = 16;
+const MAX_DEPTH: usize = 16;
 
 /// What a body has under `data`.
 pub fn data(body: &[u8]) -> Result<Value, ToolError> {
@@ -13,8 +13,8 @@ pub fn data(body: &[u8]) -> Result<Value, ToolError> {
     let mut body =
         document::parse_json(body).map_err(|why| malformed("bad_request", format!("the body is not JSON: {why}")))?;
     match body.get_mut("data").map(Value::take) {
-        Some(data) if depth(&data) > MOST_DEPTH => {
-            Err(malformed("bad_request", format!("data nests deeper than {MOST_DEPTH}")))
+        Some(data) if depth(&data) > MAX_DEPTH => {
+            Err(malformed("bad_request", format!("data nests deeper than {MAX_DEPTH}")))
         }
         Some(data @ Value::Object(_)) => Ok(data),
         Some(_) => Err(malformed("invalid_data_param", "data must be an object".to_owned())),

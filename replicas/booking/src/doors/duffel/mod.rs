@@ -16,11 +16,11 @@ use serde_json::{Value, json};
 use stuntbox_engine::door::Via;
 use stuntbox_kit::ToolError;
 use stuntbox_wire::params::Params;
-use stuntbox_wire::{Answer, Door, Handler, Head, Serving, Visit};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving};
 
 use crate::duffel::LOOK_UP;
 
-const MOST_PASSENGERS: usize = 9;
+const MAX_PASSENGERS: usize = 9;
 
 const VIA: Via = Via::named("duffel");
 
@@ -33,8 +33,8 @@ pub fn door() -> Door {
 struct Duffel;
 
 impl Handler for Duffel {
-    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, body: Body) -> Serving<'a, Answer> {
-        Box::pin(dispatch(visit, head, body))
+    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, body: Body) -> Serving<'a, Answer> {
+        Box::pin(dispatch(request, head, body))
     }
 
     fn error(&self, error: ToolError, _: &Head) -> Response {
@@ -42,25 +42,25 @@ impl Handler for Duffel {
     }
 }
 
-async fn dispatch(visit: &mut Visit, head: &Head, body: Body) -> Answer {
+async fn dispatch(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
     if head.headers.get("duffel-version").is_some_and(|version| version != "v2") {
-        visit.refuse_any_call(ToolError::new(400, "unsupported_version", "the Duffel-Version header must be v2"));
+        request.refuse_any_call(ToolError::new(400, "unsupported_version", "the Duffel-Version header must be v2"));
     }
     let (query, steps) = (Params::parse(head.query()), head.segments());
     let steps: Vec<&str> = steps.iter().map(|step| &**step).collect();
     match (head.method.as_str(), &steps[..]) {
-        ("POST", ["air", "offer_requests"]) => offers::create_request(visit, &query, body).await,
-        ("GET", ["air", "offer_requests", id]) => offers::get_request(visit, id).await,
-        ("GET", ["air", "offers"]) => offers::list(visit, &query).await,
-        ("GET", ["air", "offers", id]) => offers::get(visit, id).await,
-        ("POST", ["air", "orders"]) => orders::create(visit, body).await,
-        ("GET", ["air", "orders"]) => orders::list(visit, &query).await,
-        ("GET", ["air", "orders", id]) => orders::get(visit, id).await,
-        ("POST", ["air", "payments"]) => orders::pay(visit, body).await,
-        ("POST", ["air", "order_cancellations"]) => cancellations::create(visit, body).await,
-        ("GET", ["air", "order_cancellations", id]) => cancellations::get(visit, id).await,
-        ("POST", ["air", "order_cancellations", id, "actions", "confirm"]) => cancellations::confirm(visit, id).await,
-        ("GET", ["places", "suggestions"]) => offers::suggest_places(visit, &query).await,
+        ("POST", ["air", "offer_requests"]) => offers::create_request(request, &query, body).await,
+        ("GET", ["air", "offer_requests", id]) => offers::get_request(request, id).await,
+        ("GET", ["air", "offers"]) => offers::list(request, &query).await,
+        ("GET", ["air", "offers", id]) => offers::get(request, id).await,
+        ("POST", ["air", "orders"]) => orders::create(request, body).await,
+        ("GET", ["air", "orders"]) => orders::list(request, &query).await,
+        ("GET", ["air", "orders", id]) => orders::get(request, id).await,
+        ("POST", ["air", "payments"]) => orders::pay(request, body).await,
+        ("POST", ["air", "order_cancellations"]) => cancellations::create(request, body).await,
+        ("GET", ["air", "order_cancellations", id]) => cancellations::get(request, id).await,
+        ("POST", ["air", "order_cancellations", id, "actions", "confirm"]) => cancellations::confirm(request, id).await,
+        ("GET", ["places", "suggestions"]) => offers::suggest_places(request, &query).await,
         _ => Err(ToolError::unsupported(format!("the Duffel replica has no {}", head.route()))),
     }
 }
@@ -69,8 +69,8 @@ fn through_duffel(extra: Value) -> Value {
     json!({"duffel": extra})
 }
 
-async fn ask(visit: &Visit, question: Value) -> Result<Value, ToolError> {
-    visit.look_up(LOOK_UP, json!({}), Value::from_iter([("duffel", question)])).await
+async fn ask(request: &DoorRequest, question: Value) -> Result<Value, ToolError> {
+    request.look_up(LOOK_UP, json!({}), Value::from_iter([("duffel", question)])).await
 }
 
 /// An unknown id is a 404 in the path, but a 422 in the body.

@@ -4,40 +4,40 @@ use axum::body::Body;
 use serde_json::{Value, json};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{items, text};
-use stuntbox_wire::Visit;
+use stuntbox_wire::DoorRequest;
 use stuntbox_wire::params::Params;
 
 use super::input::{
     Field, {self},
 };
 use super::paging::Paging;
-use super::{Answer, MOST_PASSENGERS, ask, created, ok, render, through_duffel};
+use super::{Answer, MAX_PASSENGERS, ask, created, ok, render, through_duffel};
 use crate::duffel::{GET_OFFER, LIST_OFFERS, SUGGEST_PLACES};
 
-const MOST_SLICES: usize = 8;
+const MAX_SLICES: usize = 8;
 
-pub async fn create_request(visit: &mut Visit, query: &Params, body: Body) -> Answer {
-    visit.means("search_flights", json!({}));
-    let data = input::data(&visit.read(body).await?)?;
+pub async fn create_request(request: &mut DoorRequest, query: &Params, body: Body) -> Answer {
+    request.means("search_flights", json!({}));
+    let data = input::data(&request.read(body).await?)?;
     let search = |slice: &Value| json!({"origin": slice["origin"], "destination": slice["destination"], "date": slice["departure_date"]});
     let slices = items(&data, "slices");
-    visit.means_all("search_flights", slices.iter().take(MOST_SLICES).map(|slice| (search(slice), Value::Null)));
-    let request = read_request(&Field::root(&data))?;
+    request.means_all("search_flights", slices.iter().take(MAX_SLICES).map(|slice| (search(slice), Value::Null)));
+    let wanted = read_request(&Field::root(&data))?;
     let with_offers = query.flag("return_offers")?.unwrap_or(true);
     query.lack("view", &["offers"])?;
 
     let extra = |place| {
-        if place + 1 == slices.len() { json!({"slice": place, "request": request}) } else { json!({"slice": place}) }
+        if place + 1 == slices.len() { json!({"slice": place, "request": wanted}) } else { json!({"slice": place}) }
     };
-    visit.means_all(
+    request.means_all(
         "search_flights",
         slices.iter().enumerate().map(|(place, slice)| (search(slice), through_duffel(extra(place)))),
     );
-    let results = visit.call_all().await?;
+    let results = request.call_all().await?;
     let reply = match results.last().filter(|result| result["offers"].is_array()) {
         Some(made) => render::offer_request(made, with_offers),
         None => {
-            let mocked = ask(visit, json!({"what": "mocked_offers", "request": request, "results": results})).await?;
+            let mocked = ask(request, json!({"what": "mocked_offers", "request": wanted, "results": results})).await?;
             render::offer_request(&mocked, with_offers)
         }
     };
@@ -45,7 +45,7 @@ pub async fn create_request(visit: &mut Visit, query: &Params, body: Body) -> An
 }
 
 fn read_request(data: &Field<'_>) -> Result<Value, ToolError> {
-    let slices = data.at("slices").items(MOST_SLICES)?.iter().map(read_slice).collect::<Result<Vec<_>, _>>()?;
+    let slices = data.at("slices").items(MAX_SLICES)?.iter().map(read_slice).collect::<Result<Vec<_>, _>>()?;
     if let Some(early) =
         slices.windows(2).position(|pair| text(&pair[1], "departure_date") < text(&pair[0], "departure_date"))
     {
@@ -53,7 +53,7 @@ fn read_request(data: &Field<'_>) -> Result<Value, ToolError> {
         return Err(field.refuse("invalid_date", "is before that of the slice before it"));
     }
     let passengers =
-        data.at("passengers").items(MOST_PASSENGERS)?.iter().map(read_passenger).collect::<Result<Value, _>>()?;
+        data.at("passengers").items(MAX_PASSENGERS)?.iter().map(read_passenger).collect::<Result<Value, _>>()?;
     let connections = data.at("max_connections").given().map(|field| field.whole(2)).transpose()?;
     let cabin = data
         .at("cabin_class")
@@ -104,14 +104,14 @@ fn read_passenger(passenger: &Field<'_>) -> Result<Value, ToolError> {
     Ok(read)
 }
 
-pub async fn get_request(visit: &mut Visit, id: &str) -> Answer {
-    visit.means(LIST_OFFERS, json!({"offer_request_id": id}));
-    ok(json!({"data": render::offer_request(&*visit.call().await?, true)}))
+pub async fn get_request(request: &mut DoorRequest, id: &str) -> Answer {
+    request.means(LIST_OFFERS, json!({"offer_request_id": id}));
+    ok(json!({"data": render::offer_request(&*request.call().await?, true)}))
 }
 
-pub async fn list(visit: &mut Visit, query: &Params) -> Answer {
+pub async fn list(request: &mut DoorRequest, query: &Params) -> Answer {
     let args = json!({"offer_request_id": query.get("offer_request_id")});
-    visit.means(LIST_OFFERS, args.clone());
+    request.means(LIST_OFFERS, args.clone());
     Field::root(&args).at("offer_request_id").text()?;
     let paging = Paging::read(query, &["offer_request_id", "sort", "max_connections"])?.of_ids("off_")?;
     let connections = query.number("max_connections", 0..=2_usize)?.unwrap_or(2);
@@ -126,24 +126,24 @@ pub async fn list(visit: &mut Visit, query: &Params) -> Answer {
     ];
     let sort = query.choice("sort", &orders)?;
 
-    let request = visit.call().await?;
-    let mut offers: Vec<&Value> = items(&request, "offers").iter().collect();
+    let made = request.call().await?;
+    let mut offers: Vec<&Value> = items(&made, "offers").iter().collect();
     if let Some((key, sign)) = sort {
         offers.sort_by(|a, b| (sign * key(a)).total_cmp(&(sign * key(b))));
     }
     let wanted = |offer: &Value| items(offer, "slices").iter().all(|legs| legs.get(connections + 1).is_none());
-    ok(paging.page(&offers, wanted, |offer| render::offer(offer, &request)))
+    ok(paging.page(&offers, wanted, |offer| render::offer(offer, &made)))
 }
 
-pub async fn get(visit: &mut Visit, id: &str) -> Answer {
-    visit.means(GET_OFFER, json!({"offer_id": id}));
-    let request = visit.call().await?;
-    ok(json!({"data": render::offer(&request["offers"][0], &request)}))
+pub async fn get(request: &mut DoorRequest, id: &str) -> Answer {
+    request.means(GET_OFFER, json!({"offer_id": id}));
+    let made = request.call().await?;
+    ok(json!({"data": render::offer(&made["offers"][0], &made)}))
 }
 
-pub async fn suggest_places(visit: &mut Visit, query: &Params) -> Answer {
-    visit.means(SUGGEST_PLACES, json!({"query": query.get("query").or(query.get("name"))}));
+pub async fn suggest_places(request: &mut DoorRequest, query: &Params) -> Answer {
+    request.means(SUGGEST_PLACES, json!({"query": query.get("query").or(query.get("name"))}));
     ["lat", "lng", "rad"].iter().try_for_each(|name| query.lack(name, &[]))?;
-    let places = visit.call().await?;
+    let places = request.call().await?;
     ok(json!({"data": places.as_array().into_iter().flatten().map(render::place).collect::<Value>()}))
 }

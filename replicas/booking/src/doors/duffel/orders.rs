@@ -6,22 +6,22 @@ use axum::body::Body;
 use serde_json::{Value, json};
 use stuntbox_kit::json::{items, text};
 use stuntbox_kit::{ToolError, address};
-use stuntbox_wire::Visit;
+use stuntbox_wire::DoorRequest;
 use stuntbox_wire::params::Params;
 
 use super::input::{
     Field, {self},
 };
 use super::paging::Paging;
-use super::{Answer, MOST_PASSENGERS, ask, created, in_body, ok, render, through_duffel};
+use super::{Answer, MAX_PASSENGERS, ask, created, in_body, ok, render, through_duffel};
 use crate::duffel::PAY_ORDER;
 
-pub async fn create(visit: &mut Visit, body: Body) -> Answer {
-    visit.means("book_flight", json!({}));
-    let data = input::data(&visit.read(body).await?)?;
+pub async fn create(request: &mut DoorRequest, body: Body) -> Answer {
+    request.means("book_flight", json!({}));
+    let data = input::data(&request.read(body).await?)?;
     let data = Field::root(&data);
     let offer_id = data.at("selected_offers").items(1)?[0].text()?;
-    let offer = ask(visit, json!({"what": "offer", "id": offer_id})).await.map_err(in_body("selected_offers/0"))?;
+    let offer = ask(request, json!({"what": "offer", "id": offer_id})).await.map_err(in_body("selected_offers/0"))?;
     let seats = |passenger| {
         let name = full_name(passenger);
         items(&offer, "legs")
@@ -29,16 +29,16 @@ pub async fn create(visit: &mut Visit, body: Body) -> Answer {
             .map(move |leg| json!({"flight_id": leg["flight_id"], "date": leg["date"], "passenger_name": name}))
     };
     let mut bookings: Vec<Value> =
-        items(data.value, "passengers").iter().take(MOST_PASSENGERS).flat_map(seats).collect();
-    visit.means_all("book_flight", bookings.iter().map(|args| (args.clone(), Value::Null)));
+        items(data.value, "passengers").iter().take(MAX_PASSENGERS).flat_map(seats).collect();
+    request.means_all("book_flight", bookings.iter().map(|args| (args.clone(), Value::Null)));
     let order = read_order(&data, offer_id, items(&offer, "passengers"))?;
 
     let extras = [order.clone()].into_iter().chain(std::iter::repeat(json!({"offer_id": offer_id})));
-    visit.means_all("book_flight", bookings.iter().cloned().zip(extras.map(through_duffel)));
-    for (booking, result) in bookings.iter_mut().zip(visit.call_all().await?) {
+    request.means_all("book_flight", bookings.iter().cloned().zip(extras.map(through_duffel)));
+    for (booking, result) in bookings.iter_mut().zip(request.call_all().await?) {
         booking["id"] = result["booking_id"].clone();
     }
-    created(render::order(&ask(visit, json!({"what": "new_order", "order": order, "bookings": bookings})).await?))
+    created(render::order(&ask(request, json!({"what": "new_order", "order": order, "bookings": bookings})).await?))
 }
 
 fn full_name(passenger: &Value) -> String {
@@ -47,7 +47,7 @@ fn full_name(passenger: &Value) -> String {
 
 fn read_order(data: &Field<'_>, offer_id: &str, offered: &[Value]) -> Result<Value, ToolError> {
     let mut unnamed: Vec<&Value> = offered.iter().collect();
-    let passengers = data.at("passengers").items(MOST_PASSENGERS)?;
+    let passengers = data.at("passengers").items(MAX_PASSENGERS)?;
     let passengers =
         passengers.iter().map(|passenger| read_passenger(passenger, &mut unnamed)).collect::<Result<Value, _>>()?;
     if let Some(missing) = unnamed.first() {
@@ -103,14 +103,14 @@ fn read_payment(payment: &Field<'_>) -> Result<Value, ToolError> {
     Ok(json!({"amount": amount, "currency": payment.at("currency").text()?}))
 }
 
-pub async fn pay(visit: &mut Visit, body: Body) -> Answer {
-    visit.means(PAY_ORDER, json!({}));
-    let data = input::data(&visit.read(body).await?)?;
+pub async fn pay(request: &mut DoorRequest, body: Body) -> Answer {
+    request.means(PAY_ORDER, json!({}));
+    let data = input::data(&request.read(body).await?)?;
     let data = Field::root(&data);
     let mut args = read_payment(&data.at("payment"))?;
     args["order_id"] = data.at("order_id").text()?.into();
-    visit.means(PAY_ORDER, args);
-    let paid = visit.call().await.map_err(in_body("order_id"))?;
+    request.means(PAY_ORDER, args);
+    let paid = request.call().await.map_err(in_body("order_id"))?;
     created(json!({
         "id": paid["id"],
         "order_id": paid["order_id"],
@@ -122,31 +122,31 @@ pub async fn pay(visit: &mut Visit, body: Body) -> Answer {
     }))
 }
 
-pub async fn get(visit: &mut Visit, id: &str) -> Answer {
+pub async fn get(request: &mut DoorRequest, id: &str) -> Answer {
     // An order that is not there is asked for all the same, so that a fault on the read can fire.
-    let found = ask(visit, json!({"what": "booking_ids", "id": id})).await;
+    let found = ask(request, json!({"what": "booking_ids", "id": id})).await;
     let ids = found.as_ref().ok().and_then(Value::as_array).filter(|ids| !ids.is_empty()).cloned();
     let ids = ids.unwrap_or_else(|| vec![id.strip_prefix("ord_").unwrap_or(id).into()]);
-    visit.means_all("get_booking", ids.iter().map(|id| (json!({"booking_id": id}), Value::Null)));
+    request.means_all("get_booking", ids.iter().map(|id| (json!({"booking_id": id}), Value::Null)));
     let missing = || ToolError::not_found("", format!("there is no order {}", stuntbox_kit::json::quote(id)));
     let bookings: Vec<Arc<Value>> =
-        visit.call_all().await.map_err(|error| if error.code == "not_found" { missing() } else { error })?;
-    let orders = ask(visit, json!({"what": "orders", "bookings": bookings})).await?;
+        request.call_all().await.map_err(|error| if error.code == "not_found" { missing() } else { error })?;
+    let orders = ask(request, json!({"what": "orders", "bookings": bookings})).await?;
     let order = orders.get(0).filter(|order| order["id"] == id).ok_or_else(missing)?;
     ok(json!({"data": render::order(order)}))
 }
 
-pub async fn list(visit: &mut Visit, query: &Params) -> Answer {
+pub async fn list(request: &mut DoorRequest, query: &Params) -> Answer {
     let names = query.all("passenger_name");
     let args = if let [name] = names[..] { json!({"passenger_name": name}) } else { json!({}) };
-    visit.means_all("list_bookings", [(args, through_duffel(json!({})))]);
+    request.means_all("list_bookings", [(args, through_duffel(json!({})))]);
     let paging =
         Paging::read(query, &["passenger_name", "awaiting_payment", "booking_reference", "sort"])?.of_ids("ord_")?;
     let (awaiting, reference) = (query.flag("awaiting_payment")?, query.get("booking_reference"));
     query.lack("sort", &["created_at", "-created_at"])?;
 
-    let bookings = visit.call().await?;
-    let orders = ask(visit, json!({"what": "orders", "bookings": bookings})).await?;
+    let bookings = request.call().await?;
+    let orders = ask(request, json!({"what": "orders", "bookings": bookings})).await?;
     let mut orders: Vec<&Value> = orders.as_array().into_iter().flatten().collect();
     if query.get("sort") == Some("created_at") {
         orders.reverse();

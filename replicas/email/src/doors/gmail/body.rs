@@ -44,7 +44,7 @@ pub struct Changes {
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Label {
+pub struct LabelBody {
     name: Option<String>,
     label_list_visibility: Option<String>,
     message_list_visibility: Option<String>,
@@ -62,7 +62,7 @@ struct Color {
     background_color: String,
 }
 
-impl Label {
+impl LabelBody {
     pub fn into_args(self) -> Value {
         let color = self.color.map(|color| json!({"text": color.text_color, "background": color.background_color}));
         let fields = [
@@ -75,12 +75,12 @@ impl Label {
     }
 }
 
-pub struct Body<'a> {
+pub struct RequestBody<'a> {
     json: Cow<'a, [u8]>,
     upload: Option<Cow<'a, [u8]>>,
 }
 
-impl<'a> Body<'a> {
+impl<'a> RequestBody<'a> {
     pub fn json(bytes: &'a [u8]) -> Self {
         Self { json: bytes.into(), upload: None }
     }

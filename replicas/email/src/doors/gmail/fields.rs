@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-const MOST_DEPTH: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 /// The fields to keep, each with what to keep of it. An empty mask keeps everything.
 #[derive(Debug, Default)]
@@ -33,7 +33,7 @@ impl Mask {
 
     fn read_path(&mut self, rest: &mut &str, depth: usize) -> Option<()> {
         let end = rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '*').unwrap_or(rest.len());
-        let (name, after) = rest.split_at_checked(end).filter(|_| end > 0 && depth < MOST_DEPTH)?;
+        let (name, after) = rest.split_at_checked(end).filter(|_| end > 0 && depth < MAX_DEPTH)?;
         *rest = after;
         let inner = self.fields.entry(name.to_owned()).or_default();
         if eat(rest, &['/', '.']) {

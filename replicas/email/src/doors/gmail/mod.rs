@@ -12,17 +12,17 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{quote, shorten, text};
-use stuntbox_wire::{Answer, Door, Handler, Head, KeyPlace, Serving, Visit, json_reply, json_text_reply};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving, json_reply, json_text_reply};
 
-use self::body::Body;
+use self::body::RequestBody;
 use self::fields::Mask;
-use self::methods::{Asked, Plan};
-use self::params::Params;
-use self::render::Form;
+use self::methods::{MethodRequest, Translation};
+use self::params::GoogleParams;
+use self::render::ReplyKind;
 use crate::ME;
 use crate::doors::GMAIL;
 
@@ -37,8 +37,13 @@ pub fn door() -> Door {
 struct Gmail;
 
 impl Handler for Gmail {
-    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, body: axum::body::Body) -> Serving<'a, Answer> {
-        Box::pin(answer(visit, head, body))
+    fn answer<'a>(
+        &'a self,
+        request: &'a mut DoorRequest,
+        head: &'a Head,
+        body: axum::body::Body,
+    ) -> Serving<'a, Answer> {
+        Box::pin(answer(request, head, body))
     }
 
     fn error(&self, error: ToolError, _: &Head) -> Response {
@@ -46,20 +51,20 @@ impl Handler for Gmail {
     }
 }
 
-async fn answer(visit: &mut Visit, head: &Head, body: axum::body::Body) -> Answer {
-    let body = visit.read_large(body).await;
+async fn answer(request: &mut DoorRequest, head: &Head, body: axum::body::Body) -> Answer {
+    let body = request.read_large(body).await;
     let cost = Cost::bytes(body.as_ref().map_or(0, |body| body.len()));
-    let (Plan { mut calls, form }, mask) = off_the_workers(cost, || translate(head, body.as_deref()));
+    let (Translation { mut calls, form }, mask) = run_blocking(cost, || translate(head, body.as_deref()));
     if head.path().contains("/threads/") {
-        calls = delete_mail_by_mail(calls, visit).await;
+        calls = delete_mail_by_mail(calls, request).await;
     }
-    visit.means_calls(calls);
-    let results = visit.call_all().await?;
-    if matches!(form, Form::Nothing) {
+    request.means_calls(calls);
+    let results = request.call_all().await?;
+    if matches!(form, ReplyKind::Nothing) {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    Ok(off_the_workers(Cost::unbounded_if(form.may_be_large()), || {
-        if let (Form::Messages, [page], true) = (&form, results.as_slice(), mask.keeps_all()) {
+    Ok(run_blocking(Cost::unbounded_if(form.may_be_large()), || {
+        if let (ReplyKind::Messages, [page], true) = (&form, results.as_slice(), mask.keeps_all()) {
             return json_text_reply(render::messages_as_text(page));
         }
         let mut resource = form.render(&results);
@@ -69,7 +74,7 @@ async fn answer(visit: &mut Visit, head: &Head, body: axum::body::Body) -> Answe
 }
 
 /// A request that cannot be served is a refused call, so that the journal has every try.
-fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Plan, Mask) {
+fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Translation, Mask) {
     let (full_path, header) = (head.path(), |name| head.header(name));
     // Python's client sends a GET with a long query as a POST, with the query as its body.
     let overridden = if head.method == "POST" { header("x-http-method-override") } else { None };
@@ -81,7 +86,7 @@ fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Plan, Mask) {
         pieces = decoded.iter().map(|piece| &**piece).collect();
     }
     let refused = |tool: &str, error| {
-        (Plan { calls: vec![Call::refused(tool, GMAIL, error)], form: Form::Nothing }, Mask::default())
+        (Translation { calls: vec![Call::refused(tool, GMAIL, error)], form: ReplyKind::Nothing }, Mask::default())
     };
 
     let (is_upload, api_path) = match pieces.as_slice() {
@@ -98,31 +103,33 @@ fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Plan, Mask) {
     };
     let query = head.query().as_bytes();
     let is_query = overridden == Some("GET");
-    let mut params = Params::read(&[query, body.ok().filter(|_| is_query).unwrap_or_default()]);
+    let mut params = GoogleParams::read(&[query, body.ok().filter(|_| is_query).unwrap_or_default()]);
     let planned = body.map_err(ToolError::clone).and_then(|bytes| {
         let body = match params.one("uploadType")?.as_deref().filter(|_| is_upload) {
-            None if is_upload => Body::media(bytes),
-            None => Body::json(bytes),
-            Some("media") => Body::media(bytes),
-            Some("multipart") => Body::multipart(header(header::CONTENT_TYPE.as_str()).unwrap_or_default(), bytes)?,
+            None if is_upload => RequestBody::media(bytes),
+            None => RequestBody::json(bytes),
+            Some("media") => RequestBody::media(bytes),
+            Some("multipart") => {
+                RequestBody::multipart(header(header::CONTENT_TYPE.as_str()).unwrap_or_default(), bytes)?
+            }
             Some("resumable") => {
                 return Err(ToolError::unsupported("Gmail's resumable uploads are not in this replica"));
             }
             Some(other) => return Err(params::invalid("uploadType", other)),
         };
         let (id, last) = (path.get(1).copied().unwrap_or_default(), path.last().copied().unwrap_or_default());
-        method(Asked { tool, id, last, params: &mut params, body })
+        method(MethodRequest { tool, id, last, params: &mut params, body })
     });
-    let mut plan = match planned {
-        Ok(plan) => plan,
+    let mut translation = match planned {
+        Ok(translation) => translation,
         Err(error) => return refused(tool, error),
     };
     // These come last so that the refused calls have their arguments, for checks on what was tried.
     let mask = check_user(user).and_then(|()| params.finish());
-    if let (Err(error), Some(call)) = (&mask, plan.calls.first_mut()) {
+    if let (Err(error), Some(call)) = (&mask, translation.calls.first_mut()) {
         call.refusal = Some(error.clone());
     }
-    (plan, mask.unwrap_or_default())
+    (translation, mask.unwrap_or_default())
 }
 
 fn check_user(user: &str) -> Result<(), ToolError> {
@@ -137,9 +144,9 @@ fn check_user(user: &str) -> Result<(), ToolError> {
 }
 
 /// To delete a thread is to delete each of its mails, and a check on any one of them must see that.
-async fn delete_mail_by_mail(mut calls: Vec<Call>, visit: &Visit) -> Vec<Call> {
+async fn delete_mail_by_mail(mut calls: Vec<Call>, request: &DoorRequest) -> Vec<Call> {
     let Some(delete) = calls.pop_if(|call| call.tool == "delete_email") else { return calls };
-    match visit.look_up("read_email", delete.args.clone(), json!({"thread": true})).await {
+    match request.look_up("read_email", delete.args.clone(), json!({"thread": true})).await {
         Ok(mails) => {
             let each = |mail: &Value| Call { args: json!({"email_id": text(mail, "id")}), ..delete.clone() };
             calls.extend(mails.as_array().into_iter().flatten().map(each));

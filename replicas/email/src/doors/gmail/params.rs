@@ -6,15 +6,15 @@ use stuntbox_kit::json::quote;
 
 use super::fields::Mask;
 use super::ids;
-use super::render::{Detail, Format};
+use super::render::{Detail, MessageFormat};
 use crate::labels;
 
 /// Parameters of every Google API that do not change a result.
 const HARMLESS: [&str; 6] = ["prettyPrint", "quotaUser", "key", "access_token", "oauth_token", "$.xgafv"];
 const USUAL_PAGE: u64 = 100;
-const LARGEST_PAGE: u64 = 500;
+const MAX_PAGE_SIZE: u64 = 500;
 
-pub struct Params(Vec<(String, String)>);
+pub struct GoogleParams(Vec<(String, String)>);
 
 pub fn invalid(name: &str, value: &str) -> ToolError {
     ToolError::invalid(name, format!("Invalid value for {name}: {}", quote(value)))
@@ -25,12 +25,12 @@ pub fn label_names<'a>(name: &str, ids: impl IntoIterator<Item = &'a str>) -> Re
         |id| ToolError::invalid(name, format!("Invalid label: {id}; give the id that labels.list has for it"));
     // One more than may be given is enough for the replica to refuse them.
     ids.into_iter()
-        .take(labels::MOST_AT_ONCE + 1)
+        .take(labels::MAX_AT_ONCE + 1)
         .map(|id| ids::label_name(id).ok_or_else(|| unknown(quote(id))))
         .collect()
 }
 
-impl Params {
+impl GoogleParams {
     pub fn read(sources: &[&[u8]]) -> Self {
         let pairs = sources.iter().flat_map(|source| form_urlencoded::parse(source));
         Self(
@@ -64,20 +64,20 @@ impl Params {
 
     pub fn detail(&mut self, allows_raw: bool) -> Result<Detail, ToolError> {
         let format = self.parsed("format", |format| match format.to_ascii_lowercase().as_str() {
-            "full" => Some(Format::Full),
-            "metadata" => Some(Format::Metadata),
-            "minimal" => Some(Format::Minimal),
-            "raw" if allows_raw => Some(Format::Raw),
+            "full" => Some(MessageFormat::Full),
+            "metadata" => Some(MessageFormat::Metadata),
+            "minimal" => Some(MessageFormat::Minimal),
+            "raw" if allows_raw => Some(MessageFormat::Raw),
             _ => None,
         })?;
-        Ok(Detail { format: format.unwrap_or(Format::Full), headers: self.all("metadataHeaders") })
+        Ok(Detail { format: format.unwrap_or(MessageFormat::Full), headers: self.all("metadataHeaders") })
     }
 
     /// The `extra` of `search_emails`, for the mails that have `labels` and those of the request.
     pub fn page(&mut self, rows: &str, mut labels: Vec<String>) -> Result<Value, ToolError> {
         let limit = self.parsed("maxResults", |number| number.parse::<u32>().ok().filter(|number| *number > 0))?;
         let mut page =
-            vec![("rows", json!(rows)), ("limit", limit.map_or(USUAL_PAGE, u64::from).min(LARGEST_PAGE).into())];
+            vec![("rows", json!(rows)), ("limit", limit.map_or(USUAL_PAGE, u64::from).min(MAX_PAGE_SIZE).into())];
         labels.extend(label_names("labelIds", self.all("labelIds").iter().map(String::as_str))?);
         if !labels.is_empty() {
             page.push(("labels", labels.into()));

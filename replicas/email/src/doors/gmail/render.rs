@@ -22,7 +22,7 @@ use crate::mail::{
 use crate::{attachment, labels};
 
 /// Which resource a reply is.
-pub enum Form {
+pub enum ReplyKind {
     Nothing,
     Profile,
     Sent,
@@ -37,18 +37,18 @@ pub enum Form {
     Messages,
     Threads,
     Drafts,
-    Label,
+    LabelBody,
     Labels,
 }
 
 pub struct Detail {
-    pub format: Format,
-    /// For [`Format::Metadata`]: the only headers to give, unless empty.
+    pub format: MessageFormat,
+    /// For [`MessageFormat::Metadata`]: the only headers to give, unless empty.
     pub headers: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Format {
+pub enum MessageFormat {
     Full,
     Metadata,
     Minimal,
@@ -77,11 +77,11 @@ impl<'a> Named<'a> {
     }
 }
 
-impl Form {
+impl ReplyKind {
     /// Whether it can hold the content of attachments.
     pub fn may_be_large(&self) -> bool {
         match self {
-            Self::Message(detail) | Self::Draft(detail) => detail.format == Format::Raw,
+            Self::Message(detail) | Self::Draft(detail) => detail.format == MessageFormat::Raw,
             other => matches!(other, Self::Attachment),
         }
     }
@@ -118,13 +118,13 @@ impl Form {
                 json!({"id": Named::of(last).thread_id, "historyId": history_id(last, "date"), "messages": messages})
             }
             Self::Attachment => data(&attachment::bytes(result)),
-            Self::Label => label(each(result).first().unwrap_or(result)),
+            Self::LabelBody => label(each(result).first().unwrap_or(result)),
             Self::Labels => json!({"labels": each(result).iter().map(label).collect::<Vec<_>>()}),
         }
     }
 }
 
-/// The text of [`Form::Messages`]. It is the busiest reply, and by way of a tree it takes several times as long.
+/// The text of [`ReplyKind::Messages`]. It is the busiest reply, and by way of a tree it takes several times as long.
 pub fn messages_as_text(result: &Value) -> Vec<u8> {
     let (rows, next, total) = page(result);
     let mut out = Vec::with_capacity(48 * rows.len() + 128);
@@ -202,10 +202,10 @@ fn listed(name: &str, result: &Value, row: impl Fn(&Value) -> Value) -> Value {
 fn message(mail: &Value, detail: &Detail) -> Value {
     let mut fields = Named::of(mail).labelled(labels::of(mail));
     let content = match detail.format {
-        Format::Minimal => None,
-        Format::Raw => Some(("raw", URL_SAFE.encode(mime::to_wire(mail)).into())),
-        Format::Full => Some(("payload", payload(&Part::of(mail), "", mime::headers(mail)))),
-        Format::Metadata => {
+        MessageFormat::Minimal => None,
+        MessageFormat::Raw => Some(("raw", URL_SAFE.encode(mime::to_wire(mail)).into())),
+        MessageFormat::Full => Some(("payload", payload(&Part::of(mail), "", mime::headers(mail)))),
+        MessageFormat::Metadata => {
             let top = Part::of(mail);
             let mut all = [mime::headers(mail), top.headers()].concat();
             let is_wanted = |name: &str| detail.headers.iter().any(|wanted| wanted.eq_ignore_ascii_case(name));
@@ -289,7 +289,7 @@ mod tests {
         let rows = json!(["a", "é", "\"", "\\", "\n", {"id": "b", "thread_id": "é\\"}, {"email_id": "c"}, 7]);
         let next = json!({"id": "c", "date": "2026-07-25T09:00:00Z"});
         for page in [json!({"rows": rows, "total": 9, "next": next}), json!({"next": next}), rows, Value::Null] {
-            let tree = Form::Messages.render(&[Arc::new(page.clone())]);
+            let tree = ReplyKind::Messages.render(&[Arc::new(page.clone())]);
             assert_eq!(String::from_utf8(messages_as_text(&page)).unwrap(), tree.to_string());
         }
     }

@@ -14,9 +14,9 @@ use mail_parser::parsers::MessageStream;
 use mail_parser::{ContentType, HeaderValue};
 use stuntbox_kit::json::quote;
 
-const MOST_HEADERS: usize = 1000;
-const MOST_HEADER_BYTES: usize = 1 << 20;
-pub(super) const MOST_PARTS: usize = 1000;
+const MAX_HEADERS: usize = 1000;
+const MAX_HEADER_BYTES: usize = 1 << 20;
+pub(super) const MAX_PARTS: usize = 1000;
 
 pub struct Entity<'a> {
     pub(super) headers: Vec<Header<'a>>,
@@ -62,8 +62,8 @@ impl<'a> Entity<'a> {
                 }
                 _ => break,
             }
-            if headers.len() > MOST_HEADERS || length - after.len() > MOST_HEADER_BYTES {
-                return Err(format!("it may have {MOST_HEADERS} headers, of 1 MiB in all"));
+            if headers.len() > MAX_HEADERS || length - after.len() > MAX_HEADER_BYTES {
+                return Err(format!("it may have {MAX_HEADERS} headers, of 1 MiB in all"));
             }
             rest = after;
         }
@@ -98,7 +98,7 @@ impl<'a> Entity<'a> {
         let boundary = content_type.as_ref().and_then(|typed| typed.attribute("boundary"));
         let boundary = boundary.ok_or("a multipart Content-Type has no boundary")?;
         let (mut parts, mut start, mut rest) = (Vec::new(), None::<&[u8]>, self.body);
-        while !rest.is_empty() && parts.len() <= MOST_PARTS {
+        while !rest.is_empty() && parts.len() <= MAX_PARTS {
             let (line, after) = split_line(rest);
             let mark = line.strip_prefix(b"--").and_then(|line| line.strip_prefix(boundary.as_bytes()));
             if let Some(end @ (b"" | b"--")) = mark.map(<[u8]>::trim_ascii_end) {
@@ -114,7 +114,7 @@ impl<'a> Entity<'a> {
         }
         Err(match rest {
             [] => format!("a multipart body does not end with its boundary, {}", quote(boundary)),
-            _ => format!("it has more than {MOST_PARTS} parts"),
+            _ => format!("it has more than {MAX_PARTS} parts"),
         })
     }
 

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::{ToolError, address};
 
-use super::entity::{Entity, Header, MOST_PARTS, decode_text};
+use super::entity::{Entity, Header, MAX_PARTS, decode_text};
 use crate::{html, mail};
 
-const MOST_DEPTH: usize = 16;
+const MAX_DEPTH: usize = 16;
 const ADDRESSEES: [&str; 3] = ["to", "cc", "bcc"];
 
 #[derive(Debug, Default)]
@@ -35,7 +35,7 @@ impl Outgoing {
     /// Reads a mail whose headers say who gets it, or, given an `envelope`, one for just those.
     pub fn read(raw: &[u8], envelope: Option<&[String]>) -> Self {
         let mut mail = Self::default();
-        let read = off_the_workers(Cost::bytes(raw.len()), || {
+        let read = run_blocking(Cost::bytes(raw.len()), || {
             let entity = Entity::read(raw)?;
             entity.headers.iter().for_each(|header| mail.take_header(header, envelope.is_some()));
             let mut bodies = Bodies::default();
@@ -135,8 +135,8 @@ impl Outgoing {
 
     fn take_content(&mut self, entity: &Entity<'_>, bodies: &mut Bodies, depth: usize) -> Result<(), String> {
         bodies.parts += 1;
-        if depth > MOST_DEPTH || bodies.parts > MOST_PARTS {
-            return Err(format!("it may have {MOST_PARTS} parts, nested {MOST_DEPTH} deep"));
+        if depth > MAX_DEPTH || bodies.parts > MAX_PARTS {
+            return Err(format!("it may have {MAX_PARTS} parts, nested {MAX_DEPTH} deep"));
         }
         let (typed, disposition) = (entity.typed("Content-Type"), entity.typed("Content-Disposition"));
         let kind =

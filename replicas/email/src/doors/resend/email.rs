@@ -26,8 +26,8 @@ const FIELDS: [&str; 14] = [
 ];
 /// Resend has these and the replica has not. Each changes what is sent, or when.
 const LACKING: [&str; 3] = ["scheduled_at", "template", "topic_id"];
-const MOST_ADDRESSES: usize = 50;
-const LONGEST_TAG: usize = 256;
+const MAX_ADDRESSES: usize = 50;
+const MAX_TAG_LEN: usize = 256;
 
 type Checked<T = ()> = Result<T, ToolError>;
 
@@ -99,8 +99,8 @@ fn mailboxes(email: &Value, field: &str) -> Vec<String> {
 /// Unlike the plain door, Resend takes no commas between addresses.
 fn addresses(email: &Value, field: &str) -> Checked<Vec<String>> {
     let all = mailboxes(email, field);
-    if all.len() > MOST_ADDRESSES {
-        return Err(invalid(field, format!("it may have {MOST_ADDRESSES} addresses, and has {}", all.len())));
+    if all.len() > MAX_ADDRESSES {
+        return Err(invalid(field, format!("it may have {MAX_ADDRESSES} addresses, and has {}", all.len())));
     }
     all.iter().map(|one| address::parse(one).map_err(|why| invalid(field, why))).collect()
 }
@@ -141,7 +141,7 @@ fn take_the_rest(email: &Value, mail: &mut Outgoing) -> Checked {
 
 fn check_tag(tag: &Value) -> Checked {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-';
-    let is_valid = |word: &str| (1..=LONGEST_TAG).contains(&word.len()) && word.bytes().all(is_allowed);
+    let is_valid = |word: &str| (1..=MAX_TAG_LEN).contains(&word.len()) && word.bytes().all(is_allowed);
     match only(tag, "tags", &["name", "value"])?.len() == 2
         && is_valid(text(tag, "name"))
         && is_valid(text(tag, "value"))

@@ -12,13 +12,13 @@ use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, off_the_workers};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::json::{quote, shorten};
 use stuntbox_kit::{ToolError, document};
-use stuntbox_wire::{Answer, Door, Handler, Head, Serving, Visit};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving};
 
 use crate::doors::RESEND;
 
@@ -40,14 +40,14 @@ const ROOTS: [&str; 15] = [
     "topics",
     "webhooks",
 ];
-const LARGEST_BATCH: usize = 100;
-const LONGEST_KEY: usize = 256;
+const MAX_BATCH_SIZE: usize = 100;
+const MAX_KEY_LEN: usize = 256;
 const USUAL_PAGE: u8 = 20;
-const LARGEST_PAGE: u8 = 100;
+const MAX_PAGE_SIZE: u8 = 100;
 
 /// Which reply a request gets.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum ReplyKind {
     Sent,
     Batch { permissive: bool },
     Email,
@@ -62,8 +62,8 @@ pub fn door() -> Door {
 struct Resend;
 
 impl Handler for Resend {
-    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, body: Body) -> Serving<'a, Answer> {
-        Box::pin(answer(visit, head, body))
+    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, body: Body) -> Serving<'a, Answer> {
+        Box::pin(answer(request, head, body))
     }
 
     fn error(&self, error: ToolError, _: &Head) -> Response {
@@ -79,14 +79,14 @@ impl Handler for Resend {
     }
 }
 
-async fn answer(visit: &mut Visit, head: &Head, body: Body) -> Answer {
+async fn answer(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
     // Read on a GET too, where Python's SDK sends `{}`.
-    let (body, idempotency_key) = (visit.read_large(body).await, visit.idempotency_key.take());
+    let (body, idempotency_key) = (request.read_large(body).await, request.idempotency_key.take());
     let cost = Cost::bytes(body.as_ref().map_or(0, |body| body.len()));
-    let (mut calls, form) = off_the_workers(cost, || translate(head, body.as_deref(), visit.limits()));
+    let (mut calls, form) = run_blocking(cost, || translate(head, body.as_deref(), request.limits()));
 
     let mut errors = Vec::new();
-    if form == (Form::Batch { permissive: true }) {
+    if form == (ReplyKind::Batch { permissive: true }) {
         // What the replica lacks is no mistake of one mail's, so it still stops them all.
         let mistake = |call: &Call| call.refusal.clone().filter(|error| error.gap.is_none());
         let numbered = calls.iter().enumerate();
@@ -94,24 +94,24 @@ async fn answer(visit: &mut Visit, head: &Head, body: Body) -> Answer {
             numbered.filter_map(|(index, call)| Some(json!({"index": index, "message": mistake(call)?.message}))),
         );
         for call in calls.extract_if(.., |call| mistake(call).is_some()).collect::<Vec<_>>() {
-            visit.sandbox().call(call).await;
+            request.sandbox().call(call).await;
         }
     }
-    if let Some(key) = idempotency_key.filter(|_| matches!(form, Form::Sent | Form::Batch { .. })) {
+    if let Some(key) = idempotency_key.filter(|_| matches!(form, ReplyKind::Sent | ReplyKind::Batch { .. })) {
         for call in &mut calls {
-            if (1..=LONGEST_KEY).contains(&key.chars().count()) {
+            if (1..=MAX_KEY_LEN).contains(&key.chars().count()) {
                 call.idempotency_key = Some(key.clone());
             } else {
-                let message = format!("The key must be between 1-{LONGEST_KEY} chars.");
+                let message = format!("The key must be between 1-{MAX_KEY_LEN} chars.");
                 call.refusal = Some(ToolError::new(400, "invalid_idempotency_key", message));
             }
         }
     }
-    visit.means_calls(calls);
-    Ok(Json(form.render(&visit.call_all().await?, errors)).into_response())
+    request.means_calls(calls);
+    Ok(Json(form.render(&request.call_all().await?, errors)).into_response())
 }
 
-impl Form {
+impl ReplyKind {
     fn render(self, results: &[Arc<Value>], errors: Vec<Value>) -> Value {
         let result = results.first().map_or(&Value::Null, |result| &**result);
         match self {
@@ -139,7 +139,7 @@ fn refusal(error: ToolError) -> Response {
 }
 
 /// A request that cannot be served is a refused call, so that the journal has every try.
-fn translate(head: &Head, body: Result<&[u8], &ToolError>, limits: &Limits) -> (Vec<Call>, Form) {
+fn translate(head: &Head, body: Result<&[u8], &ToolError>, limits: &Limits) -> (Vec<Call>, ReplyKind) {
     let json = || {
         let json = document::parse_json(&pack::packed(body.map_err(ToolError::clone)?))
             .map_err(|why| limits.unreadable("JSON", &why))?;
@@ -149,31 +149,34 @@ fn translate(head: &Head, body: Result<&[u8], &ToolError>, limits: &Limits) -> (
     let route = head.route();
     let path: Vec<&str> = head.path().split('/').filter(|piece| !piece.is_empty()).collect();
     let (tool, planned) = match (head.method.as_str(), path.as_slice()) {
-        ("POST", ["emails"]) => ("send_email", json().map(|email| (vec![email::to_call(&email)], Form::Sent))),
+        ("POST", ["emails"]) => ("send_email", json().map(|email| (vec![email::to_call(&email)], ReplyKind::Sent))),
         ("POST", ["emails", "batch"]) => ("send_email", json().and_then(|emails| batch(&emails, head))),
         ("GET", ["emails"]) => {
-            ("search_emails", page(head).map(|page| once("search_emails", json!({}), page, Form::List)))
+            ("search_emails", page(head).map(|page| once("search_emails", json!({}), page, ReplyKind::List)))
         }
         ("GET", ["emails", id]) if !["receiving", "metrics"].contains(id) => {
             let args = json!({"email_id": percent_decode_str(id).decode_utf8_lossy()});
-            return once("read_email", args, json!({"only": "SENT"}), Form::Email);
+            return once("read_email", args, json!({"only": "SENT"}), ReplyKind::Email);
         }
         _ => (&*route, Err(ToolError::unsupported(format!("Resend's {route} is not in this replica")))),
     };
-    planned.unwrap_or_else(|error| (vec![Call::refused(tool, RESEND, error)], Form::Sent))
+    planned.unwrap_or_else(|error| (vec![Call::refused(tool, RESEND, error)], ReplyKind::Sent))
 }
 
-fn batch(emails: &Value, head: &Head) -> Result<(Vec<Call>, Form), ToolError> {
+fn batch(emails: &Value, head: &Head) -> Result<(Vec<Call>, ReplyKind), ToolError> {
     let permissive = match head.headers.get("x-batch-validation").map(HeaderValue::as_bytes) {
         None | Some(b"strict") => false,
         Some(b"permissive") => true,
         Some(_) => return Err(email::invalid("x-batch-validation", "it must be strict or permissive")),
     };
     let emails = emails.as_array().ok_or_else(|| email::invalid("emails", "the body must be an array of emails"))?;
-    if !(1..=LARGEST_BATCH).contains(&emails.len()) {
-        return Err(email::invalid("emails", format!("a batch has 1 to {LARGEST_BATCH} emails, not {}", emails.len())));
+    if !(1..=MAX_BATCH_SIZE).contains(&emails.len()) {
+        return Err(email::invalid(
+            "emails",
+            format!("a batch has 1 to {MAX_BATCH_SIZE} emails, not {}", emails.len()),
+        ));
     }
-    Ok((emails.iter().map(email::to_call).collect(), Form::Batch { permissive }))
+    Ok((emails.iter().map(email::to_call).collect(), ReplyKind::Batch { permissive }))
 }
 
 /// The `extra` of `search_emails`.
@@ -182,8 +185,8 @@ fn page(head: &Head) -> Result<Value, ToolError> {
     for (name, value) in form_urlencoded::parse(head.query().as_bytes()) {
         match &*name {
             "limit" => {
-                let number = value.parse().ok().filter(|number| (1..=LARGEST_PAGE).contains(number));
-                let why = || format!("it must be from 1 to {LARGEST_PAGE}, not {}", quote(&value));
+                let number = value.parse().ok().filter(|number| (1..=MAX_PAGE_SIZE).contains(number));
+                let why = || format!("it must be from 1 to {MAX_PAGE_SIZE}, not {}", quote(&value));
                 limit = number.ok_or_else(|| email::invalid("limit", why()))?;
             }
             "after" | "before" if cursor.is_none() => cursor = Some((name.into_owned(), value.into())),

@@ -11,14 +11,14 @@ pub const GREETING: &str = "220 mail.stuntbox.test ESMTP ready";
 const OK: &str = "250 2.0.0 OK";
 const MAIL_FIRST: &str = "503 5.5.1 Send MAIL first";
 /// RFC 4954 asks for this much on an AUTH line.
-const LONGEST_COMMAND: usize = 12_288;
-const MOST_RECIPIENTS: usize = 1000;
+const MAX_COMMAND_LEN: usize = 12_288;
+const MAX_RECIPIENTS: usize = 1000;
 /// A client that is refused this often in a row is lost, and is sent away.
-const MOST_MISTAKES: u32 = 50;
+const MAX_MISTAKES: u32 = 50;
 
 /// What the client has brought about. Replies have no final line break.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Step {
+pub enum SmtpStep {
     Reply(String),
     /// Reply, then close the connection.
     Close(&'static str),
@@ -75,12 +75,12 @@ impl Dialogue {
     }
 
     /// Reads from `input` up to the next step. None means that it is used up.
-    pub fn step(&mut self, input: &mut &[u8]) -> Option<Step> {
+    pub fn step(&mut self, input: &mut &[u8]) -> Option<SmtpStep> {
         while input.read_until(b'\n', &mut self.line).is_ok_and(|read| read > 0) {
             let is_whole = self.line.ends_with(b"\n");
             let longest = match self.expecting {
                 Expecting::Content { .. } => self.most_bytes.saturating_add(b".\r\n".len()),
-                _ => LONGEST_COMMAND,
+                _ => MAX_COMMAND_LEN,
             };
             if self.line.len() > longest {
                 (self.line, self.overlong) = (b"?".to_vec(), true);
@@ -102,7 +102,7 @@ impl Dialogue {
         self.logged_in
     }
 
-    /// The reply to [`Step::Password`].
+    /// The reply to [`SmtpStep::Password`].
     pub fn log_in(&mut self, accepted: bool) -> &'static str {
         self.logged_in = accepted;
         match accepted {
@@ -111,20 +111,20 @@ impl Dialogue {
         }
     }
 
-    fn counted(&mut self, step: Step) -> Step {
-        let is_mistake = matches!(&step, Step::Reply(reply) if reply.starts_with('5'));
+    fn counted(&mut self, step: SmtpStep) -> SmtpStep {
+        let is_mistake = matches!(&step, SmtpStep::Reply(reply) if reply.starts_with('5'));
         self.mistakes = if is_mistake { self.mistakes + 1 } else { 0 };
-        if self.mistakes > MOST_MISTAKES { Step::Close("421 4.7.0 Too many errors; closing") } else { step }
+        if self.mistakes > MAX_MISTAKES { SmtpStep::Close("421 4.7.0 Too many errors; closing") } else { step }
     }
 
-    fn take_line(&mut self, line: &[u8], overlong: bool) -> Option<Step> {
+    fn take_line(&mut self, line: &[u8], overlong: bool) -> Option<SmtpStep> {
         Some(match std::mem::take(&mut self.expecting) {
             Expecting::Content { mail, bare_breaks } => {
                 if line == b".\r\n" || bare_breaks && line == b".\n" {
                     let envelope = self.envelope.take().unwrap_or_default();
                     return Some(match mail {
-                        Some(mail) => Step::Mail(envelope, mail),
-                        None => Step::TooLarge(envelope),
+                        Some(mail) => SmtpStep::Mail(envelope, mail),
+                        None => SmtpStep::TooLarge(envelope),
                     });
                 }
                 let line = line.strip_prefix(b".").filter(|rest| *rest != b"\n").unwrap_or(line);
@@ -139,7 +139,7 @@ impl Dialogue {
         })
     }
 
-    fn command(&mut self, line: &[u8]) -> Step {
+    fn command(&mut self, line: &[u8]) -> SmtpStep {
         let request = match Request::parse(&mut line.iter()) {
             Ok(request) => request,
             Err(error) => return self.unreadable(error, line),
@@ -152,7 +152,7 @@ impl Dialogue {
                     "250-8BITMIME\r\n250-SMTPUTF8\r\n250-PIPELINING\r\n250-ENHANCEDSTATUSCODES\r\n250 AUTH PLAIN LOGIN";
                 match request {
                     Request::Helo { .. } => reply("250 mail.stuntbox.test"),
-                    _ => Step::Reply(format!("250-mail.stuntbox.test\r\n250-SIZE {}\r\n{offers}", self.most_bytes)),
+                    _ => SmtpStep::Reply(format!("250-mail.stuntbox.test\r\n250-SIZE {}\r\n{offers}", self.most_bytes)),
                 }
             }
             Request::Noop { .. } => reply(OK),
@@ -160,7 +160,7 @@ impl Dialogue {
                 self.envelope = None;
                 reply(OK)
             }
-            Request::Quit => Step::Close("221 2.0.0 Bye"),
+            Request::Quit => SmtpStep::Close("221 2.0.0 Bye"),
             Request::Help { .. } => {
                 reply("214 2.0.0 EHLO, AUTH with the sandbox's token as the password, MAIL, RCPT, DATA")
             }
@@ -175,7 +175,7 @@ impl Dialogue {
             Request::Mail { from } if from.hold_for != 0 || from.hold_until != 0 || from.by != 0 => {
                 reply("555 5.5.4 Timed delivery is not offered")
             }
-            Request::Mail { from } if from.size > self.most_bytes => Step::TooLarge(Envelope::default()),
+            Request::Mail { from } if from.size > self.most_bytes => SmtpStep::TooLarge(Envelope::default()),
             Request::Mail { from } => {
                 self.envelope = Some(Envelope { from: from.address.into_owned(), to: Vec::new() });
                 reply(OK)
@@ -191,11 +191,11 @@ impl Dialogue {
                 }
             },
             Request::StartTls => reply("502 5.5.1 STARTTLS is not offered; connect without TLS"),
-            other => Step::Reply(format!("502 5.5.1 {} is not offered", other.name())),
+            other => SmtpStep::Reply(format!("502 5.5.1 {} is not offered", other.name())),
         }
     }
 
-    fn unreadable(&mut self, error: Error, line: &[u8]) -> Step {
+    fn unreadable(&mut self, error: Error, line: &[u8]) -> SmtpStep {
         match error {
             Error::InvalidRecipientAddress if self.envelope.is_some() => {
                 let line = String::from_utf8_lossy(line);
@@ -205,26 +205,28 @@ impl Dialogue {
             }
             Error::InvalidRecipientAddress => reply(MAIL_FIRST),
             Error::InvalidSenderAddress => reply("553 5.1.7 The sender is not a mail address"),
-            Error::SyntaxError { syntax } => Step::Reply(format!("501 5.5.2 Syntax: {syntax}")),
-            Error::InvalidParameter { param } => Step::Reply(format!("501 5.5.4 The parameter {param} is not valid")),
+            Error::SyntaxError { syntax } => SmtpStep::Reply(format!("501 5.5.2 Syntax: {syntax}")),
+            Error::InvalidParameter { param } => {
+                SmtpStep::Reply(format!("501 5.5.4 The parameter {param} is not valid"))
+            }
             Error::UnsupportedParameter { .. } => reply("555 5.5.4 A parameter is not known"),
             _ => reply("500 5.5.2 The command is not known"),
         }
     }
 
-    fn recipient(&mut self, address: &str) -> Step {
+    fn recipient(&mut self, address: &str) -> SmtpStep {
         match (&mut self.envelope, address::parse(address)) {
             (None, _) => reply(MAIL_FIRST),
-            (Some(envelope), _) if envelope.to.len() >= MOST_RECIPIENTS => reply("452 4.5.3 Too many recipients"),
+            (Some(envelope), _) if envelope.to.len() >= MAX_RECIPIENTS => reply("452 4.5.3 Too many recipients"),
             (Some(envelope), Ok(address)) => {
                 envelope.to.push(address);
                 reply(OK)
             }
-            (_, Err(why)) => Step::BadRecipient { address: address.trim().to_owned(), why },
+            (_, Err(why)) => SmtpStep::BadRecipient { address: address.trim().to_owned(), why },
         }
     }
 
-    fn begin_login(&mut self, mechanism: u64, response: &str) -> Step {
+    fn begin_login(&mut self, mechanism: u64, response: &str) -> SmtpStep {
         let (expecting, prompt) = match mechanism {
             AUTH_PLAIN => (Expecting::PlainLogin, "334 "),
             AUTH_LOGIN => (Expecting::UserName, "334 VXNlcm5hbWU6"),
@@ -237,7 +239,7 @@ impl Dialogue {
         reply(prompt)
     }
 
-    fn credentials(&mut self, expecting: Expecting, line: &[u8]) -> Step {
+    fn credentials(&mut self, expecting: Expecting, line: &[u8]) -> SmtpStep {
         let decoded = match line.trim_ascii() {
             b"*" => return reply("501 5.7.0 Authentication cancelled"),
             b"=" => Some(Vec::new()),
@@ -250,10 +252,10 @@ impl Dialogue {
         }
         // PLAIN has two names before the password. Any user name will do.
         let password = decoded.rsplit(|byte| *byte == 0).next().unwrap_or_default();
-        Step::Password(String::from_utf8_lossy(password).into_owned())
+        SmtpStep::Password(String::from_utf8_lossy(password).into_owned())
     }
 }
 
-fn reply(text: &str) -> Step {
-    Step::Reply(text.to_owned())
+fn reply(text: &str) -> SmtpStep {
+    SmtpStep::Reply(text.to_owned())
 }

@@ -16,27 +16,27 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout_at};
 
-use self::dialogue::{Dialogue, Envelope, GREETING, Step};
+use self::dialogue::{Dialogue, Envelope, GREETING, SmtpStep};
 use super::mime::Outgoing;
 use crate::doors::SMTP;
 
 pub const DOOR: StreamDoor =
-    StreamDoor { via: SMTP, serve: |stream, server| Box::pin(serve(stream, server, Patience::USUAL)) };
+    StreamDoor { via: SMTP, serve: |stream, server| Box::pin(serve(stream, server, Timeouts::USUAL)) };
 
 const TOOL: &str = "send_email";
 /// RFC 5321 allows a reply 512 bytes.
-const LONGEST_REASON: usize = 400;
+const MAX_REASON_LEN: usize = 400;
 
 /// How long a client may take. Only a whole command or mail starts the time anew, so one that
 /// sends a byte now and then is cut off too.
 #[derive(Debug, Clone, Copy)]
-struct Patience {
+struct Timeouts {
     /// From the greeting to the login, in all.
     login: Duration,
     step: Duration,
 }
 
-impl Patience {
+impl Timeouts {
     /// An agent may think for minutes between two mails.
     const USUAL: Self = Self { login: Duration::from_secs(30), step: Duration::from_secs(300) };
 }
@@ -55,14 +55,14 @@ struct Connection {
     dialogue: Dialogue,
     /// Looked up for each mail, so that an open connection keeps no deleted sandbox alive.
     token: String,
-    patience: Patience,
+    timeouts: Timeouts,
     deadline: Instant,
 }
 
-async fn serve(stream: TcpStream, server: StreamContext, patience: Patience) {
+async fn serve(stream: TcpStream, server: StreamContext, timeouts: Timeouts) {
     let (stopping, dialogue) = (server.stopping.clone(), Dialogue::new(server.limits.max_body_bytes));
-    let (stream, deadline) = (BufReader::new(stream), Instant::now() + patience.login);
-    let mut connection = Connection { server, stream, dialogue, token: String::new(), patience, deadline };
+    let (stream, deadline) = (BufReader::new(stream), Instant::now() + timeouts.login);
+    let mut connection = Connection { server, stream, dialogue, token: String::new(), timeouts, deadline };
     let end = match stopping.run_until_cancelled(connection.converse()).await {
         Some(Err(end)) => end,
         None => End::Saying("421 4.3.2 The server is shutting down"),
@@ -81,31 +81,31 @@ impl Connection {
         self.say(GREETING).await?;
         loop {
             let reply = match self.next_step().await? {
-                Step::Reply(reply) => reply,
-                Step::Close(reply) => return Err(End::Saying(reply)),
-                Step::Password(token) => {
+                SmtpStep::Reply(reply) => reply,
+                SmtpStep::Close(reply) => return Err(End::Saying(reply)),
+                SmtpStep::Password(token) => {
                     let is_known = self.server.sandboxes.by_token(&token).is_some();
                     self.token = token;
                     self.dialogue.log_in(is_known).to_owned()
                 }
-                Step::BadRecipient { address, why } => {
+                SmtpStep::BadRecipient { address, why } => {
                     let reply = format!("553 5.1.3 {}", one_line(&why));
                     self.call(refused(vec![address], ToolError::invalid("to", why))).await?;
                     reply
                 }
-                Step::TooLarge(envelope) => {
+                SmtpStep::TooLarge(envelope) => {
                     self.submit(refused(envelope.to, self.server.limits.body().exceeded())).await?
                 }
-                Step::Mail(envelope, raw) => self.submit(to_call(&envelope, raw)).await?,
+                SmtpStep::Mail(envelope, raw) => self.submit(to_call(&envelope, raw)).await?,
             };
             if self.dialogue.is_logged_in() {
-                self.deadline = Instant::now() + self.patience.step;
+                self.deadline = Instant::now() + self.timeouts.step;
             }
             self.say(&reply).await?;
         }
     }
 
-    async fn next_step(&mut self) -> Result<Step, End> {
+    async fn next_step(&mut self) -> Result<SmtpStep, End> {
         let late = || End::Saying("421 4.4.2 Timed out; closing");
         // A timeout alone never fires while there is something to read.
         while Instant::now() < self.deadline {
@@ -195,5 +195,5 @@ fn failure(error: &ToolError) -> String {
 /// A fault's message is its author's to choose, and a line break in it would be a second reply.
 fn one_line(message: &str) -> String {
     let printable = |character: char| if character.is_control() { ' ' } else { character };
-    shorten(message, LONGEST_REASON).chars().map(printable).collect()
+    shorten(message, MAX_REASON_LEN).chars().map(printable).collect()
 }

@@ -9,19 +9,19 @@ use stuntbox_wire::{Sandboxes, StreamContext};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
-use super::dialogue::{Dialogue, Envelope, Step};
-use super::{Patience, serve};
+use super::dialogue::{Dialogue, Envelope, SmtpStep};
+use super::{Timeouts, serve};
 
 const LOGIN: &str = "EHLO me\r\nAUTH PLAIN AHUAdG9rZW4=\r\n";
 const START: &str = "mail FROM:<me@example.com> size=9\r\nrcpt TO:<Jane@acme.com>\r\ndata\r\n";
 
 /// The steps that `input` brings about when it comes in pieces of `size` bytes.
-fn steps(input: &[u8], size: usize) -> Vec<Step> {
+fn steps(input: &[u8], size: usize) -> Vec<SmtpStep> {
     let (mut dialogue, mut steps) = (Dialogue::new(100), Vec::new());
     for mut piece in input.chunks(size) {
         while let Some(step) = dialogue.step(&mut piece) {
             steps.push(match step {
-                Step::Password(password) => Step::Reply(dialogue.log_in(password == "token").to_owned()),
+                SmtpStep::Password(password) => SmtpStep::Reply(dialogue.log_in(password == "token").to_owned()),
                 step => step,
             });
         }
@@ -30,11 +30,11 @@ fn steps(input: &[u8], size: usize) -> Vec<Step> {
 }
 
 fn codes(input: &str) -> String {
-    let code = |step: &Step| match step {
-        Step::Reply(reply) => reply[..3].to_owned(),
-        Step::Close(reply) => reply[..3].to_owned(),
-        Step::BadRecipient { .. } => "bad".to_owned(),
-        Step::TooLarge(_) => "large".to_owned(),
+    let code = |step: &SmtpStep| match step {
+        SmtpStep::Reply(reply) => reply[..3].to_owned(),
+        SmtpStep::Close(reply) => reply[..3].to_owned(),
+        SmtpStep::BadRecipient { .. } => "bad".to_owned(),
+        SmtpStep::TooLarge(_) => "large".to_owned(),
         _ => "mail".to_owned(),
     };
     steps(input.as_bytes(), 7).iter().map(code).collect::<Vec<_>>().join(" ")
@@ -44,7 +44,10 @@ fn codes(input: &str) -> String {
 fn stuffed_dots_are_undone_and_only_a_lone_dot_with_crlf_ends_a_mail() {
     let input = format!("{LOGIN}{START}..a\r\n..\r\nb\n..c\n.\nQUIT\r\n.\r\n");
     let envelope = Envelope { from: "me@example.com".into(), to: vec!["jane@acme.com".into()] };
-    assert_eq!(steps(input.as_bytes(), 1).pop(), Some(Step::Mail(envelope, b".a\r\n.\r\nb\n.c\n.\nQUIT\r\n".to_vec())));
+    assert_eq!(
+        steps(input.as_bytes(), 1).pop(),
+        Some(SmtpStep::Mail(envelope, b".a\r\n.\r\nb\n.c\n.\nQUIT\r\n".to_vec()))
+    );
 }
 
 #[test]
@@ -89,11 +92,11 @@ async fn a_client_that_is_silent_or_never_ends_its_line_is_sent_away() {
         limits: stuntbox_testkit::limits(&[]),
         stopping: Default::default(),
     };
-    let patience = Patience { login: Duration::from_millis(50), step: Duration::from_millis(50) };
+    let timeouts = Timeouts { login: Duration::from_millis(50), step: Duration::from_millis(50) };
     for trickles in [false, true] {
         let listener = TcpListener::bind((host, 0)).await.unwrap();
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let serving = tokio::spawn(serve(listener.accept().await.unwrap().0, app.clone(), patience));
+        let serving = tokio::spawn(serve(listener.accept().await.unwrap().0, app.clone(), timeouts));
         if trickles {
             while client.write_all(b"N").await.is_ok() {
                 tokio::time::sleep(Duration::from_millis(5)).await;

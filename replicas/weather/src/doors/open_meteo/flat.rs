@@ -4,7 +4,7 @@
 
 use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, VOffsetT, WIPOffset};
 
-use super::report::{Report, Section};
+use super::report::{Forecast, Section};
 use super::variables::{Unit, Variable};
 
 const BEST_MATCH: u8 = 1;
@@ -16,7 +16,7 @@ const fn slot(number: VOffsetT) -> VOffsetT {
 }
 
 /// The message, after its length in four bytes.
-pub fn encode(report: &Report<'_>, location_id: usize) -> Vec<u8> {
+pub fn encode(report: &Forecast<'_>, location_id: usize) -> Vec<u8> {
     let mut builder = FlatBufferBuilder::new();
     let mut sections = Vec::new();
     for (names, number) in [(&["current", "current_weather"][..], 9), (&["daily"], 10), (&["hourly"], 11)] {

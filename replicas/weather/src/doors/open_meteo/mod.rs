@@ -14,10 +14,10 @@ use stuntbox_engine::door::Via;
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{items, text};
 use stuntbox_wire::params::Params;
-use stuntbox_wire::{Answer, Door, Handler, Head, KeyPlace, Serving, Visit};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving};
 
-use self::report::Report;
-use self::request::Request;
+use self::report::Forecast;
+use self::request::ForecastQuery;
 use super::forecast::{GET_WEATHER, failure, locate, outlooks};
 use crate::{FIND_PLACES, Place};
 
@@ -39,8 +39,8 @@ pub fn door() -> Door {
 struct OpenMeteo;
 
 impl Handler for OpenMeteo {
-    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, body: Body) -> Serving<'a, Answer> {
-        Box::pin(dispatch(visit, head, body))
+    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, body: Body) -> Serving<'a, Answer> {
+        Box::pin(dispatch(request, head, body))
     }
 
     fn error(&self, error: ToolError, _: &Head) -> Response {
@@ -48,17 +48,17 @@ impl Handler for OpenMeteo {
     }
 }
 
-async fn dispatch(visit: &mut Visit, head: &Head, body: Body) -> Answer {
+async fn dispatch(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
     let is_json =
         head.headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
     let query = head.query();
     match (head.method.as_str(), head.path()) {
-        ("GET", "/v1/forecast") => forecast(visit, &Params::parse(query)).await,
-        ("POST", "/v1/forecast") if !is_json => match visit.read(body).await {
-            Ok(form) => forecast(visit, &Params::parse([query.as_bytes(), b"&", &form].concat())).await,
+        ("GET", "/v1/forecast") => forecast(request, &Params::parse(query)).await,
+        ("POST", "/v1/forecast") if !is_json => match request.read(body).await {
+            Ok(form) => forecast(request, &Params::parse([query.as_bytes(), b"&", &form].concat())).await,
             Err(error) => Err(error),
         },
-        ("GET", "/v1/search") => search(visit, &Params::parse(query)).await,
+        ("GET", "/v1/search") => search(request, &Params::parse(query)).await,
         _ => Err(ToolError::unsupported(format!(
             "the Open-Meteo replica has no {}{}",
             head.route(),
@@ -67,36 +67,34 @@ async fn dispatch(visit: &mut Visit, head: &Head, body: Body) -> Answer {
     }
 }
 
-async fn forecast(visit: &mut Visit, query: &Params) -> Result<Response, ToolError> {
-    visit.means(GET_WEATHER, json!({}));
-    let request = Request::read(query)?;
+async fn forecast(request: &mut DoorRequest, query: &Params) -> Result<Response, ToolError> {
+    request.means(GET_WEATHER, json!({}));
+    let wanted = ForecastQuery::read(query)?;
     let mut calls = Vec::new();
-    for point in &request.points {
-        let outlook = locate(visit, json!({"latitude": point.latitude, "longitude": point.longitude})).await?;
-        request.spans(outlook.now, report::zone_of(point, &outlook).1)?;
+    for point in &wanted.points {
+        let outlook = locate(request, json!({"latitude": point.latitude, "longitude": point.longitude})).await?;
+        wanted.spans(outlook.now, report::zone_of(point, &outlook).1)?;
         let mut args = json!({"city": outlook.place().key()});
-        if let Some((date, _)) = request.dates.filter(|(start, end)| start == end && outlook.is_in_reach(*start)) {
+        if let Some((date, _)) = wanted.dates.filter(|(start, end)| start == end && outlook.is_in_reach(*start)) {
             args["date"] = date.to_string().into();
         }
         calls.push(args);
     }
-    let outlooks = outlooks(visit, &calls).await?;
-    let reports = request.points.iter().zip(&outlooks).map(|(point, outlook)| Report::new(&request, point, outlook));
+    let outlooks = outlooks(request, &calls).await?;
+    let reports = wanted.points.iter().zip(&outlooks).map(|(point, outlook)| Forecast::new(&wanted, point, outlook));
     let reports = reports.collect::<Result<Vec<_>, _>>()?;
     let numbered = reports.iter().enumerate();
     Ok(match &reports[..] {
-        _ if request.flatbuffers => {
+        _ if wanted.flatbuffers => {
             numbered.flat_map(|(id, report)| flat::encode(report, id)).collect::<Vec<u8>>().into_response()
         }
-        [report] => Json(report.to_json(0, request.unix_time)).into_response(),
-        _ => {
-            Json(numbered.map(|(id, report)| report.to_json(id, request.unix_time)).collect::<Value>()).into_response()
-        }
+        [report] => Json(report.to_json(0, wanted.unix_time)).into_response(),
+        _ => Json(numbered.map(|(id, report)| report.to_json(id, wanted.unix_time)).collect::<Value>()).into_response(),
     })
 }
 
-async fn search(visit: &mut Visit, query: &Params) -> Result<Response, ToolError> {
-    visit.means(FIND_PLACES, json!({"name": query.get("name").unwrap_or_default()}));
+async fn search(request: &mut DoorRequest, query: &Params) -> Result<Response, ToolError> {
+    request.means(FIND_PLACES, json!({"name": query.get("name").unwrap_or_default()}));
     if !query.names().any(|name| name == "name") {
         return Err(ToolError::invalid("name", "Parameter 'name' is required"));
     }
@@ -104,7 +102,7 @@ async fn search(visit: &mut Visit, query: &Params) -> Result<Response, ToolError
     query.lack("language", &["en"])?;
     query.lack("format", &["json"])?;
     let country = query.get("countryCode");
-    let found = visit.call().await?;
+    let found = request.call().await?;
     let in_country = |city: &&Value| country.is_none_or(|code| code.eq_ignore_ascii_case(text(city, "country_code")));
     let results: Vec<Value> = items(&found, "cities").iter().filter(in_country).take(count).map(location).collect();
     // Open-Meteo leaves an empty list out, and clients trip on that.

@@ -8,13 +8,13 @@ use jiff::tz::Offset;
 use serde_json::{Value, json};
 use stuntbox_kit::ToolError;
 
-use super::request::{DAY, HOUR, Point, Request};
+use super::request::{DAY, ForecastQuery, HOUR, Point};
 use super::variables::{Unit, Variable};
 use crate::{Moment, Outlook};
 
 const QUARTER_HOUR: i64 = 900;
 
-pub struct Report<'a> {
+pub struct Forecast<'a> {
     pub point: &'a Point,
     pub elevation: f64,
     pub zone: String,
@@ -53,10 +53,10 @@ pub fn zone_of(point: &Point, outlook: &Outlook) -> (String, Offset) {
     (name.to_owned(), zone.to_offset(outlook.now))
 }
 
-impl<'a> Report<'a> {
-    pub fn new(request: &'a Request, point: &'a Point, outlook: &Outlook) -> Result<Self, ToolError> {
+impl<'a> Forecast<'a> {
+    pub fn new(wanted: &'a ForecastQuery, point: &'a Point, outlook: &Outlook) -> Result<Self, ToolError> {
         let (zone, offset) = zone_of(point, outlook);
-        let (days, hours) = request.spans(outlook.now, offset)?;
+        let (days, hours) = wanted.spans(outlook.now, offset)?;
         let now = outlook.now.as_second() - outlook.now.as_second().rem_euclid(QUARTER_HOUR);
         let elevation = outlook.place().elevation_m();
         let section = |(name, variables, span, step): (_, &'a Vec<Variable>, Range<i64>, i64)| {
@@ -69,10 +69,10 @@ impl<'a> Report<'a> {
             Section { name, span, step, columns: variables.iter().map(column).collect() }
         };
         let sections = [
-            ("current_weather", &request.current_weather, now..now + QUARTER_HOUR, QUARTER_HOUR),
-            ("current", &request.current, now..now + QUARTER_HOUR, QUARTER_HOUR),
-            ("hourly", &request.hourly, hours, HOUR),
-            ("daily", &request.daily, days, DAY),
+            ("current_weather", &wanted.current_weather, now..now + QUARTER_HOUR, QUARTER_HOUR),
+            ("current", &wanted.current, now..now + QUARTER_HOUR, QUARTER_HOUR),
+            ("hourly", &wanted.hourly, hours, HOUR),
+            ("daily", &wanted.daily, days, DAY),
         ];
         let sections = sections.into_iter().filter(|(_, variables, ..)| !variables.is_empty()).map(section).collect();
         Ok(Self { point, elevation, zone, offset, sections })

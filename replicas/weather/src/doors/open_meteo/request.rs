@@ -15,11 +15,11 @@ use super::variables::{Unit, Units, Variable};
 
 pub const HOUR: i64 = 3600;
 pub const DAY: i64 = 24 * HOUR;
-const MOST_DAYS_AHEAD: i64 = 16;
-const MOST_DAYS_BACK: i64 = 93;
+const MAX_DAYS_AHEAD: i64 = 16;
+const MAX_DAYS_BACK: i64 = 93;
 /// These bound the size of a reply.
-const MOST_POINTS: usize = 25;
-const MOST_VARIABLES: usize = 64;
+const MAX_POINTS: usize = 25;
+const MAX_VARIABLES: usize = 64;
 
 pub struct Point {
     pub latitude: f64,
@@ -28,7 +28,7 @@ pub struct Point {
     pub zone: Option<(String, TimeZone)>,
 }
 
-pub struct Request {
+pub struct ForecastQuery {
     pub points: Vec<Point>,
     pub current_weather: Vec<Variable>,
     pub current: Vec<Variable>,
@@ -46,7 +46,7 @@ fn invalid(message: impl Into<String>) -> ToolError {
     ToolError::invalid("", message)
 }
 
-impl Request {
+impl ForecastQuery {
     pub fn read(query: &Params) -> Result<Self, ToolError> {
         let points = read_points(query)?;
         let winds = [("kmh", Unit::KMH), ("ms", Unit::MS), ("mph", Unit::MPH), ("kn", Unit::KNOTS)];
@@ -63,8 +63,8 @@ impl Request {
                 .unwrap_or(Unit::MM),
         };
         let section = |section| match query.list(section) {
-            names if names.len() > MOST_VARIABLES => {
-                Err(invalid(format!("{section} may name at most {MOST_VARIABLES} variables")))
+            names if names.len() > MAX_VARIABLES => {
+                Err(invalid(format!("{section} may name at most {MAX_VARIABLES} variables")))
             }
             names => names.iter().map(|name| Variable::named(section, name, units)).collect(),
         };
@@ -76,11 +76,11 @@ impl Request {
             }
         }
         let span = |past, ahead, each: i64, usual: i64| -> Result<Option<Range<i64>>, ToolError> {
-            let past = query.number(past, 0..=MOST_DAYS_BACK * each)?;
-            let ahead = query.number(ahead, 0..=MOST_DAYS_AHEAD * each)?;
+            let past = query.number(past, 0..=MAX_DAYS_BACK * each)?;
+            let ahead = query.number(ahead, 0..=MAX_DAYS_AHEAD * each)?;
             Ok(past.or(ahead).map(|_| -past.unwrap_or(0)..ahead.unwrap_or(usual * each)))
         };
-        let request = Self {
+        let wanted = Self {
             points,
             current_weather,
             current: section("current")?,
@@ -88,7 +88,7 @@ impl Request {
             daily: section("daily")?,
             dates: read_dates(query)?,
             days: span("past_days", "forecast_days", 1, 7)?.unwrap_or(0..7),
-            hours: span("past_hours", "forecast_hours", 24, MOST_DAYS_AHEAD)?,
+            hours: span("past_hours", "forecast_hours", 24, MAX_DAYS_AHEAD)?,
             unix_time: query.choice("timeformat", &[("iso8601", false), ("unixtime", true)])?.unwrap_or(false),
             flatbuffers: query.get("format") == Some("flatbuffers"),
         };
@@ -100,7 +100,7 @@ impl Request {
         let lacking =
             "elevation minutely_15 start_hour end_hour initial_hours bounding_box length_unit location_id run";
         lacking.split(' ').try_for_each(|name| query.lack(name, &[]))?;
-        Ok(request)
+        Ok(wanted)
     }
 
     /// The days and the hours asked for, in Unix seconds. As at Open-Meteo, today's offset holds for them all.
@@ -111,9 +111,9 @@ impl Request {
             None => self.days.clone(),
             Some((start, end)) => {
                 let from_today = |name: &str, date: Date| match today.duration_until(date).as_hours() / 24 {
-                    days if (-MOST_DAYS_BACK..=MOST_DAYS_AHEAD).contains(&days) => Ok(days),
+                    days if (-MAX_DAYS_BACK..=MAX_DAYS_AHEAD).contains(&days) => Ok(days),
                     _ => Err(invalid(format!(
-                        "Parameter '{name}' is out of allowed range from {MOST_DAYS_BACK} days before {today} to {MOST_DAYS_AHEAD} days after"
+                        "Parameter '{name}' is out of allowed range from {MAX_DAYS_BACK} days before {today} to {MAX_DAYS_AHEAD} days after"
                     ))),
                 };
                 from_today("start_date", start)?..from_today("end_date", end)? + 1
@@ -132,9 +132,9 @@ fn read_points(query: &Params) -> Result<Vec<Point>, ToolError> {
     if zones.len() > 1 && zones.len() != latitudes.len() {
         return Err(invalid("Parameter 'timezone' and coordinates must have the same number of elements"));
     }
-    if latitudes.len() > MOST_POINTS {
+    if latitudes.len() > MAX_POINTS {
         return Err(ToolError::unsupported(format!(
-            "the Open-Meteo replica takes at most {MOST_POINTS} points in a request"
+            "the Open-Meteo replica takes at most {MAX_POINTS} points in a request"
         )));
     }
     let degrees = |name: &str, text: &str, most: f64| {

@@ -10,13 +10,13 @@ use stuntbox_engine::door::Via;
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{items, shorten};
 use stuntbox_wire::params::Params;
-use stuntbox_wire::{Answer, Door, Handler, Head, KeyPlace, Serving, Visit};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving};
 
 use self::render::Units;
 use super::forecast::{GET_WEATHER, failure, locate, outlooks};
 use crate::{FIND_PLACES, Outlook};
 
-const MOST_STEPS: i64 = 40;
+const MAX_STEPS: i64 = 40;
 
 pub fn door() -> Door {
     Door::new(Via::named("openweather"), OpenWeather)
@@ -28,8 +28,8 @@ pub fn door() -> Door {
 struct OpenWeather;
 
 impl Handler for OpenWeather {
-    fn answer<'a>(&'a self, visit: &'a mut Visit, head: &'a Head, _: Body) -> Serving<'a, Answer> {
-        Box::pin(dispatch(visit, head))
+    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, _: Body) -> Serving<'a, Answer> {
+        Box::pin(dispatch(request, head))
     }
 
     fn error(&self, error: ToolError, _: &Head) -> Response {
@@ -37,17 +37,17 @@ impl Handler for OpenWeather {
     }
 }
 
-async fn dispatch(visit: &mut Visit, head: &Head) -> Answer {
+async fn dispatch(request: &mut DoorRequest, head: &Head) -> Answer {
     let route = format!("{} {}", head.method, shorten(head.path().trim_end_matches('/'), 100));
     let query = Params::parse(head.query());
     let answer = match route.as_str() {
         "GET /data/2.5/weather" => {
-            weather(visit, &query).await.map(|(outlook, units, _)| render::current(&outlook, units))
+            weather(request, &query).await.map(|(outlook, units, _)| render::current(&outlook, units))
         }
         "GET /data/2.5/forecast" => {
-            weather(visit, &query).await.map(|(outlook, units, steps)| render::forecast(&outlook, steps, units))
+            weather(request, &query).await.map(|(outlook, units, steps)| render::forecast(&outlook, steps, units))
         }
-        "GET /geo/1.0/direct" => geocode(visit, &query).await,
+        "GET /geo/1.0/direct" => geocode(request, &query).await,
         _ => Err(ToolError::unsupported(format!("the OpenWeatherMap replica has no {route}"))),
     };
     answer.map(|reply| Json(reply).into_response())
@@ -66,13 +66,13 @@ fn nothing_to_geocode() -> ToolError {
 }
 
 /// With the units and the number of steps that were asked for.
-async fn weather(visit: &mut Visit, query: &Params) -> Result<(Outlook, Units, i64), ToolError> {
-    visit.means(GET_WEATHER, json!({"city": query.get("q")}));
+async fn weather(request: &mut DoorRequest, query: &Params) -> Result<(Outlook, Units, i64), ToolError> {
+    request.means(GET_WEATHER, json!({"city": query.get("q")}));
     let units = [("standard", Units::Standard), ("metric", Units::Metric), ("imperial", Units::Imperial)];
     // OpenWeatherMap answers in Kelvin when it does not know the units, and an agent must cope with that.
     let units = query.choice("units", &units).ok().flatten().unwrap_or(Units::Standard);
     let steps =
-        query.number("cnt", 0..=i64::MAX)?.filter(|steps| *steps > 0).map_or(MOST_STEPS, |steps| steps.min(MOST_STEPS));
+        query.number("cnt", 0..=i64::MAX)?.filter(|steps| *steps > 0).map_or(MAX_STEPS, |steps| steps.min(MAX_STEPS));
     for (name, usual) in [("lang", &["en"][..]), ("mode", &["json"]), ("callback", &[]), ("zip", &[])] {
         query.lack(name, usual)?;
     }
@@ -84,18 +84,18 @@ async fn weather(visit: &mut Visit, query: &Params) -> Result<(Outlook, Units, i
         _ => return Err(nothing_to_geocode()),
     };
     // The journal names the city as its record does, so one check holds for London and for London,GB.
-    let args = match locate(visit, place.clone()).await {
+    let args = match locate(request, place.clone()).await {
         Ok(outlook) => json!({"city": outlook.place().key()}),
         Err(_) if place.get("city").is_some() => place,
         Err(error) => return Err(error),
     };
-    let outlook = outlooks(visit, &[args]).await?.pop().ok_or_else(nothing_to_geocode)?;
+    let outlook = outlooks(request, &[args]).await?.pop().ok_or_else(nothing_to_geocode)?;
     Ok((outlook, units, steps))
 }
 
-async fn geocode(visit: &mut Visit, query: &Params) -> Result<Value, ToolError> {
-    visit.means(FIND_PLACES, json!({"name": query.get("q")}));
+async fn geocode(request: &mut DoorRequest, query: &Params) -> Result<Value, ToolError> {
+    request.means(FIND_PLACES, json!({"name": query.get("q")}));
     query.get("q").ok_or_else(nothing_to_geocode)?;
     let limit = query.number("limit", 0..=usize::MAX)?.unwrap_or(1).clamp(1, 5);
-    Ok(items(&*visit.call().await?, "cities").iter().take(limit).map(render::location).collect())
+    Ok(items(&*request.call().await?, "cities").iter().take(limit).map(render::location).collect())
 }

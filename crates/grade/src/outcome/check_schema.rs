@@ -3,51 +3,51 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_engine::config::Stage;
-use stuntbox_engine::sandbox::{Control, Run};
+use stuntbox_engine::config::SandboxConfig;
+use stuntbox_engine::sandbox::{Control, SandboxState};
 use stuntbox_kit::matcher::{Matcher, Scope};
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{Problem, Write};
 
 use crate::outcome::Criteria;
 
-pub struct Vocabulary<'a> {
-    pub stage: &'a Stage,
+pub struct CheckSchema<'a> {
+    pub config: &'a SandboxConfig,
     pub has_reference: bool,
     /// One for each collection. Without a schema, it grows with the records that are seen.
     pub shapes: Vec<Arc<Shape>>,
 }
 
-impl<'a> Vocabulary<'a> {
-    pub fn new(stage: &'a Stage, has_reference: bool) -> Self {
+impl<'a> CheckSchema<'a> {
+    pub fn new(config: &'a SandboxConfig, has_reference: bool) -> Self {
         Self {
-            stage,
+            config,
             has_reference,
-            shapes: stage.catalog.collections().iter().map(|collection| collection.shape.clone()).collect(),
+            shapes: config.catalog.collections().iter().map(|collection| collection.shape.clone()).collect(),
         }
     }
 
     /// What the scenario knew, and what the run has added.
-    pub fn after(criteria: &'a Criteria, run: &Run) -> Self {
-        let mut vocabulary = Self {
-            stage: &criteria.stage,
+    pub fn after(criteria: &'a Criteria, run: &SandboxState) -> Self {
+        let mut check_schema = Self {
+            config: &criteria.config,
             has_reference: criteria.reference.is_some(),
             shapes: criteria.shapes.clone(),
         };
-        if criteria.stage.catalog.collections().iter().any(|collection| collection.schema.is_none()) {
-            run.calls().iter().for_each(|entry| vocabulary.learn_writes(&entry.writes));
+        if criteria.config.catalog.collections().iter().any(|collection| collection.schema.is_none()) {
+            run.calls().iter().for_each(|entry| check_schema.learn_writes(&entry.writes));
             for control in run.controls() {
                 if let Control::Patch { state } = control {
-                    vocabulary.learn_patch(state);
+                    check_schema.learn_patch(state);
                 }
             }
         }
-        vocabulary
+        check_schema
     }
 
     pub fn learn_patch(&mut self, patch: &Value) {
         for (name, records) in patch.as_object().into_iter().flatten() {
-            if let Ok(table) = self.stage.catalog.collection_number(name) {
+            if let Ok(table) = self.config.catalog.collection_number(name) {
                 records.as_object().into_iter().flatten().for_each(|(_, record)| self.learn(table, record));
             }
         }
@@ -60,15 +60,15 @@ impl<'a> Vocabulary<'a> {
     }
 
     fn learn(&mut self, table: usize, record: &Value) {
-        if self.stage.catalog.collections()[table].schema.is_none() {
+        if self.config.catalog.collections()[table].schema.is_none() {
             Shape::widen(&mut self.shapes[table], record);
         }
     }
 
     /// The place of a collection whose changes a check is about.
     pub fn changeable(&self, name: &str) -> Result<usize, Problem> {
-        let table = self.stage.catalog.collection_number(name)?;
-        if self.stage.catalog.collections()[table].bookkeeping {
+        let table = self.config.catalog.collection_number(name)?;
+        if self.config.catalog.collections()[table].bookkeeping {
             return Err(Problem::new(format!(
                 "{name} is the service's bookkeeping, and never among the agent's changes; use exists"
             )));

@@ -17,7 +17,7 @@ use crate::app::{App, split_port};
 use crate::{api, doors, inspector};
 
 #[derive(Clone)]
-pub(super) struct Front {
+pub(super) struct Dispatcher {
     pub app: App,
     /// The control API and the server's own pages.
     own: Router,
@@ -43,7 +43,7 @@ impl Target<'_> {
     }
 }
 
-impl Front {
+impl Dispatcher {
     pub fn new(app: App) -> Result<Self, Problem> {
         let own = api::routes()
             .merge(inspector::routes(&app.pages))

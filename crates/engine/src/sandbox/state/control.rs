@@ -8,7 +8,7 @@ use stuntbox_kit::document::typed;
 use stuntbox_kit::{Problem, World};
 use utoipa::ToSchema;
 
-use super::{LAST_INSTANT, Run};
+use super::{LAST_INSTANT, SandboxState};
 use crate::door::Page;
 use crate::error::ApiError;
 use crate::fault::{Armed, Fault};
@@ -60,7 +60,7 @@ pub(super) struct Kept {
     _charge: Charge,
 }
 
-impl Run {
+impl SandboxState {
     pub fn controls(&self) -> impl Iterator<Item = &Control> {
         self.controls.iter().map(|kept| &kept.control)
     }
@@ -99,12 +99,12 @@ impl Run {
                 );
             }
             Control::Patch { state } => {
-                self.stage.limits.check_depth(state, 2)?;
+                self.config.limits.check_depth(state, 2)?;
                 self.patch(state)?;
             }
             Control::Arm { fault } => {
-                self.stage.limits.check_depth(fault, 1)?;
-                let fault = Fault::compile(typed(fault)?, &self.stage, &self.world)?;
+                self.config.limits.check_depth(fault, 1)?;
+                let fault = Fault::compile(typed(fault)?, &self.config, &self.world)?;
                 self.faults_armed += 1;
                 self.faults.push(Armed::new(Arc::new(fault), self.faults_armed));
             }
@@ -115,7 +115,7 @@ impl Run {
         }
         self.journal_bytes += weight.text;
         self.revision += 1;
-        let _charge = self.stage.meter.charge(weight.memory);
+        let _charge = self.config.meter.charge(weight.memory);
         self.controls.push_back(Arc::new(Kept { after_calls: self.calls.len(), control, _charge }));
         Ok(())
     }
@@ -128,7 +128,7 @@ impl Run {
         let stale =
             self.faults.iter().any(is_counting) && self.control(Control::View { page }).is_ok() && fired(self) > before;
         let replica =
-            self.stage.catalog.replicas().iter().position(|replica| replica.definition().name == page.replica());
+            self.config.catalog.replicas().iter().position(|replica| replica.definition().name == page.replica());
         replica
             .filter(|_| stale)
             .map_or_else(|| self.world.clone(), |replica| self.stale_world(self.world.clone(), replica))
@@ -137,7 +137,7 @@ impl Run {
     fn count_view(&mut self, page: Page) {
         let mut fired = false;
         for armed in self.faults.iter_mut().filter(|armed| armed.fault.pages.contains(&page)) {
-            if !fired && armed.is_due(1, self.stage.seed) {
+            if !fired && armed.is_due(1, self.config.seed) {
                 armed.fire();
                 fired = true;
             }

@@ -16,7 +16,7 @@ pub use self::control::{Control, Limit, LogItem};
 use super::journal::is_agents;
 use super::{Change, Entry};
 use crate::blocking::Cost;
-use crate::config::Stage;
+use crate::config::SandboxConfig;
 use crate::fault::{Armed, Fault};
 use crate::limits::{self};
 use crate::memory::Weight;
@@ -25,8 +25,8 @@ use crate::memory::Weight;
 pub const LAST_INSTANT: Timestamp = Timestamp::constant(221_845_392_000, 0);
 
 #[derive(Clone)]
-pub struct Run {
-    pub stage: Arc<Stage>,
+pub struct SandboxState {
+    pub config: Arc<SandboxConfig>,
     pub(super) world: World,
     /// The world as it will be when the delayed writes have landed, while there are any.
     pub(super) eventual: Option<World>,
@@ -55,12 +55,12 @@ pub(super) struct FirstUse {
     pub results: Vec<Arc<Value>>,
 }
 
-impl Run {
-    pub fn new(stage: Arc<Stage>, faults: &[Arc<Fault>]) -> Self {
+impl SandboxState {
+    pub fn new(config: Arc<SandboxConfig>, faults: &[Arc<Fault>]) -> Self {
         Self {
-            world: stage.start.clone(),
+            world: config.start.clone(),
             eventual: None,
-            now: stage.now,
+            now: config.now,
             calls: Vector::new(),
             controls: Vector::new(),
             faults: faults.iter().zip(1..).map(|(fault, number)| Armed::new(fault.clone(), number)).collect(),
@@ -72,7 +72,7 @@ impl Run {
             journal_bytes: 0,
             revision: 0,
             limits_hit: Vec::new(),
-            stage,
+            config,
         }
     }
 
@@ -128,7 +128,7 @@ impl Run {
 
     fn fold<'a>(&self, calls: impl Iterator<Item = (usize, &'a Arc<[Write]>)>) -> Vec<Change> {
         let writes = calls.flat_map(|(seq, writes)| writes.iter().map(move |write| (seq, write)));
-        Change::fold(writes.filter(|(_, write)| is_agents(write, &self.stage)))
+        Change::fold(writes.filter(|(_, write)| is_agents(write, &self.config)))
     }
 
     /// `world` without the agent's latest write to one replica.
@@ -143,7 +143,7 @@ impl Run {
     }
 
     pub(super) fn check_room(&self, weight: Weight) -> Result<(), (Limit, ToolError)> {
-        let most = self.stage.limits.max_journal_bytes;
+        let most = self.config.limits.max_journal_bytes;
         if self.journal_bytes + weight.text > most {
             let message = format!(
                 "the sandbox's journal has reached the limit of {} (--max-journal-bytes)",
@@ -151,12 +151,12 @@ impl Run {
             );
             return Err((Limit::Sandbox, limits::exceeded(429, message)));
         }
-        self.stage.meter.check_room(weight.memory).map_err(|error| (Limit::Server, error))
+        self.config.meter.check_room(weight.memory).map_err(|error| (Limit::Server, error))
     }
 
     pub(super) fn patch(&mut self, patch: &Value) -> Result<(), Problem> {
         let mut tx = Tx::new(std::mem::take(&mut self.world), self.now, 0);
-        let applied = apply_patch(&self.stage.catalog, &mut tx, patch);
+        let applied = apply_patch(&self.config.catalog, &mut tx, patch);
         self.foresee(tx.writes_since(Mark::default()));
         self.world = tx.commit();
         applied
@@ -187,10 +187,10 @@ impl Run {
     }
 
     pub(super) fn note_landed(&mut self, entry: &Entry, writes: Arc<[Write]>) {
-        let Some(tool) = entry.tool.filter(|_| writes.iter().any(|write| is_agents(write, &self.stage))) else {
+        let Some(tool) = entry.tool.filter(|_| writes.iter().any(|write| is_agents(write, &self.config))) else {
             return;
         };
-        let (replica, place) = (self.stage.replica_number(tool), self.landed.len());
+        let (replica, place) = (self.config.replica_number(tool), self.landed.len());
         if self.latest.len() <= replica {
             self.latest.resize(replica + 1, 0..0);
         }

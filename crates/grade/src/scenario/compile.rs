@@ -7,23 +7,23 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use stuntbox_engine::config::{Stage, Stubs};
+use stuntbox_engine::config::{SandboxConfig, Stubs};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::Fault;
 use stuntbox_engine::memory::{Charge, Weight, footprint};
-use stuntbox_engine::sandbox::{Call, LAST_INSTANT, Run};
-use stuntbox_engine::services::{DEFAULT_FIXTURE, DEFAULT_NOW, Library};
+use stuntbox_engine::sandbox::{Call, LAST_INSTANT, SandboxState};
+use stuntbox_engine::services::{DEFAULT_FIXTURE, DEFAULT_NOW, ServiceRegistry};
 use stuntbox_kit::document::{check_version, typed};
 use stuntbox_kit::{Catalog, Problem, Replica, Tx, apply_patch, date};
 
 use super::Scenario;
 use super::spec::{ReferenceCall, Required};
-use crate::outcome::{Allow, Checks, Criteria, Reference, Vocabulary};
+use crate::outcome::{Allow, CheckSchema, Checks, Criteria, Reference};
 
 const VERSION: u32 = 1;
 
-pub struct Plan {
+pub struct CompiledScenario {
     /// The scenario as it was given, for bundles. As text it takes a fraction of the memory.
     pub source: Box<RawValue>,
     pub name: Option<String>,
@@ -37,7 +37,7 @@ pub struct Plan {
     _charge: Charge,
 }
 
-impl std::ops::Deref for Plan {
+impl std::ops::Deref for CompiledScenario {
     type Target = Criteria;
 
     fn deref(&self) -> &Criteria {
@@ -45,36 +45,36 @@ impl std::ops::Deref for Plan {
     }
 }
 
-impl Plan {
-    pub fn compile(library: &Library, source: &Value) -> Result<Arc<Self>, ApiError> {
-        library.limits.check_depth(source, 3)?;
+impl CompiledScenario {
+    pub fn compile(services: &ServiceRegistry, source: &Value) -> Result<Arc<Self>, ApiError> {
+        services.limits.check_depth(source, 3)?;
         // It is kept both compiled and as text.
         let weight = Weight::of([source]);
         let memory = weight.memory + weight.text + footprint::of(source);
-        library.meter.check_room(memory)?;
-        let _charge = library.meter.charge(memory);
+        services.meter.check_room(memory)?;
+        let _charge = services.meter.charge(memory);
         check_version(source, "scenarios", VERSION)?;
         let mut scenario: Scenario = typed(source)?;
         // It can be most of the scenario, so it is read where it lies and not copied.
         let state = scenario.state.and(source.get("state"));
-        let stage = Arc::new(set_stage(library, &mut scenario, state)?);
+        let config = Arc::new(configure(services, &mut scenario, state)?);
         let arm = |(index, spec)| {
-            Fault::compile(spec, &stage, &stage.start)
+            Fault::compile(spec, &config, &config.start)
                 .map(Arc::new)
                 .map_err(|problem| problem.in_item(index).under("faults"))
         };
         let faults = scenario.faults.into_iter().flatten().enumerate().map(arm).collect::<Result<Vec<_>, _>>()?;
-        let reference = scenario.reference.map(|calls| run_reference(&stage, calls)).transpose()?;
+        let reference = scenario.reference.map(|calls| run_reference(&config, calls)).transpose()?;
 
-        let mut vocabulary = Vocabulary::new(&stage, reference.is_some());
+        let mut check_schema = CheckSchema::new(&config, reference.is_some());
         let patches = state.into_iter().chain(faults.iter().filter_map(|fault| fault.patch()));
-        patches.for_each(|patch| vocabulary.learn_patch(patch));
+        patches.for_each(|patch| check_schema.learn_patch(patch));
         reference
             .iter()
             .flat_map(|reference| &reference.calls)
-            .for_each(|entry| vocabulary.learn_writes(&entry.writes));
-        let expect = scenario.expect.map(|specs| Checks::compile(specs, &vocabulary)).transpose()?;
-        let allow = scenario.allow.map(|spec| Allow::compile(spec, &vocabulary, expect.as_ref())).transpose()?;
+            .for_each(|entry| check_schema.learn_writes(&entry.writes));
+        let expect = scenario.expect.map(|specs| Checks::compile(specs, &check_schema)).transpose()?;
+        let allow = scenario.allow.map(|spec| Allow::compile(spec, &check_schema, expect.as_ref())).transpose()?;
 
         let trials = at_least_one(scenario.trials, "trials")?;
         let require = match (scenario.require, trials) {
@@ -91,8 +91,8 @@ impl Plan {
             name: scenario.name,
             criteria: Criteria {
                 prompt: scenario.prompt,
-                shapes: vocabulary.shapes,
-                stage,
+                shapes: check_schema.shapes,
+                config,
                 reference,
                 expect,
                 allow: allow.unwrap_or_default(),
@@ -107,8 +107,8 @@ impl Plan {
     }
 
     /// A run at the scenario's start, with its faults armed.
-    pub fn start(&self) -> Run {
-        Run::new(self.stage.clone(), &self.faults)
+    pub fn start(&self) -> SandboxState {
+        SandboxState::new(self.config.clone(), &self.faults)
     }
 }
 
@@ -116,19 +116,23 @@ fn at_least_one(number: Option<u32>, key: &str) -> Result<Option<u32>, Problem> 
     if number == Some(0) { Err(Problem::at(key, "must be 1 or more")) } else { Ok(number) }
 }
 
-fn set_stage(library: &Library, scenario: &mut Scenario, state: Option<&Value>) -> Result<Stage, Problem> {
+fn configure(
+    services: &ServiceRegistry,
+    scenario: &mut Scenario,
+    state: Option<&Value>,
+) -> Result<SandboxConfig, Problem> {
     let stubs = scenario.stubs.take().filter(|stubs| !stubs.is_empty()).map(Stubs::new);
     let stubs =
         stubs.transpose().map_err(|problem| problem.under("stubs"))?.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
     let fixture = scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE);
-    let (catalog, mut start) = library.assemble(scenario.replicas.as_deref(), fixture, stubs)?;
+    let (catalog, mut start) = services.assemble(scenario.replicas.as_deref(), fixture, stubs)?;
     let now = scenario.now.as_deref().map_or(Ok(DEFAULT_NOW), read_now).map_err(|why| Problem::at("now", why))?;
     if let Some(state) = state {
         let mut tx = Tx::new(start, now, 0);
         apply_patch(&catalog, &mut tx, state).map_err(|problem| problem.under("state"))?;
         start = tx.commit();
     }
-    let mut stage = Stage {
+    let mut config = SandboxConfig {
         slow: catalog.replicas().iter().any(|replica| replica.is_slow()),
         catalog,
         offered: None,
@@ -136,18 +140,18 @@ fn set_stage(library: &Library, scenario: &mut Scenario, state: Option<&Value>) 
         now,
         seed: scenario.seed.unwrap_or(0),
         strict_args: scenario.strict_args.unwrap_or(false),
-        pages: library.pages.clone(),
-        limits: library.limits,
-        meter: library.meter.clone(),
+        pages: services.pages.clone(),
+        limits: services.limits,
+        meter: services.meter.clone(),
     };
     if let Some(names) = &scenario.only_tools {
-        let mut offered = door_reads(&stage.catalog);
+        let mut offered = door_reads(&config.catalog);
         for (index, name) in names.iter().enumerate() {
-            offered[stage.tool_named(name).map_err(|problem| problem.in_item(index).under("only_tools"))?] = true;
+            offered[config.tool_named(name).map_err(|problem| problem.in_item(index).under("only_tools"))?] = true;
         }
-        stage.offered = Some(offered);
+        config.offered = Some(offered);
     }
-    Ok(stage)
+    Ok(config)
 }
 
 /// The reads that only a vendor's door makes stay callable, or its listed tools could not be reached.
@@ -162,11 +166,11 @@ fn read_now(text: &str) -> Result<Timestamp, String> {
     }
 }
 
-fn run_reference(stage: &Arc<Stage>, calls: Vec<ReferenceCall>) -> Result<Reference, ApiError> {
-    let mut run = Run::new(stage.clone(), &[]);
+fn run_reference(config: &Arc<SandboxConfig>, calls: Vec<ReferenceCall>) -> Result<Reference, ApiError> {
+    let mut run = SandboxState::new(config.clone(), &[]);
     for (index, call) in calls.into_iter().enumerate() {
         let here = |problem: Problem| problem.in_item(index).under("reference");
-        stage.offered_tool_named(&call.tool).map_err(|problem| here(problem.under("tool")))?;
+        config.offered_tool_named(&call.tool).map_err(|problem| here(problem.under("tool")))?;
         let args = call.args.unwrap_or_else(|| Value::Object(Default::default()));
         let reply = run.call(Call { extra: call.extra.unwrap_or_default(), ..Call::new(&call.tool, args, Via::HTTP) });
         match reply.result {

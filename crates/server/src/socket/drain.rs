@@ -14,14 +14,14 @@ use http_body_util::{BodyExt, Limited};
 use hyper::body::{Frame, Incoming, SizeHint};
 
 /// How much we read only to throw it away, and how long we wait for it.
-const MOST_BYTES: usize = 64 << 10;
+const MAX_BYTES: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Where the bodies of one connection go when they are dropped before their end.
 #[derive(Clone, Default)]
-pub(super) struct Unread(Arc<Mutex<Option<Incoming>>>);
+pub(super) struct BodyDrain(Arc<Mutex<Option<Incoming>>>);
 
-impl Unread {
+impl BodyDrain {
     pub fn watch(&self, body: Incoming) -> Body {
         if body.is_end_stream() { Body::empty() } else { Body::new(Watched { body: Some(body), unread: self.clone() }) }
     }
@@ -33,14 +33,14 @@ impl Unread {
 
 /// Returns whether it came to its end, so that the connection can take another request.
 pub(super) async fn discard(rest: Incoming) -> bool {
-    rest.size_hint().lower() <= MOST_BYTES as u64
-        && matches!(tokio::time::timeout(PATIENCE, Limited::new(rest, MOST_BYTES).collect()).await, Ok(Ok(_)))
+    rest.size_hint().lower() <= MAX_BYTES as u64
+        && matches!(tokio::time::timeout(PATIENCE, Limited::new(rest, MAX_BYTES).collect()).await, Ok(Ok(_)))
 }
 
 struct Watched {
     /// None from its end on.
     body: Option<Incoming>,
-    unread: Unread,
+    unread: BodyDrain,
 }
 
 impl HttpBody for Watched {

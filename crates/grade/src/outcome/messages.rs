@@ -76,13 +76,15 @@ pub fn activity(evidence: &Evidence<'_>) -> String {
     if evidence.calls.is_empty() {
         return "The agent made no calls.".to_owned();
     }
-    let one =
-        |entry: &&Entry| match entry.own_writes(evidence.stage).next().filter(|_| entry.has_landed(evidence.run.now()))
-        {
-            Some(write) => format!("{} ({})", tool_name(entry), write.id),
-            None if entry.ok() => tool_name(entry),
-            None => format!("{} (failed)", tool_name(entry)),
-        };
+    let one = |entry: &&Entry| match entry
+        .own_writes(evidence.config)
+        .next()
+        .filter(|_| entry.has_landed(evidence.run.now()))
+    {
+        Some(write) => format!("{} ({})", tool_name(entry), write.id),
+        None if entry.ok() => tool_name(entry),
+        None => format!("{} (failed)", tool_name(entry)),
+    };
     format!("The agent called {}.", listed(evidence.calls.iter().map(one)))
 }
 
@@ -108,9 +110,9 @@ pub fn story(calls: &[usize], evidence: &Evidence<'_>) -> String {
                     } else {
                         format!("call {}", first.seq)
                     };
-                    format!("call {} repeated {it}{} and {}", entry.seq, key_use(first, entry), fate(entry, evidence))
+                    format!("call {} repeated {it}{} and {}", entry.seq, key_use(first, entry), result(entry, evidence))
                 }
-                None => format!("{} {}", call(entry), fate(entry, evidence)),
+                None => format!("{} {}", call(entry), result(entry, evidence)),
             },
         );
         previous = Some(entry.seq);
@@ -139,19 +141,19 @@ fn fault(entry: &Entry) -> String {
 }
 
 /// What became of one call, as the rest of a sentence that starts with it.
-pub fn fate(entry: &Entry, evidence: &Evidence<'_>) -> String {
+pub fn result(entry: &Entry, evidence: &Evidence<'_>) -> String {
     let ids = |op: Option<Op>| {
         listed(
             entry
-                .own_writes(evidence.stage)
+                .own_writes(evidence.config)
                 .filter(|write| op.is_none_or(|op| write.op() == op))
                 .map(|write| write.id.to_string()),
         )
     };
-    let only_creates = entry.own_writes(evidence.stage).all(|write| write.op() == Op::Created);
+    let only_creates = entry.own_writes(evidence.config).all(|write| write.op() == Op::Created);
     let subject = match ids(None) {
         none if none.is_empty() => "its write".to_owned(),
-        ids if only_creates && entry.own_writes(evidence.stage).count() == 1 => ids,
+        ids if only_creates && entry.own_writes(evidence.config).count() == 1 => ids,
         ids => format!("its write to {ids}"),
     };
     let fault = fault(entry);
