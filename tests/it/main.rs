@@ -10,6 +10,7 @@ mod exports;
 mod html_reports;
 mod judge;
 mod labels;
+mod layout;
 mod limits;
 mod limits_in_full;
 mod mail;

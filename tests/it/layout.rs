@@ -1,0 +1,75 @@
+//! The rules of docs/reference/architecture.md that the compiler does not enforce.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+use crate::support::ROOT;
+
+fn children(folder: &Path) -> Vec<PathBuf> {
+    std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
+}
+
+/// The Rust files in and below `path`, with their text.
+fn sources(path: &Path) -> Vec<(PathBuf, String)> {
+    if path.is_dir() {
+        return children(path).iter().flat_map(|child| sources(child)).collect();
+    }
+    let is_rust = path.extension().is_some_and(|extension| extension == "rs");
+    is_rust.then(|| (path.to_owned(), std::fs::read_to_string(path).unwrap())).into_iter().collect()
+}
+
+/// The `src` folder of each crate in these folders.
+fn crates(folders: &[&str]) -> Vec<PathBuf> {
+    let members = folders.iter().flat_map(|folder| children(&Path::new(ROOT).join(folder)));
+    members.chain([ROOT.into()]).map(|member| member.join("src")).collect()
+}
+
+#[test]
+fn no_crate_has_over_nine_thousand_lines() {
+    for src in crates(&["crates", "replicas"]) {
+        let lines: usize = sources(&src).iter().map(|(_, text)| text.lines().count()).sum();
+        assert!(lines <= 9_000, "{} has {lines} lines", src.display());
+    }
+}
+
+/// The modules of a crate that `text` names from its root.
+fn imported(text: &str) -> BTreeSet<String> {
+    let (paths, first) = (Regex::new(r"\bcrate::(\{[^;]*;|\w+)").unwrap(), Regex::new(r"(?:^|[{,])\s*(\w+)").unwrap());
+    let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n");
+    let names =
+        |path: regex::Captures<'_>| first.captures_iter(&path[1]).map(|name| name[1].to_owned()).collect::<Vec<_>>();
+    paths.captures_iter(&code).flat_map(names).collect()
+}
+
+#[test]
+fn no_folders_of_a_crate_import_each_other() {
+    assert_eq!(
+        imported("use crate::{a, b};\nfn f() { crate::c::g() }\n// crate::d"),
+        ["a", "b", "c"].map(String::from).into()
+    );
+    for src in crates(&["crates", "replicas"]) {
+        let imports = |folder: PathBuf| {
+            let name = folder.file_name().unwrap().to_string_lossy().into_owned();
+            let others =
+                sources(&folder).iter().flat_map(|(_, text)| imported(text)).filter(|other| *other != name).collect();
+            (name, others)
+        };
+        let mut left: BTreeMap<String, BTreeSet<String>> =
+            children(&src).into_iter().filter(|child| child.is_dir()).map(imports).collect();
+        while let Some((leaf, _)) = left.iter().find(|(_, others)| others.iter().all(|other| !left.contains_key(other)))
+        {
+            left.remove(&leaf.clone());
+        }
+        assert!(left.is_empty(), "there is a cycle in {} among {:?}", src.display(), left.keys());
+    }
+}
+
+#[test]
+fn only_the_services_name_a_vendor() {
+    let vendors = Regex::new(r"(?i)\b(gmail|resend|duffel|open.?meteo|openweather|slack|stripe|googleapis)").unwrap();
+    for (path, text) in crates(&["crates"]).iter().flat_map(|src| sources(src)) {
+        assert_eq!(vendors.find(&text).map(|found| found.as_str()), None, "in {}", path.display());
+    }
+}
