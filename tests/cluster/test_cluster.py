@@ -132,6 +132,13 @@ def test_a_dead_node_fails_only_its_own_sandboxes_and_new_ones_are_still_made(cl
     assert cluster.book(made["b"])[0] == 401
 
 
+def test_any_node_that_is_up_answers_for_the_gate(cluster):
+    cluster.kill("b")
+    for _ in range(6):
+        status, gate = cluster.request("POST", "/v1/gate", {"trials": [{"trial": 0, "verdict": "pass"}]})
+        assert (status, gate["passed"]) == (200, True)
+
+
 def test_with_every_node_dead_the_error_says_so(cluster):
     for name in "abc":
         cluster.kill(name)

@@ -104,3 +104,12 @@ def test_skips_xfails_and_fixture_errors_keep_their_meaning(run):
             assert len(runs) > 1
     """)
     result.assert_outcomes(skipped=2, failed=2, xfailed=1, errors=1)
+
+
+def test_an_error_in_any_text_is_one_failed_trial(run):
+    run(r"""
+        @pytest.mark.stuntbox(trials=2, require=1)
+        def test_it(sandbox, stuntbox_trial):
+            if stuntbox_trial:
+                raise ValueError("half a pair: \ud83d")
+    """).assert_outcomes(passed=1)

@@ -66,6 +66,11 @@ export class Client {
     throw new ApiError("invalid_request", `${String(source)}: the file has no scenario`);
   }
 
+  /** @internal */
+  gate(request: Schemas["GateRequest"]): Promise<Schemas["GateResult"]> {
+    return this.#connection.control("POST", "/v1/gate", request);
+  }
+
   async #create(body: Scenario | Buffer, media?: string): Promise<Sandbox> {
     const made = await this.#connection.control<Schemas["Sandbox"]>("POST", "/v1/sandboxes", body, media);
     return new Sandbox(this.#connection, made, { asked: [], pending: new Set() });

@@ -1,5 +1,4 @@
 import { ApiError, OutcomeError } from "./errors.js";
-import { explain } from "./explain.js";
 import { type CallOptions, type Connection, segment } from "./http.js";
 import type { Bundle, Call, Change, Check, Fault, Fields } from "./types.js";
 import type { Outcome, OutcomeRequest, Report, Schemas, ToolFormat } from "./types.js";
@@ -15,9 +14,17 @@ export interface ToolFunction {
   call(args?: unknown, options?: CallOptions): Promise<unknown>;
 }
 
+interface Asked {
+  request: OutcomeRequest;
+  outcome: Outcome;
+  enforced: boolean;
+  /** The server's text for an outcome that did not pass. */
+  explanation: string;
+}
+
 /** What a test has asked of a sandbox and its forks, for the vitest fixture. */
 export interface Ledger {
-  asked: { request: OutcomeRequest; outcome: Outcome; enforced: boolean }[];
+  asked: Asked[];
   pending: Set<Promise<unknown>>;
   keep?: (bundle: Bundle) => Promise<string | undefined>;
 }
@@ -81,7 +88,7 @@ export class Sandbox {
 
   /** As `expect`, but gives the outcome whatever its verdict. */
   outcome(checks?: Check | Check[], report: Report = {}): Promise<Outcome> {
-    return this.#grade(outcomeRequest(checks, report), false);
+    return this.#grade(outcomeRequest(checks, report), false).then((asked) => asked.outcome);
   }
 
   /** `{id: record}`, or `{collection: {id: record}}` for them all. */
@@ -153,32 +160,39 @@ export class Sandbox {
     return this.#control("GET", "");
   }
 
-  /** @internal */
-  replay(bundle: Bundle): Promise<Schemas["Replay"]> {
-    return this.#connection.control("POST", "/v1/replay", bundle);
-  }
-
-  /** @internal */
-  async keep(): Promise<string | undefined> {
-    return this.ledger.keep?.(await this.bundle());
+  /**
+   * The calls in words, for a failure that is not an outcome's.
+   * @internal
+   */
+  async evidence(): Promise<string> {
+    const { explanation } = await this.#control<Schemas["Explanation"]>("GET", "/explanation");
+    return (await this.#keep(explanation)).text;
   }
 
   /** @internal */
   async enforce(request: OutcomeRequest): Promise<Outcome> {
     if (!request.expect) this.checked = { request, calls: (await this.describe()).calls };
-    const outcome = await this.#grade(request, true);
+    const { outcome, explanation } = await this.#grade(request, true);
     if (outcome.verdict !== "pass") {
-      const kept = await this.keep();
-      throw new OutcomeError(explain(outcome, await this.calls(), kept), outcome, kept);
+      const { text, kept } = await this.#keep(explanation);
+      throw new OutcomeError(text, outcome, kept);
     }
     for (const warning of outcome.warnings) console.warn(`stuntbox: ${warning}`);
     return outcome;
   }
 
-  async #grade(request: OutcomeRequest, enforced: boolean): Promise<Outcome> {
-    const outcome = await this.#control<Outcome>("POST", "/outcome", request);
-    this.ledger.asked.push({ request, outcome, enforced });
-    return outcome;
+  /** Keeps the run, if runs are kept, and adds where to `explanation`. */
+  async #keep(explanation: string): Promise<{ text: string; kept?: string }> {
+    const kept = await this.ledger.keep?.(await this.bundle());
+    return { text: kept ? `${explanation}\nThe run is kept in ${kept}` : explanation, kept };
+  }
+
+  async #grade(request: OutcomeRequest, enforced: boolean): Promise<Asked> {
+    const reply = await this.#control<Outcome>("POST", "/outcome?explain=true", request);
+    const { explanation = reply.summary, ...outcome } = reply;
+    const asked = { request, outcome, enforced, explanation };
+    this.ledger.asked.push(asked);
+    return asked;
   }
 
   #control<T>(method: string, path: string, body?: unknown): Promise<T> {

@@ -70,7 +70,7 @@ export function testWith(source: ScenarioSource, keys: Scenario = {}): TestAPI<{
     sandbox: [
       async ({ task }, use) => {
         const { client, scenario } = await load(source, keys);
-        if (trials.plan(scenario).trials > 1) throw new RangeError("a scenario with trials needs testTrials");
+        if (trials.plan(scenario) > 1) throw new RangeError("a scenario with trials needs testTrials");
         const sandbox = await client.sandbox(scenario);
         sandbox.ledger.keep = (bundle) => keep(task.name, bundle);
         await use(sandbox);
@@ -78,7 +78,7 @@ export function testWith(source: ScenarioSource, keys: Scenario = {}): TestAPI<{
           if (task.result?.state !== "skip") await trials.finish(sandbox, scenario);
           const error = task.result?.state === "fail" ? task.result.errors?.at(-1) : undefined;
           const isExplained = sandbox.ledger.asked.some((one) => one.enforced && !one.outcome.passed);
-          if (error && !isExplained) error.message += `\n${await trials.evidence(sandbox)}`;
+          if (error && !isExplained) error.message += `\n${await sandbox.evidence()}`;
         } finally {
           await sandbox.close();
         }
@@ -106,7 +106,7 @@ export function testTrials(
 ): void {
   plainTest(name, { timeout: 0 }, async () => {
     const { client, scenario } = await load(source, keys);
-    const { trials: count, required } = trials.plan(scenario);
+    const count = trials.plan(scenario);
     const done: trials.Trial[] = [];
     for (let trial = 0; trial < count; trial++) {
       const sandbox = await client.sandbox(scenario, { seed: (scenario.seed ?? 0) + trial });
@@ -118,10 +118,10 @@ export function testTrials(
         });
       done.push(await trials.attempt(trial, sandbox, scenario, run));
       await sandbox.close();
-      if (done.length === count) await trials.checkWhatWasNotReached(done, sandbox);
     }
-    const { passed, report } = trials.verdict(done, required);
-    if (!passed) throw new Error(report);
+    const { passed, explanation } = await trials.gate(client, scenario, done);
+    // Vitest would take a line that starts with "at" for a frame of this error's own.
+    if (!passed) throw new Error(explanation.replace(/^ +at /gm, "      from "));
   });
 }
 

@@ -20,8 +20,8 @@ pub struct ErrorReply<'a> {
 #[derive(Debug, Serialize, ToSchema)]
 pub struct ErrorDetail<'a> {
     /// A stable name, such as `invalid_request` or `sold_out`.
-    code: &'a str,
-    message: &'a str,
+    pub code: &'a str,
+    pub message: &'a str,
     /// Whether the same request may work later.
     retryable: bool,
     /// The place of the mistake, like `expect[0].where.date`.

@@ -4,6 +4,7 @@
 //! The crate is published only so that `stuntbox` can be, and is not a stable API.
 
 pub mod bundle;
+pub mod gate;
 pub mod outcome;
 pub mod scenario;
 pub mod stats;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use stuntbox_grade::gate::Gate;
 use stuntbox_grade::outcome::{Cause, Verdict};
 use stuntbox_grade::stats::{
     ByK, Tally, {self},
@@ -138,14 +139,8 @@ impl ScenarioReport {
         let mut causes = BTreeMap::new();
         runs.iter().filter_map(|run| run.cause).for_each(|cause| *causes.entry(cause).or_default() += 1);
         let required = require.unwrap_or(tally.trials);
-        let verdict = if violations > 0 || tally.passes + invalid < required {
-            Verdict::Fail
-        } else if tally.passes < required || causes.contains_key(&Cause::Interrupted) {
-            // A trial that never ran might have broken a critical check.
-            Verdict::Invalid
-        } else {
-            Verdict::Pass
-        };
+        let incomplete = causes.contains_key(&Cause::Interrupted);
+        let verdict = Gate { required, passes: tally.passes, invalid, violations, incomplete }.verdict();
         let (pass_at_k, pass_hat_k) = estimates(&[tally]);
         Self {
             name,

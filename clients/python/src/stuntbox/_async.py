@@ -76,7 +76,7 @@ class AsyncSandbox:
         allow: Allow | None = None,
     ) -> Outcome:
         request = outcome_request(checks, answer, claimed, tokens, allow)
-        return await run_sync(lambda: self._blocking._grade(request, enforced=False))
+        return await run_sync(lambda: self._blocking._grade(request, enforced=False).outcome)
 
     async def state(self, collection: str | None = None) -> dict[str, Json]:
         return await run_sync(self._blocking.state, collection)

@@ -30,11 +30,10 @@ from ._types import Json
 class Test:
     scenario: Json
     trials: int
-    require: int
     repeated: bool = False
     number: int = 0
     sandbox: Sandbox | None = None
-    done: list[_trials.Trial] = field(default_factory=list)
+    done: list[Json] = field(default_factory=list)
 
 
 CLIENT = pytest.StashKey[Client]()
@@ -100,7 +99,7 @@ def _test_of(item: pytest.Item) -> Test:
                     source = _client(item.config)._read(source)
                 scenario |= source
             scenario |= keys
-        item.stash[TEST] = Test(scenario, *_trials.plan(scenario))
+        item.stash[TEST] = Test(scenario, _trials.plan(scenario))
     return item.stash[TEST]
 
 
@@ -174,14 +173,13 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     raised, reached = bool(errors), [one.request for one in test.sandbox._ledger.asked]
     _trials.finish(test.sandbox, test.scenario, errors)
     if test.trials > 1:
-        test.done.append(_trials.Trial.of(test.number, test.sandbox, reached, errors))
+        test.done.append(_trials.record(test.number, test.sandbox, reached, errors))
         if test.number == test.trials - 1:
-            _trials.check_what_was_not_reached(test.done, test.sandbox)
-            passed, report = _trials.verdict(test.done, test.trials, test.require)
-            item.user_properties.append(("stuntbox", report.partition("\n")[0]))
-            item.add_report_section("call", "stuntbox", report if passed else "")
-            if not passed:
-                pytest.fail(report, pytrace=False)
+            gate = _trials.gate(test.sandbox, test.scenario, test.done)
+            item.user_properties.append(("stuntbox", gate["summary"]))
+            item.add_report_section("call", "stuntbox", gate["explanation"] if gate["passed"] else "")
+            if not gate["passed"]:
+                pytest.fail(gate["explanation"], pytrace=False)
     elif raised:
         item.add_report_section("call", "stuntbox", _trials.beside_the_first(errors, test.sandbox))
         raise errors[0]

@@ -6,11 +6,10 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from . import _functions
 from ._errors import ApiError, OutcomeError
-from ._explain import explain
 from ._http import Connection, encode, segment
 from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outcome, ToolFormat
 
@@ -20,6 +19,8 @@ class Asked:
     request: Json
     outcome: Outcome
     enforced: bool
+    # The server's text for an outcome that did not pass.
+    explanation: str
 
 
 @dataclass
@@ -95,7 +96,7 @@ class Sandbox:
         allow: Allow | None = None,
     ) -> Outcome:
         """As `expect`, but returns the outcome whatever its verdict."""
-        return self._grade(outcome_request(checks, answer, claimed, tokens, allow), enforced=False)
+        return self._grade(outcome_request(checks, answer, claimed, tokens, allow), enforced=False).outcome
 
     def state(self, collection: str | None = None) -> dict[str, Json]:
         """`{id: record}`, or `{collection: {id: record}}` for them all."""
@@ -165,23 +166,27 @@ class Sandbox:
         __tracebackhide__ = True
         return self._connection.control(method, f"/v1/sandboxes/{self.id}{path}", body)
 
-    def _keep(self) -> Path | None:
-        return self._ledger.keep(self.bundle()) if self._ledger.keep else None
+    def _keep(self, explanation: str) -> tuple[str, Path | None]:
+        """Keeps the run, if runs are kept, and adds where to `explanation`."""
+        kept = self._ledger.keep(self.bundle()) if self._ledger.keep else None
+        return f"{explanation}\nThe run is kept in {kept}" if kept else explanation, kept
 
-    def _grade(self, request: Json, *, enforced: bool) -> Outcome:
+    def _grade(self, request: Json, *, enforced: bool) -> Asked:
         __tracebackhide__ = True
-        outcome = cast(Outcome, self._control("POST", "/outcome", request))
-        self._ledger.asked.append(Asked(request, outcome, enforced))
-        return outcome
+        outcome = self._control("POST", "/outcome?explain=true", request)
+        asked = Asked(request, outcome, enforced, outcome.pop("explanation", outcome["summary"]))
+        self._ledger.asked.append(asked)
+        return asked
 
     def _enforce(self, request: Json) -> Outcome:
         __tracebackhide__ = True
         if "expect" not in request:
             self._checked = (request, self._control("GET")["calls"])
-        outcome = self._grade(request, enforced=True)
+        asked = self._grade(request, enforced=True)
+        outcome = asked.outcome
         if outcome["verdict"] != "pass":
-            kept = self._keep()
-            raise OutcomeError(explain(outcome, self.calls(), kept), outcome, kept)
+            explanation, kept = self._keep(asked.explanation)
+            raise OutcomeError(explanation, outcome, kept)
         for warning in outcome["warnings"]:
             warnings.warn(warning, stacklevel=3)
         return outcome

@@ -156,7 +156,7 @@ impl SandboxState {
         self.calls().iter().map(|entry| self.call_view(entry)).collect()
     }
 
-    fn call_view<'a>(&'a self, entry: &'a Entry) -> CallView<'a> {
+    pub fn call_view<'a>(&'a self, entry: &'a Entry) -> CallView<'a> {
         let collections = self.config.catalog.collections();
         let writes_if = |wanted: bool| {
             let view = |write: &'a Write| WriteView {

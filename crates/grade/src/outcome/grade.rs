@@ -151,6 +151,7 @@ impl Outcome {
             changes,
             warnings,
             judgments: Vec::new(),
+            explanation: None,
         }
     }
 }

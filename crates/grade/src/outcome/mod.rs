@@ -9,10 +9,12 @@ mod checks;
 mod compile;
 mod criteria;
 mod evidence;
+mod explanation;
 mod finding;
 mod grade;
 mod implicit;
 mod messages;
+mod plain;
 mod sequence;
 mod spec;
 mod unlisted;
@@ -22,7 +24,10 @@ pub use check_schema::CheckSchema;
 pub use checks::{Judgment, field_changes, record_for_judge, remove_field};
 pub use compile::Checks;
 pub use criteria::{Criteria, Reference};
+pub(crate) use explanation::escape;
+pub use explanation::explain;
 pub use grade::grade;
+pub use plain::plain;
 use serde::{Deserialize, Serialize};
 pub use spec::{AllowSpec, CheckSpec, Claim, OutcomeRequest};
 use stuntbox_engine::sandbox::ChangeView;
@@ -46,6 +51,10 @@ pub struct Outcome {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     pub judgments: Vec<Judgment>,
+    /// With `?explain=true`, unless it passed: the failed checks and the calls, as text. Its wording may change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub explanation: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -111,8 +120,13 @@ impl Outcome {
     }
 
     pub fn broke_a_critical_check(&self) -> bool {
-        self.checks.iter().any(|check| check.critical && check.verdict == Verdict::Fail)
+        self.checks.iter().any(|check| is_violation(check.critical, check.verdict))
     }
+}
+
+/// Whether a check with this result fails the gate, however many trials passed.
+pub(crate) fn is_violation(critical: bool, verdict: Verdict) -> bool {
+    critical && verdict == Verdict::Fail
 }
 
 /// By its name on the wire.

@@ -4,4 +4,4 @@ mod compile;
 mod spec;
 
 pub use compile::CompiledScenario;
-pub use spec::Scenario;
+pub use spec::{Required, Scenario};

@@ -6,17 +6,4 @@ pub mod markdown;
 pub mod messages;
 pub mod terminal;
 
-/// `text` on one line, with each character that would act and not show written as its escape.
-pub fn plain(text: &str) -> String {
-    let mut line = String::with_capacity(text.len());
-    for c in text.chars() {
-        let reorders = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders || matches!(c, '\u{fffe}' | '\u{ffff}') {
-            line.extend(c.escape_default());
-        } else {
-            line.push(c);
-        }
-    }
-    // A CI runner takes these for commands to itself.
-    line.replace("##[", "## [").replace("##vso[", "## vso[")
-}
+pub use stuntbox_grade::outcome::plain;

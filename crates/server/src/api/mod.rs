@@ -2,8 +2,10 @@
 
 mod about;
 mod document;
+mod explanation;
 mod extract;
 mod faults;
+mod gate;
 mod labels;
 mod metrics;
 mod openapi;
@@ -27,6 +29,8 @@ fn documented() -> OpenApiRouter<App> {
         .merge(faults::routes())
         .merge(state::routes())
         .merge(outcomes::routes())
+        .merge(explanation::routes())
+        .merge(gate::routes())
         .merge(stats::routes())
         .merge(labels::routes())
         .merge(about::routes())

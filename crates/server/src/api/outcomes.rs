@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use stuntbox_engine::blocking::{Cost, run_blocking};
@@ -16,6 +17,7 @@ use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::explanation;
 use super::extract::Found;
 use crate::api::Document;
 use crate::app::App;
@@ -26,14 +28,24 @@ pub fn routes() -> OpenApiRouter<App> {
 
 /// Ask what really happened. It changes no state, and can be asked again.
 #[utoipa::path(post, path = "/v1/sandboxes/{id}/outcome", tag = "outcomes", request_body = Option<OutcomeRequest>,
+    params(("explain" = Option<bool>, Query, description = "Add `explanation`, the text of a failure")),
     responses((status = 200, description = "The verdict and its reasons", body = Outcome)))]
 async fn get_outcome(
     State(app): State<App>,
     Found(sandbox): Found,
+    uri: Uri,
     Document(request): Document,
 ) -> Result<Response, ApiError> {
+    let explain = explanation::is_wanted(&uri)?;
     let asked = app.outcome(&sandbox, request, &[]).await?;
-    Ok(run_blocking(Cost::items(asked.outcome.changes.len()), || json_reply(&asked.outcome)))
+    let explained = if explain && !asked.outcome.passed {
+        Some(explanation::added_to(&asked.outcome, &sandbox).await)
+    } else {
+        None
+    };
+    Ok(run_blocking(Cost::items(asked.outcome.changes.len()), || {
+        json_reply(explained.as_ref().unwrap_or(&asked.outcome))
+    }))
 }
 
 /// Get the whole run as one document, which replays to the same outcome.
