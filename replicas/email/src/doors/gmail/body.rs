@@ -101,14 +101,7 @@ impl<'a> RequestBody<'a> {
     }
 
     pub fn read<T: DeserializeOwned + Default>(&self) -> Result<T, ToolError> {
-        match self.json.trim_ascii() {
-            b"" => Ok(T::default()),
-            json @ [b'{', ..] => serde_json::from_slice(json).map_err(|why| why.to_string()),
-            _ => Err("it must be an object".to_owned()),
-        }
-        .map_err(|why| {
-            ToolError::invalid("", format!("Invalid JSON payload received: {}", stuntbox_kit::json::shorten(&why, 300)))
-        })
+        stuntbox_google::read_json(&self.json)
     }
 
     pub fn has_mail(&self, message: &Message) -> bool {

@@ -1,33 +1,13 @@
-//! An error as Google's APIs give it.
+//! An error as Gmail words it.
 
-use axum::response::Response;
-use serde_json::{Value, json};
-use stuntbox_engine::error::ApiError;
+use axum::response::{IntoResponse, Response};
+use stuntbox_google::GoogleError;
 use stuntbox_kit::ToolError;
 
 pub fn response(error: ToolError) -> Response {
-    let (reason, status) = match error.status {
-        401 => ("authError", "UNAUTHENTICATED"),
-        403 => ("forbidden", "PERMISSION_DENIED"),
-        404 => ("notFound", "NOT_FOUND"),
-        408 | 504 => ("backendError", "DEADLINE_EXCEEDED"),
-        409 => ("aborted", "ABORTED"),
-        412 => ("conditionNotMet", "FAILED_PRECONDITION"),
-        413 => ("uploadTooLarge", "INVALID_ARGUMENT"),
-        429 => ("rateLimitExceeded", "RESOURCE_EXHAUSTED"),
-        501 => ("notImplemented", "UNIMPLEMENTED"),
-        502 | 503 => ("backendError", "UNAVAILABLE"),
-        500.. => ("backendError", "INTERNAL"),
-        _ => ("invalidArgument", "INVALID_ARGUMENT"),
-    };
-    let message = message(&error);
-    let mut detail = vec![("message", &*message), ("domain", "global"), ("reason", reason)];
-    if error.status == 401 {
-        detail.extend([("location", "Authorization"), ("locationType", "header")]);
-    }
-    let errors = [Value::from_iter(detail)];
-    let body = json!({"error": {"code": error.status, "message": message, "errors": errors, "status": status}});
-    ApiError(error).with_body(body)
+    let mut error = GoogleError::new(error);
+    error.message = message(&error.error);
+    error.into_response()
 }
 
 /// Gmail's own words where clients look for them, and then the cause.

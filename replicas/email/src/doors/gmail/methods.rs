@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 use stuntbox_engine::sandbox::Call;
+use stuntbox_google::GoogleParams;
 use stuntbox_kit::ToolError;
 
 use super::body::{Changes, Draft, LabelBody, RequestBody};
 use super::ids;
-use super::params::{GoogleParams, label_names};
+use super::params::{GmailParams, label_names};
 use super::render::{MessageFormat, ReplyKind};
 use crate::doors::GMAIL;
 use crate::labels;

@@ -2,7 +2,6 @@
 
 mod body;
 mod error;
-mod fields;
 mod ids;
 mod methods;
 mod params;
@@ -14,24 +13,23 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::sandbox::Call;
+use stuntbox_google::{GoogleParams, Mask, invalid_value, method_override};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{quote, shorten, text};
-use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving, json_reply, json_text_reply};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, json_reply, json_text_reply};
 
 use self::body::RequestBody;
-use self::fields::Mask;
 use self::methods::{MethodRequest, Translation};
-use self::params::GoogleParams;
 use self::render::ReplyKind;
 use crate::ME;
 use crate::doors::GMAIL;
 
 pub fn door() -> Door {
     Door::new(GMAIL, Gmail)
-        .hosts(["gmail.googleapis.com", "www.googleapis.com"])
+        .hosts(["gmail.googleapis.com", stuntbox_google::HOST])
         .paths(["", "/upload", "/resumable/upload"].map(|start| format!("{start}/gmail/v1/{{*rest}}")))
         .paths(["/batch", "/batch/gmail/v1"])
-        .keys([KeyPlace::Header("x-goog-api-key"), KeyPlace::Query("key"), KeyPlace::Query("access_token")])
+        .keys(stuntbox_google::KEYS)
 }
 
 struct Gmail;
@@ -76,8 +74,7 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: axum::body::Body) 
 /// A request that cannot be served is a refused call, so that the journal has every try.
 fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Translation, Mask) {
     let (full_path, header) = (head.path(), |name| head.header(name));
-    // Python's client sends a GET with a long query as a POST, with the query as its body.
-    let overridden = if head.method == "POST" { header("x-http-method-override") } else { None };
+    let overridden = method_override(head);
     let verb = overridden.unwrap_or(head.method.as_str());
     let mut pieces: Vec<&str> = full_path.split('/').skip(1).collect();
     let decoded: Vec<_>;
@@ -115,7 +112,7 @@ fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Translation, Mask
             Some("resumable") => {
                 return Err(ToolError::unsupported("Gmail's resumable uploads are not in this replica"));
             }
-            Some(other) => return Err(params::invalid("uploadType", other)),
+            Some(other) => return Err(invalid_value("uploadType", other)),
         };
         let (id, last) = (path.get(1).copied().unwrap_or_default(), path.last().copied().unwrap_or_default());
         method(MethodRequest { tool, id, last, params: &mut params, body })
@@ -125,7 +122,7 @@ fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Translation, Mask
         Err(error) => return refused(tool, error),
     };
     // These come last so that the refused calls have their arguments, for checks on what was tried.
-    let mask = check_user(user).and_then(|()| params.finish());
+    let mask = check_user(user).and_then(|()| params.finish("Gmail"));
     if let (Err(error), Some(call)) = (&mask, translation.calls.first_mut()) {
         call.refusal = Some(error.clone());
     }

@@ -1,0 +1,27 @@
+//! What the doors for Google's APIs share: the form of an error, `fields` masks, and the
+//! parameters that every method has.
+
+mod body;
+mod error;
+mod fields;
+mod params;
+
+use stuntbox_wire::{Head, KeyPlace};
+
+pub use self::body::read_json;
+pub use self::error::GoogleError;
+pub use self::fields::Mask;
+pub use self::params::{GoogleParams, invalid_value};
+
+/// The host that the APIs share, beside any of their own.
+pub const HOST: &str = "www.googleapis.com";
+
+/// Where Google's clients put a key, beside a bearer token.
+pub const KEYS: [KeyPlace; 3] =
+    [KeyPlace::Header("x-goog-api-key"), KeyPlace::Query("key"), KeyPlace::Query("access_token")];
+
+/// The method that a POST says it stands for. Python's client sends a GET with a long query so,
+/// with the query as its body.
+pub fn method_override(head: &Head) -> Option<&str> {
+    if head.method == "POST" { head.header("x-http-method-override") } else { None }
+}
