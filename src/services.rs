@@ -13,9 +13,19 @@ pub fn built_in() -> Vec<Service> {
     ]
 }
 
-/// Refuses a name for a user's replica that one of ours has.
+/// The built-in services and then the user's own, each of which takes the place of one with its name.
+pub fn with_custom(custom: impl IntoIterator<Item = Service>) -> Vec<Service> {
+    let mut services = built_in();
+    for service in custom {
+        services.retain(|known| known.name() != service.name());
+        services.push(Service { is_custom: true, ..service });
+    }
+    services
+}
+
+/// Refuses a name for a user's replica that a default one has, since scenarios get those unasked.
 pub fn check_name_is_free(name: &str) -> Result<(), Problem> {
-    if name == STUBS || built_in().iter().any(|service| service.name() == name) {
+    if name == STUBS || built_in().iter().any(|service| service.is_default && service.name() == name) {
         return Err(Problem::new(format!("{} is taken by a built-in replica", quote(name))));
     }
     Ok(())

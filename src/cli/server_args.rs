@@ -37,8 +37,7 @@ pub struct ServerArgs {
 
 impl ServerArgs {
     pub fn setup(&self) -> Result<Setup, UsageError> {
-        let mut services = crate::services::built_in();
-        services.extend(self.replicas.load(&self.limits)?.into_iter().map(Service::new));
+        let services = crate::services::with_custom(self.replicas.load(&self.limits)?.into_iter().map(Service::new));
         let mut setup = Setup::new(self.limits, services)?;
         setup.judge = self.judge.endpoint()?.map(Judge::new);
         for (name, path) in &self.fixture {

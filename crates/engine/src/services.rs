@@ -23,6 +23,8 @@ pub struct Registration {
     pub fixture: &'static str,
     /// Whether a scenario that names no replicas has it.
     pub is_default: bool,
+    /// Whether it is a user's own.
+    pub is_custom: bool,
     pub doors: Vec<Via>,
     pub pages: Vec<Page>,
 }
@@ -34,6 +36,8 @@ pub struct ServiceRegistry {
     pub pages: Arc<[Page]>,
     /// The default ones come first.
     replicas: Vec<Arc<dyn Replica>>,
+    /// For each replica, the service around it.
+    services: Vec<Registration>,
     fixtures: Vec<Fixture>,
     /// The default replicas together, which is what most scenarios use.
     usual: Arc<Catalog>,
@@ -55,7 +59,7 @@ impl ServiceRegistry {
         let doors = doors.copied().collect();
         let pages = services.iter().flat_map(|service| service.pages.iter().copied()).collect();
         let (mut replicas, mut default, mut empty) = (Vec::<Arc<dyn Replica>>::new(), Vec::new(), Vec::new());
-        for Registration { replica, fixture: data, .. } in services {
+        for Registration { replica, fixture: data, .. } in services.iter().cloned() {
             let name = &replica.definition().name;
             if name == crate::config::STUBS || replicas.iter().any(|known| known.definition().name == *name) {
                 return Err(Problem::new(format!("the replica name {} is taken", quote(name))));
@@ -73,11 +77,21 @@ impl ServiceRegistry {
             Fixture { name: DEFAULT_FIXTURE.into(), worlds: default },
             Fixture { name: "empty".into(), worlds: empty },
         ];
-        Ok(Self { limits, doors, pages, meter: Meter::new(limits.max_total_bytes), replicas, fixtures, usual })
+        Ok(Self {
+            limits,
+            doors,
+            pages,
+            meter: Meter::new(limits.max_total_bytes),
+            replicas,
+            services,
+            fixtures,
+            usual,
+        })
     }
 
-    /// Adds a fixture: `patch` laid over the default one. A collection's name stands for the
-    /// collection of that name in every replica that has one.
+    /// Adds a fixture: `patch` laid over the default one. A collection's bare name stands for the
+    /// collection of that name in every default or custom replica that has one. Only if none has does
+    /// it reach the other built-in ones, so that a new service cannot break a user's fixture.
     pub fn add_fixture(&mut self, name: &str, patch: &Value) -> Result<(), Problem> {
         if self.fixtures.iter().any(|fixture| fixture.name == name) {
             return Err(Problem::new(format!("the fixture name {} is taken", quote(name))));
@@ -87,11 +101,22 @@ impl ServiceRegistry {
         let known = || {
             self.replicas.iter().flat_map(|replica| &replica.definition().collections).map(|known| known.name.as_str())
         };
-        if let Some(stranger) = collections.keys().find(|name| known().all(|known| known != *name)) {
+        let has = |service: &Registration, name: &str| {
+            service.replica.definition().collections.iter().any(|collection| collection.name == name)
+        };
+        let comes_first = |service: &Registration| service.is_default || service.is_custom;
+        let is_for = |service: &Registration, name: &str| match name.split_once('.') {
+            Some((replica, bare)) => service.replica.definition().name == replica && has(service, bare),
+            None => {
+                let is_taken = || self.services.iter().any(|other| comes_first(other) && has(other, name));
+                has(service, name) && (comes_first(service) || !is_taken())
+            }
+        };
+        if let Some(stranger) = collections.keys().find(|name| !self.services.iter().any(|known| is_for(known, name))) {
             return Err(Problem::at(stranger, names::unknown("collection", stranger, known())));
         }
-        let lay_over = |(replica, world): (&Arc<dyn Replica>, &World)| {
-            let own = collections.iter().filter(|(name, _)| world.table(name).is_some());
+        let lay_over = |(service, world): (&Registration, &World)| {
+            let (replica, own) = (&service.replica, collections.iter().filter(|(name, _)| is_for(service, name)));
             let mut tx = Tx::new(world.clone(), DEFAULT_NOW, 0);
             apply_patch(
                 &Catalog::new(vec![replica.clone()])?,
@@ -101,7 +126,7 @@ impl ServiceRegistry {
             Ok(tx.commit())
         };
         let worlds =
-            self.replicas.iter().zip(&self.fixtures[0].worlds).map(lay_over).collect::<Result<_, Problem>>()?;
+            self.services.iter().zip(&self.fixtures[0].worlds).map(lay_over).collect::<Result<_, Problem>>()?;
         self.fixtures.push(Fixture { name: name.to_owned(), worlds });
         Ok(())
     }
@@ -134,6 +159,7 @@ impl ServiceRegistry {
         replicas: Option<&[String]>,
         fixture: &str,
         stubs: Option<Arc<dyn Replica>>,
+        only_tools: Option<&[String]>,
     ) -> Result<(Arc<Catalog>, World), Problem> {
         let fixture = self
             .fixtures
@@ -144,13 +170,19 @@ impl ServiceRegistry {
             Some(names) => self.choose(names).map_err(|problem| problem.under("replicas"))?,
             None => (0..self.usual.replicas().len()).collect(),
         };
-        let world = World::join(chosen.iter().map(|place| &fixture.worlds[*place]));
+        let mut world = World::join(chosen.iter().map(|place| &fixture.worlds[*place]));
         if stubs.is_none() && chosen.iter().copied().eq(0..self.usual.replicas().len()) {
             return Ok((self.usual.clone(), world));
         }
         let key = if stubs.is_some() { "stubs" } else { "replicas" };
-        let replicas = chosen.iter().map(|place| self.replicas[*place].clone()).chain(stubs).collect();
-        Ok((Arc::new(Catalog::new(replicas).map_err(|problem| problem.under(key))?), world))
+        let replicas: Vec<_> = chosen.iter().map(|place| self.replicas[*place].clone()).chain(stubs).collect();
+        // A user's routes are a door that has its replica's name.
+        let doors = |name: &str| {
+            let own = self.services.iter().filter(|service| service.replica.definition().name == name);
+            own.flat_map(|service| &service.doors).map(|via| via.name()).chain([name]).map(str::to_owned).collect()
+        };
+        let catalog = Catalog::joining(&replicas, only_tools, &mut world, doors);
+        Ok((Arc::new(catalog.map_err(|problem| problem.under(key))?), world))
     }
 
     fn choose(&self, wanted: &[String]) -> Result<Vec<usize>, Problem> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::json::quote;
-use crate::{Collection, Problem, Replica, Tool, names};
+use crate::{Collection, Problem, Replica, Tool, World, clash, names};
 
 /// A tool, and the place in [`Catalog::replicas`] of the replica that runs it.
 #[derive(Debug, Clone)]
@@ -21,6 +21,8 @@ pub struct Catalog {
     collections: Vec<Arc<Collection>>,
     /// For each collection, its replica's place.
     owners: Vec<usize>,
+    /// A door's name, with a tool of its replica whose name went to another replica.
+    shut: Vec<(String, String)>,
 }
 
 impl Catalog {
@@ -52,7 +54,42 @@ impl Catalog {
                 owners.push(place);
             }
         }
-        Ok(Self { replicas, tools, tool_numbers, collections, owners })
+        Ok(Self { replicas, tools, tool_numbers, collections, owners, shut: Vec::new() })
+    }
+
+    /// For replicas that may share names: see [`clash`]. `world` has their tables, in order, and
+    /// `doors` gives the names of a replica's own doors.
+    pub fn joining(
+        replicas: &[Arc<dyn Replica>],
+        only_tools: Option<&[String]>,
+        world: &mut World,
+        doors: impl Fn(&str) -> Vec<String>,
+    ) -> Result<Self, Problem> {
+        let mut catalog = Self::new(clash::settle(replicas, only_tools)?)?;
+        for (before, after) in replicas.iter().zip(&catalog.replicas).filter(|(a, b)| !Arc::ptr_eq(a, b)) {
+            let (before, after) = (before.definition(), after.definition());
+            // Earlier replicas' tables have their new names by now, so a bare name finds this one's.
+            clash::rename(world, before, after);
+            for lost in before.tools.iter().filter(|tool| after.tools.iter().all(|kept| kept.name != tool.name)) {
+                catalog.shut.extend(doors(&before.name).into_iter().map(|door| (door, lost.name.clone())));
+            }
+        }
+        Ok(catalog)
+    }
+
+    /// Whether a door would reach another replica's tool by that name, and not its own.
+    pub fn is_shut(&self, door: &str, tool: &str) -> bool {
+        self.shut.iter().any(|(own_door, own_tool)| own_door == door && own_tool == tool)
+    }
+
+    pub fn replica_named(&self, name: &str) -> Option<&Arc<dyn Replica>> {
+        self.replicas.iter().find(|replica| replica.definition().name == name)
+    }
+
+    /// The place of the tool that `replica.tool` names.
+    pub fn qualified_tool_number(&self, name: &str) -> Option<usize> {
+        let (replica, tool) = name.split_once('.')?;
+        self.tool_number(tool).filter(|number| self.replicas[self.tools[*number].replica].definition().name == replica)
     }
 
     pub fn replicas(&self) -> &[Arc<dyn Replica>] {
@@ -73,10 +110,22 @@ impl Catalog {
         &self.collections
     }
 
-    /// A collection's place in [`Catalog::collections`].
+    /// A collection's place in [`Catalog::collections`]. It may always be written `replica.collection`.
     pub fn collection_number(&self, name: &str) -> Result<usize, Problem> {
         let known = || self.collections.iter().map(|collection| collection.name.as_str());
-        known().position(|known| known == name).ok_or_else(|| Problem::new(names::unknown("collection", name, known())))
+        let in_full = || {
+            let (replica, bare) = name.split_once('.')?;
+            let number = known().position(|known| known == bare)?;
+            (self.replicas[self.owners[number]].definition().name == replica).then_some(number)
+        };
+        known().position(|known| known == name).or_else(in_full).ok_or_else(|| {
+            let meant: Vec<&str> =
+                known().filter(|known| known.split_once('.').is_some_and(|(_, bare)| bare == name)).collect();
+            Problem::new(match meant[..] {
+                [] => names::unknown("collection", name, known()),
+                _ => format!("several replicas have the collection {}; write {}", quote(name), meant.join(" or ")),
+            })
+        })
     }
 
     /// The place in [`Catalog::replicas`] of the replica that a collection belongs to.

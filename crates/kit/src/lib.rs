@@ -6,6 +6,7 @@
 
 pub mod address;
 mod catalog;
+mod clash;
 pub mod date;
 pub mod document;
 mod error;

@@ -35,6 +35,12 @@ pub trait Replica: Send + Sync {
         None
     }
 
+    /// A sandbox's world as this replica's own code reads it. A collection that the sandbox calls
+    /// `replica.collection` has its bare name there.
+    fn own_view(&self, world: &World) -> World {
+        world.clone()
+    }
+
     /// Whether a call may take so long that it must not run on an async worker.
     fn is_slow(&self) -> bool {
         false

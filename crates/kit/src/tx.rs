@@ -65,7 +65,7 @@ pub struct Mark {
 /// Reads go through [`World`], which a transaction dereferences to, and see its own writes.
 #[derive(Debug, Clone)]
 pub struct Tx {
-    world: World,
+    pub(crate) world: World,
     writes: Vec<Write>,
     /// For each id counted out: the table, and its counter before.
     counted: Vec<(usize, u64)>,

@@ -23,7 +23,7 @@ pub struct World {
 /// The records of one collection. A record's *position* is its place in insertion order.
 #[derive(Debug, Clone)]
 pub struct Table {
-    collection: Arc<Collection>,
+    pub(crate) collection: Arc<Collection>,
     positions: HashMap<Id, u64>,
     rows: OrdMap<u64, Row>,
     /// For each of the collection's indexes: key, then the records that have it.

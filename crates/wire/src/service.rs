@@ -17,6 +17,8 @@ pub struct Service {
     pub fixture: &'static str,
     /// Whether a scenario that names no replicas has it.
     pub is_default: bool,
+    /// Whether it is a user's own.
+    pub is_custom: bool,
     pub doors: Vec<Door>,
     pub stream_doors: Vec<StreamDoor>,
     pub pages: Vec<UserPage>,
@@ -44,6 +46,7 @@ impl Service {
             replica,
             fixture: "{}",
             is_default: false,
+            is_custom: false,
             doors: Vec::new(),
             stream_doors: Vec::new(),
             pages: Vec::new(),
@@ -60,6 +63,7 @@ impl Service {
             replica: self.replica.clone(),
             fixture: self.fixture,
             is_default: self.is_default,
+            is_custom: self.is_custom,
             doors: self.doors.iter().map(|door| door.spec.via).chain(over_streams).collect(),
             pages: self.pages.iter().map(|page| page.page).collect(),
         }

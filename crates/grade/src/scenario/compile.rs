@@ -125,7 +125,8 @@ fn configure(
     let stubs =
         stubs.transpose().map_err(|problem| problem.under("stubs"))?.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
     let fixture = scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE);
-    let (catalog, mut start) = services.assemble(scenario.replicas.as_deref(), fixture, stubs)?;
+    let (catalog, mut start) =
+        services.assemble(scenario.replicas.as_deref(), fixture, stubs, scenario.only_tools.as_deref())?;
     let now = scenario.now.as_deref().map_or(Ok(DEFAULT_NOW), read_now).map_err(|why| Problem::at("now", why))?;
     if let Some(state) = state {
         let mut tx = Tx::new(start, now, 0);
@@ -147,7 +148,9 @@ fn configure(
     if let Some(names) = &scenario.only_tools {
         let mut offered = door_reads(&config.catalog);
         for (index, name) in names.iter().enumerate() {
-            offered[config.tool_named(name).map_err(|problem| problem.in_item(index).under("only_tools"))?] = true;
+            let tool =
+                config.tool_named(name).or_else(|unknown| config.catalog.qualified_tool_number(name).ok_or(unknown));
+            offered[tool.map_err(|problem| problem.in_item(index).under("only_tools"))?] = true;
         }
         config.offered = Some(offered);
     }

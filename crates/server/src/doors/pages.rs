@@ -60,6 +60,7 @@ impl Viewer {
             return Ok((StatusCode::NOT_FOUND, respond(content)).into_response());
         }
         let world: World = sandbox.with(|run| if is_counted { run.view(page) } else { run.world().clone() }).await;
+        let world = catalog.replica_named(page.replica()).map(|replica| replica.own_view(&world)).unwrap_or(world);
         Ok(run_blocking(Cost::UNBOUNDED, || respond(content(&world, &query, pager))))
     }
 

@@ -41,7 +41,8 @@ impl SandboxState {
             call.args = shorten(&show(&call.args), 200).into();
             call.refusal.get_or_insert(error);
         }
-        let tool = config.catalog.tool_number(&call.tool);
+        let tool =
+            config.catalog.tool_number(&call.tool).filter(|_| !config.catalog.is_shut(call.via.name(), &call.tool));
         let unknown = tool.is_none_or(|tool| !config.is_offered(tool));
         let invalid = match &call.refusal {
             Some(refusal) if tool.is_none() || !unknown => Some(refusal.clone()),

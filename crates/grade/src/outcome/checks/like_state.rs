@@ -38,8 +38,11 @@ impl LikeState {
             return Err(Problem::at("mode", "is for like_reference: calls; changes are always compared in any order"));
         }
         let field = |name: &String| {
-            let (collection, field) = name
-                .split_once('.')
+            // A collection's own name may have a dot: `replica.collection`.
+            let in_full = name.match_indices('.').nth(1).map(|(dot, _)| (&name[..dot], &name[dot + 1..]));
+            let (collection, field) = in_full
+                .filter(|(collection, _)| check_schema.config.catalog.collection_number(collection).is_ok())
+                .or_else(|| name.split_once('.'))
                 .ok_or_else(|| Problem::new(format!("must be like collection.field, not {name:?}")))?;
             let table = check_schema.changeable(collection)?;
             let probe = Value::from_iter([(field, Value::Null)]);

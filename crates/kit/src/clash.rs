@@ -1,0 +1,123 @@
+//! Replicas of one sandbox that use the same name.
+//!
+//! A collection that two of them have is known to everyone else as `replica.collection`. A tool that
+//! two have stays with the one that `only_tools` chooses. Each replica's own code sees no difference.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::json::quote;
+use crate::{Collection, Definition, Patched, Problem, Replica, Request, Tool, ToolError, Tx, World};
+
+/// `replicas` with no name used twice.
+pub(crate) fn settle(
+    replicas: &[Arc<dyn Replica>],
+    only_tools: Option<&[String]>,
+) -> Result<Vec<Arc<dyn Replica>>, Problem> {
+    let (mut tools, mut collections) = (HashMap::<&str, Vec<&str>>::new(), HashMap::<&str, usize>::new());
+    for definition in replicas.iter().map(|replica| replica.definition()) {
+        definition.tools.iter().for_each(|tool| tools.entry(&tool.name).or_default().push(&definition.name));
+        definition.collections.iter().for_each(|collection| *collections.entry(&collection.name).or_default() += 1);
+    }
+    let settled = |replica: &Arc<dyn Replica>| {
+        let own = replica.definition();
+        let mut kept = Vec::new();
+        for tool in &own.tools {
+            if keeper(&tool.name, &tools[&*tool.name], only_tools)? == own.name {
+                kept.push(tool);
+            }
+        }
+        let is_shared = |name: &str| collections.get(name).is_some_and(|users| *users > 1);
+        if kept.len() == own.tools.len() && !own.collections.iter().any(|collection| is_shared(&collection.name)) {
+            return Ok(replica.clone());
+        }
+        let outer = |name: &str| if is_shared(name) { format!("{}.{name}", own.name) } else { name.to_owned() };
+        let tool = |tool: &Arc<Tool>| {
+            let effects = tool.effects.iter().map(|(collection, op)| (outer(collection), *op)).collect();
+            Arc::new(Tool { effects, ..Tool::clone(tool) })
+        };
+        let collection =
+            |inner: &Arc<Collection>| Arc::new(Collection { name: outer(&inner.name), ..Collection::clone(inner) });
+        let mut definition = own.clone();
+        definition.collections = own.collections.iter().map(collection).collect();
+        definition.tools = kept.into_iter().map(tool).collect();
+        Ok(Arc::new(Renamed { inner: replica.clone(), definition }) as Arc<dyn Replica>)
+    };
+    replicas.iter().map(settled).collect()
+}
+
+/// Which of the replicas that have a tool keeps it.
+fn keeper<'a>(tool: &str, owners: &[&'a str], only_tools: Option<&[String]>) -> Result<&'a str, Problem> {
+    let &[first, second, ..] = owners else { return Ok(owners[0]) };
+    let is_listed = |name: &str| only_tools.is_some_and(|names| names.iter().any(|listed| listed == name));
+    let chosen: Vec<&str> = owners.iter().copied().filter(|owner| is_listed(&format!("{owner}.{tool}"))).collect();
+    match chosen[..] {
+        [only] => Ok(only),
+        // It is not offered, so it matters to no one whose it is.
+        [] if only_tools.is_some() && !is_listed(tool) => Ok(first),
+        _ => Err(Problem::new(format!(
+            "the tool {} is in both {first} and {second}; choose one in only_tools, as {first}.{tool} or {second}.{tool}",
+            quote(tool)
+        ))),
+    }
+}
+
+/// A replica under the names that its sandbox knows it by.
+struct Renamed {
+    inner: Arc<dyn Replica>,
+    definition: Definition,
+}
+
+/// Gives each table of `world` that is named in `from` the collection in the same place of `to`.
+pub(crate) fn rename(world: &mut World, from: &Definition, to: &Definition) {
+    for (from, to) in from.collections.iter().zip(&to.collections).filter(|(from, to)| from.name != to.name) {
+        if let Some(number) = world.number_of(&from.name) {
+            world.table_mut(number).collection = to.clone();
+        }
+    }
+}
+
+#[deny(clippy::missing_trait_methods, reason = "a method that is not passed on would be lost in silence")]
+impl Replica for Renamed {
+    fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    fn own_view(&self, world: &World) -> World {
+        let mut world = world.clone();
+        rename(&mut world, &self.definition, self.inner.definition());
+        world
+    }
+
+    fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
+        rename(&mut tx.world, &self.definition, self.inner.definition());
+        let result = catch_unwind(AssertUnwindSafe(|| self.inner.call(request, tx)));
+        rename(&mut tx.world, self.inner.definition(), &self.definition);
+        result.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    /// Fixtures are made before replicas meet.
+    fn seed(&self, _: &mut Tx) {}
+
+    fn complete(&self, patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
+        let mut names = self.definition.collections.iter().zip(&self.inner.definition().collections);
+        let inner = names.find(|(outer, _)| outer.name == patched.collection).map(|(_, inner)| &*inner.name);
+        let patched = Patched { collection: inner.unwrap_or(patched.collection), ..patched };
+        self.inner.complete(patched, &Tx::new(self.own_view(tx), tx.now(), 0))
+    }
+
+    fn stands_for(&self, request: &Request<'_>, world: &World) -> Option<Value> {
+        self.inner.stands_for(request, &self.own_view(world))
+    }
+
+    fn proper_name(&self, name: &str, world: &World) -> Option<String> {
+        self.inner.proper_name(name, &self.own_view(world))
+    }
+
+    fn is_slow(&self) -> bool {
+        self.inner.is_slow()
+    }
+}
