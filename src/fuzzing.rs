@@ -79,6 +79,13 @@ pub fn query(bytes: &[u8]) {
     }
 }
 
+/// A form with brackets. What it gives can be written as JSON and read back.
+pub fn form(bytes: &[u8]) {
+    if let Ok(form) = stuntbox_wire::form::parse(bytes) {
+        assert_eq!(serde_json::from_str::<Value>(&form.to_string()).unwrap(), form);
+    }
+}
+
 /// A client's side of a dialogue. How it is cut into packets makes no difference.
 pub fn smtp(bytes: &[u8]) {
     let steps = |packet: usize| {
@@ -109,9 +116,14 @@ pub fn smtp(bytes: &[u8]) {
 #[test]
 fn no_seed_or_past_finding_breaks_a_target() {
     type Target = fn(&[u8]);
-    for (name, target) in
-        [("scenario", scenario as Target), ("matcher", matcher), ("text", text), ("query", query), ("smtp", smtp)]
-    {
+    for (name, target) in [
+        ("scenario", scenario as Target),
+        ("matcher", matcher),
+        ("text", text),
+        ("query", query),
+        ("form", form),
+        ("smtp", smtp),
+    ] {
         let seeds = std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         assert!(seeds.map(|seed| target(&std::fs::read(seed.unwrap().path()).unwrap())).count() > 0, "{name}");
     }

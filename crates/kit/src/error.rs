@@ -58,11 +58,21 @@ pub struct ToolError {
     pub retry_after: Option<u32>,
     /// Set when the replica is at fault and not the agent: what the test's author is told.
     pub gap: Option<String>,
+    /// Whether a fault's author chose `code`: see [`ToolError::chosen_code`].
+    pub is_code_chosen: bool,
 }
 
 impl ToolError {
     pub fn new(status: u16, code: impl Into<Cow<'static, str>>, message: impl Into<String>) -> Self {
-        Self { status, code: code.into(), message: message.into(), path: None, retry_after: None, gap: None }
+        Self {
+            status,
+            code: code.into(),
+            message: message.into(),
+            path: None,
+            retry_after: None,
+            gap: None,
+            is_code_chosen: false,
+        }
     }
 
     pub fn invalid(path: &str, message: impl Into<String>) -> Self {
@@ -92,6 +102,16 @@ impl ToolError {
     pub fn at(mut self, path: &str) -> Self {
         self.path = (!path.is_empty()).then(|| path.to_owned());
         self
+    }
+
+    /// The `code` of an `error` fault. A door shows it as it is, where its vendor puts a code.
+    pub fn chosen_code(&self) -> Option<&str> {
+        self.is_code_chosen.then_some(&self.code)
+    }
+
+    /// For a vendor whose errors are only text: the message, after any chosen code.
+    pub fn message_with_code(&self) -> String {
+        self.chosen_code().map_or_else(|| self.message.clone(), |code| format!("{code}: {}", self.message))
     }
 
     pub fn retryable(&self) -> bool {

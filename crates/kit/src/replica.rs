@@ -30,6 +30,11 @@ pub trait Replica: Send + Sync {
         None
     }
 
+    /// The status that goes with one of the service's own error codes, for a fault that names only the code.
+    fn status_of(&self, _code: &str) -> Option<u16> {
+        None
+    }
+
     /// The normal form of a [`Tool::loose_name`]: `Denver` for `denver, CO`. None if no record has the name.
     fn proper_name(&self, _name: &str, _world: &World) -> Option<String> {
         None

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, header};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::ToolError;
 
@@ -19,11 +20,20 @@ pub enum KeyPlace {
     Header(&'static str),
     /// A parameter of the query, whose name may come in any case.
     Query(&'static str),
+    /// The user's name in basic authentication, as `curl -u KEY:` sends it.
+    BasicUser,
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn basic_user(head: &Head) -> Option<String> {
+    let (_, encoded) =
+        head.header("authorization")?.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+    let pair = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+    pair.split(':').next().map(str::to_owned)
 }
 
 pub(crate) fn sandbox_of(
@@ -33,6 +43,7 @@ pub(crate) fn sandbox_of(
 ) -> Result<Arc<Sandbox>, ToolError> {
     let in_place = |place: &KeyPlace| match place {
         KeyPlace::Header(name) => sandboxes.by_token(head.header(name)?),
+        KeyPlace::BasicUser => sandboxes.by_token(&basic_user(head)?),
         KeyPlace::Query(name) => form_urlencoded::parse(head.query().as_bytes())
             .filter(|(given, _)| given.eq_ignore_ascii_case(name))
             .find_map(|(_, token)| sandboxes.by_token(&token)),

@@ -7,6 +7,7 @@
 mod body;
 mod delivery;
 mod door;
+pub mod form;
 mod head;
 pub mod html;
 mod keys;

@@ -51,6 +51,11 @@ impl RouteTable {
         Ok(Self { doors, by_host, shared, keys })
     }
 
+    /// Whether the request carries the token of a live sandbox, wherever any door takes one.
+    pub fn has_token(&self, head: &Head, sandboxes: &dyn Sandboxes) -> bool {
+        keys::sandbox_of(head, &self.keys, sandboxes).is_ok()
+    }
+
     /// `host` has no port. One that is no vendor's is the server's own.
     pub fn find(&self, host: &str, path: &str) -> Option<Matched<'_>> {
         let (door, route) = *self.by_host.get(host).unwrap_or(&self.shared).at(path).ok()?.value;

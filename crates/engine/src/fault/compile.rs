@@ -1,6 +1,7 @@
 //! From a fault as written to one that can be armed, refusing one that could never fire and any
 //! setting that its kind would ignore.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -44,8 +45,9 @@ impl Fault {
 
 fn refuse_stray_settings(spec: &FaultSpec) -> Result<(), Problem> {
     use Kind::{Delay, DelayWrite, Disconnect, DropWrite, Error, Hang, Malformed, RateLimit, Reply, SetState, Timeout};
-    let settings: [(&str, bool, &[Kind]); 9] = [
+    let settings: &[(&str, bool, &[Kind])] = &[
         ("status", spec.status.is_some(), &[Error]),
+        ("code", spec.code.is_some(), &[Error]),
         ("message", spec.message.is_some(), &[Error, Timeout, RateLimit]),
         ("delay_ms", spec.delay_ms.is_some(), &[Delay, Timeout, Error, RateLimit]),
         ("retry_after", spec.retry_after.is_some(), &[RateLimit, Error]),
@@ -77,12 +79,14 @@ fn action(spec: &FaultSpec, config: &SandboxConfig, world: &World) -> Result<Act
         if millis == 0 { Delivery::Normal } else { Delivery::After(Duration::from_millis(millis.into())) }
     };
     // An empty message is filled in when the fault fires, with the name of the replica.
-    let fail = |status, code, retry_after| {
-        let error = ToolError { retry_after, ..ToolError::new(status, code, spec.message.clone().unwrap_or_default()) };
+    let fail = |status, code: &'static str, retry_after| {
+        let code = spec.code.clone().map_or(Cow::Borrowed(code), Cow::Owned);
+        let error = ToolError::new(status, code, spec.message.clone().unwrap_or_default());
+        let error = ToolError { retry_after, is_code_chosen: spec.code.is_some(), ..error };
         Action::Fail(error, late(spec.delay_ms.unwrap_or(0)))
     };
     Ok(match spec.kind {
-        Kind::Error => match spec.status.unwrap_or(503) {
+        Kind::Error => match spec.status.or(usual_status(spec, config)?).unwrap_or(503) {
             status @ 400..=599 => fail(status, error_code(status), spec.retry_after),
             status => return Err(Problem::at("status", format!("must be from 400 to 599, not {status}"))),
         },
@@ -105,6 +109,18 @@ fn action(spec: &FaultSpec, config: &SandboxConfig, world: &World) -> Result<Act
             Action::SetState(patch)
         }
     })
+}
+
+/// The status that a replica of the sandbox gives with the fault's `code`.
+fn usual_status(spec: &FaultSpec, config: &SandboxConfig) -> Result<Option<u16>, Problem> {
+    let Some(code) = &spec.code else { return Ok(None) };
+    if !(1..=100).contains(&code.len()) || !code.chars().all(|letter| letter.is_ascii_graphic()) {
+        return Err(Problem::at(
+            "code",
+            "must be a name such as card_declined: 1 to 100 ASCII characters, with no space",
+        ));
+    }
+    Ok(config.catalog.replicas().iter().find_map(|replica| replica.status_of(code)))
 }
 
 /// The code that a service would give with this status. The agent must not learn that it is a fault.

@@ -33,10 +33,13 @@ pub struct FaultSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 0, maximum = 1)]
     pub probability: Option<f64>,
-    /// For `error`. By default 503.
+    /// For `error`. By default the status that a replica gives with `code`, or else 503.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 400, maximum = 599)]
     pub status: Option<u16>,
+    /// For `error`: the service's own name for it, such as `card_declined`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<String>,
     /// For `error`, `timeout` and `rate_limit`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,

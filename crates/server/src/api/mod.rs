@@ -18,6 +18,7 @@ use axum::Router;
 use document::Document;
 pub use extract::Found;
 pub use outcomes::get_bundle;
+use stuntbox_kit::Problem;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::app::App;
@@ -39,4 +40,13 @@ fn documented() -> OpenApiRouter<App> {
 
 pub fn routes() -> Router<App> {
     Router::from(documented()).merge(openapi::routes())
+}
+
+/// The paths of the documented routes, to tell them from a vendor's.
+pub fn paths() -> Result<matchit::Router<()>, Problem> {
+    let mut paths = matchit::Router::new();
+    for path in documented().into_openapi().paths.paths.into_keys() {
+        paths.insert(&path, ()).map_err(|error| Problem::at(path, error.to_string()))?;
+    }
+    Ok(paths)
 }

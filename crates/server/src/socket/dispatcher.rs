@@ -21,6 +21,7 @@ pub(super) struct Dispatcher {
     pub app: App,
     /// The control API and the server's own pages.
     own: Router,
+    control_paths: Arc<matchit::Router<()>>,
     doors: Arc<RouteTable>,
 }
 
@@ -50,20 +51,29 @@ impl Dispatcher {
             .fallback(async |method: Method, uri: Uri| no_route(&method, uri.path()))
             .method_not_allowed_fallback(async |method: Method, uri: Uri| ApiError::wrong_method(&method, uri.path()))
             .with_state(app.clone());
-        Ok(Self { own, doors: Arc::new(RouteTable::new(doors::all(&app))?), app })
+        Ok(Self {
+            own,
+            control_paths: Arc::new(api::paths()?),
+            doors: Arc::new(RouteTable::new(doors::all(&app))?),
+            app,
+        })
     }
 
     pub fn target(&self, head: &Head) -> Target<'_> {
         let at_root = head.path_token().is_none();
-        // A vendor's paths that start with /v1 are under a sandbox's URL only.
-        if at_root && is_control(head.path()) {
+        if at_root && is_control(head.path()) && !self.is_vendors_v1(head) {
             return Target::Own;
         }
         match self.doors.find(split_port(head.header("host").unwrap_or_default()).0, head.path()) {
             Some(route) => Target::Door(route),
-            None if at_root => Target::Own,
+            None if at_root && !is_v1(head.path()) => Target::Own,
             None => Target::NoDoor,
         }
+    }
+
+    /// Vendors have paths under `/v1` too, and some of their clients cannot put a sandbox's URL before them.
+    fn is_vendors_v1(&self, head: &Head) -> bool {
+        self.control_paths.at(head.path()).is_err() && self.doors.has_token(head, &*self.app.registry)
     }
 
     /// `local` is the address at which the connection arrived.

@@ -46,6 +46,7 @@ fn classify(error: &ToolError) -> (u16, &'static str, &str) {
 
 pub fn render(error: &ToolError) -> Response {
     let (status, kind, code) = classify(error);
+    let code = error.chosen_code().unwrap_or(code);
     let title: String = code.chars().take(1).flat_map(char::to_uppercase).chain(code.chars().skip(1)).collect();
     let mut entry = json!({
         "type": kind,

@@ -127,7 +127,10 @@ impl ReplyKind {
 }
 
 fn refusal(error: ToolError) -> Response {
-    let (status, body) = render::error(&error);
+    let (mut status, mut body) = render::error(&error);
+    if let Some(code) = error.chosen_code() {
+        (status, body["statusCode"], body["name"]) = (error.status, error.status.into(), code.into());
+    }
     let wait = error.retry_after.filter(|_| status == 429);
     let mut response = ApiError(ToolError { status, ..error }).with_body(body);
     if let Some(seconds) = wait {

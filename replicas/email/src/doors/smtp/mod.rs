@@ -189,7 +189,7 @@ fn failure(error: &ToolError) -> String {
         413 if error.code == "limit_exceeded" => "552 5.3.4",
         _ => "550 5.0.0",
     };
-    format!("{code} {}", one_line(&error.message))
+    format!("{code} {}", one_line(&error.message_with_code()))
 }
 
 /// A fault's message is its author's to choose, and a line break in it would be a second reply.

@@ -44,7 +44,7 @@ impl Handler for OpenMeteo {
     }
 
     fn error(&self, error: ToolError, _: &Head) -> Response {
-        failure(&error, json!({"error": true, "reason": error.message}))
+        failure(&error, json!({"error": true, "reason": error.message_with_code()}))
     }
 }
 

@@ -58,7 +58,8 @@ fn render_error(error: &ToolError) -> Response {
     let cod =
         if matches!(error.status, 401 | 429) { Value::from(error.status) } else { error.status.to_string().into() };
     let no_city = error.code == "not_found" && error.path.is_some();
-    failure(error, json!({"cod": cod, "message": if no_city { "city not found" } else { &error.message }}))
+    let message = if no_city { "city not found".to_owned() } else { error.message_with_code() };
+    failure(error, json!({"cod": cod, "message": message}))
 }
 
 fn nothing_to_geocode() -> ToolError {
