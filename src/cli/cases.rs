@@ -1,115 +1,131 @@
 //! From the files and folders on a command line to scenarios. Every mistake in any of them is
 //! found before an agent runs.
 
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use serde_json::Value;
+use clap::builder::NonEmptyStringValueParser;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::services::ServiceRegistry;
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_grade::scenario::{self, Choice, UniqueNames, Variant, scenarios_in};
 use stuntbox_kit::Problem;
-use stuntbox_kit::json::show;
 use stuntbox_runner::Case;
 
 use super::UsageError;
-use super::files::{
-    File, {self},
-};
+use super::files::{self, File};
 
 const MAX_ERRORS: usize = 20;
 const MAX_SLUG_LEN: usize = 40;
 
-/// One case or more. `accepts` may refuse a case that the command cannot use.
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Choosing scenarios")]
+pub struct ChoiceArgs {
+    /// Only the scenarios with this tag. Repeat it for those with any of several
+    #[arg(long, env = "STUNTBOX_TAG", value_name = "TAG", value_parser = NonEmptyStringValueParser::new())]
+    tag: Vec<String>,
+    /// Only the scenarios whose name holds this text, or matches it as a whole if it has a *. It may be repeated
+    #[arg(long, env = "STUNTBOX_ONLY", value_name = "PATTERN", value_parser = NonEmptyStringValueParser::new())]
+    only: Vec<String>,
+}
+
+/// Where a scenario is written.
+#[derive(Clone)]
+struct Origin {
+    file: Rc<File>,
+    document: usize,
+    item: Option<usize>,
+}
+
+impl Origin {
+    fn blame(&self, problem: Problem) -> String {
+        self.file.blame(self.document, &self.item.into_iter().fold(problem, Problem::in_item)).0
+    }
+}
+
+/// As [`ChoiceArgs::load`], of all the scenarios.
 pub fn load(
     paths: &[PathBuf],
     services: &ServiceRegistry,
     accepts: impl Fn(&Case) -> Result<(), Problem>,
 ) -> Result<Vec<Case>, UsageError> {
-    let (mut cases, mut errors, mut names) = (Vec::new(), Vec::new(), UniqueNames::default());
+    ChoiceArgs::default().load(paths, services, accepts)
+}
+
+impl ChoiceArgs {
+    /// `describe` gives a scenario's name and tags.
+    pub fn apply<T>(&self, all: Vec<T>, describe: impl Fn(&T) -> (&str, &[String])) -> Result<Vec<T>, UsageError> {
+        Ok(Choice { tags: &self.tag, patterns: &self.only }.apply(all, describe)?)
+    }
+
+    /// One case or more. `accepts` may refuse a chosen case that the command cannot use.
+    pub fn load(
+        &self,
+        paths: &[PathBuf],
+        services: &ServiceRegistry,
+        accepts: impl Fn(&Case) -> Result<(), Problem>,
+    ) -> Result<Vec<Case>, UsageError> {
+        let (all, mut errors) = read_all(paths, services)?;
+        let chosen = match self.apply(all, |(case, _)| (&case.name, &case.compiled.tags)) {
+            Err(none) if errors.is_empty() => return Err(none),
+            chosen => chosen.unwrap_or_default(),
+        };
+        let mut refused: Vec<_> =
+            chosen.iter().filter_map(|(case, origin)| Some((origin, accepts(case).err()?))).collect();
+        // The scenarios of one `vary` share their mistakes.
+        refused.dedup_by(|(a, first), (b, second)| {
+            Rc::ptr_eq(&a.file, &b.file) && (a.document, a.item) == (b.document, b.item) && first == second
+        });
+        errors.extend(refused.into_iter().map(|(origin, problem)| origin.blame(problem)));
+        if errors.len() > MAX_ERRORS {
+            let more = errors.split_off(MAX_ERRORS).len();
+            errors.push(format!("and {more} more"));
+        }
+        if !errors.is_empty() {
+            return Err(UsageError(errors.join("\nerror: ")));
+        }
+        Ok(chosen.into_iter().map(|(case, _)| case).collect())
+    }
+}
+
+type Placed = (Case, Origin);
+
+/// The cases, and the mistakes. Names are given before any choice is made, so that they do not depend on it.
+fn read_all(paths: &[PathBuf], services: &ServiceRegistry) -> Result<(Vec<Placed>, Vec<String>), UsageError> {
+    let (mut cases, mut errors) = (Vec::new(), Vec::new());
+    let (mut names, mut slugs) = (UniqueNames::default(), UniqueNames::default());
     for path in files::expand(paths, "scenario")? {
         let file = match File::read(&path, &services.limits) {
-            Ok(file) => file,
+            Ok(file) => Rc::new(file),
             Err(UsageError(message)) => {
                 errors.push(message);
                 continue;
             }
         };
-        let sources = scenarios_in(&file);
-        if sources.is_empty() {
+        let written = scenarios_in(&file.documents, &path.file_stem().unwrap_or_default().to_string_lossy());
+        if written.is_empty() {
             errors.push(format!("{}: the file has no scenario", path.display()));
         }
-        for (place, (document, item, source)) in sources.iter().enumerate() {
-            let case = compile(services, source).and_then(|compiled| {
-                let given = compiled.name.clone().filter(|name| !name.trim().is_empty());
-                let (name, slug) = names.take(&given.unwrap_or_else(|| default_name(&path, place, sources.len())));
-                let case = Case { name, slug, source: Arc::new((*source).clone()), compiled };
-                accepts(&case).map(|()| case)
-            });
-            match case {
-                Ok(case) => cases.push(case),
-                Err(problem) => errors
-                    .push(file.blame(*document, &item.iter().fold(problem, |problem, item| problem.in_item(*item))).0),
+        for one in written {
+            let origin = Origin { file: file.clone(), document: one.document, item: one.item };
+            match run_blocking(Cost::UNBOUNDED, || scenario::expand(services, one.source, &one.default_name)) {
+                Ok(variants) => cases.extend(variants.into_iter().map(|Variant { name, source, compiled, .. }| {
+                    let name = names.take_for_scenario(&name);
+                    let slug = slug_of(&name);
+                    let slug = slugs.take(&slug, |number| format!("{slug}_{number}"));
+                    (Case { name, slug, source: Arc::new(source), compiled }, origin.clone())
+                })),
+                Err(error) => errors.push(origin.blame(files::problem_of(error))),
             }
         }
     }
-    if errors.len() > MAX_ERRORS {
-        let more = errors.split_off(MAX_ERRORS).len();
-        errors.push(format!("and {more} more"));
-    }
-    if errors.is_empty() { Ok(cases) } else { Err(UsageError(errors.join("\nerror: "))) }
+    Ok((cases, errors))
 }
 
-/// Each with the index of its document, and its place in that if it is a list.
-fn scenarios_in(file: &File) -> Vec<(usize, Option<usize>, &Value)> {
-    let mut found = Vec::new();
-    for (index, document) in file.documents.iter().enumerate() {
-        match document {
-            Value::Array(list) => found.extend(list.iter().enumerate().map(|(item, one)| (index, Some(item), one))),
-            one => found.push((index, None, one)),
-        }
-    }
-    found
-}
-
-fn compile(services: &ServiceRegistry, source: &Value) -> Result<Arc<CompiledScenario>, Problem> {
-    if !source.is_object() {
-        return Err(Problem::new(format!(
-            "a scenario has keys such as prompt and expect, and this is {}",
-            show(source)
-        )));
-    }
-    run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(services, source)).map_err(files::problem_of)
-}
-
-fn default_name(path: &Path, place: usize, count: usize) -> String {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    if count == 1 { stem.into_owned() } else { format!("{stem} #{}", place + 1) }
-}
-
-/// Baselines and merges go by names, and kept bundles by slugs, so no two may be alike.
-#[derive(Default)]
-struct UniqueNames {
-    names: HashSet<String>,
-    slugs: HashSet<String>,
-}
-
-impl UniqueNames {
-    fn take(&mut self, wanted: &str) -> (String, String) {
-        let name = unique(&mut self.names, wanted, |number| format!("{wanted} ({number})"));
-        let lower = name.to_lowercase();
-        let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let slug: String = words.join("-").chars().take(MAX_SLUG_LEN).collect();
-        let slug = if slug.is_empty() { "scenario" } else { slug.trim_end_matches('-') };
-        let slug = unique(&mut self.slugs, slug, |number| format!("{slug}_{number}"));
-        (name, slug)
-    }
-}
-
-fn unique(taken: &mut HashSet<String>, wanted: &str, numbered: impl Fn(usize) -> String) -> String {
-    std::iter::once(wanted.to_owned())
-        .chain((2..).map(numbered))
-        .find(|name| taken.insert(name.clone()))
-        .unwrap_or_default()
+/// A name as part of a kept bundle's.
+fn slug_of(name: &str) -> String {
+    let lower = name.to_lowercase();
+    let words: Vec<&str> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug: String = words.join("-").chars().take(MAX_SLUG_LEN).collect();
+    if slug.is_empty() { "scenario" } else { slug.trim_end_matches('-') }.to_owned()
 }

@@ -15,6 +15,8 @@ pub struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
+    choice: cases::ChoiceArgs,
+    #[command(flatten)]
     json: JsonArg,
     #[command(flatten)]
     server: ServerArgs,
@@ -22,7 +24,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let (server, _) = args.server.start_private()?;
-    let cases = cases::load(&args.files, &server.app.services, |_| Ok(()))?;
+    let cases = args.choice.load(&args.files, &server.app.services, |_| Ok(()))?;
     args.json.check(&args.files)?;
     let report = lint(&server.app, &cases).await.map_err(|error| UsageError(error.0.message))?;
     args.json.write(&terminal::lint(&report), &report)?;

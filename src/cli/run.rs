@@ -29,6 +29,8 @@ pub struct Args {
     #[arg(long, env = "STUNTBOX_FIRST_TRIAL", value_name = "N")]
     first_trial: Option<u32>,
     #[command(flatten)]
+    choice: cases::ChoiceArgs,
+    #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
     gate: GateArgs,
@@ -44,8 +46,12 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let bench = args.agent.start(&args.server, args.jobs.jobs)?;
     let runner = &bench.runner;
     let accepts = |case: &Case| args.accepts(case).and_then(|()| runner.agent().accepts(&case.compiled));
-    let all =
-        cases::load(&args.files, &runner.app.services, accepts)?.into_iter().map(|case| args.series(case)).collect();
+    let all = args
+        .choice
+        .load(&args.files, &runner.app.services, accepts)?
+        .into_iter()
+        .map(|case| args.series(case))
+        .collect();
     let baseline = args.gate.prepare(&args.files)?;
     let report = gate::run(runner, all, args.keep.open()?).await;
     bench.close()?;

@@ -19,6 +19,8 @@ pub struct Args {
     #[arg(long, env = "STUNTBOX_SILENT_FAULTS", value_parser = clap::builder::BoolishValueParser::new())]
     silent_faults: bool,
     #[command(flatten)]
+    choice: cases::ChoiceArgs,
+    #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
     reports: ReportArgs,
@@ -33,7 +35,7 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let bench = args.agent.start(&args.server, args.jobs.jobs)?;
     let runner = &bench.runner;
-    let cases = cases::load(&args.files, &runner.app.services, |case| runner.agent().accepts(&case.compiled))?;
+    let cases = args.choice.load(&args.files, &runner.app.services, |case| runner.agent().accepts(&case.compiled))?;
     args.reports.check(&args.files)?;
     let report = sweep(runner, cases, args.silent_faults, args.keep.open()?).await;
     bench.close()?;

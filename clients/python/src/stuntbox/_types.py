@@ -58,6 +58,7 @@ class Outcome(TypedDict):
     passed: bool
     verdict: Verdict
     cause: str | None
+    score: float | None
     summary: str
     checks: list[CheckResult]
     changes: list[Change]

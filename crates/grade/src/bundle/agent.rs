@@ -67,6 +67,7 @@ impl AgentEnd {
             cause: Some(cause),
             message,
             calls: Vec::new(),
+            worth: 0.0,
         }];
         checks.extend(outcome.checks.into_iter().map(|check| match check.verdict {
             Verdict::Fail if self.ending.is_excused() && !stands_when_cut_short(&check) => {

@@ -24,6 +24,7 @@ pub(super) struct Check {
     pub kind: &'static str,
     pub critical: bool,
     pub setup: bool,
+    pub weight: f64,
     pub binds: Option<String>,
     pub body: CheckBody,
 }
@@ -127,7 +128,8 @@ fn kind_of(spec: &CheckSpec) -> Result<&'static str, Problem> {
     };
     match options.iter().find(|(option, given)| *given && !takes.contains(option)) {
         Some((option, _)) => {
-            let takes = takes.iter().chain(&["name", "critical", "setup"]).copied().collect::<Vec<_>>().join(", ");
+            let takes =
+                takes.iter().chain(&["name", "critical", "setup", "weight"]).copied().collect::<Vec<_>>().join(", ");
             Err(Problem::at(*option, format!("{kind} does not take {option}; it takes {takes}")))
         }
         None => Ok(kind),
@@ -200,6 +202,7 @@ fn compile_one(
         kind,
         critical: spec.critical.unwrap_or(critical),
         setup: spec.setup.unwrap_or(false),
+        weight: super::score::read_weight(spec.weight, nesting)?,
         binds: spec.binds,
         body,
     })

@@ -12,7 +12,9 @@ use super::sequence::{
     Interpretation, Judged, {self},
 };
 use super::unlisted::Unlisted;
-use super::{Allow, Cause, CheckResult, CheckSchema, Judgment, Outcome, OutcomeRequest, Verdict, implicit, messages};
+use super::{
+    Allow, Cause, CheckResult, CheckSchema, Judgment, Outcome, OutcomeRequest, Verdict, implicit, messages, score,
+};
 use crate::outcome::Criteria;
 
 /// `judged` is what a judge has said of the run, if one has.
@@ -72,9 +74,9 @@ pub fn grade(
     let mut results: Vec<CheckResult> =
         implicit::before(&evidence).into_iter().map(|(kind, finding)| result(kind, kind, false, finding)).collect();
     let extra = lay_on_reference(&mut interpretation.judged, extra);
-    results.extend(
-        interpretation.judged.into_iter().map(|one| result(&one.check.name, one.check.kind, one.critical, one.finding)),
-    );
+    results.extend(interpretation.judged.into_iter().zip(score::worth(checks, criteria, run)).map(|(one, worth)| {
+        CheckResult { worth, ..result(&one.check.name, one.check.kind, one.critical, one.finding) }
+    }));
     let last = [("unlisted_writes", extra), ("faults_fired", implicit::faults_fired(&evidence))];
     results.extend(last.into_iter().filter_map(|(kind, finding)| Some(result(kind, kind, false, finding?))));
     let changes = evidence.landed().iter().map(|change| change.view(&criteria.config.catalog)).collect();
@@ -112,6 +114,7 @@ fn result(name: &str, kind: &'static str, critical: bool, finding: Finding<'_>) 
         cause: finding.status.cause(),
         message: finding.message,
         calls: finding.calls,
+        worth: 0.0,
     }
 }
 
@@ -146,6 +149,7 @@ impl Outcome {
             passed: verdict == Verdict::Pass,
             verdict,
             cause: decisive.and_then(|check| check.cause),
+            score: score::of(verdict, &checks),
             summary,
             checks,
             changes,

@@ -15,6 +15,7 @@ mod grade;
 mod implicit;
 mod messages;
 mod plain;
+mod score;
 mod sequence;
 mod spec;
 mod unlisted;
@@ -41,6 +42,9 @@ pub struct Outcome {
     /// That of the first check behind the verdict.
     #[schema(required)]
     pub cause: Option<Cause>,
+    /// 1 for a pass, null for an invalid run, and for a failed one how much of the job was done, from 0 to below 1.
+    #[schema(required, minimum = 0, maximum = 1)]
+    pub score: Option<f64>,
     /// The messages of the checks that did not pass.
     pub summary: String,
     pub checks: Vec<CheckResult>,
@@ -71,6 +75,9 @@ pub struct CheckResult {
     pub message: String,
     /// The `seq` of each call that the message is about.
     pub calls: Vec<usize>,
+    /// What it earns towards the score: its weight if an idle agent fails it, and otherwise 0.
+    #[serde(skip)]
+    pub worth: f64,
 }
 
 /// `fail`: the agent broke a check. `invalid`: the run did not test what it was meant to.

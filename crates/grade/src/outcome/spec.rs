@@ -73,6 +73,9 @@ pub struct CheckSpec {
     pub critical: Option<bool>,
     /// If it does not hold, the run is invalid and not failed.
     pub setup: Option<bool>,
+    /// Its share in the score of a failed run, if an idle agent fails it.
+    #[schema(exclusive_minimum = 0, maximum = 1_000_000, default = 1)]
+    pub weight: Option<f64>,
     /// A matcher for records.
     #[serde(rename = "where")]
     #[schema(value_type = Option<Object>)]

@@ -27,6 +27,7 @@ pub struct CompiledScenario {
     /// The scenario as it was given, for bundles. As text it takes a fraction of the memory.
     pub source: Box<RawValue>,
     pub name: Option<String>,
+    pub tags: Vec<String>,
     pub faults: Vec<Arc<Fault>>,
     pub criteria: Criteria,
     pub trials: u32,
@@ -54,6 +55,7 @@ impl CompiledScenario {
         services.meter.check_room(memory)?;
         let _charge = services.meter.charge(memory);
         check_version(source, "scenarios", VERSION)?;
+        super::vary::refuse(source)?;
         let mut scenario: Scenario = typed(source)?;
         // It can be most of the scenario, so it is read where it lies and not copied.
         let state = scenario.state.and(source.get("state"));
@@ -89,6 +91,7 @@ impl CompiledScenario {
             // The allocator may leave the writer's buffer at twice the size that it needs. A copy is exact.
             source: text.clone(),
             name: scenario.name,
+            tags: scenario.tags.unwrap_or_default(),
             criteria: Criteria {
                 prompt: scenario.prompt,
                 shapes: check_schema.shapes,

@@ -2,6 +2,10 @@
 
 mod compile;
 mod spec;
+mod suite;
+mod vary;
 
 pub use compile::CompiledScenario;
 pub use spec::{Required, Scenario};
+pub use suite::{Choice, UniqueNames, Written, scenarios_in};
+pub use vary::{Variant, expand};

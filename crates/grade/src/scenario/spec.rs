@@ -20,6 +20,12 @@ pub struct Scenario {
     #[serde(rename = "version")]
     pub _version: Option<u32>,
     pub name: Option<String>,
+    /// Words by which `--tag` chooses scenarios.
+    pub tags: Option<Vec<String>>,
+    /// In a file: a scenario is made for each combination of these values, with `${name}` filled in everywhere.
+    #[schema(value_type = Option<BTreeMap<String, Vec<Value>>>)]
+    #[serde(rename = "vary")]
+    pub _vary: Option<de::IgnoredAny>,
     /// The task given to the agent.
     pub prompt: Option<String>,
     /// The services in the sandbox.

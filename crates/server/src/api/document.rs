@@ -5,7 +5,6 @@ use axum::http::header;
 use serde_json::{Map, Value};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::limits::Limits;
 use stuntbox_kit::{Problem, document};
 use stuntbox_wire::read_body;
 use tokio::sync::Semaphore;
@@ -15,7 +14,22 @@ use crate::app::App;
 /// YAML if it says so, and otherwise JSON. An empty body is `{}`.
 pub struct Document(pub Value);
 
+/// The same, where YAML may have any number of documents. An empty body has none.
+pub struct Documents(pub Vec<Value>);
+
 impl FromRequest<App> for Document {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
+        let Documents(mut documents) = Documents::from_request(request, app).await?;
+        match documents.len() {
+            0 | 1 => Ok(Self(documents.pop().unwrap_or_else(|| Value::Object(Map::new())))),
+            count => Err(Problem::new(format!("the body holds {count} YAML documents; send one")).into()),
+        }
+    }
+}
+
+impl FromRequest<App> for Documents {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, ApiError> {
@@ -24,28 +38,19 @@ impl FromRequest<App> for Document {
         let is_yaml = kind.is_some_and(|kind| kind.to_ascii_lowercase().contains("yaml"));
         let bytes = read_body(request.into_body(), limits.body(), &app.services.meter).await?;
         if bytes.trim_ascii().is_empty() {
-            return Ok(Self(Value::Object(Map::new())));
+            return Ok(Self(Vec::new()));
         }
         // A few lines of YAML can stand for a million values, so only a few are expanded at a time.
         static EXPANDING: Semaphore = Semaphore::const_new(4);
         let _turn = if is_yaml && bytes.contains(&b'*') { EXPANDING.acquire().await.ok() } else { None };
         run_blocking(Cost::unbounded_if(is_yaml) + Cost::bytes(bytes.len()), || {
             if is_yaml {
-                yaml(&bytes, limits)
+                let documents = document::decode(&bytes).and_then(|text| document::parse_yaml(&text));
+                Ok(documents.map_err(|error| limits.unreadable("YAML", &error))?)
             } else {
-                Ok(document::parse_json(&bytes).map_err(|error| limits.unreadable("JSON", &error))?)
+                Ok(vec![document::parse_json(&bytes).map_err(|error| limits.unreadable("JSON", &error))?])
             }
         })
         .map(Self)
-    }
-}
-
-fn yaml(bytes: &[u8], limits: &Limits) -> Result<Value, ApiError> {
-    let mut documents = document::decode(bytes)
-        .and_then(|text| document::parse_yaml(&text))
-        .map_err(|error| limits.unreadable("YAML", &error))?;
-    match documents.len() {
-        0 | 1 => Ok(documents.pop().unwrap_or_else(|| Value::Object(Map::new()))),
-        count => Err(Problem::new(format!("the body holds {count} YAML documents; send one")).into()),
     }
 }

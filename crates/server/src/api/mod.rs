@@ -11,6 +11,7 @@ mod metrics;
 mod openapi;
 mod outcomes;
 mod sandboxes;
+mod scenarios;
 mod state;
 mod stats;
 
@@ -27,6 +28,7 @@ use crate::app::App;
 fn documented() -> OpenApiRouter<App> {
     OpenApiRouter::new()
         .merge(sandboxes::routes())
+        .merge(scenarios::routes())
         .merge(faults::routes())
         .merge(state::routes())
         .merge(outcomes::routes())
