@@ -36,7 +36,7 @@ enum Kind {
 
 pub fn run(Args { kind: Kind::Replica { name: folder } }: Args) -> Result<ExitStatus, UsageError> {
     let name = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy();
-    stuntbox_scripted::check_name(&name).and_then(|()| check_name_is_free(&name))?;
+    stuntbox_custom::check_name(&name).and_then(|()| check_name_is_free(&name))?;
     if folder.exists() && fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_some()) {
         return Err(UsageError(format!("{} already exists, and is not an empty folder", folder.display())));
     }

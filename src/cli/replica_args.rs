@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use stuntbox_custom::Folder;
 use stuntbox_engine::limits::Limits;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{Problem, Replica, names};
-use stuntbox_scripted::Folder;
 
 use super::UsageError;
 use super::server_args::parse_named_path;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::matcher::{Matcher, Scope};
 use crate::shape::{Schema, Shape};
-use crate::{Problem, Tool, ToolError, Tx, World};
+use crate::{Index, Problem, Tool, ToolError, Tx, World};
 
 pub trait Replica: Send + Sync {
     fn definition(&self) -> &Definition;
@@ -110,14 +110,9 @@ pub struct Collection {
     /// No tool removes a record.
     pub permanent: bool,
     pub id_prefix: Option<String>,
+    /// If set, an id is the prefix and then this many digits, with no hyphen between.
+    pub id_digits: Option<usize>,
     pub indexes: Vec<Index>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Index {
-    pub name: &'static str,
-    /// The keys under which a record is found.
-    pub keys: fn(&Value) -> Vec<String>,
 }
 
 impl Collection {
@@ -139,6 +134,7 @@ impl Collection {
             bookkeeping: false,
             permanent: false,
             id_prefix: None,
+            id_digits: None,
             indexes: Vec::new(),
         }
     }
@@ -182,13 +178,20 @@ impl Collection {
 
     #[must_use]
     pub fn index(mut self, name: &'static str, keys: fn(&Value) -> Vec<String>) -> Self {
-        self.indexes.push(Index { name, keys });
+        self.indexes.push(Index::computed(name, keys));
+        self
+    }
+
+    #[must_use]
+    pub fn index_field(mut self, field: &str) -> Self {
+        self.indexes.push(Index::of_field(field));
         self
     }
 
     /// `BK-0007` for 7, or just `7` without a prefix.
     pub(crate) fn id_for(&self, number: u64) -> String {
         match &self.id_prefix {
+            Some(prefix) if let Some(digits) = self.id_digits => format!("{prefix}{number:0digits$}"),
             Some(prefix) => format!("{prefix}-{number:04}"),
             None => number.to_string(),
         }
@@ -196,7 +199,8 @@ impl Collection {
 
     /// The reverse of [`Collection::id_for`].
     pub(crate) fn number_in(&self, id: &str) -> Option<u64> {
-        let digits = self.id_prefix.as_ref().map_or(Some(id), |prefix| id.strip_prefix(prefix)?.strip_prefix('-'));
+        let hyphen = if self.id_digits.is_some() { "" } else { "-" };
+        let digits = self.id_prefix.as_ref().map_or(Some(id), |prefix| id.strip_prefix(prefix)?.strip_prefix(hyphen));
         digits?.parse().ok()
     }
 }

@@ -1,5 +1,7 @@
 //! A tool's one definition, from which its validation, exports and OpenAPI entry are made.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use crate::shape::{Reading, Schema};
@@ -32,10 +34,10 @@ pub struct Tool {
 impl Tool {
     /// A tool whose schema a user wrote.
     pub fn custom(name: &str, description: &str, parameters: Value, write: bool) -> Result<Self, Problem> {
-        let valid = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
+        let valid = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.');
         if name.is_empty() || name.len() > 64 || !name.chars().all(valid) {
             let message = format!(
-                "{} is no name that providers accept; use 1 to 64 letters, digits, _ or -",
+                "{} is no name that providers accept; use 1 to 64 letters, digits, dots, _ or -",
                 crate::json::quote(name)
             );
             return Err(Problem::at("name", message));
@@ -103,6 +105,11 @@ impl Tool {
     #[must_use]
     pub fn unlisted(self) -> Self {
         Self { listed: false, ..self }
+    }
+
+    /// The name with `_` for each dot, which some providers refuse. Both spellings reach the tool.
+    pub fn plain_name(&self) -> Cow<'_, str> {
+        if self.name.contains('.') { self.name.replace('.', "_").into() } else { self.name.as_str().into() }
     }
 
     /// The normal form of what an agent sent.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::json::{carry_over, equal};
-use crate::{Id, Record, World};
+use crate::{Id, Record, ReplyHead, World};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Op {
@@ -73,6 +73,8 @@ pub struct Tx {
     seed: u64,
     draws: u64,
     by_agent: bool,
+    /// What the running call says of its reply, beside the result.
+    pub reply_head: Option<Arc<ReplyHead>>,
 }
 
 impl Deref for Tx {
@@ -85,7 +87,7 @@ impl Deref for Tx {
 
 impl Tx {
     pub fn new(world: World, now: Timestamp, seed: u64) -> Self {
-        Self { world, writes: Vec::new(), counted: Vec::new(), now, seed, draws: 0, by_agent: true }
+        Self { world, writes: Vec::new(), counted: Vec::new(), now, seed, draws: 0, by_agent: true, reply_head: None }
     }
 
     /// The sandbox's clock. Wall time never matters.

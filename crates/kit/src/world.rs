@@ -223,13 +223,13 @@ impl Table {
         }
         .map(|(_, record)| record);
         for (index, entries) in self.collection.indexes.iter().zip(&mut self.indexes) {
-            for key in before.as_deref().map(index.keys).unwrap_or_default() {
+            for key in before.as_deref().map(|record| index.keys(record)).unwrap_or_default() {
                 if entries.get_mut(&key).is_some_and(|rows| rows.remove(position)) {
                     entries.remove(&key);
                 }
             }
             let Some(record) = &record else { continue };
-            for key in (index.keys)(record) {
+            for key in index.keys(record) {
                 let row = (id.clone(), record.clone());
                 match entries.get_mut(&key) {
                     Some(rows) => rows.insert(position, row),

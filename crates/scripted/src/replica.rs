@@ -1,4 +1,4 @@
-//! A loaded folder as a replica: each call runs one exported function in a new engine.
+//! A script as a replica: each call runs one exported function in a new engine.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -6,19 +6,15 @@ use std::sync::Arc;
 
 use rquickjs::Function;
 use serde_json::Value;
-use stuntbox_kit::{Definition, Record, Replica, Request, ToolError, Tx};
+use stuntbox_kit::{Definition, Replica, Request, ToolError, Tx};
 
 use crate::engine::convert::{from_js, to_js};
 use crate::engine::{self, Program, ScriptLimits, Stop};
 use crate::world::Host;
 
-pub type Records = Vec<(String, Record)>;
-
 #[derive(Debug, Clone)]
 pub struct Scripted {
     pub(crate) definition: Arc<Definition>,
-    /// What each of the definition's collections starts with.
-    pub(crate) data: Vec<Records>,
     pub(crate) program: Program,
     pub(crate) limits: ScriptLimits,
 }
@@ -40,7 +36,7 @@ impl Replica for Scripted {
             let host = Rc::new(Host { definition, tool, tx: RefCell::new(copy), watch: watch.clone() });
             let world = host.world(ctx)?;
             engine::prepare(ctx, now, world.get("random")?)?;
-            let function: Function<'_> = program.start(ctx)?.get(host.tool.name.as_str())?;
+            let function: Function<'_> = program.start(ctx)?.get(&*host.tool.plain_name())?;
             let returned = engine::settle(ctx, function.call((to_js(ctx, &args)?, world))?)?;
             let result = from_js(watch, "the result", &returned)?;
             Ok((result, host.tx.borrow().clone()))
@@ -56,15 +52,6 @@ impl Replica for Scripted {
                 tracing::warn!("{detail}");
                 Err(ToolError::broken(detail))
             }
-        }
-    }
-
-    fn seed(&self, tx: &mut Tx) {
-        for (collection, records) in self.definition.collections.iter().zip(&self.data) {
-            for (id, record) in records {
-                tx.put(&collection.name, id, record.clone());
-            }
-            tx.settle(&collection.name);
         }
     }
 

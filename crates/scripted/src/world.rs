@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use stuntbox_kit::json::{number_text, quote, show};
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
 use stuntbox_kit::shape::{Kind, Reading, Rest as OtherFields, Shape};
-use stuntbox_kit::{Collection, Definition, Id, Record, Tool, ToolError, Tx, document, names};
+use stuntbox_kit::{Collection, Definition, Id, Record, ReplyHead, Tool, ToolError, Tx, document, names};
 
 use crate::engine::convert::{from_js, to_js};
 use crate::engine::{Stop, Watch};
@@ -61,7 +61,7 @@ struct HostFailure {
 
 impl Host {
     pub fn world<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<Object<'js>> {
-        let methods: [(&str, Method); 8] = [
+        let methods: [(&str, Method); 9] = [
             ("get", Self::get),
             ("list", Self::list),
             ("ids", Self::ids),
@@ -70,6 +70,7 @@ impl Host {
             ("nextId", Self::next_id),
             ("random", |host, call| host.tx.borrow_mut().random().into_js(&call.ctx)),
             ("fail", Self::fail),
+            ("reply", Self::reply),
         ];
         let world = Object::new(ctx.clone())?;
         for (method, run) in methods {
@@ -149,14 +150,21 @@ impl Host {
         Err(self.watch.end(&call.ctx, Stop::Refused(error)))
     }
 
+    fn reply<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
+        let head = ReplyHead::read(&self.argument(call, 0, "the options")?);
+        self.tx.borrow_mut().reply_head = Some(head.map_err(|problem| self.misuse(call, problem))?.into());
+        ().into_js(&call.ctx)
+    }
+
     /// Only the records that match enter the engine.
     fn select<'js>(&self, call: &HostCall<'js>, item: impl Fn(&Id, &Record) -> Result<Js<'js>>) -> Result<Js<'js>> {
         let collection = self.collection(call)?;
-        let matcher = self.matcher(call, collection)?;
+        let filter = self.argument(call, 1, "the filter")?;
+        let matcher = self.matcher(call, collection, filter.clone())?;
         // A setter on `Array.prototype` can call back into `world`, so nothing may stay borrowed.
         let world = stuntbox_kit::World::clone(&self.tx.borrow());
         let (found, mut count) = (Array::new(call.ctx.clone())?, 0);
-        for (id, record) in world.list(&collection.name) {
+        for (id, record) in world.candidates(&collection.name, filter.as_object().into_iter().flatten()) {
             if matcher.matches_record(id, record, Context::default()) {
                 self.watch.check(&call.ctx)?;
                 found.set(count, item(id, record)?)?;
@@ -166,8 +174,7 @@ impl Host {
         Ok(found.into_value())
     }
 
-    fn matcher(&self, call: &HostCall<'_>, collection: &Collection) -> Result<Matcher> {
-        let mut spec = self.argument(call, 1, "the filter")?;
+    fn matcher(&self, call: &HostCall<'_>, collection: &Collection, mut spec: Value) -> Result<Matcher> {
         if spec.is_null() {
             return Ok(Matcher::everything());
         }

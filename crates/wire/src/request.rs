@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use stuntbox_engine::door::{Delivery, Via};
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::sandbox::{Call, Reply, Sandbox};
-use stuntbox_kit::ToolError;
+use stuntbox_kit::{ReplyHead, ToolError};
 
 use crate::{Door, Head, deliver, read_body};
 
@@ -102,7 +102,7 @@ impl DoorRequest {
     }
 
     /// Makes one call, for a door that sends its result as it is.
-    pub async fn call_for_json(&mut self, mut call: Call) -> Result<Bytes, ToolError> {
+    pub async fn call_for_json(&mut self, mut call: Call) -> Result<(Bytes, Option<Arc<ReplyHead>>), ToolError> {
         self.means_calls(Vec::new());
         self.complete(&mut call);
         let reply = self.sandbox.call_for_json(call).await;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
-use stuntbox_kit::{ToolError, Write};
+use stuntbox_kit::{ReplyHead, ToolError, Write};
 use utoipa::ToSchema;
 
 use super::{Call, Packed, SandboxState};
@@ -33,6 +33,8 @@ pub struct Entry {
     pub stands_for: Option<Box<(usize, Value)>>,
     /// What the agent saw.
     pub seen: Result<Packed, Box<ToolError>>,
+    /// The status and headers that the replica gave its reply.
+    pub reply_head: Option<Arc<ReplyHead>>,
     pub fault: Option<Fired>,
     pub effect: Effect,
     /// What it wrote, or would have written: see `effect`.

@@ -16,7 +16,7 @@ pub use journal::{CallView, Effect, Entry};
 pub use packed::Packed;
 use serde_json::Value;
 pub use state::{Control, LAST_INSTANT, Limit, LogItem, SandboxState};
-use stuntbox_kit::ToolError;
+use stuntbox_kit::{ReplyHead, ToolError};
 use tokio::sync::Mutex;
 
 use crate::blocking::{Cost, run_blocking};
@@ -71,11 +71,15 @@ impl Sandbox {
 
     /// As [`Sandbox::call`], for a door that sends the result as it is. The journal has most likely
     /// made its text already.
-    pub async fn call_for_json(&self, call: Call) -> Reply<Bytes> {
+    pub async fn call_for_json(&self, call: Call) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
         self.with(|run| {
             let Reply { result, delivery } = run.call(call);
             let kept = || run.calls().back()?.seen.as_ref().ok()?.text();
-            Reply { result: result.map(|result| kept().unwrap_or_else(|| result.to_string().into())), delivery }
+            let text = result.map(|result| kept().unwrap_or_else(|| result.to_string().into()));
+            Reply {
+                result: text.map(|text| (text, run.calls().back().and_then(|last| last.reply_head.clone()))),
+                delivery,
+            }
         })
         .await
     }

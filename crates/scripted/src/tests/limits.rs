@@ -51,11 +51,10 @@ fn memory_can_run_out_at_any_point_of_a_call() {
     let body =
         "const all = []; for (;;) all.push(world.list('notes', {tag: 'a'}), new Date(), world.get('notes', '9'))";
     let script = format!("export function run(args, world) {{ {body} }} export const look = run;");
-    let files = [("replica.yaml", MANIFEST), ("replica.js", &script), ("data/notes.json", NOTES)];
-    let loaded = load(&files, PATIENT).unwrap();
+    let loaded = load(&script);
     // From the least that the flag allows.
     for memory in (1 << 20..).step_by(331).take(20) {
         let replica = Scripted { limits: ScriptLimits { memory, ..PATIENT }, ..loaded.clone() };
-        assert_broke(Harness::new(replica, &json!({})).unwrap().call("run", json!({})), "");
+        assert_broke(with_notes(replica).call("run", json!({})), "");
     }
 }

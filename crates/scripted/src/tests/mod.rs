@@ -1,51 +1,43 @@
 mod expression;
-mod folder;
 mod limits;
 mod world;
 
-use std::fs;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use stuntbox_kit::{Harness, ToolError};
-use tempfile::TempDir;
+use stuntbox_kit::shape::Schema;
+use stuntbox_kit::{Collection, Definition, Harness, Tool, ToolError};
 
-use crate::{Folder, LoadError, ScriptLimits, Scripted};
+use crate::{Script, ScriptLimits, Scripted};
 
 /// So much time that a loaded machine does not run out of it.
 const PATIENT: ScriptLimits = ScriptLimits { time: Duration::from_secs(60), memory: 16 << 20 };
 
-const MANIFEST: &str = "name: shop
-collections:
-  notes: {id_prefix: N}
-  log: {bookkeeping: true}
-  orders:
-    schema: {properties: {total: {type: integer}, status: {enum: [paid, void]}}, required: [total]}
-tools:
-  run: {write: true, parameters: {additionalProperties: true}}
-  look:
-";
 const NOTES: &str = r#"{"9": {"tag": "a", "n": 1}, "N-0001": {"tag": "b", "n": 2}, "3": {"tag": "a", "n": 3}}"#;
 
-fn folder(files: &[(&str, &str)]) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    fs::create_dir(folder.path().join("data")).unwrap();
-    for (name, text) in files {
-        fs::write(folder.path().join(name), text).unwrap();
-    }
-    folder
+/// A shop with the write tool `run` and the read tool `look`.
+fn load(script: &str) -> Scripted {
+    let order = json!({"properties": {"total": {"type": "integer"}, "status": {"enum": ["paid", "void"]}}, "required": ["total"]});
+    let collections = vec![
+        Collection::without_schema("notes").id_prefix("N").index_field("tag"),
+        Collection::without_schema("log").bookkeeping(),
+        Collection::without_schema("orders").with_schema(Schema::compile(order).unwrap()),
+    ];
+    let tools = vec![
+        Tool::custom("run", "", json!({"additionalProperties": true}), true).unwrap(),
+        Tool::custom("look", "", json!({"properties": {}}), false).unwrap(),
+    ];
+    Script::compile(script, PATIENT).unwrap().into_replica(Definition::new("shop", "", collections, tools).into())
 }
 
-fn load(files: &[(&str, &str)], limits: ScriptLimits) -> Result<Scripted, LoadError> {
-    let folder = folder(files);
-    Folder::open(folder.path())?.load(None, limits)
+fn with_notes(replica: Scripted) -> Harness {
+    Harness::new(replica, &json!({"notes": NOTES.parse::<Value>().unwrap()})).unwrap()
 }
 
-/// A shop whose write tool `run` and read tool `look` both have this body, from line 2 on.
+/// A shop in which `run` and `look` both have this body, from line 2 on.
 fn shop_within(limits: ScriptLimits, body: &str) -> Harness {
     let script = format!("let count = 0; export function run(args, world) {{\n{body}\n}}\nexport const look = run;");
-    let files = [("replica.yaml", MANIFEST), ("replica.js", &script), ("data/notes.json", NOTES)];
-    Harness::new(Scripted { limits, ..load(&files, PATIENT).unwrap() }, &json!({})).unwrap()
+    with_notes(Scripted { limits, ..load(&script) })
 }
 
 fn shop(body: &str) -> Harness {

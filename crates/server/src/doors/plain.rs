@@ -49,7 +49,7 @@ async fn call(request: &mut DoorRequest, name: &str, body: Body) -> Answer {
         }
         Err(error) => Call::refused(&name, Via::HTTP, error),
     };
-    request.call_for_json(call).await.map(json_text_reply)
+    request.call_for_json(call).await.map(|(text, _)| json_text_reply(text))
 }
 
 fn list(request: &mut DoorRequest, head: &Head) -> Answer {

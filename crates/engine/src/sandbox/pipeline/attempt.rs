@@ -64,7 +64,7 @@ impl SandboxState {
             }
             writes.push(tx.writes_since(mark).into());
         }
-        CallResult::of(Effect::Stored, results, writes)
+        CallResult { reply_head: tx.reply_head.take(), ..CallResult::of(Effect::Stored, results, writes) }
     }
 
     fn repeat(&self, group: &[Prepared], key: &str, first: &FirstUse) -> CallResult {
@@ -78,7 +78,9 @@ impl SandboxState {
                 && same(earlier.args(), call.args(), &self.config.tool(tool).parameters.shape)
         };
         if group.len() == first.results.len() && group.iter().enumerate().all(is_same) {
-            return CallResult::of(Effect::Replayed { of: first.seq }, first.results.clone(), Vec::new());
+            let reply_head = self.calls.get(first.seq - 1).and_then(|earlier| earlier.reply_head.clone());
+            let replayed = CallResult::of(Effect::Replayed { of: first.seq }, first.results.clone(), Vec::new());
+            return CallResult { reply_head, ..replayed };
         }
         let message =
             format!("the idempotency key {} was used with other arguments; repeat those, or use a new key", quote(key));

@@ -11,7 +11,7 @@ mod prepare;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_kit::{Request, ToolError, Tx, Write};
+use stuntbox_kit::{ReplyHead, Request, ToolError, Tx, Write};
 
 use self::prepare::Prepared;
 use super::state::FirstUse;
@@ -32,6 +32,7 @@ struct CallResult {
     effect: Effect,
     /// One list for each call, or none at all.
     writes: Vec<Arc<[Write]>>,
+    reply_head: Option<Arc<ReplyHead>>,
 }
 
 impl CallResult {
@@ -40,7 +41,15 @@ impl CallResult {
     }
 
     fn of(effect: Effect, results: Vec<Arc<Value>>, writes: Vec<Arc<[Write]>>) -> Self {
-        Self { results: Ok(results), failure: None, delivery: Delivery::Normal, fault: None, effect, writes }
+        Self {
+            results: Ok(results),
+            failure: None,
+            delivery: Delivery::Normal,
+            fault: None,
+            effect,
+            writes,
+            reply_head: None,
+        }
     }
 
     /// What the agent saw of one of the calls.
@@ -123,6 +132,7 @@ impl SandboxState {
             let writes = result.writes.get(index).cloned().unwrap_or_default();
             let records = writes.iter().filter_map(|write| write.after.as_deref());
             weight.memory += Weight::of(records).memory + writes.len() * size_of::<Write>();
+            weight.memory += result.reply_head.as_deref().map_or(0, ReplyHead::bytes);
             let (normal_args, normal_weight) = prepared.normal_args.map(Packed::new).unzip();
             weight.memory += normal_weight.unwrap_or_default().memory;
             self.journal_bytes += weight.text;
@@ -136,6 +146,7 @@ impl SandboxState {
                 normal_args,
                 stands_for: prepared.stands_for,
                 seen,
+                reply_head: result.reply_head.clone(),
                 fault: result.fault,
                 effect: match result.effect {
                     Effect::Replayed { of } => Effect::Replayed { of: of + index },

@@ -45,7 +45,8 @@ impl Format {
         if self == Self::OpenaiResponses {
             export.insert("type".into(), "function".into());
         }
-        export.insert("name".into(), tool.name.as_str().into());
+        let takes_dots = matches!(self, Self::Gemini | Self::Mcp);
+        export.insert("name".into(), if takes_dots { tool.name.as_str().into() } else { tool.plain_name().into() });
         export.insert("description".into(), tool.description.as_str().into());
         match self {
             Self::Openai | Self::OpenaiResponses => {

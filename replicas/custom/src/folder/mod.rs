@@ -7,20 +7,17 @@ mod source;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use manifest::Manifest;
 pub use manifest::check_name;
-use rquickjs::{Function, Value};
 pub use source::LoadError;
 use source::Source;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{Definition, Problem, document, names};
+use stuntbox_scripted::{SCRIPT_FILE, Script, ScriptLimits};
 
-use crate::Scripted;
-use crate::engine::{self, Program, ScriptLimits};
+use crate::Custom;
 
 const MANIFEST: &str = "replica.yaml";
-const SCRIPT: &str = "replica.js";
 
 /// A folder whose `replica.yaml` has been read, which tells its name and so where its data is.
 #[derive(Debug)]
@@ -55,8 +52,8 @@ impl Folder {
     }
 
     /// `data` is read in place of the folder's own `data/`.
-    pub fn load(self, data: Option<&Path>, limits: ScriptLimits) -> Result<Scripted, LoadError> {
-        let program = self.compile(limits)?;
+    pub fn load(self, data: Option<&Path>, limits: ScriptLimits) -> Result<Custom, LoadError> {
+        let script = self.compile(limits)?;
         let declared = &self.manifest.collections;
         let collections: Vec<_> = declared.iter().map(|declared| &declared.collection).collect();
         let data = data::read(data.unwrap_or(&self.path.join("data")), data.is_some(), &collections)?;
@@ -67,44 +64,25 @@ impl Folder {
         let collections = collections.collect::<Result<_, _>>()?;
         let Manifest { name, description, tools, .. } = self.manifest;
         let definition = Arc::new(Definition::new(&name, &description, collections, tools));
-        Ok(Scripted { definition, data, program, limits })
+        Ok(Custom { script: script.into_replica(definition.clone()), definition, data })
     }
 
-    /// Also runs the script's top level once, to see what it exports.
-    fn compile(&self, limits: ScriptLimits) -> Result<Program, LoadError> {
-        let Source { path, text } = Source::read(self.path.join(SCRIPT))?;
-        let source = text.clone();
-        let compiled = engine::run(limits, move |ctx, _| {
-            engine::prepare(ctx, Timestamp::UNIX_EPOCH, Function::new(ctx.clone(), || 0.5)?)?;
-            let program = Program::compile(ctx, SCRIPT, &source)?;
-            let exports = program.start(ctx)?.props::<String, Value<'_>>().collect::<Result<Vec<_>, _>>()?;
-            let functions = exports.into_iter().filter(|(_, value)| value.is_function()).map(|(name, _)| name);
-            Ok((program, functions.collect::<Vec<_>>()))
-        });
-        let (program, functions) = compiled.map_err(|stop| {
-            let crash = stop.into_crash();
-            // The engine gives no place for an import.
-            match crash.message.split_once("could not load module").and_then(|(_, rest)| rest.split('\'').nth(1)) {
-                Some(module) => {
-                    let imports =
-                        |line: &str| line.contains(module.trim_start_matches("./")) && line.contains(['"', '\'']);
-                    let message = format!("cannot import {}: a script is one file; bundle it first", quote(module));
-                    LoadError::new(&path, text.lines().position(imports).map(|line| line + 1), message)
-                }
-                None => LoadError::new(&path, crash.line_in(SCRIPT), crash.message),
-            }
-        })?;
+    fn compile(&self, limits: ScriptLimits) -> Result<Script, LoadError> {
+        let Source { path, text } = Source::read(self.path.join(SCRIPT_FILE))?;
+        let script =
+            Script::compile(&text, limits).map_err(|error| LoadError::new(&path, error.line, error.message))?;
+        let functions = &script.functions;
         let tools = &self.manifest.tools;
         let spare = || functions.iter().map(String::as_str).filter(|name| tools.iter().all(|tool| tool.name != *name));
         if let Some(tool) = tools.iter().find(|tool| !functions.contains(&tool.name)) {
             let near = names::nearest(&tool.name, spare());
             let near = near.map(|name| format!("; it exports {}, which is no tool", quote(name))).unwrap_or_default();
-            let message = format!("{SCRIPT} exports no function named {}{near}", quote(&tool.name));
+            let message = format!("{SCRIPT_FILE} exports no function named {}{near}", quote(&tool.name));
             return Err(self.blame(&Problem::at(&tool.name, message).under("tools")));
         }
         for name in spare() {
             tracing::warn!("{} exports {name}, which is not among the tools in {MANIFEST}", path.display());
         }
-        Ok(program)
+        Ok(script)
     }
 }

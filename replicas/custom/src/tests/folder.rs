@@ -1,5 +1,5 @@
-use stuntbox_kit::Replica;
 use stuntbox_kit::matcher::{Matcher, Scope};
+use stuntbox_kit::{Harness, Replica};
 
 use super::*;
 
