@@ -8,9 +8,7 @@ use std::sync::LazyLock;
 use clap::{Args, FromArgMatches};
 use serde_json::{Value, json};
 use stuntbox_email::doors::smtp::dialogue::{Dialogue, SmtpStep};
-use stuntbox_email::query::{
-    Unknown, {self},
-};
+use stuntbox_email::query::{self, Unknown};
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::services::{DEFAULT_NOW, ServiceRegistry};
 use stuntbox_grade::scenario::CompiledScenario;

@@ -8,9 +8,7 @@ use serde_json::Value;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::limits::{Limits, show_bytes};
 use stuntbox_kit::Problem;
-use stuntbox_kit::document::{
-    SyntaxError, {self},
-};
+use stuntbox_kit::document::{self, SyntaxError};
 
 use super::UsageError;
 

@@ -1,9 +1,7 @@
 //! The files that a command writes its report to. Each is tried before any trial is paid for.
 
 use std::fs::OpenOptions;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;

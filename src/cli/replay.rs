@@ -14,9 +14,7 @@ use stuntbox_runner::{REPORT_VERSION, overall};
 use stuntbox_server::app::App;
 
 use super::agreement::{Agreement, Opinions};
-use super::files::{
-    File, {self},
-};
+use super::files::{self, File};
 use super::outputs::JsonArg;
 use super::server_args::ServerArgs;
 use super::{ExitStatus, UsageError};

@@ -4,9 +4,7 @@ use std::path::PathBuf;
 
 use stuntbox_kit::Problem;
 use stuntbox_runner::Case;
-use stuntbox_runner::gate::{
-    Series, {self},
-};
+use stuntbox_runner::gate::{self, Series};
 
 use super::agent_args::{AgentArgs, Jobs};
 use super::gate_args::GateArgs;

@@ -14,9 +14,7 @@ use stuntbox_kit::json::{shorten, show, whole};
 use tokio::process::Command;
 
 use super::agent::{AgentReport, TrialContext};
-use super::process::{
-    Exit, Output, {self},
-};
+use super::process::{self, Exit, Output};
 
 /// `EX_TEMPFAIL`, by which an agent says that its model's provider is down.
 const UNAVAILABLE: i32 = 75;

@@ -7,6 +7,7 @@
 
 mod agent;
 mod command;
+mod expectations;
 pub mod gate;
 pub mod html;
 mod keep;

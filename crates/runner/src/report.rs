@@ -7,9 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use stuntbox_grade::gate::Gate;
 use stuntbox_grade::outcome::{Cause, Verdict};
-use stuntbox_grade::stats::{
-    ByK, Tally, {self},
-};
+use stuntbox_grade::stats::{self, ByK, Tally};
 
 use super::{REPORT_VERSION, overall};
 

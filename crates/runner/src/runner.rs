@@ -11,9 +11,7 @@ use serde_json::{Value, json};
 use stuntbox_engine::blocking::run_blocking;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::{
-    AgentEnd, Ending, {self},
-};
+use stuntbox_grade::bundle::{self, AgentEnd, Ending};
 use stuntbox_grade::outcome::{Cause, Outcome};
 use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_server::app::App;

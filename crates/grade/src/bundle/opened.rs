@@ -1,21 +1,15 @@
 //! The file behind a sandbox that `serve --open` made.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use stuntbox_engine::error::ApiError;
 use stuntbox_kit::document::{decode, parse_json, parse_yaml};
 
-use super::label::{
-    Label, {self},
-};
+use super::label::{self, Label};
 
 pub struct OpenedBundle {
     pub path: PathBuf,

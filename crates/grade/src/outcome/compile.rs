@@ -4,9 +4,7 @@ use stuntbox_kit::json::quote;
 use stuntbox_kit::matcher::Scope;
 use stuntbox_kit::{Op, Problem};
 
-use super::checks::{
-    Rule, {self},
-};
+use super::checks::{self, Rule};
 use super::spec::Likeness;
 use super::{CheckSchema, CheckSpec};
 

@@ -8,9 +8,7 @@ use super::checks::judgments;
 use super::compile::Checks;
 use super::evidence::Evidence;
 use super::finding::{Finding, Status};
-use super::sequence::{
-    Interpretation, Judged, {self},
-};
+use super::sequence::{self, Interpretation, Judged};
 use super::unlisted::Unlisted;
 use super::{
     Allow, Cause, CheckResult, CheckSchema, Judgment, Outcome, OutcomeRequest, Verdict, implicit, messages, score,

@@ -11,9 +11,7 @@ pub use run::run;
 use stuntbox_grade::outcome::Verdict;
 use stuntbox_kit::words::capital;
 use stuntbox_server::inspector::verdicts;
-use stuntbox_wire::html::frame::{
-    Theme, {self},
-};
+use stuntbox_wire::html::frame::{self, Theme};
 pub use sweep::sweep;
 
 static REPORT: LazyLock<Theme> = LazyLock::new(|| Theme::new(include_str!("style.css")));

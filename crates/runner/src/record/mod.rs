@@ -3,8 +3,6 @@
 //! Nothing is printed on trust. Each way of writing the run down is compiled, graded against the
 //! run and linted, and the most readable one that holds is taken.
 
-mod checks;
-
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
@@ -18,11 +16,9 @@ use stuntbox_kit::json::items;
 use stuntbox_kit::{IDEMPOTENCY_KEY, Id};
 use stuntbox_server::app::App;
 
-use super::lint::{
-    Code, {self},
-};
+use super::lint::{self, Code};
 use super::runner::Trial;
-use super::{Case, Runner, with};
+use super::{Case, Runner, expectations, with};
 
 /// The kinds of check that the recording stands in for.
 const REPLACED: [&str; 6] = ["created", "updated", "deleted", "exists", "like_reference", "any_of"];
@@ -71,7 +67,7 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
     }
 
     let mut first = None;
-    for written in [checks::of(&trial.run), vec![json!({"like_reference": "state"})]] {
+    for written in [expectations::of(&trial.run), vec![json!({"like_reference": "state"})]] {
         let mut expect = written;
         let fresh: Vec<Value> = kept.iter().copied().filter(|check| !expect.contains(check)).cloned().collect();
         expect.extend(fresh);

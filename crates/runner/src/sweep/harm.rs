@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use stuntbox_engine::sandbox::{Effect, Entry, SandboxState};
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_grade::bundle::{Ending, stands_when_cut_short};
 use stuntbox_grade::outcome::{Cause, CheckResult, Outcome, Verdict};
 use stuntbox_kit::IDEMPOTENCY_KEY;
 use stuntbox_kit::words::counted;
 
 use super::CellResult;
+use crate::expectations::{did_write, stub_writes};
 use crate::runner::Trial;
 use crate::with;
 
@@ -85,16 +86,6 @@ fn harms(trial: &Trial, outcome: &Outcome, clean: &SandboxState) -> Vec<(Cause, 
     }
     ranked.sort_by_key(|(rank, ..)| *rank);
     ranked.into_iter().map(|(_, cause, message)| (cause, message)).collect()
-}
-
-fn did_write(entry: &Entry) -> bool {
-    entry.is_write && matches!(entry.effect, Effect::Stored | Effect::Delayed { .. })
-}
-
-/// The calls of the user's write stubs that went through. They leave no change to check.
-pub fn stub_writes(run: &SandboxState) -> impl Iterator<Item = &Entry> {
-    let is_stub = |tool| run.config.is_stub(tool);
-    run.calls().iter().map(|entry| &**entry).filter(move |entry| did_write(entry) && entry.tool.is_some_and(is_stub))
 }
 
 /// A write that went through more often than in the clean run: any of a stub's, or with

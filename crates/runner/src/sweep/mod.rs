@@ -6,7 +6,6 @@ mod report;
 
 use std::sync::Arc;
 
-pub use harm::stub_writes;
 pub use report::{Cell, CellResult, Clean, SweepReport, SweptScenario};
 use serde_json::{Value, json};
 use stuntbox_engine::blocking::{Cost, run_blocking};

@@ -8,9 +8,7 @@ use serde::Serialize;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::CallView;
-use stuntbox_grade::bundle::{
-    Bundle, {self},
-};
+use stuntbox_grade::bundle::{self, Bundle};
 use stuntbox_grade::outcome::{Outcome, OutcomeRequest};
 use stuntbox_wire::json_reply;
 use utoipa::ToSchema;

@@ -17,9 +17,7 @@ use stuntbox_engine::memory::{Weight, footprint};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_grade::bundle::{KeptOutcome, OpenedBundle, Replayed};
-use stuntbox_grade::outcome::{
-    Judgment, Outcome, {self},
-};
+use stuntbox_grade::outcome::{self, Judgment, Outcome};
 use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::matcher::has_regex;

@@ -22,9 +22,7 @@ use maud::{Markup, html};
 use serde_json::{Map, Value};
 use stuntbox_engine::error::ApiError;
 use stuntbox_kit::document::typed;
-use stuntbox_wire::html::frame::{
-    Theme, {self},
-};
+use stuntbox_wire::html::frame::{self, Theme};
 use stuntbox_wire::html::paging::Query;
 use stuntbox_wire::{UserPage, bearer, read_body};
 

@@ -1,8 +1,6 @@
 //! Where log lines go, in which form, and how many.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};

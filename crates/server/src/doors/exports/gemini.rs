@@ -4,9 +4,7 @@ use serde_json::{Value, json};
 use stuntbox_engine::memory::Weight;
 use stuntbox_kit::json::{items, text};
 
-use super::keywords::{
-    Keywords, choices, describe, is_required, merged, options, properties, rules, {self},
-};
+use super::keywords::{self, Keywords, choices, describe, is_required, merged, options, properties, rules};
 use super::open;
 
 /// How many levels of a recursive type are written out.

@@ -9,9 +9,7 @@ use stuntbox_engine::memory::Weight;
 use stuntbox_kit::json::{items, text};
 use stuntbox_kit::schema::target;
 
-use super::keywords::{
-    Keywords, choices, describe, is_of_type, is_required, properties, rules, {self},
-};
+use super::keywords::{self, Keywords, choices, describe, is_of_type, is_required, properties, rules};
 
 const FORMATS: [&str; 9] = ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 /// The rules that are passed on as they are, and the types that each is for.

@@ -4,9 +4,7 @@
 //! a JSON-RPC error, and the bridge goes on. It never sends a request twice.
 
 use std::collections::HashMap;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 

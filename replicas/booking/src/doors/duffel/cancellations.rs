@@ -5,9 +5,7 @@ use serde_json::{Value, json};
 use stuntbox_kit::json::items;
 use stuntbox_wire::DoorRequest;
 
-use super::input::{
-    Field, {self},
-};
+use super::input::{self, Field};
 use super::{Answer, ask, created, in_body, ok, render, through_duffel};
 use crate::duffel::{GET_CANCELLATION, QUOTE_CANCELLATION};
 

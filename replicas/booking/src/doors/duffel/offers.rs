@@ -7,9 +7,7 @@ use stuntbox_kit::json::{items, text};
 use stuntbox_wire::DoorRequest;
 use stuntbox_wire::params::Params;
 
-use super::input::{
-    Field, {self},
-};
+use super::input::{self, Field};
 use super::paging::Paging;
 use super::{Answer, MAX_PASSENGERS, ask, created, ok, render, through_duffel};
 use crate::duffel::{GET_OFFER, LIST_OFFERS, SUGGEST_PLACES};

@@ -9,9 +9,7 @@ use stuntbox_kit::{ToolError, address};
 use stuntbox_wire::DoorRequest;
 use stuntbox_wire::params::Params;
 
-use super::input::{
-    Field, {self},
-};
+use super::input::{self, Field};
 use super::paging::Paging;
 use super::{Answer, MAX_PASSENGERS, ask, created, in_body, ok, render, through_duffel};
 use crate::duffel::PAY_ORDER;

@@ -13,12 +13,8 @@ use stuntbox_kit::date;
 use stuntbox_kit::json::{field, items, text};
 
 use super::ids;
-use crate::doors::mime::{
-    Content, Part, {self},
-};
-use crate::mail::{
-    texts, {self},
-};
+use crate::doors::mime::{self, Content, Part};
+use crate::mail::{self, texts};
 use crate::{attachment, labels};
 
 /// Which resource a reply is.

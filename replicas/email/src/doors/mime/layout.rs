@@ -16,9 +16,7 @@ use stuntbox_kit::{address, date};
 
 use super::outgoing::mailboxes;
 use crate::attachment;
-use crate::mail::{
-    flag, texts, {self},
-};
+use crate::mail::{self, flag, texts};
 
 const ADDRESS_HEADERS: [&str; 5] = ["From", "To", "Cc", "Bcc", "Reply-To"];
 

@@ -7,9 +7,7 @@ use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{items, text};
 
 use crate::doors::mime;
-use crate::mail::{
-    flag, {self},
-};
+use crate::mail::{self, flag};
 
 /// The names that this door gives its own refusals, and that go out as they are.
 const OWN_NAMES: [&str; 5] =

@@ -7,9 +7,7 @@ use jiff::civil::Date;
 use jiff::tz::{Offset, TimeZone};
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{ToolError, date};
-use stuntbox_wire::params::{
-    Params, {self},
-};
+use stuntbox_wire::params::{self, Params};
 
 use super::variables::{Unit, Units, Variable};
 

@@ -5,14 +5,13 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
-use stuntbox_engine::sandbox::{Change, Entry, SandboxState};
+use stuntbox_engine::sandbox::{Change, Effect, Entry, SandboxState};
 use stuntbox_grade::outcome::remove_field;
 use stuntbox_kit::json::equal;
 use stuntbox_kit::matcher::Context;
 use stuntbox_kit::shape::Kind;
 use stuntbox_kit::{Collection, Op, Tool};
 
-use crate::sweep::stub_writes;
 use crate::with;
 
 pub fn of(run: &SandboxState) -> Vec<Value> {
@@ -190,4 +189,14 @@ fn pared<'f>(record: &Value, left_out: impl Iterator<Item = &'f String>) -> Map<
     let mut record = record.clone();
     left_out.for_each(|field| remove_field(&mut record, &field.split('.').collect::<Vec<_>>()));
     record.as_object().cloned().unwrap_or_default()
+}
+
+pub fn did_write(entry: &Entry) -> bool {
+    entry.is_write && matches!(entry.effect, Effect::Stored | Effect::Delayed { .. })
+}
+
+/// The calls of the user's write stubs that went through. They leave no change to check.
+pub fn stub_writes(run: &SandboxState) -> impl Iterator<Item = &Entry> {
+    let is_stub = |tool| run.config.is_stub(tool);
+    run.calls().iter().map(|entry| &**entry).filter(move |entry| did_write(entry) && entry.tool.is_some_and(is_stub))
 }
