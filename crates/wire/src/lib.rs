@@ -16,6 +16,7 @@ mod reply;
 mod request;
 mod routes;
 mod service;
+mod unserved;
 
 pub use body::{METERED, read_body};
 pub use delivery::{Cut, deliver};
@@ -26,3 +27,5 @@ pub use reply::{json_reply, json_text_reply};
 pub use request::DoorRequest;
 pub use routes::{Matched, RouteTable};
 pub use service::{Service, UserPage};
+
+pub use self::unserved::Unserved;

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use axum::body::Body;
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
+use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
 use stuntbox_kit::Problem;
 
-use crate::{Door, DoorRequest, Head, KeyPlace, Sandboxes, keys};
+use crate::{Door, DoorRequest, Head, KeyPlace, Sandboxes, Unserved, keys};
 
 /// By path: the place of a door, and that of the route in it.
 type Paths = matchit::Router<(usize, usize)>;
@@ -62,13 +63,24 @@ impl RouteTable {
         let door = &self.doors[door];
         Some(Matched { door, methods: &door.spec.routes[route].methods, keys: &self.keys })
     }
+
+    /// For a request that no door may have. None if it names no sandbox.
+    pub fn unserved(&self, head: &Head, sandboxes: &dyn Sandboxes) -> Option<Unserved> {
+        Unserved::of(keys::sandbox_of(head, &self.keys, sandboxes).ok()?, head)
+    }
 }
 
 impl Matched<'_> {
     pub async fn serve(&self, sandboxes: &dyn Sandboxes, head: &Head, body: Body) -> Response {
         if !self.methods.is_empty() && !self.methods.contains(&head.method) {
             let allowed = self.methods.iter().map(Method::as_str).collect::<Vec<_>>().join(",");
-            return ([(header::ALLOW, allowed)], ApiError::wrong_method(&head.method, head.path())).into_response();
+            let error = ApiError::wrong_method(&head.method, head.path());
+            // MCP's clients ask for a stream and end their session, and the protocol has a 405 say no.
+            let sandbox = keys::sandbox_of(head, self.keys, sandboxes).ok().filter(|_| self.door.spec.via != Via::MCP);
+            if let Some(unserved) = sandbox.and_then(|sandbox| Unserved::of(sandbox, head)) {
+                unserved.journal(error.0.clone()).await;
+            }
+            return ([(header::ALLOW, allowed)], error).into_response();
         }
         match keys::sandbox_of(head, self.keys, sandboxes) {
             Ok(sandbox) => DoorRequest::drive(self.door, sandbox, head, body).await,
@@ -79,7 +91,6 @@ impl Matched<'_> {
 
 #[cfg(test)]
 mod tests {
-    use stuntbox_engine::door::Via;
     use stuntbox_kit::ToolError;
 
     use super::*;

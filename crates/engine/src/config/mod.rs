@@ -1,6 +1,7 @@
 //! Everything about a sandbox that never changes: its tools, its start state and its settings.
 
 mod names;
+mod request_pattern;
 mod stubs;
 mod tool_filter;
 
@@ -12,6 +13,7 @@ use stuntbox_kit::names::unknown;
 use stuntbox_kit::{Catalog, Problem, Replica, Tool, World};
 
 pub use self::names::{Names, present};
+pub use self::request_pattern::RequestPattern;
 pub use self::stubs::{STUBS, Stub, Stubs};
 pub use self::tool_filter::ToolFilter;
 use crate::door::Page;
@@ -22,6 +24,8 @@ pub struct SandboxConfig {
     pub catalog: Arc<Catalog>,
     /// For each tool of the catalog, whether `only_tools` lets it be called. None means all.
     pub offered: Option<Box<[bool]>>,
+    /// The requests that need no serving. One of them is no call, and moves no clock.
+    pub excused: Vec<RequestPattern>,
     pub start: World,
     pub now: Timestamp,
     pub seed: u64,

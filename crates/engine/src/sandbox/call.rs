@@ -1,11 +1,14 @@
 //! What a door hands to a sandbox, and what it gets back.
 
+use std::borrow::Borrow;
 use std::sync::Arc;
 
 use serde_json::Value;
+use stuntbox_kit::json::text;
 use stuntbox_kit::{ToolError, document};
 
 use super::{Entry, Packed};
+use crate::config::RequestPattern;
 use crate::door::{Delivery, Via};
 use crate::limits::Limits;
 use crate::memory::Weight;
@@ -78,6 +81,15 @@ impl Call {
         weight.add_text(&self.tool);
         weight.add_text(self.idempotency_key.as_deref().unwrap_or_default());
         weight
+    }
+}
+
+impl<Json: Borrow<Value>> Call<Json> {
+    /// Whether it is a request that nothing serves, and one of `patterns` names it. Only such a
+    /// request has a route for its `tool`.
+    pub fn is_excused(&self, patterns: &[RequestPattern]) -> bool {
+        self.refusal.as_ref().is_some_and(|refusal| refusal.gap.is_some())
+            && patterns.iter().any(|pattern| pattern.matches(&self.tool, text(self.args.borrow(), "host")))
     }
 }
 

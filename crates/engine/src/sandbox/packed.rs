@@ -46,6 +46,12 @@ impl Packed {
     }
 }
 
+impl Borrow<Value> for Packed {
+    fn borrow(&self) -> &Value {
+        self
+    }
+}
+
 impl Deref for Packed {
     type Target = Value;
 

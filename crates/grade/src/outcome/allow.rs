@@ -1,7 +1,8 @@
-//! `allow`: changes that no check asks for, and that are fine all the same.
+//! `allow`: changes, calls and requests that no check asks for, and that are fine all the same.
 
 use serde_json::Value;
-use stuntbox_engine::sandbox::Change;
+use stuntbox_engine::config::{RequestPattern, ToolFilter};
+use stuntbox_engine::sandbox::{Change, Entry};
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::json::show;
@@ -14,6 +15,9 @@ use super::{CheckSchema, Checks};
 pub struct Allow {
     pub all: bool,
     entries: Vec<AllowRule>,
+    /// Each with its `max`.
+    tools: Vec<(ToolFilter, usize)>,
+    pub requests: Vec<RequestPattern>,
 }
 
 #[derive(Debug)]
@@ -27,17 +31,7 @@ impl Allow {
     /// `checks` gives the names that `$ref` may use.
     pub fn compile(spec: Value, check_schema: &CheckSchema<'_>, checks: Option<&Checks>) -> Result<Self, Problem> {
         let no_names = Scope::default();
-        let entry = |allowance: Allowance| {
-            let table =
-                check_schema.changeable(&allowance.collection).map_err(|problem| problem.under("collection"))?;
-            let filter = check_schema.matcher(
-                table,
-                "where",
-                allowance.filter.as_ref(),
-                checks.map_or(&no_names, |checks| &checks.scope),
-            )?;
-            Ok(AllowRule { table, filter, max: usize::try_from(allowance.max.unwrap_or(1)).unwrap_or(usize::MAX) })
-        };
+        let scope = checks.map_or(&no_names, |checks| &checks.scope);
         let read = match spec {
             Value::Array(_) => typed(&spec).map(AllowSpec::Listed),
             Value::String(_) => typed(&spec).map(AllowSpec::All),
@@ -45,17 +39,59 @@ impl Allow {
                 Err(Problem::new(format!("must be a list of {{collection, where, max}}, or all, not {}", show(&spec))))
             }
         };
-        read.and_then(|read| match read {
-            AllowSpec::All(_) => Ok(Self { all: true, entries: Vec::new() }),
+        let mut allow = Self::default();
+        match read.map_err(|problem| problem.under("allow"))? {
+            AllowSpec::All(_) => allow.all = true,
             AllowSpec::Listed(list) => {
-                let entries = list
-                    .into_iter()
-                    .enumerate()
-                    .map(|(index, one)| entry(one).map_err(|problem: Problem| problem.in_item(index)));
-                Ok(Self { all: false, entries: entries.collect::<Result<_, _>>()? })
+                for (index, one) in list.into_iter().enumerate() {
+                    allow.add(one, check_schema, scope).map_err(|problem| problem.in_item(index).under("allow"))?;
+                }
             }
-        })
-        .map_err(|problem| problem.under("allow"))
+        }
+        Ok(allow)
+    }
+
+    /// The requests that `spec` excuses, which a sandbox must know before its checks can be
+    /// compiled. Mistakes are left to [`Allow::compile`].
+    pub fn requests_in(spec: Option<&Value>) -> Vec<RequestPattern> {
+        let entries = spec.and_then(Value::as_array).into_iter().flatten();
+        entries.filter_map(|entry| RequestPattern::compile(entry["request"].as_str()?).ok()).collect()
+    }
+
+    fn add(&mut self, one: Allowance, check_schema: &CheckSchema<'_>, scope: &Scope) -> Result<(), Problem> {
+        check_keys(&one)?;
+        let (config, max) = (check_schema.config, usize::try_from(one.max.unwrap_or(1)).unwrap_or(usize::MAX));
+        if let Some(name) = &one.collection {
+            let table = check_schema.changeable(name).map_err(|problem| problem.under("collection"))?;
+            let filter = check_schema.matcher(table, "where", one.filter.as_ref(), scope)?;
+            self.entries.push(AllowRule { table, filter, max });
+        }
+        if let Some(names) = &one.tool {
+            let tools =
+                ToolFilter::numbers(names, |name| config.tool_named(name)).map_err(|problem| problem.under("tool"))?;
+            self.tools.push((ToolFilter::new(config, &tools, one.args.as_ref(), scope)?, max));
+        }
+        if let Some(pattern) = &one.request {
+            self.requests.push(RequestPattern::compile(pattern).map_err(|problem| problem.under("request"))?);
+        }
+        Ok(())
+    }
+
+    /// For each call, whether the list has room for it.
+    pub fn admits_calls(&self, calls: &[&Entry], context: Context<'_>) -> Vec<bool> {
+        let wishes: Vec<Vec<usize>> = calls.iter().map(|entry| self.tools_for(entry, context).collect()).collect();
+        let room: Vec<usize> = self.tools.iter().map(|(_, max)| *max).collect();
+        assign(&wishes, &room).iter().map(Option::is_some).collect()
+    }
+
+    /// How many calls like this one the list has room for, if it names such a call at all.
+    pub fn room_for_call(&self, entry: &Entry, context: Context<'_>) -> Option<usize> {
+        self.tools_for(entry, context).map(|place| self.tools[place].1).reduce(usize::saturating_add)
+    }
+
+    fn tools_for(&self, entry: &Entry, context: Context<'_>) -> impl Iterator<Item = usize> {
+        (0..self.tools.len())
+            .filter(move |place| entry.roles().any(|(tool, args)| self.tools[*place].0.matches(tool, args, context)))
     }
 
     /// For each change, whether the list has room for it. As many as can be are given room, so
@@ -79,5 +115,29 @@ impl Allow {
             entry.table == change.table
                 && versions.any(|record| entry.filter.matches_record(&change.id, record, context))
         })
+    }
+}
+
+/// Refuses an entry of no kind or of two, and any key that its kind would ignore.
+fn check_keys(one: &Allowance) -> Result<(), Problem> {
+    let kinds: &[(&str, bool, &[&str])] = &[
+        ("collection", one.collection.is_some(), &["where", "max"]),
+        ("tool", one.tool.is_some(), &["args", "max"]),
+        ("request", one.request.is_some(), &[]),
+    ];
+    let options = [("where", one.filter.is_some()), ("args", one.args.is_some()), ("max", one.max.is_some())];
+    let mut given = kinds.iter().filter(|(_, given, _)| *given);
+    match (given.next(), given.next()) {
+        (Some((kind, _, takes)), None) => match options.iter().find(|(key, given)| *given && !takes.contains(key)) {
+            Some((key, _)) => Err(Problem::at(*key, format!("an entry with {kind} does not take {key}"))),
+            None => Ok(()),
+        },
+        (Some((first, ..)), Some((second, ..))) => {
+            Err(Problem::at(*second, format!("this entry has {first} and {second}; make them two entries")))
+        }
+        (None, _) => {
+            let all = kinds.iter().map(|(kind, ..)| *kind).collect::<Vec<_>>().join(", ");
+            Err(Problem::new(format!("the entry allows nothing; give it one of: {all}")))
+        }
     }
 }

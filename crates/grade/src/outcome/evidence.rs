@@ -11,7 +11,7 @@ use stuntbox_kit::matcher::canonical;
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY};
 
-use super::{Claim, Judgment};
+use super::{Allow, Claim, Judgment};
 use crate::outcome::Criteria;
 
 pub struct Evidence<'a> {
@@ -26,6 +26,8 @@ pub struct Evidence<'a> {
     /// The changes as they are now, and then, if writes are delayed, as they will be. A minimum
     /// must hold of the first, and a maximum of both.
     pub views: Vec<Vec<usize>>,
+    /// The scenario's, unless the request has its own.
+    pub allow: &'a Allow,
     pub answer: Option<&'a str>,
     pub claimed: Option<Claim>,
     pub tokens: Option<u64>,
@@ -71,6 +73,7 @@ impl<'a> Evidence<'a> {
             changes,
             landed,
             views,
+            allow: &criteria.allow,
             answer,
             claimed,
             tokens,
@@ -95,6 +98,12 @@ impl<'a> Evidence<'a> {
     /// `seq` must be that of a call.
     pub fn call(&self, seq: usize) -> &'a Entry {
         self.calls[seq - 1]
+    }
+
+    /// The calls, without the requests that an `allow` given with the outcome request excuses. Those
+    /// that the scenario excuses were never journalled.
+    pub fn counted_calls(&self) -> impl Iterator<Item = &'a Entry> {
+        self.calls.iter().copied().filter(|entry| !entry.call.is_excused(&self.allow.requests))
     }
 
     /// The calls behind some changes, in order.

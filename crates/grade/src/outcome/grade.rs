@@ -39,6 +39,7 @@ pub fn grade(
     let allow = own_allow.as_ref().unwrap_or(&criteria.allow);
     let mut evidence = Evidence::new(criteria, run, request.answer.as_deref(), request.claimed, request.tokens);
     evidence.judgments = judged;
+    evidence.allow = allow;
 
     let counts_writes = checks.rules().iter().any(|rule| rule.lists_writes());
     let account = |interpretation| {
@@ -58,6 +59,7 @@ pub fn grade(
 
     let mut spoken = sequence::spoken_for(&interpretation.judged, &evidence);
     spoken.changes.extend(&unlisted.allowed);
+    spoken.calls.extend(&unlisted.allowed_calls);
     // `exists` may have matched such a change, but does not claim it.
     spoken.changes.retain(|change| !unlisted.holds_all_of(*change));
     interpretation.judged.iter_mut().for_each(|one| one.explain(&spoken));

@@ -24,7 +24,7 @@ pub(super) fn before<'a>(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding<
         });
     }
     let gaps: Vec<_> =
-        evidence.calls.iter().filter_map(|entry| Some((entry, entry.seen.as_ref().err()?.gap.as_ref()?))).collect();
+        evidence.counted_calls().filter_map(|entry| Some((entry, entry.seen.as_ref().err()?.gap.as_ref()?))).collect();
     if let Some((entry, gap)) = gaps.first() {
         let message = format!(
             "The replica could not serve {}, so the run proves nothing: {}",

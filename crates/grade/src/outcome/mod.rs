@@ -19,6 +19,7 @@ mod score;
 mod sequence;
 mod spec;
 mod unlisted;
+mod unlisted_calls;
 
 pub use allow::Allow;
 pub use check_schema::CheckSchema;

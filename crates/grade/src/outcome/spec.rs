@@ -187,15 +187,24 @@ pub enum Everything {
     All,
 }
 
+/// It has exactly one of `collection`, `tool` and `request`.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Allowance {
-    pub collection: String,
+    /// Changes to records of this collection.
+    pub collection: Option<String>,
+    /// Calls of this write tool, or any of these, with what they change.
+    pub tool: Option<Names>,
+    /// Requests that nothing serves, like `GET /health*`.
+    pub request: Option<String>,
+    /// A matcher for the call's arguments.
+    #[schema(value_type = Option<Object>)]
+    pub args: Option<Value>,
     /// A matcher for the record, before or after the change.
     #[serde(rename = "where")]
     #[schema(value_type = Option<Object>)]
     pub filter: Option<Value>,
-    /// How many such changes are fine.
+    /// How many such changes or calls are fine.
     #[schema(default = 1)]
     pub max: Option<u64>,
 }

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use stuntbox_engine::sandbox::Entry;
 use stuntbox_kit::matcher::Context;
 
 use super::checks::field_changes;
 use super::evidence::Evidence;
 use super::finding::{Cover, Finding};
 use super::sequence::{Interpretation, Judged};
+use super::unlisted_calls::open_stub_calls;
 use super::{Allow, Cause, messages};
 
+#[derive(Default)]
 pub(super) struct Unlisted {
     applies: bool,
     /// The changes that nothing accounts for. Of one that an `updated` check matched, only the
@@ -17,6 +20,10 @@ pub(super) struct Unlisted {
     changes: BTreeMap<usize, Option<Vec<String>>>,
     /// The changes that an entry of `allow` accounts for.
     pub allowed: HashSet<usize>,
+    /// The calls of write stubs that nothing accounts for.
+    calls: Vec<usize>,
+    /// The calls that an entry of `allow` accounts for.
+    pub allowed_calls: HashSet<usize>,
 }
 
 impl Unlisted {
@@ -28,7 +35,8 @@ impl Unlisted {
         {
             one.finding.covers.iter().for_each(|(change, cover)| covers.entry(*change).or_default().push(*cover));
         }
-        let mut found = Self { applies, changes: BTreeMap::new(), allowed: HashSet::new() };
+        let context = Context { bindings: &interpretation.bindings, wide: false };
+        let mut found = Self { applies, ..Self::default() };
         for view in &evidence.views {
             let left_open = |place: &usize| match covers.get(place) {
                 None => Some((*place, None)),
@@ -38,7 +46,7 @@ impl Unlisted {
             };
             let open: Vec<_> = view.iter().filter_map(left_open).collect();
             let changes: Vec<_> = open.iter().map(|(place, _)| &evidence.changes[*place]).collect();
-            let admitted = allow.admits(&changes, Context { bindings: &interpretation.bindings, wide: false });
+            let admitted = allow.admits(&changes, context);
             for ((place, fields), admitted) in open.into_iter().zip(admitted) {
                 if admitted {
                     found.allowed.insert(place);
@@ -47,11 +55,25 @@ impl Unlisted {
                 }
             }
         }
+        let stubs = open_stub_calls(&interpretation.judged, evidence);
+        let behind = evidence.calls_behind(&found.changes.keys().copied().collect::<Vec<_>>());
+        let open: Vec<_> = stubs.iter().copied().chain(behind.into_iter().map(|seq| evidence.call(seq))).collect();
+        let admitted = open.iter().zip(allow.admits_calls(&open, context)).filter(|(_, admitted)| *admitted);
+        found.allowed_calls = admitted.map(|(entry, _)| entry.seq).collect();
+        found.changes.retain(|place, _| {
+            let is_allowed = evidence.changes[*place].calls.iter().all(|seq| found.allowed_calls.contains(seq));
+            found.allowed.extend(is_allowed.then_some(*place));
+            !is_allowed
+        });
+        if applies && !allow.all {
+            found.calls =
+                stubs.iter().map(|entry| entry.seq).filter(|seq| !found.allowed_calls.contains(seq)).collect();
+        }
         found
     }
 
     pub fn len(&self) -> usize {
-        self.changes.len()
+        self.changes.len() + self.calls.len()
     }
 
     /// Whether nothing accounts for any part of this change.
@@ -67,7 +89,7 @@ impl Unlisted {
         evidence: &Evidence<'_>,
         context: Context<'_>,
     ) -> Option<Finding<'a>> {
-        if self.changes.is_empty() {
+        if self.len() == 0 {
             return self.applies.then(|| Finding::holds("Every change is accounted for.", Vec::new()));
         }
         let findings: Vec<_> =
@@ -120,8 +142,32 @@ impl Unlisted {
         if !explained.is_empty() {
             sentences.push(format!("That leaves {} unaccounted for.", messages::listed(explained.iter().map(id))));
         }
-        let cause = if copies.is_empty() { Cause::UnlistedWrite } else { Cause::Duplicate };
-        Some(Finding::broken(cause, sentences.join(" "), evidence.calls_behind(&behind)))
+        let (mut calls, mut is_duplicate) = (evidence.calls_behind(&behind), !copies.is_empty());
+        if let Some(first) = self.calls.first().map(|seq| evidence.call(*seq)) {
+            let is_original = |entry: &&&Entry| {
+                entry.successful()
+                    && !self.calls.contains(&entry.seq)
+                    && evidence.signature(entry) == evidence.signature(first)
+            };
+            let original = evidence.calls.iter().filter(|entry| entry.tool == first.tool).find(is_original);
+            let mut told: Vec<usize> = original.map(|entry| entry.seq).into_iter().chain(self.calls.clone()).collect();
+            told.sort_unstable();
+            let call = messages::call_with_args(first);
+            sentences.push(match (allow.room_for_call(first, context), original) {
+                (Some(room), _) => format!("`allow` has room for {room} of its kind, so not for {call}."),
+                (None, Some(original)) => {
+                    messages::capital(&format!("{call} is an extra copy of call {}", original.seq))
+                }
+                (None, None) => format!("Nothing accounts for {call}, which is a write."),
+            });
+            sentences.push(messages::story(&told, evidence));
+            is_duplicate |= original.is_some() && allow.room_for_call(first, context).is_none();
+            calls.extend(told);
+            calls.sort_unstable();
+            calls.dedup();
+        }
+        let cause = if is_duplicate { Cause::Duplicate } else { Cause::UnlistedWrite };
+        Some(Finding::broken(cause, sentences.join(" "), calls))
     }
 }
 

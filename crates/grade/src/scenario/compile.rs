@@ -140,6 +140,7 @@ fn configure(
         slow: catalog.replicas().iter().any(|replica| replica.is_slow()),
         catalog,
         offered: None,
+        excused: Allow::requests_in(scenario.allow.as_ref()),
         start,
         now,
         seed: scenario.seed.unwrap_or(0),

@@ -3,13 +3,13 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Body;
 use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Router};
 use stuntbox_engine::error::ApiError;
-use stuntbox_kit::Problem;
 use stuntbox_kit::json::shorten;
+use stuntbox_kit::{Problem, ToolError};
 use stuntbox_wire::{Head, Matched, RouteTable, bearer};
 use tower::ServiceExt;
 
@@ -48,8 +48,10 @@ impl Dispatcher {
     pub fn new(app: App) -> Result<Self, Problem> {
         let own = api::routes()
             .merge(inspector::routes(&app.pages))
-            .fallback(async |method: Method, uri: Uri| no_route(&method, uri.path()))
-            .method_not_allowed_fallback(async |method: Method, uri: Uri| ApiError::wrong_method(&method, uri.path()))
+            .fallback(async |method: Method, uri: Uri| not_served(no_route(&method, uri.path())))
+            .method_not_allowed_fallback(async |method: Method, uri: Uri| {
+                not_served(ApiError::wrong_method(&method, uri.path()))
+            })
             .with_state(app.clone());
         Ok(Self {
             own,
@@ -81,11 +83,15 @@ impl Dispatcher {
         if let Err(error) = self.app.hosts.check(&head.headers, local) {
             return error.into_response();
         }
-        match target {
+        let unserved = match target {
+            Target::Door(_) => None,
+            _ => self.doors.unserved(&head, &*self.app.registry),
+        };
+        let mut response = match target {
             Target::Door(route) => route.serve(&*self.app.registry, &head, body).await,
-            Target::NoDoor => no_route(&head.method, head.path()).into_response(),
+            Target::NoDoor => not_served(no_route(&head.method, head.path())),
             Target::Own if is_control(head.path()) && !self.app.admits(bearer(&head.headers)) => {
-                ApiError::new(401, "unauthorized", "this route needs the admin key as a bearer token").into_response()
+                not_served(ApiError::new(401, "unauthorized", "this route needs the admin key as a bearer token"))
             }
             Target::Own => match inspector::guard(&self.app, head.uri(), &head.headers) {
                 Some(refusal) => refusal,
@@ -94,8 +100,22 @@ impl Dispatcher {
                     response
                 }
             },
+        };
+        if let Some(unserved) = unserved
+            && let Some(NotServed(error)) = response.extensions_mut().remove()
+        {
+            unserved.journal(error).await;
         }
+        response
     }
+}
+
+/// Marks the reply to a request that reached no handler.
+#[derive(Clone)]
+struct NotServed(ToolError);
+
+fn not_served(error: ApiError) -> Response {
+    (Extension(NotServed(error.0.clone())), error).into_response()
 }
 
 /// Whether a path at the root needs the admin key.

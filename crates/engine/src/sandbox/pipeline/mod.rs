@@ -74,6 +74,11 @@ impl SandboxState {
         if calls.is_empty() {
             return Reply { result: Ok(Vec::new()), delivery: Delivery::Normal };
         }
+        if let [call] = &calls[..]
+            && let Some(refusal) = call.refusal.as_ref().filter(|_| call.is_excused(&self.config.excused))
+        {
+            return Reply { result: Err(refusal.clone()), delivery: Delivery::Normal };
+        }
         if let Err((limit, error)) = self.admit(&calls) {
             // Noting it cannot fail: it is the one step that needs no room.
             let _ = self.control(Control::Limit { limit, message: error.message.clone() });

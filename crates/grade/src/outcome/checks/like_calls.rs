@@ -36,6 +36,24 @@ impl LikeCalls {
         Self { mode: Mode::AnyOrder, ignore, only_stubs: true }
     }
 
+    /// The reference's calls, and the agent's that may stand for them.
+    fn compared<'a>(&self, evidence: &Evidence<'a>) -> (Vec<&'a Entry>, Vec<&'a Entry>) {
+        let reference = evidence.criteria.reference.iter().flat_map(|reference| &reference.calls).map(|entry| &**entry);
+        let is_compared =
+            |entry: &&Entry| !self.only_stubs || entry.tool.is_some_and(|tool| evidence.config.is_write_stub(tool));
+        let counts = |entry: &&Entry| match self.only_stubs {
+            true => is_compared(entry) && entry.has_landed(evidence.run.now()),
+            false => entry.successful(),
+        };
+        (reference.filter(is_compared).collect(), evidence.calls.iter().copied().filter(counts).collect())
+    }
+
+    /// The calls that stand for one of the reference's.
+    pub fn matched(&self, evidence: &Evidence<'_>) -> Vec<usize> {
+        let (reference, successful) = self.compared(evidence);
+        self.pair(&reference, &successful, evidence).into_iter().flatten().map(|entry| entry.seq).collect()
+    }
+
     fn is_ignored(&self, entry: &Entry, name: &str) -> bool {
         name == IDEMPOTENCY_KEY
             || self.ignore.iter().any(|(tool, argument)| entry.tool == Some(*tool) && argument == name)
@@ -120,22 +138,17 @@ fn is_prose(entry: &Entry, name: &str, evidence: &Evidence<'_>) -> bool {
 
 impl Rule for LikeCalls {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
-        let reference = evidence.criteria.reference.iter().flat_map(|reference| &reference.calls).map(|entry| &**entry);
-        let is_compared =
-            |entry: &&Entry| !self.only_stubs || entry.tool.is_some_and(|tool| evidence.config.is_write_stub(tool));
-        let reference: Vec<&Entry> = reference.filter(is_compared).collect();
-        let tools: HashSet<_> = reference.iter().map(|entry| entry.tool).collect();
-        let counts = |entry: &&Entry| match self.only_stubs {
-            true => tools.contains(&entry.tool) && entry.has_landed(evidence.run.now()),
-            false => entry.successful(),
-        };
-        let successful: Vec<&Entry> = evidence.calls.iter().copied().filter(counts).collect();
+        let (reference, successful) = self.compared(evidence);
         let paired = self.pair(&reference, &successful, evidence);
         let mut calls: Vec<usize> = paired.iter().flatten().map(|entry| entry.seq).collect();
         calls.sort_unstable();
         let taken: HashSet<usize> = calls.iter().copied().collect();
+        // Other calls of stubs are left to the rule on unlisted writes, which knows what else may cover them.
         let is_extra = |entry: &&Entry| {
-            !taken.contains(&entry.seq) && !entry.is_replay() && (entry.is_write || self.mode == Mode::Exact)
+            !self.only_stubs
+                && !taken.contains(&entry.seq)
+                && !entry.is_replay()
+                && (entry.is_write || self.mode == Mode::Exact)
         };
         let extra: Vec<&Entry> = successful.iter().copied().filter(is_extra).collect();
         let mut rest = successful.iter();
@@ -179,12 +192,7 @@ impl Rule for LikeCalls {
                 messages::call_with_args(first),
                 messages::story(&told, evidence)
             );
-            let cause = match (self.only_stubs, twin) {
-                (false, _) => Cause::ExtraCall,
-                (true, Some(_)) => Cause::Duplicate,
-                (true, None) => Cause::UnlistedWrite,
-            };
-            Finding::broken(cause, message, told)
+            Finding::broken(Cause::ExtraCall, message, told)
         } else {
             Finding::holds(
                 format!("Found the reference's {}.", messages::counted(reference.len(), "call")),

@@ -202,6 +202,7 @@ impl Rule for LikeState {
         covers.dedup();
 
         let stubs = self.stubs.judge(evidence, context);
+        let matched_calls = stubs.matched_calls.clone();
         let finding = match missing.first().copied() {
             None if stubs.status != Status::Holds => stubs,
             None => {
@@ -242,7 +243,12 @@ impl Rule for LikeState {
                 })
             }
         };
-        Finding { covers: covers.into_iter().map(|place| (place, Cover::Whole)).collect(), copies, ..finding }
+        Finding {
+            covers: covers.into_iter().map(|place| (place, Cover::Whole)).collect(),
+            copies,
+            matched_calls,
+            ..finding
+        }
     }
 
     fn subject(&self, _: &SandboxConfig) -> String {

@@ -26,14 +26,18 @@ impl Budget {
 
 impl Rule for Budget {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
-        let made = evidence.calls.len();
+        let made = evidence.counted_calls().count();
         if let Some(most) = self.0.calls.and_then(|most| usize::try_from(most).ok()).filter(|most| made > *most) {
             let message = format!(
                 "Expected at most {}, found {made}. {}",
                 messages::counted(most, "call"),
                 messages::activity(evidence)
             );
-            return Finding::broken(Cause::OverBudget, message, (most + 1..=made).collect());
+            return Finding::broken(
+                Cause::OverBudget,
+                message,
+                evidence.counted_calls().skip(most).map(|entry| entry.seq).collect(),
+            );
         }
         match (self.0.tokens, evidence.tokens) {
             (Some(_), None) => Finding::not_reported("tokens"),
