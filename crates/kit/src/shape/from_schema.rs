@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use super::omitted::drop_optional_nulls;
 use super::{Fields, Kind, Reading, Rest, Shape, Text};
 use crate::Problem;
-use crate::json::{items, shorten, text};
+use crate::json::{items, quote, shorten, text};
 use crate::schema::{HINT, target};
 
 /// Keywords that a shape enforces in full, or that constrain nothing.
@@ -61,7 +61,8 @@ impl Schema {
                 Some((resource, _)) => {
                     format!("{resource} is elsewhere; a $ref must point inside the schema, as #/$defs/NAME does")
                 }
-                None => format!("is not valid JSON Schema: {}", shorten(&message, 300)),
+                None => unknown_type(&json, error.instance_path().as_str())
+                    .unwrap_or_else(|| format!("is not valid JSON Schema: {}", shorten(&message, 300))),
             };
             Problem::at(dotted(error.instance_path()), message)
         })?;
@@ -93,6 +94,25 @@ impl Schema {
         }
         Ok(normal)
     }
+}
+
+/// The message for a `type` at `pointer` that is a programming language's, such as Python's `dict`.
+fn unknown_type(schema: &Value, pointer: &str) -> Option<String> {
+    const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
+    let given = schema.pointer(pointer).filter(|_| pointer.ends_with("/type"))?;
+    let listed = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
+    let name = listed.iter().filter_map(Value::as_str).find(|name| !TYPES.contains(name))?;
+    let hint = match name.to_lowercase().as_str() {
+        "float" | "double" | "decimal" | "number" => "use number".to_owned(),
+        "int" | "long" | "integer" => "use integer".to_owned(),
+        "dict" | "map" | "hashmap" | "object" => "use object".to_owned(),
+        "list" | "tuple" | "arraylist" | "array" => "use array".to_owned(),
+        "str" | "char" | "text" | "string" => "use string".to_owned(),
+        "bool" | "boolean" => "use boolean".to_owned(),
+        "any" => "leave `type` out".to_owned(),
+        _ => format!("use one of {}", TYPES.join(", ")),
+    };
+    Some(format!("{} is no type of JSON Schema; {hint}", quote(name)))
 }
 
 /// `/a/0/b` as `a[0].b`.
@@ -133,8 +153,11 @@ impl<'a> Builder<'a> {
         let mut shape = Shape::default();
         // `null` is read as nothing given, so a shape cannot say that it is the only value.
         self.incomplete |= types == ["null"];
-        shape.nullable =
-            types.contains(&"null") || schema["nullable"] == true || items(schema, "enum").contains(&Value::Null);
+        shape.nullable = types.contains(&"null")
+            || schema["nullable"] == true
+            || items(schema, "enum").iter().chain(keywords.get("const")).any(Value::is_null);
+        // A shape with no choices takes anything, and an `enum` with none takes nothing.
+        self.incomplete |= schema["enum"].as_array().is_some_and(Vec::is_empty);
         types.retain(|name| *name != "null");
         if types.is_empty() && keywords.contains_key("properties") {
             types.push("object");
@@ -144,7 +167,8 @@ impl<'a> Builder<'a> {
             [] => match self.alternatives(schema, depth) {
                 Some(either) => return either,
                 None => {
-                    self.incomplete |= keywords.contains_key("required") || keywords.contains_key("items");
+                    self.incomplete |=
+                        ["required", "items", "additionalProperties"].iter().any(|key| keywords.contains_key(*key));
                     Kind::Any
                 }
             },
@@ -203,16 +227,19 @@ impl<'a> Builder<'a> {
             None if properties.is_some() && !names_come_from_elsewhere => Rest::Kept,
             _ => Rest::Of(Shape::any().clone()),
         };
-        Fields {
-            named: properties
-                .into_iter()
-                .flatten()
-                .map(|(name, field)| (name.clone(), self.shape(field, depth + 1)))
-                .collect(),
-            required: items(schema, "required").iter().filter_map(Value::as_str).map(str::to_owned).collect(),
-            rest,
-            keys: text_kind(&schema["propertyNames"]),
+        let mut named: Vec<_> = properties
+            .into_iter()
+            .flatten()
+            .map(|(name, field)| (name.clone(), self.shape(field, depth + 1)))
+            .collect();
+        let required: Vec<String> =
+            items(schema, "required").iter().filter_map(Value::as_str).map(str::to_owned).collect();
+        if matches!(rest, Rest::Kept) {
+            // A name that is required is no typo, though the schema says nothing more of it.
+            let unnamed = required.iter().filter(|name| properties.is_none_or(|known| !known.contains_key(*name)));
+            named.extend(unnamed.map(|name| (name.clone(), Shape::any().clone())));
         }
+        Fields { named, required, rest, keys: text_kind(&schema["propertyNames"]) }
     }
 }
 

@@ -229,6 +229,30 @@ mod tests {
     }
 
     #[test]
+    fn the_corners_of_json_schema_mean_what_it_says() {
+        let property = |schema| json!({"properties": {"a": schema}, "required": ["a"]});
+        for (schema, taken, refused) in [
+            (json!({"properties": {}, "required": ["a"]}), Some(json!(1)), json!({})),
+            (
+                property(json!({"additionalProperties": {"type": "boolean"}})),
+                Some(json!({"b": true})),
+                json!({"a": {"b": 1}}),
+            ),
+            (property(json!({"enum": []})), None, json!({"a": 1})),
+            (property(json!({"const": null})), Some(Value::Null), json!({"a": 1})),
+        ] {
+            if let Some(args) = taken.map(|value| json!({"a": value})) {
+                assert_eq!(read(schema.clone(), args.clone(), false), Ok(args), "{schema}");
+            }
+            assert!(read(schema.clone(), refused, false).is_err(), "{schema}");
+        }
+        for (given, wanted) in [(json!("float"), "use number"), (json!(["dict", "null"]), "use object")] {
+            let problem = Schema::compile(property(json!({"type": given}))).unwrap_err();
+            assert!(problem.path == "properties.a.type" && problem.message.ends_with(wanted), "{problem}");
+        }
+    }
+
+    #[test]
     fn null_leaves_an_optional_out_wherever_it_is() {
         let tree = json!({"properties": {"l": {"$ref": "#"}, "r": {"$ref": "#"}, "size": {"enum": [1, 2]},
                                          "note": {"type": ["string", "null"]}, "count": {"type": "integer"}}});
