@@ -237,3 +237,14 @@ fn a_named_fixture_is_laid_over_the_default_one() {
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8(output.stderr).unwrap().contains("sale.yaml:3: flights.FL-100.prize: unknown field"));
 }
+
+#[test]
+fn settings_for_a_reset_or_a_fork_are_refused_and_not_ignored() {
+    let server = Server::start();
+    let sandbox = server.sandbox(json!({}));
+    for route in ["/reset", "/fork"] {
+        let message = sandbox.post(route, json!({"faults": [{"kind": "error"}]})).error(422, "invalid_request");
+        assert!(message.starts_with("faults: ") && message.contains("takes no settings"), "{message}");
+        sandbox.post(route, json!({})).ok();
+    }
+}

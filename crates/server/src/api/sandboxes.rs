@@ -142,17 +142,30 @@ async fn delete_sandbox(State(app): State<App>, Found(sandbox): Found) -> Status
     StatusCode::NO_CONTENT
 }
 
+/// A test that sends faults or state here would run without them, and might pass for that.
+fn refuse_settings(route: &str, body: Result<Document, ApiError>) -> Result<(), Problem> {
+    let key = body.ok().and_then(|Document(body)| body.as_object()?.keys().next().cloned());
+    let message =
+        format!("{route} takes no settings; make a new sandbox, or arm a fault or patch the state afterwards");
+    key.map_or(Ok(()), |key| Err(Problem::at(key, message)))
+}
+
 /// Go back to the scenario's start, with its faults armed anew. The token stays.
 #[utoipa::path(post, path = "/v1/sandboxes/{id}/reset", tag = "sandboxes",
     responses((status = 200, description = "The sandbox", body = SandboxView)))]
-async fn reset_sandbox(State(app): State<App>, Found(sandbox): Found) -> Json<SandboxView> {
+async fn reset_sandbox(
+    State(app): State<App>,
+    Found(sandbox): Found,
+    body: Result<Document, ApiError>,
+) -> Result<Json<SandboxView>, ApiError> {
+    refuse_settings("reset", body)?;
     let reset = |run: &mut SandboxState| {
         *sandbox.review() = Default::default();
         run.reset(sandbox.compiled.start())
     };
     let old = sandbox.with(reset).await;
     run_blocking(old.cost(), || drop(old));
-    Json(describe(&app, &sandbox).await)
+    Ok(Json(describe(&app, &sandbox).await))
 }
 
 /// Make a new sandbox with this one's whole history.
@@ -161,7 +174,9 @@ async fn reset_sandbox(State(app): State<App>, Found(sandbox): Found) -> Json<Sa
 async fn fork_sandbox(
     State(app): State<App>,
     Found(sandbox): Found,
+    body: Result<Document, ApiError>,
 ) -> Result<(StatusCode, Json<SandboxView>), ApiError> {
+    refuse_settings("fork", body)?;
     let (run, review) = sandbox.reviewed().await;
     let fork = app.registry.add(sandbox.compiled.clone(), run, review)?;
     Ok((StatusCode::CREATED, Json(describe(&app, &fork).await)))
