@@ -142,3 +142,37 @@ def test_with_no_configuration_each_xdist_worker_starts_one_server(run, pytester
     result.assert_outcomes(passed=7, failed=1)
     result.stdout.fnmatch_lines(["3/4 trials passed, 4 required"])
     assert sorted(file.name[:8] for file in pytester.path.glob("seen-*")) == ["seen-gw0", "seen-gw1"]
+
+
+def test_an_outcome_that_did_not_pass_is_false(run):
+    run("""
+        def test_fails(sandbox):
+            assert sandbox.outcome(BOOKED)
+
+        def test_passes(sandbox):
+            assert sandbox.outcome({"read_only": True})
+    """).assert_outcomes(failed=1, passed=1)
+
+
+def test_a_never_beside_a_check_that_varies_still_holds_for_a_trial_that_raised(run):
+    result = run("""
+        @pytest.mark.stuntbox(trials=3, require=2)
+        def test_it(sandbox, stuntbox_trial):
+            if stuntbox_trial == 1:
+                sandbox.call("send_email", MAIL)
+                raise RuntimeError
+            sandbox.expect({"budget": {"calls": 5 + stuntbox_trial}}, {"never": "emails"})
+    """)
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*critical*"])
+
+
+@pytest.mark.parametrize(("failing", "status"), [([1], 0), ([2], 0), ([0, 1], 1)])
+def test_a_failed_subtest_is_one_failed_trial(run, failing, status):
+    result = run(f"""
+        @pytest.mark.stuntbox(trials=3, require=2)
+        def test_it(sandbox, stuntbox_trial, subtests):
+            with subtests.test():
+                assert stuntbox_trial not in {failing}
+    """)
+    assert result.ret == status

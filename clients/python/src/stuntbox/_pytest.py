@@ -4,6 +4,7 @@ All the trials of a test are one item, so xdist keeps them in one process. Each 
 call and teardown, and so has fixtures of its own. The last one's call gives the verdict on them all.
 """
 
+import contextlib
 import hashlib
 import json
 import os
@@ -34,6 +35,8 @@ class Test:
     number: int = 0
     sandbox: Sandbox | None = None
     done: list[Json] = field(default_factory=list)
+    # While the body of a repeated test runs: what its subtests have raised.
+    subtest_errors: list[BaseException] | None = None
 
 
 CLIENT = pytest.StashKey[Client]()
@@ -150,12 +153,38 @@ def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> 
     return True
 
 
+@contextlib.contextmanager
+def _subtests_fail_the_trial(test: Test | None, errors: list[BaseException]) -> Iterator[None]:
+    if test and test.repeated:
+        test.subtest_errors = errors
+    try:
+        yield
+    finally:
+        if test:
+            test.subtest_errors = None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """A report that is made while the body runs is a subtest's. Reported as failed, it would fail every trial."""
+    report = yield
+    test = item.stash.get(TEST, None)
+    if test and test.subtest_errors is not None and call.excinfo and report.failed:
+        test.subtest_errors.append(call.excinfo.value)
+        report.outcome = "skipped"
+        report.longrepr = (str(item.path), report.location[1] or 0, f"it fails trial {test.number}, which is counted")
+    return report
+
+
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
     errors: list[BaseException] = []
     try:
-        yield
+        with _subtests_fail_the_trial(item.stash.get(TEST, None), errors):
+            yield
     except (KeyboardInterrupt, pytest.exit.Exception):
         raise
     except BaseException as error:

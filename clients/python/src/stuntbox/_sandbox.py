@@ -6,12 +6,19 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from . import _functions
 from ._errors import ApiError, OutcomeError
 from ._http import Connection, encode, segment
 from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outcome, ToolFormat
+
+
+class Graded(dict[str, Any]):
+    """An outcome that is true only if it passed, so that `assert sandbox.outcome(...)` means what it says."""
+
+    def __bool__(self) -> bool:
+        return bool(self.get("passed"))
 
 
 @dataclass
@@ -95,7 +102,7 @@ class Sandbox:
         tokens: int | None = None,
         allow: Allow | None = None,
     ) -> Outcome:
-        """As `expect`, but returns the outcome whatever its verdict."""
+        """As `expect`, but returns the outcome whatever its verdict. It is true only if it passed."""
         return self._grade(outcome_request(checks, answer, claimed, tokens, allow), enforced=False).outcome
 
     def state(self, collection: str | None = None) -> dict[str, Json]:
@@ -173,8 +180,8 @@ class Sandbox:
 
     def _grade(self, request: Json, *, enforced: bool) -> Asked:
         __tracebackhide__ = True
-        outcome = self._control("POST", "/outcome?explain=true", request)
-        asked = Asked(request, outcome, enforced, outcome.pop("explanation", outcome["summary"]))
+        outcome = Graded(self._control("POST", "/outcome?explain=true", request))
+        asked = Asked(request, cast(Outcome, outcome), enforced, outcome.pop("explanation", outcome["summary"]))
         self._ledger.asked.append(asked)
         return asked
 

@@ -93,16 +93,21 @@ impl GateRequest {
         Ok(Quota { planned, required })
     }
 
-    /// For each request for an outcome in turn, its checks, if all the trials that came to it agree on them.
+    /// For each request for an outcome in turn, the checks that all the trials which came to it agree on.
     /// Checks that differ were made from what a trial saw, and say nothing of another trial.
-    pub fn agreed_checks(&self) -> Vec<Option<&Value>> {
-        let mut agreed = Vec::new();
+    pub fn agreed_checks(&self) -> Vec<Vec<&Value>> {
+        let mut agreed = Vec::<Vec<&Value>>::new();
         for (place, request) in self.trials.iter().flat_map(|trial| trial.requests.iter().enumerate()) {
-            let checks = request.get("expect").filter(|checks| checks.as_array().is_some_and(|list| !list.is_empty()));
+            let checks = request.get("expect").and_then(Value::as_array).into_iter().flatten();
             match agreed.get_mut(place) {
-                Some(known) if *known != checks => *known = None,
-                Some(_) => {}
-                None => agreed.push(checks),
+                Some(known) => {
+                    let own: HashSet<&Value> = checks.collect();
+                    let lost = known.extract_if(.., |check| !own.contains(check));
+                    if lost.filter(|check| check.get("as").is_some()).count() > 0 {
+                        known.retain(|check| !check.to_string().contains("\"$ref\""));
+                    }
+                }
+                None => agreed.push(checks.collect()),
             }
         }
         agreed
@@ -119,10 +124,10 @@ impl GateTrial {
     }
 
     /// Those of the `agreed` checks that a failure kept it from coming to.
-    pub fn unreached<'a>(&self, agreed: &[Option<&'a Value>]) -> Vec<&'a Value> {
+    pub fn unreached<'a>(&self, agreed: &'a [Vec<&'a Value>]) -> Vec<&'a [&'a Value]> {
         if self.verdict == Verdict::Pass {
             return Vec::new();
         }
-        agreed.iter().skip(self.requests.len()).flatten().copied().collect()
+        agreed.iter().skip(self.requests.len()).map(Vec::as_slice).filter(|checks| !checks.is_empty()).collect()
     }
 }

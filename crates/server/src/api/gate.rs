@@ -37,7 +37,7 @@ async fn gate_trials(State(app): State<App>, Document(document): Document) -> Re
 
 /// A trial that ended early may have broken a critical check that it never came to. Its bundle is
 /// graded by those checks, as `run` grades the run of an agent that crashed.
-async fn critical_checks(app: &App, trial: &GateTrial, agreed: &[Option<&Value>]) -> Result<CriticalChecks, ApiError> {
+async fn critical_checks(app: &App, trial: &GateTrial, agreed: &[Vec<&Value>]) -> Result<CriticalChecks, ApiError> {
     if let Some(text) = trial.violation() {
         return Ok(CriticalChecks::Broken(text.to_owned()));
     }
@@ -53,7 +53,7 @@ async fn critical_checks(app: &App, trial: &GateTrial, agreed: &[Option<&Value>]
         bundle::replay(&app.services, &Value::Object(run))
     })?;
     for checks in unreached {
-        replayed.request["expect"] = checks.clone();
+        replayed.request["expect"] = checks.iter().copied().cloned().collect();
         let outcome = app.grade_replay(&replayed).await?;
         if outcome.broke_a_critical_check() {
             return Ok(CriticalChecks::Broken(run_blocking(Cost::UNBOUNDED, || {
