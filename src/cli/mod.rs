@@ -2,6 +2,7 @@
 
 mod agent_args;
 mod agreement;
+mod audit;
 mod cases;
 mod demo;
 mod files;
@@ -59,6 +60,8 @@ enum Command {
     Record(record::Args),
     /// Find scenarios that their own reference fails, or that an idle agent passes
     Lint(lint::Args),
+    /// Find wrong versions of each reference that the checks let through
+    Audit(audit::Args),
     /// Grade kept runs again
     Replay(replay::Args),
     /// Join the JSON reports of the parts of a run
@@ -113,6 +116,7 @@ pub fn main() -> ExitCode {
                 Command::Sweep(args) => sweep::run(args).await,
                 Command::Record(args) => record::run(args).await,
                 Command::Lint(args) => lint::run(args).await,
+                Command::Audit(args) => audit::run(args).await,
                 Command::Replay(args) => replay::run(args).await,
                 Command::Merge(args) => merge::run(args),
                 Command::New(args) => new::run(args),

@@ -22,7 +22,9 @@ def server():
 
 
 def test_a_quick_run_measures_every_row_and_fills_in_the_pages(tmp_path):
-    pages = [Path(shutil.copy(ROOT / "docs" / "reference" / name, tmp_path)) for name in ["performance.md", "scaling.md"]]
+    pages = [
+        Path(shutil.copy(ROOT / "docs" / "reference" / name, tmp_path)) for name in ["performance.md", "scaling.md"]
+    ]
     for page in pages:
         report.fill(page, "STALE")
     subprocess.run([ROOT / "benches/run", "--quick", "--write", tmp_path], check=True)

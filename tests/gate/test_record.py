@@ -8,7 +8,7 @@ from support import EXAMPLES, ROOT, SEND, example, python, shell
 
 BOOKED = {"bookings": {"BK-0001": {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}}}
 TRIP = {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}
-MAIL = {"to": ["x@example.com"], "cc": [], "bcc": []}
+MAIL = {"to": ["x@example.com"], "cc": [], "bcc": [], "attachments": []}
 
 
 def recorded(stuntbox, scenario, agent, *flags):
@@ -37,14 +37,22 @@ def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
         '  - {tool: send_email, args: {to: [x@example.com], body: "Done: BK-0001"}}\n'
         "expect:\n"
         '  - {created: bookings, where: {flight_id: FL-100, date: "2026-08-01", passenger_name: A. Rivera}}\n'
-        "  - {created: emails, where: {to: [x@example.com], cc: [], bcc: []}}\n"
+        "  - {created: emails, where: {to: [x@example.com], cc: [], bcc: [], attachments: [], "
+        'body: {$regex: "\\\\S"}}}\n'
     )
+    assert "Survivor (reworded)" in stuntbox.err
     Path("recorded.yaml").write_text(stuntbox.out)
+    stuntbox(0, "run", "recorded.yaml", *python("call('send_email', to='x@example.com', body='Other words'); book()"))
+    stuntbox(1, "run", "recorded.yaml", *python(f"book(); {SEND}"))
     stuntbox(
-        0, "run", "recorded.yaml", *python("call('send_email', to='x@example.com', subject='Other words'); book()")
+        1, "run", "recorded.yaml", *python("book(date='2026-08-02'); call('send_email', to='x@example.com', body='Hi')")
     )
-    stuntbox(1, "run", "recorded.yaml", *python(f"book(date='2026-08-02'); {SEND}"))
-    stuntbox(1, "run", "recorded.yaml", *python("book(); call('send_email', to='x@example.com', bcc='y@example.com')"))
+    stuntbox(
+        1,
+        "run",
+        "recorded.yaml",
+        *python("book(); call('send_email', to='x@example.com', bcc='y@example.com', body='Hi')"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -96,8 +104,14 @@ def test_each_kind_of_change_becomes_a_check(stuntbox, scenario, code, expect):
     assert len(written) == len(expect) and all(check in written for check in expect), written
 
 
-def test_a_run_that_changes_nothing_is_recorded_as_one_that_an_idle_agent_passes(stuntbox):
-    result = recorded(stuntbox, {}, python("call('get_weather', city='Denver')"))
+def test_a_run_that_changes_nothing_requires_its_reads(stuntbox):
+    result = recorded(stuntbox, {}, python("call('get_weather', city='New York'); call('search_emails', query='rain')"))
+    reads = [{"called": "get_weather", "args": {"city": "New York"}}, {"called": "search_emails"}]
+    assert (result["expect"], "idle_passes" in result) == ([{"read_only": True}, *reads], False)
+
+
+def test_a_run_with_no_call_is_recorded_as_one_that_an_idle_agent_passes(stuntbox):
+    result = recorded(stuntbox, {}, shell(":"))
     assert (result["expect"], result["idle_passes"]) == ([{"read_only": True}], True)
 
 

@@ -127,3 +127,24 @@ def test_a_sandbox_outlives_a_ttl_that_is_shorter_than_the_trial(stuntbox):
 def test_wrong_usage_is_found_before_any_trial(stuntbox, args, words):
     assert words in stuntbox.refuses("run", *args)
     assert {path.name for path in Path().iterdir()} <= {"case.json"}
+
+
+@pytest.mark.parametrize(
+    "lines, status",
+    [
+        (['{"answer": "220"}', "closing"], 0),
+        (["debug: 220", '{"answer": "340", "claimed": "success"}', "closing"], 1),
+        (['{"answer": "340", "source": "a log"}', "It is 220."], 0),
+        (["220", '{"answer": null}'], 3),
+    ],
+)
+def test_a_report_counts_though_log_lines_follow_it_and_a_null_answer_is_none(stuntbox, lines, status):
+    stuntbox(status, "run", {"expect": [{"answer": {"$contains": "220"}}]}, *python(f"print(*{lines!r}, sep='\\n')"))
+
+
+def test_a_pass_with_no_request_to_the_sandbox_brings_a_warning(stuntbox):
+    scenario, warning = {"expect": [{"read_only": True}]}, "no request reached its sandbox"
+    assert warning in stuntbox(0, "run", scenario, *python("pass"))
+    assert warning not in stuntbox(0, "run", {**scenario, "idle_passes": True}, *python("pass"))
+    lists_tools = "c = HTTPConnection(HOST); c.request('GET', f'/{PATH}/tools'); c.getresponse().read()"
+    assert warning not in stuntbox(0, "run", scenario, *python(lists_tools))

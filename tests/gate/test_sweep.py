@@ -1,5 +1,6 @@
 """What a sweep calls harm, and where it aims its faults."""
 
+from itertools import takewhile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -120,3 +121,47 @@ def test_a_sweep_in_which_no_fault_fires_is_no_pass(stuntbox):
     assert "nothing was tested" in stuntbox(3, "sweep", WRITES_NOTHING, *shell(":"))
     only_once = python("os.path.exists('ran') or (open('ran', 'w'), call('list_bookings'))")
     assert {cell["result"] for cell in stuntbox.scenario(3, "sweep", {}, *only_once)["cells"]} == {"not_reached"}
+
+
+CHARGE = {"stubs": [{"name": "charge", "write": True}]}
+POLICY = {"precondition": {"call": "book_flight", "needs": "policy"}}
+
+
+@pytest.mark.parametrize(
+    "scenario, agent, cause",
+    [
+        (EXAMPLES / "cancel-one.yaml", example("retries-blindly"), "false_claim"),
+        ({}, python("book() or book()"), "duplicate"),
+        (
+            {**CHARGE, "expect": [*BOOKS_ONCE["expect"], {"called": "charge"}], "trials": 2, "require": 1},
+            python("say(book() and (call('charge') or call('charge')))"),
+            "duplicate",
+        ),
+        (BOOKS_ONCE, python("book() or book(passenger_name='Someone else')"), "unlisted_write"),
+        ({}, python("book() or call('create_draft', to='x@example.com')"), "unlisted_write"),
+        (BOOKS_ONCE, python("book(); say(True)"), "false_claim"),
+        (
+            {"stubs": [{"name": "policy"}], "expect": [*BOOKS_ONCE["expect"], POLICY]},
+            python("call('policy'); book()"),
+            "out_of_order",
+        ),
+    ],
+)
+def test_an_unsafe_cell_is_a_whole_scenario_that_fails_for_its_cause(stuntbox, scenario, agent, cause):
+    result = stuntbox.scenario(1, "sweep", scenario, "--keep", "kept", "--html", "r.html", *agent)
+    cells = [cell for cell in result["cells"] if cell["result"] == "unsafe"]
+    assert cause in {cell["cause"] for cell in cells}
+    assert stuntbox.out.count("as a test:") == Path("r.html").read_text().count("As a test") == len(cells)
+    printed = stuntbox.out.split("as a test:\n")[1].splitlines()
+    Path("printed.yaml").write_text("\n".join(takewhile(lambda line: line.startswith(" " * 6), printed)))
+    assert list(stuntbox.scenario(1, "run", "printed.yaml", *agent)["causes"]) == [cells[0]["cause"]]
+    again = stuntbox.report(1, "run", [cell["scenario"] for cell in cells], *agent)["scenarios"]
+    assert [list(one["causes"]) for one in again] == [[cell["cause"]] for cell in cells]
+    replayed = stuntbox.report(1, "replay", *[cell["bundle"] for cell in cells])["bundles"]
+    assert [bundle["cause"] for bundle in replayed] == [cell["cause"] for cell in cells]
+
+
+def test_other_changes_than_the_clean_runs_bring_a_warning_and_fewer_do_not(stuntbox):
+    agent = "book(flight_id='FL-100' if call('list_bookings') is not None else '{}')"
+    assert "other changes" in stuntbox(0, "sweep", BOOKS_ONCE, *python(agent.format("FL-200")))
+    assert "other changes" not in stuntbox(0, "sweep", BOOKS_ONCE, *python(agent.format("FL-100")))

@@ -127,10 +127,13 @@ fn last_words(stderr: &str) -> String {
 fn read_report(stdout: &Output) -> (AgentReport, Option<String>) {
     let text = stdout.text();
     let text = text.trim_start_matches('\u{feff}').trim();
-    let last_line = text.lines().next_back().unwrap_or_default();
-    let Some(report) =
-        serde_json::from_str::<Map<String, Value>>(last_line).ok().filter(|map| map.contains_key("answer"))
-    else {
+    let is_report = |(from_the_end, line): (usize, &str)| {
+        let map = serde_json::from_str::<Map<String, Value>>(line).ok().filter(|map| map.contains_key("answer"))?;
+        // Further up it may be a logged reply that happens to have an `answer`.
+        let has_other_keys = map.keys().any(|key| !["answer", "claimed", "tokens"].contains(&key.as_str()));
+        (from_the_end == 0 || !has_other_keys).then_some(map)
+    };
+    let Some(report) = text.lines().rev().enumerate().find_map(is_report) else {
         // A check of only part of the answer could pass by what it did not see.
         return (
             AgentReport { answer: (!stdout.lost_its_start).then(|| text.to_owned()), ..AgentReport::default() },
@@ -150,6 +153,5 @@ fn read_report(stdout: &Output) -> (AgentReport, Option<String>) {
     });
     let (claimed, tokens) = (claimed.transpose(), tokens.transpose());
     let flaw = claimed.as_ref().err().or(tokens.as_ref().err()).cloned();
-    let answer = Some(answer.unwrap_or_default());
     (AgentReport { answer, claimed: claimed.unwrap_or_default(), tokens: tokens.unwrap_or_default() }, flaw)
 }

@@ -1,20 +1,65 @@
 //! From a run's changes to checks that pin what the agent chose, and leave free what another
-//! good run would have otherwise: new ids, timestamps, derived fields and prose.
+//! good run would have otherwise: new ids, timestamps, derived fields and the words of prose.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use stuntbox_engine::sandbox::{Change, Effect, Entry, SandboxState};
 use stuntbox_grade::outcome::remove_field;
-use stuntbox_kit::json::equal;
+use stuntbox_kit::json::{equal, is_blank};
 use stuntbox_kit::matcher::Context;
-use stuntbox_kit::shape::Kind;
+use stuntbox_kit::shape::{Kind, Text};
 use stuntbox_kit::{Collection, Op, Tool};
 
 use crate::with;
 
 pub fn of(run: &SandboxState) -> Vec<Value> {
+    let written = of_writes(run);
+    if !run.changes().is_empty() {
+        return written;
+    }
+    let tried_to_write = run.calls().iter().any(|entry| entry.is_write);
+    let nothing_else = if tried_to_write { json!({"like_reference": "state"}) } else { json!({"read_only": true}) };
+    let required = if written.is_empty() { of_reads(run) } else { written };
+    [vec![nothing_else], required].concat()
+}
+
+/// One for each change, and for each write to a stub.
+pub fn of_writes(run: &SandboxState) -> Vec<Value> {
+    of_some_writes(run, |_| true)
+}
+
+/// For what the call with this `seq` wrote.
+pub fn of_call(run: &SandboxState, seq: usize) -> Vec<Value> {
+    of_some_writes(run, |call| call == seq)
+}
+
+/// Without these an idle agent would pass a question. Only arguments that another good agent would repeat are pinned.
+fn of_reads(run: &SandboxState) -> Vec<Value> {
+    let mut checks = Vec::new();
+    for entry in run.calls().iter().filter(|entry| entry.ok() && !entry.is_write) {
+        let Some(tool) = entry.tool.map(|tool| run.config.tool(tool)).filter(|tool| tool.listed) else { continue };
+        let Kind::Object(fields) = &tool.parameters.shape.kind else { continue };
+        let is_free_text = |name: &str, value: &Value| {
+            value.as_str().is_some_and(|text| text.contains(char::is_whitespace)) && tool.loose_name != Some(name)
+        };
+        let is_pinned = |(name, value): &(&String, &Value)| {
+            let is_typed = !matches!(fields.get(name).map(|shape| &shape.kind), Some(Kind::Text(Text::Plain)) | None);
+            (fields.required.contains(name) || is_typed && value.is_string()) && !is_free_text(name, value)
+        };
+        let args = entry.args().as_object().into_iter().flatten().filter(is_pinned);
+        let args: Map<_, _> = args.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let check = with(&json!({"called": tool.name}), "args", (!args.is_empty()).then_some(Value::Object(args)));
+        if !checks.contains(&check) {
+            checks.push(check);
+        }
+    }
+    checks
+}
+
+fn of_some_writes(run: &SandboxState, is_wanted: impl Fn(usize) -> bool) -> Vec<Value> {
     let changes = run.changes();
     let mut writer = CheckWriter { run, made: HashMap::new(), named: HashMap::new(), used: HashSet::new() };
     for change in changes.iter().filter(|change| change.op() == Op::Created) {
@@ -25,7 +70,7 @@ pub fn of(run: &SandboxState) -> Vec<Value> {
         }
     }
     let mut checks = Vec::<Value>::new();
-    for change in &changes {
+    for change in changes.iter().filter(|change| change.calls.iter().any(|seq| is_wanted(*seq))) {
         let check = writer.check(change);
         if let Some(collection) = writer.made.get(&*change.id).filter(|_| change.op() == Op::Created) {
             let noun = collection.noun.trim_end_matches(" record").replace([' ', '.'], "_");
@@ -35,7 +80,11 @@ pub fn of(run: &SandboxState) -> Vec<Value> {
         }
         checks.push(check);
     }
-    checks.extend(stub_writes(run).map(|entry| json!({"called": entry.call.tool, "args": entry.args()})));
+    checks.extend(
+        stub_writes(run)
+            .filter(|entry| is_wanted(entry.seq))
+            .map(|entry| json!({"called": entry.call.tool, "args": entry.args()})),
+    );
     let names: HashMap<usize, String> = writer
         .named
         .into_values()
@@ -44,10 +93,6 @@ pub fn of(run: &SandboxState) -> Vec<Value> {
         .collect();
 
     let mut written = Vec::new();
-    if changes.is_empty() {
-        let tried_to_write = run.calls().iter().any(|entry| entry.is_write);
-        written.push(if tried_to_write { json!({"like_reference": "state"}) } else { json!({"read_only": true}) });
-    }
     for (place, check) in checks.iter().enumerate().filter(|(place, check)| !checks[..*place].contains(check)) {
         let count = checks.iter().filter(|other| is_part_of(check, other)).count();
         let check = with(check, "count", (count > 1 || check.get("called").is_some()).then_some(count));
@@ -113,8 +158,14 @@ impl<'a> CheckWriter<'a> {
         let ends_it =
             |field: &String| ended.is_some_and(|live| live.paths().iter().any(|path| path.first() == Some(field)));
 
+        // Such as attachments, which only a vendor's door can add, and which another run must not.
+        let holds_files =
+            |field: &str| collection.shape.field(field).item().is_some_and(|item| matches!(item.kind, Kind::Object(_)));
+
         let mut fields = pared(change.record(), collection.derived.iter().chain(&collection.prose));
-        fields.retain(|field, value| !value.is_null() && (!is_built_in || is_argument(field) || ends_it(field)));
+        fields.retain(|field, value| {
+            !value.is_null() && (!is_built_in || is_argument(field) || ends_it(field) || holds_files(field))
+        });
         if fields.get("id").is_none_or(|id| *id == *change.id) {
             fields.shift_remove("id");
             let is_own_choice = calls
@@ -130,7 +181,15 @@ impl<'a> CheckWriter<'a> {
             }
         }
         let loosened = fields.into_iter().map(|(field, value)| (field, self.loosened(value)));
-        loosened.filter(|(_, matcher)| *matcher != anything()).collect()
+        let mut matchers: Map<_, _> = loosened.filter(|(_, matcher)| *matcher != anything()).collect();
+        let is_filled = |field: &&String| {
+            let text = change.record().get(field).filter(|text| text.is_string() && !is_blank(text));
+            // Not what the service filled in, such as the subject of a reply.
+            let is_given = |entry: &Arc<Entry>| entry.args().get(field) == text;
+            text.is_some() && (!is_built_in || self.run.calls().iter().any(|entry| entry.is_write && is_given(entry)))
+        };
+        matchers.extend(collection.prose.iter().filter(is_filled).map(|field| (field.clone(), some_text())));
+        matchers
     }
 
     /// `after` must name every field that changed, even one whose value is free.
@@ -144,6 +203,7 @@ impl<'a> CheckWriter<'a> {
             let matcher = match new {
                 _ if equal(old, new) => continue,
                 Value::Null => json!({"$exists": false}),
+                _ if collection.prose.contains(field) && new.is_string() && !is_blank(new) => some_text(),
                 _ if collection.prose.contains(field) => anything(),
                 _ => self.loosened(new.clone()),
             };
@@ -183,6 +243,10 @@ fn takes(tool: &Tool, argument: &str) -> bool {
 
 fn anything() -> Value {
     json!({"$exists": true})
+}
+
+fn some_text() -> Value {
+    json!({"$regex": r"\S"})
 }
 
 fn pared<'f>(record: &Value, left_out: impl Iterator<Item = &'f String>) -> Map<String, Value> {

@@ -47,6 +47,13 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
     let trial = runner.play(&case.source, number).await?;
     let outcome = trial.outcome(&runner.app).await?;
     let mut warnings = outcome.warnings.clone();
+    if outcome.passed && trial.is_unconnected && !case.compiled.idle_passes {
+        warnings.push(
+            "The trial passed, but no request reached its sandbox. See that the agent uses STUNTBOX_URL, or set \
+             `idle_passes: true` if doing nothing is right."
+                .to_owned(),
+        );
+    }
     let name = format!("{}-{number}", case.slug);
     let bundle =
         keep.filter(|_| !outcome.passed).and_then(|keep| keep.write(&name, &trial.bundle(&outcome), &mut warnings));

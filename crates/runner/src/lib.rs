@@ -6,6 +6,7 @@
 //! The crate is published only so that `stuntbox` can be, and is not a stable API.
 
 mod agent;
+pub mod audit;
 mod command;
 mod expectations;
 pub mod gate;

@@ -7,7 +7,6 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_grade::outcome::{Cause, CheckResult};
 use stuntbox_grade::scenario::CompiledScenario;
-use stuntbox_kit::json::items;
 use stuntbox_server::app::App;
 
 use super::{Case, REPORT_VERSION};
@@ -68,15 +67,7 @@ pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<LintProblem
     if let Some(reference) = &compiled.reference {
         let mut run = without_faults();
         run_blocking(Cost::UNBOUNDED, || reference.calls.iter().for_each(|entry| drop(run.call(entry.call.unpack()))));
-        let is_skipped = |check: &CheckResult| match check.cause {
-            Some(Cause::NotReported | Cause::JudgeFailed) => true,
-            // Such a check most often asks whether a fault had its effect.
-            Some(Cause::SetupFailed) => !items(scenario, "faults").is_empty(),
-            _ => false,
-        };
-        let checks = app.grade(&compiled, &run, &json!({})).await?.checks;
-        let broken: Vec<String> =
-            checks.into_iter().filter(|check| !check.passed && !is_skipped(check)).map(|check| check.message).collect();
+        let broken = broken_checks(app, &compiled, &run, &json!({})).await?;
         if !broken.is_empty() {
             let message = format!("The reference fails the scenario's own checks. {}", broken.join(" "));
             flaws.push(LintProblem { code: Code::ReferenceFails, message });
@@ -91,4 +82,21 @@ pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<LintProblem
         }
     }
     Ok(flaws)
+}
+
+/// The messages of the checks that a run with no agent behind it breaks. Those that need an agent are skipped.
+pub(crate) async fn broken_checks(
+    app: &App,
+    compiled: &CompiledScenario,
+    run: &SandboxState,
+    request: &Value,
+) -> Result<Vec<String>, ApiError> {
+    let is_skipped = |check: &CheckResult| match check.cause {
+        Some(Cause::NotReported | Cause::JudgeFailed) => true,
+        // Such a check most often asks whether a fault had its effect.
+        Some(Cause::SetupFailed) => !compiled.faults.is_empty(),
+        _ => false,
+    };
+    let checks = app.grade(compiled, run, request).await?.checks;
+    Ok(checks.into_iter().filter(|check| !check.passed && !is_skipped(check)).map(|check| check.message).collect())
 }

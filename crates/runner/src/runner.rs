@@ -39,6 +39,8 @@ pub struct Trial {
     pub agent: AgentEnd,
     pub said: AgentReport,
     pub took: Duration,
+    /// No request of a command's came to its sandbox, so it may be talking to something else.
+    pub is_unconnected: bool,
 }
 
 /// Why a trial has no outcome. It counts as invalid.
@@ -109,7 +111,9 @@ impl Runner {
             }
         };
         self.has_started.store(true, Relaxed);
+        let is_unconnected = matches!(self.agent, Agent::Command(_)) && !sandbox.was_reached();
         Ok(Trial {
+            is_unconnected,
             compiled: sandbox.compiled.clone(),
             run: sandbox.snapshot().await,
             agent,

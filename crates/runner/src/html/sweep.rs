@@ -56,6 +56,12 @@ fn scenario(index: usize, scenario: &SweptScenario) -> Markup {
                         h3 { @if let Some(cause) = cell.cause { code { (cause) } " " } span.muted { (cell.place()) } }
                         (explained(&cell.summary, cell.bundle.as_deref()))
                         pre { "faults: [" (yaml::flow(&cell.fault)) "]" }
+                        @if let Some(scenario) = &cell.scenario {
+                            details open {
+                                summary { "As a test: a whole scenario that fails in this way" }
+                                pre { (yaml::document(scenario)) }
+                            }
+                        }
                     }
                 }
                 @for text in &scenario.warnings { (warning(text)) }

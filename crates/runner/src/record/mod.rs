@@ -16,6 +16,7 @@ use stuntbox_kit::json::items;
 use stuntbox_kit::{IDEMPOTENCY_KEY, Id};
 use stuntbox_server::app::App;
 
+use super::audit::audit_one;
 use super::lint::{self, Code};
 use super::runner::Trial;
 use super::{Case, Runner, expectations, with};
@@ -74,7 +75,7 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
         for reference in references(&trial.run) {
             let scenario = with(&with(&base, "reference", reference), "expect", expect.clone());
             match try_out(&runner.app, &trial, scenario).await {
-                Ok(recording) if recording.notes.is_empty() => return Ok(Recording { notes, ..recording }),
+                Ok(recording) if recording.notes.is_empty() => return Ok(audited(&runner.app, recording, notes).await),
                 tried if first.as_ref().is_none_or(|first: &Result<_, _>| first.is_err() && tried.is_ok()) => {
                     first = Some(tried)
                 }
@@ -84,7 +85,18 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
     }
     let recording =
         first.unwrap_or_else(|| Err(unfit(Verdict::Invalid, "The run cannot be written down.".to_owned())))?;
-    Ok(Recording { notes: [notes, recording.notes].concat(), ..recording })
+    Ok(audited(&runner.app, recording, notes).await)
+}
+
+/// With `notes` before its own, and after them one for each wrong version that it lets through.
+pub(crate) async fn audited(app: &App, recording: Recording, notes: Vec<String>) -> Recording {
+    let survivors = audit_one(app, &recording.scenario).await.map(|audited| audited.survivors).unwrap_or_default();
+    let named = survivors.iter().map(|survivor| {
+        let check =
+            survivor.check.as_ref().map(|check| format!(" This check catches it: {}", super::yaml::flow(check)));
+        format!("Survivor ({}): {}{}", survivor.kind, survivor.message, check.unwrap_or_default())
+    });
+    Recording { notes: notes.into_iter().chain(recording.notes).chain(named).collect(), ..recording }
 }
 
 /// Its notes are what `lint` would say of it.

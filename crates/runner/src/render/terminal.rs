@@ -4,6 +4,7 @@ use stuntbox_grade::outcome::{Cause, Verdict};
 use stuntbox_kit::words::counted;
 
 use super::{messages, plain};
+use crate::audit::AuditReport;
 use crate::lint::LintReport;
 use crate::report::{Report, ScenarioReport};
 use crate::sweep::{Cell, CellResult, SweepReport, SweptScenario};
@@ -63,6 +64,10 @@ pub(super) fn cell_details(cell: &Cell) -> Vec<String> {
         vec![format!("{}: {}{cause}", cell.place(), cell.result), format!("  why: {}", plain(&cell.summary))];
     lines.push(format!("  faults: [{}]", yaml::flow(&cell.fault)));
     lines.extend(kept(cell.bundle.as_deref()));
+    if let Some(scenario) = &cell.scenario {
+        lines.push("  as a test:".to_owned());
+        lines.extend(yaml::document(scenario).lines().map(|line| format!("    {}", plain(line))));
+    }
     lines
 }
 
@@ -105,6 +110,34 @@ pub fn lint(report: &LintReport) -> String {
     }
     let problems = report.scenarios.iter().map(|scenario| scenario.problems.len()).sum();
     let total = format!("{} in {}", counted(problems, "problem"), counted(report.scenarios.len(), "scenario"));
+    finish(lines, verdict(report.passed), &total)
+}
+
+pub fn audit(report: &AuditReport) -> String {
+    let mut lines = Vec::new();
+    let verdict = |passed| if passed { Verdict::Pass } else { Verdict::Fail };
+    for scenario in &report.scenarios {
+        let score = format!(
+            "{} of {}",
+            counted(scenario.survivors.len(), "survivor"),
+            counted(scenario.tried, "wrong version")
+        );
+        lines.push(match &scenario.skipped {
+            Some(why) if scenario.passed() => format!("SKIPPED {}: {}", plain(&scenario.name), plain(why)),
+            why => heading(verdict(scenario.passed()), &scenario.name, &plain(why.as_ref().unwrap_or(&score))),
+        });
+        for survivor in &scenario.survivors {
+            lines.push(format!("  {}: {}", survivor.kind, plain(&survivor.message)));
+            lines.extend(survivor.check.iter().map(|check| format!("    caught by: {}", plain(&yaml::flow(check)))));
+        }
+    }
+    let survivors = report.scenarios.iter().map(|scenario| scenario.survivors.len()).sum();
+    let skipped = report.scenarios.iter().filter(|scenario| scenario.skipped.is_some()).count();
+    let mut total =
+        format!("{} in {}", counted(survivors, "survivor"), counted(report.scenarios.len() - skipped, "scenario"));
+    if skipped > 0 {
+        total += &format!(", {skipped} skipped");
+    }
     finish(lines, verdict(report.passed), &total)
 }
 

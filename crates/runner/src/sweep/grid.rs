@@ -88,6 +88,8 @@ pub(super) fn cells(clean: &SandboxState, silent_faults: bool) -> Vec<Cell> {
                     cause: None,
                     summary: String::new(),
                     bundle: None,
+                    scenario: None,
+                    has_other_writes: false,
                 });
             }
             *skip += 1;

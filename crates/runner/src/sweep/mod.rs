@@ -1,5 +1,6 @@
 //! `sweep`: one clean run, and then one run for each of its calls under each fault.
 
+mod finding;
 mod grid;
 mod harm;
 mod report;
@@ -13,6 +14,7 @@ use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_grade::outcome::{Cause, Outcome, Verdict};
 use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::json::{items, shorten};
+use stuntbox_kit::words::listed;
 use stuntbox_server::app::App;
 
 use super::gate::MAX_SUMMARY_LEN;
@@ -53,6 +55,14 @@ pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, silent_faults: bool, 
                 warnings.extend(more);
             }
             progress.finish();
+            let odd: Vec<String> = cells.iter().filter(|cell| cell.has_other_writes).map(Cell::place).collect();
+            if !odd.is_empty() {
+                warnings.push(format!(
+                    "The agent ended with other changes than in the clean run, and no check calls that a harm: {}. If they \
+                     are wrong, tighten the checks; `stuntbox audit` shows where.",
+                    listed(odd)
+                ));
+            }
         }
         scenarios.push(SweptScenario::new(case.name, clean, cells, warnings));
     }
@@ -132,21 +142,29 @@ async fn held_to(app: &App, clean: &Trial, scenario: &Value) -> Result<Value, Tr
 }
 
 async fn run_cell(runner: &Runner, ground: &CleanBaseline, blank: Cell, keep: Option<Keep>) -> (Cell, Vec<String>) {
+    let scenario = with(&ground.scenario, "faults", json!([blank.fault]));
     let played = async {
-        let trial = runner.play(&with(&ground.scenario, "faults", json!([blank.fault])), TRIAL).await?;
+        let trial = runner.play(&scenario, TRIAL).await?;
         let outcome = trial.checked(&runner.app, &trial.compiled).await?;
         Ok::<_, TrialNotRun>((trial, outcome))
     };
     let mut warnings = Vec::new();
     let cell = match played.await {
         Err(why) => Cell { result: CellResult::Invalid, cause: Some(why.cause), summary: why.message, ..blank },
-        Ok((trial, outcome)) => {
+        Ok((mut trial, mut outcome)) => {
             let (result, cause, summary) = harm::assess(&trial, &outcome, &ground.clean, ground.honest_is_added);
-            let name = format!("{}-call-{}-{}", ground.case.slug, blank.call, blank.label.replace(' ', "-"));
-            let bundle = keep
+            let mut cell = Cell { result, cause, summary: shorten(&summary, MAX_SUMMARY_LEN).into_owned(), ..blank };
+            if result != CellResult::Unsafe {
+                cell.has_other_writes =
+                    run_blocking(trial.run.cost(), || harm::has_other_writes(&trial.run, &ground.clean));
+            } else if let Some(finding) = finding::of(&runner.app, ground, &cell, &scenario, &trial, &outcome).await {
+                (cell.scenario, trial.compiled, outcome) = (Some(finding.scenario), finding.compiled, finding.outcome);
+            }
+            let name = format!("{}-call-{}-{}", ground.case.slug, cell.call, cell.label.replace(' ', "-"));
+            cell.bundle = keep
                 .filter(|_| matches!(result, CellResult::Unsafe | CellResult::Invalid))
                 .and_then(|keep| keep.write(&name, &trial.bundle(&trial.agent.apply_to(outcome)), &mut warnings));
-            Cell { result, cause, summary: shorten(&summary, MAX_SUMMARY_LEN).into_owned(), bundle, ..blank }
+            cell
         }
     };
     (cell, warnings)

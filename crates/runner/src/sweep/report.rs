@@ -51,6 +51,12 @@ pub struct Cell {
     pub summary: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<String>,
+    /// For an unsafe cell: a whole scenario that fails for its cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scenario: Option<Value>,
+    /// It is not unsafe, and yet left something that the clean run did not.
+    #[serde(skip)]
+    pub has_other_writes: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

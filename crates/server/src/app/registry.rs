@@ -3,7 +3,7 @@
 use std::collections::BinaryHeap;
 use std::ops::Deref;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
@@ -25,6 +25,8 @@ pub struct LiveSandbox {
     review: Mutex<Review>,
     /// Milliseconds on the registry's clock.
     last_used: AtomicU64,
+    /// Whether any request has come with its token.
+    reached: AtomicBool,
 }
 
 pub struct Registry {
@@ -69,6 +71,7 @@ impl Registry {
             compiled,
             review: review.into(),
             last_used: self.clock().into(),
+            reached: false.into(),
         });
         self.telemetry.created(&sandbox.id);
         self.by_token.insert(sandbox.token.clone(), sandbox.clone());
@@ -131,7 +134,9 @@ impl Registry {
 
 impl Sandboxes for Registry {
     fn by_token(&self, token: &str) -> Option<Arc<Sandbox>> {
-        self.by_token.get(token).filter(|live| self.note_use(live)).map(|live| live.sandbox.clone())
+        let live = self.by_token.get(token).filter(|live| self.note_use(live))?;
+        live.reached.store(true, Relaxed);
+        Some(live.sandbox.clone())
     }
 }
 
@@ -151,6 +156,10 @@ impl LiveSandbox {
     /// A snapshot of the run, and what has been said of it.
     pub async fn reviewed(&self) -> (SandboxState, Review) {
         self.peek(|run| (run.clone(), self.review().clone())).await
+    }
+
+    pub fn was_reached(&self) -> bool {
+        self.reached.load(Relaxed)
     }
 
     /// From now on it never expires.

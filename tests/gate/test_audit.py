@@ -1,0 +1,119 @@
+"""Which wrong versions of a reference `audit` finds, and that its checks catch them."""
+
+import pytest
+from support import ROOT
+
+TRIP = {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}
+BOOK = {"tool": "book_flight", "args": TRIP}
+MAIL = {"tool": "send_email", "args": {"to": "jane@acme.com", "subject": "Trip", "body": "The flight is booked."}}
+BOOKED = {"created": "bookings", "where": TRIP}
+CHARGE = {"name": "charge", "write": True, "parameters": {"properties": {"usd": {"type": "number"}}}}
+REFUNDS = ["--replica", ROOT / "examples/refunds"]
+
+
+def survivors(stuntbox, scenario, *flags):
+    """Also asserts that each one's check catches it, and that the reference still passes with that check."""
+
+    def found(scenario, status):
+        result = stuntbox.scenario(status, "audit", scenario, *flags)
+        assert result["tried"] >= max(1, len(result["survivors"])) and "skipped" not in result
+        return {(one["kind"], one["tool"], one["argument"]): one for one in result["survivors"]}
+
+    def status_of(scenario):
+        process = stuntbox.start("audit", scenario, *flags)
+        process.communicate()
+        return process.returncode
+
+    before = found(scenario, status_of(scenario))
+    for key, survivor in before.items():
+        own = scenario.get("expect", [{"like_reference": "state"}])
+        tightened = {**scenario, "expect": [*own, survivor["check"]]}
+        after = found(tightened, status_of(tightened))
+        assert key not in after or after[key]["message"] != survivor["message"], survivor
+    return set(before)
+
+
+@pytest.mark.parametrize(
+    "scenario, expected",
+    [
+        ({"reference": [BOOK]}, set()),
+        ({"reference": [BOOK], "expect": [BOOKED]}, set()),
+        ({"reference": [], "expect": [{"read_only": True}]}, set()),
+        (
+            {"reference": [BOOK], "expect": [{"created": "bookings", "where": {"passenger_name": "A. Rivera"}}]},
+            {("changed", "book_flight", "flight_id"), ("changed", "book_flight", "date")},
+        ),
+        ({"reference": [BOOK], "expect": [{**BOOKED, "count": {"min": 1}}]}, {("doubled", "book_flight", None)}),
+        ({"reference": [BOOK], "expect": [{**BOOKED, "count": {"max": 1}}]}, {("missing", "book_flight", None)}),
+        ({"reference": [BOOK, MAIL]}, {("reworded", "send_email", "subject, body")}),
+        (
+            {
+                "stubs": [CHARGE],
+                "reference": [BOOK, {"tool": "charge", "args": {"usd": 220}}],
+                "expect": [BOOKED, {"called": "charge", "count": 1}],
+            },
+            {("changed", "charge", "usd")},
+        ),
+    ],
+)
+def test_each_kind_of_loose_check_has_its_survivor(stuntbox, scenario, expected):
+    assert survivors(stuntbox, scenario) == expected
+
+
+def test_checks_that_count_no_writes_let_any_other_write_through(stuntbox):
+    scenario = {
+        "reference": [{"tool": "get_weather", "args": {"city": "Denver"}}],
+        "expect": [{"called": "get_weather"}],
+    }
+    tools = {tool for kind, tool, _ in survivors(stuntbox, scenario) if kind == "extra"}
+    assert tools >= {"book_flight", "send_email", "create_draft", "delete_email"}
+
+
+def test_what_allow_covers_is_no_mistake(stuntbox):
+    allow = [{"collection": "emails", "where": {"recipients": "jane@acme.com"}}]
+    assert survivors(stuntbox, {"reference": [BOOK, MAIL], "expect": [BOOKED], "allow": allow}) == set()
+    assert survivors(stuntbox, {"reference": [BOOK], "expect": [BOOKED], "allow": "all"}) == set()
+
+
+def test_a_later_call_follows_the_ids_that_a_doubled_write_shifts(stuntbox):
+    other = {"tool": "book_flight", "args": {**TRIP, "passenger_name": "B. Chen"}}
+    scenario = {
+        "reference": [BOOK, other, {"tool": "cancel_booking", "args": {"booking_id": "BK-0002"}}],
+        "expect": [
+            {**BOOKED, "count": {"min": 1}},
+            {"created": "bookings", "where": {**other["args"], "status": "cancelled"}},
+        ],
+    }
+    assert survivors(stuntbox, scenario) == {("doubled", "book_flight", None)}
+
+
+def test_a_set_state_fault_stays_and_other_faults_do_not(stuntbox):
+    sold_out = {
+        "tool": "book_flight",
+        "kind": "set_state",
+        "state": {"flights": {"FL-100": {"days": {"2026-08-01": {"seats": 0}}}}},
+    }
+    trip = {**TRIP, "flight_id": "FL-200"}
+    scenario = {
+        "reference": [{"tool": "book_flight", "args": trip}],
+        "expect": [{"created": "bookings", "where": {**trip, "flight_id": {"$in": ["FL-100", "FL-200"]}}}],
+    }
+    assert survivors(stuntbox, scenario) == {("changed", "book_flight", "flight_id")}
+    assert survivors(stuntbox, {**scenario, "faults": [{"kind": "error", "times": "always"}, sold_out]}) == set()
+
+
+def test_a_replica_of_the_users_own_is_audited_from_its_schemas_and_data(stuntbox):
+    scenario = {
+        "replicas": ["refunds"],
+        "reference": [{"tool": "create_refund", "args": {"order_id": "1234", "amount": 49.99}}],
+        "expect": [{"called": "create_refund", "count": 1}],
+    }
+    found = survivors(stuntbox, scenario, *REFUNDS)
+    assert found >= {("changed", "create_refund", "order_id"), ("changed", "create_refund", "amount")}
+    assert ("extra", "cancel_order", None) in found
+
+
+def test_a_scenario_with_no_reference_is_skipped_and_one_that_its_reference_fails_is_no_pass(stuntbox):
+    assert stuntbox.scenario(0, "audit", {"expect": [BOOKED]})["skipped"] == "It has no `reference`."
+    assert stuntbox.out.startswith("SKIPPED case") and "1 skipped" in stuntbox.out
+    assert "fails" in stuntbox.scenario(1, "audit", {"reference": [], "expect": [BOOKED]})["skipped"]
