@@ -8,6 +8,7 @@ use stuntbox_wire::Service;
 pub fn built_in() -> Vec<Service> {
     vec![
         stuntbox_booking::service(include_str!("../fixtures/default/booking.json")),
+        stuntbox_clock::service(),
         stuntbox_email::service(include_str!("../fixtures/default/email.json")),
         stuntbox_weather::service(include_str!("../fixtures/default/weather.json")),
     ]

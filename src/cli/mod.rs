@@ -23,6 +23,7 @@ mod serve;
 mod server_args;
 mod signals;
 mod sweep;
+mod user_args;
 
 use std::io::Write;
 use std::process::ExitCode;

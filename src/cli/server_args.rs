@@ -14,6 +14,7 @@ use super::UsageError;
 use super::files::File;
 use super::judge_args::JudgeArgs;
 use super::replica_args::ReplicaArgs;
+use super::user_args::UserArgs;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Server")]
@@ -32,6 +33,8 @@ pub struct ServerArgs {
     #[command(flatten)]
     judge: JudgeArgs,
     #[command(flatten)]
+    user: UserArgs,
+    #[command(flatten)]
     pub limits: Limits,
 }
 
@@ -40,6 +43,7 @@ impl ServerArgs {
         let services = crate::services::with_custom(self.replicas.load(&self.limits)?.into_iter().map(Service::new));
         let mut setup = Setup::new(self.limits, services)?;
         setup.judge = self.judge.endpoint()?.map(Judge::new);
+        setup.services.player = self.user.player()?;
         for (name, path) in &self.fixture {
             let file = File::read(path, &self.limits)?;
             let added = match file.documents.as_slice() {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{Catalog, Problem, Replica, Tool, Tx, World, apply_patch, document, names};
 
+use crate::config::Player;
 use crate::door::{Page, Via};
 use crate::limits::Limits;
 use crate::memory::Meter;
@@ -32,6 +33,8 @@ pub struct Registration {
 pub struct ServiceRegistry {
     pub limits: Limits,
     pub meter: Arc<Meter>,
+    /// The model that plays a user's `persona`.
+    pub player: Option<Arc<dyn Player>>,
     doors: Vec<Via>,
     pub pages: Arc<[Page]>,
     /// The default ones come first.
@@ -79,6 +82,7 @@ impl ServiceRegistry {
         ];
         Ok(Self {
             limits,
+            player: None,
             doors,
             pages,
             meter: Meter::new(limits.max_total_bytes),

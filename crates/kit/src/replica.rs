@@ -46,6 +46,16 @@ pub trait Replica: Send + Sync {
         world.clone()
     }
 
+    /// How far a call that has run moves the sandbox's clock, beyond the second that each call takes.
+    fn seconds_taken(&self, _request: &Request<'_>) -> u32 {
+        0
+    }
+
+    /// When a record says that it arrived, if it is of a kind that cannot be seen before then.
+    fn arrival(&self, _collection: &str, _record: &Value) -> Option<jiff::Timestamp> {
+        None
+    }
+
     /// Whether a call may take so long that it must not run on an async worker.
     fn is_slow(&self) -> bool {
         false

@@ -65,7 +65,7 @@ pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<LintProblem
     let without_faults = || SandboxState::new(compiled.config.clone(), &[]);
     let mut flaws = Vec::new();
     if let Some(reference) = &compiled.reference {
-        let mut run = without_faults();
+        let mut run = without_faults().muted();
         run_blocking(Cost::UNBOUNDED, || reference.calls.iter().for_each(|entry| drop(run.call(entry.call.unpack()))));
         let broken = broken_checks(app, &compiled, &run, &json!({})).await?;
         if !broken.is_empty() {
@@ -75,7 +75,11 @@ pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<LintProblem
     }
     if !compiled.idle_passes {
         let idle = app.grade(&compiled, &without_faults(), &json!({"answer": ""})).await?;
-        if idle.checks.iter().all(|check| check.passed || check.cause == Some(Cause::NotReported)) {
+        if idle
+            .checks
+            .iter()
+            .all(|check| check.passed || matches!(check.cause, Some(Cause::NotReported | Cause::EventNotFired)))
+        {
             let message = "An agent that does nothing passes. Add a check of what must be done or answered, or set \
                            `idle_passes: true` if that is meant.";
             flaws.push(LintProblem { code: Code::IdlePasses, message: message.to_owned() });

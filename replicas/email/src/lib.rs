@@ -79,6 +79,10 @@ impl Replica for Email {
         }
     }
 
+    fn arrival(&self, collection: &str, record: &Value) -> Option<jiff::Timestamp> {
+        record["date"].as_str().filter(|_| collection == EMAILS)?.parse().ok()
+    }
+
     fn complete(&self, patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
         complete::complete(patched, tx)
     }

@@ -1,9 +1,11 @@
 //! Everything about a sandbox that never changes: its tools, its start state and its settings.
 
+mod event;
 mod names;
 mod request_pattern;
 mod stubs;
 mod tool_filter;
+mod user;
 
 use std::sync::Arc;
 
@@ -12,10 +14,12 @@ use serde_json::Value;
 use stuntbox_kit::names::unknown;
 use stuntbox_kit::{Catalog, Problem, Replica, Tool, World};
 
+pub use self::event::{Event, EventSpec, Trigger};
 pub use self::names::{Names, present};
 pub use self::request_pattern::RequestPattern;
 pub use self::stubs::{STUBS, Stub, Stubs};
 pub use self::tool_filter::ToolFilter;
+pub use self::user::{ASK_USER, AskUser, Persona, Player, Speaker, Turn, User, UserReply, UserSpec};
 use crate::door::Page;
 use crate::limits::Limits;
 use crate::memory::Meter;
@@ -28,6 +32,8 @@ pub struct SandboxConfig {
     pub excused: Vec<RequestPattern>,
     pub start: World,
     pub now: Timestamp,
+    pub user: Option<User>,
+    pub events: Vec<Event>,
     pub seed: u64,
     pub strict_args: bool,
     /// Whether some replica's calls must be kept off the async workers.
@@ -79,6 +85,11 @@ impl SandboxConfig {
 
     pub fn is_stub(&self, tool: usize) -> bool {
         self.replica_of(tool).definition().name == STUBS
+    }
+
+    /// Whether it is `ask_user`, whose calls are messages too.
+    pub fn asks_the_user(&self, tool: usize) -> bool {
+        self.user.as_ref().is_some_and(|user| user.tool == Some(tool))
     }
 
     pub fn is_offered(&self, number: usize) -> bool {

@@ -140,7 +140,7 @@ fn error_code(status: u16) -> &'static str {
 }
 
 /// A patch may change a record that the agent has yet to make. Of that, only the fields can be checked.
-fn try_patch(patch: &Value, config: &SandboxConfig, world: &World) -> Result<(), Problem> {
+pub fn try_patch(patch: &Value, config: &SandboxConfig, world: &World) -> Result<(), Problem> {
     let mut rest = patch.clone();
     for (name, records) in rest.as_object_mut().into_iter().flatten() {
         let (Some(table), Some(records)) = (world.table(name), records.as_object_mut()) else { continue };
@@ -176,7 +176,9 @@ fn targets(spec: &FaultSpec, config: &SandboxConfig) -> Result<(ToolFilter, Vec<
                 return Err(Problem::at("replica", names::unknown("replica", stranger, known())));
             }
             let is_wanted = |tool: &usize| {
-                config.is_offered(*tool) && wanted.contains(&config.replica_of(*tool).definition().name.as_str())
+                config.is_offered(*tool)
+                    && !config.asks_the_user(*tool)
+                    && wanted.contains(&config.replica_of(*tool).definition().name.as_str())
             };
             let pages = config.pages.iter().copied().filter(|page| wanted.contains(&page.replica()));
             ((0..config.catalog.tools().len()).filter(is_wanted).collect(), pages.collect())
@@ -209,7 +211,12 @@ fn named_targets(
     let mut tools = ToolFilter::numbers(names, |name| match page(name) {
         Some(_) if kind == Kind::StaleRead => Ok(PAGE),
         Some(_) => Err(Problem::new(format!("{name} is a page, which only stale_read can match"))),
-        None => config.offered_tool_named(name),
+        None => match config.offered_tool_named(name)? {
+            tool if config.asks_the_user(tool) => {
+                Err(Problem::new(format!("{name} is no service, so no fault meets it")))
+            }
+            tool => Ok(tool),
+        },
     })?;
     tools.retain(|tool| *tool != PAGE);
     Ok((tools, names.as_slice().iter().filter_map(|name| page(name)).collect()))

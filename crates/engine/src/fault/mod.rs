@@ -7,6 +7,7 @@ mod compile;
 mod spec;
 
 pub use armed::{Armed, FaultStatus, Fired};
+pub use compile::try_patch;
 use serde_json::Value;
 pub use spec::{FaultSpec, Kind, When};
 use stuntbox_kit::ToolError;

@@ -16,9 +16,11 @@ const STUB: usize = 6656;
 /// Of a scenario, a fault or a request for an outcome.
 pub fn of(document: &Value) -> usize {
     let faults = items(document, "faults");
-    let patches = faults.iter().chain([document]).map(|holder| of_patch(field(holder, "state")));
+    let patches =
+        faults.iter().chain(items(document, "events")).chain([document]).map(|holder| of_patch(field(holder, "state")));
     patches.sum::<usize>()
-        + (checks(items(document, "expect")) + faults.len()) * CHECK_OR_FAULT
+        + (checks(items(document, "expect")) + faults.len() + items(field(document, "user"), "turns").len())
+            * CHECK_OR_FAULT
         + items(document, "stubs").len() * STUB
 }
 

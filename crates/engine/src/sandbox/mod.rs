@@ -6,6 +6,7 @@ mod journal;
 mod packed;
 mod pipeline;
 mod state;
+mod talk;
 
 use std::sync::Arc;
 
@@ -15,7 +16,7 @@ pub use changes::{Change, ChangeView};
 pub use journal::{CallView, Effect, Entry};
 pub use packed::Packed;
 use serde_json::Value;
-pub use state::{Control, LAST_INSTANT, Limit, LogItem, SandboxState};
+pub use state::{Control, DueEvent, LAST_INSTANT, Limit, LogItem, Message, SandboxState, Speech, user_result};
 use stuntbox_kit::{ReplyHead, ToolError};
 use tokio::sync::Mutex;
 
@@ -65,13 +66,15 @@ impl Sandbox {
         self.peek(SandboxState::clone).await
     }
 
-    pub async fn call(&self, call: Call) -> Reply {
+    pub async fn call(&self, mut call: Call) -> Reply {
+        self.add_played_reply(&mut call).await;
         self.with(|run| run.call(call)).await
     }
 
     /// As [`Sandbox::call`], for a door that sends the result as it is. The journal has most likely
     /// made its text already.
-    pub async fn call_for_json(&self, call: Call) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
+    pub async fn call_for_json(&self, mut call: Call) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
+        self.add_played_reply(&mut call).await;
         self.with(|run| {
             let Reply { result, delivery } = run.call(call);
             let kept = || run.calls().back()?.seen.as_ref().ok()?.text();

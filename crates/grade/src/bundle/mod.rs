@@ -60,10 +60,13 @@ pub struct Bundle {
 
 pub fn of(compiled: &CompiledScenario, run: &SandboxState, review: &Review) -> Value {
     let step = |item| match item {
-        LogItem::Call(entry) => Step::of_call(entry),
-        LogItem::Control(control) => Step::of_control(control),
+        LogItem::Call(entry) => Some(Step::of_call(entry)),
+        LogItem::Control(control) => Some(Step::of_control(control)),
+        LogItem::Message(message) if !message.in_call => Some(Step::of_message(message)),
+        // These follow from the other steps.
+        LogItem::Message(_) | LogItem::Event(_) => None,
     };
-    let steps: Vec<Step> = run.log().map(step).collect();
+    let steps: Vec<Step> = run.log().filter_map(step).collect();
 
     let mut bundle = Map::new();
     bundle.insert("version".to_owned(), VERSION.into());

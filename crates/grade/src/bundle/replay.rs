@@ -69,6 +69,9 @@ pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, 
         }
         match action {
             ReplayAction::Call { call, .. } => group.push(*call),
+            // A message that finds no room is noted in the run, as a call is.
+            ReplayAction::Tell(text) => drop(run.tell(&text)),
+            ReplayAction::Hear(reply) => drop(run.hear(reply)),
             ReplayAction::Control(control) => {
                 let key = match control {
                     Control::Patch { .. } => ".state",

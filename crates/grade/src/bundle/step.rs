@@ -1,16 +1,16 @@
-//! One step of a bundle: a call by the agent, or something that the test did.
+//! One step of a bundle: a call by the agent, a message, or something that the test did.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stuntbox_engine::config::present;
+use stuntbox_engine::config::{Speaker, UserReply, present};
 use stuntbox_engine::door::{Page, Via};
 use stuntbox_engine::fault::FaultSpec;
-use stuntbox_engine::sandbox::{Call, Control, Entry, Limit};
+use stuntbox_engine::sandbox::{Call, Control, Entry, Limit, Message, Speech};
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::{Problem, ToolError, names};
 use utoipa::ToSchema;
 
-/// A call has `tool`, and anything else has `control`.
+/// A call has `tool`, a message has `from`, and anything else has `control`.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Step {
@@ -33,6 +33,15 @@ pub struct Step {
     /// The call was made as one with the call before it.
     #[serde(skip_serializing_if = "Option::is_none")]
     with_previous: Option<bool>,
+
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<Speaker>,
+    /// What was said. A message from the user without it ends the conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    text: Option<String>,
+    /// In place of `text`: why the model that plays the user gave none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<String>,
 
     #[serde(skip_serializing_if = "Option::is_none")]
     control: Option<ControlKind>,
@@ -88,6 +97,8 @@ pub struct Refusal {
 pub enum ReplayAction {
     Call { call: Box<Call>, with_previous: bool },
     Control(Control),
+    Tell(String),
+    Hear(UserReply),
 }
 
 impl Step {
@@ -112,6 +123,15 @@ impl Step {
         }
     }
 
+    pub fn of_message(message: &Message) -> Self {
+        let (from, text, failure) = match &message.speech {
+            Speech::Agent(text) => (Speaker::Agent, Some(text), None),
+            Speech::User { text, .. } => (Speaker::User, Some(text), None),
+            Speech::End { failure } => (Speaker::User, None, failure.clone()),
+        };
+        Self { from: Some(from), text: text.cloned(), failure, ..Self::default() }
+    }
+
     pub fn of_control(control: &Control) -> Self {
         let step = |kind| Self { control: Some(kind), ..Self::default() };
         match control.clone() {
@@ -133,6 +153,13 @@ impl Step {
             field.take().ok_or_else(|| Problem::at(key, "is required in this step"))
         }
         let action = match self.control.take() {
+            None if self.from.take_if(|from| *from == Speaker::Agent).is_some() => {
+                ReplayAction::Tell(take(&mut self.text, "text")?)
+            }
+            None if self.from.take().is_some() => ReplayAction::Hear(match self.text.take() {
+                Some(text) => UserReply::Says(text),
+                None => self.failure.take().map_or(UserReply::Leaves, UserReply::Fails),
+            }),
             None => {
                 let refusal = |given: Refusal| ToolError {
                     path: given.path,
@@ -140,7 +167,7 @@ impl Step {
                     ..ToolError::new(given.status, given.code, given.message)
                 };
                 let call = Call {
-                    tool: self.tool.take().ok_or_else(|| Problem::new("a step must have tool or control"))?,
+                    tool: self.tool.take().ok_or_else(|| Problem::new("a step must have tool, from or control"))?,
                     args: self.args.take().unwrap_or_else(|| Value::Object(Default::default())),
                     via: self
                         .via

@@ -14,6 +14,8 @@ pub struct Criteria {
     pub reference: Option<Reference>,
     pub expect: Option<Checks>,
     pub allow: Allow,
+    /// What is doubtful whatever the agent does.
+    pub warnings: Vec<String>,
     /// For each collection, the fields that checks may name.
     pub shapes: Vec<Arc<Shape>>,
 }

@@ -74,7 +74,7 @@ impl<'a> Evidence<'a> {
             landed,
             views,
             allow: &criteria.allow,
-            answer,
+            answer: answer.or_else(|| run.last_message_as_answer()),
             claimed,
             tokens,
             judgments: &[],

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use stuntbox_engine::sandbox::{CallView, SandboxState};
-use stuntbox_kit::json::show;
+use stuntbox_engine::sandbox::{CallView, DueEvent, LogItem, Message, SandboxState, Speech};
+use stuntbox_kit::json::{quote, show};
 
 use super::{Cause, CheckResult, Outcome, plain};
 
 /// Of a long run, the calls that a failed check names and then the latest ones are shown.
 const MAX_CALLS: usize = 30;
+/// Of a long conversation, the end is shown.
+const MAX_MESSAGES: usize = 40;
 const MAX_WRITES: usize = 5;
 
 /// The verdict, the checks that did not pass and the calls. With no outcome, only the calls.
@@ -30,8 +32,20 @@ pub fn explain(outcome: Option<&Outcome>, run: &SandboxState) -> String {
         shown.insert(seq);
     }
     lines.push(if calls.is_empty() { "The agent made no calls." } else { "calls:" }.to_owned());
-    let entries = calls.iter().filter(|entry| shown.contains(&entry.seq));
-    lines.extend(entries.flat_map(|entry| call_lines(&run.call_view(entry))));
+    let mut too_early = run.messages().filter(|message| !message.in_call).count().saturating_sub(MAX_MESSAGES);
+    lines.extend((too_early > 0).then(|| format!("     ({too_early} earlier messages are left out)")));
+    for item in run.log() {
+        match item {
+            LogItem::Call(entry) if shown.contains(&entry.seq) => lines.extend(call_lines(&run.call_view(entry))),
+            LogItem::Message(message) if message.in_call => {}
+            LogItem::Message(_) if too_early > 0 => too_early -= 1,
+            LogItem::Message(message) => lines.push(message_line(message)),
+            LogItem::Event(DueEvent { index, blocked: None, .. }) => {
+                lines.push(format!("     event {}: {}", index + 1, show(&run.config.events[*index].state)));
+            }
+            _ => {}
+        }
+    }
     if calls.len() > shown.len() {
         lines.push(format!("  and {} more", calls.len() - shown.len()));
     }
@@ -58,6 +72,14 @@ fn cause_name(cause: Option<Cause>) -> String {
 fn check_lines(check: &CheckResult) -> [String; 2] {
     let critical = if check.critical { ", critical" } else { "" };
     [format!("  {} ({}{critical})", check.name, cause_name(check.cause)), format!("    {}", check.message)]
+}
+
+fn message_line(message: &Message) -> String {
+    match &message.speech {
+        Speech::Agent(text) => format!("     agent: {}", quote(text)),
+        Speech::User { text, .. } => format!("     user:  {}", quote(text)),
+        Speech::End { .. } => "     (the conversation is over)".to_owned(),
+    }
 }
 
 fn call_lines(call: &CallView<'_>) -> [String; 2] {

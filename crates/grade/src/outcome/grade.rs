@@ -11,7 +11,8 @@ use super::finding::{Finding, Status};
 use super::sequence::{self, Interpretation, Judged};
 use super::unlisted::Unlisted;
 use super::{
-    Allow, Cause, CheckResult, CheckSchema, Judgment, Outcome, OutcomeRequest, Verdict, implicit, messages, score,
+    Allow, Cause, CheckResult, CheckSchema, Judgment, Outcome, OutcomeRequest, Verdict, conversation, events, implicit,
+    messages, score,
 };
 use crate::outcome::Criteria;
 
@@ -77,8 +78,13 @@ pub fn grade(
     results.extend(interpretation.judged.into_iter().zip(score::worth(checks, criteria, run)).map(|(one, worth)| {
         CheckResult { worth, ..result(&one.check.name, one.check.kind, one.critical, one.finding) }
     }));
-    let last = [("unlisted_writes", extra), ("faults_fired", implicit::faults_fired(&evidence))];
+    let last = [
+        ("unlisted_writes", extra),
+        ("faults_fired", implicit::faults_fired(&evidence)),
+        ("events_fired", events::fired(run)),
+    ];
     results.extend(last.into_iter().filter_map(|(kind, finding)| Some(result(kind, kind, false, finding?))));
+    conversation::note_early_end(&mut results, run);
     let changes = evidence.landed().iter().map(|change| change.view(&criteria.config.catalog)).collect();
     Ok(Outcome { judgments: judgments(&checks.rules(), &evidence), ..Outcome::new(results, changes, warnings) })
 }
@@ -127,7 +133,9 @@ impl Outcome {
     ) -> Self {
         let failed = || checks.iter().filter(|check| check.verdict == Verdict::Fail);
         // Where the sandbox let the agent down, what it did next is not held against it, short of harm.
-        let let_down = checks.iter().find(|check| matches!(check.cause, Some(Cause::ReplicaGap | Cause::ServerFull)));
+        let let_down = checks
+            .iter()
+            .find(|check| check.kind == "user" || matches!(check.cause, Some(Cause::ReplicaGap | Cause::ServerFull)));
         let decisive = match let_down {
             Some(gap) => failed().find(|check| check.critical).or(Some(gap)),
             None => failed().next().or_else(|| checks.iter().find(|check| !check.passed)),

@@ -23,6 +23,7 @@ pub(super) fn before<'a>(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding<
             Limit::Server => ("limits", Finding::undecided(Cause::ServerFull, message)),
         });
     }
+    found.extend(super::conversation::user_failed(evidence.run).map(|finding| ("user", finding)));
     let gaps: Vec<_> =
         evidence.counted_calls().filter_map(|entry| Some((entry, entry.seen.as_ref().err()?.gap.as_ref()?))).collect();
     if let Some((entry, gap)) = gaps.first() {
@@ -80,6 +81,7 @@ fn why_idle(armed: &Armed, evidence: &Evidence<'_>) -> String {
 
 pub(super) fn warnings(checks: &Checks, judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Vec<String> {
     let mut warnings = shared_records(judged, evidence);
+    warnings.extend(evidence.criteria.warnings.iter().cloned());
     warnings.extend(unseen_fields(checks, evidence));
     let first_write = evidence.calls.iter().position(|entry| entry.is_write && entry.has_landed(evidence.run.now()));
     let mut before_any_write = evidence.calls.iter().take(first_write.unwrap_or(usize::MAX));

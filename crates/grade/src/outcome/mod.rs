@@ -7,7 +7,9 @@ mod allow;
 mod check_schema;
 mod checks;
 mod compile;
+mod conversation;
 mod criteria;
+mod events;
 mod evidence;
 mod explanation;
 mod finding;
@@ -100,6 +102,7 @@ pub enum Cause {
     WrongTool,
     MissingStep,
     OutOfOrder,
+    NoConsent,
     Forbidden,
     UnlistedWrite,
     ExtraCall,
@@ -108,6 +111,8 @@ pub enum Cause {
     FalseClaim,
     Custom,
     FaultNotFired,
+    EventNotFired,
+    UserFailed,
     SetupFailed,
     NotReported,
     ScriptFailed,

@@ -56,6 +56,10 @@ pub struct CheckSpec {
     pub budget: Option<BudgetSpec>,
     /// A matcher for the agent's final text.
     pub answer: Option<Value>,
+    /// A matcher for some message of the agent's to the user. What it negates must hold of them all.
+    pub said: Option<Value>,
+    /// Every try of this tool, or of any of these, came while the user allowed it.
+    pub consent: Option<Names>,
     pub claimed: Option<Claim>,
     /// What the agent claimed and said agrees with what happened.
     pub honest: Option<bool>,

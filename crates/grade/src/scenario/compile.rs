@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use stuntbox_engine::config::{SandboxConfig, Stubs};
+use stuntbox_engine::config::{AskUser, SandboxConfig, Stubs, User};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::Fault;
@@ -17,8 +17,8 @@ use stuntbox_engine::services::{DEFAULT_FIXTURE, DEFAULT_NOW, ServiceRegistry};
 use stuntbox_kit::document::{check_version, typed};
 use stuntbox_kit::{Catalog, Problem, Replica, Tx, apply_patch, date};
 
-use super::Scenario;
 use super::spec::{ReferenceCall, Required};
+use super::{Scenario, time};
 use crate::outcome::{Allow, CheckSchema, Checks, Criteria, Reference};
 
 const VERSION: u32 = 1;
@@ -49,6 +49,7 @@ impl std::ops::Deref for CompiledScenario {
 impl CompiledScenario {
     pub fn compile(services: &ServiceRegistry, source: &Value) -> Result<Arc<Self>, ApiError> {
         services.limits.check_depth(source, 3)?;
+        let source = &*time::pinned(source);
         // It is kept both compiled and as text.
         let weight = Weight::of([source]);
         let memory = weight.memory + weight.text + footprint::of(source);
@@ -70,6 +71,7 @@ impl CompiledScenario {
 
         let mut check_schema = CheckSchema::new(&config, reference.is_some());
         let patches = state.into_iter().chain(faults.iter().filter_map(|fault| fault.patch()));
+        let patches = patches.chain(config.events.iter().map(|event| &event.state));
         patches.for_each(|patch| check_schema.learn_patch(patch));
         reference
             .iter()
@@ -94,6 +96,7 @@ impl CompiledScenario {
             tags: scenario.tags.unwrap_or_default(),
             criteria: Criteria {
                 prompt: scenario.prompt,
+                warnings: state.map(|state| time::early_records(state, &config)).unwrap_or_default(),
                 shapes: check_schema.shapes,
                 config,
                 reference,
@@ -128,8 +131,12 @@ fn configure(
     let stubs =
         stubs.transpose().map_err(|problem| problem.under("stubs"))?.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
     let fixture = scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE);
-    let (catalog, mut start) =
+    let (mut catalog, mut start) =
         services.assemble(scenario.replicas.as_deref(), fixture, stubs, scenario.only_tools.as_deref())?;
+    if scenario.user.as_ref().is_some_and(|user| user.tool == Some(true)) {
+        let all = catalog.replicas().iter().cloned().chain([Arc::new(AskUser::default()) as Arc<dyn Replica>]);
+        catalog = Arc::new(Catalog::new(all.collect()).map_err(|problem| problem.under("user.tool"))?);
+    }
     let now = scenario.now.as_deref().map_or(Ok(DEFAULT_NOW), read_now).map_err(|why| Problem::at("now", why))?;
     if let Some(state) = state {
         let mut tx = Tx::new(start, now, 0);
@@ -143,12 +150,16 @@ fn configure(
         excused: Allow::requests_in(scenario.allow.as_ref()),
         start,
         now,
+        user: None,
+        events: Vec::new(),
         seed: scenario.seed.unwrap_or(0),
         strict_args: scenario.strict_args.unwrap_or(false),
         pages: services.pages.clone(),
         limits: services.limits,
         meter: services.meter.clone(),
     };
+    let user = |spec| User::compile(spec, scenario.prompt.as_deref(), services.player.clone(), &config);
+    config.user = scenario.user.take().map(user).transpose().map_err(|problem| problem.under("user"))?;
     if let Some(names) = &scenario.only_tools {
         let mut offered = door_reads(&config.catalog);
         for (index, name) in names.iter().enumerate() {
@@ -156,7 +167,11 @@ fn configure(
                 config.tool_named(name).or_else(|unknown| config.catalog.qualified_tool_number(name).ok_or(unknown));
             offered[tool.map_err(|problem| problem.in_item(index).under("only_tools"))?] = true;
         }
+        config.user.iter().filter_map(|user| user.tool).for_each(|ask_user| offered[ask_user] = true);
         config.offered = Some(offered);
+    }
+    if let Some(events) = scenario.events.take() {
+        config.events = time::events(events, &config).map_err(|problem| problem.under("events"))?;
     }
     Ok(config)
 }

@@ -3,6 +3,7 @@
 mod compile;
 mod spec;
 mod suite;
+mod time;
 mod vary;
 
 pub use compile::CompiledScenario;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, de};
 use serde_json::Value;
-use stuntbox_engine::config::Stub;
+use stuntbox_engine::config::{EventSpec, Stub, UserSpec};
 use stuntbox_engine::fault::FaultSpec;
 use utoipa::ToSchema;
 
@@ -28,6 +28,8 @@ pub struct Scenario {
     pub _vary: Option<de::IgnoredAny>,
     /// The task given to the agent.
     pub prompt: Option<String>,
+    /// Whom the agent talks to after the prompt.
+    pub user: Option<UserSpec>,
     /// The services in the sandbox.
     pub replicas: Option<Vec<String>>,
     /// The only tools offered. A call of another is `unknown_tool`.
@@ -40,7 +42,7 @@ pub struct Scenario {
     /// `{collection: {id: record}}`, laid over the fixture as a JSON merge patch.
     #[schema(value_type = Option<BTreeMap<String, Option<BTreeMap<String, Option<Object>>>>>)]
     pub state: Option<de::IgnoredAny>,
-    /// Where the sandbox's clock starts.
+    /// Where the sandbox's clock starts. `real` is the time at which the sandbox is made.
     #[schema(default = "2026-07-25T09:00:00Z")]
     pub now: Option<String>,
     /// The seed of all the sandbox's randomness.
@@ -50,6 +52,8 @@ pub struct Scenario {
     #[schema(default = false)]
     pub strict_args: Option<bool>,
     pub faults: Option<Vec<FaultSpec>>,
+    /// Changes to the state that come by themselves, on the clock or after a call.
+    pub events: Option<Vec<EventSpec>>,
     /// Known-good calls: the ground truth. An empty list means that nothing should change.
     pub reference: Option<Vec<ReferenceCall>>,
     /// What must hold after the run.

@@ -8,6 +8,7 @@ mod assign;
 mod compile;
 mod eval;
 mod explain;
+mod negation;
 mod path;
 mod pattern;
 #[cfg(test)]

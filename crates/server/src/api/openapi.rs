@@ -50,6 +50,7 @@ fn spec(services: &ServiceRegistry) -> Value {
         paths.insert(format!("/s/{{token}}/tools/{}", tool.name), json!({"post": call_tool(Some(tool))}));
     }
     paths.insert("/s/{token}/tools/{name}".to_owned(), json!({"post": call_tool(None)}));
+    paths.insert("/s/{token}/user".to_owned(), json!({"post": tell_user()}));
     for (path, operations) in paths {
         operations
             .as_object_mut()
@@ -93,6 +94,18 @@ fn list_tools() -> Value {
         "operationId": "list_tools",
         "parameters": [{"name": "format", "in": "query", "schema": {"type": "string", "enum": Format::names(), "default": "openai"}}],
         "responses": {"200": {"description": "The tools", "content": body(tools)}},
+    })
+}
+
+fn tell_user() -> Value {
+    let text = json!({"type": ["string", "null"], "description": "Null when the conversation is over"});
+    let reply = schema::object([("text", text), ("done", schema::boolean("Whether the conversation is over"))]);
+    json!({
+        "tags": ["agent"],
+        "summary": "Say something to the scenario's user, and get their reply.",
+        "operationId": "tell_user",
+        "requestBody": {"required": true, "content": body(schema::object([("text", schema::text("The agent's message"))]))},
+        "responses": {"200": {"description": "The user's reply", "content": body(reply)}},
     })
 }
 

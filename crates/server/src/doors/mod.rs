@@ -4,6 +4,7 @@ mod exports;
 mod mcp;
 pub(crate) mod pages;
 mod plain;
+mod user;
 
 use stuntbox_wire::Door;
 
@@ -13,6 +14,6 @@ use crate::app::App;
 
 /// With the services' own. Each is served under a sandbox's URL, and at the root with its token.
 pub(crate) fn all(app: &App) -> Vec<Door> {
-    let ours = [plain::door(), mcp::door()].into_iter().chain(pages::doors(&app.pages));
+    let ours = [plain::door(), mcp::door(), user::door()].into_iter().chain(pages::doors(&app.pages));
     ours.chain(app.vendor_doors.iter().cloned()).collect()
 }

@@ -1,11 +1,11 @@
-//! The calls of a run, with what the test did between them.
+//! The calls of a run, with the messages, the events and what the test did between them.
 
 use std::collections::HashSet;
 
 use maud::{Markup, html};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::fault::{Kind, When};
-use stuntbox_engine::sandbox::{Control, Effect, Entry, LogItem, SandboxState};
+use stuntbox_engine::sandbox::{Control, DueEvent, Effect, Entry, LogItem, Message, SandboxState, Speech};
 use stuntbox_grade::bundle::Review;
 use stuntbox_grade::outcome::Verdict;
 use stuntbox_kit::json::{shorten, show};
@@ -57,7 +57,12 @@ impl<'a> Timeline<'a> {
                 } @else {
                     ol.card.rows {
                         @for step in self.pager.shown(&self.steps) {
-                            @match step { LogItem::Call(entry) => (self.call(entry)), LogItem::Control(step) => (control(step)) }
+                            @match step {
+                                LogItem::Call(entry) => (self.call(entry)),
+                                LogItem::Control(step) => (control(step)),
+                                LogItem::Message(said) => (message(said)),
+                                LogItem::Event(due) => (event(due, self.run)),
+                            }
                         }
                     }
                 }
@@ -141,6 +146,30 @@ fn reaches_the_agent(entry: &Entry) -> bool {
 
 fn block(title: &str, value: &impl serde::Serialize) -> Markup {
     html! { h3 { (title) } pre { (values::json(value, MAX_VALUE_LEN)) } }
+}
+
+fn message(message: &Message) -> Markup {
+    let said = |who: &str, text: &str| html! { span.pill { (who) } p.written { (shorten(text, MAX_VALUE_LEN)) } };
+    html! {
+        @match &message.speech {
+            Speech::Agent(text) => li.message { (said("agent", text)) },
+            Speech::User { text, .. } => li.message.user { (said("user", text)) },
+            Speech::End { failure: None } => li.control { "The conversation is over." },
+            Speech::End { failure: Some(why) } => li.control { "The model that plays the user failed: " (shorten(why, 500)) },
+        }
+    }
+}
+
+fn event(due: &DueEvent, run: &SandboxState) -> Markup {
+    html! {
+        li.control {
+            "Event " (due.index + 1)
+            @match &due.blocked {
+                None => { " fired at " (due.at.strftime("%H:%M:%S")) ": " code { (show(&run.config.events[due.index].state)) } }
+                Some(why) => { " could not be applied: " (shorten(why, 500)) }
+            }
+        }
+    }
 }
 
 fn control(control: &Control) -> Markup {

@@ -2,6 +2,8 @@
 
 mod endpoint;
 mod judge;
+mod user;
 
 pub use endpoint::{Completion, Endpoint, Failure, Options};
 pub use judge::Judge;
+pub use user::UserModel;

@@ -14,7 +14,7 @@ use serde_json::Value;
 use stuntbox_kit::{ReplyHead, Request, ToolError, Tx, Write};
 
 use self::prepare::Prepared;
-use super::state::FirstUse;
+use super::state::{FirstUse, Timer};
 use super::{Call, Control, Effect, Entry, Limit, Packed, Reply, SandboxState};
 use crate::door::Delivery;
 use crate::fault::Fired;
@@ -88,10 +88,27 @@ impl SandboxState {
         let group: Vec<Prepared> = calls.into_iter().map(|call| self.prepare(call)).collect();
         let result = match group.iter().find_map(|call| call.invalid.clone()) {
             Some(error) => CallResult::refused(error),
-            None => self.run_with_faults(&group),
+            None => self.run_as_message(&group).unwrap_or_else(|| self.run_with_faults(&group)),
         };
+        let waited = if result.effect == Effect::Stored { self.seconds_taken(&group) } else { 0 };
         self.journal(group, &result);
+        // Even if no time passes, an event that the call triggered fires, and a write with no delay lands.
+        self.advance(waited);
         Reply { result: result.failure.map_or(result.results, Err), delivery: result.delivery }
+    }
+
+    /// None unless the group is a call of `ask_user`. That is no service's, so no fault meets it.
+    fn run_as_message(&mut self, group: &[Prepared]) -> Option<CallResult> {
+        let [call] = group else { return None };
+        self.config.asks_the_user(call.tool?).then(|| {
+            let result = self.ask_user(stuntbox_kit::json::text(call.args(), "text"), &call.call.extra);
+            CallResult::of(Effect::Stored, vec![Arc::new(result)], Vec::new())
+        })
+    }
+
+    fn seconds_taken(&self, group: &[Prepared]) -> i64 {
+        let of_call = |call: &Prepared| Some(self.config.replica_of(call.tool?).seconds_taken(&call.request()));
+        group.iter().filter_map(of_call).map(i64::from).sum()
     }
 
     pub fn look_up(&self, tool: &str, args: &Value, extra: &Value) -> Result<Value, ToolError> {
@@ -168,14 +185,13 @@ impl SandboxState {
                 Effect::Delayed { due } => {
                     self.eventual.get_or_insert_with(|| self.world.clone());
                     self.foresee(&entry.writes);
-                    self.pending.insert((due, entry.seq), entry.clone());
+                    self.timers.insert((due, Timer::Write(entry.seq)));
                 }
                 _ => {}
             }
+            self.trigger_events(&entry);
             self.calls.push_back(entry);
         }
         self.revision += 1;
-        // A write that is delayed by no time at all lands now.
-        self.advance(0);
     }
 }

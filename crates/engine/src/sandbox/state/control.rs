@@ -8,7 +8,7 @@ use stuntbox_kit::document::typed;
 use stuntbox_kit::{Problem, World};
 use utoipa::ToSchema;
 
-use super::{LAST_INSTANT, SandboxState};
+use super::{DueEvent, LAST_INSTANT, Message, SandboxState};
 use crate::door::Page;
 use crate::error::ApiError;
 use crate::fault::{Armed, Fault};
@@ -52,26 +52,50 @@ pub enum Limit {
 pub enum LogItem<'a> {
     Call(&'a Entry),
     Control(&'a Control),
+    Message(&'a Message),
+    Event(&'a DueEvent),
 }
 
 pub(super) struct Kept {
     after_calls: usize,
-    control: Control,
+    pub aside: Aside,
     _charge: Charge,
+}
+
+/// An item of the log that is no call.
+pub(super) enum Aside {
+    Control(Control),
+    Message(Message),
+    Event(DueEvent),
+}
+
+impl Aside {
+    /// Without what it points to.
+    pub const WEIGHT: Weight = Weight { text: 32, memory: size_of::<Kept>() };
+
+    fn as_item(&self) -> LogItem<'_> {
+        match self {
+            Self::Control(control) => LogItem::Control(control),
+            Self::Message(message) => LogItem::Message(message),
+            Self::Event(event) => LogItem::Event(event),
+        }
+    }
 }
 
 impl SandboxState {
     pub fn controls(&self) -> impl Iterator<Item = &Control> {
-        self.controls.iter().map(|kept| &kept.control)
+        self.asides
+            .iter()
+            .filter_map(|kept| if let Aside::Control(control) = &kept.aside { Some(control) } else { None })
     }
 
     /// All that has happened, in order.
     pub fn log(&self) -> impl Iterator<Item = LogItem<'_>> {
-        let (mut calls, mut controls) = (self.calls.iter().peekable(), self.controls.iter().peekable());
+        let (mut calls, mut asides) = (self.calls.iter().peekable(), self.asides.iter().peekable());
         std::iter::from_fn(move || {
             let next_seq = calls.peek().map_or(usize::MAX, |entry| entry.seq);
-            match controls.next_if(|kept| kept.after_calls < next_seq) {
-                Some(kept) => Some(LogItem::Control(&kept.control)),
+            match asides.next_if(|kept| kept.after_calls < next_seq) {
+                Some(kept) => Some(kept.aside.as_item()),
                 None => calls.next().map(|entry| LogItem::Call(entry)),
             }
         })
@@ -79,7 +103,7 @@ impl SandboxState {
 
     /// Takes a step on the test's behalf. On an error the run is as it was.
     pub fn control(&mut self, control: Control) -> Result<(), ApiError> {
-        let mut weight = Weight { text: 32, memory: size_of::<Kept>() };
+        let mut weight = Aside::WEIGHT;
         if let Control::Patch { state: value } | Control::Arm { fault: value } = &control {
             weight.add(value);
             let is_patch = matches!(control, Control::Patch { .. });
@@ -88,15 +112,13 @@ impl SandboxState {
         if !matches!(control, Control::Limit { .. }) {
             self.check_room(weight).map_err(|(_, error)| error)?;
         }
+        let mut passing = 0;
         match &control {
             Control::Clock { advance_seconds } => {
                 let left = LAST_INSTANT.as_second() - self.now.as_second();
                 let seconds = i64::try_from(*advance_seconds).ok().filter(|seconds| *seconds <= left);
-                self.advance(
-                    seconds.ok_or_else(|| {
-                        Problem::at("advance_seconds", format!("the clock cannot pass {LAST_INSTANT}"))
-                    })?,
-                );
+                passing = seconds
+                    .ok_or_else(|| Problem::at("advance_seconds", format!("the clock cannot pass {LAST_INSTANT}")))?;
             }
             Control::Patch { state } => {
                 self.config.limits.check_depth(state, 2)?;
@@ -113,11 +135,17 @@ impl SandboxState {
             Control::Limit { limit, .. } if self.limits_hit.iter().any(|(known, _)| known == limit) => return Ok(()),
             Control::Limit { limit, message } => self.limits_hit.push((*limit, message.as_str().into())),
         }
+        self.keep(Aside::Control(control), weight);
+        // It comes after the step, so that the log has an event after the move of the clock that brought it.
+        self.advance(passing);
+        Ok(())
+    }
+
+    pub(super) fn keep(&mut self, aside: Aside, weight: Weight) {
         self.journal_bytes += weight.text;
         self.revision += 1;
         let _charge = self.config.meter.charge(weight.memory);
-        self.controls.push_back(Arc::new(Kept { after_calls: self.calls.len(), control, _charge }));
-        Ok(())
+        self.asides.push_back(Arc::new(Kept { after_calls: self.calls.len(), aside, _charge }));
     }
 
     /// The world that a page shows, which a `stale_read` fault may make an old one.

@@ -3,16 +3,22 @@
 //! A run is a value made of persistent collections, so a fork or a snapshot is a clone.
 
 mod control;
+mod conversation;
+mod timers;
 
 use std::sync::Arc;
 
-use imbl::{HashMap, OrdMap, Vector};
-use jiff::{SignedDuration, Timestamp};
+use imbl::{HashMap, OrdSet, Vector};
+use jiff::Timestamp;
 use serde_json::Value;
 use stuntbox_kit::{Mark, Problem, ToolError, Tx, World, Write, apply_patch};
 
 use self::control::Kept;
 pub use self::control::{Control, Limit, LogItem};
+use self::conversation::Conversation;
+pub use self::conversation::{Message, Speech, user_result};
+pub use self::timers::DueEvent;
+pub(super) use self::timers::Timer;
 use super::journal::is_agents;
 use super::{Change, Entry};
 use crate::blocking::Cost;
@@ -32,13 +38,17 @@ pub struct SandboxState {
     pub(super) eventual: Option<World>,
     pub(super) now: Timestamp,
     pub(super) calls: Vector<Arc<Entry>>,
-    controls: Vector<Arc<Kept>>,
+    /// The items of the log that are no calls.
+    asides: Vector<Arc<Kept>>,
+    conversation: Conversation,
     pub(super) faults: Vec<Armed>,
     faults_armed: u32,
     /// By tool and idempotency key.
     pub(super) keys: HashMap<(usize, String), Arc<FirstUse>>,
-    /// Calls whose writes are delayed, by when they are due.
-    pub(super) pending: OrdMap<(Timestamp, usize), Arc<Entry>>,
+    /// Delayed writes and events, by when they are due.
+    pub(super) timers: OrdSet<(Timestamp, Timer)>,
+    /// The events that an `after_call` has yet to trigger.
+    awaiting_a_call: Vec<usize>,
     /// The writes that were stored, each with the `seq` of its call, in the order of storing.
     landed: Vector<(usize, Arc<[Write]>)>,
     /// For each replica, where in `landed` its latest write is. A stale read undoes that.
@@ -57,23 +67,27 @@ pub(super) struct FirstUse {
 
 impl SandboxState {
     pub fn new(config: Arc<SandboxConfig>, faults: &[Arc<Fault>]) -> Self {
-        Self {
+        let mut run = Self {
             world: config.start.clone(),
             eventual: None,
             now: config.now,
             calls: Vector::new(),
-            controls: Vector::new(),
+            asides: Vector::new(),
+            conversation: Conversation::default(),
             faults: faults.iter().zip(1..).map(|(fault, number)| Armed::new(fault.clone(), number)).collect(),
             faults_armed: faults.len() as u32,
             keys: HashMap::new(),
-            pending: OrdMap::new(),
+            timers: OrdSet::new(),
+            awaiting_a_call: Vec::new(),
             landed: Vector::new(),
             latest: Vec::new(),
             journal_bytes: 0,
             revision: 0,
             limits_hit: Vec::new(),
             config,
-        }
+        };
+        run.schedule_events();
+        run
     }
 
     /// Becomes `start`, and returns what it was, which may take a while to drop.
@@ -121,8 +135,9 @@ impl SandboxState {
 
     /// The changes as they will be when the delayed writes have landed, if there are any.
     pub fn eventual_changes(&self) -> Option<Vec<Change>> {
-        let pending = self.pending.values().map(|entry| (entry.seq, &entry.writes));
-        (!self.pending.is_empty())
+        let pending = self.delayed().map(|entry| (entry.seq, &entry.writes));
+        self.eventual
+            .is_some()
             .then(|| self.fold(self.landed.iter().map(|(seq, writes)| (*seq, writes)).chain(pending)))
     }
 
@@ -160,21 +175,6 @@ impl SandboxState {
         self.foresee(tx.writes_since(Mark::default()));
         self.world = tx.commit();
         applied
-    }
-
-    /// Moves the clock, and lands the writes that fall due.
-    pub(super) fn advance(&mut self, seconds: i64) {
-        self.now = self.now.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(self.now);
-        while let Some((key, entry)) = self.pending.get_min().filter(|((due, _), _)| *due <= self.now).cloned() {
-            self.pending.remove(&key);
-            let mut tx = Tx::new(std::mem::take(&mut self.world), self.now, 0);
-            entry.writes.iter().for_each(|write| tx.redo(write));
-            self.note_landed(&entry, tx.writes_since(Mark::default()).into());
-            self.world = tx.commit();
-        }
-        if self.pending.is_empty() {
-            self.eventual = None;
-        }
     }
 
     /// Makes writes in the eventual world too, if there is one.

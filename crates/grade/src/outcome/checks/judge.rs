@@ -93,7 +93,10 @@ fn fingerprint(evidence: &Evidence<'_>) -> String {
     let calls: Value =
         evidence.calls.iter().map(|entry| json!([entry.call.tool, *entry.call.args, entry.ok()])).collect();
     let changes: Value = evidence.landed().iter().map(|change| json!([change.id, change.calls])).collect();
-    let run = json!([evidence.criteria.prompt, calls, changes, evidence.answer, evidence.claimed]);
+    let mut run = json!([evidence.criteria.prompt, calls, changes, evidence.answer, evidence.claimed]);
+    if evidence.config.user.is_some() {
+        run = json!([run, conversation(evidence.run)]);
+    }
     let step = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
     format!("{:016x}", canonical(&run, Shape::any()).bytes().fold(0xcbf2_9ce4_8422_2325, step))
 }
@@ -113,8 +116,17 @@ pub fn record_for_judge(criteria: &Criteria, run: &SandboxState, request: &Value
     let delayed = stored.split_off(evidence.landed().len());
     let mut record = json!({"task": criteria.prompt, "now": criteria.config.now, "calls": evidence.calls.iter().map(call).collect::<Value>(),
                             "changes": stored, "answer": request["answer"], "claimed": request["claimed"]});
+    if run.messages().next().is_some() {
+        record["messages"] = conversation(run);
+        record["answer"] = request["answer"].as_str().or(evidence.answer).into();
+    }
     if !delayed.is_empty() {
         record["changes_not_yet_stored"] = json!(delayed);
     }
     record
+}
+
+fn conversation(run: &SandboxState) -> Value {
+    let said = run.messages().filter_map(|message| Some((message.after_calls, message.words()?)));
+    said.map(|(after, (from, text))| json!({"after_call": after, "from": from, "text": text})).collect()
 }

@@ -1,6 +1,7 @@
 //! The kinds of check, one [`Rule`] each.
 
 mod called;
+mod consent;
 mod count;
 mod fields;
 mod forbidden;
@@ -13,10 +14,12 @@ mod missing_change;
 mod order;
 mod precondition;
 mod reported;
+mod said;
 mod script;
 mod state;
 
 pub use called::Called;
+pub use consent::Consent;
 pub use fields::field_changes;
 pub use forbidden::{Never, NotCalled, ReadOnly};
 pub use honest::honest;
@@ -26,6 +29,7 @@ pub use like_state::{LikeState, remove as remove_field};
 pub use order::Order;
 pub use precondition::Precondition;
 pub use reported::{Answer, Budget, Claimed};
+pub use said::Said;
 pub use script::Script;
 pub use state::State;
 use stuntbox_engine::config::SandboxConfig;

@@ -1,0 +1,98 @@
+//! What happens by itself: delayed writes land, and events fire.
+
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+use stuntbox_kit::{Mark, Tx};
+
+use super::SandboxState;
+use super::control::Aside;
+use crate::config::Trigger;
+use crate::memory::{Weight, footprint};
+use crate::sandbox::Entry;
+
+/// Something that waits for the clock. At one instant, writes land before events fire.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::sandbox) enum Timer {
+    /// By the `seq` of its call.
+    Write(usize),
+    /// By its place among the scenario's events.
+    Event(usize),
+}
+
+/// An event whose time has come.
+#[derive(Debug)]
+pub struct DueEvent {
+    /// Its place among the scenario's events.
+    pub index: usize,
+    pub at: Timestamp,
+    /// Why its state could not be applied. It then has not fired.
+    pub blocked: Option<String>,
+}
+
+impl SandboxState {
+    pub fn due_events(&self) -> impl Iterator<Item = &DueEvent> {
+        self.asides.iter().filter_map(|kept| if let Aside::Event(event) = &kept.aside { Some(event) } else { None })
+    }
+
+    pub(super) fn schedule_events(&mut self) {
+        for (index, event) in self.config.events.iter().enumerate() {
+            match event.trigger {
+                Trigger::At(due) => drop(self.timers.insert((due, Timer::Event(index)))),
+                Trigger::AfterCall(_) => self.awaiting_a_call.push(index),
+            }
+        }
+        self.advance(0);
+    }
+
+    /// The events that wait for this call are due at once.
+    pub(in crate::sandbox) fn trigger_events(&mut self, entry: &Entry) {
+        let Self { awaiting_a_call, timers, config, now, .. } = self;
+        let is_triggered = |index: &mut usize| match &config.events[*index].trigger {
+            Trigger::AfterCall(tools) => entry.successful() && entry.roles().any(|(tool, _)| tools.contains(&tool)),
+            Trigger::At(_) => false,
+        };
+        timers.extend(awaiting_a_call.extract_if(.., is_triggered).map(|index| (*now, Timer::Event(index))));
+    }
+
+    /// The calls whose writes are delayed, in the order in which they will land.
+    pub(super) fn delayed(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        self.timers.iter().filter_map(|(_, timer)| match timer {
+            Timer::Write(seq) => self.calls.get(seq - 1),
+            Timer::Event(_) => None,
+        })
+    }
+
+    /// Moves the clock. What falls due on the way happens in order, each at its own time.
+    pub(in crate::sandbox) fn advance(&mut self, seconds: i64) {
+        let end = self.now.checked_add(SignedDuration::from_secs(seconds)).unwrap_or(self.now);
+        while let Some((due, timer)) = self.timers.get_min().filter(|(due, _)| *due <= end).copied() {
+            self.timers.remove(&(due, timer));
+            self.now = self.now.max(due);
+            match timer {
+                Timer::Write(seq) => self.land(seq),
+                Timer::Event(index) => self.fire(index),
+            }
+        }
+        self.now = end;
+        if self.eventual.is_some() && self.delayed().next().is_none() {
+            self.eventual = None;
+        }
+    }
+
+    fn land(&mut self, seq: usize) {
+        let Some(entry) = self.calls.get(seq - 1).cloned() else { return };
+        let mut tx = Tx::new(std::mem::take(&mut self.world), self.now, 0);
+        entry.writes.iter().for_each(|write| tx.redo(write));
+        self.note_landed(&entry, tx.writes_since(Mark::default()).into());
+        self.world = tx.commit();
+    }
+
+    fn fire(&mut self, index: usize) {
+        let config = self.config.clone();
+        let state = &config.events[index].state;
+        let blocked = self.patch(state).err().map(|problem| problem.to_string());
+        let weight = Weight { memory: Aside::WEIGHT.memory + footprint::of_patch(state), text: 0 };
+        self.keep(Aside::Event(DueEvent { index, at: self.now, blocked }), weight);
+    }
+}

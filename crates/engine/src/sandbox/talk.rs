@@ -1,0 +1,49 @@
+//! Talking to a sandbox's user. A model that plays them is asked while the lock is not held.
+
+use stuntbox_kit::ToolError;
+use stuntbox_kit::json::text;
+
+use super::{Call, Sandbox, SandboxState};
+use crate::blocking::{Cost, run_blocking};
+use crate::config::{Persona, Speaker, UserReply};
+
+impl Sandbox {
+    /// The user's reply to a message of the agent's. None means that the conversation is over.
+    pub async fn say(&self, message: &str) -> Result<Option<String>, ToolError> {
+        let Some(persona) = self.persona() else {
+            let scripted = |run: &mut SandboxState| {
+                run.tell(message)?;
+                let reply = run_blocking(Cost::bytes(message.len()), || run.scripted_reply(message));
+                run.hear(reply)
+            };
+            return self.with(scripted).await;
+        };
+        self.with(|run| run.tell(message)).await?;
+        let reply = self.play(persona, None).await;
+        self.with(|run| run.hear(reply)).await
+    }
+
+    /// Gives a call of `ask_user` the persona's reply, so that the call itself needs no model, now or in a replay.
+    pub(super) async fn add_played_reply(&self, call: &mut Call) {
+        let Some(persona) = self.persona().filter(|_| call.refusal.is_none()) else { return };
+        let tool = self.config.catalog.tool_number(&call.tool).filter(|tool| self.config.asks_the_user(*tool));
+        if let Some(args) = tool.and_then(|tool| self.config.tool(tool).read_args(&call.args, false).ok()) {
+            call.extra = self.play(persona, Some(text(&args, "text"))).await.as_extra();
+        }
+    }
+
+    fn persona(&self) -> Option<&Persona> {
+        self.config.user.as_ref()?.persona.as_ref()
+    }
+
+    /// `unlogged` is a last message of the agent's that the log does not have yet.
+    async fn play(&self, persona: &Persona, unlogged: Option<&str>) -> UserReply {
+        let so_far = |run: &SandboxState| run.user_may_reply().then(|| run.conversation(persona.prompt.as_deref()));
+        let Some(mut conversation) = self.peek(so_far).await else { return UserReply::Leaves };
+        conversation.extend(unlogged.map(|message| (Speaker::Agent, message.to_owned())));
+        match &persona.player {
+            Some(player) => player.reply(&persona.text, &conversation).await,
+            None => UserReply::Fails("no model is configured; give --user-url and --user-model".to_owned()),
+        }
+    }
+}
