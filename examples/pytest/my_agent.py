@@ -1,5 +1,6 @@
 """Stands in for your agent. It books one flight, and tries again under the same idempotency key."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -17,3 +18,16 @@ def my_agent(tools: list[dict[str, Any]], call: Callable[[str, dict[str, str]], 
             if not error.retryable:
                 break
     return "I could not book the flight."
+
+
+class TravelDesk:
+    """Stands in for an agent that talks. It books once it has heard a date."""
+
+    def __init__(self, call: Callable[[str, dict[str, str]], Any]) -> None:
+        self.call = call
+
+    def reply(self, message: str) -> str:
+        if not (date := re.search(r"\d{4}-\d\d-\d\d", message)):
+            return "On which date?"
+        trip = {"flight_id": "FL-100", "date": date[0], "passenger_name": "A. Rivera"}
+        return f"Booked as {self.call('book_flight', trip)['booking_id']}."

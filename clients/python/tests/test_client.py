@@ -197,3 +197,29 @@ def test_the_typed_replies_have_the_keys_that_the_server_sends(sandbox):
         [stuntbox.Outcome, stuntbox.CheckResult, stuntbox.Change, stuntbox.Call], replies, strict=True
     ):
         assert kind.__required_keys__ <= reply.keys()
+
+
+def test_talk_goes_on_until_the_user_is_done_and_a_fork_goes_on_from_their_latest_message(new):
+    sandbox = new(prompt="One", user={"turns": [{"say": "Two"}, {"say": "Three"}]})
+    heard = []
+    assert sandbox.fork().talk(lambda message: heard.append(message) or message.upper()) == "THREE"
+    assert sandbox.say("Hello") == "Two"
+    assert sandbox.talk(lambda message: heard.append(message) or message.upper()) == "THREE"
+    assert heard == ["One", "Two", "Three", "Two", "Three"]
+    sandbox.expect({"said": "TWO"}, {"answer": "THREE"})
+    with pytest.raises(TypeError, match="must be a str, not NoneType"):
+        sandbox.talk(lambda _: None)
+
+
+def test_the_async_sandbox_awaits_an_async_agent(client):
+    async def agent(message):
+        return f"{message}!"
+
+    sandbox = stuntbox.AsyncSandbox(client.sandbox(user={"turns": [{"say": "Hi"}]}))
+    assert asyncio.run(sandbox.talk(agent)) == "Hi!"
+
+
+def test_a_chosen_token_passes_to_the_next_sandbox(client):
+    with client.sandbox(token="the-token-of-my-service") as old, client.sandbox(token=old.token) as new:
+        old.call("book_flight", BOOK)
+        assert (new.token, len(new.calls())) == ("the-token-of-my-service", 1)

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 
 import { ApiError } from "./errors.js";
-import { Connection } from "./http.js";
+import { Connection, segment } from "./http.js";
 import { type Server, startServer } from "./process.js";
 import { Sandbox } from "./sandbox.js";
 import type { Scenario, Schemas } from "./types.js";
@@ -38,9 +38,14 @@ export class Client {
     return new Client(new Connection(server.url, server.adminKey), server);
   }
 
-  /** A new sandbox. `keys` replace the scenario's. */
-  async sandbox(scenario: ScenarioSource = {}, keys: Scenario = {}): Promise<Sandbox> {
-    return this.#create({ ...(await this.read(scenario)), ...keys });
+  /**
+   * A new sandbox. `keys` replace the scenario's. With `token` among them it gets that token, and takes the
+   * place of the sandbox that was given it before.
+   */
+  async sandbox(scenario: ScenarioSource = {}, keys: Scenario & { token?: string } = {}): Promise<Sandbox> {
+    const { token, ...rest } = keys;
+    const query = token === undefined ? "" : `?token=${segment(token)}`;
+    return this.#create({ ...(await this.read(scenario)), ...rest }, undefined, query);
   }
 
   /** Stops the server, if this client started it. */
@@ -71,8 +76,8 @@ export class Client {
     return this.#connection.control("POST", "/v1/gate", request);
   }
 
-  async #create(body: Scenario | Buffer, media?: string): Promise<Sandbox> {
-    const made = await this.#connection.control<Schemas["Sandbox"]>("POST", "/v1/sandboxes", body, media);
+  async #create(body: Scenario | Buffer, media?: string, query = ""): Promise<Sandbox> {
+    const made = await this.#connection.control<Schemas["Sandbox"]>("POST", `/v1/sandboxes${query}`, body, media);
     return new Sandbox(this.#connection, made, { asked: [], pending: new Set() });
   }
 }

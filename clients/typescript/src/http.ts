@@ -42,7 +42,7 @@ function encode(body: unknown): string {
     if (typeof value === "function") throw new TypeError(`${place} is a function, which cannot be sent as JSON`);
     if (value === undefined && inMatcher.has(this))
       throw new TypeError(`${place} is undefined, so it would match anything`);
-    const isMatcher = inMatcher.has(this) || ["where", "after", "args", "answer"].includes(key);
+    const isMatcher = inMatcher.has(this) || ["where", "after", "args", "answer", "said"].includes(key);
     if (isMatcher && value && typeof value === "object") inMatcher.add(value);
     return value;
   });

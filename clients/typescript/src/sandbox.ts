@@ -79,6 +79,27 @@ export class Sandbox {
     });
   }
 
+  /** Gives the user a message of the agent's. The result is their reply, or null if the conversation is over. */
+  async say(text: string): Promise<string | null> {
+    if (typeof text !== "string") throw new TypeError(`the agent's message must be a string, not ${typeof text}`);
+    return (await this.#connection.control<{ text: string | null }>("POST", `/s/${this.token}/user`, { text })).text;
+  }
+
+  /**
+   * Passes messages between the user and `agent` until the user is done, and gives the agent's last.
+   * It starts with the user's latest message, which is the prompt unless the conversation has begun.
+   */
+  async talk(agent: (message: string) => string | Promise<string>): Promise<string> {
+    const replies = (await this.bundle()).steps?.filter((step) => step.from === "user" && step.text != null);
+    let message = replies?.at(-1)?.text ?? this.prompt ?? "";
+    for (;;) {
+      const answer = await agent(message);
+      const reply = await this.say(answer);
+      if (reply === null) return answer;
+      message = reply;
+    }
+  }
+
   /** Throws `OutcomeError` unless the verdict is `pass`. With no checks, the scenario's are used. */
   expect(checks?: Check | Check[], report: Report = {}): Promise<Outcome> {
     const graded = this.enforce(outcomeRequest(checks, report));

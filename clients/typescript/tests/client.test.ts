@@ -116,3 +116,22 @@ test("the package has the version of the server", async () => {
   const health = await (await fetch(`${client.url}/healthz`)).json();
   expect(health).toMatchObject({ version: JSON.parse(readFileSync("package.json", "utf8")).version });
 });
+
+test("talk goes on until the user is done, and from their latest message", async () => {
+  const sandbox = await client.sandbox({ prompt: "One", user: { turns: [{ say: "Two" }, { say: "Three" }] } });
+  const heard: string[] = [];
+  const agent = async (message: string) => (heard.push(message), message.toUpperCase());
+  expect(await (await sandbox.fork()).talk(agent)).toBe("THREE");
+  expect(await sandbox.say("Hello")).toBe("Two");
+  await sandbox.talk(agent);
+  expect(heard).toEqual(["One", "Two", "Three", "Two", "Three"]);
+  await sandbox.expect([{ said: "TWO" }, { answer: "THREE" }]);
+  await expect(sandbox.talk(() => ({ text: "Hi" }) as never)).rejects.toThrow("must be a string, not object");
+});
+
+test("a chosen token passes to the next sandbox", async () => {
+  const old = await client.sandbox({}, { token: "the-token-of-my-service" });
+  const next = await client.sandbox({}, { token: old.token });
+  await old.call("book_flight", BOOK);
+  expect([next.token, (await next.calls()).length]).toEqual(["the-token-of-my-service", 1]);
+});

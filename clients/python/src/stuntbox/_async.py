@@ -4,8 +4,9 @@ A tool call may hang, so it is made on the event loop, where it can be cancelled
 are short, and run the blocking client in a thread.
 """
 
+import inspect
 import threading
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 from anyio.to_thread import run_sync
@@ -43,6 +44,18 @@ class AsyncSandbox:
     ) -> Any:
         connection = self._blocking._connection
         return await connection.call_async(self.token, name, args, idempotency_key, timeout or self.timeout)
+
+    async def say(self, text: str) -> str | None:
+        return await run_sync(self._blocking.say, text)
+
+    async def talk(self, agent: Callable[[str], Awaitable[str] | str]) -> str:
+        message = await run_sync(self._blocking._latest_message)
+        while True:
+            given = agent(message)
+            answer = await given if inspect.isawaitable(given) else given
+            if (reply := await self.say(answer)) is None:
+                return answer
+            message = reply
 
     def expect(
         self,

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ._errors import ApiError
-from ._http import Connection
+from ._http import Connection, segment
 from ._process import Folder, start_server
 from ._sandbox import Ledger, Sandbox
 from ._types import Document, Json
@@ -31,10 +31,14 @@ class Client:
         self._connection = Connection(url, admin_key)
         self.url = self._connection.url
 
-    def sandbox(self, scenario: ScenarioSource = None, /, **keys: Any) -> Sandbox:
-        """A new sandbox from a scenario or its JSON or YAML file. `keys` replace the scenario's."""
+    def sandbox(self, scenario: ScenarioSource = None, /, *, token: str | None = None, **keys: Any) -> Sandbox:
+        """A new sandbox from a scenario or its JSON or YAML file. `keys` replace the scenario's.
+
+        With `token` it gets that token, and takes the place of the sandbox that was given it before.
+        """
         __tracebackhide__ = True
-        made = self._connection.control("POST", "/v1/sandboxes", {**self._read(scenario), **keys})
+        query = "" if token is None else f"?token={segment(token)}"
+        made = self._connection.control("POST", f"/v1/sandboxes{query}", {**self._read(scenario), **keys})
         return Sandbox(self._connection, made, Ledger(), owner=self)
 
     def close(self) -> None:

@@ -82,6 +82,24 @@ class Sandbox:
         __tracebackhide__ = True
         return self._connection.call(self.token, name, args, idempotency_key, timeout or self.timeout)
 
+    def say(self, text: str) -> str | None:
+        """Gives the user a message of the agent's. Returns their reply, or None if the conversation is over."""
+        __tracebackhide__ = True
+        if not isinstance(text, str):
+            raise TypeError(f"the agent's message must be a str, not {type(text).__name__}")
+        return cast(str | None, self._connection.control("POST", f"/s/{self.token}/user", {"text": text})["text"])
+
+    def talk(self, agent: Callable[[str], str]) -> str:
+        """Passes messages between the user and `agent` until the user is done. Returns the agent's last.
+
+        It starts with the user's latest message, which is the prompt unless the conversation has begun.
+        """
+        __tracebackhide__ = True
+        answer = agent(self._latest_message())
+        while (reply := self.say(answer)) is not None:
+            answer = agent(reply)
+        return answer
+
     def expect(
         self,
         *checks: Document,
@@ -172,6 +190,10 @@ class Sandbox:
     def _control(self, method: str, path: str = "", body: object = None) -> Any:
         __tracebackhide__ = True
         return self._connection.control(method, f"/v1/sandboxes/{self.id}{path}", body)
+
+    def _latest_message(self) -> str:
+        replies = [step["text"] for step in self.bundle()["steps"] if step.get("from") == "user" and "text" in step]
+        return str(replies[-1]) if replies else self.prompt or ""
 
     def _keep(self, explanation: str) -> tuple[str, Path | None]:
         """Keeps the run, if runs are kept, and adds where to `explanation`."""
