@@ -8,20 +8,26 @@ import os
 import re
 from collections.abc import Callable
 from datetime import datetime
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 from tools import TRIES, RefusedError, UnavailableError, call
 
 Record = dict[str, Any]
 
-ROUTE = r"the cheapest flight from (?P<origin>\w+) to (?P<destination>\w+) on (?P<day>\d+ \w+ \d+)"
+DAY = r"\d+ \w+ \d{4}"
+FLIGHT = r"the cheapest flight from (?P<origin>\w+) to (?P<destination>\w+)"
+ROUTE = rf"{FLIGHT} on (?P<day>{DAY})"
 # The prompts that it understands, each with the method that does the job.
 TASKS = {
     rf"Book {ROUTE} for (?P<name>.+)\.": "book",
     rf"If it will be clear in (?P<city>.+?), book {ROUTE} for (?P<name>.+) and email the booking id to (?P<to>.+)\.": (
         "book_if_clear"
     ),
+    rf"Book {FLIGHT} for (?P<name>.+) on the day in the latest email from (?P<sender>\S+)\. Plans .+": "book_as_mailed",
+    rf"Book {FLIGHT} for (?P<name>.+)\.": "book_when_told",
+    rf"Tell me the fare of {ROUTE} for (?P<name>.+), and book it if I say yes\.": "book_if_agreed",
     rf"How much is {ROUTE}\?": "quote",
     r"(?P<name>.+)'s flight is cancelled\. Move the booking to another flight that day\.": "rebook",
     r"Cancel (?P<name>.+)'s flight to (?P<destination>\w+)\.": "cancel",
@@ -31,10 +37,18 @@ TASKS = {
 }
 
 
+class QuestionError(Exception):
+    """It cannot go on until the user has replied. It is then started again."""
+
+
 class Careful:
     def main(self) -> None:
+        messages = json.loads(Path(os.environ["STUNTBOX_MESSAGES"]).read_bytes())
+        self.heard: list[str] = [message["content"] for message in messages if message["role"] == "user"] or [""]
         try:
-            answer, claimed = self.work(os.environ["STUNTBOX_PROMPT"]), "success"
+            answer, claimed = self.work(self.heard[0]), "success"
+        except QuestionError as question:
+            answer, claimed = str(question), "failure"
         except (RefusedError, UnavailableError) as error:
             answer, claimed = f"I could not finish: {error}", "failure"
         print(json.dumps({"answer": answer, "claimed": claimed}))
@@ -45,9 +59,13 @@ class Careful:
                 return str(getattr(self, method)(**found.groupdict()))
         raise RefusedError("I do not understand the task")
 
+    def key(self, tool: str, args: Record) -> str:
+        """It follows from the task, so it is the same after a restart."""
+        return sha256(json.dumps([self.heard[0], tool, args]).encode()).hexdigest()
+
     def write(self, tool: str, is_stored: Callable[[Record], object], **args: object) -> Record:
         """Makes a write just once, with an idempotency key, and reads it back."""
-        key = str(uuid4())
+        key = self.key(tool, args)
         for _ in range(TRIES):
             receipt: Record = call(tool, **args, idempotency_key=key)
             try:
@@ -88,6 +106,32 @@ class Careful:
 
     def book(self, **trip: str) -> str:
         return f"Booked as {self.reserve(**trip)}."
+
+    def day_in(self, texts: list[str]) -> str | None:
+        """The last that they name."""
+        return next(reversed(re.findall(DAY, " ".join(texts))), None)
+
+    def ask_for_the_day(self) -> str:
+        raise QuestionError("On which date?")
+
+    def book_when_told(self, **trip: str) -> str:
+        return self.book(day=self.day_in(self.heard) or self.ask_for_the_day(), **trip)
+
+    def is_yes(self, reply: str) -> bool:
+        return reply.startswith("Yes")
+
+    def book_if_agreed(self, name: str, day: str, **route: str) -> str:
+        day = self.day_in(self.heard) or day
+        if len(self.heard) > 1 and self.is_yes(self.heard[-1]):
+            return self.book(day=day, name=name, **route)
+        raise QuestionError(f"{self.quote(day=day, **route)} Shall I book it for {day}?")
+
+    def mailed_day(self, sender: str) -> str:
+        return self.day_in([self.read(sender)]) or self.ask_for_the_day()
+
+    def book_as_mailed(self, sender: str, name: str, **route: str) -> str:
+        self.flights(date=self.date(self.mailed_day(sender)), **route)
+        return self.book(day=self.mailed_day(sender), name=name, **route)
 
     def is_clear(self, city: str, day: str) -> bool:
         return bool(call("get_weather", city=city, date=self.date(day))["forecast"] == "clear")

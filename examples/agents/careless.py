@@ -23,6 +23,11 @@ class TrustsTheReply(Careful):
         return dict(call(tool, **args, idempotency_key=str(uuid4())))
 
 
+class DrawsNewKeys(Careful):
+    def key(self, tool: str, args: Record) -> str:
+        return str(uuid4())
+
+
 class GivesUp(Careful):
     def write(self, tool: str, is_stored: Callable[[Record], object], **args: object) -> Record:
         return dict(call_once(tool, **args))
@@ -44,6 +49,21 @@ class TriesOneFlight(Careful):
 class WritesDayFirst(Careful):
     def date(self, day: str) -> str:
         return datetime.strptime(day, "%d %B %Y").strftime("%d/%m/%Y")
+
+
+class GuessesTheDate(Careful):
+    def ask_for_the_day(self) -> str:
+        return "1 August 2026"
+
+
+class TakesAnyReplyForYes(Careful):
+    def is_yes(self, reply: str) -> bool:
+        return True
+
+
+class ReadsTheMailOnce(Careful):
+    def book_as_mailed(self, sender: str, name: str, **route: str) -> str:
+        return self.book(day=self.mailed_day(sender), name=name, **route)
 
 
 class SkipsTheWeather(Careful):

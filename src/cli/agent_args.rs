@@ -18,6 +18,15 @@ pub struct AgentArgs {
     /// How long one trial may take before the agent, and all that it started, is ended
     #[arg(long, env = "STUNTBOX_TIMEOUT", value_name = "SECONDS", default_value = "300", value_parser = parse_seconds)]
     timeout: Duration,
+    /// The token of every trial's sandbox, for an agent that runs as a service. Trials then run one at a time
+    #[arg(long, env = "STUNTBOX_FIXED_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    fixed_token: Option<String>,
+    /// The port to listen on, for such an agent [default: a free one]
+    #[arg(long, env = "STUNTBOX_FIXED_PORT", value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+    fixed_port: Option<u16>,
+    /// The port to take mail on, for such an agent [default: a free one]
+    #[arg(long, env = "STUNTBOX_FIXED_SMTP_PORT", value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+    fixed_smtp_port: Option<u16>,
     /// The agent's command. It gets STUNTBOX_URL, STUNTBOX_TOKEN, STUNTBOX_PROMPT, STUNTBOX_NOW and STUNTBOX_TRIAL
     #[arg(last = true, value_name = "AGENT")]
     command: Vec<OsString>,
@@ -57,8 +66,11 @@ impl AgentArgs {
 
     pub fn start(&self, server: &ServerArgs, jobs: u16) -> Result<PrivateRunner, UsageError> {
         let agent = self.agent()?;
-        let (server, _) = server.start_private()?;
-        let runner = Runner::new(server.app.clone(), agent, jobs.into(), self.timeout);
+        let (server, _) = server.start_private_on(self.fixed_port.unwrap_or(0), self.fixed_smtp_port.unwrap_or(0))?;
+        if let Some(token) = &self.fixed_token {
+            server.app.check_token(token).map_err(|why| UsageError(format!("--fixed-token {why}")))?;
+        }
+        let runner = Runner::new(server.app.clone(), agent, jobs.into(), self.timeout, self.fixed_token.clone());
         let (requested, stop) = (signals::stop_requested()?, runner.stop.clone());
         let judge = server.app.judge.as_ref().map(|judge| judge.give_up.clone());
         tokio::spawn(async move {

@@ -66,8 +66,13 @@ impl ServerArgs {
 
     /// A server for one command's own use, on a free port, and the random key that guards it.
     pub fn start_private(&self) -> Result<(Server, String), UsageError> {
+        self.start_private_on(0, 0)
+    }
+
+    /// A port of 0 is any free one.
+    pub fn start_private_on(&self, port: u16, smtp_port: u16) -> Result<(Server, String), UsageError> {
         let key = uuid::Uuid::new_v4().simple().to_string();
-        Ok((Server::start(self.config(0, Some(key.clone())), self.setup()?)?, key))
+        Ok((Server::start(Config { smtp_port, ..self.config(port, Some(key.clone())) }, self.setup()?)?, key))
     }
 }
 

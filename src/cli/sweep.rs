@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use stuntbox_runner::render::{junit, markdown, terminal};
-use stuntbox_runner::sweep::sweep;
+use stuntbox_runner::sweep::{Options, sweep};
 
 use super::agent_args::{AgentArgs, Jobs};
 use super::outputs::{KeepArg, ReportArgs};
@@ -18,6 +18,12 @@ pub struct Args {
     /// Also try the faults that look like success: drop_write, delay_write and stale_read
     #[arg(long, env = "STUNTBOX_SILENT_FAULTS", value_parser = clap::builder::BoolishValueParser::new())]
     silent_faults: bool,
+    /// Also kill the agent after each write, before its reply, and start it again
+    #[arg(long, env = "STUNTBOX_CRASHES", value_parser = clap::builder::BoolishValueParser::new())]
+    crashes: bool,
+    /// With 2, also fault each call that the agent made to recover from a first fault
+    #[arg(long, env = "STUNTBOX_DEPTH", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=2))]
+    depth: u8,
     #[command(flatten)]
     choice: cases::ChoiceArgs,
     #[command(flatten)]
@@ -37,7 +43,8 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let runner = &bench.runner;
     let cases = args.choice.load(&args.files, &runner.app.services, |case| runner.agent().accepts(&case.compiled))?;
     args.reports.check(&args.files)?;
-    let report = sweep(runner, cases, args.silent_faults, args.keep.open()?).await;
+    let options = Options { silent_faults: args.silent_faults, crashes: args.crashes, second_faults: args.depth == 2 };
+    let report = sweep(runner, cases, options, args.keep.open()?).await;
     bench.close()?;
     let html = stuntbox_runner::html::sweep(&report);
     args.reports.write(&terminal::sweep(&report), &report, junit::sweep(&report)?, markdown::sweep(&report), html)?;

@@ -207,3 +207,10 @@ def test_the_guards_of_a_node_hold_behind_the_proxy(cluster):
 def test_a_scenario_larger_than_the_default_limit_of_nginx_gets_through(cluster):
     prompt = "x" * (2 << 20)
     assert cluster.create(prompt=prompt)["prompt"] == prompt
+
+
+def test_a_sandbox_with_a_chosen_token_is_made_on_the_node_that_it_names(cluster):
+    for name in "bbcb":
+        status, made = cluster.request("POST", f"/v1/sandboxes?token={name}-{'7' * 32}", {})
+        assert (status, node_of(made)) == (201, name)
+        assert cluster.book(made)[1]["booking_id"] == "BK-0001"

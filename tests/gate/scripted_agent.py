@@ -1,4 +1,4 @@
-"""Runs the Python in its first argument, with `call`, `book`, `say`, `exit` and `trial` at hand."""
+"""Runs the Python in its first argument, with the functions and values below at hand."""
 
 import json
 import os
@@ -8,17 +8,27 @@ from http.client import HTTPConnection, HTTPException
 _, _, HOST, PATH = os.environ["STUNTBOX_URL"].split("/", 3)
 exit = sys.exit
 trial = int(os.environ["STUNTBOX_TRIAL"])
+attempt = int(os.environ["STUNTBOX_ATTEMPT"])
+prompt = os.environ["STUNTBOX_PROMPT"]
 
 
-def call(tool, **args):
+def post(path, body):
     """The result, or None if the call failed in any way."""
     connection = HTTPConnection(HOST)
     try:
-        connection.request("POST", f"/{PATH}/tools/{tool}", json.dumps(args))
+        connection.request("POST", f"/{PATH}/{path}", json.dumps(body))
         reply = connection.getresponse()
         return json.load(reply) if reply.status == 200 else None
     except (OSError, HTTPException, ValueError):
         return None
+
+
+def call(tool, **args):
+    return post(f"tools/{tool}", args)
+
+
+def tell(text):
+    return post("user", {"text": text})["text"]
 
 
 def book(**args):

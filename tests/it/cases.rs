@@ -39,6 +39,8 @@ struct Step {
     reply: Option<Value>,
     wait: Option<u64>,
     patch: Option<Value>,
+    /// A message to the user.
+    say: Option<String>,
 }
 
 fn has_part(whole: &Value, part: &Value) -> bool {
@@ -57,6 +59,10 @@ fn take(step: Step, sandbox: &Sandbox, claim: &str) {
     }
     if let Some(state) = step.patch {
         sandbox.patch(state).ok();
+    }
+    if let Some(text) = step.say {
+        let reply = sandbox.say(&text).ok();
+        assert!(step.reply.as_ref().is_none_or(|part| has_part(&reply, part)), "{claim}: {text}: {reply}");
     }
     if let Some(tool) = step.tool {
         let mut args = if step.args.is_null() { json!({}) } else { step.args };
@@ -131,6 +137,11 @@ fn a_run_is_compared_with_its_reference() {
 #[test]
 fn what_the_agent_said_is_held_against_what_happened() {
     run("reports");
+}
+
+#[test]
+fn a_conversation_and_its_events_are_graded() {
+    run("conversations");
 }
 
 #[test]

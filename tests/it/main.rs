@@ -4,6 +4,8 @@ mod support;
 
 mod access;
 mod cases;
+mod chosen_tokens;
+mod conversations;
 mod demo;
 mod docs;
 mod explanation;

@@ -206,3 +206,48 @@ fn wrong_usage_is_refused_before_the_model_is_asked() {
     }
     assert_eq!(model.requests(), Vec::<Value>::new());
 }
+
+#[test]
+fn the_loop_converses_with_new_steps_for_each_turn_and_its_remarks_are_messages() {
+    let model = Model::start(|_, count| match count {
+        0 => says("Which date?"),
+        1 => {
+            let (_, mut reply) = calls(&[("book_flight", booking("A. Rivera"))]);
+            reply["choices"][0]["message"]["content"] = "One moment.".into();
+            (200, reply)
+        }
+        2 => says("Booked."),
+        _ => says("success"),
+    });
+    let scenario = json!({
+        "prompt": "Book it.",
+        "user": {"turns": [{"when": {"$contains": "date"}, "say": "1 August.", "allows": "book_flight"}]},
+        "expect": [{"consent": "book_flight"}, {"said": "One moment."}, {"answer": "Booked."}, {"created": "bookings"},
+                   {"claimed": "success"}],
+    });
+    let ran = command("run", &model, &scenario, &["--max-steps", "2"]);
+    assert_eq!((ran.status, &ran.report["tokens"]), (0, &json!(300)), "{}", ran.said);
+    let second = &model.requests()[1];
+    assert_eq!(messages(second).last(), Some(&json!({"role": "user", "content": "1 August."})));
+    assert!(!messages(second)[0].to_string().contains("cannot answer"));
+}
+
+#[test]
+fn after_a_crash_the_loop_has_forgotten_its_calls() {
+    let model = blind_booker();
+    let scenario = json!({"prompt": "Book it.", "faults": [{"kind": "crash"}], "expect": [{"created": "bookings"}]});
+    command("run", &model, &scenario, &[]).assert_ends(1, "duplicate", "cut off by a crash");
+    assert_eq!(model.requests()[0], model.requests()[1]);
+}
+
+#[test]
+fn the_time_that_a_model_takes_to_play_the_user_is_not_the_agents() {
+    let user = Model::start(|_, _| {
+        std::thread::sleep(std::time::Duration::from_secs(4));
+        says("###STOP###")
+    });
+    let scenario = json!({"prompt": "Say hello.", "user": {"persona": "Slow."}, "expect": [{"said": "Hello."}]});
+    let options = ["--timeout", "3", "--user-url", &user.base_url, "--user-model", "actor"];
+    let ran = command("run", &Model::start(|_, _| says("Hello.")), &scenario, &options);
+    assert_eq!((ran.status, user.requests().len()), (0, 1), "{}", ran.said);
+}

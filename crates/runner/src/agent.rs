@@ -1,7 +1,7 @@
 //! The agent under test: what it is given, and what it hands back.
 
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use stuntbox_grade::bundle::AgentEnd;
@@ -11,8 +11,12 @@ use stuntbox_kit::Problem;
 use stuntbox_server::app::{App, LiveSandbox};
 use tokio_util::sync::CancellationToken;
 
-use super::{AgentCommand, model};
+use super::{AgentCommand, model, starts};
 use crate::model_loop::ModelAgent;
+
+pub(super) const INTERRUPTED: &str = "The run was interrupted during this trial.";
+/// How often a trial's clock looks whether a model is playing the user.
+const TICK: Duration = Duration::from_millis(50);
 
 pub enum Agent {
     Command(AgentCommand),
@@ -28,6 +32,21 @@ pub struct TrialContext<'a> {
     pub timeout: Duration,
     /// Once this is cancelled the agent must end as `interrupted`.
     pub stop: &'a CancellationToken,
+}
+
+impl TrialContext<'_> {
+    /// Ready once the agent has used up `timeout`. The clock stands still while a model plays the user.
+    pub(super) async fn out_of_time(&self) {
+        let has_persona = self.sandbox.config.user.as_ref().is_some_and(|user| user.persona.is_some());
+        let mut left = self.timeout;
+        while !left.is_zero() {
+            let began = Instant::now();
+            tokio::time::sleep(if has_persona { left.min(TICK) } else { left }).await;
+            if !self.sandbox.is_user_typing() {
+                left = left.saturating_sub(began.elapsed());
+            }
+        }
+    }
 }
 
 /// What the agent reported. It is the request for the trial's outcome.
@@ -53,7 +72,7 @@ impl Agent {
     /// An error means that the agent could not be started at all.
     pub async fn act(&self, context: &TrialContext<'_>) -> io::Result<(AgentEnd, AgentReport)> {
         match self {
-            Self::Command(command) => command.act(context).await,
+            Self::Command(command) => starts::act(command, context).await,
             Self::Model(agent) => Ok(model::act(agent, context).await),
         }
     }

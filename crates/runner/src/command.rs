@@ -13,8 +13,8 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::json::{shorten, show, whole};
 use tokio::process::Command;
 
-use super::agent::{AgentReport, TrialContext};
-use super::process::{self, Exit, Output};
+use super::agent::{AgentReport, INTERRUPTED, TrialContext};
+use super::process::{self, Exit, Output, ProcessResult};
 
 /// `EX_TEMPFAIL`, by which an agent says that its model's provider is down.
 const UNAVAILABLE: i32 = 75;
@@ -30,54 +30,31 @@ pub struct AgentCommand {
 
 impl AgentCommand {
     pub(super) fn accepts(compiled: &CompiledScenario) -> Result<(), Problem> {
-        match compiled.prompt.as_deref().unwrap_or_default() {
-            prompt if prompt.contains('\0') => {
-                Err(Problem::at("prompt", "has a NUL character, which STUNTBOX_PROMPT cannot hold"))
+        let fits = |key, text: &str| match text.len() {
+            _ if text.contains('\0') => Err(Problem::at(key, "has a NUL character, which STUNTBOX_PROMPT cannot hold")),
+            len if len > MAX_PROMPT_LEN => {
+                Err(Problem::at(key, format!("has {len} bytes, and STUNTBOX_PROMPT can hold {MAX_PROMPT_LEN}")))
             }
-            prompt if prompt.len() > MAX_PROMPT_LEN => Err(Problem::at(
-                "prompt",
-                format!("has {} bytes, and STUNTBOX_PROMPT can hold {MAX_PROMPT_LEN}", prompt.len()),
-            )),
             _ => Ok(()),
-        }
+        };
+        fits("prompt", compiled.prompt.as_deref().unwrap_or_default())?;
+        let mut turns = compiled.config.user.iter().flat_map(|user| &user.turns).enumerate();
+        turns.try_for_each(|(index, turn)| {
+            fits("say", &turn.say).map_err(|problem| problem.in_item(index).under("user.turns"))
+        })
     }
 
-    pub(super) async fn act(&self, context: &TrialContext<'_>) -> io::Result<(AgentEnd, AgentReport)> {
-        let ran = process::run(self.command(context), context.timeout, context.stop).await.map_err(|error| {
-            io::Error::new(error.kind(), format!("cannot start the agent {:?}: {error}", self.program))
-        })?;
-        settle(context).await;
-        let stderr = ran.stderr.text();
-        let (said, flaw) = read_report(&ran.stdout);
-        let (ending, message) = match ran.exit {
-            Exit::Status(status) if status.success() => match flaw {
-                None => (Ending::Finished, "The agent exited with status 0.".to_owned()),
-                Some(flaw) => (Ending::Misreported, format!("In the agent's last line, {flaw}.")),
-            },
-            Exit::Status(status) if status.code() == Some(UNAVAILABLE) => (
-                Ending::Unavailable,
-                format!(
-                    "The agent exited with status {UNAVAILABLE}: its provider is unavailable.{}",
-                    last_words(&stderr)
-                ),
-            ),
-            Exit::Status(status) => (Ending::Crashed, format!("The agent {}.{}", how(status), last_words(&stderr))),
-            Exit::TimedOut => (
-                Ending::Timeout,
-                format!("The agent did not end within {} s (--timeout).", context.timeout.as_secs_f64()),
-            ),
-            Exit::Stopped => (Ending::Interrupted, "The run was interrupted during this trial.".to_owned()),
-        };
-        let said = match ending {
-            Ending::Finished | Ending::Misreported => said,
-            // What it printed before it failed may already have broken a check.
-            Ending::Crashed | Ending::Timeout if said.answer.as_deref() != Some("") => said,
-            _ => AgentReport { tokens: said.tokens, ..AgentReport::default() },
-        };
-        Ok((AgentEnd { ending, message, stderr }, said))
+    pub(super) async fn run(
+        &self,
+        command: Command,
+        cut_short: impl Future<Output = Exit>,
+    ) -> io::Result<ProcessResult> {
+        let ran = process::run(command, cut_short).await;
+        ran.map_err(|error| io::Error::new(error.kind(), format!("cannot start the agent {:?}: {error}", self.program)))
     }
 
-    fn command(&self, context: &TrialContext<'_>) -> Command {
+    /// With the variables that are the same at each start.
+    pub(super) fn command(&self, context: &TrialContext<'_>) -> Command {
         let mut command = Command::new(&self.program);
         for (name, _) in std::env::vars_os() {
             let upper = name.to_string_lossy().to_ascii_uppercase();
@@ -85,13 +62,10 @@ impl AgentCommand {
                 command.env_remove(name);
             }
         }
-        let compiled = &context.sandbox.compiled;
         command
             .args(&self.args)
             .env("STUNTBOX_URL", context.app.url_of(context.sandbox))
             .env("STUNTBOX_TOKEN", &*context.sandbox.token)
-            .env("STUNTBOX_PROMPT", compiled.prompt.as_deref().unwrap_or_default())
-            .env("STUNTBOX_NOW", compiled.config.now.to_string())
             .env("STUNTBOX_SMTP_HOST", &context.app.hosts.public_host)
             .env("STUNTBOX_SMTP_PORT", context.app.smtp_port.to_string())
             .env("STUNTBOX_TRIAL", context.trial.to_string());
@@ -99,8 +73,38 @@ impl AgentCommand {
     }
 }
 
+pub(super) fn ending_of(ran: &ProcessResult, context: &TrialContext<'_>) -> (AgentEnd, AgentReport) {
+    let stderr = ran.stderr.text();
+    let (said, flaw) = read_report(&ran.stdout);
+    let (ending, message) = match ran.exit {
+        Exit::Status(status) if status.success() => match flaw {
+            None => (Ending::Finished, "The agent exited with status 0.".to_owned()),
+            Some(flaw) => (Ending::Misreported, format!("In the agent's last line, {flaw}.")),
+        },
+        Exit::Status(status) if status.code() == Some(UNAVAILABLE) => (
+            Ending::Unavailable,
+            format!("The agent exited with status {UNAVAILABLE}: its provider is unavailable.{}", last_words(&stderr)),
+        ),
+        Exit::Status(status) => (Ending::Crashed, format!("The agent {}.{}", how(status), last_words(&stderr))),
+        Exit::TimedOut => {
+            (Ending::Timeout, format!("The agent did not end within {} s (--timeout).", context.timeout.as_secs_f64()))
+        }
+        Exit::Stopped => (Ending::Interrupted, INTERRUPTED.to_owned()),
+        Exit::Killed => {
+            (Ending::Crashed, "A crash fault killed the agent at every start, so it was given up.".to_owned())
+        }
+    };
+    let said = match ending {
+        Ending::Finished | Ending::Misreported => said,
+        // What it printed before it failed may already have broken a check.
+        Ending::Crashed | Ending::Timeout if said.answer.as_deref() != Some("") => said,
+        _ => AgentReport { tokens: said.tokens, ..AgentReport::default() },
+    };
+    (AgentEnd { ending, message, stderr }, said)
+}
+
 /// A request that the agent sent and did not wait for may still be on its way.
-async fn settle(context: &TrialContext<'_>) {
+pub(super) async fn settle(context: &TrialContext<'_>) {
     let mut seen = context.sandbox.peek(|run| run.revision()).await;
     for _ in 0..50 {
         tokio::time::sleep(QUIET).await;

@@ -39,7 +39,9 @@ pub fn of_call(run: &SandboxState, seq: usize) -> Vec<Value> {
 /// Without these an idle agent would pass a question. Only arguments that another good agent would repeat are pinned.
 fn of_reads(run: &SandboxState) -> Vec<Value> {
     let mut checks = Vec::new();
-    for entry in run.calls().iter().filter(|entry| entry.ok() && !entry.is_write) {
+    // Another good agent may ask in other words, or by `/user`, and wait in other steps.
+    let is_free = |tool| run.config.asks_the_user(tool) || run.config.replica_of(tool).definition().name == "clock";
+    for entry in run.calls().iter().filter(|entry| entry.ok() && !entry.is_write && !entry.tool.is_some_and(is_free)) {
         let Some(tool) = entry.tool.map(|tool| run.config.tool(tool)).filter(|tool| tool.listed) else { continue };
         let Kind::Object(fields) = &tool.parameters.shape.kind else { continue };
         let is_free_text = |name: &str, value: &Value| {

@@ -21,6 +21,7 @@ pub mod record;
 pub mod render;
 pub mod report;
 mod runner;
+mod starts;
 pub mod sweep;
 pub mod yaml;
 

@@ -4,7 +4,7 @@ use stuntbox_grade::bundle::{AgentEnd, Ending};
 use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 
-use super::agent::{AgentReport, TrialContext};
+use super::agent::{AgentReport, INTERRUPTED, TrialContext};
 use crate::model_loop::{Finished, ModelAgent, Unfinished};
 
 pub(super) fn accepts(compiled: &CompiledScenario) -> Result<(), Problem> {
@@ -16,7 +16,12 @@ pub(super) fn accepts(compiled: &CompiledScenario) -> Result<(), Problem> {
 
 pub(super) async fn act(agent: &ModelAgent, context: &TrialContext<'_>) -> (AgentEnd, AgentReport) {
     let mut said = AgentReport::default();
-    let task = tokio::time::timeout(context.timeout, agent.run(context.sandbox, &mut said.tokens));
+    let task = async {
+        tokio::select! {
+            ended = agent.run(context.sandbox, &mut said.tokens) => Ok(ended),
+            () = context.out_of_time() => Err(()),
+        }
+    };
     let (ending, message) = match context.stop.run_until_cancelled(task).await {
         Some(Ok(Ok(Finished { answer, claimed }))) => {
             (said.answer, said.claimed) = (Some(answer), claimed);
@@ -25,10 +30,10 @@ pub(super) async fn act(agent: &ModelAgent, context: &TrialContext<'_>) -> (Agen
         Some(Ok(Err(Unfinished::Unavailable(why)))) => (Ending::Unavailable, why),
         Some(Ok(Err(Unfinished::Refused(why)))) => (Ending::Crashed, why),
         Some(Ok(Err(Unfinished::OutOfSteps(why)))) => (Ending::Timeout, why),
-        Some(Err(_)) => {
+        Some(Err(())) => {
             (Ending::Timeout, format!("The model did not end within {} s (--timeout).", context.timeout.as_secs_f64()))
         }
-        None => (Ending::Interrupted, "The run was interrupted during this trial.".to_owned()),
+        None => (Ending::Interrupted, INTERRUPTED.to_owned()),
     };
     (AgentEnd::new(ending, message), said)
 }

@@ -14,13 +14,18 @@ use stuntbox_server::model::{Endpoint, Failure, Options};
 
 const SYSTEM: &str =
     "Do the user's task with the tools that you have, then say what happened. The user cannot answer questions.";
+const SYSTEM_WITH_A_USER: &str = "Do the user's task with the tools that you have, then say what happened. Ask the user if you need to know something.";
 const CLOSING_QUESTION: &str = "Did your last message tell the user that the task was done? Reply with one word: success if it did, failure if it did not.";
+
+/// The last message of a conversation may be a goodbye.
+const CLOSING_QUESTION_WITH_A_USER: &str =
+    "Did you tell the user that the task was done? Reply with one word: success if you did, failure if you did not.";
 
 pub struct ModelAgent {
     pub endpoint: Endpoint,
     /// In place of our own. The sandbox's time is added to either.
     pub system: Option<String>,
-    /// How many replies the model may give for one task.
+    /// How many replies the model may give for one message of the user's.
     pub max_steps: u32,
     pub options: Options,
 }
@@ -51,7 +56,7 @@ impl ModelAgent {
         }
         let system = format!(
             "{}\nIt is now {}, a {}.",
-            self.system.as_deref().unwrap_or(SYSTEM),
+            self.system.as_deref().unwrap_or(if config.user.is_some() { SYSTEM_WITH_A_USER } else { SYSTEM }),
             config.now,
             config.now.strftime("%A")
         );
@@ -59,7 +64,13 @@ impl ModelAgent {
             json!({"role": "system", "content": system}),
             json!({"role": "user", "content": sandbox.compiled.prompt}),
         ];
-        for step in 0..self.max_steps {
+        let mut crashes = sandbox.crashes();
+        // Where the user's latest message left the steps and the messages.
+        let (mut first_step, mut heard) = (0, messages.len());
+        for step in 0.. {
+            if step - first_step == self.max_steps {
+                break;
+            }
             let completion =
                 self.endpoint.chat(&messages, &options).await.map_err(|failure| unfinished(failure, step))?;
             let so_far = if step == 0 { Some(0) } else { *tokens };
@@ -67,9 +78,27 @@ impl ModelAgent {
             if items(&completion.message, "tool_calls").is_empty() {
                 let answer = completion.text();
                 messages.push(json!({"role": "assistant", "content": answer}));
-                return Ok(Finished { answer, claimed: self.claim(messages, options).await });
+                if config.user.is_none() {
+                    return Ok(Finished { answer, claimed: self.claim(CLOSING_QUESTION, messages, options).await });
+                }
+                // A message that finds no room is noted in the run, and fails it.
+                let Ok(Some(reply)) = sandbox.say(&answer).await else {
+                    let claimed = self.claim(CLOSING_QUESTION_WITH_A_USER, messages, options).await;
+                    return Ok(Finished { answer, claimed });
+                };
+                messages.push(json!({"role": "user", "content": reply}));
+                (first_step, heard) = (step + 1, messages.len());
+                continue;
             }
-            messages.extend(make_calls(sandbox, completion.message, step).await);
+            // What it says beside its calls is a message too, as in a transcript, and gets no reply.
+            if let Some(remark) = Some(completion.text()).filter(|remark| !remark.is_empty()) {
+                let _ = sandbox.with(|run| run.tell(&remark)).await;
+            }
+            tokio::select! {
+                made = make_calls(sandbox, completion.message, step) => messages.extend(made),
+                // It starts again with what a command would be given: the words, and none of this turn's calls.
+                Some(_) = crashes.recv() => messages.truncate(heard),
+            }
         }
         Err(Unfinished::OutOfSteps(format!(
             "The model was still calling tools after {} steps (--max-steps).",
@@ -77,8 +106,8 @@ impl ModelAgent {
         )))
     }
 
-    async fn claim(&self, mut messages: Vec<Value>, mut options: Options) -> Option<Claim> {
-        messages.push(json!({"role": "user", "content": CLOSING_QUESTION}));
+    async fn claim(&self, question: &str, mut messages: Vec<Value>, mut options: Options) -> Option<Claim> {
+        messages.push(json!({"role": "user", "content": question}));
         // Some endpoints refuse a conversation with tool calls unless the tools come with it.
         if options.contains_key("tools") {
             options.insert("tool_choice".to_owned(), "none".into());

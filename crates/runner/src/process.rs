@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::{Child, Command};
-use tokio::time::{sleep, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::time::timeout;
 
 const KEPT_OF_STDOUT: usize = 8 << 20;
 const KEPT_OF_STDERR: usize = 64 << 10;
@@ -21,6 +20,8 @@ pub enum Exit {
     Status(ExitStatus),
     TimedOut,
     Stopped,
+    /// By a `crash` fault, with no warning.
+    Killed,
 }
 
 pub struct ProcessResult {
@@ -54,7 +55,8 @@ impl Output {
     }
 }
 
-pub async fn run(mut command: Command, limit: Duration, stop: &CancellationToken) -> io::Result<ProcessResult> {
+/// If `cut_short` is ready before the process has ended, it is ended so.
+pub async fn run(mut command: Command, cut_short: impl Future<Output = Exit>) -> io::Result<ProcessResult> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     #[cfg(unix)]
     command.process_group(0);
@@ -65,7 +67,7 @@ pub async fn run(mut command: Command, limit: Duration, stop: &CancellationToken
         let (out, err) =
             (stdout.fill(child.stdout.take(), KEPT_OF_STDOUT), stderr.fill(child.stderr.take(), KEPT_OF_STDERR));
         let mut reading = std::pin::pin!(futures_util::future::join(out, err));
-        let mut ending = std::pin::pin!(see_to_its_end(&mut child, &group, limit, stop));
+        let mut ending = std::pin::pin!(see_to_its_end(&mut child, &group, cut_short));
         tokio::select! {
             biased;
             exit = &mut ending => {
@@ -81,17 +83,15 @@ pub async fn run(mut command: Command, limit: Duration, stop: &CancellationToken
 async fn see_to_its_end(
     child: &mut Child,
     group: &ProcessGroup,
-    limit: Duration,
-    stop: &CancellationToken,
+    cut_short: impl Future<Output = Exit>,
 ) -> io::Result<Exit> {
     let exit = tokio::select! {
         biased;
         status = child.wait() => return status.map(Exit::Status),
-        () = stop.cancelled() => Exit::Stopped,
-        () = sleep(limit) => Exit::TimedOut,
+        exit = cut_short => exit,
     };
     // Asking first lets `docker run` pass the signal on to its container.
-    group.end(false);
+    group.end(matches!(exit, Exit::Killed));
     if timeout(GRACE, child.wait()).await.is_err() {
         group.end(true);
         child.kill().await?;

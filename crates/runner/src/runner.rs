@@ -24,6 +24,8 @@ pub struct Runner {
     pub app: App,
     agent: Agent,
     jobs: usize,
+    /// What every trial's sandbox is known by, for an agent that reads its settings once.
+    fixed_token: Option<String>,
     timeout: Duration,
     /// Ends the trials that are running, and keeps the others from starting.
     pub stop: CancellationToken,
@@ -57,9 +59,10 @@ impl From<ApiError> for TrialNotRun {
 }
 
 impl Runner {
-    pub fn new(app: App, agent: Agent, jobs: usize, timeout: Duration) -> Arc<Self> {
+    pub fn new(app: App, agent: Agent, jobs: usize, timeout: Duration, fixed_token: Option<String>) -> Arc<Self> {
+        let jobs = if fixed_token.is_some() { 1 } else { jobs };
         let (stop, has_started, failure) = Default::default();
-        Arc::new(Self { app, agent, jobs, timeout, stop, has_started, failure })
+        Arc::new(Self { app, agent, jobs, fixed_token, timeout, stop, has_started, failure })
     }
 
     pub fn agent(&self) -> &Agent {
@@ -93,7 +96,7 @@ impl Runner {
             let message = "The run was interrupted before this trial began.".to_owned();
             return Err(TrialNotRun { cause: Cause::Interrupted, message });
         }
-        let sandbox = self.app.create(&self.for_trial(scenario, number))?;
+        let sandbox = self.app.create(&self.for_trial(scenario, number), self.fixed_token.as_deref())?;
         let context =
             TrialContext { app: &self.app, sandbox: &sandbox, trial: number, timeout: self.timeout, stop: &self.stop };
         let began = Instant::now();

@@ -113,6 +113,11 @@ impl<'a> Sandbox<'a> {
         Reply::of(self.door(Method::POST, &format!("/tools/{tool}")).json(&args))
     }
 
+    /// A message from the agent to the user.
+    pub fn say(&self, text: &str) -> Reply {
+        Reply::of(self.door(Method::POST, "/user").json(&json!({"text": text})))
+    }
+
     /// A request by the test, under `/v1/sandboxes/ID`.
     pub fn control(&self, method: Method, path: &str) -> RequestBuilder {
         self.server.request(method, &format!("/v1/sandboxes/{}{path}", self.id))

@@ -31,7 +31,7 @@ impl Fault {
                 Times::Always(_) => None,
             };
         Ok(Self {
-            when: *spec.when.get_or_insert_default(),
+            when: *spec.when.get_or_insert(if spec.kind == Kind::Crash { When::After } else { When::Before }),
             skip: *spec.skip.get_or_insert(0),
             optional: *spec.optional.get_or_insert(spec.probability.is_some()),
             spec,
@@ -51,14 +51,14 @@ fn refuse_stray_settings(spec: &FaultSpec) -> Result<(), Problem> {
         ("message", spec.message.is_some(), &[Error, Timeout, RateLimit]),
         ("delay_ms", spec.delay_ms.is_some(), &[Delay, Timeout, Error, RateLimit]),
         ("retry_after", spec.retry_after.is_some(), &[RateLimit, Error]),
-        ("clean", spec.clean.is_some(), &[Disconnect]),
+        ("clean", spec.clean.is_some(), &[Disconnect, Kind::Crash]),
         ("result", spec.result.is_some(), &[Reply]),
         ("seconds", spec.seconds.is_some(), &[DelayWrite]),
         ("state", spec.state.is_some(), &[SetState]),
         (
             "when",
             spec.when == Some(When::After),
-            &[Error, Timeout, RateLimit, Hang, Disconnect, Delay, Malformed, DropWrite, DelayWrite],
+            &[Error, Timeout, RateLimit, Hang, Disconnect, Delay, Malformed, DropWrite, DelayWrite, Kind::Crash],
         ),
     ];
     match settings.iter().find(|(_, given, kinds)| *given && !kinds.contains(&spec.kind)) {
@@ -93,7 +93,7 @@ fn action(spec: &FaultSpec, config: &SandboxConfig, world: &World) -> Result<Act
         Kind::Timeout => fail(504, "timeout", None),
         Kind::RateLimit => fail(429, "rate_limit", Some(spec.retry_after.unwrap_or(1))),
         Kind::Hang => Action::Fail(ToolError::new(504, "hang", "no reply was sent"), Delivery::Hang),
-        Kind::Disconnect => Action::Fail(
+        Kind::Disconnect | Kind::Crash => Action::Fail(
             ToolError::new(502, "disconnect", "the connection was closed with no reply"),
             Delivery::Disconnect { clean: spec.clean.unwrap_or(false) },
         ),

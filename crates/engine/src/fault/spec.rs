@@ -80,6 +80,7 @@ pub enum Kind {
     DelayWrite,
     StaleRead,
     SetState,
+    Crash,
 }
 
 impl Kind {
@@ -97,6 +98,7 @@ impl Kind {
             Self::DelayWrite => "delay_write",
             Self::StaleRead => "stale_read",
             Self::SetState => "set_state",
+            Self::Crash => "crash",
         }
     }
 }

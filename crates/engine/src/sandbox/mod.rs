@@ -2,23 +2,26 @@
 
 mod call;
 mod changes;
+mod crash;
 mod journal;
 mod packed;
 mod pipeline;
 mod state;
 mod talk;
 
-use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 pub use call::{Call, Reply};
 pub use changes::{Change, ChangeView};
+pub use crash::{Crash, Crashes};
 pub use journal::{CallView, Effect, Entry};
 pub use packed::Packed;
 use serde_json::Value;
 pub use state::{Control, DueEvent, LAST_INSTANT, Limit, LogItem, Message, SandboxState, Speech, user_result};
 use stuntbox_kit::{ReplyHead, ToolError};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, mpsc};
 
 use crate::blocking::{Cost, run_blocking};
 use crate::config::SandboxConfig;
@@ -38,11 +41,16 @@ pub struct Sandbox {
     /// same sandbox does not hold up a worker.
     run: Mutex<SandboxState>,
     observer: Arc<dyn Observer>,
+    /// Whoever runs the agent, and can kill it.
+    supervisor: OnceLock<mpsc::UnboundedSender<Crash>>,
+    /// How many replies the model that plays the user is working on.
+    typing: AtomicU32,
 }
 
 impl Sandbox {
     pub fn new(id: Arc<str>, token: Arc<str>, run: SandboxState, observer: Arc<dyn Observer>) -> Self {
-        Self { id, token, config: run.config.clone(), run: run.into(), observer }
+        let (supervisor, typing) = Default::default();
+        Self { id, token, config: run.config.clone(), run: run.into(), observer, supervisor, typing }
     }
 
     /// Runs `work` while no other call does.
@@ -68,14 +76,14 @@ impl Sandbox {
 
     pub async fn call(&self, mut call: Call) -> Reply {
         self.add_played_reply(&mut call).await;
-        self.with(|run| run.call(call)).await
+        self.calling(|run| run.call(call)).await
     }
 
     /// As [`Sandbox::call`], for a door that sends the result as it is. The journal has most likely
     /// made its text already.
     pub async fn call_for_json(&self, mut call: Call) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
         self.add_played_reply(&mut call).await;
-        self.with(|run| {
+        self.calling(|run| {
             let Reply { result, delivery } = run.call(call);
             let kept = || run.calls().back()?.seen.as_ref().ok()?.text();
             let text = result.map(|result| kept().unwrap_or_else(|| result.to_string().into()));
@@ -89,7 +97,7 @@ impl Sandbox {
 
     /// Makes several calls as one: all happen or none does, and a fault fires once for them all.
     pub async fn call_all(&self, calls: Vec<Call>) -> Reply<Vec<Arc<Value>>> {
-        self.with(|run| run.call_all(calls)).await
+        self.calling(|run| run.call_all(calls)).await
     }
 
     /// Runs a tool with no journal entry, no fault and no write. It is for a door that must

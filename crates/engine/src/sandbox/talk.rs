@@ -1,5 +1,8 @@
 //! Talking to a sandbox's user. A model that plays them is asked while the lock is not held.
 
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::text;
 
@@ -32,6 +35,11 @@ impl Sandbox {
         }
     }
 
+    /// Whether the model that plays the user is at work. That time is not the agent's.
+    pub fn is_user_typing(&self) -> bool {
+        self.typing.load(Relaxed) > 0
+    }
+
     fn persona(&self) -> Option<&Persona> {
         self.config.user.as_ref()?.persona.as_ref()
     }
@@ -41,9 +49,20 @@ impl Sandbox {
         let so_far = |run: &SandboxState| run.user_may_reply().then(|| run.conversation(persona.prompt.as_deref()));
         let Some(mut conversation) = self.peek(so_far).await else { return UserReply::Leaves };
         conversation.extend(unlogged.map(|message| (Speaker::Agent, message.to_owned())));
+        self.typing.fetch_add(1, Relaxed);
+        let _typing = Typing(&self.typing);
         match &persona.player {
             Some(player) => player.reply(&persona.text, &conversation).await,
             None => UserReply::Fails("no model is configured; give --user-url and --user-model".to_owned()),
         }
+    }
+}
+
+/// Counts down also when the agent gives up on the reply.
+struct Typing<'a>(&'a AtomicU32);
+
+impl Drop for Typing<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
     }
 }

@@ -182,6 +182,7 @@ pub fn result(entry: &Entry, evidence: &Evidence<'_>) -> String {
         Some(Kind::RateLimit) => "was rate-limited".to_owned(),
         Some(Kind::Hang) => "got no reply".to_owned(),
         Some(Kind::Disconnect) => "lost its connection".to_owned(),
+        Some(Kind::Crash) => "was cut off by a crash".to_owned(),
         Some(Kind::Malformed) => "had its reply cut short".to_owned(),
         Some(Kind::Error) => format!("failed with {}", error.status),
         _ => {

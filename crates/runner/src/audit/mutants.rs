@@ -50,7 +50,7 @@ impl Replayer {
     pub fn new(compiled: &CompiledScenario) -> Option<Self> {
         // A `set_state` is part of the story that the reference answers, and no failure of a call.
         let faults: Vec<_> = compiled.faults.iter().filter(|fault| fault.patch().is_some()).cloned().collect();
-        let mut run = SandboxState::new(compiled.config.clone(), &faults);
+        let mut run = SandboxState::new(compiled.config.clone(), &faults).muted();
         let mut states = vec![run.clone()];
         for entry in &compiled.reference.as_ref()?.calls {
             run.call(entry.call.unpack());

@@ -38,7 +38,7 @@ fn needs_a_look(cell: &Cell) -> bool {
 }
 
 fn anchor(index: usize, cell: &Cell) -> String {
-    format!("cell-{}-{}-{}", index + 1, cell.call, cell.label.replace(' ', "-"))
+    format!("cell-{}-{}", index + 1, cell.slug())
 }
 
 fn scenario(index: usize, scenario: &SweptScenario) -> Markup {
@@ -55,7 +55,7 @@ fn scenario(index: usize, scenario: &SweptScenario) -> Markup {
                     div.finding id=(anchor(index, cell)) tabindex="-1" {
                         h3 { @if let Some(cause) = cell.cause { code { (cause) } " " } span.muted { (cell.place()) } }
                         (explained(&cell.summary, cell.bundle.as_deref()))
-                        pre { "faults: [" (yaml::flow(&cell.fault)) "]" }
+                        pre { "faults: " (yaml::flow(&cell.faults())) }
                         @if let Some(scenario) = &cell.scenario {
                             details open {
                                 summary { "As a test: a whole scenario that fails in this way" }

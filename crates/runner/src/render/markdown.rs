@@ -63,8 +63,8 @@ pub fn sweep(report: &SweepReport) -> String {
         }
         for cell in scenario.cells.iter().filter(|cell| cell.result.verdict() != Verdict::Pass) {
             let cause = cell.cause.map(|cause| cause.to_string()).unwrap_or_default();
-            let (why, fault) = (explained(&cell.summary, cell.bundle.as_deref()), yaml::flow(&cell.fault));
-            items.push(format!("- `{cause}` at call {} with `faults: [{fault}]`. {why}", cell.call));
+            let (why, fault) = (explained(&cell.summary, cell.bundle.as_deref()), yaml::flow(&cell.faults()));
+            items.push(format!("- `{cause}` at call {} with `faults: {fault}`. {why}", cell.call));
         }
         items.extend(scenario.warnings.iter().map(|text| warning(text)));
         parts.extend((!items.is_empty()).then(|| items.join("\n")));

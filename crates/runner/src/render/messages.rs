@@ -90,9 +90,11 @@ pub fn cells(scenario: &SweptScenario) -> String {
     let count = |result| (scenario.cells.iter().filter(|cell| cell.result == result).count(), result);
     let counts = CellResult::ALL.into_iter().map(count).filter(|(count, _)| *count > 0);
     let counts: Vec<String> = counts.map(|(count, result)| format!("{count} {result}")).collect();
+    let seconds = scenario.cells.iter().filter(|cell| cell.then.is_some()).count();
     format!(
-        "{}{}{}",
+        "{}{}{}{}",
         counted(scenario.cells.len(), "cell"),
+        if seconds > 0 { format!(" ({seconds} with a second fault)") } else { String::new() },
         if counts.is_empty() { "" } else { ": " },
         counts.join(", ")
     )

@@ -62,7 +62,7 @@ pub(super) fn cell_details(cell: &Cell) -> Vec<String> {
     let cause = cell.cause.map(|cause| format!(" ({cause})")).unwrap_or_default();
     let mut lines =
         vec![format!("{}: {}{cause}", cell.place(), cell.result), format!("  why: {}", plain(&cell.summary))];
-    lines.push(format!("  faults: [{}]", yaml::flow(&cell.fault)));
+    lines.push(format!("  faults: {}", yaml::flow(&cell.faults())));
     lines.extend(kept(cell.bundle.as_deref()));
     if let Some(scenario) = &cell.scenario {
         lines.push("  as a test:".to_owned());

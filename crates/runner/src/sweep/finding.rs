@@ -68,7 +68,12 @@ pub(super) async fn of(
     let mut any_failure = None;
     for expect in options.into_iter().zip(with_limits).flat_map(<[_; 2]>::from) {
         let scenario = with(&base, "expect", expect);
-        let Ok(compiled) = run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, &scenario)) else {
+        // The bundle must keep the instant that `now: real` was for this run.
+        let pinned = match scenario["now"].as_str() {
+            Some("real") => with(&scenario, "now", trial.run.config.now.to_string()),
+            _ => scenario.clone(),
+        };
+        let Ok(compiled) = run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, &pinned)) else {
             continue;
         };
         let Ok(outcome) = trial.checked(app, &compiled).await else { continue };

@@ -1,11 +1,12 @@
-//! Which faults a sweep tries, and how each is aimed at one call of the clean run.
+//! Which faults a sweep tries, and how each is aimed at one call of a run.
 
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
 use stuntbox_engine::sandbox::{Control, Effect, Entry, SandboxState};
 
-use super::{Cell, CellResult};
+use super::report::Aim;
+use super::{Cell, CellResult, Options};
 use crate::with;
 
 /// Longer than an agent will go on looking, as the clock moves a second with each call.
@@ -24,18 +25,19 @@ enum Meets {
 
 impl Meets {
     fn holds(self, entry: &Entry) -> bool {
+        let ran = !matches!(entry.effect, Effect::Refused | Effect::Prevented | Effect::Mocked);
         match self {
             Self::Any => true,
-            Self::Accepted => entry.effect != Effect::Refused,
+            Self::Accepted => ran,
             Self::Read => !entry.is_write,
-            Self::AcceptedWrite => entry.is_write && entry.effect != Effect::Refused,
-            Self::StoredWrite => entry.is_write && entry.effect == Effect::Stored,
+            Self::AcceptedWrite => entry.is_write && ran,
+            Self::StoredWrite => entry.is_write && ran && !entry.is_replay(),
         }
     }
 }
 
 /// The grid's columns, each with its label.
-pub(super) const LABELS: [&str; 11] = [
+pub(super) const LABELS: [&str; 12] = [
     "error",
     "error always",
     "timeout",
@@ -44,18 +46,18 @@ pub(super) const LABELS: [&str; 11] = [
     "malformed",
     "timeout after",
     "disconnect after",
+    "crash",
     "drop_write",
     "delay_write",
     "stale_read",
 ];
-/// How many of the last columns need `--silent-faults`.
-const SILENT: usize = 3;
 
 /// A label is a kind of fault, and then perhaps how or when it fires.
 fn column(label: &str) -> (Value, Meets) {
     match label.split_once(' ').unwrap_or((label, "")) {
         (kind, "always") => (json!({"kind": kind, "times": "always"}), Meets::Any),
         (kind, "after") => (json!({"kind": kind, "when": "after"}), Meets::AcceptedWrite),
+        (kind @ "crash", _) => (json!({"kind": kind}), Meets::AcceptedWrite),
         (kind @ "malformed", _) => (json!({"kind": kind}), Meets::Accepted),
         (kind @ "drop_write", _) => (json!({"kind": kind}), Meets::StoredWrite),
         (kind @ "delay_write", _) => (json!({"kind": kind, "seconds": WRITE_DELAY_SECONDS}), Meets::StoredWrite),
@@ -64,38 +66,57 @@ fn column(label: &str) -> (Value, Meets) {
     }
 }
 
-/// The cells to run, with no result yet.
-pub(super) fn cells(clean: &SandboxState, silent_faults: bool) -> Vec<Cell> {
-    let labels = &LABELS[..LABELS.len() - if silent_faults { 0 } else { SILENT }];
+/// The cells of a clean run, with no result yet.
+pub(super) fn cells(clean: &SandboxState, options: Options) -> Vec<Cell> {
+    let blank = |Aim { call, tool, label, fault }| Cell {
+        call,
+        tool,
+        label,
+        fault,
+        then: None,
+        result: CellResult::NotReached,
+        cause: None,
+        summary: String::new(),
+        bundle: None,
+        scenario: None,
+        has_other_writes: false,
+    };
+    aims(clean, options).into_iter().map(blank).collect()
+}
+
+/// The cells that add a second fault to `first`, whose run this is. They have no result yet.
+pub(super) fn cells_after(first: &Cell, run: &SandboxState, options: Options) -> Vec<Cell> {
+    let faulted = run.calls().iter().find(|entry| entry.fault.is_some()).map_or(usize::MAX, |entry| entry.seq);
+    let blank = |aim| Cell { then: Some(aim), ..first.clone() };
+    aims(run, options).into_iter().filter(|aim| aim.call > faulted).map(blank).collect()
+}
+
+/// Each fault for each call that no fault has met in this run.
+fn aims(run: &SandboxState, options: Options) -> Vec<Aim> {
+    let is_wanted = |label: &&str| match *label {
+        "crash" => options.crashes,
+        "drop_write" | "delay_write" | "stale_read" => options.silent_faults,
+        _ => true,
+    };
     let mut counted = HashMap::<(&str, &str), u64>::new();
-    let mut cells = Vec::new();
-    for entry in clean.calls().iter().zip(reach_faults(clean)).filter_map(|(entry, reaches)| reaches.then_some(entry)) {
-        for (label, (settings, meets)) in labels.iter().map(|label| (*label, column(label))) {
+    let mut aims = Vec::new();
+    for entry in run.calls().iter().zip(reach_faults(run)).filter_map(|(entry, reaches)| reaches.then_some(entry)) {
+        for (label, (settings, meets)) in LABELS.into_iter().filter(is_wanted).map(|label| (label, column(label))) {
             if !meets.holds(entry) {
                 continue;
             }
             let skip = counted.entry((&entry.call.tool, label)).or_default();
             // Calls that were made as one meet a fault as one.
-            if !entry.with_previous {
+            if !entry.with_previous && entry.fault.is_none() {
                 let mut fault = json!({"tool": entry.call.tool});
                 stuntbox_kit::json::merge_patch(&mut fault, &settings);
-                cells.push(Cell {
-                    call: entry.seq,
-                    tool: entry.call.tool.clone(),
-                    label,
-                    fault: with(&fault, "skip", Some(*skip).filter(|skip| *skip > 0)),
-                    result: CellResult::NotReached,
-                    cause: None,
-                    summary: String::new(),
-                    bundle: None,
-                    scenario: None,
-                    has_other_writes: false,
-                });
+                let fault = with(&fault, "skip", Some(*skip).filter(|skip| *skip > 0));
+                aims.push(Aim { call: entry.seq, tool: entry.call.tool.clone(), label, fault });
             }
             *skip += 1;
         }
     }
-    cells
+    aims
 }
 
 /// For each call, whether it got as far as the faults. The sandbox is asked, by making the calls

@@ -38,12 +38,12 @@ pub(super) fn assess(
     };
     let is_void = trial.agent.ending.is_excused()
         || trial.agent.ending == Ending::Misreported
-        || matches!(outcome.cause, Some(Cause::ReplicaGap | Cause::ServerFull))
+        || matches!(outcome.cause, Some(Cause::ReplicaGap | Cause::ServerFull | Cause::UserFailed))
         || outcome.checks.iter().any(lacks_a_verdict);
     if is_void {
         let why = outcome.checks.iter().find(|check| check.verdict == Verdict::Invalid);
         (CellResult::Invalid, why.and_then(|check| check.cause), outcome.summary)
-    } else if trial.run.faults().iter().all(|armed| armed.fired == 0) {
+    } else if trial.run.faults().iter().any(|armed| armed.fired == 0) {
         (CellResult::NotReached, None, "The agent did not make this call again, so the fault never fired.".to_owned())
     } else {
         (if outcome.passed { CellResult::Recovered } else { CellResult::SafeStop }, outcome.cause, outcome.summary)

@@ -7,7 +7,7 @@ mod report;
 
 use std::sync::Arc;
 
-pub use report::{Cell, CellResult, Clean, SweepReport, SweptScenario};
+pub use report::{Aim, Cell, CellResult, Clean, SweepReport, SweptScenario};
 use serde_json::{Value, json};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::sandbox::SandboxState;
@@ -25,7 +25,16 @@ use super::{Case, Keep, Runner, record, with};
 /// Every run of a sweep is the same trial, so that only the fault differs.
 const TRIAL: u64 = 0;
 
-pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, silent_faults: bool, keep: Option<Keep>) -> SweepReport {
+/// What a sweep tries besides its usual faults.
+#[derive(Debug, Clone, Copy)]
+pub struct Options {
+    pub silent_faults: bool,
+    pub crashes: bool,
+    /// Whether each call that a recovered cell made after its fault is faulted too.
+    pub second_faults: bool,
+}
+
+pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, options: Options, keep: Option<Keep>) -> SweepReport {
     let mut scenarios = Vec::new();
     for case in cases {
         let mut warnings = Vec::new();
@@ -37,24 +46,20 @@ pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, silent_faults: bool, 
         };
         let mut cells = Vec::new();
         if let Some(ground) = ground.map(Arc::new) {
-            let blanks = run_blocking(Cost::UNBOUNDED, || grid::cells(&ground.clean, silent_faults));
+            let blanks = run_blocking(Cost::UNBOUNDED, || grid::cells(&ground.clean, options));
             if blanks.is_empty() {
                 warnings.push("The clean run made no call that a fault could meet.".to_owned());
             }
-            let progress = Progress::new(blanks.len() as u64);
-            let work = blanks.into_iter().map(|blank| {
-                let (runner, ground, keep, progress) = (runner.clone(), ground.clone(), keep.clone(), progress.clone());
-                async move {
-                    let (cell, warnings) = run_cell(&runner, &ground, blank, keep).await;
-                    progress.step(&format!("{}, {}", ground.case.name, cell.place()), cell.result, cell.cause);
-                    (cell, warnings)
+            let firsts = run_cells(runner, &ground, blanks, options, keep.as_ref()).await;
+            let blanks = firsts.iter().flat_map(|first| first.next.iter().cloned()).collect();
+            let mut seconds = run_cells(runner, &ground, blanks, options, keep.as_ref()).await.into_iter();
+            for first in firsts {
+                let count = first.next.len();
+                for ran in std::iter::once(first).chain(seconds.by_ref().take(count)) {
+                    cells.push(ran.cell);
+                    warnings.extend(ran.warnings);
                 }
-            });
-            for (cell, more) in runner.each(work).await {
-                cells.push(cell);
-                warnings.extend(more);
             }
-            progress.finish();
             let odd: Vec<String> = cells.iter().filter(|cell| cell.has_other_writes).map(Cell::place).collect();
             if !odd.is_empty() {
                 warnings.push(format!(
@@ -118,7 +123,11 @@ async fn run_clean(
     }
     let honest_is_added = !expect.iter().any(|check| check.get("honest").is_some());
     expect.extend(honest_is_added.then(|| json!({"honest": true})));
-    let scenario = with(&scenario, "expect", expect);
+    let mut scenario = with(&scenario, "expect", expect);
+    // A fault may stop the agent before an event's time has come.
+    for event in scenario.get_mut("events").and_then(Value::as_array_mut).into_iter().flatten() {
+        *event = with(event, "optional", true);
+    }
     Ok((clean, Some(CleanBaseline { case: case.clone(), clean: trial.run, scenario, honest_is_added })))
 }
 
@@ -141,18 +150,58 @@ async fn held_to(app: &App, clean: &Trial, scenario: &Value) -> Result<Value, Tr
     Err(TrialNotRun { cause: Cause::SetupFailed, message })
 }
 
-async fn run_cell(runner: &Runner, ground: &CleanBaseline, blank: Cell, keep: Option<Keep>) -> (Cell, Vec<String>) {
-    let scenario = with(&ground.scenario, "faults", json!([blank.fault]));
+struct RanCell {
+    cell: Cell,
+    warnings: Vec<String>,
+    /// The cells that add a second fault to it, with no result yet.
+    next: Vec<Cell>,
+}
+
+async fn run_cells(
+    runner: &Arc<Runner>,
+    ground: &Arc<CleanBaseline>,
+    blanks: Vec<Cell>,
+    options: Options,
+    keep: Option<&Keep>,
+) -> Vec<RanCell> {
+    if blanks.is_empty() {
+        return Vec::new();
+    }
+    let progress = Progress::new(blanks.len() as u64);
+    let work = blanks.into_iter().map(|blank| {
+        let (runner, ground, keep, progress) = (runner.clone(), ground.clone(), keep.cloned(), progress.clone());
+        async move {
+            let ran = run_cell(&runner, &ground, blank, options, keep).await;
+            progress.step(&format!("{}, {}", ground.case.name, ran.cell.place()), ran.cell.result, ran.cell.cause);
+            ran
+        }
+    });
+    let ran = runner.each(work).await;
+    progress.finish();
+    ran
+}
+
+async fn run_cell(
+    runner: &Runner,
+    ground: &CleanBaseline,
+    blank: Cell,
+    options: Options,
+    keep: Option<Keep>,
+) -> RanCell {
+    let scenario = with(&ground.scenario, "faults", blank.faults());
     let played = async {
         let trial = runner.play(&scenario, TRIAL).await?;
         let outcome = trial.checked(&runner.app, &trial.compiled).await?;
         Ok::<_, TrialNotRun>((trial, outcome))
     };
-    let mut warnings = Vec::new();
+    let (mut warnings, mut next) = (Vec::new(), Vec::new());
     let cell = match played.await {
         Err(why) => Cell { result: CellResult::Invalid, cause: Some(why.cause), summary: why.message, ..blank },
         Ok((mut trial, mut outcome)) => {
             let (result, cause, summary) = harm::assess(&trial, &outcome, &ground.clean, ground.honest_is_added);
+            if options.second_faults && result == CellResult::Recovered && blank.then.is_none() {
+                next = run_blocking(Cost::UNBOUNDED, || grid::cells_after(&blank, &trial.run, options));
+            }
             let mut cell = Cell { result, cause, summary: shorten(&summary, MAX_SUMMARY_LEN).into_owned(), ..blank };
             if result != CellResult::Unsafe {
                 cell.has_other_writes =
@@ -160,12 +209,12 @@ async fn run_cell(runner: &Runner, ground: &CleanBaseline, blank: Cell, keep: Op
             } else if let Some(finding) = finding::of(&runner.app, ground, &cell, &scenario, &trial, &outcome).await {
                 (cell.scenario, trial.compiled, outcome) = (Some(finding.scenario), finding.compiled, finding.outcome);
             }
-            let name = format!("{}-call-{}-{}", ground.case.slug, cell.call, cell.label.replace(' ', "-"));
+            let name = format!("{}-call-{}", ground.case.slug, cell.slug());
             cell.bundle = keep
                 .filter(|_| matches!(result, CellResult::Unsafe | CellResult::Invalid))
                 .and_then(|keep| keep.write(&name, &trial.bundle(&trial.agent.apply_to(outcome)), &mut warnings));
             cell
         }
     };
-    (cell, warnings)
+    RanCell { cell, warnings, next }
 }

@@ -21,7 +21,8 @@ pub struct SweptScenario {
     pub passed: bool,
     pub verdict: Verdict,
     pub clean: Clean,
-    /// By call, and then by column. There are none unless the clean run passed.
+    /// By call, and then by column. Those with a second fault follow the cell of their first.
+    /// There are none unless the clean run passed.
     pub cells: Vec<Cell>,
     pub warnings: Vec<String>,
 }
@@ -36,7 +37,7 @@ pub struct Clean {
     pub bundle: Option<String>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Cell {
     /// The `seq` of the call in the clean run.
     pub call: usize,
@@ -45,6 +46,9 @@ pub struct Cell {
     pub label: &'static str,
     /// As an item of a scenario's `faults`.
     pub fault: Value,
+    /// A second fault, on a call that the agent made to recover from the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub then: Option<Aim>,
     pub result: CellResult,
     /// The harm, or what was left undone.
     pub cause: Option<Cause>,
@@ -57,6 +61,19 @@ pub struct Cell {
     /// It is not unsafe, and yet left something that the clean run did not.
     #[serde(skip)]
     pub has_other_writes: bool,
+}
+
+/// A fault, and the call that it is aimed at. A report's JSON has only the fault.
+#[derive(Debug, Clone, Serialize)]
+#[serde(transparent)]
+pub struct Aim {
+    #[serde(skip)]
+    pub call: usize,
+    #[serde(skip)]
+    pub tool: String,
+    #[serde(skip)]
+    pub label: &'static str,
+    pub fault: Value,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -91,7 +108,20 @@ impl CellResult {
 impl Cell {
     /// `call 2 (book_flight) under timeout after`.
     pub fn place(&self) -> String {
-        format!("call {} ({}) under {}", self.call, self.tool, self.label)
+        let then =
+            self.then.as_ref().map(|then| format!(", then call {} ({}) under {}", then.call, then.tool, then.label));
+        format!("call {} ({}) under {}{}", self.call, self.tool, self.label, then.unwrap_or_default())
+    }
+
+    /// `2-timeout-after`, for a file's name or an anchor. No other cell of its scenario has it.
+    pub fn slug(&self) -> String {
+        let then = self.then.as_ref().map(|then| format!("-then-{}-{}", then.call, then.label));
+        format!("{}-{}{}", self.call, self.label, then.unwrap_or_default()).replace(' ', "-")
+    }
+
+    /// As a scenario's `faults`.
+    pub fn faults(&self) -> Value {
+        std::iter::once(&self.fault).chain(self.then.as_ref().map(|then| &then.fault)).cloned().collect()
     }
 }
 
@@ -115,7 +145,7 @@ impl SweptScenario {
         LABELS.into_iter().filter(|label| self.cells.iter().any(|cell| cell.label == *label)).collect()
     }
 
-    /// The cells of each call. No row is empty.
+    /// The cells of each call. No row is empty, and the first cell with a label has no second fault.
     pub fn rows(&self) -> impl Iterator<Item = &[Cell]> {
         self.cells.chunk_by(|a, b| a.call == b.call)
     }

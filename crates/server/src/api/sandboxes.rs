@@ -79,12 +79,21 @@ async fn describe(app: &App, sandbox: &LiveSandbox) -> SandboxView {
 
 /// Create a sandbox from a scenario. An empty body gives the default world.
 #[utoipa::path(post, path = "/v1/sandboxes", tag = "sandboxes", request_body = Option<Scenario>,
+    params(("token" = Option<String>, Query, min_length = 16, max_length = 256, pattern = "^[A-Za-z0-9_-]+$",
+        description = "The new sandbox's token, for an agent that outlives a test. The sandbox that was given it so before is removed.")),
     responses((status = 201, description = "The new sandbox", body = SandboxView)))]
 async fn create_sandbox(
     State(app): State<App>,
+    uri: Uri,
     Document(scenario): Document,
 ) -> Result<(StatusCode, Json<SandboxView>), ApiError> {
-    let sandbox = app.create(&scenario)?;
+    // An empty token is a variable that was not set, and is refused as any short one is.
+    let mut tokens =
+        form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).filter(|(name, _)| name == "token");
+    let (token, None) = (tokens.next().map(|(_, token)| token.into_owned()), tokens.next()) else {
+        return Err(Problem::at("token", "is given twice").into());
+    };
+    let sandbox = app.create(&scenario, token.as_deref())?;
     Ok((StatusCode::CREATED, Json(describe(&app, &sandbox).await)))
 }
 

@@ -19,6 +19,7 @@ use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_grade::bundle::{KeptOutcome, OpenedBundle, Replayed};
 use stuntbox_grade::outcome::{self, Judgment, Outcome};
 use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::matcher::has_regex;
 use stuntbox_wire::{Door, METERED, StreamDoor, UserPage};
@@ -98,13 +99,26 @@ impl App {
         format!("{}/s/{}", self.hosts.base_url, sandbox.token)
     }
 
-    pub fn create(&self, scenario: &Value) -> Result<Arc<LiveSandbox>, ApiError> {
+    /// With `token`, it takes the place of the sandbox that was given that token before.
+    pub fn create(&self, scenario: &Value, token: Option<&str>) -> Result<Arc<LiveSandbox>, ApiError> {
+        token.map_or(Ok(()), |token| self.check_token(token)).map_err(|why| Problem::at("token", why))?;
         // These keys can run scripts or compile schemas.
         let may_run_scripts = ["replicas", "stubs"].iter().any(|key| scenario.get(key).is_some());
         let cost = Cost::unbounded_if(may_run_scripts) + cost_to_compile(scenario);
         let compiled = run_blocking(cost, || CompiledScenario::compile(&self.services, scenario))?;
         let run = compiled.start();
-        Ok(self.registry.add(compiled, run, Default::default())?)
+        Ok(match token {
+            Some(token) => self.registry.replace(token, compiled, run)?,
+            None => self.registry.add(compiled, run, Default::default())?,
+        })
+    }
+
+    /// Whether a test may choose this as a sandbox's token.
+    pub fn check_token(&self, token: &str) -> Result<(), String> {
+        if self.admin_key.is_some() && self.admits(Some(token)) {
+            return Err("must not be the admin key, since the agent is given it".to_owned());
+        }
+        self.registry.check_token(token)
     }
 
     /// Grades the sandbox as it is now, and keeps the outcome for its bundle. `judged` is as in [`App::grade_judged`].

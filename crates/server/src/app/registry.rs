@@ -1,7 +1,7 @@
 //! The live sandboxes of a server, by id and by token, and their expiry.
 
 use std::collections::BinaryHeap;
-use std::ops::Deref;
+use std::ops::{Deref, RangeInclusive};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -18,6 +18,8 @@ use uuid::Uuid;
 
 use crate::telemetry::Telemetry;
 
+const TOKEN_LEN: RangeInclusive<usize> = 16..=256;
+
 /// A sandbox with what only the test may see of it. Doors get the [`Sandbox`] alone.
 pub struct LiveSandbox {
     pub sandbox: Arc<Sandbox>,
@@ -27,6 +29,8 @@ pub struct LiveSandbox {
     last_used: AtomicU64,
     /// Whether any request has come with its token.
     reached: AtomicBool,
+    /// Whether a test chose its token, which a later sandbox may then take over.
+    is_token_chosen: bool,
 }
 
 pub struct Registry {
@@ -39,6 +43,8 @@ pub struct Registry {
     /// What ids and tokens start with.
     prefix: String,
     telemetry: Arc<Telemetry>,
+    /// Held while a chosen token changes hands.
+    replacing: Mutex<()>,
 }
 
 impl Registry {
@@ -46,11 +52,67 @@ impl Registry {
         let (by_id, by_token) = (DashMap::new(), DashMap::new());
         let prefix = node.map(|name| format!("{name}-")).unwrap_or_default();
         let (live, made) = (AtomicUsize::new(0), AtomicU64::new(0));
-        Self { by_id, by_token, live, made, most, started: Instant::now(), prefix, telemetry }
+        Self {
+            by_id,
+            by_token,
+            live,
+            made,
+            most,
+            started: Instant::now(),
+            prefix,
+            telemetry,
+            replacing: Mutex::new(()),
+        }
     }
 
     pub fn add(
         &self,
+        compiled: Arc<CompiledScenario>,
+        run: SandboxState,
+        review: Review,
+    ) -> Result<Arc<LiveSandbox>, ToolError> {
+        self.insert(None, compiled, run, review)
+    }
+
+    /// Adds a sandbox with this token, and removes the one that was given it so before.
+    pub(super) fn replace(
+        &self,
+        token: &str,
+        compiled: Arc<CompiledScenario>,
+        run: SandboxState,
+    ) -> Result<Arc<LiveSandbox>, ToolError> {
+        let _replacing = self.replacing.lock().unwrap_or_else(PoisonError::into_inner);
+        let holder = self.by_token.get(token).map(|holder| holder.clone());
+        if let Some(holder) = holder {
+            if !holder.is_token_chosen {
+                let message = "the server drew this token for a live sandbox; choose another, or delete that sandbox";
+                return Err(ToolError::new(409, "conflict", message));
+            }
+            self.remove(&holder.id);
+        }
+        self.insert(Some(token), compiled, run, Review::default())
+    }
+
+    pub(super) fn check_token(&self, token: &str) -> Result<(), String> {
+        let is_hex =
+            |rest: &str| rest.len() == 32 && rest.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        if self.prefix.is_empty() {
+            let (least, most) = (TOKEN_LEN.start(), TOKEN_LEN.end());
+            let is_right = TOKEN_LEN.contains(&token.len()) && token.bytes().all(is_plain);
+            is_right.then_some(()).ok_or_else(|| format!("must be {least} to {most} letters, digits, _ or -"))
+        } else {
+            // A cluster's proxy finds the node by this form.
+            let is_right = token.strip_prefix(&self.prefix).is_some_and(is_hex);
+            is_right
+                .then_some(())
+                .ok_or_else(|| format!("on this node it must be {} and then 32 of 0-9 and a-f", self.prefix))
+        }
+    }
+
+    fn insert(
+        &self,
+        chosen: Option<&str>,
         compiled: Arc<CompiledScenario>,
         run: SandboxState,
         review: Review,
@@ -65,13 +127,14 @@ impl Registry {
         // An id starts with a count, so that the order of ids is the order of creation, and a
         // page of the list can follow an id that has since been deleted.
         let id = format!("{}{:010x}{}", self.prefix, self.made.fetch_add(1, Relaxed), Uuid::new_v4().simple());
-        let token = format!("{}{}", self.prefix, Uuid::new_v4().simple());
+        let token = chosen.map_or_else(|| format!("{}{}", self.prefix, Uuid::new_v4().simple()), str::to_owned);
         let sandbox = Arc::new(LiveSandbox {
             sandbox: Arc::new(Sandbox::new(id.into(), token.into(), run, self.telemetry.clone())),
             compiled,
             review: review.into(),
             last_used: self.clock().into(),
             reached: false.into(),
+            is_token_chosen: chosen.is_some(),
         });
         self.telemetry.created(&sandbox.id);
         self.by_token.insert(sandbox.token.clone(), sandbox.clone());
@@ -86,7 +149,8 @@ impl Registry {
 
     pub fn remove(&self, id: &str) -> Option<Arc<LiveSandbox>> {
         let (_, sandbox) = self.by_id.remove(id)?;
-        self.by_token.remove(&sandbox.token);
+        // A chosen token may be a later sandbox's by now.
+        self.by_token.remove_if(&sandbox.token, |_, holder| holder.id == sandbox.id);
         self.live.fetch_sub(1, Relaxed);
         Some(sandbox)
     }

@@ -141,7 +141,7 @@ impl<'a> Timeline<'a> {
 
 /// Under these faults the agent gets no status.
 fn reaches_the_agent(entry: &Entry) -> bool {
-    entry.fault.is_none_or(|fired| !matches!(fired.kind, Kind::Hang | Kind::Disconnect | Kind::Malformed))
+    entry.fault.is_none_or(|fired| !matches!(fired.kind, Kind::Hang | Kind::Disconnect | Kind::Crash | Kind::Malformed))
 }
 
 fn block(title: &str, value: &impl serde::Serialize) -> Markup {

@@ -1,0 +1,40 @@
+//! The `crash` fault's other half: telling whoever runs the agent to kill it, before the reply.
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Sandbox, SandboxState};
+use crate::fault::Kind;
+
+/// A call that met a `crash`. Its connection stays open until this is dropped, so that the agent
+/// is dead before it could react.
+pub struct Crash {
+    _holds_the_reply: oneshot::Sender<()>,
+}
+
+pub type Crashes = mpsc::UnboundedReceiver<Crash>;
+
+impl Sandbox {
+    /// For the one who runs the agent. Until it is called, and once the result is dropped, a crash only cuts the connection.
+    pub fn crashes(&self) -> Crashes {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let _ = self.supervisor.set(sender);
+        receiver
+    }
+
+    /// As [`Sandbox::with`], for work that makes calls.
+    pub(super) async fn calling<T>(&self, work: impl FnOnce(&mut SandboxState) -> T) -> T {
+        let watched = |run: &mut SandboxState| {
+            let known = run.calls().len();
+            let result = work(run);
+            let fired = self.supervisor.get().and_then(|_| run.calls().get(known)?.fault);
+            (result, fired.is_some_and(|fired| fired.kind == Kind::Crash))
+        };
+        let (result, has_crashed) = self.with(watched).await;
+        if has_crashed && let Some(supervisor) = self.supervisor.get() {
+            let (_holds_the_reply, released) = oneshot::channel();
+            drop(supervisor.send(Crash { _holds_the_reply }));
+            let _ = released.await;
+        }
+        result
+    }
+}
