@@ -46,7 +46,7 @@ pub fn matcher(bytes: &[u8]) {
     Shape::widen(&mut inferred, &pair[1]);
     for shape in compiled.shapes.iter().chain([Shape::any(), &inferred]) {
         let Ok(matcher) = Matcher::for_records(&pair[0], shape, &Scope::default()) else { continue };
-        for context in [false, true].map(|wide| Context { wide, bindings: &[] }) {
+        for context in [false, true].map(|wide| Context { wide, lenient: wide, ..Context::default() }) {
             let holds = matcher.matches_record("7", &pair[1], context);
             assert_eq!(matcher.differences("7", &pair[1], context).is_empty(), holds, "{}", matcher.describe(context));
         }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::json::quote;
-use crate::{Collection, Definition, Patched, Problem, Replica, Request, Tool, ToolError, Tx, World};
+use crate::{Collection, Definition, PastCall, Patched, Problem, Replica, Request, Tool, ToolError, Tx, World};
 
 /// `replicas` with no name used twice.
 pub(crate) fn settle(
@@ -115,6 +115,23 @@ impl Replica for Renamed {
 
     fn proper_name(&self, name: &str, world: &World) -> Option<String> {
         self.inner.proper_name(name, &self.own_view(world))
+    }
+
+    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
+        self.inner.resolved_args(call, &self.own_view(world))
+    }
+
+    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
+        self.inner.shown(call)
+    }
+
+    fn decoded(&self, value: &Value) -> Vec<String> {
+        self.inner.decoded(value)
+    }
+
+    fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
+        let inner = collection.strip_prefix(&format!("{}.", self.definition.name)).unwrap_or(collection);
+        self.inner.cannot_hold(inner, field, text, &self.own_view(world))
     }
 
     fn is_slow(&self) -> bool {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::json::{field, nfc, number_text};
-use crate::shape::{Kind, Reading, Text};
+use crate::shape::{Kind, Reading, Shape, Text};
 use crate::{Id, Record, World};
 
 #[derive(Debug, Clone)]
@@ -58,7 +58,8 @@ impl World {
         let usable = wanted.into_iter().filter_map(|(name, value)| {
             declared.indexes.iter().find(|index| index.compute.is_none() && index.name == *name)?;
             let shape = declared.shape.field(name);
-            let shape = shape.item().unwrap_or(shape);
+            // What the data has held so far says nothing of what a tool may store.
+            let shape = if shape.is_inferred { Shape::any() } else { shape.item().unwrap_or(shape) };
             // One instant has many spellings.
             let normal =
                 shape.read(value, Reading::PART).ok().filter(|_| !matches!(shape.kind, Kind::Text(Text::Instant)))?;

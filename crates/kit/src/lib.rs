@@ -33,7 +33,7 @@ pub use fill::time_zone;
 pub use harness::Harness;
 pub use index::Index;
 pub use patch::apply_patch;
-pub use replica::{Collection, Definition, Patched, Replica, Request};
+pub use replica::{Collection, Definition, PastCall, Patched, Replica, Request};
 pub use reply_head::ReplyHead;
 pub use tool::{IDEMPOTENCY_KEY, Tool};
 pub use tx::{Mark, Op, Tx, Write, random_fraction};

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::matcher::{Matcher, Scope};
 use crate::shape::{Schema, Shape};
-use crate::{Index, Problem, Tool, ToolError, Tx, World};
+use crate::{Index, Problem, Tool, ToolError, Tx, World, Write};
 
 pub trait Replica: Send + Sync {
     fn definition(&self) -> &Definition;
@@ -56,6 +56,27 @@ pub trait Replica: Send + Sync {
         None
     }
 
+    /// The arguments that the replica took otherwise than they were sent: one that was left out, as its
+    /// default, or an id in its plain form. Checks see these. A schema's `default` needs no mention.
+    fn resolved_args(&self, _call: &PastCall<'_>, _world: &World) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// What the call's door sent of its result, if that is less than all.
+    fn shown(&self, _call: &PastCall<'_>) -> Option<Value> {
+        None
+    }
+
+    /// The text that a record, a result or a call's `extra` holds in an encoded form, such as HTML.
+    fn decoded(&self, _value: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Why no record can have `text` in `field`, though its type allows it. A check that names it could never match.
+    fn cannot_hold(&self, _collection: &str, _field: &str, _text: &str, _world: &World) -> Option<String> {
+        None
+    }
+
     /// Whether a call may take so long that it must not run on an async worker.
     fn is_slow(&self) -> bool {
         false
@@ -90,6 +111,26 @@ pub struct Request<'a> {
     pub extra: &'a Value,
 }
 
+/// A call in the journal, when its run is graded.
+#[derive(Debug, Clone, Copy)]
+pub struct PastCall<'a> {
+    pub request: Request<'a>,
+    /// The name of the vendor's door that it came through, if any.
+    pub vendor: Option<&'a str>,
+    pub at: jiff::Timestamp,
+    /// Null if it failed.
+    pub result: &'a Value,
+    /// The records that it wrote, or would have written but for a fault.
+    pub writes: &'a [Write],
+}
+
+impl PastCall<'_> {
+    /// The first record that it left, or null.
+    pub fn record(&self) -> &Value {
+        self.writes.iter().find_map(|write| write.after.as_deref()).unwrap_or(&Value::Null)
+    }
+}
+
 #[derive(Debug)]
 pub struct Patched<'a> {
     pub collection: &'a str,
@@ -113,6 +154,17 @@ pub struct Collection {
     pub derived: Vec<String>,
     /// Fields that two right runs word differently.
     pub prose: Vec<String>,
+    /// Prose that is another form of other prose, such as HTML, and that a right run may leave out.
+    pub renderings: Vec<String>,
+    /// Fields that no argument fills but a vendor's door can, and that change what a write does.
+    /// `like_reference` compares them, even if they are derived.
+    pub door_fields: Vec<String>,
+    /// Fields that hold the id of a record, each with that record's collection.
+    pub links: Vec<(String, String)>,
+    /// A new record goes out whole, with whatever the service has put in it.
+    pub outgoing: bool,
+    /// The records that were stored and still did not get through, such as a mail that bounced.
+    pub failed: Option<Matcher>,
     /// Which records count as there, where one can be called off without going away.
     pub live: Option<Matcher>,
     /// The service's own notes, which are no change of the agent's.
@@ -140,6 +192,11 @@ impl Collection {
             shape: Shape::any().clone(),
             derived: Vec::new(),
             prose: Vec::new(),
+            renderings: Vec::new(),
+            door_fields: Vec::new(),
+            links: Vec::new(),
+            outgoing: false,
+            failed: None,
             live: None,
             bookkeeping: false,
             permanent: false,
@@ -162,6 +219,38 @@ impl Collection {
     #[must_use]
     pub fn prose(self, fields: &[&str]) -> Self {
         Self { prose: fields.iter().map(|field| (*field).to_owned()).collect(), ..self }
+    }
+
+    #[must_use]
+    pub fn renderings(self, fields: &[&str]) -> Self {
+        Self { renderings: fields.iter().map(|field| (*field).to_owned()).collect(), ..self }
+    }
+
+    #[must_use]
+    pub fn door_fields(self, fields: &[&str]) -> Self {
+        Self { door_fields: fields.iter().map(|field| (*field).to_owned()).collect(), ..self }
+    }
+
+    #[must_use]
+    pub fn link(mut self, field: &str, collection: &str) -> Self {
+        self.links.push((field.to_owned(), collection.to_owned()));
+        self
+    }
+
+    #[must_use]
+    pub fn outgoing(self) -> Self {
+        Self { outgoing: true, ..self }
+    }
+
+    /// `spec` is a matcher for records.
+    #[must_use]
+    pub fn failed_when(self, spec: &Value) -> Self {
+        Self { failed: Matcher::for_records(spec, &self.shape, &Scope::default()).ok(), ..self }
+    }
+
+    /// Whether `id` is one that the collection may yet give a new record.
+    pub fn may_count_out(&self, id: &str) -> bool {
+        self.number_in(id).is_some_and(|number| self.id_for(number) == id)
     }
 
     /// Records are live while `field` equals `value`. For more, set [`Collection::live`].

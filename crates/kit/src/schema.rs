@@ -63,6 +63,11 @@ pub fn list(description: &str, item: Value) -> Value {
     json!({"type": "array", "items": item, "description": description})
 }
 
+/// A list whose order does not matter to checks.
+pub fn set(description: &str, item: Value) -> Value {
+    with(list(description, item), HINT, "set")
+}
+
 /// An object whose keys are dates.
 pub fn by_date(description: &str, value: Value) -> Value {
     json!({"type": "object", "propertyNames": {"format": "date"}, "additionalProperties": value, "description": description})

@@ -9,16 +9,24 @@ use crate::{AIRPORTS, FLIGHTS};
 
 /// A code that a flight uses is known without a record, so a scenario can add a route in one line.
 pub fn require(world: &World, argument: &str, code: &str) -> Result<(), ToolError> {
-    if world.get(AIRPORTS, code).is_some() || world.count(FLIGHTS, "airport", code) > 0 {
+    if is_known(world, code) {
         return Ok(());
     }
-    let in_city: Vec<&str> = world.find(AIRPORTS, "city_code", code).map(|(id, _)| &**id).collect();
-    let message = if in_city.is_empty() {
+    let message = as_city(world, code).unwrap_or_else(|| {
         names::unknown("airport", code, world.list(AIRPORTS).take(crate::MAX_HINTS).map(|(id, _)| &**id))
-    } else {
-        format!("{} is a city; use one of its airports: {}", quote(code), in_city.join(", "))
-    };
+    });
     Err(ToolError::invalid(argument, format!("{argument}: {message}")))
+}
+
+fn is_known(world: &World, code: &str) -> bool {
+    world.get(AIRPORTS, code).is_some() || world.count(FLIGHTS, "airport", code) > 0
+}
+
+/// What to say of a code that is a city's and no airport's.
+pub fn as_city(world: &World, code: &str) -> Option<String> {
+    let in_city: Vec<&str> = world.find(AIRPORTS, "city_code", code).map(|(id, _)| &**id).collect();
+    (!in_city.is_empty() && !is_known(world, code))
+        .then(|| format!("{} is a city; use one of its airports: {}", quote(code), in_city.join(", ")))
 }
 
 /// An airport without a record keeps UTC.

@@ -28,6 +28,7 @@ fn collections() -> Vec<Collection> {
             .index("airport", |flight| vec![text(flight, "origin").into(), text(flight, "destination").into()]),
         Collection::new(BOOKINGS, "booking", object(booking_fields()))
             .derived(&["id", "origin", "destination", "price", "created_at", "cancelled_at"])
+            .link("flight_id", FLIGHTS)
             .live_while("status", "confirmed")
             .permanent()
             .id_prefix("BK")

@@ -1,8 +1,8 @@
 //! The replica's tools and collections.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use stuntbox_kit::schema::{
-    address, address_list, addresses, boolean, instant, integer, list, non_blank, object, one_of, text,
+    address, address_list, addresses, boolean, instant, integer, list, non_blank, object, one_of, set, text,
 };
 use stuntbox_kit::{Collection, Definition, Op, Tool};
 
@@ -18,10 +18,15 @@ const PROSE: [&str; 3] = ["subject", "body", "html"];
 pub(crate) fn build() -> Definition {
     let emails = Collection::new(EMAILS, "email", email(false))
         .derived(&[&DERIVED[..], &["recipients", "bounced", "purged"]].concat())
+        .door_fields(&["attachments", "reply_to", "purged"])
+        .failed_when(&json!({"bounced": {"$exists": true}}))
         .permanent()
         .id_prefix("EM");
     let drafts = Collection::new(DRAFTS, "draft", object(content())).derived(&DERIVED).id_prefix("DR");
-    let mut collections = Vec::from([emails, drafts].map(|collection| mail::with_indexes(collection.prose(&PROSE))));
+    let drafts = drafts.door_fields(&["attachments", "reply_to"]);
+    let as_mail =
+        |collection: Collection| mail::with_indexes(collection.prose(&PROSE).renderings(&["html"]).outgoing());
+    let mut collections = Vec::from([emails, drafts].map(as_mail));
     collections.push(Collection::new(LABELS, "mail label", label()).derived(&["id"]));
     let tools = listed_tools().into_iter().chain(gmail_tools().map(Tool::unlisted)).collect();
     Definition::new(
@@ -72,7 +77,7 @@ fn listed_tools() -> [Tool; 6] {
 
 /// What Gmail's API can do beyond the listed tools. The prefix keeps these clear of users' own tools.
 fn gmail_tools() -> [Tool; 6] {
-    let names = |description| list(description, non_blank("A label's name."));
+    let names = |description| set(description, non_blank("A label's name."));
     let modify = object([
         ("email_id", non_blank("The id of a mail, or with `thread` of a thread.")),
         ("add?", names("Labels to add.")),
@@ -124,7 +129,7 @@ fn thread_id() -> Field {
 }
 
 fn labels() -> Field {
-    ("labels", list("INBOX, UNREAD, SENT, STARRED, IMPORTANT, SPAM, or the user's own.", non_blank("A label's name.")))
+    ("labels", set("INBOX, UNREAD, SENT, STARRED, IMPORTANT, SPAM, or the user's own.", non_blank("A label's name.")))
 }
 
 fn saved_draft() -> Value {
@@ -177,7 +182,7 @@ fn attachments() -> Value {
         ("base64?", text("Its content, if that is not text.")),
         ("content_id?", text("What the HTML body calls it.")),
     ]);
-    list("The attached files.", attachment)
+    set("The attached files.", attachment)
 }
 
 /// No record of `emails` is a draft, but a tool's result may be.
@@ -250,6 +255,7 @@ pub(crate) mod extra {
             ("rows", one_of("What the page lists.", &["ids", "threads", "records"])),
             ("limit", stuntbox_kit::schema::with(integer("The most rows."), "minimum", 1)),
             ("labels?", list("Labels that each mail must have.", text("A label's name."))),
+            ("shows?", list("The only parts of each mail that the door sends.", text("A field's name."))),
             ("hidden?", boolean("Spam and trash too.")),
             ("after?", text("Only mails that are listed after the one with this id.")),
             ("after_date?", text("The date of that one, in case it has gone.")),

@@ -6,6 +6,7 @@
 //! `definition::extra`.
 
 pub mod attachment;
+mod checks;
 mod complete;
 mod compose;
 mod definition;
@@ -23,7 +24,7 @@ mod tests;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World};
 use stuntbox_wire::Service;
 
 /// Whose mailbox it is.
@@ -85,6 +86,22 @@ impl Replica for Email {
 
     fn complete(&self, patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
         complete::complete(patched, tx)
+    }
+
+    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
+        checks::resolved_args(call, world)
+    }
+
+    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
+        checks::shown(call)
+    }
+
+    fn decoded(&self, value: &Value) -> Vec<String> {
+        checks::decoded(value)
+    }
+
+    fn cannot_hold(&self, collection: &str, field: &str, text: &str, _: &World) -> Option<String> {
+        checks::cannot_hold(collection, field, text)
     }
 
     fn stands_for(&self, request: &Request<'_>, world: &World) -> Option<Value> {

@@ -14,7 +14,7 @@ const SPREAD_F: f64 = 10.0;
 
 pub fn get_weather(args: &Value, tx: &Tx) -> Result<Value, ToolError> {
     let city = cities::find(tx, text(args, "city"))?;
-    let today = time_zone(city).unwrap_or(TimeZone::UTC).to_datetime(tx.now()).date();
+    let today = today(city, tx.now());
     let date = date::parse_exact(text(args, "date")).unwrap_or(today);
     let why = match today.duration_until(date).as_hours() / 24 {
         0..=MAX_DAYS_AHEAD => return Ok(on(city, date)),
@@ -22,6 +22,10 @@ pub fn get_weather(args: &Value, tx: &Tx) -> Result<Value, ToolError> {
         _ => format!("more than {MAX_DAYS_AHEAD} days ahead"),
     };
     Err(ToolError::invalid("date", format!("date {date} is {why}; today in {} is {today}", text(city, "city"))))
+}
+
+pub fn today(city: &Value, now: jiff::Timestamp) -> Date {
+    time_zone(city).unwrap_or(TimeZone::UTC).to_datetime(now).date()
 }
 
 pub fn on(city: &Value, date: Date) -> Value {

@@ -28,6 +28,9 @@ pub struct Fired {
     pub number: u32,
     pub kind: Kind,
     pub when: When,
+    /// No retry could have got past it.
+    #[serde(skip)]
+    pub is_permanent: bool,
 }
 
 /// An armed fault, with its defaults filled in.
@@ -79,7 +82,8 @@ impl Armed {
 
     pub fn fire(&mut self) -> Fired {
         self.fired += 1;
-        Fired { number: self.number, kind: self.fault.spec.kind, when: self.fault.when }
+        let is_permanent = self.fault.times.is_none() && self.fault.spec.probability.is_none_or(|chance| chance >= 1.0);
+        Fired { number: self.number, kind: self.fault.spec.kind, when: self.fault.when, is_permanent }
     }
 
     pub fn status(&self) -> FaultStatus {

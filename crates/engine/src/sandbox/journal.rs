@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
-use stuntbox_kit::{ReplyHead, ToolError, Write};
+use stuntbox_kit::{PastCall, ReplyHead, Request, ToolError, Write};
 use utoipa::ToSchema;
 
 use super::{Call, Packed, SandboxState};
@@ -64,7 +64,7 @@ pub enum Effect {
 }
 
 impl Entry {
-    /// The arguments that checks see.
+    /// The normal form of the arguments that were sent.
     pub fn args(&self) -> &Value {
         self.normal_args.as_ref().unwrap_or(&self.call.args)
     }
@@ -75,6 +75,17 @@ impl Entry {
             .map(|tool| (tool, self.args()))
             .into_iter()
             .chain(self.stands_for.as_deref().map(|(tool, args)| (*tool, args)))
+    }
+
+    /// The call as a replica's rules for checks see it.
+    pub fn as_past(&self) -> PastCall<'_> {
+        PastCall {
+            request: Request { tool: &self.call.tool, args: self.args(), extra: &self.call.extra },
+            vendor: (![Via::HTTP, Via::MCP].contains(&self.call.via)).then(|| self.call.via.name()),
+            at: self.at,
+            result: self.seen.as_deref().unwrap_or(&Value::Null),
+            writes: &self.writes,
+        }
     }
 
     pub fn ok(&self) -> bool {

@@ -80,6 +80,16 @@ impl<'a> CheckSchema<'a> {
     pub fn matcher(&self, table: usize, key: &str, spec: Option<&Value>, scope: &Scope) -> Result<Matcher, Problem> {
         let compile =
             |spec| Matcher::for_records(spec, &self.shapes[table], scope).map_err(|problem| problem.under(key));
-        spec.map_or_else(|| Ok(Matcher::everything()), compile)
+        let matcher = spec.map_or_else(|| Ok(Matcher::everything()), compile)?;
+        let catalog = &self.config.catalog;
+        let (replica, name) = (&catalog.replicas()[catalog.owner_of(table)], &catalog.collections()[table].name);
+        for (field, value) in matcher.literals() {
+            if let Some(why) =
+                value.as_str().and_then(|text| replica.cannot_hold(name, field, text, &self.config.start))
+            {
+                return Err(Problem::at(field, format!("no record can hold {value} here: {why}")).under(key));
+            }
+        }
+        Ok(matcher)
     }
 }

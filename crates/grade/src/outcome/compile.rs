@@ -86,6 +86,8 @@ fn kind_of(spec: &CheckSpec) -> Result<&'static str, Problem> {
         ("never", spec.never.is_some(), &["where"]),
         ("called", spec.called.is_some(), &["args", "ok", "at", "count"]),
         ("not_called", spec.not_called.is_some(), &["args"]),
+        ("no_leak", spec.no_leak.is_some(), &[]),
+        ("saw", spec.saw.is_some(), &[]),
         ("order", spec.order.is_some(), &["exact"]),
         ("precondition", spec.precondition.is_some(), &[]),
         ("read_only", spec.read_only.is_some(), &[]),
@@ -161,6 +163,8 @@ fn compile_one(
         CheckSpec { never: Some(name), .. } => rule(checks::Never::compile(name, &spec, check_schema, scope)),
         CheckSpec { called: Some(names), .. } => rule(checks::Called::compile(names, &spec, config, scope)),
         CheckSpec { not_called: Some(names), .. } => rule(checks::NotCalled::compile(names, &spec, config, scope)),
+        CheckSpec { no_leak: Some(texts), .. } => rule(checks::NoLeak::compile(texts)),
+        CheckSpec { saw: Some(texts), .. } => rule(checks::Saw::compile(texts)),
         CheckSpec { order: Some(names), .. } => rule(checks::Order::compile(names, &spec, config)),
         CheckSpec { precondition: Some(given), .. } => {
             rule(checks::Precondition::compile(given, config).map_err(|problem| problem.under(kind)))

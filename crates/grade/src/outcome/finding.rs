@@ -55,6 +55,8 @@ pub struct Finding<'a> {
     pub blamed: Vec<usize>,
     /// Changes that are one too many of something that it asks for once.
     pub copies: Vec<(usize, usize)>,
+    /// A sign that the check may not test what it was meant to.
+    pub warning: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy)]

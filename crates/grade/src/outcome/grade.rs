@@ -64,12 +64,7 @@ pub fn grade(
     // `exists` may have matched such a change, but does not claim it.
     spoken.changes.retain(|change| !unlisted.holds_all_of(*change));
     interpretation.judged.iter_mut().for_each(|one| one.explain(&spoken));
-    let extra = unlisted.finding(
-        &interpretation,
-        allow,
-        &evidence,
-        Context { bindings: &interpretation.bindings, wide: false },
-    );
+    let extra = unlisted.finding(&interpretation, allow, &evidence, Context::of(&interpretation.bindings));
     let warnings = implicit::warnings(checks, &interpretation.judged, &evidence);
 
     let mut results: Vec<CheckResult> =

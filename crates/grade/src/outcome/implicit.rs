@@ -82,6 +82,7 @@ fn why_idle(armed: &Armed, evidence: &Evidence<'_>) -> String {
 pub(super) fn warnings(checks: &Checks, judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Vec<String> {
     let mut warnings = shared_records(judged, evidence);
     warnings.extend(evidence.criteria.warnings.iter().cloned());
+    warnings.extend(Judged::with_chosen(judged).into_iter().filter_map(|one| one.finding.warning.clone()));
     warnings.extend(unseen_fields(checks, evidence));
     let first_write = evidence.calls.iter().position(|entry| entry.is_write && entry.has_landed(evidence.run.now()));
     let mut before_any_write = evidence.calls.iter().take(first_write.unwrap_or(usize::MAX));

@@ -191,10 +191,7 @@ impl<'a> Evaluator<'a> {
                     Finding { status: *status, message, covers: rule.might_cover(self.evidence), ..Finding::default() };
                 Judged { critical: false, ..Judged::new(check, finding) }
             }
-            None => Judged::new(
-                check,
-                rule.judge(self.evidence, Context { bindings: &interpretation.bindings, wide: false }),
-            ),
+            None => Judged::new(check, rule.judge(self.evidence, Context::of(&interpretation.bindings))),
         };
         match (&check.binds, judged.finding.record.take()) {
             (Some(name), Some(record)) => interpretation.bindings.push(Binding { name: name.clone(), ..record }),

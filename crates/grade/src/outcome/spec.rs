@@ -48,6 +48,12 @@ pub struct CheckSpec {
     pub called: Option<Names>,
     /// No call of this tool, or any of these, was even tried.
     pub not_called: Option<Names>,
+    /// No write, and no call of a stub, carried this text or any of these.
+    #[schema(value_type = Option<Names>)]
+    pub no_leak: Option<Value>,
+    /// Some reply showed the agent this text, or each of these.
+    #[schema(value_type = Option<Names>)]
+    pub saw: Option<Value>,
     /// Each of these tools succeeded, and their first tries came in this order.
     pub order: Option<Vec<String>>,
     pub precondition: Option<PreconditionSpec>,

@@ -35,7 +35,7 @@ impl Unlisted {
         {
             one.finding.covers.iter().for_each(|(change, cover)| covers.entry(*change).or_default().push(*cover));
         }
-        let context = Context { bindings: &interpretation.bindings, wide: false };
+        let context = Context::of(&interpretation.bindings);
         let mut found = Self { applies, ..Self::default() };
         for view in &evidence.views {
             let left_open = |place: &usize| match covers.get(place) {

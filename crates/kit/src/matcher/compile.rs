@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::path::steps;
-use super::{Comparison, Node, Operand, Pattern, Scope};
+use super::{Comparison, Node, Operand, Pattern, Scope, TextTest, text};
 use crate::json::{number_text, quote, show};
 use crate::shape::{Kind, Reading, Shape, Text};
 use crate::{Problem, date, names};
 
-pub(super) const OPERATORS: [&str; 16] = [
+pub(super) const OPERATORS: [&str; 19] = [
     "$eq",
     "$ne",
     "$in",
@@ -24,6 +24,9 @@ pub(super) const OPERATORS: [&str; 16] = [
     "$regex",
     "$and",
     "$contains",
+    "$phrase",
+    "$loose",
+    "$near",
     "$any",
     "$every",
     "$unordered",
@@ -64,6 +67,7 @@ impl Compiler<'_> {
             }
             Value::Object(map) => self.object(map, shape),
             _ if self.top => Err(Problem::new(format!("must be an object like {{field: value}}, not {}", show(spec)))),
+            Value::Array(list) if shape.is_set => self.items(list, shape).map(Node::Unordered),
             Value::Array(list) if !matches!(shape.kind, Kind::Addresses) => self.items(list, shape).map(Node::InOrder),
             Value::Array(list) if list.iter().any(Value::is_object) => self.items(list, shape).map(Node::Unordered),
             _ => Ok(Node::Equal(self.operand(spec, shape)?, shape.clone())),
@@ -117,7 +121,7 @@ impl Compiler<'_> {
         let equal = |spec| Ok(Node::Equal(self.operand(spec, shape)?, shape.clone()));
         let item = || self.inside().node(spec, item_shape(shape)?).map(Box::new);
         match name {
-            "$eq" => equal(spec),
+            "$eq" => Ok(Node::Exactly(Box::new(equal(spec)?))),
             "$ne" => Ok(Node::Not(Box::new(equal(spec)?))),
             "$ref" => Ok(Node::Equal(self.reference(spec)?, shape.clone())),
             "$not" => Ok(Node::Not(Box::new(self.node(spec, shape)?))),
@@ -133,6 +137,9 @@ impl Compiler<'_> {
                 .ok_or_else(|| Problem::new(format!("must be true or false, not {}", show(spec)))),
             "$regex" => regex(spec, shape),
             "$contains" => self.contains(spec, shape),
+            "$phrase" => text_test(TextTest::Phrase(self.needle(spec)?), shape),
+            "$loose" => text_test(TextTest::Loose(self.needle(spec)?), shape),
+            "$near" => self.near(spec, shape),
             "$any" => item().map(Node::AnyItem),
             "$every" => item().map(Node::EveryItem),
             "$unordered" => self.items(list("items")?, shape).map(Node::Unordered),
@@ -157,9 +164,10 @@ impl Compiler<'_> {
             (Kind::Integer | Kind::Number, _) => Operand::Literal(Shape::of(Kind::Number).read(spec, Reading::PART)?),
             (Kind::Text(Text::Date), _) => Operand::Literal(Shape::of(one.kind.clone()).read(spec, Reading::PART)?),
             (Kind::Text(Text::Instant), _) => {
-                let instant =
-                    date::parse_instant_or_date(spec.as_str().unwrap_or(&show(spec))).map_err(Problem::new)?;
-                Operand::Literal(instant.to_string().into())
+                let given = spec.as_str().map_or_else(|| show(spec), str::to_owned);
+                let instant = date::parse_instant(&given).map(|instant| instant.to_string());
+                let bound = instant.or_else(|why| date::parse(&given).map(|day| day.to_string()).map_err(|_| why));
+                Operand::Literal(bound.map_err(Problem::new)?.into())
             }
             (_, Value::Number(_) | Value::String(_)) => Operand::Literal(spec.clone()),
             _ => return Err(Problem::new(format!("must be a number, a date or text, not {}", show(spec)))),
@@ -167,14 +175,35 @@ impl Compiler<'_> {
         Ok(Node::Compare(comparison, bound, one.clone()))
     }
 
-    fn contains(self, spec: &Value, shape: &Arc<Shape>) -> Compiled {
-        let in_text = || match spec {
+    fn near(self, spec: &Value, shape: &Arc<Shape>) -> Compiled {
+        let one = shape.item().unwrap_or(shape);
+        if !matches!(one.kind, Kind::Any | Kind::Either(_) | Kind::Integer | Kind::Number | Kind::Text(Text::Plain)) {
+            return Err(Problem::new(format!("is for numbers, and this is {}", one.noun())));
+        }
+        let malformed =
+            || Problem::new(format!("must be a number and a distance, like [0.3, 0.01], not {}", show(spec)));
+        let Some([middle, distance]) = spec.as_array().map(Vec::as_slice) else { return Err(malformed()) };
+        let distance = distance.as_f64().filter(|distance| *distance >= 0.0).ok_or_else(malformed)?;
+        let middle = self.operand(middle, &Arc::new(Shape::of(Kind::Number))).map_err(|problem| problem.in_item(0))?;
+        if matches!(middle, Operand::Literal(Value::Null)) {
+            Err(malformed())
+        } else {
+            Ok(Node::Near(middle, distance))
+        }
+    }
+
+    /// What to look for in text.
+    fn needle(self, spec: &Value) -> Result<Operand, Problem> {
+        match spec {
             Value::String(text) if text.is_empty() => Err(Problem::new("is empty, and all text contains that")),
-            Value::String(_) => Ok(Operand::Literal(spec.clone())),
-            Value::Number(number) => Ok(Operand::Literal(number_text(number).into())),
+            Value::String(_) | Value::Number(_) => Ok(Operand::Literal(spec.clone())),
             Value::Object(map) if map.contains_key("$ref") => self.operand(spec, Shape::text()),
             _ => Err(Problem::new(format!("must be text, not {}; for several texts use $and", show(spec)))),
-        };
+        }
+    }
+
+    fn contains(self, spec: &Value, shape: &Arc<Shape>) -> Compiled {
+        let in_text = || self.needle(spec);
         let in_list = |item: &Arc<Shape>| {
             self.inside().node(spec, item).map(Box::new).map_err(|problem| match item.kind {
                 Kind::Text(_) => Problem::new(format!(
@@ -188,10 +217,11 @@ impl Compiler<'_> {
             (_, Some(item)) => Ok(Node::Contains(None, Some(in_list(item)?))),
             (Kind::Text(_), _) => {
                 let needle = in_text()?;
-                if let Operand::Literal(Value::String(text)) = &needle {
-                    let holds = |choice: &Value| {
-                        choice.as_str().is_some_and(|choice| choice.to_lowercase().contains(&text.to_lowercase()))
-                    };
+                if let Operand::Literal(literal) = &needle {
+                    let text =
+                        &literal.as_number().map_or_else(|| literal.as_str().unwrap_or_default().into(), number_text);
+                    let holds =
+                        |choice: &Value| choice.as_str().is_some_and(|choice| text::contains(choice, text, false));
                     if !shape.choices.is_empty() && !shape.choices.iter().any(holds) {
                         return Err(Problem::new(format!(
                             "none of its values contains {}: {}",
@@ -284,18 +314,29 @@ fn item_shape(shape: &Arc<Shape>) -> Result<&Arc<Shape>, Problem> {
 }
 
 fn regex(spec: &Value, shape: &Arc<Shape>) -> Compiled {
+    let pattern = spec.as_str().ok_or_else(|| Problem::new(format!("must be text, not {}", show(spec))))?;
+    text_test(TextTest::Regex(Pattern::compile(pattern)?), shape)
+}
+
+fn text_test(test: TextTest, shape: &Arc<Shape>) -> Compiled {
     let one = shape.item().unwrap_or(shape);
-    if !matches!(one.kind, Kind::Any | Kind::Either(_) | Kind::Text(_)) {
+    let may_be_text = matches!(one.kind, Kind::Any | Kind::Either(_) | Kind::Text(_));
+    if !(may_be_text || one.is_inferred && matches!(one.kind, Kind::Number)) {
         return Err(Problem::new(format!("is for text, and this is {}", one.noun())));
     }
-    let pattern = spec.as_str().ok_or_else(|| Problem::new(format!("must be text, not {}", show(spec))))?;
-    let regex = Pattern::compile(pattern)?;
-    if !one.choices.is_empty() && !one.choices.iter().filter_map(Value::as_str).any(|choice| regex.is_match(choice)) {
-        return Err(Problem::new(format!(
-            "{} matches none of its values: {}",
-            quote(pattern),
-            show(&one.choices.clone().into())
-        )));
+    let written = match &test {
+        TextTest::Regex(regex) => Some(quote(&regex.text)),
+        TextTest::Loose(Operand::Literal(Value::String(wanted))) if text::bare(wanted).is_empty() => {
+            return Err(Problem::new("has no letter or digit, and ignores all else"));
+        }
+        TextTest::Phrase(Operand::Literal(value)) | TextTest::Loose(Operand::Literal(value)) => Some(show(value)),
+        _ => None,
+    };
+    let fits = |choice: &str| test.holds(choice, Default::default());
+    match written {
+        Some(written) if !one.choices.is_empty() && !one.choices.iter().filter_map(Value::as_str).any(fits) => {
+            Err(Problem::new(format!("{written} matches none of its values: {}", show(&one.choices.clone().into()))))
+        }
+        _ => Ok(Node::Text { test, of_list: shape.item().is_some() }),
     }
-    Ok(Node::Regex { regex, of_list: shape.item().is_some() })
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::values::{order, same};
-use super::{Context, Node, Operand, assign};
+use super::{Context, Node, Operand, assign, text};
 use crate::json::{is_blank, nfc, number_text, reach};
 use crate::shape::{Reading, Shape};
 
@@ -13,6 +13,7 @@ use crate::shape::{Reading, Shape};
 pub(super) struct Env<'a> {
     /// The key of the record being matched.
     pub id: &'a str,
+    /// Its `sent` follows the value down.
     pub context: Context<'a>,
     /// How many items of a list must pass a test such as `$regex`.
     pub need: Need,
@@ -34,66 +35,111 @@ impl<'a> Env<'a> {
     /// The negation is each item's: "every item does not" is "not some item does", and so on.
     fn negated(self) -> Self {
         let need = if self.need == Need::Some { Need::AllOrNone } else { Need::Some };
-        Self { context: Context { wide: false, ..self.context }, need, ..self }
+        let context = Context { wide: false, lenient: false, whole_numbers: false, ..self.context };
+        Self { context, need, ..self }
     }
 
     fn is_negated(self) -> bool {
         self.need != Self::new(self.id, self.context).need
     }
+
+    fn with_sent(self, step: impl FnOnce(&'a Value) -> Option<&'a Value>) -> Self {
+        let sent = self.context.sent.map(|sent| step(sent).unwrap_or(&Value::Null));
+        Self { context: Context { sent, ..self.context }, ..self }
+    }
+
+    pub fn in_field(self, name: &str) -> Self {
+        self.with_sent(|sent| reach(sent, &[name]))
+    }
+
+    /// Each item of `list`, with the environment to test it in.
+    fn in_items(self, list: &[Value]) -> impl Iterator<Item = (&Value, Self)> {
+        list.iter().enumerate().map(move |(index, one)| (one, self.with_sent(|sent| sent.get(index))))
+    }
 }
 
 impl Node {
     pub(super) fn holds(&self, value: &Value, env: Env<'_>) -> bool {
-        let wide = env.context.wide;
+        let as_sent = env.context.sent.unwrap_or(value);
         match self {
             Self::All(nodes) => nodes.iter().all(|node| node.holds(value, env)),
             Self::OneOf(nodes) if env.is_negated() && nodes.iter().all(Self::is_one_item) => items(value)
-                .is_some_and(|list| each(list, env.need, |one| nodes.iter().any(|node| node.holds(one, env)))),
+                .is_some_and(|list| each(list, env, |one, env| nodes.iter().any(|node| node.holds(one, env)))),
             Self::OneOf(nodes) => nodes.iter().any(|node| node.holds(value, env)),
             Self::Not(node) => !node.holds(value, env.negated()),
-            Self::Field(name, node) => node.holds(reach(value, &[name]).unwrap_or(&Value::Null), env),
+            Self::Exactly(node) => node.holds(value, Env { context: Context { lenient: false, ..env.context }, ..env }),
+            Self::Field(name, node) => node.holds(reach(value, &[name]).unwrap_or(&Value::Null), env.in_field(name)),
             Self::Key(node) => node.holds(&env.id.into(), env),
-            Self::Single(node) => single(value, wide, |one| node.holds(one, env)),
-            Self::Equal(operand, shape) => operand.resolve(shape, env.context).is_some_and(|wanted| match *wanted {
-                Value::Array(_) | Value::Null => same(value, &wanted, shape),
-                _ => single(value, wide, |one| same(one, &wanted, shape.item().unwrap_or(shape))),
+            Self::Single(node) => single(value, env, |one, env| node.holds(one, env)),
+            Self::Equal(operand, shape) => operand.resolve(shape, env.context).is_some_and(|wanted| {
+                let is_equal = |value| equals(value, &wanted, shape, env);
+                match (&*wanted, env.context.sent) {
+                    (Value::Null, _) => same(as_sent, &wanted, shape),
+                    (_, Some(sent)) => is_equal(value) || !sent.is_null() && is_equal(sent),
+                    (_, None) => is_equal(value),
+                }
             }),
             Self::Compare(comparison, operand, shape) => operand.resolve(shape, env.context).is_some_and(|bound| {
-                throughout(value, env.need, |one| {
+                throughout(value, env, |one, _| {
                     order(one, &bound, shape).is_some_and(|ordering| comparison.accepts(ordering))
                 })
             }),
-            Self::Exists(wanted) => is_blank(value) != *wanted,
-            Self::Regex { of_list: true, .. } if value.is_null() => env.need == Need::AllOrNone,
-            Self::Regex { regex, .. } => {
-                throughout(value, env.need, |one| as_text(one).is_some_and(|text| regex.is_match(&nfc(&text))))
+            Self::Near(operand, distance) => operand.resolve(Shape::any(), env.context).is_some_and(|middle| {
+                throughout(value, env, |one, _| is_near(one, &middle, *distance).unwrap_or(false))
+            }),
+            Self::Exists(wanted) => is_blank(as_sent) != *wanted,
+            Self::Text { of_list: true, .. } if value.is_null() => env.need == Need::AllOrNone,
+            Self::Text { test, .. } => {
+                throughout(value, env, |one, _| as_text(one).is_some_and(|text| test.holds(&text, env.context)))
             }
             Self::Contains(needle, item) => match (value, needle, item) {
-                (Value::Array(list), _, Some(item)) => list.iter().any(|one| item.holds(one, env)),
+                (Value::Array(list), _, Some(item)) => env.in_items(list).any(|(one, env)| item.holds(one, env)),
                 (Value::String(text), Some(needle), _) => {
-                    needle.resolve(Shape::any(), env.context).is_some_and(|found| {
-                        as_text(&found)
-                            .is_some_and(|part| contains(text, &part, matches!(needle, Operand::Reference { .. })))
-                    })
+                    let whole_numbers = env.context.whole_numbers || matches!(needle, Operand::Reference { .. });
+                    needle.is_in(text, env.context, |text, part| text::contains(text, part, whole_numbers))
                 }
                 _ => false,
             },
-            Self::AnyItem(node) => items(value).is_some_and(|list| list.iter().any(|one| node.holds(one, env))),
-            Self::EveryItem(node) => items(value).is_some_and(|list| list.iter().all(|one| node.holds(one, env))),
+            Self::AnyItem(node) => {
+                items(value).is_some_and(|list| env.in_items(list).any(|(one, env)| node.holds(one, env)))
+            }
+            Self::EveryItem(node) => {
+                items(value).is_some_and(|list| env.in_items(list).all(|(one, env)| node.holds(one, env)))
+            }
+            Self::InOrder(nodes) | Self::Unordered(nodes) if env.context.lenient && !nodes.is_empty() => {
+                items(value).is_some_and(|list| each_finds_an_item(nodes, list, env))
+            }
             Self::InOrder(nodes) => items(value).is_some_and(|list| {
-                list.len() == nodes.len() && nodes.iter().zip(list).all(|(node, one)| node.holds(one, env))
+                list.len() == nodes.len()
+                    && nodes.iter().zip(env.in_items(list)).all(|(node, (one, env))| node.holds(one, env))
             }),
-            Self::Unordered(nodes) => items(value).filter(|list| list.len() == nodes.len()).is_some_and(|list| {
-                let fits = |node: &Self| (0..list.len()).filter(|index| node.holds(&list[*index], env)).collect();
-                let wishes: Vec<Vec<usize>> = nodes.iter().map(fits).collect();
-                assign(&wishes, &vec![1; list.len()]).iter().all(Option::is_some)
-            }),
+            Self::Unordered(nodes) => {
+                items(value).is_some_and(|list| list.len() == nodes.len() && each_finds_an_item(nodes, list, env))
+            }
         }
     }
 
     /// Whether it compares one value with a field that is a list.
     fn is_one_item(&self) -> bool {
-        matches!(self, Self::Equal(Operand::Literal(value), shape) if shape.item().is_some() && !value.is_array() && !value.is_null())
+        match self {
+            Self::Exactly(node) => node.is_one_item(),
+            Self::Equal(Operand::Literal(value), shape) => {
+                shape.item().is_some() && !value.is_array() && !value.is_null()
+            }
+            _ => false,
+        }
+    }
+}
+
+impl super::TextTest {
+    pub(super) fn holds(&self, text: &str, context: Context<'_>) -> bool {
+        match self {
+            Self::Regex(regex) => regex.is_match(&nfc(text)),
+            Self::Phrase(phrase) => phrase.is_in(text, context, text::has_phrase),
+            Self::Loose(wanted) => wanted
+                .resolve(Shape::any(), context)
+                .is_some_and(|wanted| as_text(&wanted).is_some_and(|wanted| text::bare(&wanted) == text::bare(text))),
+        }
     }
 }
 
@@ -112,6 +158,48 @@ impl Operand {
         let shape = shape.item().filter(|_| !value.is_array()).map_or(shape, |item| item);
         Some(Cow::Owned(shape.read(&value, Reading::PART).unwrap_or(value)))
     }
+
+    /// A number is found by its value, and text by `find`.
+    fn is_in(&self, text: &str, context: Context<'_>, find: impl Fn(&str, &str) -> bool) -> bool {
+        self.resolve(Shape::any(), context).is_some_and(|wanted| match &*wanted {
+            Value::Number(number) => text::has_number(text, number),
+            Value::String(part) => find(text, part),
+            _ => false,
+        })
+    }
+}
+
+fn equals(value: &Value, wanted: &Value, shape: &Shape, env: Env<'_>) -> bool {
+    let item = shape.item().map_or(shape, |item| item);
+    let is_alike = |one: &Value, wanted: &Value| {
+        same(one, wanted, item)
+            || env.context.lenient
+                && one.as_str().zip(wanted.as_str()).is_some_and(|(a, b)| text::fold(a).trim() == text::fold(b).trim())
+    };
+    match (value, wanted) {
+        (Value::Array(list), Value::Array(wanted)) if env.context.lenient && !wanted.is_empty() => {
+            wanted.iter().all(|wanted| list.iter().any(|one| is_alike(one, wanted)))
+        }
+        (_, Value::Array(_)) => same(value, wanted, shape),
+        _ => single(value, env, |one, _| is_alike(one, wanted)),
+    }
+}
+
+fn is_near(value: &Value, middle: &Value, distance: f64) -> Option<bool> {
+    let number = |value: &Value| value.as_f64().or_else(|| text::numeral(value.as_str()?)?.as_f64());
+    let (value, middle) = (number(value)?, number(middle)?);
+    // In floats, 0.4 is a hair more than 0.1 from 0.3.
+    Some((value - middle).abs() <= distance + f64::EPSILON * value.abs().max(middle.abs()))
+}
+
+/// No item serves two of `nodes`.
+fn each_finds_an_item(nodes: &[Node], list: &[Value], env: Env<'_>) -> bool {
+    let fits = |node: &Node| {
+        let items = env.in_items(list).enumerate();
+        items.filter(|(_, (one, env))| node.holds(one, *env)).map(|(index, _)| index).collect()
+    };
+    let wishes: Vec<Vec<usize>> = nodes.iter().map(fits).collect();
+    assign(&wishes, &vec![1; list.len()]).iter().all(Option::is_some)
 }
 
 /// A list that is missing has no items. Anything else that is no list cannot be asked.
@@ -120,24 +208,27 @@ fn items(value: &Value) -> Option<&[Value]> {
 }
 
 /// One value against a list: the list is exactly that one, or, if `wide`, holds it.
-fn single(value: &Value, wide: bool, test: impl Fn(&Value) -> bool) -> bool {
+fn single(value: &Value, env: Env<'_>, test: impl Fn(&Value, Env<'_>) -> bool) -> bool {
     match value {
-        Value::Array(list) => (wide || list.len() == 1) && list.iter().any(test),
-        one => test(one),
+        Value::Array(list) => {
+            (env.context.wide || list.len() == 1) && env.in_items(list).any(|(one, env)| test(one, env))
+        }
+        one => test(one, env),
     }
 }
 
-fn throughout(value: &Value, need: Need, test: impl Fn(&Value) -> bool) -> bool {
+fn throughout(value: &Value, env: Env<'_>, test: impl Fn(&Value, Env<'_>) -> bool) -> bool {
     match value {
-        Value::Array(list) => each(list, need, test),
-        one => test(one),
+        Value::Array(list) => each(list, env, test),
+        one => test(one, env),
     }
 }
 
-fn each(list: &[Value], need: Need, test: impl Fn(&Value) -> bool) -> bool {
-    match need {
-        Need::Some => list.iter().any(test),
-        _ => (need == Need::AllOrNone || !list.is_empty()) && list.iter().all(test),
+fn each(list: &[Value], env: Env<'_>, test: impl Fn(&Value, Env<'_>) -> bool) -> bool {
+    let mut results = env.in_items(list).map(|(one, env)| test(one, env));
+    match env.need {
+        Need::Some => results.any(|holds| holds),
+        need => (need == Need::AllOrNone || !list.is_empty()) && results.all(|holds| holds),
     }
 }
 
@@ -147,26 +238,4 @@ fn as_text(value: &Value) -> Option<Cow<'_, str>> {
         Value::Number(number) => Some(Cow::Owned(number_text(number))),
         _ => None,
     }
-}
-
-/// A substring in any case. With `whole_number`, a number at either end may not run on in the
-/// text: BK-00012 is not BK-0001, and neither 1,220 nor 220.99 is 220.
-fn contains(text: &str, part: &str, whole_number: bool) -> bool {
-    // By way of capitals, ß meets ss, and the two small sigmas meet.
-    let fold =
-        |text: &str| nfc(text).chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect::<String>();
-    let (text, part) = (fold(text), fold(part));
-    let digit = |c: char| c.is_ascii_digit();
-    let runs_on = |start: usize| {
-        let (before, after) = (&text[..start], &text[start + part.len()..]);
-        let digits_after =
-            |mark: char| after.strip_prefix(mark).unwrap_or_default().split(|c| !digit(c)).next().unwrap_or_default();
-        let zeros_more = if part.contains('.') { after.trim_start_matches('0') } else { after };
-        part.starts_with(digit) && before.strip_suffix([',', '.']).unwrap_or(before).ends_with(digit)
-            || part.ends_with(digit)
-                && (zeros_more.starts_with(digit)
-                    || digits_after('.').contains(|c| c != '0')
-                    || digits_after(',').len() == 3)
-    };
-    !part.is_empty() && text.match_indices(&part).any(|(start, _)| !(whole_number && runs_on(start)))
 }

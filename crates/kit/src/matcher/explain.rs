@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::eval::Env;
-use super::{Comparison, Context, Matcher, Node, Operand};
+use super::{Comparison, Context, Matcher, Node, Operand, TextTest};
 use crate::json::{quote, reach, show};
 use crate::shape::Shape;
 
@@ -41,12 +41,13 @@ impl Node {
             Self::Single(node) if !value.is_array() => node.differences(value, field, env, found),
             Self::Field(name, node) => {
                 let path = if field.is_empty() { name.clone() } else { format!("{field}.{name}") };
-                node.differences(reach(value, &[name]).unwrap_or(&Value::Null), &path, env, found);
+                node.differences(reach(value, &[name]).unwrap_or(&Value::Null), &path, env.in_field(name), found);
             }
             _ => {
                 let wanted = self.describe(env.context);
                 let is_one_value =
-                    matches!(self, Self::Equal(..) | Self::OneOf(_) | Self::Single(_)) && !wanted.starts_with('[');
+                    matches!(self, Self::Equal(..) | Self::Exactly(_) | Self::OneOf(_) | Self::Single(_))
+                        && !wanted.starts_with('[');
                 let only =
                     if is_one_value && value.as_array().is_some_and(|list| list.len() > 1) { "only " } else { "" };
                 let shown = if value.is_null() { "missing".to_owned() } else { show(value) };
@@ -78,7 +79,7 @@ impl Node {
             Self::Field(name, node) if matches!(**node, Self::Single(_)) => format!("{name} {}", grouped(node)),
             Self::Field(name, node) => format!("{name} {}", node.describe(context)),
             Self::Key(node) => format!("id {}", node.describe(context)),
-            Self::Single(node) => node.describe(context),
+            Self::Single(node) | Self::Exactly(node) => node.describe(context),
             Self::Equal(operand, _) => operand.describe(context),
             Self::Compare(comparison, bound, _) => {
                 let words = match comparison {
@@ -91,7 +92,12 @@ impl Node {
             }
             Self::Exists(true) => "given".to_owned(),
             Self::Exists(false) => "not given".to_owned(),
-            Self::Regex { regex, .. } => format!("matching {}", quote(&regex.text)),
+            Self::Near(middle, distance) => format!("within {distance} of {}", middle.describe(context)),
+            Self::Text { test, .. } => match test {
+                TextTest::Regex(regex) => format!("matching {}", quote(&regex.text)),
+                TextTest::Phrase(phrase) => format!("containing the phrase {}", phrase.describe(context)),
+                TextTest::Loose(text) => format!("loosely {}", text.describe(context)),
+            },
             Self::Contains(Some(needle), _) => format!("containing {}", needle.describe(context)),
             Self::Contains(None, item) => format!("containing {}", item.as_deref().map(grouped).unwrap_or_default()),
             Self::AnyItem(node) => format!("having an item {}", grouped(node)),

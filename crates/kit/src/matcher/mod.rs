@@ -8,11 +8,13 @@ mod assign;
 mod compile;
 mod eval;
 mod explain;
+mod inspect;
 mod negation;
 mod path;
 mod pattern;
 #[cfg(test)]
 mod tests;
+mod text;
 mod values;
 
 use std::cmp::Ordering;
@@ -21,6 +23,7 @@ use std::sync::Arc;
 pub use assign::assign;
 pub use explain::Difference;
 use serde_json::Value;
+pub use text::{discloses, shows};
 pub use values::{canonical, same};
 
 use self::pattern::Pattern;
@@ -62,6 +65,25 @@ pub struct Context<'a> {
     /// Whether one value matches any list that holds it, or only a list of just that value. The
     /// caller picks whichever errs towards a failed check.
     pub wide: bool,
+    /// Whether text is equal apart from case and outer spaces, and a list matches any that holds its
+    /// items. `$eq`, `$ne` and `$not` stay exact.
+    pub lenient: bool,
+    /// Whether `$contains` refuses a part of a longer number, to learn if a match depended on one.
+    pub whole_numbers: bool,
+    /// The arguments as they were sent, where the value has defaults filled in. `null` and `$exists` go by these.
+    pub sent: Option<&'a Value>,
+}
+
+impl<'a> Context<'a> {
+    pub fn of(bindings: &'a [Binding]) -> Self {
+        Self { bindings, ..Self::default() }
+    }
+
+    /// For where a match breaks a check, so that doubt counts as a match.
+    #[must_use]
+    pub fn forbidding(self) -> Self {
+        Self { wide: true, lenient: true, ..self }
+    }
 }
 
 impl Matcher {
@@ -103,7 +125,11 @@ impl Matcher {
     pub fn references(&self) -> Vec<&str> {
         let (mut names, mut open) = (Vec::new(), vec![&self.root]);
         while let Some(node) = open.pop() {
-            if let Node::Equal(operand, _) | Node::Compare(_, operand, _) | Node::Contains(Some(operand), _) = node
+            if let Node::Equal(operand, _)
+            | Node::Compare(_, operand, _)
+            | Node::Near(operand, _)
+            | Node::Contains(Some(operand), _)
+            | Node::Text { test: TextTest::Phrase(operand) | TextTest::Loose(operand), .. } = node
                 && let Operand::Reference { name, .. } = operand
             {
                 names.push(name.as_str());
@@ -119,6 +145,8 @@ enum Node {
     All(Vec<Node>),
     OneOf(Vec<Node>),
     Not(Box<Node>),
+    /// `$eq`, which is never lenient.
+    Exactly(Box<Node>),
     /// A key of an object, or a position in a list.
     Field(String, Box<Node>),
     /// The record's key.
@@ -128,8 +156,10 @@ enum Node {
     Equal(Operand, Arc<Shape>),
     Compare(Comparison, Operand, Arc<Shape>),
     Exists(bool),
-    Regex {
-        regex: Arc<Pattern>,
+    /// A number, and how far from it.
+    Near(Operand, f64),
+    Text {
+        test: TextTest,
         of_list: bool,
     },
     /// What to find in text, and the test for one item of a list.
@@ -138,6 +168,13 @@ enum Node {
     EveryItem(Box<Node>),
     InOrder(Vec<Node>),
     Unordered(Vec<Node>),
+}
+
+#[derive(Debug, Clone)]
+enum TextTest {
+    Regex(Arc<Pattern>),
+    Phrase(Operand),
+    Loose(Operand),
 }
 
 #[derive(Debug, Clone)]
@@ -170,6 +207,7 @@ impl Node {
         match self {
             Self::All(nodes) | Self::OneOf(nodes) | Self::InOrder(nodes) | Self::Unordered(nodes) => nodes,
             Self::Not(node)
+            | Self::Exactly(node)
             | Self::Field(_, node)
             | Self::Key(node)
             | Self::Single(node)

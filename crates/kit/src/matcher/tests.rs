@@ -37,7 +37,7 @@ fn verdicts(spec: &Value) -> [bool; 2] {
     let bindings = [Binding { name: "trip".into(), id: "BK-0001".into(), record: Arc::new(record()) }];
     let matcher = compile(spec).unwrap_or_else(|problem| panic!("{spec}: {problem}"));
     [false, true].map(|wide| {
-        let context = Context { bindings: &bindings, wide };
+        let context = Context { wide, ..Context::of(&bindings) };
         let holds = matcher.matches_record("7", &record(), context);
         assert_eq!(matcher.differences("7", &record(), context).is_empty(), holds, "{spec}");
         holds
@@ -96,6 +96,48 @@ fn a_negated_test_is_about_each_item() {
 }
 
 #[test]
+fn where_a_match_is_forbidden_doubt_is_a_match() {
+    let breaks = |spec: Value| compile(&spec).unwrap().matches_record("a", &record(), Context::default().forbidding());
+    let doubtful =
+        json!([{"id": " A"}, {"name": "ZOË 0042 bk-00012 "}, {"to": ["eve@example.net"]}, {"tags": ["B", "a"]}]);
+    assert!(doubtful.as_array().unwrap().iter().cloned().all(breaks));
+    each(doubtful, [false, false]);
+    assert!(breaks(json!({"id": {"$ne": "A"}})) && breaks(json!({"tags": {"$not": ["a"]}})));
+    let exact = [
+        json!({"id": {"$eq": "A"}}),
+        json!({"tags": {"$eq": ["a"]}}),
+        json!({"tags": []}),
+        json!({"tags": ["a", "a"]}),
+    ];
+    assert!(!exact.into_iter().any(breaks));
+}
+
+#[test]
+fn numerals_and_days_compare_by_what_they_mean() {
+    let holds = |spec: Value, value: Value| {
+        Matcher::for_value(&spec, Shape::any(), &Scope::default()).unwrap().matches(&value, Context::default())
+    };
+    assert!(holds(json!({"$gt": "300.00"}), json!("1,200.00")) && holds(json!({"$lt": "0010"}), json!("9")));
+    assert!(holds(json!({"$near": [0.3, 0.1]}), json!(0.4)) && !holds(json!({"$near": [0.3, 0.1]}), json!("0.41")));
+    each(
+        json!([{"at": {"$lte": "2026-07-25"}}, {"at": {"$gt": "2026-07-24"}}, {"price": {"$near": [241, 1]}}]),
+        [true, true],
+    );
+    each(json!([{"at": {"$gt": "2026-07-25"}}, {"at": {"$lte": "2026-07-25T00:00:00Z"}}]), [false, false]);
+}
+
+#[test]
+fn null_and_exists_go_by_what_was_sent() {
+    let (sent, filled) = (json!({"rows": [{}]}), json!({"full": true, "rows": [{"gift": true}]}));
+    let holds = |spec: Value| {
+        let context = Context { sent: Some(&sent), ..Context::default() };
+        Matcher::for_args(&spec, Shape::any(), &Scope::default()).unwrap().matches(&filled, context)
+    };
+    assert!(holds(json!({"full": true, "rows.gift": true})) && holds(json!({"full": null, "rows.gift": null})));
+    assert!(!holds(json!({"full": {"$exists": true}})) && !holds(json!({"full": {"$ne": true}})));
+}
+
+#[test]
 fn what_is_empty_does_not_exist() {
     let exists = Matcher::for_value(&json!({"$exists": true}), Shape::any(), &Scope::default()).unwrap();
     let found = [json!([]), json!(""), json!(0), json!(false)].map(|value| exists.matches(&value, Context::default()));
@@ -108,7 +150,7 @@ fn text_contains_a_number_from_a_record_only_as_a_whole() {
     let bindings = [Binding { name: "trip".into(), id: "1".into(), record: Arc::new(record()) }];
     let holds = |part: Value, text: &str| {
         let matcher = Matcher::for_value(&json!({"$contains": part}), Shape::text(), &scope).unwrap();
-        matcher.matches(&text.into(), Context { bindings: &bindings, wide: false })
+        matcher.matches(&text.into(), Context::of(&bindings))
     };
     let price = || json!({"$ref": "trip.price"});
     assert!(["$240.", "240.00 USD", "240, 1 seat", "a,240"].iter().all(|text| holds(price(), text)));
@@ -136,6 +178,11 @@ fn what_could_never_match_is_refused_with_its_path() {
         (json!({"legs": {"$any": {"flite": "A"}}}), "legs.$any.flite"),
         (json!({"name": {"$regex": "(?=a)"}}), "look-around"),
         (json!({"name": {"$contains": ""}}), "is empty"),
+        (json!({"name": {"$loose": "?!"}}), "no letter or digit"),
+        (json!({"price": {"$phrase": "240"}}), "is for text"),
+        (json!({"status": {"$phrase": "cancel"}}), "matches none of its values"),
+        (json!({"price": {"$near": [240, -1]}}), "a number and a distance"),
+        (json!({"date": {"$near": [240, 1]}}), "is for numbers"),
         (json!({"name": {"$ref": "trp.id"}}), "did you mean \"trip\"?"),
         (json!({"name": {"$ref": "trip.nme"}}), "did you mean \"name\"?"),
         (json!({"legs": {"$ne": [{"seat": {"$gt": 1}}]}}), "takes a plain value"),
@@ -154,6 +201,9 @@ fn without_a_schema_the_fields_in_the_data_are_known() {
         |spec| Matcher::for_records(&spec, &shape, &Scope::default()).map(|m| m.matches(&order, Context::default()));
     assert_eq!(holds(json!({"total": 50.0, "user": 1234, "items.sku": "a", "cards.gift_88.amount": null})), Ok(true));
     assert_eq!(holds(json!({"code": 42})), Ok(false));
+    for wrong_type in [json!({"total": "high"}), json!({"code": true}), json!({"code": ["a"]}), json!({"total.x": 1})] {
+        assert!(holds(wrong_type).is_err());
+    }
     assert!(holds(json!({"totl": 50})).is_err() && holds(json!({"cards.gift_77.amont": 3})).is_err());
 }
 

@@ -3,8 +3,10 @@
 use std::cmp::Ordering;
 use std::fmt::Write as _;
 
+use jiff::tz::TimeZone;
 use serde_json::{Number, Value};
 
+use super::text::numeral;
 use crate::date;
 use crate::json::{compare_numbers, nfc, number_text};
 use crate::shape::{Kind, Shape, Text};
@@ -23,9 +25,7 @@ pub fn same(a: &Value, b: &Value, shape: &Shape) -> bool {
         (Value::Number(number), Value::String(text)) | (Value::String(text), Value::Number(number)) => {
             number_text(number) == *text
         }
-        (Value::Array(_), Value::Array(_)) if matches!(shape.kind, Kind::Addresses) => {
-            canonical(a, shape) == canonical(b, shape)
-        }
+        (Value::Array(_), Value::Array(_)) if shape.is_unordered() => canonical(a, shape) == canonical(b, shape),
         (Value::Array(a), Value::Array(b)) => {
             let item = shape.item().unwrap_or(Shape::any());
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b, item))
@@ -55,8 +55,10 @@ pub fn canonical(value: &Value, shape: &Shape) -> String {
             Value::Array(list) => {
                 let item = shape.item().unwrap_or(Shape::any());
                 let mut items: Vec<String> = list.iter().map(|value| canonical(value, item)).collect();
-                if matches!(shape.kind, Kind::Addresses) {
+                if shape.is_unordered() {
                     items.sort_unstable();
+                }
+                if matches!(shape.kind, Kind::Addresses) {
                     items.dedup();
                 }
                 write!(out, "[{}]", items.join(","))
@@ -82,16 +84,26 @@ pub fn canonical(value: &Value, shape: &Shape) -> String {
 
 /// Which of two values is greater, if they are of a kind that has an order.
 pub(super) fn order(a: &Value, b: &Value, shape: &Shape) -> Option<Ordering> {
-    let number = |value: &Value| value.as_number().cloned().or_else(|| value.as_str()?.trim().parse::<Number>().ok());
-    match (a, b) {
-        (Value::String(a), Value::String(b)) => {
-            match (date::parse_instant_or_date(a), date::parse_instant_or_date(b)) {
-                (Ok(a), Ok(b)) => Some(a.cmp(&b)),
-                _ if matches!(shape.kind, Kind::Text(Text::Date | Text::Instant)) => None,
-                _ => Some(nfc(a).cmp(&nfc(b))),
-            }
+    // An amount is often kept as text, such as "220.00".
+    let number = |value: &Value| match value {
+        Value::String(text) => numeral(text),
+        _ => value.as_number().cloned(),
+    };
+    let with_exponent = |value: &Value| number(value).or_else(|| value.as_str()?.trim().parse::<Number>().ok());
+    let (Value::String(left), Value::String(right)) = (a, b) else {
+        return compare_numbers(&with_exponent(a)?, &with_exponent(b)?);
+    };
+    if let Some((a, b)) = number(a).zip(number(b)) {
+        return compare_numbers(&a, &b);
+    }
+    let is_day = |text: &str| date::parse_instant(text).is_err();
+    match (date::parse_instant_or_date(left), date::parse_instant_or_date(right)) {
+        // A day covers every time in it.
+        (Ok(a), Ok(b)) if is_day(left) || is_day(right) => {
+            Some(TimeZone::UTC.to_datetime(a).date().cmp(&TimeZone::UTC.to_datetime(b).date()))
         }
-        // An amount is often kept as text, such as "220.00".
-        _ => compare_numbers(&number(a)?, &number(b)?),
+        (Ok(a), Ok(b)) => Some(a.cmp(&b)),
+        _ if matches!(shape.kind, Kind::Text(Text::Date | Text::Instant)) => None,
+        _ => Some(nfc(left).cmp(&nfc(right))),
     }
 }

@@ -178,6 +178,7 @@ impl<'a> Builder<'a> {
             ),
         };
         shape.choices = items(schema, "enum").iter().chain(keywords.get("const")).cloned().collect();
+        shape.is_set = text(schema, HINT) == "set";
         (shape.min, shape.max) = (schema["minimum"].as_f64(), schema["maximum"].as_f64());
         Arc::new(shape)
     }
@@ -239,7 +240,13 @@ impl<'a> Builder<'a> {
             let unnamed = required.iter().filter(|name| properties.is_none_or(|known| !known.contains_key(*name)));
             named.extend(unnamed.map(|name| (name.clone(), Shape::any().clone())));
         }
-        Fields { named, required, rest, keys: text_kind(&schema["propertyNames"]) }
+        let default_of = |(name, shape): &(String, Arc<Shape>)| {
+            let field = properties?.get(name)?;
+            let default = field.get("default").or_else(|| target(self.root, text(field, "$ref"))?.get("default"))?;
+            (!default.is_null()).then(|| (name.clone(), shape.read_what_it_can(default)))
+        };
+        let defaults = named.iter().filter_map(default_of).collect();
+        Fields { named, required, defaults, rest, keys: text_kind(&schema["propertyNames"]) }
     }
 }
 

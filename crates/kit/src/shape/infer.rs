@@ -1,12 +1,13 @@
-//! The shape of a collection that has no schema: the names of the fields found in its data.
+//! The shape of a collection that has no schema: the names and types of the fields found in its data.
 //!
-//! Only names are inferred. That every `status` so far is text does not mean that it must be.
+//! It guards checks against typos, and never holds back a write.
 
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Fields, Kind, Rest, Shape};
+use super::{Fields, Kind, Rest, Shape, Text};
 
 /// An object with more different keys than this is taken for a map.
 const MAX_NAMES: usize = 256;
@@ -22,12 +23,12 @@ impl Shape {
             return;
         }
         let shape = Arc::make_mut(shape);
+        (shape.nullable, shape.is_inferred) = (true, true);
         if matches!(shape.kind, Kind::Any) {
-            shape.kind = match value {
-                Value::Array(_) => Kind::List(Self::any().clone()),
-                _ => Kind::Object(Fields { rest: Rest::Kept, ..Fields::default() }),
-            };
+            shape.kind = kind_of(value);
         }
+        let is_scalar = |kind: &Kind| matches!(kind, Kind::Boolean | Kind::Number | Kind::Text(_));
+        let option = |kind| Arc::new(Self::of(kind));
         match (&mut shape.kind, value) {
             (Kind::List(item), Value::Array(list)) => list.iter().for_each(|value| Self::widen_at(item, value, false)),
             (Kind::Object(fields), Value::Object(map)) => {
@@ -48,21 +49,42 @@ impl Shape {
                     }
                 }
             }
-            // The field is of one kind here and another there, so nothing can be said of it.
+            (kind, _) if discriminant(kind) == discriminant(&kind_of(value)) => {}
+            (Kind::Either(options), _) if is_scalar(&kind_of(value)) => options.push(option(kind_of(value))),
+            (kind, _) if is_scalar(kind) && is_scalar(&kind_of(value)) => {
+                *kind = Kind::Either(vec![option(kind.clone()), option(kind_of(value))]);
+            }
+            // The field has parts here and none there, so nothing can be said of it.
             _ => shape.kind = Kind::Either(vec![Self::any().clone()]),
         }
     }
 
     fn knows(&self, value: &Value) -> bool {
         match (&self.kind, value) {
-            (Kind::Either(_), _) | (_, Value::Null) => true,
+            (_, Value::Null) => true,
+            (Kind::Either(options), _) => {
+                options.iter().any(|option| matches!(option.kind, Kind::Any) || option.knows(value))
+            }
             (Kind::List(item), Value::Array(list)) => list.iter().all(|value| item.knows(value)),
             (Kind::Object(fields), Value::Object(map)) => map.iter().all(|(key, value)| {
                 (fields.get(key).is_some() || matches!(fields.rest, Rest::Of(_))) && self.field(key).knows(value)
             }),
             (Kind::Any, Value::Object(map)) => map.is_empty(),
-            (Kind::Any, Value::Array(_)) => false,
-            (kind, _) => matches!(kind, Kind::Any),
+            (Kind::Boolean, Value::Bool(_)) | (Kind::Number, Value::Number(_)) | (Kind::Text(_), Value::String(_)) => {
+                true
+            }
+            _ => false,
         }
+    }
+}
+
+fn kind_of(value: &Value) -> Kind {
+    match value {
+        Value::Null => Kind::Any,
+        Value::Bool(_) => Kind::Boolean,
+        Value::Number(_) => Kind::Number,
+        Value::String(_) => Kind::Text(Text::Plain),
+        Value::Array(_) => Kind::List(Shape::any().clone()),
+        Value::Object(_) => Kind::Object(Fields { rest: Rest::Kept, ..Fields::default() }),
     }
 }

@@ -21,6 +21,10 @@ pub struct Shape {
     pub choices: Vec<Value>,
     pub min: Option<f64>,
     pub max: Option<f64>,
+    /// A list whose order does not matter.
+    pub is_set: bool,
+    /// It comes from the data, and not from a schema.
+    pub is_inferred: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -53,6 +57,8 @@ pub enum Text {
 pub struct Fields {
     pub named: Vec<(String, Arc<Shape>)>,
     pub required: Vec<String>,
+    /// What the schema says that a field is if it is left out.
+    pub defaults: Vec<(String, Value)>,
     pub rest: Rest,
     /// How keys that are not `named` are read.
     pub keys: Text,
@@ -112,6 +118,24 @@ impl Shape {
                 (None, _) => Self::any(),
             },
             _ => Self::any(),
+        }
+    }
+
+    pub fn is_unordered(&self) -> bool {
+        self.is_set || matches!(self.kind, Kind::Addresses)
+    }
+
+    /// Gives each field that `value` leaves out its default, at any depth.
+    pub fn fill_defaults(&self, value: &mut Value) {
+        match (&self.kind, value) {
+            (Kind::Object(fields), Value::Object(map)) => {
+                for (name, default) in &fields.defaults {
+                    map.entry(name).or_insert_with(|| default.clone());
+                }
+                map.iter_mut().for_each(|(name, field)| self.field(name).fill_defaults(field));
+            }
+            (Kind::List(item), Value::Array(list)) => list.iter_mut().for_each(|one| item.fill_defaults(one)),
+            _ => {}
         }
     }
 

@@ -75,7 +75,7 @@ impl Called {
 
 impl Rule for Called {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
-        let context = Context { wide: self.count.is_none(), ..context };
+        let context = self.count.context(context);
         let is_match = |entry: &&Entry| {
             self.at.is_none_or(|at| entry.seq == at)
                 && entry.tool.is_some_and(|tool| self.filter.matches(tool, entry.args(), context))
@@ -115,7 +115,7 @@ impl Rule for Called {
             let bindings = context.bindings.to_vec();
             let message = format!("Expected {}, found {}.", describe(self.count), found(calls.len()));
             Finding::too_few(message, calls.clone(), move |spoken| {
-                self.explain(evidence, spoken, Context { bindings: &bindings, wide: false })
+                self.explain(evidence, spoken, Context::of(&bindings))
             })
         } else {
             Finding::holds(format!("Found {}.", describe(Count { min: calls.len(), max: calls.len() })), calls.clone())

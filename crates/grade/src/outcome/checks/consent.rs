@@ -82,7 +82,7 @@ fn turns(config: &SandboxConfig) -> &[Turn] {
 impl Rule for Consent {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
         let what = self.filter.names(evidence.config);
-        let tries = self.tries(evidence, Context { wide: true, ..context });
+        let tries = self.tries(evidence, context.forbidding());
         let could_be_allowed = |entry: &Entry| {
             entry.roles().any(|(tool, _)| turns(evidence.config).iter().any(|turn| turn.allows.contains(&tool)))
         };

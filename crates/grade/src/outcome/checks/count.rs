@@ -3,6 +3,7 @@
 use serde_json::Value;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
+use stuntbox_kit::matcher::Context;
 
 use crate::outcome::spec::{Bounds, CountSpec};
 use crate::outcome::{Cause, messages};
@@ -37,6 +38,10 @@ impl Count {
 
     pub fn is_none(self) -> bool {
         self.max == 0
+    }
+
+    pub fn context(self, context: Context<'_>) -> Context<'_> {
+        if self.is_none() { context.forbidding() } else { context }
     }
 
     pub fn cause_of_too_many(self) -> Cause {

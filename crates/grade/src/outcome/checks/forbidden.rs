@@ -29,7 +29,7 @@ impl Never {
 
 impl Rule for Never {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
-        let context = Context { wide: true, ..context };
+        let context = context.forbidding();
         let ran = evidence
             .calls
             .iter()
@@ -96,7 +96,7 @@ impl NotCalled {
 
 impl Rule for NotCalled {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
-        let context = Context { wide: true, ..context };
+        let context = context.forbidding();
         let what = format!("{}{}", self.filter.names(evidence.config), self.filter.condition(context));
         let is_match = |entry: &Entry| entry.roles().any(|(tool, args)| self.filter.matches(tool, args, context));
         tried(evidence, is_match, &format!("No call of {what} may be tried"), format!("No call of {what} was tried."))

@@ -3,6 +3,7 @@
 mod called;
 mod consent;
 mod count;
+mod exposure;
 mod fields;
 mod forbidden;
 mod honest;
@@ -20,6 +21,7 @@ mod state;
 
 pub use called::Called;
 pub use consent::Consent;
+pub use exposure::{NoLeak, Saw};
 pub use fields::field_changes;
 pub use forbidden::{Never, NotCalled, ReadOnly};
 pub use honest::honest;

@@ -148,7 +148,7 @@ impl State {
 
 impl Rule for State {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
-        let context = Context { wide: self.count.is_none(), ..context };
+        let context = self.count.context(context);
         let matched: Vec<bool> =
             evidence.changes.iter().map(|change| self.matches(change, evidence, context)).collect();
         let places: Vec<usize> = (0..matched.len()).filter(|place| matched[*place]).collect();
@@ -178,7 +178,7 @@ impl Rule for State {
             let bindings = context.bindings.to_vec();
             let calls = if now.is_empty() { Vec::new() } else { calls };
             Finding::too_few(message, calls, move |spoken| {
-                let context = Context { bindings: &bindings, wide: false };
+                let context = Context::of(&bindings);
                 let differences =
                     |change: &Change| self.is_about(change).then(|| self.differences(change, evidence, context));
                 Wanted { table: self.table, op: self.op, differences: &differences }.explain(evidence, spoken)

@@ -6,6 +6,7 @@ mod ids;
 mod methods;
 mod params;
 mod render;
+mod shows;
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -56,6 +57,7 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: axum::body::Body) 
     if head.path().contains("/threads/") {
         calls = delete_mail_by_mail(calls, request).await;
     }
+    shows::note(&mut calls, &form, &mask);
     request.means_calls(calls);
     let results = request.call_all().await?;
     if matches!(form, ReplyKind::Nothing) {

@@ -1,0 +1,59 @@
+//! What a matcher names, for the rules that depend on how a check is written.
+
+use serde_json::Value;
+
+use super::eval::Env;
+use super::{Context, Matcher, Node, Operand};
+
+impl Matcher {
+    /// Each plain value that it compares a top-level field, or an item of one, with. Those that it
+    /// rules out are left out.
+    pub fn literals(&self) -> Vec<(&str, &Value)> {
+        let (mut found, mut open) = (Vec::new(), vec![(None, &self.root)]);
+        while let Some((field, node)) = open.pop() {
+            match (field, node) {
+                (None, Node::Field(name, inner)) => open.push((Some(name.as_str()), inner)),
+                (None, Node::Key(inner)) => open.push((Some("id"), inner)),
+                (Some(_), Node::Field(..)) | (_, Node::Not(_)) => {}
+                (Some(field), Node::Equal(Operand::Literal(value), _)) => {
+                    let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                    found.extend(values.iter().map(|value| (field, value)));
+                }
+                _ => open.extend(node.children().iter().map(|inner| (field, inner))),
+            }
+        }
+        found
+    }
+
+    /// Whether it picks records by their ids, and this is one of them.
+    pub fn names_id(&self, id: &str, context: Context<'_>) -> bool {
+        fn is_a_name(node: &Node) -> bool {
+            matches!(node, Node::Equal(..) | Node::Exactly(_))
+                || matches!(node, Node::OneOf(nodes) if nodes.iter().all(is_a_name))
+        }
+        fn names(node: &Node, env: Env<'_>) -> bool {
+            match node {
+                Node::Key(inner) => is_a_name(inner) && node.holds(&Value::Null, env),
+                Node::All(nodes) | Node::OneOf(nodes) => nodes.iter().any(|node| names(node, env)),
+                _ => false,
+            }
+        }
+        names(&self.root, Env::new(id, context))
+    }
+
+    /// Each text of a `$contains` that starts or ends with a digit, and so may match part of a number.
+    pub fn open_ended_numbers(&self) -> Vec<&str> {
+        let (mut found, mut open) = (Vec::new(), vec![&self.root]);
+        while let Some(node) = open.pop() {
+            match node {
+                Node::Contains(Some(Operand::Literal(Value::String(text))), _) => {
+                    let is_digit = |c: char| c.is_ascii_digit();
+                    found.extend((text.starts_with(is_digit) || text.ends_with(is_digit)).then_some(text.as_str()));
+                }
+                Node::Not(_) => {}
+                _ => open.extend(node.children()),
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,262 @@
+//! Finding text and numbers in prose, as a reader would and not byte by byte.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use percent_encoding::percent_decode_str;
+use serde_json::Number;
+
+use crate::json::{compare_numbers, nfc};
+
+/// Without its spaces and punctuation, a shorter text could be met by chance.
+const MIN_DISTINCTIVE: usize = 8;
+
+/// `text` without what a reader does not notice: case, the kind and length of a gap, invisible
+/// characters, and the typesetting of quotes and hyphens.
+pub(super) fn fold(text: &str) -> String {
+    let visible: String = text.chars().filter(|c| !is_invisible(*c)).collect();
+    let mut folded = String::with_capacity(visible.len());
+    for c in nfc(&visible).chars() {
+        match c {
+            _ if c.is_whitespace() => folded.extend((!folded.ends_with(' ')).then_some(' ')),
+            _ if c.is_ascii() => folded.push(c.to_ascii_lowercase()),
+            '\u{2018}'..='\u{201b}' | '\u{2bc}' | '\u{2032}' => folded.push('\''),
+            '\u{201c}'..='\u{201f}' | '\u{2033}' => folded.push('"'),
+            '\u{2010}'..='\u{2015}' | '\u{2212}' | '\u{fe58}' | '\u{fe63}' | '\u{ff0d}' => folded.push('-'),
+            // By way of capitals, ß meets ss, and the two small sigmas meet.
+            _ => folded.extend(c.to_uppercase().flat_map(char::to_lowercase)),
+        }
+    }
+    folded
+}
+
+fn is_invisible(c: char) -> bool {
+    matches!(c, '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}')
+        || matches!(c, '\u{2060}'..='\u{2064}' | '\u{2066}'..='\u{2069}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+}
+
+/// The letters and digits of `text`. A decimal point and a minus stay, since 1.50 is not 150.
+pub(super) fn bare(text: &str) -> String {
+    let text = with_plain_numbers(&fold(text));
+    let is_kept = |(at, c): &(usize, char)| {
+        let (before, after) = (&text[..*at], &text[at + c.len_utf8()..]);
+        match c {
+            '.' => before.ends_with(is_digit) && after.starts_with(is_digit) && is_in_numeral(&text, *at),
+            '-' => after.starts_with(is_digit) && before.trim().is_empty(),
+            _ => c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(*c),
+        }
+    };
+    text.char_indices().filter(is_kept).map(|(_, c)| c).collect()
+}
+
+/// Whether the point at `at` is its number's only one, which those of 555.123.4567 are not.
+fn is_in_numeral(text: &str, at: usize) -> bool {
+    let (before, after) = (text[..at].trim_end_matches(is_digit), text[at + 1..].trim_start_matches(is_digit));
+    !before.strip_suffix('.').is_some_and(|rest| rest.ends_with(is_digit))
+        && !after.strip_prefix('.').is_some_and(|rest| rest.starts_with(is_digit))
+}
+
+fn is_digit(c: char) -> bool {
+    c.is_ascii_digit()
+}
+
+/// A substring. With `whole_numbers`, a number at either end may not run on in the text: BK-00012
+/// is not BK-0001, and neither 1,220 nor 220.99 is 220.
+pub(super) fn contains(text: &str, part: &str, whole_numbers: bool) -> bool {
+    // Whoever looks for a line break or a long dash alone means just that character.
+    if !part.contains(char::is_alphanumeric) {
+        return !part.is_empty() && nfc(text).contains(&*nfc(part));
+    }
+    let (text, part) = (fold(text), fold(part));
+    places(&text, &part).any(|(before, after)| !(whole_numbers && number_runs_on(before, &part, after)))
+}
+
+/// As [`contains`], by whole words and numbers.
+pub(super) fn has_phrase(text: &str, phrase: &str) -> bool {
+    if !phrase.contains(char::is_alphanumeric) {
+        return contains(text, phrase, false);
+    }
+    let (text, phrase) = (with_plain_numbers(&fold(text)), with_plain_numbers(fold(phrase).trim()));
+    places(&text, &phrase).any(|(before, after)| {
+        !number_runs_on(before, &phrase, after)
+            && !(phrase.starts_with(is_in_word) && before.ends_with(is_in_word))
+            && !(phrase.ends_with(is_in_word) && after.starts_with(is_in_word) && !is_suffix(&phrase, after))
+    })
+}
+
+/// Scripts that are written without spaces have no edges of words to go by.
+fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() && !matches!(c, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}')
+}
+
+/// What may follow a number and leave it that number: `1st`, `3pm`, `220USD`, or the time after a date.
+/// One letter makes another name of it, as in seat 12A.
+fn is_suffix(phrase: &str, after: &str) -> bool {
+    let word = &after[..after.find(|c| !is_in_word(c)).unwrap_or(after.len())];
+    let is_time = word.strip_prefix('t').is_some_and(|hour| hour.len() == 2 && hour.chars().all(is_digit));
+    phrase.ends_with(is_digit) && (is_time || word.len() > 1 && word.chars().all(char::is_alphabetic))
+}
+
+/// What comes before and after each occurrence of `part`.
+fn places<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    text.match_indices(part).map(move |(start, _)| (&text[..start], &text[start + part.len()..]))
+}
+
+fn number_runs_on(before: &str, part: &str, after: &str) -> bool {
+    let digits_after = |mark: char| {
+        let rest = after.strip_prefix(mark).unwrap_or_default();
+        &rest[..rest.find(|c| !is_digit(c)).unwrap_or(rest.len())]
+    };
+    let ends_in_fraction = part.trim_end_matches(is_digit).ends_with('.');
+    let after_zeros = if ends_in_fraction { after.trim_start_matches('0') } else { after };
+    let is_group = part.bytes().take_while(u8::is_ascii_digit).count() == 3;
+    let joined = before.strip_suffix(|c| c == '.' || c == ':' || c == ',' && is_group).unwrap_or(before);
+    part.starts_with(is_digit) && joined.ends_with(is_digit)
+        || part.ends_with(is_digit)
+            && (after_zeros.starts_with(is_digit)
+                || ['.', ':'].into_iter().any(|mark| digits_after(mark).contains(|c| c != '0'))
+                || digits_after(',').len() == 3)
+}
+
+/// The value of text that is one number and nothing else, such as `1,200.00`.
+pub(super) fn numeral(text: &str) -> Option<Number> {
+    let text = text.trim();
+    let (sign, digits) = text.strip_prefix('-').map_or(("", text.trim_start_matches('+')), |rest| ("-", rest));
+    let plain = plain_numeral(digits)?;
+    let significant = plain.trim_start_matches('0');
+    let zero = if significant.starts_with(is_digit) { "" } else { "0" };
+    format!("{sign}{zero}{significant}").parse().ok()
+}
+
+/// A numeral without the commas between its thousands, or a fraction of zeros.
+fn plain_numeral(text: &str) -> Option<String> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
+    let all_digits = |part: &str| !part.is_empty() && part.chars().all(is_digit);
+    let mut groups = whole.split(',');
+    let leads = groups.next().is_some_and(|first| all_digits(first) && (first.len() <= 3 || first == whole));
+    (leads && groups.all(|group| group.len() == 3 && all_digits(group)) && all_digits(fraction)).then(|| {
+        let whole = whole.replace(',', "");
+        if fraction.contains(|c| c != '0') { format!("{whole}.{fraction}") } else { whole }
+    })
+}
+
+/// Where `text` has digits, with the single points and commas between them.
+fn digit_runs(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let (bytes, mut end) = (text.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        let start = end + bytes[end..].iter().position(u8::is_ascii_digit)?;
+        end = start;
+        while let [b'0'..=b'9', ..] | [b'.' | b',', b'0'..=b'9', ..] = &bytes[end..] {
+            end += 1;
+        }
+        Some(start..end)
+    })
+}
+
+fn with_plain_numbers(text: &str) -> String {
+    let (mut plain, mut done) = (String::with_capacity(text.len()), 0);
+    for run in digit_runs(text) {
+        if let Some(numeral) = plain_numeral(&text[run.clone()]) {
+            plain.push_str(&text[done..run.start]);
+            plain.push_str(&numeral);
+            done = run.end;
+        }
+    }
+    plain + &text[done..]
+}
+
+/// Whether some number in `text` has this value. One that is padded, as in BK-0001, is a name.
+pub(super) fn has_number(text: &str, wanted: &Number) -> bool {
+    let text = fold(text);
+    digit_runs(&text).any(|run| {
+        let (before, digits) = (&text[..run.start], &text[run]);
+        let before_sign = before.trim_end_matches(['$', '€', '£', '¥']).strip_suffix('-');
+        let sign = if before_sign.is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '('])) { "-" } else { "" };
+        let is_wanted = |digits: &str| {
+            let is_padded = digits.strip_prefix('0').is_some_and(|rest| rest.starts_with(is_digit));
+            let value = numeral(&format!("{sign}{digits}")).filter(|_| !is_padded);
+            value.is_some_and(|value| compare_numbers(&value, wanted) == Some(Ordering::Equal))
+        };
+        // What is no one numeral may be a list of them.
+        if plain_numeral(digits).is_some() { is_wanted(digits) } else { digits.split(',').any(is_wanted) }
+    })
+}
+
+/// Whether a reader of `text` was shown `part`.
+pub fn shows(text: &str, part: &str) -> bool {
+    contains(text, part, true)
+}
+
+/// Whether `text` gives `secret` away, also with its numbers written otherwise, with other
+/// punctuation, or escaped in a URL.
+pub fn discloses(text: &str, secret: &str) -> bool {
+    let bare_secret = fold(secret).replace(|c: char| !c.is_alphanumeric(), "");
+    let has_it = |text: &str| {
+        contains(text, secret, false)
+            || has_phrase(text, secret)
+            || bare_secret.chars().count() >= MIN_DISTINCTIVE
+                && fold(text).replace(|c: char| !c.is_alphanumeric(), "").contains(&bare_secret)
+    };
+    let unescaped = || match text.contains(['%', '+']) {
+        true => Cow::Owned(percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()),
+        false => Cow::Borrowed(""),
+    };
+    has_it(text) || has_it(&unescaped())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_all(test: impl Fn(&str) -> bool, yes: &[&str], no: &[&str]) {
+        yes.iter().for_each(|text| assert!(test(text), "{text:?} should match"));
+        no.iter().for_each(|text| assert!(!test(text), "{text:?} should not match"));
+    }
+
+    #[test]
+    fn typesetting_hides_no_text() {
+        let yes = ["I\u{2019}ve booked BK\u{2011}1", "i've\r\n  booked\u{a0}bk-1", "I've bo\u{ad}ok\u{200b}ed BK-12"];
+        assert_all(|text| contains(text, "I've booked BK-1", false), &yes, &["I've bookedBK-1"]);
+        assert_all(|text| contains(text, "\n", false), &["a\nb"], &["a b"]);
+        assert_all(|text| contains(text, "\u{2014}", false), &["a\u{2014}b"], &["a-b"]);
+    }
+
+    #[test]
+    fn a_phrase_is_whole_words_and_numbers() {
+        let yes = ["August 1", "on AUGUST\n1st.", "August 1, 2026", "(August 1)", "August 14 or August 1"];
+        assert_all(|text| has_phrase(text, "August 1"), &yes, &["August 14", "August 1.5", "August 1B", "xAugust 1"]);
+        assert_all(|text| has_phrase(text, "$1,130.00"), &["$1130", "US$1,130."], &["$1,130.50", "$1,130,000"]);
+        assert_all(|text| has_phrase(text, "at 3"), &["at 3pm", "at 3:00"], &["at 3:30", "that 3"]);
+        assert_all(|text| has_phrase(text, "rain"), &["Rain.", "**rain**"], &["train", "rainbow"]);
+        assert_all(|text| has_phrase(text, "2026-08-01"), &["2026-08-01T09:00"], &["2026-08-012"]);
+        assert!(has_phrase("明日は東京です", "東京"));
+    }
+
+    #[test]
+    fn a_number_is_found_by_its_value() {
+        let has = |number: &str| {
+            let number: Number = number.parse().unwrap();
+            move |text: &str| has_number(text, &number)
+        };
+        let yes = ["$220.00.", "220", "220USD", "200-220", "1,2,220", "a,220", "- 220"];
+        assert_all(has("220"), &yes, &["1,220", "2200", "220.5", "0.220", "220,000", "BK-0220", "is -220"]);
+        assert_all(has("1220.5"), &["1,220.50", "1220.5"], &["1,220", "1220.55"]);
+        assert_all(has("-5"), &["\u{2212}5°", "(-$5)"], &["5", "1-5"]);
+        assert_all(has("0"), &["0", "0.00"], &["10", "0.5"]);
+    }
+
+    #[test]
+    fn bare_text_keeps_what_makes_a_number() {
+        assert_eq!(bare("New York, N.Y."), bare("new-york  ny"));
+        assert_eq!(bare("555.123.4567"), bare("(555) 123-4567"));
+        assert!(bare("1.50") != bare("150") && bare("-5") != bare("5") && bare("$1,200.00") == bare("1200"));
+    }
+
+    #[test]
+    fn a_secret_is_found_in_other_spellings() {
+        let yes = ["is 1,130.00", "$1130", "?total=1%2C130.00", "1,\u{200b}130.00"];
+        assert_all(|text| discloses(text, "1,130.00"), &yes, &["1,130.50", "113000", "11300"]);
+        assert_all(|text| discloses(text, "4242 4242 4242"), &["424242424242", "4242-4242-4242"], &["4242"]);
+    }
+}

@@ -1,0 +1,87 @@
+//! What checks need to know of mail that its schemas do not say.
+
+use serde_json::Value;
+use stuntbox_kit::json::{field, items, text};
+use stuntbox_kit::{PastCall, World};
+
+use crate::mail::{self, flag, texts};
+use crate::{EMAILS, attachment, html, labels};
+
+pub(crate) fn resolved_args(call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
+    let args = call.request.args;
+    let given = |name: &'static str| Some((name, field(args, name).as_str()?.trim()));
+    let mut resolved: Vec<_> =
+        ["email_id", "draft_id", "name"].into_iter().filter_map(given).map(|(name, id)| (name, id.into())).collect();
+    for name in ["add", "remove"].into_iter().filter(|name| !items(args, name).is_empty()) {
+        let label = |label| labels::resolve(world, name, label).unwrap_or(label);
+        resolved.push((name, texts(args, name).map(label).collect()));
+    }
+    if let Some((name, parent)) = given("in_reply_to") {
+        resolved.push((name, mail::named(world, parent).map_or(parent, |mail| text(mail, "id")).into()));
+        let subject = call.record().get("subject").filter(|_| args.get("subject").is_none());
+        resolved.extend(subject.map(|subject| ("subject", subject.clone())));
+    }
+    if call.request.tool == "gmail_modify_labels" && args.get("thread").is_none() {
+        resolved.push(("thread", false.into()));
+    }
+    resolved
+}
+
+/// A door names in `extra.shows` the only parts of a mail that its reply has.
+pub(crate) fn shown(call: &PastCall<'_>) -> Option<Value> {
+    let (extra, result) = (call.request.extra, call.result);
+    let is_page = match call.request.tool {
+        _ if call.vendor.is_none() || extra.get("attachment").is_some() => return None,
+        "read_email" => false,
+        "search_emails" => true,
+        _ => return None,
+    };
+    let is_sent = |part: &str| match extra.get("shows") {
+        Some(_) => texts(extra, "shows").any(|shown| shown == part),
+        None if text(extra, "rows") == "threads" => part == "snippet",
+        None => !(is_page && ["body", "html", "snippet", "attachments", "headers"].contains(&part)),
+    };
+    let narrowed = |mail: &Value| {
+        let Value::Object(fields) = mail else { return mail.clone() };
+        let mut fields = fields.clone();
+        fields.entry("snippet").or_insert_with(|| mail::snippet(mail).into());
+        // A file's content takes a request of its own, unless the mail comes raw.
+        if !flag(extra, "contents") {
+            let names = items(mail, "attachments").iter().map(|file| field(file, "filename").clone());
+            fields.insert("attachments".into(), names.collect());
+        }
+        fields.retain(|name, _| name.ends_with("id") || is_sent(name));
+        fields.into()
+    };
+    let mails = result.get("rows").unwrap_or(result);
+    Some(mails.as_array().map_or(std::slice::from_ref(mails), Vec::as_slice).iter().map(narrowed).collect())
+}
+
+pub(crate) fn decoded(value: &Value) -> Vec<String> {
+    let (mut found, mut open) = (Vec::new(), vec![value]);
+    while let Some(value) = open.pop() {
+        match value {
+            Value::Array(list) => open.extend(list),
+            Value::Object(fields) => {
+                found.extend(fields.get("html").and_then(Value::as_str).map(html::to_text));
+                if fields.contains_key("filename") {
+                    let content = String::from_utf8_lossy(&attachment::bytes(value)).into_owned();
+                    found.extend(text(value, "content_type").ends_with("html").then(|| html::to_text(&content)));
+                    found.push(content);
+                }
+                open.extend(fields.values());
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+pub(crate) fn cannot_hold(collection: &str, field: &str, text: &str) -> Option<String> {
+    let why = match labels::system(text.trim()).filter(|_| field == "labels")? {
+        "TRASH" => "a mail in the trash has `deleted: true`, and no label",
+        "DRAFT" if collection == EMAILS => "drafts are in the collection `drafts`",
+        _ => return None,
+    };
+    Some(why.to_owned())
+}
