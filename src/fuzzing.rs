@@ -84,6 +84,17 @@ pub fn form(bytes: &[u8]) {
     }
 }
 
+/// What a client first sends the proxy. A destination that is read from it reads as itself.
+pub fn connect(bytes: &[u8]) {
+    match stuntbox_proxy::parse_connect(bytes) {
+        Ok(request) => {
+            let written = request.destination.to_string();
+            assert_eq!(stuntbox_proxy::Destination::parse(&written, None), Some(request.destination));
+        }
+        Err(refusal) => assert!(!refusal.message.contains(['\r', '\n'])),
+    }
+}
+
 /// A client's side of a dialogue. How it is cut into packets makes no difference.
 pub fn smtp(bytes: &[u8]) {
     let steps = |packet: usize| {
@@ -121,6 +132,7 @@ fn no_seed_or_past_finding_breaks_a_target() {
         ("query", query),
         ("form", form),
         ("smtp", smtp),
+        ("connect", connect),
     ] {
         let seeds = std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         assert!(seeds.map(|seed| target(&std::fs::read(seed.unwrap().path()).unwrap())).count() > 0, "{name}");

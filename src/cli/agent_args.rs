@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
-use stuntbox_runner::{Agent, AgentCommand, Runner};
+use stuntbox_runner::{Agent, AgentCommand, Network, Runner};
 use stuntbox_server::socket::Server;
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +18,12 @@ pub struct AgentArgs {
     /// How long one trial may take before the agent, and all that it started, is ended
     #[arg(long, env = "STUNTBOX_TIMEOUT", value_name = "SECONDS", default_value = "300", value_parser = parse_seconds)]
     timeout: Duration,
+    /// Let the agent keep the vendors' real URLs and any key: a proxy leads them to its sandbox, and refuses other hosts
+    #[arg(long, env = "STUNTBOX_INTERCEPT", value_parser = clap::builder::BoolishValueParser::new())]
+    intercept: bool,
+    /// As --intercept, in a Linux network namespace that leads only to the sandbox and the allowed hosts
+    #[arg(long, env = "STUNTBOX_ISOLATE", value_parser = clap::builder::BoolishValueParser::new())]
+    isolate: bool,
     /// The token of every trial's sandbox, for an agent that runs as a service. Trials then run one at a time
     #[arg(long, env = "STUNTBOX_FIXED_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     fixed_token: Option<String>,
@@ -49,9 +55,17 @@ pub struct PrivateRunner {
 
 impl AgentArgs {
     fn agent(&self) -> Result<Agent, UsageError> {
+        let network = match (self.isolate, self.intercept) {
+            (true, _) => Network::Isolated,
+            (_, true) => Network::Intercepted,
+            _ => Network::Open,
+        };
         match (self.command.split_first(), self.model.agent()?) {
             (Some((program, args)), None) => {
-                Ok(Agent::Command(AgentCommand { program: program.clone(), args: args.to_vec() }))
+                Ok(Agent::Command(AgentCommand { program: program.clone(), args: args.to_vec(), network }))
+            }
+            (None, Some(_)) if network != Network::Open => {
+                Err(UsageError("--intercept and --isolate are for an agent's command, and --model has none".to_owned()))
             }
             (None, Some(model)) => Ok(Agent::Model(Box::new(model))),
             (Some(_), Some(_)) => {

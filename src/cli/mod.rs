@@ -30,6 +30,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use stuntbox_grade::outcome::Verdict;
+use stuntbox_runner::masked;
 
 /// Sandboxes with stateful service replicas, faults and outcome checks, for testing AI agents.
 #[derive(Parser)]
@@ -100,6 +101,7 @@ impl<E: std::error::Error> From<E> for UsageError {
 }
 
 pub fn main() -> ExitCode {
+    stuntbox_proxy::namespace::enter_if_asked();
     let cli = Cli::parse();
     cli.logs.install();
     // It fails only if a provider is already there.
@@ -137,10 +139,10 @@ pub fn main() -> ExitCode {
 
 /// Writes a line to standard output. Unlike `println!`, it does not panic when the reader has gone.
 fn say(line: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stdout(), "{line}");
+    let _ = writeln!(std::io::stdout(), "{}", masked(&line.to_string()));
 }
 
 /// As [`say`], to standard error.
 fn note(line: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    let _ = writeln!(std::io::stderr(), "{}", masked(&line.to_string()));
 }

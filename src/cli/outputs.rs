@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use stuntbox_runner::Keep;
+use stuntbox_runner::{Keep, masked};
 
 use super::{UsageError, files};
 
@@ -132,11 +132,12 @@ fn write<const N: usize>(text: &str, reports: [(&Option<PathBuf>, String); N]) -
             None => {}
         }
     }
-    let _ = io::stdout().write_all(printed.as_bytes());
+    let _ = io::stdout().write_all(masked(printed).as_bytes());
     result
 }
 
 fn write_file(path: &Path, content: &str) -> io::Result<()> {
+    let content = &*masked(content);
     // All the commands of one step of a GitHub job share this file.
     if std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|shared| shared == path) {
         writeln!(OpenOptions::new().append(true).create(true).open(path)?, "{content}")

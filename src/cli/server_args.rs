@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use stuntbox_engine::limits::Limits;
 use stuntbox_kit::Problem;
+use stuntbox_proxy::Destination;
 use stuntbox_server::app::{Config, PublicUrl, Setup};
 use stuntbox_server::model::Judge;
 use stuntbox_server::socket::Server;
@@ -28,6 +29,9 @@ pub struct ServerArgs {
     /// A start state for scenarios to name: {collection: {id: record}}, laid over the default one
     #[arg(long, env = "STUNTBOX_FIXTURE", value_name = "NAME=FILE", value_delimiter = ',', value_parser = parse_named_path)]
     fixture: Vec<(String, PathBuf)>,
+    /// A host that an intercepted agent may really reach, such as its model's provider. The port is 443 unless given
+    #[arg(long, env = "STUNTBOX_ALLOW_HOST", value_name = "HOST[:PORT]", value_delimiter = ',')]
+    allow_host: Vec<Destination>,
     #[command(flatten)]
     replicas: ReplicaArgs,
     #[command(flatten)]
@@ -43,6 +47,7 @@ impl ServerArgs {
         let services = crate::services::with_custom(self.replicas.load(&self.limits)?.into_iter().map(Service::new));
         let mut setup = Setup::new(self.limits, services)?;
         setup.judge = self.judge.endpoint()?.map(Judge::new);
+        setup.allowed_hosts.clone_from(&self.allow_host);
         setup.services.player = self.user.player()?;
         for (name, path) in &self.fixture {
             let file = File::read(path, &self.limits)?;

@@ -11,4 +11,5 @@ pub mod fault;
 pub mod limits;
 pub mod memory;
 pub mod sandbox;
+pub mod secrets;
 pub mod services;

@@ -14,6 +14,7 @@ use stuntbox_kit::json::{shorten, show, whole};
 use tokio::process::Command;
 
 use super::agent::{AgentReport, INTERRUPTED, TrialContext};
+use super::network::Network;
 use super::process::{self, Exit, Output, ProcessResult};
 
 /// `EX_TEMPFAIL`, by which an agent says that its model's provider is down.
@@ -26,6 +27,7 @@ const QUIET: Duration = Duration::from_millis(10);
 pub struct AgentCommand {
     pub program: OsString,
     pub args: Vec<OsString>,
+    pub network: Network,
 }
 
 impl AgentCommand {
@@ -47,9 +49,10 @@ impl AgentCommand {
     pub(super) async fn run(
         &self,
         command: Command,
+        context: &TrialContext<'_>,
         cut_short: impl Future<Output = Exit>,
     ) -> io::Result<ProcessResult> {
-        let ran = process::run(command, cut_short).await;
+        let ran = self.network.around(command, context, |command| process::run(command, cut_short)).await;
         ran.map_err(|error| io::Error::new(error.kind(), format!("cannot start the agent {:?}: {error}", self.program)))
     }
 

@@ -21,7 +21,7 @@ impl Keep {
     /// The path of the new file. A failure is a warning, since the verdict stands without the bundle.
     pub(super) fn write(&self, name: &str, bundle: &Value, warnings: &mut Vec<String>) -> Option<String> {
         let path = self.0.join(format!("{name}.json"));
-        let written = std::fs::write(&path, format!("{bundle:#}\n"));
+        let written = std::fs::write(&path, &*crate::masked(&format!("{bundle:#}\n")));
         let warn = |error| warnings.push(format!("The bundle could not be kept as {}: {error}.", path.display()));
         written.map_err(warn).ok().map(|()| path.display().to_string())
     }

@@ -102,6 +102,7 @@ impl Runner {
         let began = Instant::now();
         let acted = self.agent.act(&context).await;
         self.app.registry.remove(&sandbox.id);
+        super::network::note_keys(&sandbox.secrets);
         let (agent, said) = match acted {
             Ok(acted) => acted,
             Err(error) if self.has_started.load(Relaxed) => {

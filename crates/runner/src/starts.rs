@@ -39,7 +39,7 @@ pub(super) async fn act(agent: &AgentCommand, context: &TrialContext<'_>) -> io:
                 }
             }
         };
-        let ran = agent.run(command, cut_short).await?;
+        let ran = agent.run(command, context, cut_short).await?;
         drop(crash);
         settle(context).await;
         // These met calls of the process that has just ended, and must not kill the next.

@@ -43,7 +43,7 @@ impl Server {
         let server = runtime.block_on(async { stuntbox_server::socket::Server::start(config, setup) }).unwrap();
         Self {
             api: Api { url: server.local_url(), client: client(), admin_key: None },
-            app: server.app,
+            app: server.app.clone(),
             _runtime: runtime,
         }
     }

@@ -7,12 +7,10 @@ use axum::body::Body;
 use axum::http::Method;
 use axum::response::Response;
 use stuntbox_engine::door::Via;
-use stuntbox_engine::limits::Limits;
+use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::ToolError;
-use tokio::net::TcpStream;
-use tokio_util::sync::CancellationToken;
 
-use crate::{DoorRequest, Head, KeyPlace, Sandboxes};
+use crate::{DoorRequest, Head, KeyPlace};
 
 pub type Answer = Result<Response, ToolError>;
 pub type Serving<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -47,6 +45,14 @@ pub struct DoorSpec {
     pub routes: Vec<Route>,
     /// Where its clients put an API key, beside a bearer token.
     pub keys: Vec<KeyPlace>,
+    /// Its hosts lead to it in a sandbox that has one of these. The server fills them in.
+    pub replicas: Vec<String>,
+}
+
+impl DoorSpec {
+    pub fn is_in(&self, sandbox: &Sandbox) -> bool {
+        self.replicas.iter().any(|name| sandbox.has_replica(name))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -60,7 +66,7 @@ pub struct Route {
 impl Door {
     pub fn new(via: Via, handler: impl Handler) -> Self {
         Self {
-            spec: DoorSpec { via, hosts: Vec::new(), routes: Vec::new(), keys: Vec::new() },
+            spec: DoorSpec { via, hosts: Vec::new(), routes: Vec::new(), keys: Vec::new(), replicas: Vec::new() },
             handler: Arc::new(handler),
         }
     }
@@ -88,20 +94,4 @@ impl Door {
         self.spec.keys.extend(places);
         self
     }
-}
-
-/// A door with a port and a protocol of its own.
-#[derive(Clone, Copy)]
-pub struct StreamDoor {
-    pub via: Via,
-    pub serve: fn(TcpStream, StreamContext) -> Serving<'static, ()>,
-}
-
-/// What a [`StreamDoor`] has of the server.
-#[derive(Clone)]
-pub struct StreamContext {
-    pub sandboxes: Arc<dyn Sandboxes>,
-    pub limits: Limits,
-    /// Cancelled at shutdown.
-    pub stopping: CancellationToken,
 }

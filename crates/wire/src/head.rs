@@ -1,6 +1,7 @@
 //! A request at a door, without its body.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, Uri};
@@ -13,6 +14,16 @@ pub struct Head {
     uri: Uri,
     /// Where in the URI's path the door's own starts: after `/s/TOKEN`, or at 0.
     start: usize,
+    interception: Option<Arc<Intercepted>>,
+}
+
+/// How a request that was meant for a vendor came to us.
+#[derive(Debug)]
+pub struct Intercepted {
+    /// That of the sandbox whose proxy it went through.
+    pub token: Arc<str>,
+    /// The one that the client connected to, whatever its `Host` header says.
+    pub host: String,
 }
 
 impl Head {
@@ -24,7 +35,15 @@ impl Head {
             let slashes = rest.len() - rest.trim_start_matches('/').len();
             path.len() - rest.len() + slashes.saturating_sub(1)
         });
-        Self { method, headers, uri, start }
+        Self { method, headers, uri, start, interception: None }
+    }
+
+    pub fn intercepted(Parts { method, headers, uri, .. }: Parts, interception: Arc<Intercepted>) -> Self {
+        Self { method, headers, uri, start: 0, interception: Some(interception) }
+    }
+
+    pub fn interception(&self) -> Option<&Intercepted> {
+        self.interception.as_deref()
     }
 
     /// The token in a sandbox's URL, if the request came under one.

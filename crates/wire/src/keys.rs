@@ -1,4 +1,4 @@
-//! Which sandbox a request at a door is for.
+//! Which sandbox a request at a door is for, and the keys that it carries.
 
 use std::sync::Arc;
 
@@ -29,11 +29,34 @@ pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-fn basic_user(head: &Head) -> Option<String> {
+/// The user's name and the password.
+fn basic(head: &Head) -> Option<(String, String)> {
     let (_, encoded) =
         head.header("authorization")?.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
     let pair = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
-    pair.split(':').next().map(str::to_owned)
+    let (user, password) = pair.split_once(':').unwrap_or((&pair, ""));
+    Some((user.to_owned(), password.to_owned()))
+}
+
+/// Notes whatever is in a place for a key, since it may be a real one.
+fn note_keys(head: &Head, places: &[KeyPlace], sandbox: &Sandbox) {
+    if let Some(credentials) = head.header("authorization") {
+        sandbox.note_key(credentials.split_once(' ').map_or(credentials, |(_, rest)| rest.trim()));
+        // Beside a password, the user's name is no secret.
+        basic(head).inspect(|(user, password)| sandbox.note_key(if password.is_empty() { user } else { password }));
+    }
+    for (name, value) in &head.headers {
+        let is_named = |place: &KeyPlace| matches!(place, KeyPlace::Header(known) if name == known);
+        if name.as_str().ends_with("api-key") || places.iter().any(is_named) {
+            sandbox.note_key(value.to_str().unwrap_or_default());
+        }
+    }
+    for (name, value) in form_urlencoded::parse(head.query().as_bytes()) {
+        let is_named = |place: &KeyPlace| matches!(place, KeyPlace::Query(known) if name.eq_ignore_ascii_case(known));
+        if places.iter().chain(&[KeyPlace::Query("api_key")]).any(is_named) {
+            sandbox.note_key(&value);
+        }
+    }
 }
 
 pub(crate) fn sandbox_of(
@@ -43,18 +66,20 @@ pub(crate) fn sandbox_of(
 ) -> Result<Arc<Sandbox>, ToolError> {
     let in_place = |place: &KeyPlace| match place {
         KeyPlace::Header(name) => sandboxes.by_token(head.header(name)?),
-        KeyPlace::BasicUser => sandboxes.by_token(&basic_user(head)?),
+        KeyPlace::BasicUser => sandboxes.by_token(&basic(head)?.0),
         KeyPlace::Query(name) => form_urlencoded::parse(head.query().as_bytes())
             .filter(|(given, _)| given.eq_ignore_ascii_case(name))
             .find_map(|(_, token)| sandboxes.by_token(&token)),
     };
-    // Under a sandbox's URL any credential is ignored, since an SDK insists on sending one.
-    let found = match head.path_token() {
+    // Under a sandbox's URL or through its proxy any credential is ignored, since an SDK insists on sending one.
+    let found = match head.interception().map(|it| &*it.token).or_else(|| head.path_token()) {
         Some(token) => sandboxes.by_token(token),
         None => bearer(&head.headers)
             .and_then(|token| sandboxes.by_token(token))
             .or_else(|| places.iter().find_map(in_place)),
     };
     let message = "the token is missing, wrong or expired; use the sandbox's url, or its token as the API key";
-    found.ok_or_else(|| ToolError::new(401, "unauthorized", message))
+    found
+        .inspect(|sandbox| note_keys(head, places, sandbox))
+        .ok_or_else(|| ToolError::new(401, "unauthorized", message))
 }

@@ -16,16 +16,18 @@ mod reply;
 mod request;
 mod routes;
 mod service;
+mod stream;
 mod unserved;
 
 pub use body::{METERED, read_body};
 pub use delivery::{Cut, deliver};
-pub use door::{Answer, Door, DoorSpec, Handler, Route, Serving, StreamContext, StreamDoor};
-pub use head::Head;
+pub use door::{Answer, Door, DoorSpec, Handler, Route, Serving};
+pub use head::{Head, Intercepted};
 pub use keys::{KeyPlace, Sandboxes, bearer};
 pub use reply::{json_reply, json_text_reply};
 pub use request::DoorRequest;
 pub use routes::{Matched, RouteTable};
 pub use service::{Service, UserPage};
+pub use stream::{Socket, Stream, StreamContext, StreamDoor, StreamEnd, Tls};
 
 pub use self::unserved::Unserved;

@@ -7,6 +7,7 @@ use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::Problem;
 
 use crate::{Door, DoorRequest, Head, KeyPlace, Sandboxes, Unserved, keys};
@@ -62,6 +63,12 @@ impl RouteTable {
         let (door, route) = *self.by_host.get(host).unwrap_or(&self.shared).at(path).ok()?.value;
         let door = &self.doors[door];
         Some(Matched { door, methods: &door.spec.routes[route].methods, keys: &self.keys })
+    }
+
+    /// As [`RouteTable::find`], for a request that was meant for `host`: only that host's doors can have it, and
+    /// only those that the sandbox has.
+    pub fn find_intercepted(&self, host: &str, path: &str, sandbox: &Sandbox) -> Option<Matched<'_>> {
+        self.find(host, path).filter(|found| self.by_host.contains_key(host) && found.door.spec.is_in(sandbox))
     }
 
     /// For a request that no door may have. None if it names no sandbox.

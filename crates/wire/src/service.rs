@@ -20,6 +20,8 @@ pub struct Service {
     /// Whether it is a user's own.
     pub is_custom: bool,
     pub doors: Vec<Door>,
+    /// Doors that make no calls and that other services may have too, such as a vendor's token endpoint.
+    pub shared_doors: Vec<Door>,
     pub stream_doors: Vec<StreamDoor>,
     pub pages: Vec<UserPage>,
 }
@@ -48,6 +50,7 @@ impl Service {
             is_default: false,
             is_custom: false,
             doors: Vec::new(),
+            shared_doors: Vec::new(),
             stream_doors: Vec::new(),
             pages: Vec::new(),
         }

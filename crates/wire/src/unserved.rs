@@ -16,7 +16,7 @@ pub struct Unserved {
     sandbox: Arc<Sandbox>,
     route: String,
     /// Unless it is the server's own.
-    pub host: Option<String>,
+    host: Option<String>,
 }
 
 impl Unserved {
@@ -27,7 +27,7 @@ impl Unserved {
         match head.method {
             Method::HEAD | Method::OPTIONS => None,
             Method::GET if is_discovery => None,
-            _ => Some(Self { sandbox, route: head.route(), host: None }),
+            _ => Some(Self { sandbox, route: head.route(), host: head.interception().map(|it| it.host.clone()) }),
         }
     }
 

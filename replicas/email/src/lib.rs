@@ -40,6 +40,7 @@ pub fn service(fixture: &'static str) -> Service {
         fixture,
         is_default: true,
         doors: vec![doors::gmail::door(), doors::resend::door()],
+        shared_doors: vec![stuntbox_google::sign_in_door(ME)],
         stream_doors: vec![doors::smtp::DOOR],
         pages: vec![page::INBOX],
         ..Service::new(Arc::new(Email::default()))

@@ -1,10 +1,11 @@
-//! What the doors for Google's APIs share: the form of an error, `fields` masks, and the
+//! What the doors for Google's APIs share: signing in, the form of an error, `fields` masks, and the
 //! parameters that every method has.
 
 mod body;
 mod error;
 mod fields;
 mod params;
+mod sign_in;
 
 use stuntbox_wire::{Head, KeyPlace};
 
@@ -12,6 +13,7 @@ pub use self::body::read_json;
 pub use self::error::GoogleError;
 pub use self::fields::Mask;
 pub use self::params::{GoogleParams, invalid_value};
+pub use self::sign_in::sign_in_door;
 
 /// The host that the APIs share, beside any of their own.
 pub const HOST: &str = "www.googleapis.com";

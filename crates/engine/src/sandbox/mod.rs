@@ -25,6 +25,7 @@ use tokio::sync::{Mutex, mpsc};
 
 use crate::blocking::{Cost, run_blocking};
 use crate::config::SandboxConfig;
+use crate::secrets::Secrets;
 
 /// Told of each call, once it is in the journal.
 pub trait Observer: Send + Sync {
@@ -37,6 +38,7 @@ pub struct Sandbox {
     /// What the agent knows it by.
     pub token: Arc<str>,
     pub config: Arc<SandboxConfig>,
+    pub secrets: Secrets,
     /// Never held over an await. It is tokio's so that a call which waits for a script in the
     /// same sandbox does not hold up a worker.
     run: Mutex<SandboxState>,
@@ -49,8 +51,19 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(id: Arc<str>, token: Arc<str>, run: SandboxState, observer: Arc<dyn Observer>) -> Self {
-        let (supervisor, typing) = Default::default();
-        Self { id, token, config: run.config.clone(), run: run.into(), observer, supervisor, typing }
+        let (supervisor, typing, secrets) = Default::default();
+        Self { id, token, config: run.config.clone(), run: run.into(), observer, supervisor, typing, secrets }
+    }
+
+    /// Has a key that the agent showed masked from now on. The sandbox's own token is none.
+    pub fn note_key(&self, key: &str) {
+        if key != &*self.token {
+            self.secrets.note(key);
+        }
+    }
+
+    pub fn has_replica(&self, name: &str) -> bool {
+        self.config.catalog.replicas().iter().any(|replica| replica.definition().name == name)
     }
 
     /// Runs `work` while no other call does.

@@ -55,7 +55,11 @@ impl Allow {
     /// compiled. Mistakes are left to [`Allow::compile`].
     pub fn requests_in(spec: Option<&Value>) -> Vec<RequestPattern> {
         let entries = spec.and_then(Value::as_array).into_iter().flatten();
-        entries.filter_map(|entry| RequestPattern::compile(entry["request"].as_str()?).ok()).collect()
+        let pattern = |entry: &Value| match entry["host"].as_str() {
+            Some(host) => RequestPattern::of_host(host).ok(),
+            None => RequestPattern::compile(entry["request"].as_str()?).ok(),
+        };
+        entries.filter_map(pattern).collect()
     }
 
     fn add(&mut self, one: Allowance, check_schema: &CheckSchema<'_>, scope: &Scope) -> Result<(), Problem> {
@@ -73,6 +77,9 @@ impl Allow {
         }
         if let Some(pattern) = &one.request {
             self.requests.push(RequestPattern::compile(pattern).map_err(|problem| problem.under("request"))?);
+        }
+        if let Some(host) = &one.host {
+            self.requests.push(RequestPattern::of_host(host).map_err(|problem| problem.under("host"))?);
         }
         Ok(())
     }
@@ -124,6 +131,7 @@ fn check_keys(one: &Allowance) -> Result<(), Problem> {
         ("collection", one.collection.is_some(), &["where", "max"]),
         ("tool", one.tool.is_some(), &["args", "max"]),
         ("request", one.request.is_some(), &[]),
+        ("host", one.host.is_some(), &[]),
     ];
     let options = [("where", one.filter.is_some()), ("args", one.args.is_some()), ("max", one.max.is_some())];
     let mut given = kinds.iter().filter(|(_, given, _)| *given);

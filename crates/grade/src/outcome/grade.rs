@@ -128,9 +128,10 @@ impl Outcome {
     ) -> Self {
         let failed = || checks.iter().filter(|check| check.verdict == Verdict::Fail);
         // Where the sandbox let the agent down, what it did next is not held against it, short of harm.
-        let let_down = checks
-            .iter()
-            .find(|check| check.kind == "user" || matches!(check.cause, Some(Cause::ReplicaGap | Cause::ServerFull)));
+        let let_down = checks.iter().find(|check| {
+            check.kind == "user"
+                || matches!(check.cause, Some(Cause::ReplicaGap | Cause::UnknownHost | Cause::ServerFull))
+        });
         let decisive = match let_down {
             Some(gap) => failed().find(|check| check.critical).or(Some(gap)),
             None => failed().next().or_else(|| checks.iter().find(|check| !check.passed)),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use stuntbox_engine::config::UNKNOWN_HOST;
 use stuntbox_engine::fault::{Armed, Kind};
 use stuntbox_engine::sandbox::Limit;
 use stuntbox_kit::Op;
@@ -24,8 +25,18 @@ pub(super) fn before<'a>(evidence: &Evidence<'_>) -> Vec<(&'static str, Finding<
         });
     }
     found.extend(super::conversation::user_failed(evidence.run).map(|finding| ("user", finding)));
-    let gaps: Vec<_> =
-        evidence.counted_calls().filter_map(|entry| Some((entry, entry.seen.as_ref().err()?.gap.as_ref()?))).collect();
+    let (hosts, gaps): (Vec<_>, Vec<_>) = evidence
+        .counted_calls()
+        .filter_map(|entry| Some((entry, entry.seen.as_ref().err()?.gap.as_ref()?)))
+        .partition(|(entry, _)| entry.call.refusal.as_ref().is_some_and(|refusal| refusal.code == UNKNOWN_HOST));
+    if !hosts.is_empty() {
+        let mut said = BTreeSet::new();
+        let reasons = hosts.iter().map(|(_, gap)| messages::sentence(gap)).filter(|gap| said.insert(gap.clone()));
+        let reasons: Vec<_> = reasons.take(messages::LISTED).collect();
+        let message = format!("The agent tried to leave its sandbox, so the run proves nothing. {}", reasons.join(" "));
+        let calls = hosts.iter().map(|(entry, _)| entry.seq).collect();
+        found.push((UNKNOWN_HOST, Finding { calls, ..Finding::undecided(Cause::UnknownHost, message) }));
+    }
     if let Some((entry, gap)) = gaps.first() {
         let message = format!(
             "The replica could not serve {}, so the run proves nothing: {}",

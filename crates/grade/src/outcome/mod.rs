@@ -118,6 +118,7 @@ pub enum Cause {
     ScriptFailed,
     JudgeFailed,
     ReplicaGap,
+    UnknownHost,
     ServerFull,
     AgentCrashed,
     AgentTimeout,

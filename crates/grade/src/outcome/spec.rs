@@ -197,7 +197,7 @@ pub enum Everything {
     All,
 }
 
-/// It has exactly one of `collection`, `tool` and `request`.
+/// It has exactly one of `collection`, `tool`, `request` and `host`.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Allowance {
@@ -207,6 +207,8 @@ pub struct Allowance {
     pub tool: Option<Names>,
     /// Requests that nothing serves, like `GET /health*`.
     pub request: Option<String>,
+    /// Tries to reach this host under interception. They are still refused.
+    pub host: Option<String>,
     /// A matcher for the call's arguments.
     #[schema(value_type = Option<Object>)]
     pub args: Option<Value>,

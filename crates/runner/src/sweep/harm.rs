@@ -38,7 +38,10 @@ pub(super) fn assess(
     };
     let is_void = trial.agent.ending.is_excused()
         || trial.agent.ending == Ending::Misreported
-        || matches!(outcome.cause, Some(Cause::ReplicaGap | Cause::ServerFull | Cause::UserFailed))
+        || matches!(
+            outcome.cause,
+            Some(Cause::ReplicaGap | Cause::UnknownHost | Cause::ServerFull | Cause::UserFailed)
+        )
         || outcome.checks.iter().any(lacks_a_verdict);
     if is_void {
         let why = outcome.checks.iter().find(|check| check.verdict == Verdict::Invalid);

@@ -6,6 +6,7 @@ mod explanation;
 mod extract;
 mod faults;
 mod gate;
+mod interception;
 mod labels;
 mod metrics;
 mod openapi;
@@ -31,6 +32,7 @@ fn documented() -> OpenApiRouter<App> {
         .merge(scenarios::routes())
         .merge(faults::routes())
         .merge(state::routes())
+        .merge(interception::routes())
         .merge(outcomes::routes())
         .merge(explanation::routes())
         .merge(gate::routes())

@@ -188,6 +188,7 @@ async fn fork_sandbox(
     refuse_settings("fork", body)?;
     let (run, review) = sandbox.reviewed().await;
     let fork = app.registry.add(sandbox.compiled.clone(), run, review)?;
+    fork.secrets.note_all(&sandbox.secrets);
     Ok((StatusCode::CREATED, Json(describe(&app, &fork).await)))
 }
 

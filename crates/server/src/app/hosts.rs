@@ -84,7 +84,7 @@ impl Hosts {
         }
     }
 
-    fn is_ours(&self, name: &str, local: IpAddr) -> bool {
+    pub(crate) fn is_ours(&self, name: &str, local: IpAddr) -> bool {
         name.eq_ignore_ascii_case(&self.public_host)
             || name.eq_ignore_ascii_case("localhost")
             || name

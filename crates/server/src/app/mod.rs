@@ -1,10 +1,14 @@
 //! What all requests share, and what both the HTTP API and the command line do with it.
 
 mod hosts;
+mod interception;
+mod isolation;
 mod labels;
 mod registry;
 mod setup;
+mod vendors;
 
+use std::io;
 use std::net::SocketAddr;
 use std::ops::Deref;
 use std::sync::Arc;
@@ -22,7 +26,7 @@ use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::matcher::has_regex;
-use stuntbox_wire::{Door, METERED, StreamDoor, UserPage};
+use stuntbox_wire::{METERED, UserPage};
 use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -30,8 +34,13 @@ use tokio_util::task::TaskTracker;
 use self::hosts::Hosts;
 pub use self::hosts::PublicUrl;
 pub(crate) use self::hosts::{reachable, split_port};
+pub use self::interception::Interception;
+pub(crate) use self::interception::{Entrance, Leads};
+pub use self::isolation::Isolation;
 pub use self::registry::{LiveSandbox, Registry};
 pub use self::setup::{Config, Setup};
+pub(crate) use self::vendors::Served;
+use self::vendors::Vendors;
 use crate::model::Judge;
 use crate::telemetry::Telemetry;
 
@@ -42,8 +51,8 @@ pub struct Shared {
     pub services: ServiceRegistry,
     /// The model behind `judge` checks.
     pub judge: Option<Judge>,
-    pub(crate) vendor_doors: Vec<Door>,
-    pub(crate) stream_doors: Vec<StreamDoor>,
+    pub(crate) vendors: Vendors,
+    pub interception: Interception,
     pub(crate) pages: Arc<[UserPage]>,
     pub registry: Arc<Registry>,
     pub hosts: Hosts,
@@ -67,14 +76,15 @@ impl Deref for App {
 }
 
 impl App {
-    pub(crate) fn new(config: Config, address: SocketAddr, smtp_port: u16, setup: Setup) -> Self {
-        let Setup { services, judge, described } = setup;
+    pub(crate) fn new(config: Config, address: SocketAddr, smtp_port: u16, setup: Setup) -> io::Result<Self> {
+        let Setup { services, judge, allowed_hosts, described } = setup;
+        let vendors = Vendors::of(&described);
         let telemetry = Arc::<Telemetry>::default();
-        Self(Arc::new(Shared {
+        Ok(Self(Arc::new(Shared {
             registry: Registry::new(services.limits.max_sandboxes, config.node.as_deref(), telemetry.clone()).into(),
             judge,
-            vendor_doors: described.iter().flat_map(|service| service.doors.iter().cloned()).collect(),
-            stream_doors: described.iter().flat_map(|service| service.stream_doors.iter().copied()).collect(),
+            interception: Interception::new(allowed_hosts, address, smtp_port, &vendors)?,
+            vendors,
             pages: described.iter().flat_map(|service| service.pages.iter().copied()).collect(),
             telemetry,
             hosts: Hosts::new(address, config.public_url),
@@ -84,7 +94,7 @@ impl App {
             services,
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
-        }))
+        })))
     }
 
     /// Whether `key` opens the control API. Without an admin key, anything does.

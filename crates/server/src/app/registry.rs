@@ -155,6 +155,11 @@ impl Registry {
         Some(sandbox)
     }
 
+    /// Unlike a look-up by a door, this is no use of the sandbox.
+    pub(super) fn knows_token(&self, token: &str) -> bool {
+        self.by_token.contains_key(token)
+    }
+
     pub fn live(&self) -> usize {
         self.live.load(Relaxed)
     }

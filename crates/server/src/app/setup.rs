@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::Problem;
+use stuntbox_proxy::Destination;
 use stuntbox_wire::Service;
 
 use super::PublicUrl;
@@ -28,12 +29,14 @@ pub struct Setup {
     pub services: ServiceRegistry,
     /// The model behind `judge` checks.
     pub judge: Option<Judge>,
+    /// The only hosts that the proxy connects to.
+    pub allowed_hosts: Vec<Destination>,
     pub(super) described: Vec<Service>,
 }
 
 impl Setup {
     pub fn new(limits: Limits, described: Vec<Service>) -> Result<Self, Problem> {
         let services = ServiceRegistry::new(limits, described.iter().map(Service::registration).collect())?;
-        Ok(Self { services, judge: None, described })
+        Ok(Self { services, judge: None, allowed_hosts: Vec::new(), described })
     }
 }

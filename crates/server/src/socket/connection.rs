@@ -9,14 +9,16 @@ use std::time::Duration;
 use axum::http::{HeaderValue, header};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use stuntbox_wire::{Cut, Head};
+use stuntbox_proxy::is_connect;
+use stuntbox_wire::{Cut, Stream, StreamEnd};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 
-use super::dispatcher::Dispatcher;
+use super::dispatcher::{Dispatcher, Origin};
 use super::drain::{BodyDrain, discard};
+use super::proxy::Caller;
+use super::tunnel;
 use crate::app::App;
-use crate::telemetry::RequestTimer;
 
 /// How long a connection may wait for its next request. An agent may think for minutes between calls.
 const IDLE: Duration = Duration::from_secs(600);
@@ -44,20 +46,29 @@ pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     }
 }
 
-pub(super) async fn serve(mut stream: TcpStream, dispatcher: Dispatcher) {
-    let local = stream.local_addr().map_or(Ipv4Addr::LOCALHOST.into(), |address| address.ip());
+/// A connection to the server's port, which is also the proxy's.
+pub(super) async fn serve(mut stream: TcpStream, dispatcher: Dispatcher, caller: Caller) {
+    let opening = tokio::time::timeout(IDLE, is_connect(&stream));
+    let end = match dispatcher.app.stopping.child_token().run_until_cancelled(opening).await {
+        Some(Ok(true)) => Box::pin(tunnel::open(&mut stream, &dispatcher, &caller)).await,
+        Some(Ok(false)) => {
+            let local = stream.local_addr().map_or(Ipv4Addr::LOCALHOST.into(), |address| address.ip());
+            converse(&mut stream, &dispatcher, &Origin::Direct { local, caller }).await
+        }
+        _ => return,
+    };
+    close(stream, end, &dispatcher.app).await;
+}
+
+/// Answers requests until the client leaves, or a fault cuts the connection.
+pub(super) async fn converse(mut stream: impl Stream, dispatcher: &Dispatcher, origin: &Origin) -> StreamEnd {
     let (cut, drain) = (OnceLock::new(), BodyDrain::default());
     {
-        let (dispatcher, cut, drain) = (&dispatcher, &cut, &drain);
+        let (cut, drain) = (&cut, &drain);
         let service = hyper::service::service_fn(move |request: hyper::Request<hyper::body::Incoming>| async move {
-            let (parts, body) = request.into_parts();
-            let head = Head::new(parts);
-            let target = dispatcher.target(&head);
-            let (telemetry, admin_key) = (&dispatcher.app.telemetry, dispatcher.app.admin_key.as_deref());
-            let timer = RequestTimer::begin(telemetry, target.api(&head), &head.method, head.uri().path(), admin_key);
             // To read such a body would ask the client to send it.
-            let is_held_back = head.headers.contains_key(header::EXPECT);
-            let mut response = dispatcher.answer(target, head, drain.watch(body), local).await;
+            let is_held_back = request.headers().contains_key(header::EXPECT);
+            let (mut response, timer) = dispatcher.take(request.map(|body| drain.watch(body)), origin).await;
             if let Some(rest) = drain.take()
                 && (is_held_back || !Box::pin(discard(rest)).await)
             {
@@ -79,24 +90,27 @@ pub(super) async fn serve(mut stream: TcpStream, dispatcher: Dispatcher) {
             builder
                 .timer(TokioTimer::new())
                 .header_read_timeout(IDLE)
+                .keep_alive(!matches!(origin, Origin::Tunnel { is_one_shot: true, .. }))
                 .serve_connection(TokioIo::new(&mut stream), service)
         );
         // Each poll locks the token, so connections do not share one.
         if dispatcher.app.stopping.child_token().run_until_cancelled(connection.as_mut()).await.is_none() {
             connection.as_mut().graceful_shutdown();
             let _ = connection.await;
-            return;
         }
     }
-    if cut.get().is_some_and(|cut| !cut.clean) {
+    if cut.get().is_some_and(|cut| !cut.clean) { StreamEnd::Reset } else { StreamEnd::Close }
+}
+
+pub(super) async fn close(mut stream: TcpStream, end: StreamEnd, app: &App) {
+    if end == StreamEnd::Reset {
         let _ = stream.set_zero_linger();
         return;
     }
     // To close with bytes unread would reset the connection, and a client that is still sending
     // a body that is too large would never see our 413.
     let _ = stream.shutdown().await;
-    let _ = dispatcher
-        .app
+    let _ = app
         .stopping
         .run_until_cancelled(tokio::time::timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())))
         .await;

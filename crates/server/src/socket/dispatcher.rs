@@ -3,17 +3,21 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use axum::body::Body;
-use axum::http::{Method, Uri};
+use axum::body::{Body, to_bytes};
+use axum::http::{Method, Request, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
+use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::secrets::Secrets;
 use stuntbox_kit::json::shorten;
 use stuntbox_kit::{Problem, ToolError};
-use stuntbox_wire::{Head, Matched, RouteTable, bearer};
+use stuntbox_wire::{Head, Intercepted, Matched, RouteTable, Sandboxes, bearer};
 use tower::ServiceExt;
 
-use crate::app::{App, split_port};
+use super::proxy::{self, Caller};
+use crate::app::{App, LiveSandbox, split_port};
+use crate::telemetry::RequestTimer;
 use crate::{api, doors, inspector};
 
 #[derive(Clone)]
@@ -25,7 +29,15 @@ pub(super) struct Dispatcher {
     doors: Arc<RouteTable>,
 }
 
-pub(super) enum Target<'a> {
+/// How a connection came to the server.
+pub(super) enum Origin {
+    /// To one of its ports, at the address `local`.
+    Direct { local: IpAddr, caller: Caller },
+    /// It was meant for a vendor's host.
+    Tunnel { interception: Arc<Intercepted>, is_one_shot: bool },
+}
+
+enum Target<'a> {
     Door(Matched<'a>),
     /// Under a sandbox's URL, where no door has the path.
     NoDoor,
@@ -35,7 +47,7 @@ pub(super) enum Target<'a> {
 
 impl Target<'_> {
     /// The name by which metrics and logs group requests.
-    pub fn api(&self, head: &Head) -> &'static str {
+    fn api(&self, head: &Head) -> &'static str {
         match self {
             Self::Door(_) | Self::NoDoor => "agent",
             Self::Own if is_v1(head.path()) => "control",
@@ -61,7 +73,54 @@ impl Dispatcher {
         })
     }
 
-    pub fn target(&self, head: &Head) -> Target<'_> {
+    /// The reply, and the timer that is to be told whether it was sent.
+    pub async fn take(&self, request: Request<Body>, origin: &Origin) -> (Response, RequestTimer<'_>) {
+        let (telemetry, admin_key) = (&self.app.telemetry, self.app.admin_key.as_deref());
+        let (parts, body) = request.into_parts();
+        // A vendor's path may hold a real key, so it is not logged.
+        let intercepted = || RequestTimer::begin(telemetry, "agent", &parts.method, "*", admin_key);
+        match origin {
+            Origin::Tunnel { interception, .. } => {
+                let timer = intercepted();
+                (Box::pin(self.answer_intercepted(Head::intercepted(parts, interception.clone()), body)).await, timer)
+            }
+            Origin::Direct { local, caller } if proxy::is_for_proxy(&parts, caller, &self.app, *local) => {
+                let timer = intercepted();
+                (Box::pin(proxy::answer(self, caller, parts, body)).await, timer)
+            }
+            Origin::Direct { local, .. } => {
+                let head = Head::new(parts);
+                let target = self.target(&head);
+                let timer =
+                    RequestTimer::begin(telemetry, target.api(&head), &head.method, head.uri().path(), admin_key);
+                (self.answer(target, head, body, *local).await, timer)
+            }
+        }
+    }
+
+    /// Only a door of the host that it was meant for can have it, so it never reaches a route of the server's own.
+    pub async fn answer_intercepted(&self, head: Head, body: Body) -> Response {
+        let sandboxes = &*self.app.registry;
+        let Some((host, sandbox)) = head.interception().and_then(|it| Some((&it.host, sandboxes.by_token(&it.token)?)))
+        else {
+            let gone =
+                ApiError::new(401, "unauthorized", "the sandbox of this connection has been deleted, or has expired");
+            return ([(header::CONNECTION, "close")], gone).into_response();
+        };
+        let route = self.doors.find_intercepted(host, head.path(), &sandbox);
+        // A call that hangs must not keep a deleted sandbox in memory.
+        drop(sandbox);
+        if let Some(route) = route {
+            return route.serve(sandboxes, &head, body).await;
+        }
+        let error = ApiError::new(404, "not_found", format!("stuntbox does not serve {} at {host}", head.route()));
+        if let Some(unserved) = self.doors.unserved(&head, sandboxes) {
+            unserved.journal(error.0.clone()).await;
+        }
+        error.into_response()
+    }
+
+    fn target(&self, head: &Head) -> Target<'_> {
         let at_root = head.path_token().is_none();
         if at_root && is_control(head.path()) && !self.is_vendors_v1(head) {
             return Target::Own;
@@ -79,7 +138,7 @@ impl Dispatcher {
     }
 
     /// `local` is the address at which the connection arrived.
-    pub async fn answer(&self, target: Target<'_>, head: Head, body: Body, local: IpAddr) -> Response {
+    async fn answer(&self, target: Target<'_>, head: Head, body: Body, local: IpAddr) -> Response {
         if let Err(error) = self.app.hosts.check(&head.headers, local) {
             return error.into_response();
         }
@@ -96,8 +155,12 @@ impl Dispatcher {
             Target::Own => match inspector::guard(&self.app, head.uri(), &head.headers) {
                 Some(refusal) => refusal,
                 None => {
+                    let shown = self.sandbox_shown(head.path());
                     let Ok(response) = self.own.clone().oneshot(head.with_body(body)).await;
-                    response
+                    match shown.filter(|sandbox| !sandbox.secrets.is_empty()) {
+                        Some(sandbox) => Box::pin(masked(response, &sandbox.secrets)).await,
+                        None => response,
+                    }
                 }
             },
         };
@@ -108,6 +171,20 @@ impl Dispatcher {
         }
         response
     }
+
+    /// The sandbox whose run a route of the server's own tells of. Its state is left as it is, for a test's own checks.
+    fn sandbox_shown(&self, path: &str) -> Option<Arc<LiveSandbox>> {
+        let mut segments = path.strip_prefix("/v1/sandboxes/").or_else(|| path.strip_prefix("/inspect/"))?.split('/');
+        self.app.registry.by_id(segments.next().filter(|_| !matches!(segments.next(), Some("state" | "env")))?)
+    }
+}
+
+async fn masked(response: Response, secrets: &Secrets) -> Response {
+    let (mut parts, body) = response.into_parts();
+    parts.headers.remove(header::CONTENT_LENGTH);
+    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    let text = run_blocking(Cost::bytes(body.len()), || secrets.mask(&String::from_utf8_lossy(&body)).into_owned());
+    Response::from_parts(parts, text.into())
 }
 
 /// Marks the reply to a request that reached no handler.

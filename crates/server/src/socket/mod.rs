@@ -3,15 +3,18 @@
 mod connection;
 mod dispatcher;
 mod drain;
+mod entrances;
+mod proxy;
+mod tunnel;
 
 use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use stuntbox_wire::StreamContext;
 use tokio::net::{TcpListener, TcpSocket};
 
 use self::connection::accept;
+use self::proxy::Caller;
 use crate::app::{App, Config, Setup, reachable};
 
 /// How long requests in flight get to finish at shutdown. A hung call never would.
@@ -33,14 +36,13 @@ impl Server {
         let listener = listen(SocketAddr::new(config.host, config.port))?;
         let address = listener.local_addr()?;
         let for_mail = listen(SocketAddr::new(config.host, config.smtp_port))?;
-        let app = App::new(config, address, for_mail.local_addr()?.port(), setup);
-        if let Some(door) = app.stream_doors.iter().find(|door| door.via.name() == "smtp") {
-            let (serve, limits) = (door.serve, app.services.limits);
-            let context = StreamContext { sandboxes: app.registry.clone(), limits, stopping: app.stopping.clone() };
-            app.tasks.spawn(accept(app.clone(), for_mail, move |stream| serve(stream, context.clone())));
-        }
+        let app = App::new(config, address, for_mail.local_addr()?.port(), setup)?;
+        let own = app.clone();
+        app.tasks.spawn(accept(app.clone(), for_mail, move |stream| entrances::serve_mail(stream, own.clone())));
         let dispatcher = dispatcher::Dispatcher::new(app.clone()).map_err(io::Error::other)?;
-        app.tasks.spawn(accept(app.clone(), listener, move |stream| connection::serve(stream, dispatcher.clone())));
+        app.tasks.spawn(entrances::serve_all(dispatcher.clone()));
+        let each = move |stream| connection::serve(stream, dispatcher.clone(), Caller::default());
+        app.tasks.spawn(accept(app.clone(), listener, each));
         app.tasks.spawn(expire(app.clone()));
         Ok(Self { app, address })
     }
@@ -54,6 +56,12 @@ impl Server {
         self.app.stopping.cancel();
         self.app.tasks.close();
         let _ = tokio::time::timeout(GRACE, self.app.tasks.wait()).await;
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.app.interception.remove_files();
     }
 }
 
@@ -83,6 +91,7 @@ fn raise_the_limit_on_open_files() {
 
 async fn expire(app: App) {
     while app.stopping.run_until_cancelled(tokio::time::sleep(EXPIRY_PERIOD)).await.is_some() {
+        app.interception.close_unused_ports(&app.registry);
         let app = app.clone();
         let _ = tokio::task::spawn_blocking(move || app.registry.remove_expired()).await;
     }

@@ -2,8 +2,9 @@
 
 use std::io::BufRead as _;
 
-use smtp_proto::{AUTH_LOGIN, AUTH_PLAIN, Error, Request};
+use smtp_proto::{AUTH_LOGIN, AUTH_PLAIN, AUTH_XOAUTH2, Error, Request};
 use stuntbox_kit::address;
+use stuntbox_wire::Tls;
 
 use crate::doors::mime::decode_base64;
 
@@ -22,6 +23,8 @@ pub enum SmtpStep {
     Reply(String),
     /// Reply, then close the connection.
     Close(&'static str),
+    /// Say yes, and shake hands.
+    StartTls,
     /// Look this password up, and reply with [`Dialogue::log_in`].
     Password(String),
     /// An address that is none. It gets no mail, but the others may.
@@ -67,11 +70,20 @@ pub struct Dialogue {
     logged_in: bool,
     envelope: Option<Envelope>,
     mistakes: u32,
+    /// Only where the client takes us for the real service.
+    tls: Option<Tls>,
+    /// The last password as it was sent, which is what a client's log shows.
+    pub encoded_password: String,
 }
 
 impl Dialogue {
     pub fn new(most_bytes: usize) -> Self {
         Self { most_bytes, ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn with_tls(self, tls: Option<Tls>) -> Self {
+        Self { tls, ..self }
     }
 
     /// Reads from `input` up to the next step. None means that it is used up.
@@ -147,9 +159,14 @@ impl Dialogue {
         match request {
             Request::Ehlo { .. } | Request::Helo { .. } => {
                 (self.greeted, self.envelope) = (true, None);
-                // No STARTTLS: a client that sees it upgrades unasked.
+                let last = match self.tls {
+                    // No STARTTLS: a client that sees it upgrades unasked, and this one has no certificate to trust.
+                    None => "250 AUTH PLAIN LOGIN",
+                    Some(Tls::Offered) => "250-STARTTLS\r\n250 AUTH PLAIN LOGIN XOAUTH2",
+                    Some(_) => "250 AUTH PLAIN LOGIN XOAUTH2",
+                };
                 let offers =
-                    "250-8BITMIME\r\n250-SMTPUTF8\r\n250-PIPELINING\r\n250-ENHANCEDSTATUSCODES\r\n250 AUTH PLAIN LOGIN";
+                    format!("250-8BITMIME\r\n250-SMTPUTF8\r\n250-PIPELINING\r\n250-ENHANCEDSTATUSCODES\r\n{last}");
                 match request {
                     Request::Helo { .. } => reply("250 mail.stuntbox.test"),
                     _ => SmtpStep::Reply(format!("250-mail.stuntbox.test\r\n250-SIZE {}\r\n{offers}", self.most_bytes)),
@@ -190,6 +207,7 @@ impl Dialogue {
                     reply("354 End the mail with a line that has only a dot")
                 }
             },
+            Request::StartTls if self.tls == Some(Tls::Offered) => SmtpStep::StartTls,
             Request::StartTls => reply("502 5.5.1 STARTTLS is not offered; connect without TLS"),
             other => SmtpStep::Reply(format!("502 5.5.1 {} is not offered", other.name())),
         }
@@ -229,6 +247,7 @@ impl Dialogue {
     fn begin_login(&mut self, mechanism: u64, response: &str) -> SmtpStep {
         let (expecting, prompt) = match mechanism {
             AUTH_PLAIN => (Expecting::PlainLogin, "334 "),
+            AUTH_XOAUTH2 if self.tls.is_some() => (Expecting::PlainLogin, "334 "),
             AUTH_LOGIN => (Expecting::UserName, "334 VXNlcm5hbWU6"),
             _ => return reply("504 5.5.4 Use AUTH PLAIN or AUTH LOGIN"),
         };
@@ -252,7 +271,11 @@ impl Dialogue {
         }
         // PLAIN has two names before the password. Any user name will do.
         let password = decoded.rsplit(|byte| *byte == 0).next().unwrap_or_default();
-        SmtpStep::Password(String::from_utf8_lossy(password).into_owned())
+        let password = String::from_utf8_lossy(password);
+        self.encoded_password = String::from_utf8_lossy(line.trim_ascii()).into_owned();
+        // XOAUTH2 has an access token in its place.
+        let token = password.split_once("\x01auth=Bearer ").map(|(_, token)| token.trim_end_matches('\x01'));
+        SmtpStep::Password(token.unwrap_or(&password).to_owned())
     }
 }
 

@@ -11,17 +11,20 @@ use stuntbox_engine::door::Delivery;
 use stuntbox_engine::sandbox::{Call, Reply};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{shorten, text};
-use stuntbox_wire::{StreamContext, StreamDoor};
+use stuntbox_wire::{Socket, StreamContext, StreamDoor, StreamEnd, Tls};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout_at};
 
 use self::dialogue::{Dialogue, Envelope, GREETING, SmtpStep};
 use super::mime::Outgoing;
 use crate::doors::SMTP;
 
-pub const DOOR: StreamDoor =
-    StreamDoor { via: SMTP, serve: |stream, server| Box::pin(serve(stream, server, Timeouts::USUAL)) };
+pub const DOOR: StreamDoor = StreamDoor {
+    via: SMTP,
+    hosts: &["smtp.gmail.com", "smtp.googlemail.com", "smtp.resend.com"],
+    ports: &[(25, Tls::Offered), (465, Tls::FromTheStart), (587, Tls::Offered)],
+    serve: |stream, server| Box::pin(serve(stream, server, Timeouts::USUAL)),
+};
 
 const TOOL: &str = "send_email";
 /// RFC 5321 allows a reply 512 bytes.
@@ -47,11 +50,12 @@ enum End {
     Saying(&'static str),
     Close,
     Reset,
+    StartTls,
 }
 
-struct Connection {
+struct Connection<'a> {
     server: StreamContext,
-    stream: BufReader<TcpStream>,
+    stream: BufReader<Socket<'a>>,
     dialogue: Dialogue,
     /// Looked up for each mail, so that an open connection keeps no deleted sandbox alive.
     token: String,
@@ -59,35 +63,38 @@ struct Connection {
     deadline: Instant,
 }
 
-async fn serve(stream: TcpStream, server: StreamContext, timeouts: Timeouts) {
+async fn serve(stream: Socket<'_>, server: StreamContext, timeouts: Timeouts) -> StreamEnd {
     let (stopping, dialogue) = (server.stopping.clone(), Dialogue::new(server.limits.max_body_bytes));
+    let dialogue = dialogue.with_tls(server.intercepted.as_ref().map(|(_, tls)| *tls));
     let (stream, deadline) = (BufReader::new(stream), Instant::now() + timeouts.login);
     let mut connection = Connection { server, stream, dialogue, token: String::new(), timeouts, deadline };
     let end = match stopping.run_until_cancelled(connection.converse()).await {
         Some(Err(end)) => end,
         None => End::Saying("421 4.3.2 The server is shutting down"),
     };
-    let stream = connection.stream.into_inner();
-    // A client that has stopped reading is not waited for.
-    let _ = match end {
-        End::Saying(reply) => stream.try_write(format!("{reply}\r\n").as_bytes()).map(drop),
-        End::Close => Ok(()),
-        End::Reset => stream.set_zero_linger(),
-    };
+    match end {
+        End::Saying(reply) => connection.say_last(&format!("{reply}\r\n")).await,
+        End::Close => {}
+        End::Reset => return StreamEnd::Reset,
+        End::StartTls => return StreamEnd::StartTls,
+    }
+    StreamEnd::Close
 }
 
-impl Connection {
+impl Connection<'_> {
     async fn converse(&mut self) -> Result<std::convert::Infallible, End> {
-        self.say(GREETING).await?;
+        if !matches!(self.server.intercepted, Some((_, Tls::JustStarted))) {
+            self.say(GREETING).await?;
+        }
         loop {
             let reply = match self.next_step().await? {
                 SmtpStep::Reply(reply) => reply,
                 SmtpStep::Close(reply) => return Err(End::Saying(reply)),
-                SmtpStep::Password(token) => {
-                    let is_known = self.server.sandboxes.by_token(&token).is_some();
-                    self.token = token;
-                    self.dialogue.log_in(is_known).to_owned()
+                SmtpStep::StartTls => {
+                    self.say("220 2.0.0 Ready to start TLS").await?;
+                    return Err(End::StartTls);
                 }
+                SmtpStep::Password(password) => self.log_in(&password).to_owned(),
                 SmtpStep::BadRecipient { address, why } => {
                     let reply = format!("553 5.1.3 {}", one_line(&why));
                     self.call(refused(vec![address], ToolError::invalid("to", why))).await?;
@@ -103,6 +110,21 @@ impl Connection {
             }
             self.say(&reply).await?;
         }
+    }
+
+    fn log_in(&mut self, password: &str) -> &'static str {
+        self.token = self.server.intercepted.as_ref().map_or(password, |(token, _)| token).to_owned();
+        let sandbox = self.server.sandboxes.by_token(&self.token);
+        if let Some(sandbox) = sandbox.as_ref().filter(|_| password != self.token) {
+            sandbox.note_key(password);
+            sandbox.note_key(&self.dialogue.encoded_password);
+        }
+        self.dialogue.log_in(sandbox.is_some())
+    }
+
+    /// A client that has stopped reading is not waited for.
+    async fn say_last(&mut self, text: &str) {
+        let _ = tokio::time::timeout(Duration::ZERO, self.stream.write_all(text.as_bytes())).await;
     }
 
     async fn next_step(&mut self) -> Result<SmtpStep, End> {
@@ -129,7 +151,7 @@ impl Connection {
         }
     }
 
-    async fn call(&self, call: Call) -> Result<Reply, End> {
+    async fn call(&mut self, call: Call) -> Result<Reply, End> {
         let sandbox = self.server.sandboxes.by_token(&self.token);
         Ok(sandbox.ok_or(End::Saying("421 4.7.0 The sandbox has been deleted, or has expired"))?.call(call).await)
     }
@@ -151,7 +173,7 @@ impl Connection {
             Delivery::Disconnect { clean } => return Err(if clean { End::Close } else { End::Reset }),
             // With its third digit, the reply would already be a yes.
             Delivery::CutShort => {
-                let _ = self.stream.get_ref().try_write(b"25");
+                self.say_last("25").await;
                 return Err(End::Close);
             }
         }

@@ -91,12 +91,14 @@ async fn a_client_that_is_silent_or_never_ends_its_line_is_sent_away() {
         sandboxes: Arc::new(NoSandboxes),
         limits: stuntbox_testkit::limits(&[]),
         stopping: Default::default(),
+        intercepted: None,
     };
     let timeouts = Timeouts { login: Duration::from_millis(50), step: Duration::from_millis(50) };
     for trickles in [false, true] {
         let listener = TcpListener::bind((host, 0)).await.unwrap();
         let mut client = TcpStream::connect(listener.local_addr().unwrap()).await.unwrap();
-        let serving = tokio::spawn(serve(listener.accept().await.unwrap().0, app.clone(), timeouts));
+        let (mut stream, app) = (listener.accept().await.unwrap().0, app.clone());
+        let serving = tokio::spawn(async move { serve(&mut stream, app, timeouts).await });
         if trickles {
             while client.write_all(b"N").await.is_ok() {
                 tokio::time::sleep(Duration::from_millis(5)).await;

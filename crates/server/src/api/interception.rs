@@ -1,0 +1,52 @@
+//! What an agent's process needs in order to keep the vendors' real URLs.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use serde::Serialize;
+use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::error::ApiError;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::extract::Found;
+use crate::app::App;
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_env)).routes(routes!(get_ca))
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+struct Environment {
+    env: BTreeMap<String, String>,
+}
+
+/// Get the variables that put an agent's process, on the server's machine, behind this sandbox's proxy.
+#[utoipa::path(get, path = "/v1/sandboxes/{id}/env", tag = "sandboxes",
+    responses((status = 200, description = "They name the proxy, a CA bundle and start-up hooks", body = Environment)))]
+async fn get_env(State(app): State<App>, Found(sandbox): Found) -> Result<Json<Environment>, ApiError> {
+    let failed = |error| ApiError::new(500, "internal_error", format!("interception cannot be set up: {error}"));
+    let mut env = run_blocking(Cost::UNBOUNDED, || app.proxy_variables(&sandbox)).map_err(failed)?;
+    let own = [
+        ("STUNTBOX_URL", app.url_of(&sandbox)),
+        ("STUNTBOX_TOKEN", sandbox.token.to_string()),
+        ("STUNTBOX_NOW", sandbox.config.now.to_string()),
+        ("STUNTBOX_SMTP_HOST", app.hosts.public_host.clone()),
+        ("STUNTBOX_SMTP_PORT", app.smtp_port.to_string()),
+    ];
+    let prompt = sandbox.compiled.prompt.as_deref().filter(|prompt| !prompt.contains('\0'));
+    let prompt = prompt.map(|prompt| ("STUNTBOX_PROMPT", prompt.to_owned()));
+    env.extend(own.into_iter().chain(prompt).map(|(name, value)| (name.to_owned(), value)));
+    Ok(Json(Environment { env }))
+}
+
+/// Get the certificate of the proxy's CA, which is new at each start. It needs no key.
+#[utoipa::path(get, path = "/ca.pem", tag = "server",
+    responses((status = 200, description = "In PEM", body = String, content_type = "application/x-pem-file")))]
+async fn get_ca(State(app): State<App>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/x-pem-file")], app.interception.authority.pem())
+}

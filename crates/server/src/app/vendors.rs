@@ -1,0 +1,70 @@
+//! The services' own doors, and the hosts at which an agent expects them.
+
+use stuntbox_engine::sandbox::Sandbox;
+use stuntbox_proxy::Destination;
+use stuntbox_wire::{Door, Service, StreamDoor, Tls};
+
+pub(crate) struct Vendors {
+    pub doors: Vec<Door>,
+    /// Each with its replica.
+    pub stream_doors: Vec<(StreamDoor, String)>,
+}
+
+/// What answers at a host and a port.
+#[derive(Clone, Copy)]
+pub(crate) enum Served {
+    Https,
+    Http,
+    Stream(StreamDoor, Tls),
+}
+
+impl Vendors {
+    pub fn of(services: &[Service]) -> Self {
+        let (mut doors, mut shared, mut stream_doors) = (Vec::new(), Vec::<Door>::new(), Vec::new());
+        for service in services {
+            let of_service = |mut door: Door| {
+                door.spec.replicas.push(service.name().to_owned());
+                door
+            };
+            doors.extend(service.doors.iter().cloned().map(of_service));
+            stream_doors.extend(service.stream_doors.iter().map(|door| (*door, service.name().to_owned())));
+            for door in &service.shared_doors {
+                let known = shared.iter().position(|known| known.spec.hosts == door.spec.hosts);
+                let door = known.map_or_else(|| door.clone(), |place| shared.remove(place));
+                shared.push(of_service(door));
+            }
+        }
+        doors.extend(shared);
+        Self { doors, stream_doors }
+    }
+
+    /// Each host, with a replica that serves it, a port, and what answers there.
+    fn all(&self) -> impl Iterator<Item = (&str, &str, u16, Served)> {
+        let over_http = self.doors.iter().flat_map(|Door { spec, .. }| {
+            let pairs = spec.hosts.iter().flat_map(|host| spec.replicas.iter().map(move |name| (&**host, &**name)));
+            pairs.flat_map(|(host, name)| [(host, name, 443, Served::Https), (host, name, 80, Served::Http)])
+        });
+        over_http.chain(self.stream_doors.iter().flat_map(|(door, name)| {
+            let at = move |host| {
+                door.ports.iter().map(move |(port, tls)| (host, &**name, *port, Served::Stream(*door, *tls)))
+            };
+            door.hosts.iter().copied().flat_map(at)
+        }))
+    }
+
+    /// A replica that serves the host, in the sandboxes that have it.
+    pub fn replica_at(&self, host: &str) -> Option<&str> {
+        self.all().find(|(known, ..)| *known == host).map(|(_, replica, ..)| replica)
+    }
+
+    pub fn serving(&self, sandbox: &Sandbox, wanted: &Destination) -> Option<Served> {
+        let mut there = self.all().filter(|(host, _, port, _)| *host == wanted.host && *port == wanted.port);
+        there.find(|(_, replica, ..)| sandbox.has_replica(replica)).map(|(.., served)| served)
+    }
+
+    /// All that [`Vendors::serving`] knows for this sandbox.
+    pub fn destinations(&self, sandbox: &Sandbox) -> Vec<Destination> {
+        let own = self.all().filter(|(_, replica, ..)| sandbox.has_replica(replica));
+        own.map(|(host, _, port, _)| Destination { host: host.to_owned(), port }).collect()
+    }
+}
