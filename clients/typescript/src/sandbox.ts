@@ -1,5 +1,6 @@
 import { ApiError, OutcomeError } from "./errors.js";
 import { type CallOptions, type Connection, segment } from "./http.js";
+import { intercepting, withOwnLists } from "./intercept.js";
 import type { Bundle, Call, Change, Check, Fault, Fields } from "./types.js";
 import type { Outcome, OutcomeRequest, Report, Schemas, ToolFormat } from "./types.js";
 
@@ -98,6 +99,16 @@ export class Sandbox {
       if (reply === null) return answer;
       message = reply;
     }
+  }
+
+  /** The variables to add for an agent's process that keeps the vendors' real URLs. */
+  async env(): Promise<Record<string, string>> {
+    return withOwnLists((await this.#control<{ env: Record<string, string> }>("GET", "/env")).env);
+  }
+
+  /** Until `agent` has ended, whatever this process sends to a vendor's real URL comes to this sandbox. */
+  async intercept<T>(agent: () => T | Promise<T>): Promise<T> {
+    return intercepting(await this.env(), agent);
   }
 
   /** Throws `OutcomeError` unless the verdict is `pass`. With no checks, the scenario's are used. */

@@ -93,6 +93,7 @@ impl StartupFiles {
         for name in BUNDLE_VARIABLES {
             set(name, path("bundle.pem"));
         }
+        set("grpc_proxy", url.clone());
         set("STUNTBOX_PROXY", url);
         set("STUNTBOX_CA", path("ca.pem"));
         set("PYTHONPATH", joined([path("python"), own("PYTHONPATH")], if cfg!(windows) { ";" } else { ":" }));

@@ -4,6 +4,7 @@ A tool call may hang, so it is made on the event loop, where it can be cancelled
 are short, and run the blocking client in a thread.
 """
 
+import contextlib
 import inspect
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
@@ -16,6 +17,23 @@ from ._client import Client, ScenarioSource
 from ._process import Folder
 from ._sandbox import Sandbox, outcome_request
 from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outcome, ToolFormat
+
+
+class Interception:
+    def __init__(self, blocking: contextlib.AbstractContextManager[None]) -> None:
+        self._blocking = blocking
+
+    def __enter__(self) -> None:
+        self._blocking.__enter__()
+
+    def __exit__(self, *_: object) -> None:
+        self._blocking.__exit__(None, None, None)
+
+    async def __aenter__(self) -> None:
+        await run_sync(self.__enter__)
+
+    async def __aexit__(self, *_: object) -> None:
+        self.__exit__()
 
 
 class AsyncSandbox:
@@ -56,6 +74,13 @@ class AsyncSandbox:
             if (reply := await self.say(answer)) is None:
                 return answer
             message = reply
+
+    async def env(self) -> dict[str, str]:
+        return await run_sync(self._blocking.env)
+
+    def intercept(self) -> Interception:
+        """For `with` or `async with`."""
+        return Interception(self._blocking.intercept())
 
     def expect(
         self,

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from . import _functions
+from . import _functions, _intercept
 from ._errors import ApiError, OutcomeError
 from ._http import Connection, encode, segment
 from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outcome, ToolFormat
@@ -99,6 +99,14 @@ class Sandbox:
         while (reply := self.say(answer)) is not None:
             answer = agent(reply)
         return answer
+
+    def env(self) -> dict[str, str]:
+        """The variables to add for an agent's process that keeps the vendors' real URLs."""
+        return _intercept.with_own_lists(self._control("GET", "/env")["env"])
+
+    def intercept(self) -> contextlib.AbstractContextManager[None]:
+        """Within this `with`, whatever this process sends to a vendor's real URL comes to this sandbox."""
+        return _intercept.intercepting(self.env)
 
     def expect(
         self,

@@ -1,12 +1,23 @@
 // Leads every socket that would leave the machine to stuntbox's proxy, which serves, tunnels or refuses it.
 // It works below the HTTP clients, so it knows none of them.
-const [childProcess, dgram, fs, net, os, tls] = ["child_process", "dgram", "fs", "net", "os", "tls"].map((name) =>
-  module.require(`node:${name}`),
-);
+const MODULES = ["child_process", "dgram", "dns", "fs", "net", "os", "tls"];
+const [childProcess, dgram, dns, fs, net, os, tls] = MODULES.map((name) => module.require(`node:${name}`));
+const { syncBuiltinESMExports } = module.require("node:module");
 
 const PASSED_ON = /(_PROXY|_CA|_CA_BUNDLE|_CA_CERTS|SSL_CERT_FILE|PYTHONPATH|NODE_OPTIONS|_TOOL_OPTIONS)$/i;
 const LISTS = { PYTHONPATH: os.platform() === "win32" ? ";" : ":", NODE_OPTIONS: " ", JAVA_TOOL_OPTIONS: " " };
 const LOOPBACK = /^((::ffff:)?127\.\d+\.\d+\.\d+|::1?|0\.0\.0\.0|(.*\.)?localhost\.?)$/i;
+
+// No name is looked up. Each gets a stand-in address from the range that RFC 2544 sets aside, which leads back to it.
+const names = [];
+function standIn(name) {
+  const place = names.includes(name) ? names.indexOf(name) : names.push(name) - 1;
+  return `198.18.${(place + 1) >> 8}.${(place + 1) & 255}`;
+}
+function nameOf(host) {
+  const [, high, low] = /^198\.18\.(\d+)\.(\d+)$/.exec(host) ?? [];
+  return names[high * 256 + Number(low) - 1] ?? host;
+}
 
 const refusal = (message) => Object.assign(new Error(message), { code: "ECONNREFUSED" });
 
@@ -31,7 +42,8 @@ exports.install = (env, { atStart = false } = {}) => {
   const isOutside = (host) => Boolean(host) && !LOOPBACK.test(host) && !localNames.includes(host.toLowerCase());
   const sockets = new Set();
 
-  function openTunnel(host, port) {
+  function openTunnel(address, port) {
+    const host = nameOf(address);
     return new Promise((resolve, reject) => {
       const socket = net.connect({ ...proxyAddress, allowHalfOpen: true, noDelay: true });
       let read = Buffer.alloc(0);
@@ -90,6 +102,30 @@ exports.install = (env, { atStart = false } = {}) => {
     openTunnel(to.address, to.port).then(refuse, fail);
   }
 
+  async function lookUp(method, name, option) {
+    const address = standIn(name);
+    const kind = method === "resolve" ? (option ?? "A") : method;
+    if (kind === "lookup") return option?.all ? [{ address, family: 4 }] : { address, family: 4 };
+    if (kind === "A" || kind === "resolve4") return [option?.ttl ? { address, ttl: 60 } : address];
+    // Any other record is a step towards a connection, which would never come to be journalled.
+    if (kind !== "AAAA" && kind !== "resolve6") (await openTunnel(name, 53)).destroy();
+    throw Object.assign(new Error(`stuntbox: ${name} has no such record`), { code: dns.NODATA });
+  }
+
+  function patchLookUps(owner, takesCallbacks) {
+    const methods = Object.getOwnPropertyNames(owner).filter((name) => /^(lookup$|resolve)/.test(name));
+    for (const method of methods) {
+      patch(owner, method, function (real, name, ...rest) {
+        if (typeof name !== "string" || net.isIP(name) || !isOutside(name)) return real.call(this, name, ...rest);
+        const callback = takesCallbacks && rest.pop();
+        const found = lookUp(method, name, rest[0]);
+        if (!callback) return found;
+        const succeed = (it) => process.nextTick(callback, null, ...(it.address ? [it.address, it.family] : [it]));
+        found.then(succeed, (error) => process.nextTick(callback, error));
+      });
+    }
+  }
+
   // An MCP client starts its server with only a few variables, which would let that one out.
   function spawn(real, options) {
     const own = Object.fromEntries((options.envPairs ?? []).map((pair) => pair.split(/=(.*)/s, 2)));
@@ -107,11 +143,17 @@ exports.install = (env, { atStart = false } = {}) => {
     owner[name] = function (...given) {
       return replacement.call(this, real, ...given);
     };
+    // util.promisify reads these.
+    for (const key of Object.getOwnPropertySymbols(real)) owner[name][key] = real[key];
   }
 
   patch(net.Socket.prototype, "connect", connect);
   patch(dgram.Socket.prototype, "send", send);
   patch(childProcess.ChildProcess.prototype, "spawn", spawn);
+  for (const api of [dns, dns.promises]) {
+    for (const owner of [api, api.Resolver.prototype]) patchLookUps(owner, api === dns);
+  }
+  syncBuiltinESMExports();
   if (!atStart) {
     // To add one makes Node forget those that it added at start.
     const files = [env.STUNTBOX_CA, process.env.NODE_EXTRA_CA_CERTS].filter((file) => file && fs.existsSync(file));
@@ -124,6 +166,7 @@ exports.install = (env, { atStart = false } = {}) => {
   }
   return () => {
     for (const [owner, name, real] of originals) owner[name] = real;
+    syncBuiltinESMExports();
     // A pool may hold one that it opened ahead of need.
     sockets.forEach((socket) => socket.destroy());
   };
