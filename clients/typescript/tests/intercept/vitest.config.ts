@@ -1,0 +1,3 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({ test: { include: ["*.case.ts"], testTimeout: 120_000, hookTimeout: 120_000 } });
