@@ -1,12 +1,12 @@
 //! The options that load replicas of the user's own.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use stuntbox_custom::Folder;
 use stuntbox_engine::limits::Limits;
 use stuntbox_kit::json::quote;
-use stuntbox_kit::{Problem, Replica, names};
+use stuntbox_kit::{Problem, names};
+use stuntbox_wire::Service;
 
 use super::UsageError;
 use super::server_args::parse_named_path;
@@ -23,7 +23,7 @@ pub struct ReplicaArgs {
 }
 
 impl ReplicaArgs {
-    pub fn load(&self, limits: &Limits) -> Result<Vec<Arc<dyn Replica>>, UsageError> {
+    pub fn load(&self, limits: &Limits) -> Result<Vec<Service>, UsageError> {
         let mut folders = Vec::<Folder>::new();
         for path in &self.replica {
             let folder = Folder::open(path)?;
@@ -50,7 +50,7 @@ impl ReplicaArgs {
         let script_limits = stuntbox_scripted::ScriptLimits::new(limits.max_script_ms, limits.max_script_bytes);
         let load = |folder: Folder| {
             let data = self.data.iter().find(|(name, _)| name == folder.name()).map(|(_, path)| path.as_path());
-            Ok(Arc::new(folder.load(data, script_limits)?) as Arc<dyn Replica>)
+            Ok(folder.load(data, script_limits)?.into_service())
         };
         folders.into_iter().map(load).collect()
     }

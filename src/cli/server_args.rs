@@ -9,7 +9,6 @@ use stuntbox_proxy::Destination;
 use stuntbox_server::app::{Config, PublicUrl, Setup};
 use stuntbox_server::model::Judge;
 use stuntbox_server::socket::Server;
-use stuntbox_wire::Service;
 
 use super::UsageError;
 use super::files::File;
@@ -44,7 +43,7 @@ pub struct ServerArgs {
 
 impl ServerArgs {
     pub fn setup(&self) -> Result<Setup, UsageError> {
-        let services = crate::services::with_custom(self.replicas.load(&self.limits)?.into_iter().map(Service::new));
+        let services = crate::services::with_custom(self.replicas.load(&self.limits)?);
         let mut setup = Setup::new(self.limits, services)?;
         setup.judge = self.judge.endpoint()?.map(Judge::new);
         setup.allowed_hosts.clone_from(&self.allow_host);

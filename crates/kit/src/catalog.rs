@@ -54,6 +54,16 @@ impl Catalog {
                 owners.push(place);
             }
         }
+        for (number, OwnedTool { tool, .. }) in
+            tools.iter().enumerate().filter(|(_, owned)| owned.tool.name.contains('.'))
+        {
+            if let Some(other) = tool_numbers.insert(tool.plain_name().into_owned(), number) {
+                let (name, other) = (quote(&tool.name), quote(&tools[other].tool.name));
+                return Err(Problem::new(format!(
+                    "the tools {name} and {other} have one name where a dot is written as _"
+                )));
+            }
+        }
         Ok(Self { replicas, tools, tool_numbers, collections, owners, shut: Vec::new() })
     }
 
@@ -100,7 +110,7 @@ impl Catalog {
         &self.tools
     }
 
-    /// A tool's place in [`Catalog::tools`].
+    /// A tool's place in [`Catalog::tools`], by its name or its [`Tool::plain_name`].
     pub fn tool_number(&self, name: &str) -> Option<usize> {
         self.tool_numbers.get(name).copied()
     }

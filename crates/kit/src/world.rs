@@ -198,6 +198,11 @@ impl Table {
         self.rows.get(self.positions.get(id)?).map(|(_, record)| record)
     }
 
+    /// A number that is greater for each later record, and that no other record ever has.
+    pub fn position(&self, id: &str) -> Option<u64> {
+        self.positions.get(id).copied()
+    }
+
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Id, &Record)> {
         self.rows.values().map(|(id, record)| (id, record))
     }

@@ -27,6 +27,20 @@ pub trait Handler: Send + Sync + 'static {
     fn no_sandbox(&self, error: ToolError, head: &Head) -> Response {
         self.error(error, head)
     }
+
+    /// Only for a [`Door::custom`], which knows its routes itself.
+    fn fit(&self, _head: &Head) -> Fit {
+        Fit::Nothing
+    }
+}
+
+/// How well a door's routes fit a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Nothing,
+    /// It has the path, for other methods.
+    PathOnly,
+    Route,
 }
 
 /// A door that speaks HTTP.
@@ -45,6 +59,8 @@ pub struct DoorSpec {
     pub routes: Vec<Route>,
     /// Where its clients put an API key, beside a bearer token.
     pub keys: Vec<KeyPlace>,
+    /// See [`Door::custom`].
+    pub is_custom: bool,
     /// Its hosts lead to it in a sandbox that has one of these. The server fills them in.
     pub replicas: Vec<String>,
 }
@@ -66,7 +82,14 @@ pub struct Route {
 impl Door {
     pub fn new(via: Via, handler: impl Handler) -> Self {
         Self {
-            spec: DoorSpec { via, hosts: Vec::new(), routes: Vec::new(), keys: Vec::new(), replicas: Vec::new() },
+            spec: DoorSpec {
+                via,
+                hosts: Vec::new(),
+                routes: Vec::new(),
+                keys: Vec::new(),
+                is_custom: false,
+                replicas: Vec::new(),
+            },
             handler: Arc::new(handler),
         }
     }
@@ -74,6 +97,14 @@ impl Door {
     #[must_use]
     pub fn hosts(mut self, hosts: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.spec.hosts.extend(hosts.into_iter().map(Into::into));
+        self
+    }
+
+    /// The door of the user's replica that has its `via` for a name. Its routes may be anyone else's too, so
+    /// they count only in a sandbox that has the replica.
+    #[must_use]
+    pub fn custom(mut self) -> Self {
+        self.spec.is_custom = true;
         self
     }
 

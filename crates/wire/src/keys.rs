@@ -22,6 +22,8 @@ pub enum KeyPlace {
     Query(&'static str),
     /// The user's name in basic authentication, as `curl -u KEY:` sends it.
     BasicUser,
+    /// The end of `Authorization`, as in `token KEY` or `Token token=KEY`.
+    AnyScheme,
 }
 
 pub fn bearer(headers: &HeaderMap) -> Option<&str> {
@@ -67,6 +69,7 @@ pub(crate) fn sandbox_of(
     let in_place = |place: &KeyPlace| match place {
         KeyPlace::Header(name) => sandboxes.by_token(head.header(name)?),
         KeyPlace::BasicUser => sandboxes.by_token(&basic(head)?.0),
+        KeyPlace::AnyScheme => sandboxes.by_token(head.header("authorization")?.rsplit([' ', '=']).next()?),
         KeyPlace::Query(name) => form_urlencoded::parse(head.query().as_bytes())
             .filter(|(given, _)| given.eq_ignore_ascii_case(name))
             .find_map(|(_, token)| sandboxes.by_token(&token)),

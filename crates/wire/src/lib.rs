@@ -21,7 +21,7 @@ mod unserved;
 
 pub use body::{METERED, read_body};
 pub use delivery::{Cut, deliver};
-pub use door::{Answer, Door, DoorSpec, Handler, Route, Serving};
+pub use door::{Answer, Door, DoorSpec, Fit, Handler, Route, Serving};
 pub use head::{Head, Intercepted};
 pub use keys::{KeyPlace, Sandboxes, bearer};
 pub use reply::{json_reply, json_text_reply};

@@ -10,7 +10,7 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::Problem;
 
-use crate::{Door, DoorRequest, Head, KeyPlace, Sandboxes, Unserved, keys};
+use crate::{Door, DoorRequest, Fit, Head, KeyPlace, Sandboxes, Unserved, keys};
 
 /// By path: the place of a door, and that of the route in it.
 type Paths = matchit::Router<(usize, usize)>;
@@ -66,9 +66,47 @@ impl RouteTable {
     }
 
     /// As [`RouteTable::find`], for a request that was meant for `host`: only that host's doors can have it, and
-    /// only those that the sandbox has.
-    pub fn find_intercepted(&self, host: &str, path: &str, sandbox: &Sandbox) -> Option<Matched<'_>> {
-        self.find(host, path).filter(|found| self.by_host.contains_key(host) && found.door.spec.is_in(sandbox))
+    /// only those that the sandbox has. A user's door refuses in its own form even what it has no route for.
+    pub fn find_intercepted(&self, host: &str, head: &Head, sandbox: &Sandbox) -> Option<Matched<'_>> {
+        let is_there = |door: &Door| door.spec.is_in(sandbox) && door.spec.hosts.iter().any(|own| own == host);
+        let built_in = self.find(host, head.path()).filter(|found| is_there(found.door));
+        match self.custom(head, is_there) {
+            Some((Fit::Route, custom)) => Some(custom),
+            custom => built_in.or(custom.map(|(_, custom)| custom)),
+        }
+    }
+
+    /// As [`RouteTable::find`], where the routes of the user's own replicas come before all but a sandbox's own.
+    pub fn choose(&self, host: &str, head: &Head, sandboxes: &dyn Sandboxes) -> Option<Matched<'_>> {
+        let built_in = self.find(host, head.path());
+        let is_reserved = matches!(head.path().split('/').nth(1), Some("tools" | "mcp"));
+        if is_reserved || self.doors.iter().all(|door| !door.spec.is_custom) {
+            return built_in;
+        }
+        let custom = match keys::sandbox_of(head, &self.keys, sandboxes) {
+            Ok(sandbox) if sandbox.config.user.is_some() && head.path() == "/user" => None,
+            Ok(sandbox) => self.custom(head, |door| door.spec.is_in(&sandbox)),
+            // The door says what is wrong with the token, but at the root it must not hide the server's pages.
+            Err(_) => self.custom(head, |_| head.path_token().is_some() && built_in.is_none()),
+        };
+        match custom {
+            Some((Fit::Route, custom)) => Some(custom),
+            Some((Fit::PathOnly, custom)) => built_in.or(Some(custom)),
+            _ => built_in,
+        }
+    }
+
+    /// The first of the user's doors that fit best.
+    fn custom(&self, head: &Head, is_there: impl Fn(&Door) -> bool) -> Option<(Fit, Matched<'_>)> {
+        let doors = self.doors.iter().filter(|door| door.spec.is_custom && is_there(door));
+        let fits = doors.map(|door| (door.handler.fit(head), Matched { door, methods: &[], keys: &self.keys }));
+        fits.min_by_key(|(fit, _)| std::cmp::Reverse(*fit))
+    }
+
+    /// The 401 for a request at the root that has a user's route, and no sandbox's token.
+    pub fn locked_out(&self, head: &Head, sandboxes: &dyn Sandboxes) -> Option<Response> {
+        let door = self.doors.iter().find(|door| door.spec.is_custom && door.handler.fit(head) == Fit::Route)?;
+        keys::sandbox_of(head, &self.keys, sandboxes).err().map(|error| door.handler.no_sandbox(error, head))
     }
 
     /// For a request that no door may have. None if it names no sandbox.

@@ -1,7 +1,11 @@
 //! A user's own service, loaded from a folder.
 
+mod does;
 mod folder;
+mod http;
 mod replica;
+mod route;
+mod template;
 #[cfg(test)]
 mod tests;
 

@@ -1,10 +1,15 @@
-//! A loaded folder as a replica.
+//! A loaded folder as a replica, and as a service.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_kit::{Definition, Record, Replica, Request, ToolError, Tx};
+use stuntbox_kit::{Definition, Patched, Problem, Record, Replica, Request, ToolError, Tx};
 use stuntbox_scripted::Scripted;
+use stuntbox_wire::Service;
+
+use crate::does::{Does, NOTHING_YET, Store};
+use crate::http::{Endpoint, Http, door};
 
 pub type Records = Vec<(String, Record)>;
 
@@ -13,7 +18,24 @@ pub struct Custom {
     pub(crate) definition: Arc<Definition>,
     /// What each of the definition's collections starts with.
     pub(crate) data: Vec<Records>,
-    pub(crate) script: Scripted,
+    /// For each collection.
+    pub(crate) stores: Vec<Store>,
+    /// By the tool's name.
+    pub(crate) does: HashMap<String, Does>,
+    /// None if no tool is a function.
+    pub(crate) script: Option<Scripted>,
+    pub(crate) http: Http,
+    pub(crate) endpoints: Vec<Endpoint>,
+}
+
+impl Custom {
+    /// With a door, if it has routes or hosts.
+    pub fn into_service(mut self) -> Service {
+        let (http, endpoints) = (std::mem::take(&mut self.http), std::mem::take(&mut self.endpoints));
+        let has_door = !endpoints.is_empty() || !http.hosts.is_empty();
+        let doors = has_door.then(|| door(&self.definition.name, http, endpoints)).into_iter().collect();
+        Service { doors, ..Service::new(Arc::new(self)) }
+    }
 }
 
 impl Replica for Custom {
@@ -22,7 +44,15 @@ impl Replica for Custom {
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
-        self.script.call(request, tx)
+        match (self.does.get(request.tool), &self.script) {
+            (Some(Does::Action(action)), _) => action.run(&self.stores[action.store], request.args, tx),
+            (Some(Does::Function), Some(script)) => script.call(request, tx),
+            _ => {
+                let message = format!("the replica {} does not serve {} yet", self.definition.name, request.tool);
+                let gap = format!("{message}: it has `does: {NOTHING_YET}`; give it another `does`, or a function");
+                Err(ToolError { gap: Some(gap), ..ToolError::unsupported(message) })
+            }
+        }
     }
 
     fn seed(&self, tx: &mut Tx) {
@@ -34,7 +64,14 @@ impl Replica for Custom {
         }
     }
 
+    fn complete(&self, patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
+        match self.stores.iter().find(|store| store.name == patched.collection) {
+            Some(store) => store.adopt(patched.id, patched.record, tx.now()),
+            None => Ok(patched.record),
+        }
+    }
+
     fn is_slow(&self) -> bool {
-        self.script.is_slow()
+        self.script.as_ref().is_some_and(Replica::is_slow)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stuntbox_kit::{Definition, Problem, Replica, Request, Tool, ToolError, Tx};
+use stuntbox_kit::{Definition, Problem, Replica, Request, Tool, ToolError, Tx, document, tool_list};
 use utoipa::ToSchema;
 
 /// The name of that replica.
@@ -33,7 +33,9 @@ pub struct Stubs {
 }
 
 impl Stubs {
-    pub fn new(stubs: Vec<Stub>) -> Result<Self, Problem> {
+    /// From a list of stubs, or of tools in a provider's form.
+    pub fn read(list: &Value) -> Result<Self, Problem> {
+        let stubs: Vec<Stub> = document::typed(&tool_list::read(list)?.into())?;
         let (mut tools, mut results) = (Vec::new(), HashMap::new());
         for (index, stub) in stubs.into_iter().enumerate() {
             let parameters = stub.parameters.unwrap_or_else(|| json!({"type": "object"}));

@@ -21,7 +21,8 @@ pub fn of(document: &Value) -> usize {
     patches.sum::<usize>()
         + (checks(items(document, "expect")) + faults.len() + items(field(document, "user"), "turns").len())
             * CHECK_OR_FAULT
-        + items(document, "stubs").len() * STUB
+        + document.get("stubs").and_then(|list| stuntbox_kit::tool_list::read(list).ok()).map_or(0, |all| all.len())
+            * STUB
 }
 
 pub fn of_patch(patch: &Value) -> usize {

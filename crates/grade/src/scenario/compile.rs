@@ -127,9 +127,9 @@ fn configure(
     scenario: &mut Scenario,
     state: Option<&Value>,
 ) -> Result<SandboxConfig, Problem> {
-    let stubs = scenario.stubs.take().filter(|stubs| !stubs.is_empty()).map(Stubs::new);
-    let stubs =
-        stubs.transpose().map_err(|problem| problem.under("stubs"))?.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
+    let stubs = scenario.stubs.take().map(|list| Stubs::read(&list)).transpose();
+    let stubs = stubs.map_err(|problem| problem.under("stubs"))?.filter(|stubs| !stubs.definition().tools.is_empty());
+    let stubs = stubs.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
     let fixture = scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE);
     let (mut catalog, mut start) =
         services.assemble(scenario.replicas.as_deref(), fixture, stubs, scenario.only_tools.as_deref())?;

@@ -34,8 +34,9 @@ pub struct Scenario {
     pub replicas: Option<Vec<String>>,
     /// The only tools offered. A call of another is `unknown_tool`.
     pub only_tools: Option<Vec<String>>,
-    /// Stateless tools of your own.
-    pub stubs: Option<Vec<Stub>>,
+    /// Stateless tools of your own. A list of tools in any form that `GET /tools` exports is taken too.
+    #[schema(value_type = Option<Vec<Stub>>)]
+    pub stubs: Option<Value>,
     /// The named start state.
     #[schema(default = "default")]
     pub fixture: Option<String>,

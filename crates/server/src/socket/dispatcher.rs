@@ -107,7 +107,7 @@ impl Dispatcher {
                 ApiError::new(401, "unauthorized", "the sandbox of this connection has been deleted, or has expired");
             return ([(header::CONNECTION, "close")], gone).into_response();
         };
-        let route = self.doors.find_intercepted(host, head.path(), &sandbox);
+        let route = self.doors.find_intercepted(host, &head, &sandbox);
         // A call that hangs must not keep a deleted sandbox in memory.
         drop(sandbox);
         if let Some(route) = route {
@@ -125,7 +125,7 @@ impl Dispatcher {
         if at_root && is_control(head.path()) && !self.is_vendors_v1(head) {
             return Target::Own;
         }
-        match self.doors.find(split_port(head.header("host").unwrap_or_default()).0, head.path()) {
+        match self.doors.choose(split_port(head.header("host").unwrap_or_default()).0, head, &*self.app.registry) {
             Some(route) => Target::Door(route),
             None if at_root && !is_v1(head.path()) => Target::Own,
             None => Target::NoDoor,
@@ -155,8 +155,11 @@ impl Dispatcher {
             Target::Own => match inspector::guard(&self.app, head.uri(), &head.headers) {
                 Some(refusal) => refusal,
                 None => {
+                    let locked_out = self.doors.locked_out(&head, &*self.app.registry);
                     let shown = self.sandbox_shown(head.path());
                     let Ok(response) = self.own.clone().oneshot(head.with_body(body)).await;
+                    let response =
+                        locked_out.filter(|_| response.extensions().get::<NotServed>().is_some()).unwrap_or(response);
                     match shown.filter(|sandbox| !sandbox.secrets.is_empty()) {
                         Some(sandbox) => Box::pin(masked(response, &sandbox.secrets)).await,
                         None => response,

@@ -4,11 +4,14 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value;
+use stuntbox_engine::services::DEFAULT_NOW;
 use stuntbox_kit::json::{depth, show};
 use stuntbox_kit::shape::Reading;
-use stuntbox_kit::{Collection, Problem, document, names};
+use stuntbox_kit::{Problem, document, names};
 
+use super::collection::Declared;
 use super::source::{LoadError, Source};
+use crate::does::Store;
 use crate::replica::Records;
 
 const MAX_DEPTH: usize = 64;
@@ -17,14 +20,14 @@ const MAX_DEPTH: usize = 64;
 ///
 /// A file that nothing reads is most likely misnamed. But a folder that was `given` in place of the
 /// replica's own may hold other things too.
-pub(super) fn read(folder: &Path, given: bool, collections: &[&Collection]) -> Result<Vec<Records>, LoadError> {
+pub(super) fn read(folder: &Path, given: bool, collections: &mut [Declared]) -> Result<Vec<Records>, LoadError> {
     let mut files = Vec::new();
     if given || folder.exists() {
         let entries = fs::read_dir(folder).map_err(|error| LoadError::unreadable(folder, &error))?;
         files.extend(entries.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned()));
         files.sort_unstable();
     }
-    let wanted: Vec<String> = collections.iter().map(|collection| format!("{}.json", collection.name)).collect();
+    let wanted: Vec<String> = collections.iter().map(|declared| format!("{}.json", declared.store.name)).collect();
     let stem = |file: &str| file.split('.').next().unwrap_or(file).to_lowercase().trim_end_matches('s').to_owned();
     let is_misnamed = |file: &&String| {
         let meant = wanted.iter().any(|name| !files.contains(name) && stem(name) == stem(file));
@@ -37,29 +40,32 @@ pub(super) fn read(folder: &Path, given: bool, collections: &[&Collection]) -> R
     if given && !wanted.iter().any(|name| files.contains(name)) {
         return Err(LoadError::new(folder, None, format!("holds none of the replica's files: {}", wanted.join(", "))));
     }
-    let one = |(collection, name): (&&Collection, &String)| {
+    let one = |(declared, name): (&mut Declared, &String)| {
         if !files.contains(name) {
             return Ok(Records::new());
         }
         let source = Source::read(folder.join(name))?;
         let value =
             document::parse_json(source.text.as_bytes()).map_err(|error| LoadError::syntax(&source.path, error))?;
-        records(collection, value).map_err(|problem| source.blame(&problem))
+        records(&mut declared.store, value).map_err(|problem| source.blame(&problem))
     };
-    collections.iter().zip(&wanted).map(one).collect()
+    collections.iter_mut().zip(&wanted).map(one).collect()
 }
 
-fn records(collection: &Collection, value: Value) -> Result<Records, Problem> {
+fn records(store: &mut Store, value: Value) -> Result<Records, Problem> {
     let Value::Object(records) = value else {
         return Err(Problem::new(format!("must be an object like {{id: record}}, not {}", show(&value))));
     };
+    store.has_number_ids |=
+        store.schema.is_none() && records.values().any(|record| record[&store.id_field].is_number());
     let one = |(id, record): (String, Value)| {
-        let record = match &collection.schema {
+        let adopted = |record| store.adopt(&id, record, DEFAULT_NOW);
+        let record = match &store.schema {
             _ if id.trim().is_empty() => Err(Problem::new("a record's id must not be blank")),
             _ if !record.is_object() => Err(Problem::new(format!("a record must be an object, not {}", show(&record)))),
             _ if depth(&record) > MAX_DEPTH => Err(Problem::new(format!("nests more than {MAX_DEPTH} deep"))),
-            Some(schema) => schema.read(&record, Reading::RECORD),
-            None => Ok(record),
+            Some(schema) => adopted(record).and_then(|record| schema.read(&record, Reading::RECORD)),
+            None => adopted(record),
         };
         let record = record.map_err(|problem| problem.under(&id))?;
         Ok((id, record.into()))

@@ -1,9 +1,12 @@
 //! Loading a replica's folder. Whatever can be found wrong without a call is found here.
 
+mod collection;
 mod data;
 mod manifest;
 mod source;
+mod tool;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,8 +17,10 @@ use source::Source;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{Definition, Problem, document, names};
 use stuntbox_scripted::{SCRIPT_FILE, Script, ScriptLimits};
+use tool::DeclaredTool;
 
 use crate::Custom;
+use crate::does::Does;
 
 const MANIFEST: &str = "replica.yaml";
 
@@ -52,37 +57,63 @@ impl Folder {
     }
 
     /// `data` is read in place of the folder's own `data/`.
-    pub fn load(self, data: Option<&Path>, limits: ScriptLimits) -> Result<Custom, LoadError> {
+    pub fn load(mut self, data: Option<&Path>, limits: ScriptLimits) -> Result<Custom, LoadError> {
         let script = self.compile(limits)?;
-        let declared = &self.manifest.collections;
-        let collections: Vec<_> = declared.iter().map(|declared| &declared.collection).collect();
-        let data = data::read(data.unwrap_or(&self.path.join("data")), data.is_some(), &collections)?;
-        let collections = declared.iter().zip(&data).map(|(declared, records)| {
+        let folder = data.map_or_else(|| self.path.join("data"), Path::to_owned);
+        let data = data::read(&folder, data.is_some(), &mut self.manifest.collections)?;
+        let collections = self.manifest.collections.iter().zip(&data).map(|(declared, records)| {
             let place = |problem: Problem| problem.under(&declared.collection.name).under("collections");
             declared.complete(records).map_err(|problem| self.blame(&place(problem)))
         });
         let collections = collections.collect::<Result<_, _>>()?;
-        let Manifest { name, description, tools, .. } = self.manifest;
+        let Manifest { name, description, http, collections: declared, tools: all } = self.manifest;
+        let (mut tools, mut does, mut endpoints) = (Vec::new(), HashMap::new(), Vec::new());
+        for one in all {
+            does.insert(one.tool.name.clone(), one.does);
+            tools.push(one.tool);
+            endpoints.extend(one.endpoint);
+        }
         let definition = Arc::new(Definition::new(&name, &description, collections, tools));
-        Ok(Custom { script: script.into_replica(definition.clone()), definition, data })
+        let script = script.map(|script| script.into_replica(definition.clone()));
+        let stores = declared.into_iter().map(|declared| declared.store).collect();
+        Ok(Custom { definition, data, stores, does, script, http, endpoints })
     }
 
-    fn compile(&self, limits: ScriptLimits) -> Result<Script, LoadError> {
-        let Source { path, text } = Source::read(self.path.join(SCRIPT_FILE))?;
+    /// None if no tool is a function.
+    fn compile(&self, limits: ScriptLimits) -> Result<Option<Script>, LoadError> {
+        let (tools, path) = (&self.manifest.tools, self.path.join(SCRIPT_FILE));
+        let is_function = |declared: &&DeclaredTool| matches!(declared.does, Does::Function);
+        let blame =
+            |declared: &DeclaredTool, message| self.blame(&Problem::at(&declared.tool.name, message).under("tools"));
+        if !path.exists() {
+            let missing =
+                |declared| blame(declared, format!("has no `does`, and there is no {SCRIPT_FILE} for its function"));
+            return tools.iter().find(is_function).map_or(Ok(None), |declared| Err(missing(declared)));
+        }
+        let Source { path, text } = Source::read(path)?;
         let script =
             Script::compile(&text, limits).map_err(|error| LoadError::new(&path, error.line, error.message))?;
-        let functions = &script.functions;
-        let tools = &self.manifest.tools;
-        let spare = || functions.iter().map(String::as_str).filter(|name| tools.iter().all(|tool| tool.name != *name));
-        if let Some(tool) = tools.iter().find(|tool| !functions.contains(&tool.name)) {
-            let near = names::nearest(&tool.name, spare());
-            let near = near.map(|name| format!("; it exports {}, which is no tool", quote(name))).unwrap_or_default();
-            let message = format!("{SCRIPT_FILE} exports no function named {}{near}", quote(&tool.name));
-            return Err(self.blame(&Problem::at(&tool.name, message).under("tools")));
+        let functions = || script.functions.iter().map(String::as_str);
+        let spare = || functions().filter(|name| tools.iter().all(|declared| declared.tool.plain_name() != *name));
+        for declared in tools {
+            let name = declared.tool.plain_name();
+            match (is_function(&declared), functions().any(|function| function == name)) {
+                (true, false) => {
+                    let near = names::nearest(&name, spare());
+                    let near = near.map(|name| format!("; it exports {}, which is no tool", quote(name)));
+                    let message =
+                        format!("{SCRIPT_FILE} exports no function named {}{}", quote(&name), near.unwrap_or_default());
+                    return Err(blame(declared, message));
+                }
+                (false, true) => {
+                    return Err(blame(declared, format!("has both `does` and a function in {SCRIPT_FILE}; keep one")));
+                }
+                _ => {}
+            }
         }
         for name in spare() {
             tracing::warn!("{} exports {name}, which is not among the tools in {MANIFEST}", path.display());
         }
-        Ok(script)
+        Ok(Some(script).filter(|_| tools.iter().any(|declared| is_function(&declared))))
     }
 }

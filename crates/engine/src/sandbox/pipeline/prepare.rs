@@ -51,6 +51,10 @@ impl SandboxState {
         let mut prepared = Prepared { call, tool, normal_args: None, stands_for: None, key: None, invalid };
         let Some(number) = tool else { return prepared };
         let tool = config.tool(number);
+        if prepared.call.tool != tool.name {
+            // It came with `_` for a dot.
+            prepared.call.tool.clone_from(&tool.name);
+        }
 
         // Vendors' SDKs write what their wire format asks for, not what our schema does.
         let strict = config.strict_args && matches!(prepared.call.via, Via::HTTP | Via::MCP);
