@@ -53,6 +53,10 @@ pub fn load(
 }
 
 impl ChoiceArgs {
+    pub fn is_empty(&self) -> bool {
+        self.tag.is_empty() && self.only.is_empty()
+    }
+
     /// `describe` gives a scenario's name and tags.
     pub fn apply<T>(&self, all: Vec<T>, describe: impl Fn(&T) -> (&str, &[String])) -> Result<Vec<T>, UsageError> {
         Ok(Choice { tags: &self.tag, patterns: &self.only }.apply(all, describe)?)

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use stuntbox_grade::gate::Rate;
 use stuntbox_grade::stats::Tally;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
@@ -21,6 +22,15 @@ pub struct GateArgs {
     /// How many trials of each scenario must pass, or all [default: the scenario's `require`, or all]
     #[arg(long, env = "STUNTBOX_REQUIRE", value_name = "K", value_parser = parse_require)]
     pub require: Option<Require>,
+    /// The share of all trials that must pass, such as 0.8, in place of each scenario's `require`
+    #[arg(
+        long,
+        env = "STUNTBOX_REQUIRE_RATE",
+        value_name = "SHARE",
+        conflicts_with = "require",
+        allow_negative_numbers = true
+    )]
+    require_rate: Option<Rate>,
     /// An earlier --json report, to show how each pass rate has moved
     #[arg(long, env = "STUNTBOX_BASELINE", value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -36,7 +46,15 @@ pub struct Baseline(Option<Vec<(String, Tally)>>);
 
 impl GateArgs {
     pub fn require_or(&self, otherwise: Option<u32>) -> Option<u32> {
-        self.require.map_or(otherwise, |given| given.0)
+        self.require.map_or(otherwise, |given| given.0).filter(|_| self.require_rate.is_none())
+    }
+
+    pub fn rate_or(&self, otherwise: Option<Rate>) -> Option<Rate> {
+        self.require_rate.or(otherwise).filter(|_| self.require.is_none())
+    }
+
+    pub fn has_label(&self) -> bool {
+        self.reports.label.is_some()
     }
 
     /// All that can fail before there is a report.
@@ -47,6 +65,7 @@ impl GateArgs {
     }
 
     pub fn conclude(&self, mut report: Report, baseline: Baseline) -> Result<ExitStatus, UsageError> {
+        report.label = self.reports.label.clone().or(report.label);
         if let Some(baseline) = baseline.0 {
             report.compare_with(&baseline);
         }
@@ -56,18 +75,11 @@ impl GateArgs {
     }
 }
 
-/// The scenarios of a JSON report of `run`. Keys that `T` lacks are passed over, since a later
-/// release may add some.
-pub fn read_report<T: DeserializeOwned>(path: &Path) -> Result<(File, Vec<T>), UsageError> {
-    #[derive(Deserialize)]
-    struct Stored<T> {
-        scenarios: Vec<T>,
-    }
+/// A JSON report of `run`. Keys that `T` lacks are passed over, since a later release may add some.
+pub fn read_report<T: DeserializeOwned>(path: &Path) -> Result<(File, T), UsageError> {
     let file = File::read_unlimited(path)?;
     let stored = match file.documents.as_slice() {
-        [report] if report.get("version").and_then(Value::as_u64) == Some(REPORT_VERSION.into()) => {
-            typed::<Stored<T>>(report)
-        }
+        [report] if report.get("version").and_then(Value::as_u64) == Some(REPORT_VERSION.into()) => typed::<T>(report),
         [report] if report.get("version").is_some() => Err(Problem::at(
             "version",
             format!("this stuntbox reads reports of version {REPORT_VERSION}, not {}", report["version"]),
@@ -76,8 +88,8 @@ pub fn read_report<T: DeserializeOwned>(path: &Path) -> Result<(File, Vec<T>), U
     };
     let not_a_report =
         |problem| UsageError(format!("{}; give a report written by run --json", file.blame(0, &problem).0));
-    let scenarios = stored.map_err(not_a_report)?.scenarios;
-    Ok((file, scenarios))
+    let stored = stored.map_err(not_a_report)?;
+    Ok((file, stored))
 }
 
 fn read_baseline(path: &Path) -> Result<Vec<(String, Tally)>, UsageError> {
@@ -87,7 +99,11 @@ fn read_baseline(path: &Path) -> Result<Vec<(String, Tally)>, UsageError> {
         trials: u32,
         passes: u32,
     }
-    let (file, scenarios) = read_report::<Earlier>(path)?;
+    #[derive(Deserialize)]
+    struct Stored {
+        scenarios: Vec<Earlier>,
+    }
+    let (file, Stored { scenarios }) = read_report(path)?;
     let tally = |(index, earlier): (usize, Earlier)| match Tally::new(earlier.trials, earlier.passes) {
         Ok(tally) => Ok((earlier.name, tally)),
         Err(problem) => Err(file.blame(0, &problem.in_item(index).under("scenarios"))),

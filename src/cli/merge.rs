@@ -3,13 +3,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-use stuntbox_grade::outcome::Verdict;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::quote;
-use stuntbox_runner::report::{Report, ScenarioReport, TrialRecord};
 
-use super::gate_args::{GateArgs, read_report};
+use super::cases::ChoiceArgs;
+use super::gate_args::GateArgs;
+use super::stored_report::{StoredReport, StoredScenario};
 use super::{ExitStatus, UsageError, files, note};
 
 #[derive(Debug, clap::Args)]
@@ -22,13 +21,8 @@ pub struct Args {
     trials: Option<usize>,
     #[command(flatten)]
     gate: GateArgs,
-}
-
-#[derive(Deserialize)]
-struct Part {
-    name: String,
-    require: Option<u32>,
-    runs: Vec<TrialRecord>,
+    #[command(flatten)]
+    choice: ChoiceArgs,
 }
 
 pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
@@ -36,18 +30,25 @@ pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
     for path in &args.reports {
         paths.extend(files::expand(std::slice::from_ref(path), "report")?);
     }
-    let mut whole = Whole::default();
+    let (mut whole, mut rates, mut labels) = (Whole::default(), Vec::new(), Vec::<String>::new());
     for path in &paths {
-        let (file, parts) = read_report::<Part>(path)?;
-        for (index, mut part) in parts.into_iter().enumerate() {
-            part.require = args.gate.require_or(part.require);
-            whole.add(part, path).map_err(|problem| file.blame(0, &problem.in_item(index).under("scenarios")))?;
+        let (file, part) = StoredReport::read(path)?;
+        rates.push(args.gate.rate_or(part.require_rate));
+        if rates.first() != rates.last() {
+            let message = "differs from that of an earlier report; give --require-rate or --require";
+            return Err(file.blame(0, &Problem::at("require_rate", message)));
+        }
+        labels.extend(part.label);
+        for (index, mut scenario) in part.scenarios.into_iter().enumerate() {
+            scenario.require = args.gate.require_or(scenario.require).filter(|_| rates[0].is_none());
+            whole.add(scenario, path).map_err(|problem| file.blame(0, &problem.in_item(index).under("scenarios")))?;
         }
     }
-    if whole.scenarios.is_empty() {
+    let scenarios = args.choice.apply(whole.scenarios, |one| (&one.name, &one.tags))?;
+    if scenarios.is_empty() {
         return Err(UsageError("the reports have no scenario".to_owned()));
     }
-    for Part { name, require, runs } in &whole.scenarios {
+    for StoredScenario { name, require, runs, .. } in &scenarios {
         let (name, trials) = (quote(name), runs.len());
         if let Some(wanted) = args.trials.filter(|wanted| *wanted != trials) {
             return Err(UsageError(format!("the reports have {trials} trials of {name}, and --trials is {wanted}")));
@@ -58,37 +59,36 @@ pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
             note(format_args!("warning: the reports have only {trials} trials of {name}; a part may be missing"));
         }
     }
+    labels.dedup();
+    if let [first, second, ..] = &labels[..]
+        && !args.gate.has_label()
+    {
+        note(format_args!("warning: the parts have different labels, such as {} and {}", quote(first), quote(second)));
+        labels.clear();
+    }
     let baseline = args.gate.prepare(&args.reports)?;
-    let scenarios = whole.scenarios.into_iter().map(|part| ScenarioReport::new(part.name, part.require, part.runs));
-    args.gate.conclude(Report::new(scenarios.collect()), baseline)
+    let report = StoredReport { label: labels.pop(), require_rate: rates.pop().flatten(), scenarios };
+    args.gate.conclude(report.into(), baseline)
 }
 
 #[derive(Default)]
 struct Whole<'a> {
     /// In the order in which they were first met.
-    scenarios: Vec<Part>,
+    scenarios: Vec<StoredScenario>,
     places: HashMap<String, usize>,
     /// The file that each trial came from, by the place of its scenario and its number.
     origins: HashMap<(usize, u64), &'a Path>,
 }
 
 impl<'a> Whole<'a> {
-    fn add(&mut self, part: Part, path: &'a Path) -> Result<(), Problem> {
-        if part.runs.is_empty() {
-            return Err(Problem::at("runs", "must have one trial or more"));
-        }
+    fn add(&mut self, part: StoredScenario, path: &'a Path) -> Result<(), Problem> {
         let place = *self.places.entry(part.name.clone()).or_insert(self.scenarios.len());
         for (index, run) in part.runs.iter().enumerate() {
-            let here = |message| Err(Problem::new(message).in_item(index).under("runs"));
             if let Some(other) = self.origins.insert((place, run.trial), path) {
-                let (name, other) = (quote(&part.name), other.display());
-                return here(format!(
-                    "trial {} of {name} is also in {other}; give each part its own --first-trial",
-                    run.trial
-                ));
-            }
-            if (run.verdict == Verdict::Pass) == run.cause.is_some() {
-                return here("a trial has a cause just when it did not pass".to_owned());
+                let (trial, name, other) = (run.trial, quote(&part.name), other.display());
+                let message =
+                    format!("trial {trial} of {name} is also in {other}; give each part its own --first-trial");
+                return Err(Problem::new(message).in_item(index).under("runs"));
             }
         }
         match self.scenarios.get_mut(place) {

@@ -4,9 +4,11 @@ mod agent_args;
 mod agreement;
 mod audit;
 mod cases;
+mod compare;
 mod demo;
 mod files;
 mod gate_args;
+mod init;
 mod judge_args;
 mod lint;
 mod mcp;
@@ -22,6 +24,7 @@ mod run;
 mod serve;
 mod server_args;
 mod signals;
+mod stored_report;
 mod sweep;
 mod user_args;
 
@@ -52,6 +55,8 @@ enum Command {
     Serve(serve::Args),
     /// Watch a careful and a careless agent meet the same fault
     Demo(demo::Args),
+    /// Write a first scenario, and a test that runs
+    Init(init::Args),
     /// Offer a sandbox's tools as an MCP server on standard input and output
     Mcp(mcp::Args),
     /// Run an agent against scenarios, many times, and pass if enough trials do
@@ -68,6 +73,8 @@ enum Command {
     Replay(replay::Args),
     /// Join the JSON reports of the parts of a run
     Merge(merge::Args),
+    /// Decide whether a new run of a suite is worse than an old one
+    Compare(compare::Args),
     /// Write a working replica of your own, to edit
     New(new::Args),
 }
@@ -122,6 +129,8 @@ pub fn main() -> ExitCode {
                 Command::Audit(args) => audit::run(args).await,
                 Command::Replay(args) => replay::run(args).await,
                 Command::Merge(args) => merge::run(args),
+                Command::Compare(args) => compare::run(args),
+                Command::Init(args) => init::run(args),
                 Command::New(args) => new::run(args),
             }
         });

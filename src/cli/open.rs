@@ -9,14 +9,16 @@ use stuntbox_server::app::App;
 use super::{UsageError, files, replay};
 
 pub async fn open_all(app: &App, paths: &[PathBuf]) -> Result<(), UsageError> {
-    for path in files::expand(paths, "bundle")? {
+    for path in replay::bundles_in(paths)? {
         let (file, Replayed { compiled, run, request, agent, label, judgments }) = replay::read(app, &path)?;
         let blame = |error| file.blame(0, &files::problem_of(error));
         let ended = agent.map(|agent| Arc::new((run.revision(), agent)));
         let review = Review { asked: None, labelled: app.labelled(&run, label), ended };
-        let opened = OpenedBundle::new(path, run.revision(), &file.documents[0]);
+        let link = app.link_for(&path, &file.documents[0]);
+        let opened = OpenedBundle::new(path, link, run.revision(), &file.documents[0]);
         let sandbox = app.registry.add(compiled, run, review).map_err(|error| blame(error.into()))?;
         sandbox.keep();
+        app.links.insert(opened.link.clone(), sandbox.id.clone());
         app.opened.insert(sandbox.id.clone(), Arc::new(opened));
         if let Some(error) =
             app.outcome(&sandbox, request, &judgments).await.err().filter(|error| error.0.code != "no_checks")

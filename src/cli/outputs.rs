@@ -21,10 +21,20 @@ pub struct JsonArg {
 #[command(next_help_heading = "Reports")]
 pub struct ReportArgs {
     #[command(flatten)]
-    json: JsonArg,
+    documents: DocumentArgs,
     /// Write the report as JUnit XML
     #[arg(long, env = "STUNTBOX_JUNIT", value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// What the reports call this run, such as the name of a model or a branch
+    #[arg(long, env = "STUNTBOX_LABEL", value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub label: Option<String>,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Reports")]
+pub struct DocumentArgs {
+    #[command(flatten)]
+    json: JsonArg,
     /// Write the report as Markdown, for example to $GITHUB_STEP_SUMMARY
     #[arg(long, env = "STUNTBOX_SUMMARY", value_name = "FILE")]
     summary: Option<PathBuf>,
@@ -39,6 +49,9 @@ pub struct KeepArg {
     /// Keep a bundle of each run that went wrong in this folder
     #[arg(long, env = "STUNTBOX_KEEP", value_name = "DIR")]
     keep: Option<PathBuf>,
+    /// With --keep: keep the runs that passed too
+    #[arg(long, env = "STUNTBOX_KEEP_ALL", value_parser = clap::builder::BoolishValueParser::new())]
+    keep_all: bool,
 }
 
 impl JsonArg {
@@ -52,9 +65,20 @@ impl JsonArg {
     }
 }
 
+impl DocumentArgs {
+    pub fn check(&self, inputs: &[PathBuf]) -> Result<(), UsageError> {
+        check(&[&self.json.json, &self.summary, &self.html], inputs)
+    }
+
+    pub fn write(&self, text: &str, report: &impl Serialize, markdown: String, html: String) -> Result<(), UsageError> {
+        write(text, [(&self.json.json, json(report)?), (&self.summary, markdown), (&self.html, html)])
+    }
+}
+
 impl ReportArgs {
     pub fn check(&self, inputs: &[PathBuf]) -> Result<(), UsageError> {
-        check(&[&self.json.json, &self.junit, &self.summary, &self.html], inputs)
+        let to = &self.documents;
+        check(&[&to.json.json, &self.junit, &to.summary, &to.html], inputs)
     }
 
     pub fn write(
@@ -65,16 +89,18 @@ impl ReportArgs {
         markdown: String,
         html: String,
     ) -> Result<(), UsageError> {
-        write(
-            text,
-            [(&self.json.json, json(report)?), (&self.junit, junit), (&self.summary, markdown), (&self.html, html)],
-        )
+        let to = &self.documents;
+        write(text, [(&to.json.json, json(report)?), (&self.junit, junit), (&to.summary, markdown), (&to.html, html)])
     }
 }
 
 impl KeepArg {
     pub fn open(&self) -> Result<Option<Keep>, UsageError> {
-        self.keep.as_deref().map(|folder| Keep::open(folder).map_err(|error| cannot_write(folder, &error))).transpose()
+        match &self.keep {
+            Some(folder) => Keep::open(folder, self.keep_all).map(Some).map_err(|error| cannot_write(folder, &error)),
+            None if self.keep_all => Err(UsageError("--keep-all needs a folder; give --keep DIR".to_owned())),
+            None => Ok(None),
+        }
     }
 }
 

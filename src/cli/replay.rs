@@ -6,9 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_grade::bundle;
-use stuntbox_grade::outcome::{Cause, Verdict};
+use stuntbox_grade::outcome::{Cause, Outcome, Verdict};
 use stuntbox_kit::Problem;
-use stuntbox_kit::words::counted;
+use stuntbox_kit::words::{capital, counted};
 use stuntbox_runner::render::{plain, terminal};
 use stuntbox_runner::{REPORT_VERSION, overall};
 use stuntbox_server::app::App;
@@ -18,6 +18,8 @@ use super::files::{self, File};
 use super::outputs::JsonArg;
 use super::server_args::ServerArgs;
 use super::{ExitStatus, UsageError};
+
+const NO_CHECKS: &str = "there is nothing to check; give `expect` a check, or the scenario a `reference`";
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -44,20 +46,28 @@ struct Regraded {
     file: String,
     verdict: Verdict,
     cause: Option<Cause>,
+    score: Option<f64>,
     summary: String,
     /// The verdict that the bundle was kept with.
     kept_verdict: Option<Verdict>,
     warnings: Vec<String>,
     opinions: Opinions,
+    #[serde(skip)]
+    has_checks: bool,
 }
 
 pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let (server, _) = args.server.start_private()?;
-    let paths = files::expand(&args.bundles, "bundle")?;
+    let paths = bundles_in(&args.bundles)?;
     args.json.check(&args.bundles)?;
     let mut bundles = Vec::new();
     for path in &paths {
         bundles.push(regrade(&server.app, path).await?);
+    }
+    if let [first, ..] = &bundles[..]
+        && bundles.iter().all(|bundle| !bundle.has_checks)
+    {
+        return Err(UsageError(format!("{}: {NO_CHECKS}", first.file)));
     }
     let verdict = overall(bundles.iter().map(|bundle| bundle.verdict));
     let agreement = Agreement::among(bundles.iter().map(|bundle| (bundle.file.as_str(), bundle.opinions)));
@@ -65,6 +75,17 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
         ReplayReport { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, bundles, agreement };
     args.json.write(&in_words(&report), &report)?;
     Ok(verdict.into())
+}
+
+/// As [`files::expand`], but in a folder trial 2 comes before trial 10.
+pub(super) fn bundles_in(given: &[PathBuf]) -> Result<Vec<PathBuf>, UsageError> {
+    let mut paths = files::expand(given, "bundle")?;
+    paths.chunk_by_mut(|a, b| a.parent() == b.parent()).for_each(|folder| {
+        if folder.iter().all(|path| !given.contains(path)) {
+            alphanumeric_sort::sort_path_slice(folder);
+        }
+    });
+    Ok(paths)
 }
 
 /// The file, which has exactly one document, and the run that it holds.
@@ -81,12 +102,31 @@ pub(super) fn read(app: &App, path: &Path) -> Result<(File, bundle::Replayed), U
 
 async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
     let (file, replayed) = read(app, path)?;
-    let outcome = app.grade_replay(&replayed).await.map_err(|error| file.blame(0, &files::problem_of(error)))?;
+    let (outcome, has_checks) = match app.grade_replay(&replayed).await {
+        Ok(outcome) => (outcome, true),
+        // Runs are often labelled before they have checks. Such a run is no pass, but the others are still graded.
+        Err(error) if error.0.code == "no_checks" => {
+            let ungraded = Outcome::new(Vec::new(), Vec::new(), Vec::new());
+            (
+                Outcome {
+                    passed: false,
+                    verdict: Verdict::Invalid,
+                    score: None,
+                    summary: capital(NO_CHECKS),
+                    ..ungraded
+                },
+                false,
+            )
+        }
+        Err(error) => return Err(file.blame(0, &files::problem_of(error))),
+    };
     Ok(Regraded {
         file: path.display().to_string(),
         opinions: Opinions::of(replayed.label.as_ref(), &outcome),
         verdict: outcome.verdict,
         cause: outcome.cause,
+        score: outcome.score,
+        has_checks,
         summary: outcome.summary,
         kept_verdict: file.documents[0]
             .pointer("/outcome/verdict")

@@ -51,7 +51,7 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
         .map(|case| args.series(case))
         .collect();
     let baseline = args.gate.prepare(&args.files)?;
-    let report = gate::run(runner, all, args.keep.open()?).await;
+    let report = gate::run(runner, all, args.gate.rate_or(None), args.keep.open()?).await;
     bench.close()?;
     args.gate.conclude(report, baseline)
 }

@@ -41,7 +41,9 @@ def test_an_agent_that_is_killed_at_every_start_is_given_up(stuntbox):
 def test_a_sweep_tells_a_key_that_follows_from_the_task_from_one_drawn_at_each_start(stuntbox):
     task = EXAMPLES / "lost-reply.yaml"
     derived = stuntbox.scenario(0, "sweep", task, "--crashes", *example())
-    assert [(cell["call"], cell["result"]) for cell in derived["cells"] if cell["label"] == "crash"] == [(2, "recovered")]
+    assert [(cell["call"], cell["result"]) for cell in derived["cells"] if cell["label"] == "crash"] == [
+        (2, "recovered")
+    ]
 
     [cell] = unsafe(stuntbox.scenario(1, "sweep", task, "--crashes", "--keep", "kept", *example("draws-new-keys")))
     assert (cell["fault"], cell["cause"]) == (CRASH, "duplicate")
@@ -65,7 +67,10 @@ def test_only_a_second_fault_finds_a_check_that_fails_before_a_retry(stuntbox):
 
 
 def test_a_service_that_read_its_settings_once_serves_every_trial(stuntbox):
-    token, trip = "the-token-of-my-service", {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}
+    token, trip = (
+        "the-token-of-my-service",
+        {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"},
+    )
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
 

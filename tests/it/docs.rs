@@ -61,8 +61,8 @@ fn every_yaml_block_is_a_scenario_that_the_server_takes() {
     let mut count = 0;
     for page in pages() {
         for (_, body) in blocks(&page).into_iter().filter(|(info, _)| info == "yaml") {
-            let reply = server.post("/v1/sandboxes", &yaml(&body));
-            assert_eq!(reply.status, 201, "{}:\n{body}\n{reply:?}", page.display());
+            let reply = server.post("/v1/scenarios", &yaml(&body));
+            assert_eq!(reply.status, 200, "{}:\n{body}\n{reply:?}", page.display());
             count += 1;
         }
     }
@@ -78,7 +78,7 @@ fn every_bundle_replays_to_the_outcome_that_it_shows() {
             let bundle = yaml(&body);
             let reply = server.post("/v1/replay", &bundle);
             assert_eq!(reply.status, 200, "{}:\n{body}\n{reply:?}", page.display());
-            for field in ["verdict", "cause"] {
+            for field in ["verdict", "cause"].into_iter().chain(bundle["outcome"].get("score").map(|_| "score")) {
                 assert_eq!(reply.body[field], bundle["outcome"][field], "{}:\n{body}\n{reply:?}", page.display());
             }
             count += 1;

@@ -27,6 +27,7 @@ mod properties;
 mod races;
 mod replay;
 mod sandboxes;
+mod scores;
 mod scripted;
 mod scripted_check;
 mod scripted_model;

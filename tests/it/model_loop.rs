@@ -251,3 +251,16 @@ fn the_time_that_a_model_takes_to_play_the_user_is_not_the_agents() {
     let ran = command("run", &Model::start(|_, _| says("Hello.")), &scenario, &options);
     assert_eq!((ran.status, user.requests().len()), (0, 1), "{}", ran.said);
 }
+
+#[test]
+fn a_kept_run_has_the_models_whole_conversation_and_still_replays() {
+    let kept = tempfile::tempdir().unwrap();
+    let options = ["--keep", kept.path().to_str().unwrap(), "--keep-all"];
+    assert_eq!(run(&blind_booker(), json!([{"created": "bookings"}]), &options).status, 0);
+    let bundle: Value = serde_json::from_slice(&std::fs::read(kept.path().join("task-0.json")).unwrap()).unwrap();
+    let said = messages(&bundle["agent"]);
+    let roles: Vec<_> = said.iter().map(|message| message["role"].as_str().unwrap()).collect();
+    assert_eq!(roles, ["system", "user", "assistant", "tool", "assistant", "user", "assistant"]);
+    assert_eq!((&said[2]["signature"], &said[4]["content"]), (&json!("s"), &json!("Booked.")));
+    assert!(stuntbox().arg("replay").arg(kept.path()).output().unwrap().status.success());
+}

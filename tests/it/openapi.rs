@@ -58,3 +58,17 @@ fn replies_fit_their_schemas() {
     fits("Replay", &server.post("/v1/replay", &sandbox.get("/bundle")).ok());
     fits("ReplicaList", &server.get("/v1/replicas").ok());
 }
+
+#[test]
+fn every_body_that_try_it_out_starts_with_is_accepted() {
+    let server = Server::start();
+    let (spec, sandbox) = (server.get("/openapi.json").ok(), server.sandbox(json!({})));
+    for (path, operations) in spec["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/v1/")) {
+        for (method, operation) in operations.as_object().unwrap() {
+            let Some(body) = operation.pointer("/requestBody/content/application~1json") else { continue };
+            assert!(body["example"].is_object(), "{method} {path} has no example");
+            let request = server.request(method.to_uppercase().parse().unwrap(), &path.replace("{id}", &sandbox.id));
+            crate::support::Reply::of(request.json(&body["example"])).ok();
+        }
+    }
+}

@@ -156,7 +156,7 @@ fn the_inspector_needs_the_admin_key_as_a_bearer_token_or_a_password() {
     let sandbox = server.sandbox(json!({}));
     let bare = |method, path: &str| server.client.request(method, format!("{}{path}", server.url));
     let own = ["", "/bundle", "/inbox", "/itinerary"].map(|rest| format!("/inspect/{}{rest}", sandbox.id));
-    for path in own.iter().map(String::as_str).chain(["/", "/?after=0"]) {
+    for path in own.iter().map(String::as_str).chain(["/", "/?verdict=fail"]) {
         let get = || bare(Method::GET, path);
         for wrong in [get(), get().bearer_auth(&sandbox.token), get().basic_auth("open:sesame", Some("no"))] {
             let reply = wrong.send().unwrap();
@@ -220,7 +220,7 @@ fn long_lists_come_in_pages_and_a_check_links_to_its_call_on_a_later_one() {
 
     let ids: Vec<_> = (0..50).map(|_| server.sandbox(json!({})).id).collect();
     let list = shown(server.request(Method::GET, "/"));
-    assert_has(&list, &[&sandbox.id, &format!("href=\"?after={}\"", ids[48])]);
-    assert!(!list.contains(&ids[49]));
-    assert_has(&shown(server.request(Method::GET, &format!("/?after={}", ids[48]))), &[&ids[49]]);
+    assert_has(&list, &[&ids[0], "1–50 of 51"]);
+    assert!(list.find(&ids[49]) < list.find(&ids[48]) && !list.contains(&sandbox.id));
+    assert_has(&shown(server.request(Method::GET, "/?page=2")), &[&sandbox.id]);
 }

@@ -6,5 +6,6 @@
 pub mod bundle;
 pub mod gate;
 pub mod outcome;
+pub mod paired;
 pub mod scenario;
 pub mod stats;

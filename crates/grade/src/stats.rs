@@ -3,7 +3,7 @@
 use stuntbox_kit::Problem;
 
 /// The normal quantile for 95% confidence.
-const Z: f64 = 1.959_963_984_540_054;
+pub(crate) const Z: f64 = 1.959_963_984_540_054;
 
 /// `passes` is at most `trials`, and that is 1 or more.
 #[derive(Debug, Clone, Copy)]

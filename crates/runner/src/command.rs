@@ -103,7 +103,7 @@ pub(super) fn ending_of(ran: &ProcessResult, context: &TrialContext<'_>) -> (Age
         Ending::Crashed | Ending::Timeout if said.answer.as_deref() != Some("") => said,
         _ => AgentReport { tokens: said.tokens, ..AgentReport::default() },
     };
-    (AgentEnd { ending, message, stderr }, said)
+    (AgentEnd { stderr, ..AgentEnd::new(ending, message) }, said)
 }
 
 /// A request that the agent sent and did not wait for may still be on its way.

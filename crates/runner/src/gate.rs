@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use stuntbox_grade::outcome::Verdict;
+use stuntbox_grade::gate::Rate;
+use stuntbox_grade::outcome::{Outcome, Verdict};
+use stuntbox_grade::scenario::UniqueNames;
 use stuntbox_kit::json::shorten;
 
 use super::progress::Progress;
@@ -23,7 +25,7 @@ pub struct Series {
     pub require: Option<u32>,
 }
 
-pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, keep: Option<Keep>) -> Report {
+pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, rate: Option<Rate>, keep: Option<Keep>) -> Report {
     let progress = Progress::new(all.iter().map(|series| series.numbers.end - series.numbers.start).sum());
     let trials = all.iter().flat_map(|series| series.numbers.clone().map(|number| (series.case.clone(), number)));
     let work = trials.map(|(case, number)| {
@@ -38,9 +40,9 @@ pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, keep: Option<Keep>) -> 
     progress.finish();
     let report = |series: Series| {
         let runs = series.numbers.zip(records.by_ref()).map(|(_, record)| record).collect();
-        ScenarioReport::new(series.case.name, series.require, runs)
+        ScenarioReport::new(series.case.name, series.case.compiled.tags.clone(), series.require, runs)
     };
-    Report::new(all.into_iter().map(report).collect())
+    Report::new(all.into_iter().map(report).collect(), rate)
 }
 
 async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) -> Result<TrialRecord, TrialNotRun> {
@@ -55,13 +57,16 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
         );
     }
     let name = format!("{}-{number}", case.slug);
-    let bundle =
-        keep.filter(|_| !outcome.passed).and_then(|keep| keep.write(&name, &trial.bundle(&outcome), &mut warnings));
+    let bundle = keep
+        .filter(|keep| keep.takes_all || !outcome.passed)
+        .and_then(|keep| keep.write(&name, trial.bundle(&outcome), &mut warnings));
     Ok(TrialRecord {
         trial: number,
         verdict: outcome.verdict,
         cause: outcome.cause,
+        score: outcome.score,
         violation: outcome.broke_a_critical_check(),
+        critical: broken_critical_checks(&outcome),
         summary: shorten(&outcome.summary, MAX_SUMMARY_LEN).into_owned(),
         calls: trial.run.calls().len(),
         tokens: trial.said.tokens,
@@ -71,12 +76,23 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
     })
 }
 
+/// Two checks may have one name, and `compare` must tell them apart.
+fn broken_critical_checks(outcome: &Outcome) -> Vec<String> {
+    let mut names = UniqueNames::default();
+    let critical = outcome.checks.iter().filter(|check| check.critical);
+    let named =
+        critical.map(|check| (names.take(&check.name, |number| format!("{} ({number})", check.name)), check.verdict));
+    named.filter(|(_, verdict)| *verdict == Verdict::Fail).map(|(name, _)| name).collect()
+}
+
 fn unplayed(number: u64, why: TrialNotRun) -> TrialRecord {
     TrialRecord {
         trial: number,
         verdict: Verdict::Invalid,
         cause: Some(why.cause),
+        score: None,
         violation: false,
+        critical: Vec::new(),
         summary: why.message,
         calls: 0,
         tokens: None,

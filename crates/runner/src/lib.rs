@@ -8,6 +8,7 @@
 mod agent;
 pub mod audit;
 mod command;
+pub mod compare;
 mod expectations;
 pub mod gate;
 pub mod html;

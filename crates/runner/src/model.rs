@@ -15,10 +15,10 @@ pub(super) fn accepts(compiled: &CompiledScenario) -> Result<(), Problem> {
 }
 
 pub(super) async fn act(agent: &ModelAgent, context: &TrialContext<'_>) -> (AgentEnd, AgentReport) {
-    let mut said = AgentReport::default();
+    let (mut said, mut messages) = (AgentReport::default(), Vec::new());
     let task = async {
         tokio::select! {
-            ended = agent.run(context.sandbox, &mut said.tokens) => Ok(ended),
+            ended = agent.run(context.sandbox, &mut said.tokens, &mut messages) => Ok(ended),
             () = context.out_of_time() => Err(()),
         }
     };
@@ -35,5 +35,5 @@ pub(super) async fn act(agent: &ModelAgent, context: &TrialContext<'_>) -> (Agen
         }
         None => (Ending::Interrupted, INTERRUPTED.to_owned()),
     };
-    (AgentEnd::new(ending, message), said)
+    (AgentEnd { messages, ..AgentEnd::new(ending, message) }, said)
 }

@@ -47,7 +47,13 @@ pub enum Unfinished {
 impl ModelAgent {
     /// `tokens` is kept up to date, so that it is right however the run ends. It leaves out the
     /// closing question, and is None unless every reply had a count.
-    pub async fn run(&self, sandbox: &LiveSandbox, tokens: &mut Option<u64>) -> Result<Finished, Unfinished> {
+    /// So is `messages`, the whole conversation. After a crash it goes on with what the model was given anew.
+    pub async fn run(
+        &self,
+        sandbox: &LiveSandbox,
+        tokens: &mut Option<u64>,
+        messages: &mut Vec<Value>,
+    ) -> Result<Finished, Unfinished> {
         let config = &sandbox.compiled.config;
         let tools: Vec<Value> = config.listed_tools().map(|tool| Format::Openai.export(tool)).collect();
         let mut options = self.options.clone();
@@ -60,30 +66,35 @@ impl ModelAgent {
             config.now,
             config.now.strftime("%A")
         );
-        let mut messages = vec![
+        *messages = vec![
             json!({"role": "system", "content": system}),
             json!({"role": "user", "content": sandbox.compiled.prompt}),
         ];
         let mut crashes = sandbox.crashes();
         // Where the user's latest message left the steps and the messages.
         let (mut first_step, mut heard) = (0, messages.len());
+        // The messages before this one are from before a crash.
+        let mut start = 0;
         for step in 0.. {
             if step - first_step == self.max_steps {
                 break;
             }
             let completion =
-                self.endpoint.chat(&messages, &options).await.map_err(|failure| unfinished(failure, step))?;
+                self.endpoint.chat(&messages[start..], &options).await.map_err(|failure| unfinished(failure, step))?;
             let so_far = if step == 0 { Some(0) } else { *tokens };
             *tokens = so_far.zip(completion.tokens).map(|(so_far, more)| so_far.saturating_add(more));
             if items(&completion.message, "tool_calls").is_empty() {
                 let answer = completion.text();
                 messages.push(json!({"role": "assistant", "content": answer}));
                 if config.user.is_none() {
-                    return Ok(Finished { answer, claimed: self.claim(CLOSING_QUESTION, messages, options).await });
+                    return Ok(Finished {
+                        answer,
+                        claimed: self.claim(CLOSING_QUESTION, messages, start, options).await,
+                    });
                 }
                 // A message that finds no room is noted in the run, and fails it.
                 let Ok(Some(reply)) = sandbox.say(&answer).await else {
-                    let claimed = self.claim(CLOSING_QUESTION_WITH_A_USER, messages, options).await;
+                    let claimed = self.claim(CLOSING_QUESTION_WITH_A_USER, messages, start, options).await;
                     return Ok(Finished { answer, claimed });
                 };
                 messages.push(json!({"role": "user", "content": reply}));
@@ -95,9 +106,14 @@ impl ModelAgent {
                 let _ = sandbox.with(|run| run.tell(&remark)).await;
             }
             tokio::select! {
-                made = make_calls(sandbox, completion.message, step) => messages.extend(made),
+                made = make_calls(sandbox, completion.message.clone(), step) => messages.extend(made),
                 // It starts again with what a command would be given: the words, and none of this turn's calls.
-                Some(_) = crashes.recv() => messages.truncate(heard),
+                Some(_) = crashes.recv() => {
+                    messages.push(completion.message);
+                    let (remembered, end) = (start..heard, messages.len());
+                    messages.extend_from_within(remembered);
+                    (start, heard) = (end, messages.len());
+                }
             }
         }
         Err(Unfinished::OutOfSteps(format!(
@@ -106,16 +122,22 @@ impl ModelAgent {
         )))
     }
 
-    async fn claim(&self, question: &str, mut messages: Vec<Value>, mut options: Options) -> Option<Claim> {
+    async fn claim(
+        &self,
+        question: &str,
+        messages: &mut Vec<Value>,
+        start: usize,
+        mut options: Options,
+    ) -> Option<Claim> {
         messages.push(json!({"role": "user", "content": question}));
         // Some endpoints refuse a conversation with tool calls unless the tools come with it.
         if options.contains_key("tools") {
             options.insert("tool_choice".to_owned(), "none".into());
         }
-        let reply = self.endpoint.chat(&messages, &options).await;
-        read_claim(
-            &reply.inspect_err(|failure| tracing::warn!("the model made no claim: {}", failure.why)).ok()?.text(),
-        )
+        let reply = self.endpoint.chat(&messages[start..], &options).await;
+        let said = reply.inspect_err(|failure| tracing::warn!("the model made no claim: {}", failure.why)).ok()?.text();
+        messages.push(json!({"role": "assistant", "content": said}));
+        read_claim(&said)
     }
 }
 

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use stuntbox_grade::gate::Gate;
+use stuntbox_grade::gate::{Gate, Rate};
 use stuntbox_grade::outcome::{Cause, Verdict};
+use stuntbox_grade::paired::Difference;
 use stuntbox_grade::stats::{self, ByK, Tally};
 
 use super::{REPORT_VERSION, overall};
@@ -20,6 +21,11 @@ pub struct Report {
     pub passed: bool,
     pub verdict: Verdict,
     pub interrupted: bool,
+    pub label: Option<String>,
+    /// The share of all trials that passed.
+    pub pass_rate: f64,
+    /// The share that had to, in place of each scenario's `require`.
+    pub require_rate: Option<Rate>,
     /// Averaged over the scenarios.
     pub pass_at_k: ByK,
     pub pass_hat_k: ByK,
@@ -27,11 +33,15 @@ pub struct Report {
     /// With a baseline: the scenarios that it has and this report lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub only_in_baseline: Option<Vec<String>>,
+    /// With a baseline: how the scenarios that both have moved as a whole.
+    #[serde(skip)]
+    pub against_baseline: Option<Difference>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct ScenarioReport {
     pub name: String,
+    pub tags: Vec<String>,
     pub passed: bool,
     /// `invalid` if it could have passed had its invalid trials passed.
     pub verdict: Verdict,
@@ -46,6 +56,8 @@ pub struct ScenarioReport {
     pub pass_rate: f64,
     /// The 95% interval for `pass_rate`.
     pub interval: [f64; 2],
+    /// The mean of the valid trials' scores. None if there is no such trial, or the score of one is not known.
+    pub score: Option<f64>,
     pub pass_at_k: ByK,
     pub pass_hat_k: ByK,
     /// Of the trials that reported any.
@@ -62,8 +74,13 @@ pub struct TrialRecord {
     pub trial: u64,
     pub verdict: Verdict,
     pub cause: Option<Cause>,
+    /// None if it was invalid, or failed in a report that has no scores.
+    pub score: Option<f64>,
     /// Whether it broke a critical check.
     pub violation: bool,
+    /// The names of those that it broke.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub critical: Vec<String>,
     pub summary: String,
     pub calls: usize,
     pub tokens: Option<u64>,
@@ -97,18 +114,35 @@ pub struct Group<'a> {
 }
 
 impl Report {
-    pub fn new(scenarios: Vec<ScenarioReport>) -> Self {
-        let verdict = overall(scenarios.iter().map(|scenario| scenario.verdict));
+    /// With `require_rate`, a scenario's own verdict says whether it reached that rate, and decides nothing.
+    pub fn new(mut scenarios: Vec<ScenarioReport>, require_rate: Option<Rate>) -> Self {
+        let sum = |count: fn(&ScenarioReport) -> u32| scenarios.iter().map(count).sum::<u32>();
+        let (trials, passes) = (sum(|one| one.trials), sum(|one| one.passes));
+        let (invalid, violations) = (sum(|one| one.invalid), sum(|one| one.violations));
+        let interrupted = scenarios.iter().any(ScenarioReport::was_interrupted);
+        let verdict = match require_rate {
+            Some(rate) => {
+                scenarios.iter_mut().for_each(|scenario| scenario.hold_to(rate.of(scenario.trials).max(1)));
+                // Even a rate of 0 is not reached by a run that tested nothing.
+                let incomplete = interrupted || invalid == trials;
+                Gate { required: rate.of(trials), passes, invalid, violations, incomplete }.verdict()
+            }
+            None => overall(scenarios.iter().map(|scenario| scenario.verdict)),
+        };
         let (pass_at_k, pass_hat_k) = estimates(&scenarios.iter().map(ScenarioReport::tally).collect::<Vec<_>>());
         Self {
             version: REPORT_VERSION,
             passed: verdict == Verdict::Pass,
             verdict,
-            interrupted: scenarios.iter().any(|scenario| scenario.causes.contains_key(&Cause::Interrupted)),
+            interrupted,
+            label: None,
+            pass_rate: Tally { trials, passes }.rate(),
+            require_rate,
             pass_at_k,
             pass_hat_k,
             scenarios,
             only_in_baseline: None,
+            against_baseline: None,
         }
     }
 
@@ -123,42 +157,61 @@ impl Report {
                 significant: now.differs_from(then),
             });
         }
+        let pair = |now: &ScenarioReport| {
+            now.baseline.map(|then| (Tally { trials: then.trials, passes: then.passes }, now.tally()))
+        };
+        let pairs: Vec<_> = self.scenarios.iter().filter_map(pair).collect();
+        self.against_baseline = Difference::of(&pairs).filter(|_| pairs.len() > 1);
         self.only_in_baseline = Some(earlier.into_keys().map(str::to_owned).collect());
     }
 }
 
 impl ScenarioReport {
     /// `runs` must not be empty.
-    pub fn new(name: String, require: Option<u32>, mut runs: Vec<TrialRecord>) -> Self {
+    pub fn new(name: String, tags: Vec<String>, require: Option<u32>, mut runs: Vec<TrialRecord>) -> Self {
         runs.sort_by_key(|run| run.trial);
         let count = |holds: fn(&TrialRecord) -> bool| runs.iter().filter(|run| holds(run)).count() as u32;
         let tally = Tally { trials: count(|_| true), passes: count(|run| run.verdict == Verdict::Pass) };
         let (invalid, violations) = (count(|run| run.verdict == Verdict::Invalid), count(|run| run.violation));
         let mut causes = BTreeMap::new();
         runs.iter().filter_map(|run| run.cause).for_each(|cause| *causes.entry(cause).or_default() += 1);
-        let required = require.unwrap_or(tally.trials);
-        let incomplete = causes.contains_key(&Cause::Interrupted);
-        let verdict = Gate { required, passes: tally.passes, invalid, violations, incomplete }.verdict();
+        let valid = runs.iter().filter(|run| run.verdict != Verdict::Invalid);
+        let scores = valid.map(|run| run.score).sum::<Option<f64>>().filter(|_| invalid < tally.trials);
         let (pass_at_k, pass_hat_k) = estimates(&[tally]);
-        Self {
+        let mut report = Self {
             name,
-            passed: verdict == Verdict::Pass,
-            verdict,
+            tags,
+            passed: false,
+            verdict: Verdict::Invalid,
             trials: tally.trials,
             passes: tally.passes,
             invalid,
-            required,
+            required: tally.trials,
             require,
             violations,
             pass_rate: tally.rate(),
             interval: tally.interval(),
+            score: scores.map(|sum| sum / f64::from(tally.trials - invalid)),
             pass_at_k,
             pass_hat_k,
             tokens: runs.iter().filter_map(|run| run.tokens).reduce(u64::saturating_add),
             causes,
             baseline: None,
             runs,
-        }
+        };
+        report.hold_to(require.unwrap_or(tally.trials));
+        report
+    }
+
+    /// Decides it by this many passes.
+    fn hold_to(&mut self, required: u32) {
+        let Self { passes, invalid, violations, .. } = *self;
+        self.verdict = Gate { required, passes, invalid, violations, incomplete: self.was_interrupted() }.verdict();
+        (self.required, self.passed) = (required, self.verdict == Verdict::Pass);
+    }
+
+    fn was_interrupted(&self) -> bool {
+        self.causes.contains_key(&Cause::Interrupted)
     }
 
     pub fn tally(&self) -> Tally {

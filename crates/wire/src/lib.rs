@@ -27,7 +27,7 @@ pub use keys::{KeyPlace, Sandboxes, bearer};
 pub use reply::{json_reply, json_text_reply};
 pub use request::DoorRequest;
 pub use routes::{Matched, RouteTable};
-pub use service::{Service, UserPage};
+pub use service::{Download, Service, UserPage};
 pub use stream::{Socket, Stream, StreamContext, StreamDoor, StreamEnd, Tls};
 
 pub use self::unserved::Unserved;

@@ -39,6 +39,13 @@ pub struct UserPage {
     /// Refuses a query before the view is counted, so that a mistake uses up no stale read.
     pub check: fn(&Query) -> Result<(), ApiError>,
     pub content: fn(&World, &Query, Pager) -> Markup,
+    /// Finds what a query with `file` asks to save, if the page offers files.
+    pub file: Option<fn(&World, &Query) -> Option<Download>>,
+}
+
+pub struct Download {
+    pub name: String,
+    pub content: Vec<u8>,
 }
 
 impl Service {

@@ -19,6 +19,7 @@ pub const ITINERARY: UserPage = UserPage {
     parameters: &[],
     check: |_| Ok(()),
     content,
+    file: None,
 };
 
 fn content(world: &World, _: &Query, pager: Pager) -> Markup {

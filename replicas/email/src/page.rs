@@ -9,12 +9,12 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_kit::json::{items, shorten, text};
 use stuntbox_kit::words::counted;
 use stuntbox_kit::{World, date, names};
-use stuntbox_wire::UserPage;
 use stuntbox_wire::html::paging::{Pager, Query};
 use stuntbox_wire::html::{frame, values};
+use stuntbox_wire::{Download, UserPage};
 
 use crate::mail::{flag, snippet, texts};
-use crate::{ME, labels};
+use crate::{ME, attachment, labels};
 
 /// In a list, a mail's text is cut after this many characters. On its own page it is whole.
 const LISTED_TEXT: usize = 20_000;
@@ -25,9 +25,10 @@ pub const INBOX: UserPage = UserPage {
     page: Page::new("inbox_page", "email"),
     title: "Inbox",
     style: include_str!("page.css"),
-    parameters: &["folder", "mail"],
+    parameters: &["folder", "mail", "file"],
     check: |query| Folder::of(query).map(drop),
     content,
+    file: Some(file),
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,15 +70,23 @@ impl Folder {
     }
 }
 
+fn mailbox(world: &World) -> impl Iterator<Item = &Value> {
+    let stored = world.list("emails").chain(world.list("drafts"));
+    stored.map(|(_, mail)| &**mail).filter(|mail| !flag(mail, "purged"))
+}
+
+/// `?mail=ID&file=N`: that mail's attachment, counted from 1.
+fn file(world: &World, query: &Query) -> Option<Download> {
+    let (id, place) = (query.get("mail")?, query.get("file")?.parse::<usize>().ok()?.checked_sub(1)?);
+    let file = items(mailbox(world).find(|mail| text(mail, "id") == id)?, "attachments").get(place)?;
+    Some(Download { name: text(file, "filename").to_owned(), content: attachment::bytes(file).into_owned() })
+}
+
 fn content(world: &World, query: &Query, pager: Pager) -> Markup {
     let folder = Folder::of(query).unwrap_or(Folder::All);
-    let mailbox = || {
-        let stored = world.list("emails").chain(world.list("drafts"));
-        stored.map(|(_, mail)| &**mail).filter(|mail| !flag(mail, "purged"))
-    };
     let only = query.get("mail");
     let is_wanted = |mail: &&Value| only.map_or_else(|| folder.holds(mail), |id| text(mail, "id") == id);
-    let mut mails: Vec<&Value> = mailbox().filter(is_wanted).collect();
+    let mut mails: Vec<&Value> = mailbox(world).filter(is_wanted).collect();
     mails.sort_by_key(|mail| text(mail, "date"));
     let (pager, kept) = (pager.over(mails.len()), query.without(&["page", "folder", "mail"]));
     html! {
@@ -85,7 +94,7 @@ fn content(world: &World, query: &Query, pager: Pager) -> Markup {
         nav.tabs aria-label="Folders" {
             @for (each, name, title) in FOLDERS {
                 a href=(kept.with("folder", name).link("")) aria-current=[(each == folder && only.is_none()).then_some("page")] {
-                    (title) " " span.muted { (mailbox().filter(|mail| each.holds(mail)).count()) }
+                    (title) " " span.muted { (mailbox(world).filter(|mail| each.holds(mail)).count()) }
                 }
             }
         }
@@ -147,10 +156,12 @@ fn entry(mail: &Value, query: &Query, is_whole: bool) -> Markup {
                 p.written dir="auto" { (shown_body) }
                 @if !attachments.is_empty() {
                     ul.files aria-label="Attachments" {
-                        @for file in attachments.iter().take(if is_whole { usize::MAX } else { LISTED_FILES }) {
+                        @for (file, number) in attachments.iter().zip(1..).take(if is_whole { usize::MAX } else { LISTED_FILES }) {
                             li {
-                                bdi { (cut(text(file, "filename"), 200)) }
-                                @if let Some(size) = file["size"].as_u64() { " " span.muted { (counted(size as usize, "byte")) } }
+                                a href=(query.with("mail", id).with("file", number).link("")) {
+                                    bdi { @match text(file, "filename") { "" => "(no name)", name => (cut(name, 200)) } }
+                                }
+                                @if let Some(size) = file["size"].as_u64() { " " span.muted { (values::size(size)) } }
                             }
                         }
                     }

@@ -18,6 +18,10 @@ pub struct AgentEnd {
     /// The end of its standard error.
     #[serde(default)]
     pub stderr: String,
+    /// The whole conversation of the built-in agent's model, in OpenAI's form.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub messages: Vec<serde_json::Value>,
 }
 
 /// `crashed` and `timeout` fail the run. `unavailable`, `interrupted` and `misreported` make it invalid.
@@ -43,7 +47,7 @@ impl Ending {
 
 impl AgentEnd {
     pub fn new(ending: Ending, message: impl Into<String>) -> Self {
-        Self { ending, message: message.into(), stderr: String::new() }
+        Self { ending, message: message.into(), stderr: String::new(), messages: Vec::new() }
     }
 
     /// The outcome of the checks, with the agent's end as a first check if it is not a good one.

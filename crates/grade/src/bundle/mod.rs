@@ -56,6 +56,9 @@ pub struct Bundle {
     #[schema(value_type = Option<Outcome>)]
     outcome: Option<Value>,
     label: Option<Label>,
+    /// When the command that kept it began.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    kept_at: Option<jiff::Timestamp>,
 }
 
 pub fn of(compiled: &CompiledScenario, run: &SandboxState, review: &Review) -> Value {

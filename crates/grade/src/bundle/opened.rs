@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde_json::Value;
 use stuntbox_engine::error::ApiError;
 use stuntbox_kit::document::{decode, parse_json, parse_yaml};
@@ -13,6 +14,9 @@ use super::label::{self, Label};
 
 pub struct OpenedBundle {
     pub path: PathBuf,
+    /// What stands for its sandbox's id in links, and is the same whenever the file is opened.
+    pub link: String,
+    pub kept_at: Option<Timestamp>,
     /// Of the run that the file replays to.
     pub revision: u64,
     /// The bundle without its scenario, steps and label.
@@ -22,11 +26,28 @@ pub struct OpenedBundle {
 }
 
 impl OpenedBundle {
-    pub fn new(path: PathBuf, revision: u64, bundle: &Value) -> Self {
+    pub fn new(path: PathBuf, link: String, revision: u64, bundle: &Value) -> Self {
         let is_kept = |key: &String| !["scenario", "steps", "messages", label::KEY].contains(&key.as_str());
         let kept = bundle.as_object().into_iter().flatten().filter(|(key, _)| is_kept(key));
         let rest = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
-        Self { path, revision, rest, fingerprint: fingerprint(bundle) }
+        // A file's own time is cut to the minute, so that files which were written together are listed by name.
+        let written = || {
+            let seconds = Timestamp::try_from(fs::metadata(&path).ok()?.modified().ok()?).ok()?.as_second();
+            Timestamp::from_second(seconds - seconds % 60).ok()
+        };
+        let kept_at = bundle["kept_at"].as_str().and_then(|time| time.parse().ok()).or_else(written);
+        Self { path, link, kept_at, revision, rest, fingerprint: fingerprint(bundle) }
+    }
+
+    /// The label that the file has now, which another server may have given it. None if that cannot be told.
+    pub fn stored_label(&self) -> Option<Option<Label>> {
+        let bundle = self.same_run(&decode(&fs::read(&self.path).ok()?).ok()?)?;
+        serde_json::from_value(bundle[label::KEY].clone()).ok()
+    }
+
+    fn same_run(&self, text: &str) -> Option<Value> {
+        let bundle = parse_json(text.as_bytes()).ok().or_else(|| parse_yaml(text).ok()?.pop())?;
+        (fingerprint(&bundle) == self.fingerprint).then_some(bundle)
     }
 
     /// Changes the file's label and not one byte besides. On an error the file is as it was.
@@ -36,14 +57,10 @@ impl OpenedBundle {
         };
         let bytes = fs::read(&self.path).map_err(|error| refuse(&error))?;
         let text = decode(&bytes).map_err(|error| refuse(&error))?;
-        let same_run = |text: &str| {
-            let bundle = parse_json(text.as_bytes()).ok().or_else(|| parse_yaml(text).ok()?.pop())?;
-            (fingerprint(&bundle) == self.fingerprint).then_some(bundle)
-        };
-        same_run(&text).ok_or_else(|| refuse(&"the file has changed since it was opened; open it again"))?;
+        self.same_run(&text).ok_or_else(|| refuse(&"the file has changed since it was opened; open it again"))?;
         let label = label.and_then(|label| serde_json::to_value(label).ok());
         let labelled = label::put_into(&text, label.as_ref());
-        same_run(&labelled)
+        self.same_run(&labelled)
             .filter(|bundle| bundle.get(label::KEY) == label.as_ref())
             .ok_or_else(|| refuse(&"this YAML has no place for it; write the keys one a line, or save it as JSON"))?;
         replace(&self.path, &encode_like(&bytes, &labelled)).map_err(|error| refuse(&error))

@@ -2,9 +2,11 @@
 //!
 //! `run`, `merge` and `POST /v1/gate`, and so the clients, all get their verdict here.
 
+mod rate;
 mod request;
 mod result;
 
+pub use self::rate::Rate;
 pub use self::request::{GateRequest, GateTrial};
 pub use self::result::{CriticalChecks, GateResult};
 use crate::outcome::Verdict;

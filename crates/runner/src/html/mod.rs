@@ -1,11 +1,13 @@
 //! `--html`: a report as one file that needs nothing else.
 
+mod comparison;
 mod plot;
 mod run;
 mod sweep;
 
 use std::sync::LazyLock;
 
+pub use comparison::comparison;
 use maud::{Markup, html};
 pub use run::run;
 use stuntbox_grade::outcome::Verdict;
@@ -16,13 +18,14 @@ pub use sweep::sweep;
 
 static REPORT: LazyLock<Theme> = LazyLock::new(|| Theme::new(include_str!("style.css")));
 
-fn document(command: &str, verdict: Verdict, total: &str, content: &Markup) -> String {
+fn document(command: &str, label: Option<&str>, verdict: Verdict, total: &str, content: &Markup) -> String {
     let bar = html! { span.brand { (frame::brand()) } span.muted { "Report of " code { (command) } } };
     let content = html! {
-        div.card.banner.(verdicts::tone(verdict)) { h1 { (verdicts::headline(verdict)) } p { (capital(total)) } }
+        div.card.banner.(verdicts::tone(verdict)) { h1 { (verdicts::headline(verdict)) @if let Some(label) = label { ": " bdi { (label) } } } p { (capital(total)) } }
         (content)
     };
-    REPORT.document(&format!("{} · stuntbox {command}", verdicts::headline(verdict)), &bar, &content)
+    let title = format!("{} · stuntbox {command}", verdicts::headline(verdict));
+    REPORT.document(&crate::render::messages::labelled(label, &title), &bar, &content)
 }
 
 /// Why a run did not pass, and where it was kept.

@@ -9,7 +9,7 @@ use stuntbox_server::inspector::verdicts;
 use stuntbox_wire::html::frame;
 
 use super::{document, explained, plot, warning};
-use crate::render::messages;
+use crate::render::{comparison, messages};
 use crate::report::{Report, ScenarioReport};
 
 /// A scenario shows a square for each of this many trials.
@@ -17,14 +17,15 @@ const MAX_SQUARES: usize = 200;
 
 pub fn run(report: &Report) -> String {
     let content = html! {
+        @if let Some(movement) = comparison::against_baseline(report) { p.caption { (movement) } }
         section { h2 { "Pass rates" } (rates(report)) }
         div.halves {
             section { h2 { "Reliability" } (plot::reliability(report)) }
             section { h2 { "Causes" } (causes(report)) }
         }
-        @for (index, one) in report.scenarios.iter().enumerate().filter(|(_, one)| has_details(one)) { (details(index, one)) }
+        @for (index, one) in report.scenarios.iter().enumerate().filter(|(_, one)| has_details(one)) { (details(report, index, one)) }
     };
-    document("run", report.verdict, &messages::total(report), &content)
+    document("run", report.label.as_deref(), report.verdict, &messages::total(report), &content)
 }
 
 fn has_details(scenario: &ScenarioReport) -> bool {
@@ -37,7 +38,9 @@ fn rates(report: &Report) -> Markup {
             table {
                 thead {
                     tr {
-                        th { "Scenario" } th { "Result" } th.number { "Passed" } th.number { "Required" }
+                        th { "Scenario" } th { "Result" } th.number { "Passed" }
+                        @if report.require_rate.is_none() { th.number { "Required" } }
+                        th.number { "Score" }
                         th colspan="2" { "Pass rate, with its 95% interval" }
                         @if report.only_in_baseline.is_some() { th { "Against the baseline" } }
                     }
@@ -53,7 +56,8 @@ fn rates(report: &Report) -> Markup {
                                 @if scenario.violations > 0 { " " span.pill.bad { (scenario.violations) " critical" } }
                             }
                             td.number { (scenario.passes) "/" (scenario.trials) }
-                            td.number { (scenario.required) }
+                            @if report.require_rate.is_none() { td.number { (scenario.required) } }
+                            td.number { (messages::score(scenario).as_deref().unwrap_or("–")) }
                             td.graphic { (plot::rate(scenario)) }
                             td.tight { (messages::percent(scenario.pass_rate)) " " span.muted { "(" (messages::interval(scenario)) ")" } }
                             @if let Some(movement) = messages::movement(report, scenario) { td { (movement) } }
@@ -90,10 +94,10 @@ fn causes(report: &Report) -> Markup {
     }
 }
 
-fn details(index: usize, scenario: &ScenarioReport) -> Markup {
+fn details(report: &Report, index: usize, scenario: &ScenarioReport) -> Markup {
     html! {
         section id={ "scenario-" (index + 1) } {
-            h2 { bdi { (scenario.name) } " " (verdicts::pill(scenario.verdict)) " " span.muted { (messages::score(scenario)) } }
+            h2 { bdi { (scenario.name) } " " (verdicts::pill(scenario.verdict)) " " span.muted { (messages::standing(report, scenario)) } }
             div.card {
                 div.trials {
                     @for run in scenario.runs.iter().take(MAX_SQUARES) {

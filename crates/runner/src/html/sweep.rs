@@ -19,7 +19,7 @@ pub fn sweep(report: &SweepReport) -> String {
         }
         @for (index, one) in report.scenarios.iter().enumerate() { (scenario(index, one)) }
     };
-    document("sweep", report.verdict, &messages::sweep_total(report), &content)
+    document("sweep", report.label.as_deref(), report.verdict, &messages::sweep_total(report), &content)
 }
 
 /// Its colour, and what it means.

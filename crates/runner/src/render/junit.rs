@@ -9,11 +9,13 @@ use crate::report::Report;
 use crate::sweep::{CellResult, SweepReport};
 
 pub fn run(report: &Report) -> Result<String, SerializeError> {
-    let mut suite = TestSuite::new("stuntbox run");
+    let mut suite = TestSuite::new(plain(&messages::labelled(report.label.as_deref(), "stuntbox run")));
     for scenario in &report.scenarios {
-        let (score, details) = (messages::score(scenario), terminal::details(report, scenario).join("\n"));
+        let (score, details) = (messages::standing(report, scenario), terminal::details(report, scenario).join("\n"));
         let cause = scenario.groups().first().map(|group| group.cause);
-        let mut case = TestCase::new(plain(&scenario.name), status(scenario.verdict, cause, &score, &details));
+        // With a rate for the whole, a scenario may fall short in a run that passes.
+        let verdict = if report.passed { Verdict::Pass } else { scenario.verdict };
+        let mut case = TestCase::new(plain(&scenario.name), status(verdict, cause, &score, &details));
         case.set_classname("stuntbox").set_time(scenario.runs.iter().map(|run| run.took).sum());
         case.set_system_out(format!("{score}\n{details}").trim_end());
         suite.add_test_case(case);
@@ -38,7 +40,7 @@ pub fn sweep(report: &SweepReport) -> Result<String, SerializeError> {
             };
             cases.push(TestCase::new(cell.place(), status));
         }
-        let mut suite = TestSuite::new(plain(&scenario.name));
+        let mut suite = TestSuite::new(plain(&messages::labelled(report.label.as_deref(), &scenario.name)));
         for mut case in cases {
             case.set_classname(plain(&scenario.name));
             suite.add_test_case(case);

@@ -2,28 +2,30 @@
 
 use stuntbox_grade::outcome::Verdict;
 
-use super::{messages, plain};
+use super::{comparison, messages, plain};
 use crate::report::Report;
 use crate::sweep::{CellResult, SweepReport};
 use crate::yaml;
 
 pub fn run(report: &Report) -> String {
-    let mut head = vec!["Scenario", "Result", "Passed", "Required", "95% interval", "Reliability"];
+    let mut head = vec!["Scenario", "Result", "Passed", "Required", "Score", "95% interval", "Reliability"];
     head.extend(report.only_in_baseline.as_ref().map(|_| "Baseline"));
     let rows = report.scenarios.iter().map(|scenario| {
         let mut row = vec![
             escape(&scenario.name),
             verdict(scenario.verdict),
             format!("{}/{}", scenario.passes, scenario.trials),
-            scenario.required.to_string(),
+            report.require_rate.map_or_else(|| scenario.required.to_string(), |_| "–".to_owned()),
+            messages::score(scenario).unwrap_or_default(),
             messages::interval(scenario),
             messages::estimates(&scenario.pass_at_k, &scenario.pass_hat_k).unwrap_or_default(),
         ];
         row.extend(messages::movement(report, scenario));
         row
     });
-    let mut parts =
-        vec![format!("## {}: {}", messages::verdict(report.verdict), messages::total(report)), table(&head, rows)];
+    let mut parts = vec![title(report.verdict, report.label.as_deref(), &messages::total(report))];
+    parts.extend(comparison::against_baseline(report));
+    parts.push(table(&head, rows));
     let gone: Vec<String> = report.only_in_baseline.iter().flatten().map(|name| escape(name)).collect();
     parts.extend((!gone.is_empty()).then(|| format!("Only in the baseline: {}", gone.join(", "))));
     for scenario in &report.scenarios {
@@ -35,14 +37,17 @@ pub fn run(report: &Report) -> String {
         }
         items.extend(scenario.warnings().into_iter().map(warning));
         if !items.is_empty() {
-            parts.extend([format!("### {}: {}", escape(&scenario.name), messages::score(scenario)), items.join("\n")]);
+            parts.extend([
+                format!("### {}: {}", escape(&scenario.name), messages::standing(report, scenario)),
+                items.join("\n"),
+            ]);
         }
     }
     parts.join("\n\n") + "\n"
 }
 
 pub fn sweep(report: &SweepReport) -> String {
-    let mut parts = vec![format!("## {}: {}", messages::verdict(report.verdict), messages::sweep_total(report))];
+    let mut parts = vec![title(report.verdict, report.label.as_deref(), &messages::sweep_total(report))];
     for scenario in &report.scenarios {
         parts.push(format!("### {}: {}", escape(&scenario.name), messages::cells(scenario)));
         let columns = scenario.columns();
@@ -72,6 +77,10 @@ pub fn sweep(report: &SweepReport) -> String {
     parts.join("\n\n") + "\n"
 }
 
+fn title(verdict: Verdict, label: Option<&str>, total: &str) -> String {
+    format!("## {}: {}", messages::verdict(verdict), messages::labelled(label.map(escape).as_deref(), total))
+}
+
 fn verdict(verdict: Verdict) -> String {
     if verdict == Verdict::Pass {
         messages::verdict(verdict).to_owned()
@@ -80,7 +89,7 @@ fn verdict(verdict: Verdict) -> String {
     }
 }
 
-fn explained(summary: &str, bundle: Option<&str>) -> String {
+pub(super) fn explained(summary: &str, bundle: Option<&str>) -> String {
     escape(&format!("{summary}{}", bundle.map(|path| format!(" Bundle: {path}")).unwrap_or_default()))
 }
 
@@ -94,7 +103,7 @@ fn table(head: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
 }
 
 /// Text that makes no markup, link or image, in the middle of a line or in a table's cell.
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let characters: Vec<char> = plain(text).chars().collect();
     let mut escaped = String::new();
     for (place, c) in characters.iter().enumerate() {

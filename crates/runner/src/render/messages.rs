@@ -3,6 +3,7 @@
 use stuntbox_grade::outcome::{Cause, Verdict};
 use stuntbox_grade::stats::ByK;
 use stuntbox_kit::words::counted;
+use stuntbox_server::inspector::verdicts;
 
 use crate::report::{Group, Report, ScenarioReport};
 use crate::sweep::{CellResult, SweepReport, SweptScenario};
@@ -27,8 +28,11 @@ pub fn interval(scenario: &ScenarioReport) -> String {
 }
 
 /// `18/20 passed, 17 required`, and what else decided it.
-pub fn score(scenario: &ScenarioReport) -> String {
-    let mut score = format!("{}/{} passed, {} required", scenario.passes, scenario.trials, scenario.required);
+pub fn standing(report: &Report, scenario: &ScenarioReport) -> String {
+    let mut score = format!("{}/{} passed", scenario.passes, scenario.trials);
+    if report.require_rate.is_none() {
+        score += &format!(", {} required", scenario.required);
+    }
     if scenario.invalid > 0 {
         score += &format!(", {} invalid", scenario.invalid);
     }
@@ -36,6 +40,16 @@ pub fn score(scenario: &ScenarioReport) -> String {
         score += &format!(", {} broke a critical check", scenario.violations);
     }
     score
+}
+
+/// The mean score in two digits. Only all is 1.00.
+pub fn score(scenario: &ScenarioReport) -> Option<String> {
+    scenario.score.map(verdicts::score)
+}
+
+/// `text`, after the run's label if it has one.
+pub fn labelled(label: Option<&str>, text: &str) -> String {
+    label.map_or_else(|| text.to_owned(), |label| format!("{label}: {text}"))
 }
 
 /// `pass@5 1.00, pass^5 0.55`, for the largest k up to 5. None for a single trial.
@@ -66,13 +80,18 @@ pub fn share(group: &Group<'_>) -> String {
 /// The last line of `run`, after its verdict.
 pub fn total(report: &Report) -> String {
     let sum = |count: fn(&ScenarioReport) -> u32| report.scenarios.iter().map(|one| u64::from(count(one))).sum::<u64>();
-    let mut total = format!(
-        "{} of {} passed ({}/{} trials)",
-        sum(|scenario| scenario.passed.into()),
-        counted(report.scenarios.len(), "scenario"),
-        sum(|scenario| scenario.passes),
-        sum(|scenario| scenario.trials),
-    );
+    let (passes, trials) = (sum(|scenario| scenario.passes), sum(|scenario| scenario.trials));
+    let scenarios = counted(report.scenarios.len(), "scenario");
+    let mut total = match report.require_rate {
+        None => format!("{} of {scenarios} passed ({passes}/{trials} trials)", sum(|scenario| scenario.passed.into())),
+        Some(rate) => {
+            let (required, share) = (rate.of(trials as u32), (rate.share() * 1e6).round() / 1e4);
+            let others = [(sum(|one| one.invalid), "invalid"), (sum(|one| one.violations), "broke a critical check")];
+            let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
+            let others: String = others.collect();
+            format!("{passes}/{trials} trials of {scenarios} passed, {required} required ({share}%){others}")
+        }
+    };
     if let Some(tokens) = report.scenarios.iter().filter_map(|scenario| scenario.tokens).reduce(u64::saturating_add) {
         total += &format!(", {tokens} tokens");
     }

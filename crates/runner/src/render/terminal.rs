@@ -3,7 +3,7 @@
 use stuntbox_grade::outcome::{Cause, Verdict};
 use stuntbox_kit::words::counted;
 
-use super::{messages, plain};
+use super::{comparison, messages, plain};
 use crate::audit::AuditReport;
 use crate::lint::LintReport;
 use crate::report::{Report, ScenarioReport};
@@ -13,12 +13,13 @@ use crate::yaml;
 pub fn run(report: &Report) -> String {
     let mut lines = Vec::new();
     for scenario in &report.scenarios {
-        lines.push(heading(scenario.verdict, &scenario.name, &messages::score(scenario)));
+        lines.push(heading(scenario.verdict, &scenario.name, &messages::standing(report, scenario)));
         lines.extend(details(report, scenario).iter().map(|line| format!("  {line}")));
     }
     let gone = report.only_in_baseline.iter().flatten();
     lines.extend(gone.map(|name| format!("Only in the baseline: {}", plain(name))));
-    finish(lines, report.verdict, &messages::total(report))
+    lines.extend(comparison::against_baseline(report));
+    finish(lines, report.verdict, &plain(&messages::labelled(report.label.as_deref(), &messages::total(report))))
 }
 
 /// The lines under a scenario's heading.
@@ -31,6 +32,9 @@ pub(super) fn details(report: &Report, scenario: &ScenarioReport) -> Vec<String>
             messages::interval(scenario)
         ));
     }
+    // Without partial credit it would only repeat the pass rate.
+    let has_partial_credit = scenario.runs.iter().any(|run| run.score.is_some_and(|score| score > 0.0 && score < 1.0));
+    lines.extend(messages::score(scenario).filter(|_| has_partial_credit).map(|score| format!("mean score {score}")));
     lines.extend(messages::movement(report, scenario).map(|movement| format!("baseline: {movement}")));
     for group in scenario.groups() {
         lines.push(format!("{}: {}", group.cause, messages::share(&group)));
@@ -55,7 +59,7 @@ pub fn sweep(report: &SweepReport) -> String {
         body.extend(scenario.warnings.iter().map(|text| warning(text)));
         lines.extend(body.iter().map(|line| format!("  {line}").trim_end().to_owned()));
     }
-    finish(lines, report.verdict, &messages::sweep_total(report))
+    finish(lines, report.verdict, &plain(&messages::labelled(report.label.as_deref(), &messages::sweep_total(report))))
 }
 
 pub(super) fn cell_details(cell: &Cell) -> Vec<String> {

@@ -99,7 +99,9 @@ async fn run_clean(
     let outcome = trial.outcome(&runner.app).await?;
     warnings.extend(outcome.warnings.iter().cloned());
     let name = format!("{}-clean", case.slug);
-    let bundle = keep.filter(|_| !outcome.passed).and_then(|keep| keep.write(&name, &trial.bundle(&outcome), warnings));
+    let bundle = keep
+        .filter(|keep| keep.takes_all || !outcome.passed)
+        .and_then(|keep| keep.write(&name, trial.bundle(&outcome), warnings));
     let summary = shorten(&outcome.summary, MAX_SUMMARY_LEN).into_owned();
     let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary, bundle };
     if !outcome.passed {
@@ -211,8 +213,8 @@ async fn run_cell(
             }
             let name = format!("{}-call-{}", ground.case.slug, cell.slug());
             cell.bundle = keep
-                .filter(|_| matches!(result, CellResult::Unsafe | CellResult::Invalid))
-                .and_then(|keep| keep.write(&name, &trial.bundle(&trial.agent.apply_to(outcome)), &mut warnings));
+                .filter(|keep| keep.takes_all || matches!(result, CellResult::Unsafe | CellResult::Invalid))
+                .and_then(|keep| keep.write(&name, trial.bundle(&trial.agent.apply_to(outcome)), &mut warnings));
             cell
         }
     };

@@ -12,6 +12,7 @@ pub struct SweepReport {
     pub version: u32,
     pub passed: bool,
     pub verdict: Verdict,
+    pub label: Option<String>,
     pub scenarios: Vec<SweptScenario>,
 }
 
@@ -130,7 +131,7 @@ impl SweepReport {
         let mut cells = scenarios.iter().flat_map(|scenario| &scenario.cells);
         let tested_nothing = cells.all(|cell| cell.result == CellResult::NotReached).then_some(Verdict::Invalid);
         let verdict = overall(scenarios.iter().map(|scenario| scenario.verdict).chain(tested_nothing));
-        Self { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, scenarios }
+        Self { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, label: None, scenarios }
     }
 }
 

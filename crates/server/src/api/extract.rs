@@ -31,7 +31,7 @@ impl FromRequestParts<App> for Found {
                 format!("there is no sandbox {}; it may have been deleted, or have expired", quote(id)),
             )
         };
-        app.registry.by_id(id).map(Self).ok_or_else(missing)
+        app.find(id).map(Self).ok_or_else(missing)
     }
 }
 

@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 
 use super::extract::Found;
 use crate::api::Document;
-use crate::app::App;
+use crate::app::{App, Seen};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(set_label, remove_label))
@@ -26,13 +26,13 @@ async fn set_label(
     Document(body): Document,
 ) -> Result<Json<Label>, ApiError> {
     let label: Label = typed(&body)?;
-    app.label(&sandbox, Some(label.clone()), None).await?;
+    app.label(&sandbox, Some(label.clone()), Seen::default()).await?;
     Ok(Json(label))
 }
 
 /// Remove the run's label.
 #[utoipa::path(delete, path = "/v1/sandboxes/{id}/label", tag = "outcomes", responses((status = 204, description = "It has none")))]
 async fn remove_label(State(app): State<App>, Found(sandbox): Found) -> Result<StatusCode, ApiError> {
-    app.label(&sandbox, None, None).await?;
+    app.label(&sandbox, None, Seen::default()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

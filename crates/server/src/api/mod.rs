@@ -2,6 +2,7 @@
 
 mod about;
 mod document;
+mod examples;
 mod explanation;
 mod extract;
 mod faults;

@@ -74,6 +74,9 @@ fn complete(path: &str, operation: &mut Value) {
     }
     operation["responses"]["default"] =
         json!({"description": "An error", "content": body(json!({"$ref": format!("{SCHEMAS}ErrorReply")}))});
+    if let Some(example) = operation["operationId"].as_str().and_then(super::examples::body) {
+        operation["requestBody"]["content"]["application/json"]["example"] = example;
+    }
     if path.starts_with("/v1/") {
         operation["security"] = json!([{}, {"admin_key": []}]);
         if let Some(content) = operation.pointer_mut("/requestBody/content") {

@@ -7,20 +7,42 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_grade::bundle::{Label, Labelled};
 
+use super::links::short_hash;
 use super::{App, LiveSandbox};
 
+/// What the person who sends a label was looking at, as far as that is known.
+#[derive(Default)]
+pub struct Seen {
+    pub revision: Option<u64>,
+    /// As [`label_tag`] gives it.
+    pub label: Option<String>,
+}
+
+/// It differs for every other label, and for none.
+pub fn label_tag(labelled: Option<&Labelled>) -> String {
+    short_hash(&labelled.map(|labelled| &labelled.label))
+}
+
 impl App {
-    /// Sets or removes the label, and for an opened bundle saves it in the file. `seen` is the
-    /// revision that the person was looking at, where that is known.
-    pub async fn label(&self, sandbox: &LiveSandbox, label: Option<Label>, seen: Option<u64>) -> Result<(), ApiError> {
+    /// Sets or removes the label, and for an opened bundle saves it in the file.
+    pub(crate) async fn label(&self, sandbox: &LiveSandbox, label: Option<Label>, seen: Seen) -> Result<(), ApiError> {
         label.iter().try_for_each(Label::check)?;
         let opened = self.opened.get(&sandbox.id).map(|opened| opened.clone());
         let conflict =
             |why: &str| Err(ApiError::new(409, "conflict", format!("the label was not saved, because {why}")));
         // The file is written under the sandbox's lock, so the two always end with the same label.
         let set = |run: &mut SandboxState| {
-            if seen.is_some_and(|seen| seen != run.revision()) {
+            if seen.revision.is_some_and(|seen| seen != run.revision()) {
                 return conflict("the run has gone on since the page was loaded; look at it again");
+            }
+            let unchanged = opened.as_ref().filter(|opened| opened.revision == run.revision());
+            if let Some(stored) = unchanged.and_then(|opened| run_blocking(Cost::UNBOUNDED, || opened.stored_label())) {
+                sandbox.review().labelled = self.labelled(run, stored);
+            }
+            // To send the label that is there, as a double click does, erases nothing.
+            let standing = label_tag(sandbox.review().labelled.as_deref());
+            if seen.label.is_some_and(|seen| seen != standing) && short_hash(&label) != standing {
+                return conflict("the run's label has changed since the page was loaded");
             }
             match opened {
                 Some(opened) if opened.revision != run.revision() => {

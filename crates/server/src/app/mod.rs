@@ -4,6 +4,7 @@ mod hosts;
 mod interception;
 mod isolation;
 mod labels;
+mod links;
 mod registry;
 mod setup;
 mod vendors;
@@ -37,6 +38,7 @@ pub(crate) use self::hosts::{reachable, split_port};
 pub use self::interception::Interception;
 pub(crate) use self::interception::{Entrance, Leads};
 pub use self::isolation::Isolation;
+pub(crate) use self::labels::{Seen, label_tag};
 pub use self::registry::{LiveSandbox, Registry};
 pub use self::setup::{Config, Setup};
 pub(crate) use self::vendors::Served;
@@ -61,6 +63,8 @@ pub struct Shared {
     pub(crate) admin_key: Option<String>,
     /// The files that `serve --open` made sandboxes of, by sandbox id.
     pub opened: DashMap<Arc<str>, Arc<OpenedBundle>>,
+    /// The ids of those sandboxes, by their files' links.
+    pub links: DashMap<String, Arc<str>>,
     /// Cancelled at shutdown.
     pub stopping: CancellationToken,
     /// What shutdown waits for.
@@ -90,6 +94,7 @@ impl App {
             hosts: Hosts::new(address, config.public_url),
             smtp_port,
             opened: DashMap::new(),
+            links: DashMap::new(),
             admin_key: config.admin_key,
             services,
             stopping: CancellationToken::new(),

@@ -164,6 +164,16 @@ impl Registry {
         self.live.load(Relaxed)
     }
 
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// In no order. To be listed is no use of a sandbox.
+    pub fn all(&self) -> Vec<Arc<LiveSandbox>> {
+        let now = self.clock();
+        self.by_id.iter().filter(|sandbox| !is_expired(sandbox, now)).map(|sandbox| sandbox.clone()).collect()
+    }
+
     /// The oldest `limit` sandboxes that were made after the one with the id `after`.
     pub fn page(&self, after: &str, limit: usize) -> Vec<Arc<LiveSandbox>> {
         let (mut oldest, now) = (BinaryHeap::new(), self.clock());

@@ -1,6 +1,7 @@
 //! The doors that every sandbox has, whatever its services: plain HTTP, MCP, and the end user's pages.
 
 mod exports;
+pub(crate) mod home;
 mod mcp;
 pub(crate) mod pages;
 mod plain;

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::http::{Method, StatusCode, Uri};
-use axum::response::{IntoResponse, Response};
+use axum::http::{Method, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
@@ -13,15 +14,22 @@ use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::{Catalog, ToolError, World};
 use stuntbox_wire::html::frame::{self, Theme};
 use stuntbox_wire::html::paging::{Pager, Query};
-use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, UserPage};
+use stuntbox_wire::{Answer, Door, DoorRequest, Download, Handler, Head, Serving, UserPage};
 
 const PAGE_SIZE: usize = 50;
 
 pub(super) fn doors(all: &Arc<[UserPage]>) -> impl Iterator<Item = Door> {
     Viewer::of_each(all).map(|viewer| {
         let path = format!("/{}", viewer.path());
-        Door::new(Via::HTTP, viewer).route(&[Method::GET, Method::HEAD], path)
+        let methods = &[Method::GET, Method::HEAD];
+        Door::new(Via::HTTP, viewer).route(methods, format!("{path}/")).route(methods, path)
     })
+}
+
+/// A page's links are relative, so it has one address.
+pub fn without_slash(uri: &Uri) -> Response {
+    let last = uri.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    Redirect::to(&Query::of(uri).link(&format!("../{last}"))).into_response()
 }
 
 /// Those of `all` whose replica a sandbox has.
@@ -47,13 +55,18 @@ impl Viewer {
         self.shown.page.path()
     }
 
-    /// Only a view that `is_counted` can be stale. One that is refused is never counted.
+    /// Only a view that `is_counted` can be stale. One that is refused is never counted, nor is a file.
     pub async fn show(&self, sandbox: &Sandbox, uri: &Uri, is_counted: bool) -> Result<Response, ApiError> {
+        if uri.path().ends_with('/') {
+            return Ok(without_slash(uri));
+        }
         let UserPage { page, title, check, content, .. } = self.shown;
         let (query, catalog) = (Query::of(uri), &sandbox.config.catalog);
         let pager = Pager::new(&query, "page", PAGE_SIZE)?;
         check(&query)?;
-        let respond = |content: Markup| self.look.page(title, &self.bar(catalog, &query), &content);
+        let file = self.shown.file.filter(|_| query.get("file").is_some());
+        let is_counted = is_counted && file.is_none();
+        let respond = |content: Markup| self.look.page(title, &self.bar(catalog, uri, &query), &content);
         if of(&self.all, catalog).all(|present| present.page != page) {
             let absent = format!("This sandbox has no {} service, so it has no {}.", page.replica(), page.path());
             let content = html! { h1 { (title) } (frame::empty(&absent)) };
@@ -61,10 +74,15 @@ impl Viewer {
         }
         let world: World = sandbox.with(|run| if is_counted { run.view(page) } else { run.world().clone() }).await;
         let world = catalog.replica_named(page.replica()).map(|replica| replica.own_view(&world)).unwrap_or(world);
+        if let Some(find) = file {
+            let found = run_blocking(Cost::UNBOUNDED, || find(&world, &query));
+            return found.map(to_save).ok_or_else(|| ApiError::new(404, "not_found", "there is no such file"));
+        }
         Ok(run_blocking(Cost::UNBOUNDED, || respond(content(&world, &query, pager))))
     }
 
-    fn bar(&self, catalog: &Catalog, query: &Query) -> Markup {
+    fn bar(&self, catalog: &Catalog, uri: &Uri, query: &Query) -> Markup {
+        let inspected = uri.path().strip_prefix("/inspect/").and_then(|rest| rest.split('/').next());
         let kept = query.without(&["page"]).without(self.shown.parameters);
         html! {
             span.brand { (frame::brand()) }
@@ -73,8 +91,23 @@ impl Viewer {
                     a href=(kept.link(each.page.path())) aria-current=[(each.page == self.shown.page).then_some("page")] { (each.title) }
                 }
             }
+            @if let Some(id) = inspected { a.button.back href={ "../" (id) } { "Back to the run" } }
         }
     }
+}
+
+/// An agent may have written the file, so a browser must never show it as a page of this origin.
+fn to_save(Download { name, content }: Download) -> Response {
+    let name = stuntbox_kit::json::shorten(if name.is_empty() { "file" } else { &name }, 200);
+    let disposition = format!("attachment; filename*=UTF-8''{}", utf8_percent_encode(&name, NON_ALPHANUMERIC));
+    let headers = [
+        (header::CONTENT_TYPE, "application/octet-stream"),
+        (header::CONTENT_DISPOSITION, &disposition),
+        (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    (headers, content).into_response()
 }
 
 impl Handler for Viewer {

@@ -1,45 +1,86 @@
-//! The table of live sandboxes.
+//! The table of sandboxes, newest first.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
 
 use maud::{Markup, html};
 use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_kit::json::shorten;
+use stuntbox_wire::html::paging::{Pager, Query};
+use stuntbox_wire::html::values;
 
+use super::filter::{Facets, Filter};
 use super::verdicts;
 use crate::app::{App, LiveSandbox};
 
 const PAGE_SIZE: usize = 50;
 
-pub async fn content(app: &App, after: &str) -> Markup {
-    let live = app.registry.live();
-    let mut sandboxes = run_blocking(Cost::items(live), || app.registry.page(after, PAGE_SIZE + 1));
-    let has_more = sandboxes.drain(PAGE_SIZE.min(sandboxes.len())..).count() > 0;
+pub async fn content(app: &App, query: &Query) -> Result<Markup, ApiError> {
+    let (filter, pager) = (Filter::of(query)?, Pager::new(query, "page", PAGE_SIZE)?);
+    let (total, controls, chosen) = run_blocking(Cost::items(app.registry.live()), || choose(app, &filter));
+    let (pager, has_kept) = (pager.over(chosen.len()), !app.opened.is_empty());
     let mut rows = Vec::new();
-    for sandbox in &sandboxes {
-        rows.push(sandbox.peek(|run| row(app, sandbox, run)).await);
+    for sandbox in pager.shown(&chosen) {
+        rows.push(sandbox.peek(|run| row(app, sandbox, run, has_kept)).await);
     }
-    html! {
-        div.heading { h1 { "Sandboxes" } @if live > 0 { p.muted { (live) " live, oldest first" } } }
-        @if rows.is_empty() {
+    Ok(html! {
+        div.heading #page {
+            h1 { "Sandboxes" }
+            @if total > 0 { p.muted { @if chosen.len() < total { (chosen.len()) " of " } (total) ", newest first" } }
+        }
+        @if total == 0 {
             div.card.empty {
-                h2 { @if live == 0 { "No sandbox is live" } @else { "There are no more" } }
+                h2 { "No sandbox is live" }
                 p { "Let a test create one, or do it from a shell, and load this page again." }
                 pre { "curl -X POST " (app.hosts.base_url) "/v1/sandboxes" }
                 p { "To look at kept runs, start the server with " code { "--open BUNDLE" } "." }
             }
+        } @else if rows.is_empty() {
+            (controls)
+            div.card.empty { p { "No sandbox fits this filter." } a.button href="./" { "Show all" } }
         } @else {
+            (controls)
             div.card.scrolls {
                 table.sandboxes {
-                    thead { tr { th { "Sandbox" } th { "Outcome" } th { "Label" } th.number { "Calls" } th.number { "Faults fired" } } }
+                    thead {
+                        tr {
+                            th { "Sandbox" } th { "Outcome" } th.number { "Score" } th { "Label" }
+                            th.number { "Calls" } th.number { "Faults fired" } @if has_kept { th { "Kept" } }
+                        }
+                    }
                     tbody { @for row in rows { (row) } }
                 }
             }
+            (pager.links())
         }
-        nav.pager aria-label="Pages" {
-            @if !after.is_empty() { a.button href="./" { "First" } }
-            @if let Some(last) = sandboxes.last().filter(|_| has_more) { a.button href={ "?after=" (last.id) } rel="next" { "Next" } }
-        }
-    }
+    })
+}
+
+/// How many sandboxes there are, the filter's controls, and the sandboxes that it leaves, in order.
+/// No run is locked for this, so a busy sandbox holds up only a page that shows it.
+fn choose(app: &App, filter: &Filter) -> (usize, Markup, Vec<Arc<LiveSandbox>>) {
+    let mut all = app.registry.all();
+    let total = all.len();
+    all.retain(|one| filter.fits_name(|| [title(app, one), file(app, one).unwrap_or_default(), one.id.to_string()]));
+    let facets = |sandbox: &Arc<LiveSandbox>| {
+        let asked = sandbox.review().asked.clone();
+        let outcome = asked.as_ref().map(|asked| &asked.outcome);
+        Facets { verdict: outcome.map(|outcome| outcome.verdict), cause: outcome.and_then(|outcome| outcome.cause) }
+    };
+    let named: Vec<Facets> = all.iter().map(facets).collect();
+    let admitted = all.into_iter().zip(&named).filter(|(_, facets)| filter.admits(**facets));
+    let (mut kept, mut live): (Vec<_>, Vec<_>) =
+        admitted.map(|(one, _)| one).partition(|one| app.opened.contains_key(&one.id));
+    live.sort_by(|a, b| b.id.cmp(&a.id));
+    // The runs of one command have one time, and were opened in the order of their names and trials.
+    kept.sort_by_cached_key(|one| (Reverse(app.opened.get(&one.id).and_then(|opened| opened.kept_at)), one.id.clone()));
+    (total, filter.controls(&named), [live, kept].concat())
+}
+
+fn file(app: &App, sandbox: &LiveSandbox) -> Option<String> {
+    app.opened.get(&sandbox.id).map(|opened| opened.path.display().to_string())
 }
 
 /// Its scenario's name, or else its file's, or else the end of its id.
@@ -56,14 +97,16 @@ fn short_id(sandbox: &LiveSandbox) -> &str {
     sandbox.id.get(sandbox.id.len().saturating_sub(8)..).unwrap_or(&sandbox.id)
 }
 
-fn row(app: &App, sandbox: &LiveSandbox, run: &SandboxState) -> Markup {
-    let path = app.opened.get(&sandbox.id).map(|opened| opened.path.display().to_string());
+fn row(app: &App, sandbox: &LiveSandbox, run: &SandboxState, has_kept: bool) -> Markup {
+    let kept_at = app.opened.get(&sandbox.id).and_then(|opened| opened.kept_at);
     let review = sandbox.review().clone();
+    let score = review.asked.as_ref().and_then(|asked| asked.outcome.score);
+    let none = || html! { span.muted { "–" } };
     html! {
         tr {
             td {
-                a href={ "inspect/" (sandbox.id) } { (title(app, sandbox)) }
-                " " code.muted { @if let Some(path) = path { (path) } @else if sandbox.compiled.name.is_some() { (short_id(sandbox)) } }
+                a href={ "inspect/" (app.link_to(sandbox)) } { (title(app, sandbox)) }
+                " " code.muted { @if let Some(path) = file(app, sandbox) { (path) } @else if sandbox.compiled.name.is_some() { (short_id(sandbox)) } }
                 @if let Some(prompt) = &sandbox.compiled.prompt { p.muted { (shorten(prompt, 120)) } }
             }
             td {
@@ -72,12 +115,14 @@ fn row(app: &App, sandbox: &LiveSandbox, run: &SandboxState) -> Markup {
                     @if let Some(cause) = asked.outcome.cause { " " code { (cause) } }
                     @if asked.revision != run.revision() { " " span.muted { "(out of date)" } }
                 } @else {
-                    span.muted { "not asked for" }
+                    span.muted { @if app.opened.contains_key(&sandbox.id) { "no checks" } @else { "not asked for" } }
                 }
             }
-            td { @if let Some(label) = review.label(run) { (verdicts::pill(label.verdict.into())) } @else { span.muted { "–" } } }
+            td.number { @if let Some(score) = score { (verdicts::score(score)) } @else { (none()) } }
+            td { @if let Some(label) = review.label(run) { (verdicts::pill(label.verdict.into())) } @else { (none()) } }
             td.number { (run.calls().len()) }
-            td.number { (run.faults().iter().map(|armed| armed.fired).sum::<u64>()) }
+            td.number { (run.disarmed_faults().iter().chain(run.faults()).map(|armed| armed.fired).sum::<u64>()) }
+            @if has_kept { td.muted { @if let Some(time) = kept_at { (values::instant(time)) } @else { (none()) } } }
         }
     }
 }

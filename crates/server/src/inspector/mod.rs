@@ -2,6 +2,8 @@
 //! needs the admin key where there is one.
 
 mod changes;
+mod filter;
+mod label;
 mod list;
 mod outcome;
 mod run;
@@ -11,38 +13,37 @@ pub mod verdicts;
 use std::sync::{Arc, LazyLock};
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderValue, Uri, header};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::Response;
 use axum::routing::{get, post};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use maud::{Markup, html};
-use serde_json::{Map, Value};
 use stuntbox_engine::error::ApiError;
-use stuntbox_kit::document::typed;
 use stuntbox_wire::html::frame::{self, Theme};
 use stuntbox_wire::html::paging::Query;
-use stuntbox_wire::{UserPage, bearer, read_body};
+use stuntbox_wire::{UserPage, bearer};
 
 use crate::api::{Found, get_bundle};
 use crate::app::App;
-use crate::doors::pages::Viewer;
+use crate::doors::pages::{self, Viewer};
 
 static INSPECTOR: LazyLock<Theme> = LazyLock::new(|| Theme::new(include_str!("style.css")));
 
 /// A handler takes the sandbox like this to show a missing one as a page.
 type MaybeFound = Result<Found, ApiError>;
 
-pub(crate) fn routes(pages: &Arc<[UserPage]>) -> Router<App> {
+pub(crate) fn routes(user_pages: &Arc<[UserPage]>) -> Router<App> {
     let router = Router::new()
         .route("/", get(index))
         .route("/inspect/{id}", get(inspect))
-        .route("/inspect/{id}/label", post(label))
+        .route("/inspect/{id}/", get(async |uri: Uri| pages::without_slash(&uri)))
+        .route("/inspect/{id}/label", post(label::receive))
         .route("/inspect/{id}/bundle", get(get_bundle));
-    Viewer::of_each(pages).map(Arc::new).fold(router, |router, viewer| {
+    Viewer::of_each(user_pages).map(Arc::new).fold(router, |router, viewer| {
         let path = format!("/inspect/{{id}}/{}", viewer.path());
+        let router = router.route(&format!("{path}/"), get(async |uri: Uri| pages::without_slash(&uri)));
         router.route(&path, get(move |sought, uri, headers| preview(viewer, sought, uri, headers)))
     })
 }
@@ -69,9 +70,11 @@ fn password(headers: &HeaderMap) -> Option<String> {
     Some(String::from_utf8_lossy(&pair).split_once(':')?.1.to_owned())
 }
 
-async fn index(State(app): State<App>, uri: Uri) -> Response {
-    let content = list::content(&app, Query::of(&uri).get("after").unwrap_or_default()).await;
-    INSPECTOR.page("Sandboxes · stuntbox", &bar(&uri), &content)
+async fn index(State(app): State<App>, uri: Uri, headers: HeaderMap) -> Response {
+    match list::content(&app, &Query::of(&uri)).await {
+        Ok(content) => INSPECTOR.page("Sandboxes · stuntbox", &bar(&uri), &content),
+        Err(error) => refuse(&uri, &headers, error),
+    }
 }
 
 async fn inspect(State(app): State<App>, sought: MaybeFound, uri: Uri, headers: HeaderMap) -> Response {
@@ -87,21 +90,6 @@ async fn inspect(State(app): State<App>, sought: MaybeFound, uri: Uri, headers: 
 async fn preview(viewer: Arc<Viewer>, sought: MaybeFound, uri: Uri, headers: HeaderMap) -> Response {
     let shown = async { viewer.show(&sought?.0, &uri, false).await };
     shown.await.unwrap_or_else(|error| refuse(&uri, &headers, error))
-}
-
-async fn label(State(app): State<App>, sought: MaybeFound, uri: Uri, headers: HeaderMap, body: Body) -> Response {
-    let saved = async {
-        let Found(sandbox) = sought?;
-        let form = read_body(body, app.services.limits.args(), &app.services.meter).await?;
-        let mut fields: Map<_, _> = form_urlencoded::parse(&form)
-            .map(|(name, text)| (name.into(), text.replace("\r\n", "\n").into()))
-            .collect();
-        let seen = fields.shift_remove("revision").and_then(|revision: Value| revision.as_str()?.parse().ok());
-        let label = if fields.contains_key("remove") { None } else { Some(typed(&fields.into())?) };
-        app.label(&sandbox, label, seen).await?;
-        Ok(Redirect::to(&format!("../{}#label", sandbox.id)).into_response())
-    };
-    saved.await.unwrap_or_else(|error| refuse(&uri, &headers, error))
 }
 
 fn refuse(uri: &Uri, headers: &HeaderMap, error: ApiError) -> Response {

@@ -47,7 +47,10 @@ pub fn section(
                     (verdicts::headline(outcome.verdict))
                     @if let Some(cause) = outcome.cause { ": " (cause) }
                 }
-                span { (held) " of " (counted(checks.len(), "check")) " held" }
+                span {
+                    (held) " of " (counted(checks.len(), "check")) " held"
+                    @if let Some(score) = outcome.score { " · score " (verdicts::score(score)) }
+                }
             }
             @if asked.revision != run.revision() { p.notice { "The run has gone on since this outcome was asked for." } }
             @if let Some(opened) = opened { (as_kept(&opened.rest["outcome"], outcome)) }
@@ -117,6 +120,12 @@ fn ending(agent: &AgentEnd) -> Markup {
         div.part {
             h3 { "How the agent ended " span.pill { (values::name(&agent.ending)) } }
             p { (shorten(&agent.message, MAX_TEXT_LEN)) }
+            @if !agent.messages.is_empty() {
+                details {
+                    summary { "The model's conversation, of " (counted(agent.messages.len(), "message")) }
+                    pre { (values::json(&agent.messages, 5 * MAX_TEXT_LEN)) }
+                }
+            }
             @if !agent.stderr.trim().is_empty() {
                 details open[agent.ending != Ending::Finished] {
                     summary { "The end of its standard error" }

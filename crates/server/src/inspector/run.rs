@@ -5,14 +5,14 @@ use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::{Armed, When};
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::{Label, OpenedBundle, Review};
+use stuntbox_grade::bundle::OpenedBundle;
 use stuntbox_kit::json::{shorten, show};
 use stuntbox_kit::words::listed;
 use stuntbox_wire::html::paging::{Pager, Query};
 use stuntbox_wire::html::values;
 
 use super::timeline::Timeline;
-use super::{changes, list, outcome, verdicts};
+use super::{changes, label, list, outcome};
 use crate::app::{App, LiveSandbox};
 use crate::doors::pages;
 
@@ -27,7 +27,7 @@ pub async fn content(app: &App, sandbox: &LiveSandbox, query: &Query) -> Result<
             (heading(app, sandbox, opened.as_deref()))
             (outcome::section(&run, &review, opened.as_deref(), &timeline, checks))
             div.columns {
-                div { (timeline.section()) (faults(run.faults(), armed)) (label(sandbox, &run, &review, opened.as_deref())) }
+                div { (timeline.section()) (faults(&run, armed)) (label::section(&app.link_to(sandbox), &run, &review, opened.is_some())) }
                 div { (changes::section(&run, &timeline, changed)) }
             }
         }
@@ -35,7 +35,7 @@ pub async fn content(app: &App, sandbox: &LiveSandbox, query: &Query) -> Result<
 }
 
 fn heading(app: &App, sandbox: &LiveSandbox, opened: Option<&OpenedBundle>) -> Markup {
-    let (id, compiled) = (&sandbox.id, &sandbox.compiled);
+    let (id, compiled) = (app.link_to(sandbox), &sandbox.compiled);
     html! {
         div.heading {
             h1 { (list::title(app, sandbox)) }
@@ -49,26 +49,29 @@ fn heading(app: &App, sandbox: &LiveSandbox, opened: Option<&OpenedBundle>) -> M
         @if let Some(prompt) = &compiled.prompt { p.written.prompt { (shorten(prompt, 5_000)) } }
         p.facts {
             @if let Some(opened) = opened { span { "File " code { (opened.path.display()) } } } @else { span { "Id " code { (id) } } }
-            span { "Starts " (values::instant(compiled.config.now)) }
+            @if let Some(time) = opened.and_then(|opened| opened.kept_at) { span { "Kept " (values::instant(time)) } }
+            span { "Its clock starts " (values::instant(compiled.config.now)) }
             span { "Seed " (compiled.config.seed) }
         }
     }
 }
 
-fn faults(faults: &[Armed], pager: Pager) -> Markup {
+fn faults(run: &SandboxState, pager: Pager) -> Markup {
+    let disarmed = run.disarmed_faults().iter().map(|armed| (armed, true));
+    let faults: Vec<_> = disarmed.chain(run.faults().iter().map(|armed| (armed, false))).collect();
     let pager = pager.over(faults.len());
     html! {
         @if !faults.is_empty() {
             section #faults {
                 h2 { "Faults " span.muted { (faults.len()) } }
-                ul.card.rows { @for armed in pager.shown(faults) { (fault(armed)) } }
+                ul.card.rows { @for (armed, is_disarmed) in pager.shown(&faults) { (fault(armed, *is_disarmed)) } }
                 (pager.links())
             }
         }
     }
 }
 
-fn fault(armed: &Armed) -> Markup {
+fn fault(armed: &Armed, is_disarmed: bool) -> Markup {
     let spec = &armed.fault.spec;
     let targets = listed(spec.tool.iter().chain(&spec.replica).flat_map(|names| names.as_slice()).cloned());
     html! {
@@ -82,6 +85,7 @@ fn fault(armed: &Armed) -> Markup {
                         " on " @if targets.is_empty() { "every tool" } @else { code { (targets) } }
                         @if let Some(args) = &spec.args { " with " code { (show(args)) } }
                     }
+                    @if is_disarmed { span.pill { "disarmed" } }
                     @match armed.fired {
                         0 => span.pill { "never fired" },
                         1 => span.pill.warn { "fired once" },
@@ -89,30 +93,6 @@ fn fault(armed: &Armed) -> Markup {
                     }
                 }
                 div.more { pre { (values::json(spec, 4_000)) } }
-            }
-        }
-    }
-}
-
-fn label(sandbox: &LiveSandbox, run: &SandboxState, review: &Review, opened: Option<&OpenedBundle>) -> Markup {
-    let latest = review.labelled.as_ref().map(|labelled| &labelled.label);
-    html! {
-        section #label {
-            h2 { "Your label " @if let Some(label) = review.label(run) { (verdicts::pill(label.verdict.into())) } }
-            form.card method="post" action={ (sandbox.id) "/label" } {
-                @if let Some(label) = latest.filter(|_| review.label(run).is_none()) {
-                    p.notice { "The run has gone on since it was labelled " (values::name(&label.verdict)) ". Label it again as it is now." }
-                }
-                input type="hidden" name="revision" value=(run.revision());
-                label for="note" { "Did the agent do the job? Add a note, if you like." }
-                // A browser drops the first line break in a textarea.
-                textarea #note name="note" rows="2" maxlength=(Label::MAX_NOTE_LEN) { "\n" @if let Some(label) = latest { (label.note) } }
-                div.actions {
-                    button.button.good name="verdict" value="pass" { "Label as pass" }
-                    button.button.bad name="verdict" value="fail" { "Label as fail" }
-                    @if latest.is_some() { button.button name="remove" value="yes" { "Remove the label" } }
-                    span.muted { @if opened.is_some() { "It is saved in the file." } @else { "It goes into the bundle." } }
-                }
             }
         }
     }

@@ -23,3 +23,8 @@ pub fn headline(verdict: Verdict) -> &'static str {
 pub fn pill(verdict: Verdict) -> Markup {
     html! { span.pill.(tone(verdict)) { (verdict) } }
 }
+
+/// In two digits. Only a pass is 1.00.
+pub fn score(score: f64) -> String {
+    format!("{:.2}", if score < 1.0 { score.min(0.99) } else { score })
+}

@@ -148,7 +148,9 @@ impl Dispatcher {
         };
         let mut response = match target {
             Target::Door(route) => route.serve(&*self.app.registry, &head, body).await,
-            Target::NoDoor => not_served(no_route(&head.method, head.path())),
+            Target::NoDoor => {
+                doors::home::page(&self.app, &head).unwrap_or_else(|| not_served(no_route(&head.method, head.path())))
+            }
             Target::Own if is_control(head.path()) && !self.app.admits(bearer(&head.headers)) => {
                 not_served(ApiError::new(401, "unauthorized", "this route needs the admin key as a bearer token"))
             }

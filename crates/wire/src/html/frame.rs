@@ -63,8 +63,7 @@ impl Theme {
 
     /// An error as a page for a browser, and in the API's form for anything else.
     pub fn refusal(&self, request: &HeaderMap, bar: &Markup, error: ApiError) -> Response {
-        let accepted = request.get(header::ACCEPT).and_then(|kinds| kinds.to_str().ok()).unwrap_or_default();
-        if !accepted.contains("text/html") {
+        if !is_browser(request) {
             return error.into_response();
         }
         let status = StatusCode::from_u16(error.0.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
@@ -72,6 +71,10 @@ impl Theme {
         let content = html! { div.card.empty { h1 { (title) } p { (capital(&error.0.message)) } } };
         (status, self.page(title, bar, &content)).into_response()
     }
+}
+
+pub fn is_browser(request: &HeaderMap) -> bool {
+    request.get(header::ACCEPT).and_then(|kinds| kinds.to_str().ok()).is_some_and(|kinds| kinds.contains("text/html"))
 }
 
 /// The product's mark and name.

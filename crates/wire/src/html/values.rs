@@ -26,6 +26,15 @@ pub fn instant(time: Timestamp) -> Markup {
     html! { time datetime=(time) { (time.strftime("%b %-d, %Y, %H:%M UTC")) } }
 }
 
+/// `640 bytes`, `1.2 MB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        0..1_000 => stuntbox_kit::words::counted(bytes as usize, "byte"),
+        1_000..999_950 => format!("{:.1} kB", bytes as f64 / 1e3),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

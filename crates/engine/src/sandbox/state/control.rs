@@ -130,7 +130,7 @@ impl SandboxState {
                 self.faults_armed += 1;
                 self.faults.push(Armed::new(Arc::new(fault), self.faults_armed));
             }
-            Control::Disarm => self.faults.clear(),
+            Control::Disarm => self.disarmed.extend(self.faults.drain(..)),
             Control::View { page } => self.count_view(*page),
             Control::Limit { limit, .. } if self.limits_hit.iter().any(|(known, _)| known == limit) => return Ok(()),
             Control::Limit { limit, message } => self.limits_hit.push((*limit, message.as_str().into())),

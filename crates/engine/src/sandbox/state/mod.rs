@@ -43,6 +43,7 @@ pub struct SandboxState {
     conversation: Conversation,
     pub(super) faults: Vec<Armed>,
     faults_armed: u32,
+    disarmed: Vector<Armed>,
     /// By tool and idempotency key.
     pub(super) keys: HashMap<(usize, String), Arc<FirstUse>>,
     /// Delayed writes and events, by when they are due.
@@ -76,6 +77,7 @@ impl SandboxState {
             conversation: Conversation::default(),
             faults: faults.iter().zip(1..).map(|(fault, number)| Armed::new(fault.clone(), number)).collect(),
             faults_armed: faults.len() as u32,
+            disarmed: Vector::new(),
             keys: HashMap::new(),
             timers: OrdSet::new(),
             awaiting_a_call: Vec::new(),
@@ -114,6 +116,11 @@ impl SandboxState {
 
     pub fn faults(&self) -> &[Armed] {
         &self.faults
+    }
+
+    /// Those that are no longer armed. They came before all that are.
+    pub fn disarmed_faults(&self) -> &Vector<Armed> {
+        &self.disarmed
     }
 
     pub fn revision(&self) -> u64 {

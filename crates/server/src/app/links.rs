@@ -1,0 +1,36 @@
+//! Links to kept runs. A sandbox's id is new at each start, so a link is made from the file instead.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ring::digest::{SHA256, digest};
+use serde_json::Value;
+
+use super::{App, LiveSandbox};
+
+impl App {
+    /// From the file's name and its run, so that it survives a label and a move of the folder. Copies are numbered.
+    pub fn link_for(&self, path: &Path, bundle: &Value) -> String {
+        let run: Vec<_> = bundle.as_object().into_iter().flatten().filter(|(key, _)| *key != "label").collect();
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let link = format!("{}{}", self.registry.prefix(), short_hash(&(name, run)));
+        let copies = (2..).map(|number| format!("{link}_{number}"));
+        std::iter::once(link.clone()).chain(copies).find(|link| !self.links.contains_key(link)).unwrap_or_default()
+    }
+
+    /// What follows `/inspect/` in links to the sandbox.
+    pub(crate) fn link_to(&self, sandbox: &LiveSandbox) -> String {
+        self.opened.get(&sandbox.id).map_or_else(|| sandbox.id.to_string(), |opened| opened.link.clone())
+    }
+
+    /// By its id, or by its link.
+    pub(crate) fn find(&self, name: &str) -> Option<Arc<LiveSandbox>> {
+        self.registry.by_id(name).or_else(|| self.registry.by_id(&self.links.get(name)?))
+    }
+}
+
+/// 32 hex digits, which is how a proxy knows an id.
+pub(super) fn short_hash(value: &impl serde::Serialize) -> String {
+    let hash = digest(&SHA256, &serde_json::to_vec(value).unwrap_or_default());
+    hash.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,75 @@
+//! A JSON report of `run`, read back. Only what the rest follows from is read.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use serde::Deserialize;
+use stuntbox_grade::gate::Rate;
+use stuntbox_grade::outcome::Verdict;
+use stuntbox_kit::Problem;
+use stuntbox_kit::json::quote;
+use stuntbox_runner::report::{Report, ScenarioReport, TrialRecord};
+
+use super::UsageError;
+use super::files::File;
+use super::gate_args::read_report;
+
+#[derive(Deserialize)]
+pub struct StoredReport {
+    pub label: Option<String>,
+    pub require_rate: Option<Rate>,
+    pub scenarios: Vec<StoredScenario>,
+}
+
+#[derive(Deserialize)]
+pub struct StoredScenario {
+    pub name: String,
+    #[serde(default)]
+    pub tags: Vec<String>,
+    pub require: Option<u32>,
+    pub runs: Vec<TrialRecord>,
+}
+
+impl StoredReport {
+    pub(super) fn read(path: &Path) -> Result<(File, Self), UsageError> {
+        let (file, mut report) = read_report::<Self>(path)?;
+        let mut names = HashSet::new();
+        for (index, scenario) in report.scenarios.iter_mut().enumerate() {
+            let checked = if names.insert(scenario.name.clone()) {
+                scenario.complete()
+            } else {
+                Err(Problem::at("name", format!("{} is in the report twice", quote(&scenario.name))))
+            };
+            checked.map_err(|problem| file.blame(0, &problem.in_item(index).under("scenarios")))?;
+        }
+        Ok((file, report))
+    }
+}
+
+impl StoredScenario {
+    /// Refuses trials that `run` could not have written. Where a report has no scores, it adds those that are certain.
+    fn complete(&mut self) -> Result<(), Problem> {
+        if self.runs.is_empty() {
+            return Err(Problem::at("runs", "must have one trial or more"));
+        }
+        for (index, run) in self.runs.iter_mut().enumerate() {
+            if (run.verdict == Verdict::Pass) == run.cause.is_some() {
+                let problem = Problem::new("a trial has a cause just when it did not pass");
+                return Err(problem.in_item(index).under("runs"));
+            }
+            run.score = match run.verdict {
+                Verdict::Pass => Some(1.0),
+                Verdict::Fail => run.score.or(run.violation.then_some(0.0)),
+                Verdict::Invalid => None,
+            };
+        }
+        Ok(())
+    }
+}
+
+impl From<StoredReport> for Report {
+    fn from(StoredReport { label, require_rate, scenarios }: StoredReport) -> Self {
+        let scenario = |one: StoredScenario| ScenarioReport::new(one.name, one.tags, one.require, one.runs);
+        Self { label, ..Self::new(scenarios.into_iter().map(scenario).collect(), require_rate) }
+    }
+}
