@@ -1,7 +1,8 @@
 // Builds dist/. The API's types are generated from openapi/openapi.json each time, so they cannot drift.
 // With --with-program, dist/ also gets the stuntbox program: STUNTBOX_BIN, or else a release build.
+// STUNTBOX_PROGRAMS names a folder of programs for several platforms instead, as linux-x64/stuntbox and so on.
 import { execFileSync, execSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, resolve } from "node:path";
 
 process.chdir(resolve(import.meta.dirname, ".."));
@@ -29,9 +30,18 @@ function releaseBuild() {
     .findLast((message) => message.executable).executable;
 }
 
-if (process.argv.includes("--with-program")) {
-  const program = process.env.STUNTBOX_BIN || releaseBuild();
-  const folder = `dist/${process.platform}-${process.arch}`;
-  mkdirSync(folder);
-  copyFileSync(program, `${folder}/${basename(program).endsWith(".exe") ? "stuntbox.exe" : "stuntbox"}`);
+function pack(platform, program) {
+  const packed = `dist/${platform}/${basename(program).endsWith(".exe") ? "stuntbox.exe" : "stuntbox"}`;
+  mkdirSync(`dist/${platform}`);
+  copyFileSync(program, packed);
+  // A CI artifact loses its mode.
+  chmodSync(packed, 0o755);
+}
+
+const programs = process.env.STUNTBOX_PROGRAMS;
+if (process.argv.includes("--with-program") && programs) {
+  for (const platform of readdirSync(programs))
+    pack(platform, resolve(programs, platform, platform.startsWith("win32") ? "stuntbox.exe" : "stuntbox"));
+} else if (process.argv.includes("--with-program")) {
+  pack(`${process.platform}-${process.arch}`, process.env.STUNTBOX_BIN || releaseBuild());
 }
