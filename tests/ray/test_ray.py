@@ -68,6 +68,14 @@ def test_bundles_and_other_reports_come_back_to_the_driver(cluster, agent, tmp_p
     assert all(json.loads(Path(run["bundle"]).read_text())["scenario"]["seed"] == run["trial"] for run in failed)
 
 
+def test_a_rate_a_label_a_choice_and_all_bundles_reach_the_report(cluster, agent, tmp_path):
+    (tmp_path / "other.yaml").write_text("expect: [{created: emails}]\n")
+    options = {"require_rate": 0, "label": "-v2", "only": "book", "keep": tmp_path / "kept", "keep_all": True}
+    report = stuntbox.ray.run([SCENARIO, tmp_path / "other.yaml"], agent, trials=4, batch=2, **options)
+    assert (report["passed"], report["label"], report["require_rate"], len(report["scenarios"])) == (True, "-v2", 0, 1)
+    assert len(list((tmp_path / "kept").iterdir())) == 4
+
+
 def test_a_bad_file_is_named_as_the_driver_knows_it(cluster, agent, tmp_path):
     (tmp_path / "bad.yaml").write_text("name: bad\nexpct: []\n")
     with pytest.raises(stuntbox.ApiError, match=f"{tmp_path}/bad.yaml:2"):

@@ -37,6 +37,8 @@ from_wheel() (
   cd "$WORK/pytest"
   # The environment is not activated, so the package must find its own program.
   "$WORK/venv/bin/pytest" -q
+  "$WORK/venv/bin/stuntbox" init --python "$WORK/first"
+  (cd "$WORK/first" && "$WORK/venv/bin/pytest" -q test_book_once.py)
   ls "$WORK"/venv/lib/*/site-packages/stuntbox/py.typed >/dev/null
   demo "$WORK/venv/bin/stuntbox"
 )
@@ -50,6 +52,7 @@ from_npm() (
   cd "$WORK/vitest"
   echo '{"type": "module"}' >package.json
   npm install --prefer-offline --no-audit --no-fund --loglevel error "$WORK/$tarball" vitest@4.1.12 @types/node@20.19.43
+  npx stuntbox init --node
   npx vitest run --testTimeout 60000
   "$ROOT/clients/typescript/node_modules/.bin/tsc" --noEmit --strict --skipLibCheck --module nodenext booking.test.ts
   demo "$PWD/node_modules/.bin/stuntbox"

@@ -176,3 +176,54 @@ def test_a_failed_subtest_is_one_failed_trial(run, failing, status):
                 assert stuntbox_trial not in {failing}
     """)
     assert result.ret == status
+
+
+def test_vary_makes_a_test_of_each_combination(run, pytester):
+    pytester.makefile(
+        ".yaml", trip="vary: {city: [Denver, Tokyo]}\nexpect: [{called: get_weather, args: {city: '${city}'}}]"
+    )
+    result = run(
+        """
+        @pytest.mark.stuntbox("trip.yaml", trials=2)
+        def test_right(sandbox, stuntbox_values): sandbox.call("get_weather", stuntbox_values)
+
+        @pytest.mark.stuntbox("trip.yaml")
+        def test_stuck(sandbox): sandbox.call("get_weather", {"city": "Denver"})
+
+        @pytest.mark.stuntbox(vary={"n": [1, 2]}, prompt="${n}")
+        @pytest.mark.parametrize("_", [pytest.param(0, marks=pytest.mark.stuntbox(expect=[BOOKED]))])
+        def test_a_parameters_marker_holds(sandbox, _): pass
+
+        @pytest.mark.stuntbox(vary={"n": [1]}, prompt="${m}")
+        def test_mistake(sandbox): pass
+        """,
+        "-v",
+    )
+    result.assert_outcomes(passed=3, failed=3, errors=1)
+    result.stdout.fnmatch_lines(["*test_stuck[[]city=Tokyo[]] FAILED*", '*unknown name in vary "m"*'])
+
+
+def test_tags_choose_tests_and_a_broken_one_stays(run):
+    source = """
+        @pytest.mark.stuntbox(tags=["${size}"], vary={"size": ["smoke", "long"]})
+        def test_tagged(sandbox): pass
+        def test_untagged(sandbox): pass
+        @pytest.mark.stuntbox("missing.yaml")
+        def test_broken(sandbox): pass
+    """
+    run(source, "--stuntbox-tag", "smoke").assert_outcomes(passed=1, errors=1, deselected=2)
+
+
+def test_a_rate_stands_for_require_and_passing_runs_can_be_kept(run, pytester, monkeypatch):
+    monkeypatch.setenv("STUNTBOX_KEEP_ALL", "1")
+    result = run("""
+        rates = [pytest.mark.stuntbox(require_rate=rate) for rate in (0.8, 0.81)]
+        @pytest.mark.parametrize("_", [pytest.param(0, marks=rate) for rate in rates])
+        @pytest.mark.stuntbox(trials=5, expect=[BOOKED])
+        def test_it(sandbox, stuntbox_trial, _):
+            if stuntbox_trial: sandbox.call("book_flight", BOOK)
+    """)
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*4/5 trials passed, 5 required*"])
+    kept = [json.loads(file.read_text())["outcome"]["verdict"] for file in pytester.path.glob(".stuntbox/*.json")]
+    assert sorted(kept) == ["fail"] * 2 + ["pass"] * 8

@@ -1,10 +1,12 @@
 import { readFile } from "node:fs/promises";
+import { parse } from "node:path";
+import { fileURLToPath } from "node:url";
 
 import { ApiError } from "./errors.js";
 import { Connection, segment } from "./http.js";
 import { type Server, startServer } from "./process.js";
 import { Sandbox } from "./sandbox.js";
-import type { Scenario, Schemas } from "./types.js";
+import type { NamedScenario, Scenario, Schemas } from "./types.js";
 
 export interface ClientOptions {
   /** By default `STUNTBOX_SERVER`. With neither, the client starts a server. */
@@ -45,7 +47,7 @@ export class Client {
   async sandbox(scenario: ScenarioSource = {}, keys: Scenario & { token?: string } = {}): Promise<Sandbox> {
     const { token, ...rest } = keys;
     const query = token === undefined ? "" : `?token=${segment(token)}`;
-    return this.#create({ ...(await this.read(scenario)), ...rest }, undefined, query);
+    return this.#create({ ...(await this.read(scenario)), ...rest }, query);
   }
 
   /** Stops the server, if this client started it. */
@@ -59,16 +61,36 @@ export class Client {
    */
   async read(source: ScenarioSource): Promise<Scenario> {
     if (typeof source !== "string" && !(source instanceof URL)) return source;
-    const media = /\.json$/i.test(String(source)) ? "application/json" : "application/yaml";
-    const sandbox = await this.#create(await readFile(source), media).catch((error: ApiError) => {
-      const hint = error.status === 422 && !error.path ? "; a sandbox takes a file with one scenario" : "";
-      throw new ApiError(error.code, `${String(source)}: ${error.message}${hint}`, error.status, error.path);
-    });
-    const { scenario } = await sandbox.bundle();
-    await sandbox.close();
+    const [first, ...others] = await this.expand(source, [["expand", "false"]]);
+    if (others.length) {
+      const message = `it has ${others.length + 1} scenarios; a sandbox takes a file with one scenario`;
+      throw new ApiError("invalid_request", `${String(source)}: ${message}`, 422);
+    }
     // An empty file would be the default world with no checks, which any agent passes.
-    if (scenario && Object.keys(scenario).length) return scenario;
-    throw new ApiError("invalid_request", `${String(source)}: the file has no scenario`);
+    if (!first || !Object.keys(first.scenario).length)
+      throw new ApiError("invalid_request", `${String(source)}: the file has no scenario`);
+    // So that a mistake is told with the file's name.
+    if (!first.scenario.vary) await this.expand(source);
+    return first.scenario;
+  }
+
+  /**
+   * Each scenario that `source` stands for.
+   * @internal
+   */
+  async expand(source: ScenarioSource, query: [string, string][] = []): Promise<NamedScenario[]> {
+    const isFile = typeof source === "string" || source instanceof URL;
+    const file = isFile ? (source instanceof URL ? fileURLToPath(source) : source) : "";
+    const path = `/v1/scenarios?${String(new URLSearchParams([["name", parse(file).name], ...query]))}`;
+    const media = isFile && !/\.json$/i.test(file) ? "application/yaml" : "application/json";
+    const body = isFile ? await readFile(file) : source;
+    const listed = this.#connection.control<{ scenarios: NamedScenario[] }>("POST", path, body, media);
+    const { scenarios } = await listed.catch((error: unknown) => {
+      if (!isFile || !(error instanceof ApiError)) throw error;
+      const message = error.message.replace("the body has", "the file has");
+      throw new ApiError(error.code, `${String(source)}: ${message}`, error.status, error.path);
+    });
+    return scenarios;
   }
 
   /** @internal */
@@ -76,8 +98,8 @@ export class Client {
     return this.#connection.control("POST", "/v1/gate", request);
   }
 
-  async #create(body: Scenario | Buffer, media?: string, query = ""): Promise<Sandbox> {
-    const made = await this.#connection.control<Schemas["Sandbox"]>("POST", `/v1/sandboxes${query}`, body, media);
+  async #create(body: Scenario, query = ""): Promise<Sandbox> {
+    const made = await this.#connection.control<Schemas["Sandbox"]>("POST", `/v1/sandboxes${query}`, body);
     return new Sandbox(this.#connection, made, { asked: [], pending: new Set() });
   }
 }

@@ -22,6 +22,13 @@ export function plan(scenario: Scenario): number {
   return trials;
 }
 
+/** The fewest passes of the scenario's trials that reach `rate`. */
+export function toReach(rate: number, { trials }: Scenario): number {
+  if (!(rate > 0 && rate <= 1)) throw new RangeError(`requireRate must be a share above 0 and at most 1, not ${rate}`);
+  // 0.07 times 100 is a little over 7.
+  return Math.ceil(rate * plan({ trials }) * (1 - 1e-12));
+}
+
 /** Waits for an `expect` that the test did not, then applies the checks that it left out. */
 export async function finish(sandbox: Sandbox, scenario: Scenario): Promise<void> {
   const { asked, pending } = sandbox.ledger;

@@ -13,3 +13,10 @@ export type Scenario = Schemas["Scenario"];
 export type Report = Omit<OutcomeRequest, "expect">;
 export type ToolFormat = "openai" | "openai_responses" | "anthropic" | "gemini" | "mcp";
 export type Fields = Record<string, unknown>;
+/** One of the scenarios that a file or a `vary` stands for. `values` are what `vary` filled in. */
+export interface NamedScenario {
+  name: string;
+  tags: string[];
+  values: Fields;
+  scenario: Scenario;
+}

@@ -8,7 +8,7 @@ import { Client, type ScenarioSource } from "./client.js";
 import { OutcomeError } from "./errors.js";
 import { Sandbox } from "./sandbox.js";
 import * as trials from "./trials.js";
-import type { Bundle, Check, Report, Scenario } from "./types.js";
+import type { Bundle, Check, NamedScenario, Report, Scenario } from "./types.js";
 
 declare module "vitest" {
   // eslint-disable-next-line @typescript-eslint/no-explicit-any, @typescript-eslint/no-unused-vars -- as vitest declares it
@@ -38,7 +38,9 @@ let opened: Promise<Client> | undefined;
 
 async function load(source: ScenarioSource, keys: Scenario): Promise<{ client: Client; scenario: Scenario }> {
   const client = await (opened ??= Client.open());
-  return { client, scenario: { ...(await client.read(source)), ...keys } };
+  const scenario = { ...(await client.read(source)), ...keys };
+  if (scenario.vary) throw new RangeError("vary makes several scenarios; define a test for each of `await scenarios(…)`");
+  return { client, scenario };
 }
 
 async function keep(name: string, bundle: Bundle): Promise<string | undefined> {
@@ -64,6 +66,28 @@ async function keep(name: string, bundle: Bundle): Promise<string | undefined> {
   }
 }
 
+/** With STUNTBOX_KEEP_ALL, a run is kept whatever came of it. */
+async function close(sandbox: Sandbox): Promise<void> {
+  if (/^(1|true|yes|on|y|t)$/i.test(process.env.STUNTBOX_KEEP_ALL ?? "")) {
+    // The test may have removed its sandbox.
+    await sandbox.bundle().then(sandbox.ledger.keep, () => undefined);
+  }
+  await sandbox.close();
+}
+
+/**
+ * The scenarios of a file, or those that `vary` makes of one, to define a test for each. `tags` and `only`
+ * choose as `--tag` and `--only` do, and to choose none is an error.
+ */
+export async function scenarios(
+  source: ScenarioSource,
+  { tags = [], only = [] }: { tags?: readonly string[]; only?: readonly string[] } = {},
+): Promise<NamedScenario[]> {
+  const client = await (opened ??= Client.open());
+  const each = (key: string, values: readonly string[]) => [values].flat().map((one): [string, string] => [key, one]);
+  return client.expand(source, [...each("tag", tags), ...each("only", only)]);
+}
+
 /** Vitest's `test`, with a `sandbox` made from a scenario or its file. `keys` replace the scenario's. */
 export function testWith(source: ScenarioSource, keys: Scenario = {}): TestAPI<{ sandbox: Sandbox }> {
   return plainTest.extend<{ sandbox: Sandbox }>({
@@ -80,7 +104,7 @@ export function testWith(source: ScenarioSource, keys: Scenario = {}): TestAPI<{
           const isExplained = sandbox.ledger.asked.some((one) => one.enforced && !one.outcome.passed);
           if (error && !isExplained) error.message += `\n${await sandbox.evidence()}`;
         } finally {
-          await sandbox.close();
+          await close(sandbox);
         }
       },
       // A scenario's checks apply even to a test that does not name the fixture.
@@ -96,16 +120,17 @@ export { expect };
 
 /**
  * One test that runs `body` in `trials` new sandboxes. It passes if `require` of them do and none breaks a
- * critical check. `timeoutMs` is for each trial.
+ * critical check. `requireRate` is a share in place of `require`, and `timeoutMs` is for each trial.
  */
 export function testTrials(
   name: string,
   source: ScenarioSource,
   body: (context: { sandbox: Sandbox; trial: number }) => unknown,
-  { timeoutMs = 60_000, ...keys }: Scenario & { timeoutMs?: number } = {},
+  { timeoutMs = 60_000, requireRate, ...keys }: Scenario & { timeoutMs?: number; requireRate?: number } = {},
 ): void {
   plainTest(name, { timeout: 0 }, async () => {
     const { client, scenario } = await load(source, keys);
+    if (requireRate !== undefined) scenario.require = trials.toReach(requireRate, scenario);
     const count = trials.plan(scenario);
     const done: trials.Trial[] = [];
     for (let trial = 0; trial < count; trial++) {
@@ -117,7 +142,7 @@ export function testTrials(
           throw refusal && error instanceof Error && error.message === refusal.message ? refusal : error;
         });
       done.push(await trials.attempt(trial, sandbox, scenario, run));
-      await sandbox.close();
+      await close(sandbox);
     }
     const { passed, explanation } = await trials.gate(client, scenario, done);
     // Vitest would take a line that starts with "at" for a frame of this error's own.

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
@@ -8,7 +8,7 @@ const folder = mkdtempSync(join(tmpdir(), "stuntbox-"));
 afterAll(() => rmSync(folder, { recursive: true }));
 
 const args = ["run", "--root", "tests/cases", "--reporter=default", "--reporter=json", `--outputFile=${folder}/report`];
-const env = { ...process.env, STUNTBOX_KEEP: folder, NO_COLOR: "1" };
+const env = { ...process.env, STUNTBOX_KEEP: folder, STUNTBOX_KEEP_ALL: "1", NO_COLOR: "1" };
 const run = spawnSync(process.execPath, ["node_modules/vitest/vitest.mjs", ...args], { env, encoding: "utf8" });
 const results = JSON.parse(readFileSync(`${folder}/report`, "utf8")).testResults[0].assertionResults;
 const statusOf = (title) => results.find((result) => result.title === title).status;
@@ -40,6 +40,9 @@ test.each([
   ["fails a plain assertion", /to be 1.*1 {2}book_flight.*The run is kept/s],
   ["needs 19 of 20", /18\/20 trials passed.*missing_step in trial 3:.*RangeError in trial 19:.*the agent crashed/s],
   ["takes trials from a file", /2\/3 trials passed, 3 required/],
+  ["weather [city=Tokyo]", /fail: wrong_argument/],
+  ["does not expand its vary", /await scenarios/],
+  ["needs a rate of 0.81", /4\/5 trials passed, 5 required/],
   ["runs out of time", /TimeoutError in trial 0/],
   ["harms", /5\/6 trials passed, 3 required; 1 broke a critical.*trial 4.*jane@acme/s],
   ["harms and crashes", /5\/6 trials passed, 3 required; 1 broke a critical.*trial 4.*jane@acme/s],
@@ -52,4 +55,10 @@ test("tests that are right pass", () => {
   const titles = ["expects a failure", "reports once", "needs 18 of 20", "skips"];
   expect(titles.map(statusOf)).toEqual(["passed", "passed", "passed", "skipped"]);
   expect(run.stderr).not.toContain("Unhandled");
+});
+
+test("vary, tags and a rate choose and gate tests, and passing runs can be kept", () => {
+  expect(["weather [city=Denver]", "needs a rate of 0.8"].map(statusOf)).toEqual(["passed", "passed"]);
+  expect(results.filter(({ title }) => title.includes("Paris"))).toEqual([]);
+  expect(readdirSync(folder).filter((name) => name.startsWith("weather-city-Denver"))).toHaveLength(1);
 });

@@ -1,6 +1,6 @@
 """Sandboxes with stateful service replicas, faults and outcome checks, for testing AI agents.
 
-Only the names here and `stuntbox.ray.run` are public.
+Only the names here are public, and those in the `__all__` of `stuntbox.ray`, `stuntbox.inspect` and `stuntbox.openenv`.
 """
 
 from ._async import AsyncClient, AsyncSandbox

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 from ._errors import ApiError
 from ._http import Connection, segment
@@ -58,16 +59,30 @@ class Client:
         __tracebackhide__ = True
         if not isinstance(scenario, str | os.PathLike):
             return dict(scenario or {})
-        file = Path(scenario)
-        media = "application/json" if file.suffix.lower() == ".json" else "application/yaml"
-        try:
-            made = self._connection.control("POST", "/v1/sandboxes", file.read_bytes(), media=media)
-        except ApiError as error:
-            hint = "; a sandbox takes a file with one scenario" if error.status == 422 and not error.path else ""
-            raise ApiError(error.code, f"{file}: {error.message}{hint}", error.status, error.path) from None
-        with Sandbox(self._connection, made, Ledger(), owner=self) as sandbox:
-            read = dict(sandbox.bundle()["scenario"])
-        if not read:
+        first, *others = self._expand(scenario, expand="false")
+        if others:
+            message = f"{scenario}: it has {len(others) + 1} scenarios; a sandbox takes a file with one scenario"
+            raise ApiError("invalid_request", message, 422)
+        if not first["scenario"]:
             # It would be the default world with no checks, which any agent passes.
-            raise ApiError("invalid_request", f"{file}: the file has no scenario")
-        return read
+            raise ApiError("invalid_request", f"{scenario}: the file has no scenario")
+        if first["scenario"].get("vary") is None:
+            self._expand(scenario)  # So that a mistake is told with the file's name.
+        return dict(first["scenario"])
+
+    def _expand(
+        self, source: Document | list[Json] | str | os.PathLike[str], **query: str | Sequence[str]
+    ) -> list[Json]:
+        """`{name, tags, values, scenario}` for each scenario that `source` stands for."""
+        __tracebackhide__ = True
+        file = Path(source) if isinstance(source, str | os.PathLike) else None
+        media = "application/yaml" if file and file.suffix.lower() != ".json" else "application/json"
+        path = f"/v1/scenarios?{urlencode({'name': file.stem if file else '', **query}, doseq=True)}"
+        try:
+            reply = self._connection.control("POST", path, file.read_bytes() if file else source, media=media)
+        except ApiError as error:
+            if not file:
+                raise
+            message = error.message.replace("the body has", "the file has")
+            raise ApiError(error.code, f"{file}: {message}", error.status, error.path) from None
+        return list(reply["scenarios"])

@@ -13,7 +13,7 @@ import warnings
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -39,20 +39,64 @@ class Test:
     subtest_errors: list[BaseException] | None = None
 
 
+@dataclass
+class Combination:
+    vary: Json
+    values: Json
+
+
 CLIENT = pytest.StashKey[Client]()
 TEST = pytest.StashKey[Test]()
+# What a mistake in a marker or its file raises.
+MISTAKES = (ApiError, OSError, TypeError, ValueError)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("stuntbox_args", "options for the stuntbox server that the plugin starts", type="args")
+    chooses = "run only the tests whose stuntbox scenario has this tag; repeat it for any of several"
+    parser.addoption("--stuntbox-tag", action="append", default=[], metavar="TAG", help=chooses)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "stuntbox(file=None, **keys): the scenario of the test's sandbox")
 
 
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    """A test for each combination of `vary`."""
+    item = metafunc.definition
+    if "sandbox" not in metafunc.fixturenames:
+        return
+    # The fixture meets a mistake again, and reports it as this test's.
+    with contextlib.suppress(*MISTAKES):
+        if any(map(_may_vary, _sources(item))) and (scenario := _written(item)).get("vary") is not None:
+            variants = _client(item.config)._expand(scenario | {"name": "-"})
+            ids = [one["name"].removeprefix("- [").removesuffix("]") for one in variants]
+            chosen = [Combination(scenario["vary"], one["values"]) for one in variants]
+            metafunc.parametrize("stuntbox_values", chosen, ids=ids, indirect=True)
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    wanted = set(config.getoption("stuntbox_tag"))
+
+    def is_chosen(item: pytest.Item) -> bool:
+        try:
+            return not wanted.isdisjoint(map(str, _test_of(item).scenario.get("tags") or ()))
+        except MISTAKES:
+            return True  # It may have the tag, and must not vanish.
+
+    if wanted:
+        config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
+        items[:] = filter(is_chosen, items)
+
+
 @pytest.fixture
-def sandbox(request: pytest.FixtureRequest) -> Iterator[Sandbox]:
+def stuntbox_values(request: pytest.FixtureRequest) -> dict[str, Any]:
+    """What the scenario's `vary` has filled in for this test."""
+    return dict(request.param.values) if hasattr(request, "param") else {}
+
+
+@pytest.fixture
+def sandbox(request: pytest.FixtureRequest, stuntbox_values: dict[str, Any]) -> Iterator[Sandbox]:
     """A new stuntbox sandbox, from the scenario in the test's `stuntbox` marker."""
     try:
         test = _test_of(request.node)
@@ -61,13 +105,17 @@ def sandbox(request: pytest.FixtureRequest) -> Iterator[Sandbox]:
         seed = test.scenario.get("seed") or 0
         keys = {"seed": (seed + test.number) % 2**64} if test.number and type(seed) is int else {}
         made = _client(request.config).sandbox(test.scenario, **keys)
-    except (ApiError, OSError, TypeError, ValueError) as error:
+    except MISTAKES as error:
         raise pytest.fail.Exception(f"stuntbox: {error}", pytrace=False) from None
     name = request.node.nodeid + (f" trial {test.number}" if test.trials > 1 else "")
     made._ledger.keep = lambda bundle: _keep(request.config, name, bundle)
     test.sandbox = made
     with made:
         yield made
+        keeps_all = os.environ.get("STUNTBOX_KEEP_ALL", "").lower() in ("1", "true", "yes", "on", "y", "t")
+        if keeps_all and made._ledger.keep:
+            with contextlib.suppress(ApiError):  # The test may have removed its sandbox.
+                made._ledger.keep(made.bundle())
 
 
 @pytest.fixture
@@ -89,19 +137,43 @@ def _client(config: pytest.Config) -> Client:
     return config.stash[CLIENT]
 
 
+def _sources(item: pytest.Item) -> Iterator[Path | Json]:
+    """The files and keys of its markers. The nearest come last, and replace the others."""
+    for _, marker in sorted(item.iter_markers_with_node("stuntbox"), key=lambda pair: len(pair[0].listchain())):
+        keys = dict(marker.kwargs)
+        for source in (*marker.args, *([keys.pop("file")] if "file" in keys else [])):
+            if isinstance(source, str | os.PathLike):
+                near, far = item.path.parent / source, item.config.rootpath / source
+                source = far if far.exists() and not near.exists() else near
+            yield source
+        yield keys
+
+
+def _may_vary(source: Path | Json) -> bool:
+    """Only the server reads a file, and none is started to collect tests that do not need it."""
+    return b"vary" in source.read_bytes().replace(b"\0", b"") if isinstance(source, Path) else "vary" in source
+
+
+def _written(item: pytest.Item) -> Json:
+    scenario: Json = {}
+    for source in _sources(item):
+        keys = _client(item.config)._read(source) if isinstance(source, Path) else source
+        if "require" in keys:
+            scenario.pop("require_rate", None)
+        scenario |= keys
+    return _trials.with_rate(scenario)
+
+
 def _test_of(item: pytest.Item) -> Test:
-    """A nearer marker's keys replace those of its class and module."""
     if TEST not in item.stash:
-        scenario: Json = {}
-        for _, marker in sorted(item.iter_markers_with_node("stuntbox"), key=lambda pair: len(pair[0].listchain())):
-            keys = dict(marker.kwargs)
-            for source in (*marker.args, *([keys.pop("file")] if "file" in keys else [])):
-                if isinstance(source, str | os.PathLike):
-                    near, far = item.path.parent / source, item.config.rootpath / source
-                    source = far if far.exists() and not near.exists() else near
-                    source = _client(item.config)._read(source)
-                scenario |= source
-            scenario |= keys
+        scenario = _written(item)
+        if scenario.get("vary") is not None:
+            chosen = item.callspec.params.get("stuntbox_values") if hasattr(item, "callspec") else None
+            if not isinstance(chosen, Combination) or chosen.vary != scenario["vary"]:
+                _client(item.config)._expand(scenario)
+                raise ValueError("vary needs a marker on a pytest function, class or module, and the sandbox fixture")
+            alone = scenario | {"vary": {name: [value] for name, value in chosen.values.items()}}
+            scenario = _client(item.config)._expand(alone, name=getattr(item, "originalname", ""))[0]["scenario"]
         item.stash[TEST] = Test(scenario, _trials.plan(scenario))
     return item.stash[TEST]
 
@@ -129,7 +201,7 @@ def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> 
         return None
     try:
         test = _test_of(item)
-    except (ApiError, OSError, TypeError, ValueError):
+    except MISTAKES:
         return None  # The fixture meets it again, and reports it as this test's.
     if test.trials == 1 or isinstance(item, TestCaseFunction):
         return None

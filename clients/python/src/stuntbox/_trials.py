@@ -1,7 +1,9 @@
 """One test's runs, apart from pytest: what is checked when a run ends, and what the server's gate is told."""
 
 import contextlib
+import math
 import traceback
+from fractions import Fraction
 from pathlib import Path
 
 from ._errors import ApiError, OutcomeError
@@ -22,6 +24,16 @@ def plan(scenario: Json) -> int:
     if type(require) is not int or not 1 <= require <= trials:
         raise ValueError(f"require must be 'all' or a number from 1 to trials ({trials}), not {require!r}")
     return trials
+
+
+def with_rate(scenario: Json) -> Json:
+    """`scenario` with a marker's `require_rate` as the `require` that it comes to."""
+    rest = {key: value for key, value in scenario.items() if key != "require_rate"}
+    if (rate := scenario.get("require_rate")) is None:
+        return rest
+    if type(rate) not in (int, float) or not 0 < rate <= 1:
+        raise ValueError(f"require_rate must be a share above 0 and at most 1, not {rate!r}")
+    return rest | {"require": math.ceil(Fraction(str(rate)) * plan(rest | {"require": None}))}
 
 
 def finish(sandbox: Sandbox, scenario: Json, errors: list[BaseException]) -> None:

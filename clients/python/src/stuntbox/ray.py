@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from ._episode import Words
 from ._errors import ApiError
 from ._process import Child
 
@@ -38,9 +39,14 @@ def run(
     *,
     trials: int,
     require: int | Literal["all"] | None = None,
+    require_rate: float | None = None,
+    tags: Words = (),
+    only: Words = (),
+    label: str | None = None,
     batch: int = 20,
     json: _Path | None = None,
     keep: _Path | None = None,
+    keep_all: bool = False,
     run_args: Sequence[str] = (),
     merge_args: Sequence[str] = (),
     ray_options: dict[str, Any] | None = None,
@@ -56,6 +62,10 @@ def run(
         raise ValueError(f"trials and batch must be 1 or more, not {trials} and {batch}")
     if require not in (None, "all") and not (isinstance(require, int) and 1 <= require <= trials):
         raise ValueError(f"require must be 'all' or a number from 1 to trials ({trials}), not {require!r}")
+    if require_rate is not None and (require is not None or not 0 <= require_rate <= 1):
+        raise ValueError(f"require_rate is a share from 0 to 1, in place of require; it is {require_rate!r}")
+    if keep_all and keep is None:
+        raise ValueError("keep_all needs keep, the folder")
     inputs = [_read(Path(path)) for path in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not ray.is_initialized():
         # Left to itself, Ray would start a cluster that reports usage and listens on every address.
@@ -64,7 +74,9 @@ def run(
         Path(keep).mkdir(parents=True, exist_ok=True)
 
     gate = [] if require is None else ["--require", str(require)]
-    args = [*gate, *run_args, *(["--", *(os.fspath(word) for word in agent)] if agent else [])]
+    gate += [*_flags("require-rate", require_rate), *_flags("label", label)]
+    choice = [*_flags("tag", tags), *_flags("only", only), *(["--keep-all"] if keep_all else [])]
+    args = [*gate, *choice, *run_args, *(["--", *(os.fspath(word) for word in agent)] if agent else [])]
     options = {"num_cpus": 1, "max_retries": 5, "retry_exceptions": [_Interrupted], "scheduling_strategy": "SPREAD"}
     task: Any = ray.remote(_run_part).options(**(options | (ray_options or {})))
     shipped = ray.put(inputs)
@@ -87,6 +99,10 @@ def run(
             folder.rmdir()
         raise
     return _merge(folder, ["--trials", str(trials), *gate, *merge_args], json)
+
+
+def _flags(name: str, given: Words | float | None) -> list[str]:
+    return [f"--{name}={value}" for value in ([given] if isinstance(given, str | int | float) else given or ())]
 
 
 def _read(path: Path) -> tuple[str, str, dict[str, bytes]]:

@@ -1,6 +1,6 @@
 // A user's tests, most of which must fail. ../vitest.test.ts runs them and reads what they say.
 import type { Check, Fault } from "stuntbox";
-import { expect, test, testTrials, testWith } from "stuntbox/vitest";
+import { expect, scenarios, test, testTrials, testWith } from "stuntbox/vitest";
 
 const BOOK = { flight_id: "FL-100", date: "2026-08-01", passenger_name: "A. Rivera" };
 const BOOKED: Check = { created: "bookings", where: { passenger_name: "A. Rivera" } };
@@ -54,4 +54,20 @@ for (const crashes of [false, true]) {
     if (trial === 4 && crashes) throw new Error("the agent crashed");
     await expect(sandbox).toPass(NO_MAIL);
   });
+}
+
+const WEATHER = {
+  name: "weather",
+  vary: { city: ["Denver", "Tokyo", "Paris"] },
+  tags: ["${city}"],
+  expect: [{ called: "get_weather", args: { city: "${city}" } }],
+};
+for (const { name, scenario } of await scenarios(WEATHER, { tags: ["Denver", "Tokyo"] })) {
+  testWith(scenario)(name, ({ sandbox }) => sandbox.call("get_weather", { city: "Denver" }));
+}
+testWith(WEATHER)("does not expand its vary", () => {});
+
+for (const requireRate of [0.8, 0.81]) {
+  const body = ({ sandbox, trial }) => trial && sandbox.call("book_flight", BOOK);
+  testTrials(`needs a rate of ${requireRate}`, { trials: 5, expect: [BOOKED] }, body, { requireRate });
 }
