@@ -103,7 +103,7 @@ def sandbox(request: pytest.FixtureRequest, stuntbox_values: dict[str, Any]) -> 
         if test.trials > 1 and not test.repeated:
             raise ValueError("trials need a pytest test (not a unittest.TestCase) that names the sandbox fixture")
         seed = test.scenario.get("seed") or 0
-        keys = {"seed": (seed + test.number) % 2**64} if test.number and type(seed) is int else {}
+        keys: Json = {"seed": (seed + test.number) % 2**64} if test.number and type(seed) is int else {}
         made = _client(request.config).sandbox(test.scenario, **keys)
     except MISTAKES as error:
         raise pytest.fail.Exception(f"stuntbox: {error}", pytrace=False) from None
@@ -113,9 +113,9 @@ def sandbox(request: pytest.FixtureRequest, stuntbox_values: dict[str, Any]) -> 
     with made:
         yield made
         keeps_all = os.environ.get("STUNTBOX_KEEP_ALL", "").lower() in ("1", "true", "yes", "on", "y", "t")
-        if keeps_all and made._ledger.keep:
+        if keeps_all:
             with contextlib.suppress(ApiError):  # The test may have removed its sandbox.
-                made._ledger.keep(made.bundle())
+                _keep(request.config, name, made.bundle())
 
 
 @pytest.fixture
