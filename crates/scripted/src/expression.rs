@@ -1,13 +1,12 @@
 //! The JavaScript of a `script` check: true or false of a finished run.
 
 use std::cell::Cell;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use rquickjs::context::EvalOptions;
-use rquickjs::{Ctx, Function, Module};
+use rquickjs::{Ctx, Module};
 use serde_json::Value;
 use stuntbox_kit::json::show;
 use stuntbox_kit::{Problem, World, random_fraction};
@@ -68,12 +67,12 @@ impl Expression {
 
     pub fn holds(&self, run: RunView) -> Result<bool, NoVerdict> {
         let lacked_answer = Arc::new(AtomicBool::new(false));
-        let (source, lacks) = (self.source.clone(), lacked_answer.clone());
+        let (source, lacks, run) = (self.source.clone(), lacked_answer.clone(), Arc::new(run));
         let ran = engine::run(self.limits, move |ctx, watch| {
             let draws = Cell::new(0);
             let random = move || random_fraction(&[draws.replace(draws.get() + 1)]);
-            engine::prepare(ctx, run.now, Function::new(ctx.clone(), random)?)?;
-            expose(ctx, Rc::new(run), lacks)?;
+            engine::prepare(ctx, run.now, engine::function(ctx, random)?)?;
+            expose(ctx, engine::keep(ctx, run.clone())?, lacks.clone())?;
             let mut options = EvalOptions::default();
             options.filename = Some(FILE.to_owned());
             let value = engine::settle(ctx, ctx.eval_with_options(&*source, options)?)?;
@@ -102,14 +101,13 @@ impl RunView {
     }
 }
 
-fn expose<'js>(ctx: &Ctx<'js>, run: Rc<RunView>, lacked_answer: Arc<AtomicBool>) -> rquickjs::Result<()> {
+fn expose<'js>(ctx: &Ctx<'js>, run: &'js Arc<RunView>, lacked_answer: Arc<AtomicBool>) -> rquickjs::Result<()> {
     let collections: Vec<String> = run.state.tables().iter().map(|table| table.collection().name.clone()).collect();
-    let (for_ids, for_record) = (run.clone(), run.clone());
     let ids = move |version: String, collection: String| -> Vec<String> {
-        for_ids.world(&version).list(&collection).map(|(id, _)| id.to_string()).collect()
+        run.world(&version).list(&collection).map(|(id, _)| id.to_string()).collect()
     };
     let record = move |ctx: Ctx<'js>, version: String, collection: String, id: String| {
-        for_record.world(&version).get(&collection, &id).map(|record| to_js(&ctx, record)).transpose()
+        run.world(&version).get(&collection, &id).map(|record| to_js(&ctx, record)).transpose()
     };
     let part = move |ctx: Ctx<'js>, name: String| match name.as_str() {
         "changes" => to_js(&ctx, &run.changes),
@@ -121,8 +119,8 @@ fn expose<'js>(ctx: &Ctx<'js>, run: Rc<RunView>, lacked_answer: Arc<AtomicBool>)
     };
     VARIABLES.function(ctx)?.call((
         collections,
-        Function::new(ctx.clone(), ids)?,
-        Function::new(ctx.clone(), record)?,
-        Function::new(ctx.clone(), part)?,
+        engine::function(ctx, ids)?,
+        engine::function(ctx, record)?,
+        engine::function(ctx, part)?,
     ))
 }

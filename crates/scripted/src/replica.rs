@@ -1,7 +1,6 @@
-//! A script as a replica: each call runs one exported function in a new engine.
+//! A script as a replica: each call runs one exported function in a clean engine.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use rquickjs::Function;
@@ -28,16 +27,15 @@ impl Replica for Scripted {
         let Some(tool) = self.definition.tools.iter().find(|tool| tool.name == request.tool).cloned() else {
             return Err(ToolError::broken(format!("{} has no tool {}", self.definition.name, request.tool)));
         };
-        // The script works on a copy, since it may outlive this call. Only a success is taken over.
-        let (definition, program, args, copy) =
-            (self.definition.clone(), self.program.clone(), request.args.clone(), tx.clone());
-        let ran = engine::run(self.limits, move |ctx, watch| {
-            let now = copy.now();
-            let host = Rc::new(Host { definition, tool, tx: RefCell::new(copy), watch: watch.clone() });
+        // The script works on a copy, which may be left in any state. Only a success is taken over.
+        let ran = engine::run(self.limits, |ctx, watch| {
+            let now = tx.now();
+            let (definition, tool, tx) = (self.definition.clone(), tool.clone(), RefCell::new(tx.clone()));
+            let host = engine::keep(ctx, Host { definition, tool, tx, watch: watch.clone() })?;
             let world = host.world(ctx)?;
             engine::prepare(ctx, now, world.get("random")?)?;
-            let function: Function<'_> = program.start(ctx)?.get(&*host.tool.plain_name())?;
-            let returned = engine::settle(ctx, function.call((to_js(ctx, &args)?, world))?)?;
+            let function: Function<'_> = self.program.start(ctx)?.get(&*host.tool.plain_name())?;
+            let returned = engine::settle(ctx, function.call((to_js(ctx, request.args)?, world))?)?;
             let result = from_js(watch, "the result", &returned)?;
             Ok((result, host.tx.borrow().clone()))
         });

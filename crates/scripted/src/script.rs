@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use rquickjs::{Function, Value};
+use rquickjs::Value;
 use stuntbox_kit::Definition;
 use stuntbox_kit::json::quote;
 
@@ -33,7 +33,7 @@ impl Script {
     pub fn compile(text: &str, limits: ScriptLimits) -> Result<Self, ScriptError> {
         let source = text.to_owned();
         let compiled = engine::run(limits, move |ctx, _| {
-            engine::prepare(ctx, Timestamp::UNIX_EPOCH, Function::new(ctx.clone(), || 0.5)?)?;
+            engine::prepare(ctx, Timestamp::UNIX_EPOCH, engine::function(ctx, || 0.5)?)?;
             let program = Program::compile(ctx, SCRIPT_FILE, &source)?;
             let exports = program.start(ctx)?.props::<String, Value<'_>>().collect::<Result<Vec<_>, _>>()?;
             let functions = exports.into_iter().filter(|(_, value)| value.is_function()).map(|(name, _)| name);

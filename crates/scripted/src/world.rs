@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rquickjs::function::Rest;
-use rquickjs::{Array, Ctx, Function, IntoJs, Object, Result};
+use rquickjs::function::Opt;
+use rquickjs::{Array, Ctx, IntoJs, Object, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use stuntbox_kit::json::{number_text, quote, show};
@@ -17,7 +17,7 @@ use stuntbox_kit::shape::{Kind, Reading, Rest as OtherFields, Shape};
 use stuntbox_kit::{Collection, Definition, Id, Record, ReplyHead, Tool, ToolError, Tx, document, names};
 
 use crate::engine::convert::{from_js, to_js};
-use crate::engine::{Stop, Watch};
+use crate::engine::{Held, Stop, Watch};
 
 /// What the store and the transaction's log take for one write, besides the record.
 const WRITE_BYTES: usize = 256;
@@ -49,7 +49,7 @@ pub struct Host {
 struct HostCall<'js> {
     ctx: Ctx<'js>,
     method: &'static str,
-    args: Vec<Js<'js>>,
+    args: [Option<Js<'js>>; 3],
 }
 
 #[derive(Default, Deserialize)]
@@ -60,7 +60,7 @@ struct HostFailure {
 }
 
 impl Host {
-    pub fn world<'js>(self: &Rc<Self>, ctx: &Ctx<'js>) -> Result<Object<'js>> {
+    pub fn world<'js>(&'js self, ctx: &Ctx<'js>) -> Result<Object<'js>> {
         let methods: [(&str, Method); 9] = [
             ("get", Self::get),
             ("list", Self::list),
@@ -74,12 +74,12 @@ impl Host {
         ];
         let world = Object::new(ctx.clone())?;
         for (method, run) in methods {
-            let host = self.clone();
-            let function = move |ctx: Ctx<'js>, Rest(args): Rest<Js<'js>>| {
-                host.watch.check(&ctx)?;
-                run(&host, &HostCall { ctx, method, args })
-            };
-            world.set(method, Function::new(ctx.clone(), function)?)?;
+            let function =
+                move |ctx: Ctx<'js>, Opt(first): Opt<Js<'js>>, Opt(second): Opt<Js<'js>>, Opt(third): Opt<Js<'js>>| {
+                    self.watch.check(&ctx)?;
+                    run(self, &HostCall { ctx, method, args: [first, second, third] })
+                };
+            world.set(method, crate::engine::function(ctx, function)?)?;
         }
         world.set("now", self.tx.borrow().now().to_string())?;
         Ok(world)
@@ -101,11 +101,11 @@ impl Host {
 
     fn put<'js>(&self, call: &HostCall<'js>) -> Result<Js<'js>> {
         let collection = self.writable(call)?;
-        let Some(id) = self.id(call)?.filter(|id| !id.trim().is_empty()) else {
+        let Some(id) = self.id(call)?.filter(|id| !id.trim().is_empty()).map(Held::new) else {
             return Err(self.misuse(call, "the id must not be blank or missing"));
         };
         let what = format!("the record {} of {}", quote(&id), collection.name);
-        let record = call.args.get(2).map_or(Ok(Value::Null), |record| from_js(&self.watch, &what, record))?;
+        let record = call.args[2].as_ref().map_or(Ok(Value::Null), |record| from_js(&self.watch, &what, record))?;
         let record = match &collection.schema {
             _ if !record.is_object() => {
                 return Err(self.misuse(call, format!("{what} must be an object, not {}", show(&record))));
@@ -137,6 +137,7 @@ impl Host {
         let Value::String(message) = self.argument(call, 0, "the message")? else {
             return Err(self.misuse(call, "the message must be text"));
         };
+        let message = Held::new(message);
         let options = document::typed::<Option<HostFailure>>(&self.argument(call, 1, "the options")?);
         let HostFailure { code, status } =
             options.map_err(|problem| self.misuse(call, format!("the options: {problem}")))?.unwrap_or_default();
@@ -146,7 +147,7 @@ impl Host {
             return Err(self.misuse(call, format!("the status must be from 400 to 599, not {status}")));
         }
         let usual_code = CODES.iter().find(|(_, known)| *known == status).map_or("error", |pair| pair.0);
-        let error = ToolError::new(status, code.unwrap_or_else(|| usual_code.to_owned()), message);
+        let error = ToolError::new(status, code.unwrap_or_else(|| usual_code.to_owned()), message.as_str());
         Err(self.watch.end(&call.ctx, Stop::Refused(error)))
     }
 
@@ -159,14 +160,14 @@ impl Host {
     /// Only the records that match enter the engine.
     fn select<'js>(&self, call: &HostCall<'js>, item: impl Fn(&Id, &Record) -> Result<Js<'js>>) -> Result<Js<'js>> {
         let collection = self.collection(call)?;
-        let filter = self.argument(call, 1, "the filter")?;
-        let matcher = self.matcher(call, collection, filter.clone())?;
+        let filter = Held::new(self.argument(call, 1, "the filter")?);
+        let matcher = Held::new(self.matcher(call, collection, filter.clone())?);
         // A setter on `Array.prototype` can call back into `world`, so nothing may stay borrowed.
-        let world = stuntbox_kit::World::clone(&self.tx.borrow());
+        let world = Held::new(stuntbox_kit::World::clone(&self.tx.borrow()));
         let (found, mut count) = (Array::new(call.ctx.clone())?, 0);
         for (id, record) in world.candidates(&collection.name, filter.as_object().into_iter().flatten()) {
+            self.watch.check(&call.ctx)?;
             if matcher.matches_record(id, record, Context::default()) {
-                self.watch.check(&call.ctx)?;
                 found.set(count, item(id, record)?)?;
                 count += 1;
             }
@@ -226,7 +227,7 @@ impl Host {
 
     /// An argument that is not kept, and so does not count against the memory limit for long.
     fn argument(&self, call: &HostCall<'_>, place: usize, what: &str) -> Result<Value> {
-        let Some(value) = call.args.get(place) else { return Ok(Value::Null) };
+        let Some(value) = &call.args[place] else { return Ok(Value::Null) };
         let spent = self.watch.spent.get();
         from_js(&self.watch, &format!("{what} of world.{}", call.method), value)
             .inspect(|_| self.watch.spent.set(spent))

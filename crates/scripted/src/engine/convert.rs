@@ -11,7 +11,7 @@ use serde_json::{Map, Number, Value};
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::{shorten, whole};
 
-use super::Watch;
+use super::{Held, Watch};
 
 /// The rest of the program recurses over values, and wraps them in a few levels of its own.
 const MAX_DEPTH: usize = 96;
@@ -51,7 +51,9 @@ pub fn to_js<'js>(ctx: &Ctx<'js>, value: &Value) -> rquickjs::Result<rquickjs::V
 /// The value as JSON, charged to the call's memory. `undefined` is null, or left out of an object.
 /// `what` names the value in a message.
 pub fn from_js(watch: &Watch, what: &str, value: &rquickjs::Value<'_>) -> rquickjs::Result<Value> {
-    read(watch, value, 0).map_err(|error| match error {
+    // It grows in place, because a getter that runs on the way may have to be halted.
+    let mut json = Held::new(Value::Null);
+    read(watch, value, 0, &mut json).map(|()| std::mem::take(&mut *json)).map_err(|error| match error {
         Unconvertible::Thrown(error) => error,
         Unconvertible::Value(Problem { path, message }) if path.is_empty() => {
             watch.crash(value.ctx(), format!("{what} {message}"))
@@ -86,8 +88,20 @@ impl From<rquickjs::Error> for Unconvertible {
     }
 }
 
-fn read(watch: &Watch, value: &rquickjs::Value<'_>, depth: usize) -> Result<Value, Unconvertible> {
+fn read(watch: &Watch, value: &rquickjs::Value<'_>, depth: usize, into: &mut Value) -> Result<(), Unconvertible> {
     watch.spend(value.ctx(), size_of::<Value>())?;
+    match (value.type_of(), value.as_object()) {
+        (Type::Function | Type::Constructor, _) => Err(Unconvertible::is("a function")),
+        (Type::Exception, _) => Err(Unconvertible::is("an Error")),
+        (_, Some(_)) if depth >= MAX_DEPTH => {
+            Err(Unconvertible::Value(Problem::new(format!("holds itself, or nests more than {MAX_DEPTH} deep"))))
+        }
+        (_, Some(object)) => read_object(watch, object, depth + 1, into),
+        (_, None) => read_scalar(watch, value).map(|scalar| *into = scalar),
+    }
+}
+
+fn read_scalar(watch: &Watch, value: &rquickjs::Value<'_>) -> Result<Value, Unconvertible> {
     let spelling = || value.get::<Coerced<String>>().map(|text| text.0);
     if let Some(text) = value.as_string() {
         let text = text.to_string_lossy()?;
@@ -98,45 +112,47 @@ fn read(watch: &Watch, value: &rquickjs::Value<'_>, depth: usize) -> Result<Valu
         let Some(number) = Number::from_f64(float) else { return Err(Unconvertible::is(spelling()?)) };
         return Ok(whole(&number).and_then(Number::from_i128).unwrap_or(number).into());
     }
-    match (value.type_of(), value.as_object()) {
-        (Type::Undefined | Type::Null, _) => Ok(Value::Null),
-        (Type::Bool, _) => Ok(value.as_bool().into()),
-        (Type::BigInt, _) => {
+    match value.type_of() {
+        Type::Undefined | Type::Null => Ok(Value::Null),
+        Type::Bool => Ok(value.as_bool().into()),
+        Type::BigInt => {
             let number = spelling()?.parse().ok().and_then(Number::from_i128);
             number.map(Value::Number).ok_or_else(|| Unconvertible::is("an integer of more than 64 bits"))
         }
-        (Type::Function | Type::Constructor, _) => Err(Unconvertible::is("a function")),
-        (Type::Exception, _) => Err(Unconvertible::is("an Error")),
-        (_, Some(_)) if depth >= MAX_DEPTH => {
-            Err(Unconvertible::Value(Problem::new(format!("holds itself, or nests more than {MAX_DEPTH} deep"))))
-        }
-        (_, Some(object)) => read_object(watch, object, depth + 1),
-        (other, None) => Err(Unconvertible::is(format_args!("a {other}"))),
+        other => Err(Unconvertible::is(format_args!("a {other}"))),
     }
 }
 
-fn read_object<'js>(watch: &Watch, object: &Object<'js>, depth: usize) -> Result<Value, Unconvertible> {
+fn read_object<'js>(watch: &Watch, object: &Object<'js>, depth: usize, into: &mut Value) -> Result<(), Unconvertible> {
     if object.is_array() {
-        let item = |index| read(watch, &object.get(index)?, depth).map_err(|e| e.placed(|p| p.in_item(index as usize)));
+        *into = Value::Array(Vec::new());
+        let Value::Array(items) = into else { return Ok(()) };
         // `Array::len` panics on a length of 2³¹ or more, which a sparse array can have.
-        return (0..object.get::<_, f64>("length")? as u32).map(item).collect();
+        for index in 0..object.get::<_, f64>("length")? as u32 {
+            read(watch, &object.get(index)?, depth, items.push_mut(Value::Null))
+                .map_err(|error| error.placed(|problem| problem.in_item(index as usize)))?;
+        }
+        return Ok(());
     }
-    if let Some(to_json) = object.get::<_, rquickjs::Value<'js>>("toJSON")?.as_function() {
-        return read(watch, &to_json.call((This(object.clone()),))?, depth);
+    if let Some(to_json) = object.get::<_, rquickjs::Value<'js>>(PredefinedAtom::ToJSON)?.as_function() {
+        return read(watch, &to_json.call((This(object.clone()),))?, depth, into);
     }
     let class = object.get::<_, rquickjs::Value<'js>>(PredefinedAtom::SymbolToStringTag)?;
     if let Some(class) = class.as_string() {
         return Err(Unconvertible::is(format_args!("a {}", class.to_string_lossy()?)));
     }
-    let mut fields = Map::new();
+    *into = Value::Object(Map::new());
+    let Value::Object(fields) = into else { return Ok(()) };
     for entry in object.props::<rquickjs::String<'js>, rquickjs::Value<'js>>() {
         let (key, field) = entry?;
         if !field.is_undefined() {
-            let key = key.to_string_lossy()?;
-            watch.spend(object.ctx(), ENTRY_BYTES + key.len())?;
-            let field = read(watch, &field, depth).map_err(|error| error.placed(|problem| problem.under(&key)))?;
-            fields.insert(key, field);
+            let name = key.to_string_lossy()?;
+            let bytes = ENTRY_BYTES + name.len();
+            let place = fields.entry(name).or_insert(Value::Null);
+            watch.spend(object.ctx(), bytes)?;
+            let under = |problem: Problem| problem.under(&key.to_string_lossy().unwrap_or_default());
+            read(watch, &field, depth, place).map_err(|error| error.placed(under))?;
         }
     }
-    Ok(fields.into())
+    Ok(())
 }

@@ -3,8 +3,11 @@
 const FIELDS = ["FullYear", "Month", "Date", "Day", "Hours", "Minutes", "Seconds", "Milliseconds"];
 const ISO = /^[+-]?\d{4,6}(-\d\d){0,2}(T[\d:.,]+(Z|[+-][\d:]+)?)?$/;
 
+// What each call sets. The rest of this module runs once, before the engine is saved.
+let now, log;
+
 /** A `Date` whose clock stands at `now` and whose local time is UTC. */
-function sandboxDate(HostDate, now) {
+function sandboxDate(HostDate) {
   const proto = HostDate.prototype;
   for (const field of FIELDS) {
     proto[`get${field}`] = proto[`getUTC${field}`];
@@ -53,14 +56,13 @@ function shown(value) {
   }
 }
 
-export default function (now, random, log) {
-  // Most calls never use a date, so they are spared the setting up.
-  const HostDate = globalThis.Date;
-  let date;
-  Object.defineProperty(globalThis, "Date", { get: () => (date ??= sandboxDate(HostDate, now)), configurable: true });
-  Math.random = random;
-  delete globalThis.performance;
+globalThis.Date = sandboxDate(globalThis.Date);
+delete globalThis.performance;
+const print = (...values) => log(values.map(shown).join(" "));
+globalThis.console = { log: print, info: print, warn: print, error: print, debug: print };
 
-  const print = (...values) => log(values.map(shown).join(" "));
-  globalThis.console = { log: print, info: print, warn: print, error: print, debug: print };
+export default function (time, random, write) {
+  now = time;
+  log = write;
+  Math.random = random;
 }

@@ -1,35 +1,43 @@
-//! Runs a piece of work in a new JavaScript engine, within limits.
-//!
-//! The engine is thrown away afterwards. To keep one and clean it between calls would be quicker,
-//! but a script can hide state in any built-in object.
+//! Runs a piece of work in a clean JavaScript engine, within limits.
 
 pub mod convert;
+mod jobs;
+pub mod pool;
 mod program;
-mod threads;
+#[allow(unsafe_code)]
+mod raw;
 mod watch;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
 use jiff::Timestamp;
+pub use jobs::settle;
 pub use program::{Bundled, Program};
-use rquickjs::{Context, Ctx, Function, Runtime, Value};
+pub use raw::{Held, function, keep};
+use rquickjs::{Ctx, Function};
 use stuntbox_kit::json::shorten;
 pub use watch::{Crash, Stop, Watch};
 
-/// How much of a thread's stack a script may use. The rest is for the code that it calls.
-const SCRIPT_STACK: usize = threads::STACK / 4;
-/// How long after the limit a script has to stop, and so to report where it was.
-const GRACE: Duration = Duration::from_millis(500);
+/// The stack that a thread needs to run scripts: theirs, and as much for the code around them.
+pub const THREAD_STACK: usize = 2 * raw::SCRIPT_STACK;
 const MAX_LOG_LINES: usize = 100;
 
-static ENVIRONMENT: Bundled = Bundled::new(include_str!("environment.js"));
+thread_local! {
+    static HAS_STACK: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Says that this thread has [`THREAD_STACK`] bytes of stack. Any other starts a thread for each script.
+pub fn allow_on_this_thread() {
+    HAS_STACK.set(true);
+}
 
 /// What one call of a script may use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct ScriptLimits {
+    /// CPU time, so that no verdict depends on how busy the machine is.
     pub time: Duration,
     /// Bytes in the engine, and as many again for what the script stores and returns.
     pub memory: usize,
@@ -41,63 +49,36 @@ impl ScriptLimits {
     }
 }
 
-/// The engine looks at the clock only every 10,000 steps, and one step can be a long sort. So the
-/// work is done on another thread, which the caller can leave behind.
+/// Waits for an engine of the pool, and runs `work` in it.
+///
+/// `work` may be halted at any point, with nothing dropped. It gives the script functions by
+/// [`function`], and holds anything large by [`keep`] or as [`Held`].
 pub fn run<T: Send + 'static>(
     limits: ScriptLimits,
-    work: impl for<'js> FnOnce(&Ctx<'js>, &Rc<Watch>) -> rquickjs::Result<T> + Send + 'static,
+    work: impl for<'js> Fn(&Ctx<'js>, &Rc<Watch>) -> rquickjs::Result<T> + Send,
 ) -> Result<T, Stop> {
-    let (reply, replied) = mpsc::sync_channel(1);
-    let job = move || {
-        let watch = Rc::new(Watch::new(limits));
-        // The engine is taken down after the reply, while the caller goes on.
-        let _ = match start(&watch) {
-            Ok(context) => reply.send(context.with(|ctx| watch.judge(&ctx, work(&ctx, &watch)))),
-            Err(error) => reply.send(Err(Crash::new(format!("the engine did not start: {error}")).into())),
-        };
+    let call = move || {
+        pool::with_engine(limits, |engine| engine.call(limits, &work))
+            .map_err(|error| Crash::new(format!("the engine did not start: {error}")))?
     };
-    threads::spawn(Box::new(job)).map_err(|error| Crash::new(format!("no thread could be started: {error}")))?;
-    match replied.recv_timeout(limits.time.saturating_add(GRACE)) {
-        Ok(result) => result,
-        Err(RecvTimeoutError::Timeout) => Err(Crash::new(watch::out_of_time(limits)).into()),
-        Err(RecvTimeoutError::Disconnected) => Err(Crash::new("the engine failed").into()),
+    if HAS_STACK.get() {
+        return call();
     }
-}
-
-fn start(watch: &Rc<Watch>) -> rquickjs::Result<Context> {
-    let runtime = Runtime::new()?;
-    let context = Context::full(&runtime)?;
-    runtime.set_max_stack_size(SCRIPT_STACK);
-    // The engine reads 0 as no limit.
-    runtime.set_memory_limit(watch.limits.memory.max(1));
-    let (clock, rejections) = (watch.clone(), watch.clone());
-    runtime.set_interrupt_handler(Some(Box::new(move || clock.interrupts())));
-    runtime.set_host_promise_rejection_tracker(Some(Box::new(move |ctx, _, reason, handled| {
-        rejections.note_rejection(&ctx, reason, handled);
-    })));
-    Ok(context)
+    thread::scope(|scope| {
+        let started = thread::Builder::new().name("script".into()).stack_size(THREAD_STACK).spawn_scoped(scope, call);
+        let thread = started.map_err(|error| Crash::new(format!("no thread could be started: {error}")))?;
+        thread.join().map_err(|_| Crash::new("the engine failed"))?
+    })
 }
 
 /// Ties `Date` and `Math.random` to the sandbox, and gives the script a `console`.
 pub fn prepare<'js>(ctx: &Ctx<'js>, now: Timestamp, random: Function<'js>) -> rquickjs::Result<()> {
     let lines = RefCell::new(0..MAX_LOG_LINES);
-    let log = Function::new(ctx.clone(), move |line: rquickjs::String<'js>| -> rquickjs::Result<()> {
+    let log = function(ctx, move |line: rquickjs::String<'js>| -> rquickjs::Result<()> {
         if lines.borrow_mut().next().is_some() {
             tracing::info!("script: {}", shorten(&line.to_string_lossy()?, 2_000));
         }
         Ok(())
     })?;
-    ENVIRONMENT.function(ctx)?.call((now.as_millisecond() as f64, random, log))
-}
-
-/// The value, or what it resolves to. Work that the script started and did not await is done too.
-pub fn settle<'js>(ctx: &Ctx<'js>, value: Value<'js>) -> rquickjs::Result<Value<'js>> {
-    let value = match value.as_promise() {
-        Some(promise) => promise.finish()?,
-        None => value,
-    };
-    match ctx.drain_jobs() {
-        Ok(()) => Ok(value),
-        Err(error) => Err(ctx.throw(error.into_value(ctx)?)),
-    }
+    raw::environment(ctx)?.call((now.as_millisecond() as f64, random, log))
 }

@@ -1,33 +1,28 @@
-//! A module that is compiled once and started in many engines.
+//! A module that is compiled once and started in many calls.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use rquickjs::module::WriteOptions;
 use rquickjs::{Ctx, Function, Module, Object};
+
+use super::raw::Bytecode;
 
 /// The file name of our own modules. Their frames are left out of a script's stack.
 pub const OURS: &str = "<stuntbox>";
 
 #[derive(Debug, Clone)]
 pub struct Program {
-    bytecode: Arc<[u8]>,
+    bytecode: Bytecode,
 }
 
 impl Program {
     pub fn compile(ctx: &Ctx<'_>, file: &str, source: &str) -> rquickjs::Result<Self> {
-        let bytecode = Module::declare(ctx.clone(), file, source)?.write(WriteOptions::default())?;
-        Ok(Self { bytecode: bytecode.into() })
+        Ok(Self { bytecode: Bytecode::of(&Module::declare(ctx.clone(), file, source)?)? })
     }
 
     /// Runs the module's top level, and returns its exports.
     pub fn start<'js>(&self, ctx: &Ctx<'js>) -> rquickjs::Result<Object<'js>> {
-        // To parse a few pages of source for every call would cost three times the rest of starting.
-        // SAFETY: the engine trusts bytecode. These bytes are private, and come only from `compile`,
-        // so the same build of the engine wrote them. It copies what it reads.
-        #[allow(unsafe_code)]
-        let module = unsafe { Module::load(ctx.clone(), &self.bytecode) }?;
-        let (module, done) = module.eval()?;
-        done.finish::<()>()?;
+        let (module, done) = self.bytecode.load(ctx)?.eval()?;
+        super::jobs::finish(ctx, &done)?;
         module.namespace()
     }
 }

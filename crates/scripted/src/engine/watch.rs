@@ -4,7 +4,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rquickjs::{Coerced, Ctx, Error, Exception, Value};
 use stuntbox_kit::ToolError;
@@ -12,10 +12,9 @@ use stuntbox_kit::json::shorten;
 
 use super::ScriptLimits;
 use super::program::OURS;
+use super::raw::{Held, thread_time};
 
 const MAX_FRAMES: usize = 10;
-/// A script that has shrugged off this many interrupts will never stop.
-const MAX_INTERRUPTS: u32 = 1_000;
 
 /// Why a call has no result.
 #[derive(Debug, Clone)]
@@ -71,15 +70,16 @@ impl Stop {
 pub struct Watch {
     pub limits: ScriptLimits,
     started: Instant,
+    /// The CPU time of the script's thread at which it is late.
+    pub(super) deadline: Duration,
     /// Bytes that the script has made outside the engine, where the engine's limit does not see.
     pub spent: Cell<usize>,
     ended: RefCell<Option<Stop>>,
-    interrupts: Cell<u32>,
     /// Promises that were rejected and have no handler, as far as their number goes.
     rejections: RefCell<Vec<Crash>>,
 }
 
-pub(super) fn out_of_time(limits: ScriptLimits) -> String {
+fn out_of_time(limits: ScriptLimits) -> String {
     format!("the script ran past its time limit of {} ms", limits.time.as_millis())
 }
 
@@ -88,9 +88,9 @@ impl Watch {
         Self {
             limits,
             started: Instant::now(),
+            deadline: thread_time().saturating_add(limits.time),
             spent: Cell::new(0),
             ended: RefCell::new(None),
-            interrupts: Cell::new(0),
             rejections: RefCell::default(),
         }
     }
@@ -121,14 +121,12 @@ impl Watch {
     }
 
     pub(super) fn interrupts(&self) -> bool {
-        let stop = self.is_late() || self.ended.borrow().is_some();
-        self.interrupts.set(self.interrupts.get() + u32::from(stop));
-        // The `Promise` constructor catches even an interrupt. A thread cannot be killed, so one
-        // that loops around it is put to sleep for good. Its caller gives up on it.
-        while self.interrupts.get() > MAX_INTERRUPTS {
-            std::thread::park();
-        }
-        stop
+        self.is_late() || self.ended.borrow().is_some()
+    }
+
+    /// What the call comes to when its engine had to be halted.
+    pub(super) fn halted(&self) -> Stop {
+        self.ended.take().unwrap_or_else(|| Crash::new(out_of_time(self.limits)).into())
     }
 
     pub(super) fn note_rejection<'js>(&self, ctx: &Ctx<'js>, reason: Value<'js>, handled: bool) {
@@ -159,10 +157,10 @@ impl Watch {
     }
 
     fn describe<'js>(&self, ctx: &Ctx<'js>, thrown: Value<'js>) -> Crash {
-        let text = thrown.get::<Coerced<String>>().map_or_else(|_| drop_exception(ctx), |text| text.0);
+        let text = Held::new(thrown.get::<Coerced<String>>().map_or_else(|_| drop_exception(ctx), |text| text.0));
         let message = match thrown.as_exception() {
             // With no room left for an error, the engine throws null.
-            _ if thrown.is_null() || text == "InternalError: out of memory" => self.out_of_memory(),
+            _ if thrown.is_null() || *text == "InternalError: out of memory" => self.out_of_memory(),
             Some(_) => shorten(&text, 500).into_owned(),
             None => format!("the script threw {}; to refuse a call, use world.fail", shorten(&text, 500)),
         };
@@ -170,7 +168,8 @@ impl Watch {
     }
 
     fn is_late(&self) -> bool {
-        self.started.elapsed() > self.limits.time
+        // The wall clock is never behind, and is far quicker to read.
+        self.started.elapsed() > self.limits.time && thread_time() > self.deadline
     }
 
     fn out_of_memory(&self) -> String {

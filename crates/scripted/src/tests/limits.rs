@@ -14,6 +14,10 @@ fn an_endless_script_is_stopped_whatever_it_loops_in() {
         "for (;;) new Promise(() => { for (;;) {} })",
         "const text = 'a'.repeat(1e5); for (;;) text.includes('b')",
         "return { get a() { for (;;) {} } }",
+        "return 'a'.repeat(4e6).indexOf('a'.repeat(2e6) + 'b')",
+        "const all = Array.from({length: 2e3}, (_, id) => ({id})); for (;;) JSON.parse(JSON.stringify(all))",
+        "world.put('notes', 'a', { get a() { for (;;) new Promise(() => { for (;;) {} }) } })",
+        "throw { toString() { for (;;) new Promise(() => { for (;;) {} }) } }",
     ] {
         assert_broke(shop_within(HASTY, body).call("run", json!({})), "time limit of 50 ms");
     }
@@ -57,4 +61,42 @@ fn memory_can_run_out_at_any_point_of_a_call() {
         let replica = Scripted { limits: ScriptLimits { memory, ..PATIENT }, ..loaded.clone() };
         assert_broke(with_notes(replica).call("run", json!({})), "");
     }
+}
+
+/// There are fewer engines than calls here, so an engine that was not freed would hold up the last ones for good.
+#[test]
+fn a_halted_script_frees_its_engine_for_the_next() {
+    let body = "if (args.stuck) for (;;) new Promise(() => { for (;;) {} }); return ++count";
+    let mut shop = shop_within(ScriptLimits { time: Duration::from_millis(20), ..PATIENT }, body);
+    for _ in 0..=crate::engine::pool::size().min(16) {
+        assert_broke(shop.call("run", json!({"stuck": true})), "time limit");
+    }
+    assert_eq!(run("return ++count"), Ok(json!(1)));
+}
+
+#[test]
+fn a_refusal_stands_although_the_script_had_to_be_halted() {
+    let body = "try { world.fail('no') } catch {} for (;;) new Promise(() => { for (;;) {} })";
+    assert_eq!(shop_within(HASTY, body).call("run", json!({})).unwrap_err().message, "no");
+}
+
+#[test]
+fn time_that_a_script_does_not_run_for_is_not_counted() {
+    let ran = crate::engine::run(HASTY, |ctx, _| {
+        std::thread::sleep(8 * HASTY.time);
+        ctx.eval::<i32, _>("let sum = 0; for (let n = 0; n < 3e4; n++) sum += 1; sum")
+    });
+    assert_eq!(ran.unwrap(), 30_000);
+}
+
+#[test]
+fn what_a_halted_call_held_is_freed() {
+    let witness = std::sync::Arc::new(());
+    let ran = crate::engine::run(HASTY, |ctx, _| {
+        crate::engine::keep(ctx, witness.clone())?;
+        let _held = crate::engine::Held::new(witness.clone());
+        ctx.eval::<(), _>("'a'.repeat(4e6).indexOf('a'.repeat(2e6) + 'b')")
+    });
+    assert!(ran.unwrap_err().into_crash().message.contains("time limit"));
+    assert_eq!(std::sync::Arc::strong_count(&witness), 1);
 }

@@ -156,3 +156,20 @@ fn a_date_is_read_in_utc_unless_it_names_a_zone() {
     }
     assert_eq!(run("return [`${new Date('soon')}`, new Date(0) instanceof Date]"), Ok(json!(["Invalid Date", true])));
 }
+
+#[test]
+fn nothing_that_a_script_breaks_or_leaves_waiting_reaches_the_next_call() {
+    let vandal = "for (const name of Object.keys(world)) delete world[name];
+        Promise.resolve().then(() => { globalThis.late = 1 });
+        Object.freeze(Object.prototype); delete Math.random; delete globalThis.Date; JSON.parse = Symbol.for('x');
+        globalThis.kept = 'a'.repeat(args.size); throw 1";
+    let mut vandal = shop(vandal);
+    let mut witness = shop(
+        "return [typeof late, typeof kept, Object.isFrozen(Object.prototype), JSON.parse('1'),
+        typeof Math.random(), new Date().getFullYear(), world.get('notes', '9').n]",
+    );
+    for size in [1, 8 << 20].repeat(8) {
+        assert_broke(vandal.call("run", json!({"size": size})), "threw 1");
+        assert_eq!(witness.call("run", json!({})), Ok(json!(["undefined", "undefined", false, 1, "number", 2026, 1])));
+    }
+}
