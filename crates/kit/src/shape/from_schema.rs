@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::omitted::drop_optional_nulls;
+use super::validator::{Validator, dotted};
 use super::{Fields, Kind, Reading, Rest, Shape, Text};
 use crate::Problem;
 use crate::json::{items, quote, shorten, text};
@@ -41,7 +42,7 @@ pub struct Schema {
     pub json: Value,
     pub shape: Arc<Shape>,
     /// Absent when the shape says it all, which keeps the built-in tools quick.
-    validator: Option<Arc<jsonschema::Validator>>,
+    validator: Option<Arc<Validator>>,
 }
 
 impl Schema {
@@ -68,7 +69,7 @@ impl Schema {
         })?;
         let mut builder = Builder::new(&json);
         let shape = builder.shape(&json, 0);
-        let validator = builder.incomplete.then(|| Arc::new(validator));
+        let validator = builder.incomplete.then(|| Arc::new(Validator::new(validator)));
         Ok(Self { json, shape, validator })
     }
 
@@ -88,9 +89,7 @@ impl Schema {
             self.validator.as_ref().filter(|validator| !reading.partial && !validator.is_valid(&normal))
         {
             drop_optional_nulls(&self.json, vec![&self.json], &mut normal);
-            validator
-                .validate(&normal)
-                .map_err(|error| Problem::at(dotted(error.instance_path()), shorten(&error.to_string(), 300)))?;
+            validator.check(&self.json, &normal)?;
         }
         Ok(normal)
     }
@@ -113,16 +112,6 @@ fn unknown_type(schema: &Value, pointer: &str) -> Option<String> {
         _ => format!("use one of {}", TYPES.join(", ")),
     };
     Some(format!("{} is no type of JSON Schema; {hint}", quote(name)))
-}
-
-/// `/a/0/b` as `a[0].b`.
-fn dotted(pointer: &jsonschema::paths::Location) -> String {
-    let steps = pointer.as_str().split('/').skip(1).collect::<Vec<_>>();
-    let nest = |problem: Problem, step: &&str| match step.parse() {
-        Ok(index) => problem.in_item(index),
-        Err(_) => problem.under(&step.replace("~1", "/").replace("~0", "~")),
-    };
-    steps.iter().rev().fold(Problem::new(""), nest).path
 }
 
 struct Builder<'a> {

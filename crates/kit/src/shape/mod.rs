@@ -6,6 +6,7 @@ mod from_schema;
 mod infer;
 mod omitted;
 mod read;
+mod validator;
 
 use std::sync::{Arc, LazyLock};
 

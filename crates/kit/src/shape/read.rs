@@ -51,6 +51,19 @@ impl Shape {
         }
     }
 
+    /// False for an object that a tag or a missing field rules out. To read it would find that only
+    /// after all that is nested in it, once for each option at each level.
+    fn may_hold(&self, value: &Value, reading: Reading) -> bool {
+        let (Kind::Object(fields), Value::Object(map)) = (&self.kind, value) else { return true };
+        let fits_tag = |(name, shape): &(String, std::sync::Arc<Self>)| {
+            shape.choices.is_empty()
+                || map.get(name).is_none_or(|tag| tag.is_null() || shape.read(tag, reading).is_ok())
+        };
+        let has_required =
+            reading.partial || fields.keys != Text::Plain || fields.required.iter().all(|name| map.contains_key(name));
+        has_required && fields.named.iter().all(fits_tag)
+    }
+
     fn holds_null(&self) -> bool {
         self.nullable || matches!(self.kind, Kind::Any) && self.choices.is_empty()
     }
@@ -125,9 +138,12 @@ impl Shape {
             }
             (Kind::Either(options), _) => {
                 // What fits an option as it stands is not bent to fit an earlier one.
-                let first_fit = |reading| options.iter().find_map(|option| option.read(value, reading).ok());
+                let first_fit = |reading| {
+                    let mut likely = options.iter().filter(|option| option.may_hold(value, reading));
+                    likely.find_map(|option| option.read(value, reading).ok())
+                };
                 let exact = first_fit(Reading { strict: true, ..reading });
-                exact.or_else(|| first_fit(reading).filter(|_| lenient)).ok_or_else(wrong)
+                exact.or_else(|| lenient.then(|| first_fit(reading))?).ok_or_else(wrong)
             }
             _ => Err(wrong()),
         }
