@@ -20,6 +20,7 @@ mod limits_in_full;
 mod mail;
 mod mcp;
 mod model_loop;
+mod neighbours;
 mod openapi;
 mod operations;
 mod pages;

@@ -20,7 +20,7 @@ fn serve(replica: &str) -> Server {
 }
 
 /// The replica `lab`, with one write tool for each function.
-fn lab(functions: &[(&str, &str)]) -> TempDir {
+pub fn lab(functions: &[(&str, &str)]) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     let tools: Value = functions.iter().map(|(name, _)| (*name, json!({"write": true}))).collect();
     let manifest = json!({"name": "lab", "collections": {"notes": {}}, "tools": tools});
@@ -30,7 +30,7 @@ fn lab(functions: &[(&str, &str)]) -> TempDir {
     folder
 }
 
-fn path(folder: &TempDir) -> &str {
+pub fn path(folder: &TempDir) -> &str {
     folder.path().to_str().unwrap()
 }
 

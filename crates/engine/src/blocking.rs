@@ -1,10 +1,37 @@
 //! The one place that decides when work leaves the async workers. Callers say only how much there is.
+//!
+//! They can be wrong: a short search may go through a huge mailbox. So [`runtime`] has a worker
+//! more than there are cores, and work never stays on the last one that is free.
 
+use std::cell::{Cell, OnceCell};
+use std::num::NonZero;
 use std::ops::Add;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+use std::{io, thread};
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Going through this many bytes of JSON takes about as long as handing a worker's tasks over.
 const MAX_INLINE_BYTES: usize = 32 << 10;
 const ITEM_BYTES: usize = 160;
+/// The longest that sockets go unwatched because the worker that watched them took on long work.
+const HEARTBEAT: Duration = Duration::from_millis(20);
+
+static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+
+/// For the calls of sandboxes that have scripts.
+pub static SCRIPTS: Queue = Queue::new();
+/// For replies that are as large as a sandbox, and are built in memory.
+pub static EXPORTS: Queue = Queue::new();
+
+thread_local! {
+    /// How many workers of this thread's runtime are in [`run_blocking`].
+    static BUSY: OnceCell<Arc<AtomicUsize>> = const { OnceCell::new() };
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
 
 /// How much work there is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,5 +67,115 @@ impl Add for Cost {
 
 /// Runs `work`, and if it may take long, first hands this worker's other tasks to another thread.
 pub fn run_blocking<T>(cost: Cost, work: impl FnOnce() -> T) -> T {
-    if cost.0 > MAX_INLINE_BYTES { tokio::task::block_in_place(work) } else { work() }
+    let entry = Entry::begin();
+    if cost.0 > MAX_INLINE_BYTES || entry.takes_the_last_worker { entry.leave_the_worker(work) } else { work() }
+}
+
+/// A thread's stay in [`run_blocking`].
+struct Entry {
+    is_outermost: bool,
+    is_counted: bool,
+    takes_the_last_worker: bool,
+}
+
+impl Entry {
+    fn begin() -> Self {
+        let is_outermost = !IS_INSIDE.replace(true);
+        let others =
+            BUSY.with(|busy| busy.get().filter(|_| is_outermost).map(|busy| busy.fetch_add(1, Ordering::Relaxed)));
+        Self { is_outermost, is_counted: others.is_some(), takes_the_last_worker: others >= Some(*CORES) }
+    }
+
+    fn leave_the_worker<T>(mut self, work: impl FnOnce() -> T) -> T {
+        self.uncount();
+        tokio::task::block_in_place(work)
+    }
+
+    fn uncount(&mut self) {
+        if std::mem::take(&mut self.is_counted) {
+            BUSY.with(|busy| busy.get().map(|busy| busy.fetch_sub(1, Ordering::Relaxed)));
+        }
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        self.uncount();
+        IS_INSIDE.set(!self.is_outermost);
+    }
+}
+
+/// Lets a few tasks through at a time. The rest wait in order, and hold no thread.
+pub struct Queue(LazyLock<Semaphore>);
+
+impl Queue {
+    const fn new() -> Self {
+        // More than the cores, so that a few slow ones do not keep the quick ones waiting.
+        Self(LazyLock::new(|| Semaphore::new(*CORES + 4)))
+    }
+
+    /// The turn lasts until what this gives is dropped.
+    pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        self.0.acquire().await.ok()
+    }
+
+    /// As [`run_blocking`], after a turn unless the work is small.
+    pub async fn run<T>(&self, cost: Cost, work: impl FnOnce() -> T) -> T {
+        let _turn = if cost.0 > MAX_INLINE_BYTES { self.turn().await } else { None };
+        run_blocking(cost, work)
+    }
+}
+
+/// A runtime on which no work in [`run_blocking`] stalls other tasks. Each of its threads has `stack`
+/// bytes of stack, and starts with `on_start`.
+pub fn runtime(stack: usize, on_start: fn()) -> io::Result<Runtime> {
+    let busy = Arc::new(AtomicUsize::new(0));
+    let watched = busy.clone();
+    let start = move || {
+        BUSY.with(|own| drop(own.set(busy.clone())));
+        on_start();
+    };
+    let mut builder = Builder::new_multi_thread();
+    let runtime =
+        builder.enable_all().worker_threads(*CORES + 1).thread_stack_size(stack).on_thread_start(start).build()?;
+    // An idle worker sleeps until it is given a task, and only then looks at the sockets.
+    let handle = runtime.handle().clone();
+    let until_shutdown = runtime.spawn(std::future::pending::<()>());
+    thread::Builder::new().name("heartbeat".into()).spawn(move || {
+        while !until_shutdown.is_finished() {
+            if watched.load(Ordering::Relaxed) > 0 {
+                handle.spawn(async {});
+            }
+            thread::sleep(HEARTBEAT);
+        }
+    })?;
+    Ok(runtime)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Barrier, mpsc};
+
+    use super::*;
+
+    #[test]
+    fn work_that_was_taken_for_small_stalls_no_other_task_however_much_there_is() {
+        let (runtime, count) = (runtime(1 << 20, || ()).unwrap(), *CORES + 3);
+        let (release, (report, reports)) = (Arc::new(Barrier::new(count + 1)), mpsc::channel());
+        for _ in 0..count {
+            let (release, stuck, timer) = (release.clone(), report.clone(), report.clone());
+            runtime.spawn(async move {
+                // So that it is the worker at the sockets and timers that takes it up.
+                tokio::time::sleep(Duration::from_millis(1)).await;
+                run_blocking(Cost::NONE, || (stuck.send(()), release.wait())).0
+            });
+            reports.recv_timeout(Duration::from_secs(60)).unwrap();
+            runtime.spawn(async move {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+                timer.send(())
+            });
+            reports.recv_timeout(Duration::from_secs(60)).unwrap();
+        }
+        release.wait();
+    }
 }

@@ -77,7 +77,7 @@ pub trait Replica: Send + Sync {
         None
     }
 
-    /// Whether a call may take so long that it must not run on an async worker.
+    /// Whether a call may run a script, and so has to queue.
     fn is_slow(&self) -> bool {
         false
     }

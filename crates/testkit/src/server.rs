@@ -6,7 +6,7 @@ use clap::Parser;
 use stuntbox_engine::limits::Limits;
 use stuntbox_server::app::{App, Config, Setup};
 use stuntbox_wire::Service;
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
 use crate::{Api, client};
 
@@ -35,7 +35,7 @@ impl Server {
 
     /// With options for the limits.
     pub fn with(services: impl IntoIterator<Item = Service>, options: &[&str]) -> Self {
-        let runtime = Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build().unwrap();
+        let runtime = stuntbox_server::socket::runtime().unwrap();
         let services = services.into_iter().map(|service| Service { is_default: true, ..service }).collect();
         let setup = Setup::new(limits(options), services).unwrap();
         let host = Ipv4Addr::LOCALHOST.into();

@@ -36,7 +36,7 @@ pub struct SandboxConfig {
     pub events: Vec<Event>,
     pub seed: u64,
     pub strict_args: bool,
-    /// Whether some replica's calls must be kept off the async workers.
+    /// Whether some replica's calls run scripts, and so queue for them.
     pub slow: bool,
     /// Those of every service, also of one that the sandbox lacks.
     pub pages: Arc<[Page]>,

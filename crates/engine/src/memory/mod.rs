@@ -42,7 +42,7 @@ impl Meter {
         Err(exceeded(
             429,
             format!(
-                "scenarios and journals would pass the limit of {most} in all (--max-total-bytes); delete sandboxes, or send less"
+                "scenarios, journals and unread replies would pass the limit of {most} in all (--max-total-bytes); delete sandboxes, or send less"
             ),
         ))
     }

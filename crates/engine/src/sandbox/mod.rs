@@ -23,7 +23,7 @@ pub use state::{Control, DueEvent, LAST_INSTANT, Limit, LogItem, Message, Sandbo
 use stuntbox_kit::{ReplyHead, ToolError};
 use tokio::sync::{Mutex, mpsc};
 
-use crate::blocking::{Cost, run_blocking};
+use crate::blocking::{Cost, SCRIPTS, run_blocking};
 use crate::config::SandboxConfig;
 use crate::secrets::Secrets;
 
@@ -70,7 +70,8 @@ impl Sandbox {
     pub async fn with<T>(&self, work: impl FnOnce(&mut SandboxState) -> T) -> T {
         let mut run = self.run.lock().await;
         let known = run.calls().len();
-        let result = run_blocking(Cost::unbounded_if(self.config.slow), || work(&mut run));
+        let _turn = if self.config.slow { SCRIPTS.turn().await } else { None };
+        let result = run_blocking(Cost::NONE, || work(&mut run));
         for entry in (known..run.calls().len()).filter_map(|place| run.calls().get(place)) {
             self.observer.called(&self.id, &run.config, entry);
         }

@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::blocking::{Cost, EXPORTS, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::CallView;
 use stuntbox_grade::bundle::{self, Bundle};
@@ -51,7 +51,7 @@ async fn get_outcome(
     responses((status = 200, description = "With the latest outcome and its request, if no step has followed", body = Bundle)))]
 pub async fn get_bundle(Found(sandbox): Found) -> Response {
     let (run, review) = sandbox.reviewed().await;
-    run_blocking(Cost::UNBOUNDED, || Json(bundle::of(&sandbox.compiled, &run, &review)).into_response())
+    EXPORTS.run(Cost::UNBOUNDED, || Json(bundle::of(&sandbox.compiled, &run, &review)).into_response()).await
 }
 
 /// An outcome, with the journal of the replay.

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
 use serde::{Serialize, Serializer};
-use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::blocking::{Cost, EXPORTS, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::{Weight, footprint};
 use stuntbox_engine::sandbox::{CallView, ChangeView, Control, SandboxState};
@@ -43,15 +43,15 @@ impl Serialize for Collections<'_> {
     }
 }
 
-fn show_state(run: &SandboxState) -> Response {
-    run_blocking(Cost::UNBOUNDED, || Json(Collections(run.world())).into_response())
+async fn show_state(run: &SandboxState) -> Response {
+    EXPORTS.run(Cost::UNBOUNDED, || Json(Collections(run.world())).into_response()).await
 }
 
 /// Read every collection.
 #[utoipa::path(get, path = "/v1/sandboxes/{id}/state", tag = "state",
     responses((status = 200, description = "{collection: {id: record}}", body = BTreeMap<String, BTreeMap<String, Object>>)))]
 async fn get_state(Found(sandbox): Found) -> Response {
-    show_state(&sandbox.snapshot().await)
+    show_state(&sandbox.snapshot().await).await
 }
 
 /// Change the state with a JSON merge patch. It never counts as the agent's doing.
@@ -62,7 +62,7 @@ async fn patch_state(Found(sandbox): Found, Document(state): Document) -> Result
     let cost = Cost::bytes(Weight::of([&state]).memory + footprint::of_patch(&state));
     let patch =
         |run: &mut SandboxState| run_blocking(cost, || run.control(Control::Patch { state })).map(|()| run.clone());
-    Ok(show_state(&sandbox.with(patch).await?))
+    Ok(show_state(&sandbox.with(patch).await?).await)
 }
 
 /// Read one collection.
@@ -77,7 +77,7 @@ async fn get_collection(Found(sandbox): Found, Path((_, name)): Path<(String, St
         .map_err(|problem| ApiError::new(404, "not_found", problem.message))?;
     let run = sandbox.snapshot().await;
     let table = &run.world().tables()[number];
-    Ok(run_blocking(Cost::items(table.len()) + run.cost(), || Json(Records(table)).into_response()))
+    Ok(EXPORTS.run(Cost::items(table.len()) + run.cost(), || Json(Records(table)).into_response()).await)
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -90,7 +90,7 @@ struct CallList<'a> {
     responses((status = 200, description = "In order", body = CallList)))]
 async fn list_calls(Found(sandbox): Found) -> Response {
     let run = sandbox.snapshot().await;
-    run_blocking(run.cost(), || Json(CallList { calls: run.call_views() }).into_response())
+    EXPORTS.run(run.cost(), || Json(CallList { calls: run.call_views() }).into_response()).await
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -104,5 +104,5 @@ struct ChangeList {
 async fn list_changes(Found(sandbox): Found) -> Response {
     let run = sandbox.snapshot().await;
     let view = || run.changes().iter().map(|change| change.view(&run.config.catalog)).collect();
-    run_blocking(run.cost(), || Json(ChangeList { changes: view() }).into_response())
+    EXPORTS.run(run.cost(), || Json(ChangeList { changes: view() }).into_response()).await
 }

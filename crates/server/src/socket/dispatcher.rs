@@ -16,6 +16,7 @@ use stuntbox_wire::{Head, Intercepted, Matched, RouteTable, Sandboxes, bearer};
 use tower::ServiceExt;
 
 use super::proxy::{self, Caller};
+use super::unread::UnreadReplies;
 use crate::app::{App, LiveSandbox, split_port};
 use crate::telemetry::RequestTimer;
 use crate::{api, doors, inspector};
@@ -27,6 +28,7 @@ pub(super) struct Dispatcher {
     own: Router,
     control_paths: Arc<matchit::Router<()>>,
     doors: Arc<RouteTable>,
+    unread: UnreadReplies,
 }
 
 /// How a connection came to the server.
@@ -69,6 +71,7 @@ impl Dispatcher {
             own,
             control_paths: Arc::new(api::paths()?),
             doors: Arc::new(RouteTable::new(doors::all(&app))?),
+            unread: UnreadReplies::default(),
             app,
         })
     }
@@ -111,7 +114,7 @@ impl Dispatcher {
         // A call that hangs must not keep a deleted sandbox in memory.
         drop(sandbox);
         if let Some(route) = route {
-            return route.serve(sandboxes, &head, body).await;
+            return self.unread.count(route.serve(sandboxes, &head, body).await, &self.app.services.meter, false);
         }
         let error = ApiError::new(404, "not_found", format!("stuntbox does not serve {} at {host}", head.route()));
         if let Some(unserved) = self.doors.unserved(&head, sandboxes) {
@@ -146,6 +149,8 @@ impl Dispatcher {
             Target::Door(_) => None,
             _ => self.doors.unserved(&head, &*self.app.registry),
         };
+        // What has changed a sandbox must get its reply.
+        let mut may_refuse = false;
         let mut response = match target {
             Target::Door(route) => route.serve(&*self.app.registry, &head, body).await,
             Target::NoDoor => {
@@ -157,6 +162,8 @@ impl Dispatcher {
             Target::Own => match inspector::guard(&self.app, head.uri(), &head.headers) {
                 Some(refusal) => refusal,
                 None => {
+                    may_refuse =
+                        head.method == Method::GET || head.path().ends_with("/outcome") || head.path() == "/v1/replay";
                     let locked_out = self.doors.locked_out(&head, &*self.app.registry);
                     let shown = self.sandbox_shown(head.path());
                     let Ok(response) = self.own.clone().oneshot(head.with_body(body)).await;
@@ -174,7 +181,7 @@ impl Dispatcher {
         {
             unserved.journal(error).await;
         }
-        response
+        self.unread.count(response, &self.app.services.meter, may_refuse)
     }
 
     /// The sandbox whose run a route of the server's own tells of. Its state is left as it is, for a test's own checks.

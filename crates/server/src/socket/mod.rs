@@ -6,6 +6,7 @@ mod drain;
 mod entrances;
 mod proxy;
 mod tunnel;
+mod unread;
 
 use std::io;
 use std::net::SocketAddr;
@@ -63,6 +64,12 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.app.interception.remove_files();
     }
+}
+
+/// The runtime that a server needs.
+pub fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    // Values, which nest over a hundred deep and are walked by recursion, need such a stack too.
+    stuntbox_engine::blocking::runtime(stuntbox_scripted::THREAD_STACK, stuntbox_scripted::allow_on_this_thread)
 }
 
 /// With a backlog that takes a burst of parallel tests.
