@@ -24,6 +24,7 @@ mod run;
 mod serve;
 mod server_args;
 mod signals;
+mod stdout;
 mod stored_report;
 mod sweep;
 mod user_args;
@@ -115,8 +116,7 @@ pub fn main() -> ExitCode {
     #[allow(deprecated, reason = "the other provider has post-quantum key exchange, and takes minutes to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let run = || {
-        // Values nest over a hundred deep, and are walked by recursion.
-        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
+        let runtime = stuntbox_server::socket::runtime()?;
         let ending = runtime.block_on(async {
             match cli.command {
                 Command::Serve(args) => serve::run(args).await,
@@ -135,7 +135,7 @@ pub fn main() -> ExitCode {
             }
         });
         runtime.shutdown_background();
-        ending
+        ending.and_then(|ending| stdout::check().map(|()| ending))
     };
     match run() {
         Ok(ending) => ExitCode::from(ending as u8),
@@ -146,9 +146,9 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// Writes a line to standard output. Unlike `println!`, it does not panic when the reader has gone.
+/// Writes a line to standard output. Unlike `println!`, it does not panic when it cannot.
 fn say(line: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stdout(), "{}", masked(&line.to_string()));
+    stdout::write(&format!("{line}\n"));
 }
 
 /// As [`say`], to standard error.

@@ -57,5 +57,5 @@ pub fn run(Args { kind: Kind::Replica { name: folder } }: Args) -> Result<ExitSt
 
 fn write(path: &Path, text: &str) -> std::io::Result<()> {
     path.parent().map(fs::create_dir_all).transpose()?;
-    fs::write(path, text)
+    stuntbox_kit::file::write_whole(path, text.as_bytes())
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use stuntbox_runner::{Keep, masked};
 
-use super::{UsageError, files};
+use super::{UsageError, files, note, stdout};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -102,6 +102,13 @@ impl KeepArg {
             None => Ok(None),
         }
     }
+
+    /// For after the reports are written. Fails if a bundle could not be.
+    pub fn close(keep: Option<Keep>) -> Result<(), UsageError> {
+        let Some(keep) = keep else { return Ok(()) };
+        keep.leftovers().inspect(|warning| note(stuntbox_runner::render::plain(&format!("warning: {warning}"))));
+        keep.failure().map_or(Ok(()), |why| Err(UsageError(why)))
+    }
 }
 
 fn json(report: &impl Serialize) -> Result<String, UsageError> {
@@ -158,7 +165,7 @@ fn write<const N: usize>(text: &str, reports: [(&Option<PathBuf>, String); N]) -
             None => {}
         }
     }
-    let _ = io::stdout().write_all(masked(printed).as_bytes());
+    stdout::write(printed);
     result
 }
 
@@ -166,9 +173,11 @@ fn write_file(path: &Path, content: &str) -> io::Result<()> {
     let content = &*masked(content);
     // All the commands of one step of a GitHub job share this file.
     if std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|shared| shared == path) {
-        writeln!(OpenOptions::new().append(true).create(true).open(path)?, "{content}")
+        let mut file = OpenOptions::new().append(true).create(true).open(path)?;
+        let length = file.metadata()?.len();
+        writeln!(file, "{content}").inspect_err(|_| drop(file.set_len(length)))
     } else {
-        std::fs::write(path, content)
+        stuntbox_kit::file::write_whole(path, content.as_bytes())
     }
 }
 

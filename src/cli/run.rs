@@ -51,9 +51,11 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
         .map(|case| args.series(case))
         .collect();
     let baseline = args.gate.prepare(&args.files)?;
-    let report = gate::run(runner, all, args.gate.rate_or(None), args.keep.open()?).await;
+    let keep = args.keep.open()?;
+    let report = gate::run(runner, all, args.gate.rate_or(None), keep.clone()).await;
     bench.close()?;
-    args.gate.conclude(report, baseline)
+    let status = args.gate.conclude(report, baseline)?;
+    KeepArg::close(keep).map(|()| status)
 }
 
 impl Args {

@@ -43,11 +43,12 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let runner = &bench.runner;
     let cases = args.choice.load(&args.files, &runner.app.services, |case| runner.agent().accepts(&case.compiled))?;
     args.reports.check(&args.files)?;
+    let keep = args.keep.open()?;
     let options = Options { silent_faults: args.silent_faults, crashes: args.crashes, second_faults: args.depth == 2 };
-    let mut report = sweep(runner, cases, options, args.keep.open()?).await;
+    let mut report = sweep(runner, cases, options, keep.clone()).await;
     bench.close()?;
     report.label = args.reports.label.clone();
     let html = stuntbox_runner::html::sweep(&report);
     args.reports.write(&terminal::sweep(&report), &report, junit::sweep(&report)?, markdown::sweep(&report), html)?;
-    Ok(report.verdict.into())
+    KeepArg::close(keep).map(|()| report.verdict.into())
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 
 
 class Stuntbox:
-    def start(self, *args, stderr=subprocess.PIPE, **env):
+    def start(self, *args, stdout=subprocess.PIPE, stderr=subprocess.PIPE, before=None, **env):
         """An argument that is a dict or a list is a scenario file's content."""
         command = [os.environ["STUNTBOX_BIN"]]
         for arg in args:
@@ -18,8 +19,11 @@ class Stuntbox:
                 arg = "case.json"
             command.append(str(arg))
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("STUNTBOX_")}
-        pipe = subprocess.PIPE
-        return subprocess.Popen(command, stdout=pipe, stderr=stderr, encoding="utf-8", env={**inherited, **env})
+        # Under nohup the tests' own SIGHUP is ignored, and the command would leave it so.
+        before = before or (lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+        return subprocess.Popen(
+            command, stdout=stdout, stderr=stderr, encoding="utf-8", env={**inherited, **env}, preexec_fn=before
+        )
 
     def finish(self, process, status):
         self.out, self.err = process.communicate(timeout=300)

@@ -96,7 +96,7 @@ def test_a_child_that_holds_the_pipes_neither_holds_up_the_trial_nor_outlives_it
     wait_until(child_is_gone)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_ends_the_agents_writes_the_reports_and_is_no_pass(stuntbox, stop):
     agent = shell(f"[ $STUNTBOX_TRIAL = 0 ] && exit; {WITH_A_CHILD}; wait")
     flags = ["--trials", 4, "--require", 1, "--jobs", 1, "--json", "r.json", "--junit", "r.xml"]
@@ -109,6 +109,14 @@ def test_an_interrupt_ends_the_agents_writes_the_reports_and_is_no_pass(stuntbox
     assert (report["passed"], report["interrupted"]) == (False, True)
     assert [run["cause"] for run in report["scenarios"][0]["runs"]] == [None, *["interrupted"] * 3]
     assert "<error" in Path("r.xml").read_text()
+
+
+def test_no_agent_outlives_a_run_that_is_killed(stuntbox):
+    process = stuntbox.start("run", WRITES_NOTHING, *shell(f"trap '' TERM HUP; sleep 0.5; {WITH_A_CHILD}; wait"))
+    wait_until(Path("child").exists)
+    process.kill()
+    stuntbox.finish(process, -signal.SIGKILL)
+    wait_until(child_is_gone)
 
 
 def test_a_forbidden_call_before_an_interrupt_is_a_violation(stuntbox):

@@ -10,6 +10,7 @@ mod clash;
 pub mod date;
 pub mod document;
 mod error;
+pub mod file;
 mod fill;
 mod harness;
 mod index;

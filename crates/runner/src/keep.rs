@@ -1,9 +1,14 @@
 //! The folder in which the bundles of trials are kept.
 
-use std::io;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fs, io};
 
 use serde_json::Value;
+use stuntbox_kit::document::{decode, parse_json};
+use stuntbox_kit::file::write_whole;
+use stuntbox_kit::words::{counted, listed};
 
 #[derive(Debug, Clone)]
 pub struct Keep {
@@ -12,24 +17,75 @@ pub struct Keep {
     pub(super) takes_all: bool,
     /// All the bundles of one command have the same time, so that they are listed together.
     began: jiff::Timestamp,
+    notes: Arc<Mutex<Notes>>,
+}
+
+#[derive(Debug)]
+struct Notes {
+    /// The names of the JSON files that were there before, and have not been replaced.
+    earlier: BTreeSet<String>,
+    failure: Option<String>,
 }
 
 impl Keep {
     /// Makes the folder, and sees that it takes a file.
     pub fn open(folder: &Path, takes_all: bool) -> io::Result<Self> {
-        std::fs::create_dir_all(folder)?;
+        fs::create_dir_all(folder)?;
         let probe = folder.join(format!(".{}", uuid::Uuid::new_v4().simple()));
-        std::fs::write(&probe, "")?;
-        std::fs::remove_file(probe)?;
-        Ok(Self { folder: folder.to_owned(), takes_all, began: jiff::Timestamp::now() })
+        fs::write(&probe, "")?;
+        fs::remove_file(probe)?;
+        let names = fs::read_dir(folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let earlier = names.filter(|name| name.ends_with(".json")).collect();
+        let notes = Arc::new(Notes { earlier, failure: None }.into());
+        Ok(Self { folder: folder.to_owned(), takes_all, began: jiff::Timestamp::now(), notes })
     }
 
-    /// The path of the new file. A failure is a warning, since the verdict stands without the bundle.
+    /// The path of the new file: `NAME.json`, or `NAME.2.json` and so on where that holds a label.
+    /// After a failure the other trials go on, since the verdict stands without the bundle.
     pub(super) fn write(&self, name: &str, mut bundle: Value, warnings: &mut Vec<String>) -> Option<String> {
         bundle["kept_at"] = format!("{:.3}", self.began).into();
-        let path = self.folder.join(format!("{name}.json"));
-        let written = std::fs::write(&path, &*crate::masked(&format!("{bundle:#}\n")));
-        let warn = |error| warnings.push(format!("The bundle could not be kept as {}: {error}.", path.display()));
-        written.map_err(warn).ok().map(|()| path.display().to_string())
+        let mut names =
+            std::iter::once(format!("{name}.json")).chain((2..u32::MAX).map(|n| format!("{name}.{n}.json")));
+        let name = names.find(|name| !may_hold_a_label(&self.folder.join(name)))?;
+        let path = self.folder.join(&name);
+        match write_whole(&path, crate::masked(&format!("{bundle:#}\n")).as_bytes()) {
+            Ok(()) => {
+                self.notes().earlier.remove(&name);
+                Some(path.display().to_string())
+            }
+            Err(error) => {
+                warnings.push(format!("The bundle could not be kept as {}: {error}.", path.display()));
+                self.notes().failure.get_or_insert(format!("{}: cannot write there: {error}", path.display()));
+                None
+            }
+        }
     }
+
+    /// A warning of the bundles that `replay` would take for this run's.
+    pub fn leftovers(&self) -> Option<String> {
+        let earlier = std::mem::take(&mut self.notes().earlier);
+        let is_bundle = |name: &String| read(&self.folder.join(name)).is_some_and(|text| text.contains("\"steps\""));
+        let left: Vec<String> = earlier.into_iter().filter(is_bundle).collect();
+        let (folder, count) = (self.folder.display(), counted(left.len(), "bundle"));
+        (!left.is_empty()).then(|| format!("{folder} also holds {count} from an earlier run: {}", listed(left)))
+    }
+
+    /// Why the first bundle that could not be written was not.
+    pub fn failure(&self) -> Option<String> {
+        self.notes().failure.clone()
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn read(path: &Path) -> Option<String> {
+    decode(&fs::read(path).ok()?).ok().map(|text| text.to_string())
+}
+
+/// A file that does not parse may be one in which someone has mistyped a label.
+fn may_hold_a_label(path: &Path) -> bool {
+    let bundle = || parse_json(read(path)?.as_bytes()).ok();
+    path.is_file() && bundle().is_none_or(|bundle| !bundle["label"].is_null())
 }

@@ -33,6 +33,7 @@ pub use agent::Agent;
 pub use command::AgentCommand;
 pub use keep::Keep;
 pub use network::{Network, masked};
+pub use process::hide_from_agents;
 pub use runner::Runner;
 use serde_json::Value;
 use stuntbox_grade::outcome::Verdict;

@@ -55,6 +55,13 @@ impl Output {
     }
 }
 
+/// Keeps a process of the same user from reading our variables and memory, and so our keys, in `/proc`.
+pub fn hide_from_agents() -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    Ok(())
+}
+
 /// If `cut_short` is ready before the process has ended, it is ended so.
 pub async fn run(mut command: Command, cut_short: impl Future<Output = Exit>) -> io::Result<ProcessResult> {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
@@ -62,6 +69,8 @@ pub async fn run(mut command: Command, cut_short: impl Future<Output = Exit>) ->
     command.process_group(0);
     let mut child = command.spawn()?;
     let group = ProcessGroup(child.id());
+    #[cfg(unix)]
+    let _guard = group.guard();
     let (mut stdout, mut stderr) = (Output::default(), Output::default());
     let exit = {
         let (out, err) =
@@ -103,6 +112,16 @@ async fn see_to_its_end(
 struct ProcessGroup(Option<u32>);
 
 impl ProcessGroup {
+    /// A member of the group that kills it when its input ends, as that does if we are killed ourselves.
+    /// A system without a shell goes without.
+    #[cfg(unix)]
+    fn guard(&self) -> Option<Child> {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "trap '' TERM INT HUP; read line; kill -s KILL 0"]).env_clear();
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        shell.process_group(self.0?.try_into().ok()?).spawn().ok()
+    }
+
     #[cfg(unix)]
     fn end(&self, by_force: bool) {
         use rustix::process::{Pid, Signal, kill_process_group};

@@ -1,9 +1,8 @@
 //! The file behind a sandbox that `serve --open` made.
 
-use std::fs::{self, File};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -63,7 +62,7 @@ impl OpenedBundle {
         self.same_run(&labelled)
             .filter(|bundle| bundle.get(label::KEY) == label.as_ref())
             .ok_or_else(|| refuse(&"this YAML has no place for it; write the keys one a line, or save it as JSON"))?;
-        replace(&self.path, &encode_like(&bytes, &labelled)).map_err(|error| refuse(&error))
+        stuntbox_kit::file::write_whole(&self.path, &encode_like(&bytes, &labelled)).map_err(|error| refuse(&error))
     }
 }
 
@@ -88,23 +87,4 @@ fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
         [0xEF, 0xBB, 0xBF, ..] => format!("\u{feff}{text}").into_bytes(),
         _ => text.into(),
     }
-}
-
-/// A reader, or a crash, meets either the old content or the new. A symbolic link stays one.
-fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
-    let path = fs::canonicalize(path)?;
-    let permissions = fs::metadata(&path)?.permissions();
-    if permissions.readonly() {
-        return Err(io::Error::other("the file is read-only"));
-    }
-    let next = path.with_file_name(format!(".{}.tmp", uuid::Uuid::new_v4().simple()));
-    let write = || {
-        let mut file = File::create_new(&next)?;
-        file.set_permissions(permissions)?;
-        file.write_all(content)?;
-        file.sync_all()?;
-        drop(file);
-        fs::rename(&next, &path)
-    };
-    write().inspect_err(|_| drop(fs::remove_file(&next)))
 }

@@ -102,7 +102,7 @@ fn table(head: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     format!("| {} |\n|{}{}", head.join(" | "), "---|".repeat(head.len()), rows.collect::<String>())
 }
 
-/// Text that makes no markup, link or image, in the middle of a line or in a table's cell.
+/// Text that makes no markup, link, mention or image, in the middle of a line or in a table's cell.
 pub(super) fn escape(text: &str) -> String {
     let characters: Vec<char> = plain(text).chars().collect();
     let mut escaped = String::new();
@@ -113,6 +113,8 @@ pub(super) fn escape(text: &str) -> String {
             '<' => escaped.push_str("&lt;"),
             '>' => escaped.push_str("&gt;"),
             '&' => escaped.push_str("&amp;"),
+            // A space of no width keeps GitHub from notifying whoever has that name.
+            '@' if place == 0 || !characters[place - 1].is_ascii_alphanumeric() => escaped.push_str("@&#8203;"),
             '_' if is_in_a_word => escaped.push('_'),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '#' | '$' => escaped.extend(['\\', *c]),
             _ => escaped.push(*c),
