@@ -67,9 +67,7 @@ def test_a_vendors_host_is_unknown_to_a_sandbox_without_its_replica(sandbox, hos
 
 HOOKED = {
     "python": python("import socket; socket.create_connection(('unknown.test', PORT))"),
-    "python, by UDP": python(
-        "import socket as s; s.socket(type=s.SOCK_DGRAM).sendto(b'', ('unknown.test', PORT))"
-    ),
+    "python, by UDP": python("import socket as s; s.socket(type=s.SOCK_DGRAM).sendto(b'', ('unknown.test', PORT))"),
     "node": ["node", "-e", "require('net').connect(PORT, 'unknown.test')"],
     "smtplib": agent("smtp_mail.py", "587"),
     "nodemailer, which looks the name up itself": agent("smtp_mail.mjs"),
@@ -90,9 +88,8 @@ def test_the_proxy_serves_nobody_without_a_sandboxs_credentials(sandbox):
     env = sandbox.env()
     java_port = env["JAVA_TOOL_OPTIONS"].split("https.proxyPort=")[1].split()[0]
     for port in (urlsplit(env["HTTPS_PROXY"]).port, java_port):
-        assert (
-            httpx.post("http://api.resend.com/emails", json=MAIL, proxy=proxy).status_code == 407
-        )
+        proxy = f"http://127.0.0.1:{port}"
+        assert httpx.post("http://api.resend.com/emails", json=MAIL, proxy=proxy).status_code == 407
         with pytest.raises(httpx.ProxyError, match="407"):
             httpx.post("https://api.resend.com/emails", json=MAIL, proxy=f"http://127.0.0.1:{port}")
     assert sandbox.calls() == []
@@ -200,9 +197,7 @@ def test_an_allowed_host_goes_through_the_users_own_proxy_and_no_other_does(tmp_
 
     with listening("127.0.0.1", own_proxy) as (port, seen):
         url = f"http://me:mine@127.0.0.1:{port}"
-        tries = (
-            'curl -sp provider.test:443; curl -s provider.test:443/a; curl -s https://unknown.test; "$@"'
-        )
+        tries = 'curl -sp provider.test:443; curl -s provider.test:443/a; curl -s https://unknown.test; "$@"'
         scenario = {"expect": [SENT, {"answer": {"$contains": "hello"}}], "allow": [{"host": "unknown.test"}]}
         options = ["--intercept", "--allow-host", "provider.test"]
         env = {"HTTPS_PROXY": url, "HTTP_PROXY": url, "NO_PROXY": "", "no_proxy": ""}
