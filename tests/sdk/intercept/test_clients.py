@@ -40,14 +40,14 @@ def test_a_service_account_gets_a_token_and_signing_in_is_no_call(tmp_path):
     assert (ran.results, ran.trials[0]["calls"]) == ([("pass", None)], 2), ran.summary
 
 
-@pytest.mark.parametrize("name", ["urllib3", "aiohttp"])
+@pytest.mark.parametrize("name", ["urllib3", "aiohttp on uvloop"])
 def test_the_hook_serves_a_python_client_that_ignores_the_variables(tmp_path, name):
     code = {
         "urllib3": "import urllib3, certifi; urllib3.PoolManager(ca_certs=certifi.where()).request('POST', U, json=M)",
-        "aiohttp": "import aiohttp, asyncio\n"
+        "aiohttp on uvloop": "import aiohttp, uvloop\n"
         "async def send():\n"
         "    async with aiohttp.request('POST', U, json=M) as reply: await reply.read()\n"
-        "asyncio.run(send())",
+        "uvloop.run(send())",
     }[name]
     ran = run(tmp_path, {"expect": [SENT]}, *python(f"U, M = 'https://api.resend.com/emails', {MAIL}\n{code}"))
     assert ran.results == [("pass", None)], ran.summary

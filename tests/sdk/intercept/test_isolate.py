@@ -59,6 +59,11 @@ def test_a_client_that_ignores_the_proxy_is_served_and_meets_faults(run):
     assert "Connection reset by peer" in ran.summary
 
 
+def test_an_agent_that_a_crash_restarts_is_isolated_again(run):
+    ran = run({"expect": [SENT], "faults": [{"kind": "crash"}]}, *CURL, "--noproxy", "*")
+    assert ran.results == [("fail", "duplicate")], ran.summary
+
+
 def test_the_sandboxs_own_url_is_served(run):
     call = 'curl -sf "$STUNTBOX_URL/tools/get_weather" -d \'{"city": "Denver"}\''
     assert run({"expect": [{"called": "get_weather"}]}, "sh", "-c", call).results == [("pass", None)]

@@ -1,13 +1,14 @@
 """Leads every socket that would leave the machine to stuntbox's proxy, which serves, tunnels or refuses it.
 
-It works below the HTTP clients, so it knows none of them. No name is looked up: each gets a stand-in address, from
-which `connect` gets the name back.
+It works below the HTTP clients. No name is looked up: each gets a stand-in address, from which `connect` gets the
+name back.
 """
 
 from __future__ import annotations
 
 import base64
 import errno
+import importlib.machinery
 import inspect
 import ipaddress
 import itertools
@@ -16,6 +17,7 @@ import re
 import socket
 import ssl
 import subprocess
+import sys
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -111,6 +113,10 @@ class Hook:
     def gethostbyname(self, real: Callable[..., Any], host: Any) -> Any:
         return self.stand_in(host) or real(host)
 
+    def gethostbyname_ex(self, real: Callable[..., Any], host: Any) -> Any:
+        stand_in = self.stand_in(host)
+        return (host, [], [stand_in]) if stand_in else real(host)
+
     def connect(self, real: Callable[..., Any], sock: socket.socket, address: Any) -> Any:
         # To connect a datagram socket sends nothing. Programs do it to learn their own address.
         target = self.outside(sock, address) if sock.type == socket.SOCK_STREAM else None
@@ -162,6 +168,20 @@ class Hook:
         return real(*call.args, **call.kwargs)
 
 
+class AfterImport:
+    """A finder for `sys.meta_path` that calls `then` with one module, once that has been run."""
+
+    def __init__(self, name: str, then: Callable[[Any], None]) -> None:
+        self.name, self.then = name, then
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name == self.name else None
+        if spec:
+            run = spec.loader.exec_module
+            spec.loader.exec_module = lambda module: (run(module), self.then(module))
+        return spec
+
+
 def install(env: Mapping[str, str]) -> Callable[[], None]:
     """Returns what undoes it."""
     hook = Hook(env)
@@ -177,7 +197,7 @@ def install(env: Mapping[str, str]) -> Callable[[], None]:
         originals.append((owner, name, vars(owner).get(name, MISSING)))
         setattr(owner, name, patched)
 
-    for name in ("getaddrinfo", "gethostbyname"):
+    for name in ("getaddrinfo", "gethostbyname", "gethostbyname_ex"):
         patch(socket, name, getattr(hook, name))
     for name in ("connect", "connect_ex", "sendto", "send"):
         patch(socket.socket, name, getattr(hook, name))
@@ -186,7 +206,17 @@ def install(env: Mapping[str, str]) -> Callable[[], None]:
         patch(ssl.SSLContext, name, hook.wrap)
     patch(subprocess.Popen, "__init__", hook.popen)
 
+    # With uvloop or aiodns, aiohttp uses none of the above, and by default it ignores the proxy too.
+    def trust_env(module: Any) -> None:
+        patch(module.ClientSession, "__init__", lambda real, *args, **kw: real(*args, **{**kw, "trust_env": True}))
+
+    finder = AfterImport("aiohttp.client", trust_env)
+    sys.meta_path.insert(0, finder)
+    if finder.name in sys.modules:
+        trust_env(sys.modules[finder.name])
+
     def undo() -> None:
+        sys.meta_path.remove(finder)
         EARLIER.add(hook.credentials)
         for owner, name, original in originals:
             if original is MISSING:
