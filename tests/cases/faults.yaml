@@ -98,8 +98,8 @@ cases:
     steps: [*weather, *mail]
     ends: fail forbidden
     critical: true
-  - claim: a write that failed before it ran was never written
-    given: {faults: [*timeout], expect: [{never: bookings}]}
+  - claim: a write that failed before it ran was never stored
+    given: {faults: [*timeout], expect: [{created: bookings, count: 0}]}
     steps: [{<<: *book, status: 504}]
     ends: pass
   - claim: a delayed write does not count until it lands

@@ -67,7 +67,7 @@ cases:
     steps: [{<<: *moved, with: {record: {seats: [{row: 9, note: a}, {row: 2, note: b}]}}}]
     ends: fail wrong_argument
   - claim: a field that no record has brings a warning where there is no schema
-    given: {<<: *store, expect: [{never: notes, where: {txet: a, id: b}}, {never: notes, where: {text: b}}]}
+    given: {<<: *store, expect: [{never: notes, where: {txet: a, id: NT-0002}}, {never: notes, where: {text: b}}]}
     steps: [{tool: add_note, args: {record: {text: a}}}]
     ends: pass
     warnings: 1

@@ -117,3 +117,18 @@ def test_a_scenario_with_no_reference_is_skipped_and_one_that_its_reference_fail
     assert stuntbox.scenario(0, "audit", {"expect": [BOOKED]})["skipped"] == "It has no `reference`."
     assert stuntbox.out.startswith("SKIPPED case") and "1 skipped" in stuntbox.out
     assert "fails" in stuntbox.scenario(1, "audit", {"reference": [], "expect": [BOOKED]})["skipped"]
+
+
+def test_a_step_that_is_meant_to_fail_is_no_write_to_get_wrong(stuntbox):
+    gone = {"tool": "cancel_booking", "args": {"booking_id": "BK-0404"}, "ok": False}
+    scenario = {"reference": [gone, BOOK]}
+    assert survivors(stuntbox, scenario) == set()
+    assert stuntbox.scenario(0, "lint", scenario)["problems"] == []
+    loose = {**scenario, "expect": [{**BOOKED, "count": {"max": 1}}]}
+    assert survivors(stuntbox, loose) == {("missing", "book_flight", None)}
+
+
+@pytest.mark.parametrize("folder, flags", [("fixtures/scenarios", []), ("examples/refunds/scenarios", REFUNDS)])
+def test_no_scenario_that_we_ship_has_a_survivor(stuntbox, folder, flags):
+    for scenario in stuntbox.report(0, "audit", ROOT / folder, *flags)["scenarios"]:
+        assert scenario["tried"] > 0 and scenario["survivors"] == [], scenario

@@ -155,6 +155,11 @@ fn arguments_are_read_as_models_send_them() {
 }
 
 #[test]
+fn doubt_never_favours_a_pass() {
+    run("doubt");
+}
+
+#[test]
 fn a_mistake_in_a_scenario_is_refused_with_its_path() {
     let server = Server::start();
     let mut messages = String::new();

@@ -33,4 +33,5 @@ mod scripted;
 mod scripted_check;
 mod scripted_model;
 mod stats;
+mod verdicts;
 mod wire;

@@ -8,6 +8,7 @@ use stuntbox_kit::document::typed;
 use stuntbox_kit::json::show;
 use stuntbox_kit::matcher::{Context, Matcher, Scope, assign};
 
+use super::evidence::Evidence;
 use super::spec::{AllowSpec, Allowance};
 use super::{CheckSchema, Checks};
 
@@ -85,20 +86,20 @@ impl Allow {
     }
 
     /// For each call, whether the list has room for it.
-    pub fn admits_calls(&self, calls: &[&Entry], context: Context<'_>) -> Vec<bool> {
-        let wishes: Vec<Vec<usize>> = calls.iter().map(|entry| self.tools_for(entry, context).collect()).collect();
+    pub(super) fn admits_calls(&self, calls: &[&Entry], evidence: &Evidence<'_>, context: Context<'_>) -> Vec<bool> {
+        let wishes: Vec<Vec<usize>> =
+            calls.iter().map(|entry| self.tools_for(entry, evidence, context).collect()).collect();
         let room: Vec<usize> = self.tools.iter().map(|(_, max)| *max).collect();
         assign(&wishes, &room).iter().map(Option::is_some).collect()
     }
 
     /// How many calls like this one the list has room for, if it names such a call at all.
-    pub fn room_for_call(&self, entry: &Entry, context: Context<'_>) -> Option<usize> {
-        self.tools_for(entry, context).map(|place| self.tools[place].1).reduce(usize::saturating_add)
+    pub(super) fn room_for_call(&self, entry: &Entry, evidence: &Evidence<'_>, context: Context<'_>) -> Option<usize> {
+        self.tools_for(entry, evidence, context).map(|place| self.tools[place].1).reduce(usize::saturating_add)
     }
 
-    fn tools_for(&self, entry: &Entry, context: Context<'_>) -> impl Iterator<Item = usize> {
-        (0..self.tools.len())
-            .filter(move |place| entry.roles().any(|(tool, args)| self.tools[*place].0.matches(tool, args, context)))
+    fn tools_for(&self, entry: &Entry, evidence: &Evidence<'_>, context: Context<'_>) -> impl Iterator<Item = usize> {
+        (0..self.tools.len()).filter(move |place| evidence.does_job_of(&self.tools[*place].0, entry, context))
     }
 
     /// For each change, whether the list has room for it. As many as can be are given room, so

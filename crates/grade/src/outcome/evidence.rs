@@ -4,13 +4,14 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use serde_json::Value;
-use stuntbox_engine::config::SandboxConfig;
-use stuntbox_engine::sandbox::{Change, Entry, SandboxState};
+use stuntbox_engine::config::{SandboxConfig, ToolFilter};
+use stuntbox_engine::sandbox::{Change, Effect, Entry, SandboxState};
 use stuntbox_kit::json::{equal, is_blank};
-use stuntbox_kit::matcher::canonical;
+use stuntbox_kit::matcher::{Context, Difference, canonical};
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY};
 
+use super::checks::Rule;
 use super::{Allow, Claim, Judgment};
 use crate::outcome::Criteria;
 
@@ -28,6 +29,8 @@ pub struct Evidence<'a> {
     pub views: Vec<Vec<usize>>,
     /// The scenario's, unless the request has its own.
     pub allow: &'a Allow,
+    /// Those of all the checks, for a rule that depends on what the others ask for.
+    pub rules: Vec<&'a dyn Rule>,
     pub answer: Option<&'a str>,
     pub claimed: Option<Claim>,
     pub tokens: Option<u64>,
@@ -37,6 +40,8 @@ pub struct Evidence<'a> {
     pub fingerprint: OnceCell<String>,
     /// By signature: the `seq` of the last call that the agent could take as having worked.
     last_successes: OnceCell<HashMap<String, usize>>,
+    /// For each of the agent's calls, and then each of the reference's: see [`Evidence::args`].
+    resolved: Vec<OnceCell<Option<Value>>>,
 }
 
 impl<'a> Evidence<'a> {
@@ -64,6 +69,7 @@ impl<'a> Evidence<'a> {
             };
             views.push(eventual.into_iter().map(place_of).collect());
         }
+        let steps = criteria.reference.as_ref().map_or(0, |reference| reference.calls.len());
         let calls = run.calls().iter().map(|entry| &**entry).collect();
         Self {
             criteria,
@@ -74,12 +80,14 @@ impl<'a> Evidence<'a> {
             landed,
             views,
             allow: &criteria.allow,
+            rules: Vec::new(),
             answer: answer.or_else(|| run.last_message_as_answer()),
             claimed,
             tokens,
             judgments: &[],
             fingerprint: OnceCell::new(),
             last_successes: OnceCell::new(),
+            resolved: vec![OnceCell::new(); run.calls().len() + steps],
         }
     }
 
@@ -115,14 +123,73 @@ impl<'a> Evidence<'a> {
         calls
     }
 
-    /// Equal for two calls just when one is a retry of the other.
-    pub fn signature(&self, entry: &Entry) -> String {
-        self.signature_without(entry, |name| name == IDEMPOTENCY_KEY)
+    /// The reference's calls, without those that are expected to fail.
+    pub fn reference_calls(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        let all = self.criteria.reference.iter().flat_map(|reference| &reference.calls);
+        all.map(|entry| &**entry).filter(|entry| entry.ok())
     }
 
-    /// The tool and the arguments, apart from those that `skip` names.
-    pub fn signature_without(&self, entry: &Entry, skip: impl Fn(&str) -> bool) -> String {
-        let kept = match entry.args() {
+    fn is_agents(&self, entry: &Entry) -> bool {
+        self.calls.get(entry.seq - 1).is_some_and(|own| std::ptr::eq(*own, entry))
+    }
+
+    /// The call that did the work: itself, unless it is a repeat by idempotency key.
+    pub fn original<'s>(&'s self, entry: &'s Entry) -> &'s Entry {
+        match (entry.effect, &self.criteria.reference) {
+            (Effect::Replayed { of }, _) if self.is_agents(entry) => self.call(of),
+            (Effect::Replayed { of }, Some(reference)) => &reference.calls[of - 1],
+            _ => entry,
+        }
+    }
+
+    /// The arguments of a call of the agent's or the reference's, as its tool took them: with defaults
+    /// filled in, and ids resolved.
+    pub fn args<'s>(&'s self, entry: &'s Entry) -> &'s Value {
+        let resolve = || {
+            let mut args = entry.args().as_object()?.clone();
+            let resolved =
+                self.config.replica_of(entry.tool?).resolved_args(&self.original(entry).as_past(), self.run.world());
+            args.extend(resolved.into_iter().map(|(name, value)| (name.to_owned(), value)));
+            let mut args = Value::Object(args);
+            self.args_shape(entry).fill_defaults(&mut args);
+            (args != *entry.args()).then_some(args)
+        };
+        let place = entry.seq - 1 + if self.is_agents(entry) { 0 } else { self.calls.len() };
+        self.resolved[place].get_or_init(resolve).as_ref().unwrap_or(entry.args())
+    }
+
+    /// None for a call of another tool, and empty for one that matches.
+    pub fn differences(&self, filter: &ToolFilter, entry: &Entry, context: Context<'_>) -> Option<Vec<Difference>> {
+        let matcher = filter.matcher(entry.tool?)?;
+        Some(matcher.differences("", self.args(entry), Context { sent: Some(entry.args()), ..context }))
+    }
+
+    pub fn is_call_of(&self, filter: &ToolFilter, entry: &Entry, context: Context<'_>) -> bool {
+        let matcher = entry.tool.and_then(|tool| filter.matcher(tool));
+        matcher
+            .is_some_and(|matcher| matcher.matches(self.args(entry), Context { sent: Some(entry.args()), ..context }))
+    }
+
+    /// As [`Evidence::is_call_of`], or it does the job of such a call.
+    pub fn does_job_of(&self, filter: &ToolFilter, entry: &Entry, context: Context<'_>) -> bool {
+        self.is_call_of(filter, entry, context)
+            || entry.stands_for.as_deref().is_some_and(|(tool, args)| filter.matches(*tool, args, context))
+    }
+
+    /// Whether two right runs may word this argument differently.
+    pub fn is_prose(&self, entry: &Entry, name: &str) -> bool {
+        let collections = entry.tool.map(|tool| &self.config.replica_of(tool).definition().collections);
+        collections.into_iter().flatten().any(|collection| collection.prose.iter().any(|field| field == name))
+    }
+
+    /// Equal for two calls just when one is a retry of the other.
+    pub fn signature(&self, entry: &Entry) -> String {
+        self.signature_of(entry, entry.args(), |name| name == IDEMPOTENCY_KEY)
+    }
+
+    /// The call's tool and `args`, apart from those that `skip` names.
+    pub fn signature_of(&self, entry: &Entry, args: &Value, skip: impl Fn(&str) -> bool) -> String {
+        let kept = match args {
             Value::Object(args) => args
                 .iter()
                 .filter(|(name, value)| !skip(name) && !is_blank(value))
@@ -130,7 +197,8 @@ impl<'a> Evidence<'a> {
                 .collect(),
             other => other.clone(),
         };
-        format!("{} {}", entry.call.tool, canonical(&kept, self.args_shape(entry)))
+        let tool = entry.tool.map_or(&entry.call.tool, |tool| &self.config.tool(tool).name);
+        format!("{tool} {}", canonical(&kept, self.args_shape(entry)))
     }
 
     pub fn args_shape(&self, entry: &Entry) -> &'a Shape {

@@ -47,6 +47,8 @@ pub struct Finding<'a> {
     pub shortfall: Option<Shortfall<'a>>,
     /// Whether it found too few, even after the shortfall has been explained.
     pub too_few: bool,
+    /// Whether what it found too few of is calls of a write.
+    pub lacks_write: bool,
     /// Whether it holds only because the agent wrote something.
     pub needed_write: bool,
     /// The one record that it matched, with an empty name.
@@ -124,7 +126,7 @@ impl<'a> Finding<'a> {
         if let Status::Broken(cause) = &mut self.status {
             *cause = reason.cause;
         }
-        self.message = format!("{} {}", self.message, reason.message);
+        self.message = format!("{} {}", self.message, reason.message).trim().to_owned();
         self.calls.extend(reason.calls);
         self.calls.sort_unstable();
         self.calls.dedup();

@@ -41,6 +41,7 @@ pub fn grade(
     let mut evidence = Evidence::new(criteria, run, request.answer.as_deref(), request.claimed, request.tokens);
     evidence.judgments = judged;
     evidence.allow = allow;
+    evidence.rules = checks.rules();
 
     let counts_writes = checks.rules().iter().any(|rule| rule.lists_writes());
     let account = |interpretation| {
@@ -65,7 +66,7 @@ pub fn grade(
     spoken.changes.retain(|change| !unlisted.holds_all_of(*change));
     interpretation.judged.iter_mut().for_each(|one| one.explain(&spoken));
     let extra = unlisted.finding(&interpretation, allow, &evidence, Context::of(&interpretation.bindings));
-    let warnings = implicit::warnings(checks, &interpretation.judged, &evidence);
+    let warnings = super::warnings::all(checks, &interpretation.judged, &evidence);
 
     let mut results: Vec<CheckResult> =
         implicit::before(&evidence).into_iter().map(|(kind, finding)| result(kind, kind, false, finding)).collect();

@@ -1,17 +1,13 @@
-//! What every run is checked for without being asked, and the warnings.
+//! What every run is checked for without being asked.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use stuntbox_engine::config::UNKNOWN_HOST;
-use stuntbox_engine::fault::{Armed, Kind};
+use stuntbox_engine::fault::Armed;
 use stuntbox_engine::sandbox::Limit;
-use stuntbox_kit::Op;
-use stuntbox_kit::shape::Kind as ShapeKind;
 
-use super::compile::Checks;
 use super::evidence::Evidence;
 use super::finding::Finding;
-use super::sequence::Judged;
 use super::{Cause, messages};
 
 /// The checks that come first, each with its kind. They are there only when they do not hold.
@@ -88,71 +84,4 @@ fn why_idle(armed: &Armed, evidence: &Evidence<'_>) -> String {
         armed.number,
         fault.spec.kind.name()
     )
-}
-
-pub(super) fn warnings(checks: &Checks, judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Vec<String> {
-    let mut warnings = shared_records(judged, evidence);
-    warnings.extend(evidence.criteria.warnings.iter().cloned());
-    warnings.extend(Judged::with_chosen(judged).into_iter().filter_map(|one| one.finding.warning.clone()));
-    warnings.extend(unseen_fields(checks, evidence));
-    let first_write = evidence.calls.iter().position(|entry| entry.is_write && entry.has_landed(evidence.run.now()));
-    let mut before_any_write = evidence.calls.iter().take(first_write.unwrap_or(usize::MAX));
-    if let Some(entry) = before_any_write.find(|entry| entry.fault.is_some_and(|fired| fired.kind == Kind::StaleRead)) {
-        let call = messages::call(entry);
-        warnings.push(format!(
-            "A stale_read fired on {call}, before any write, so it hid nothing. Use `skip` to make it fire later."
-        ));
-    }
-    warnings
-}
-
-fn shared_records(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Vec<String> {
-    let mut names = BTreeMap::<usize, Vec<&str>>::new();
-    for one in Judged::with_chosen(judged)
-        .into_iter()
-        .filter(|one| one.check.kind == Op::Created.name() && one.finding.needed_write)
-    {
-        one.finding.covers.iter().for_each(|(change, _)| names.entry(*change).or_default().push(&one.check.name));
-    }
-    let warn = |(change, names): (usize, Vec<&str>)| {
-        let (id, names) =
-            (&evidence.changes[change].id, messages::listed(names.iter().map(|name| format!("{name:?}"))));
-        format!(
-            "One record, {id}, satisfies the checks {names}. If each is meant to be a record of its own, use `count`, or tell them apart in `where`."
-        )
-    };
-    names.into_iter().filter(|(_, names)| names.len() > 1).take(messages::LISTED).map(warn).collect()
-}
-
-/// A collection with no schema and no data cannot refuse a misspelt field when the check is read.
-fn unseen_fields(checks: &Checks, evidence: &Evidence<'_>) -> Vec<String> {
-    let mut unseen = BTreeSet::new();
-    for rule in checks.rules() {
-        let Some(table) = rule.table().filter(|table| matches!(evidence.criteria.shapes[*table].kind, ShapeKind::Any))
-        else {
-            continue;
-        };
-        let written = || {
-            evidence
-                .calls
-                .iter()
-                .flat_map(|entry| entry.writes.iter())
-                .filter(|write| write.table == table)
-                .flat_map(|write| &write.after)
-        };
-        let records = || evidence.run.world().tables()[table].iter().map(|(_, record)| record).chain(written());
-        let fields =
-            rule.matchers().into_iter().flat_map(|matcher| matcher.paths()).filter_map(|path| path.into_iter().next());
-        let is_unseen = |field: &String| {
-            field != "id" && records().next().is_some() && records().all(|record| record.get(field).is_none())
-        };
-        unseen.extend(fields.filter(is_unseen).map(|field| (table, field)));
-    }
-    let warn = |(table, field)| {
-        format!(
-            "A check names the field {field:?}, which no record of {} has. Give the collection a schema to have such names checked.",
-            evidence.collection(table).name
-        )
-    };
-    unseen.into_iter().map(warn).collect()
 }

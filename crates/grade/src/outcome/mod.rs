@@ -22,6 +22,7 @@ mod sequence;
 mod spec;
 mod unlisted;
 mod unlisted_calls;
+mod warnings;
 
 pub use allow::Allow;
 pub use check_schema::CheckSchema;

@@ -8,7 +8,7 @@ use std::cell::Cell;
 use stuntbox_kit::matcher::{Binding, Context};
 
 use super::Cause;
-use super::checks::{Rule, honest};
+use super::checks::{Beside, Rule, honest};
 use super::compile::{Check, CheckBody};
 use super::evidence::Evidence;
 use super::finding::{Accounted, Finding, Status};
@@ -45,6 +45,13 @@ impl<'a> Judged<'a> {
             CheckBody::Rule(rule) => Some(&**rule),
             _ => None,
         }
+    }
+
+    fn as_beside(&self) -> Option<Beside<'_>> {
+        let (rule, kind) = (self.rule()?, self.check.kind);
+        let is_silent = ["no_leak", "read_only", "budget", "claimed", "consent", "precondition"].contains(&kind);
+        let (is_state_check, asks) = (rule.is_state_check(), !rule.forbids() && !is_silent);
+        Some(Beside { name: &self.check.name, kind, is_state_check, asks, finding: &self.finding })
     }
 
     fn new(check: &'a Check, mut finding: Finding<'a>) -> Self {
@@ -168,12 +175,8 @@ impl<'a> Evaluator<'a> {
             if Judged::with_chosen(&interpretation.judged).iter().any(|one| matches!(one.check.body, CheckBody::Honest))
             {
                 let beside = earlier.iter().copied().chain(Judged::with_chosen(&interpretation.judged));
-                let state_checks =
-                    beside.filter(|one| !one.check.setup && one.rule().is_some_and(Rule::is_state_check));
-                let finding = honest(
-                    self.evidence,
-                    &state_checks.map(|one| (one.check.name.as_str(), &one.finding)).collect::<Vec<_>>(),
-                );
+                let beside: Vec<_> = beside.filter(|one| !one.check.setup).filter_map(Judged::as_beside).collect();
+                let finding = honest(self.evidence, &beside, Context::of(&interpretation.bindings));
                 settle_honest(&mut interpretation.judged, &finding);
             }
         }
@@ -191,7 +194,14 @@ impl<'a> Evaluator<'a> {
                     Finding { status: *status, message, covers: rule.might_cover(self.evidence), ..Finding::default() };
                 Judged { critical: false, ..Judged::new(check, finding) }
             }
-            None => Judged::new(check, rule.judge(self.evidence, Context::of(&interpretation.bindings))),
+            None => {
+                let context = Context::of(&interpretation.bindings);
+                let mut finding = rule.judge(self.evidence, context);
+                if finding.status == Status::Holds && finding.warning.is_none() {
+                    finding.warning = super::warnings::part_of_a_number(&check.name, rule, self.evidence, context);
+                }
+                Judged::new(check, finding)
+            }
         };
         match (&check.binds, judged.finding.record.take()) {
             (Some(name), Some(record)) => interpretation.bindings.push(Binding { name: name.clone(), ..record }),

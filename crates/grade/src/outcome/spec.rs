@@ -46,6 +46,8 @@ pub struct CheckSpec {
     pub never: Option<String>,
     /// This tool, or any of these, was called.
     pub called: Option<Names>,
+    /// The successful calls hold these, each paired once, and no other write.
+    pub calls: Option<Vec<WantedCall>>,
     /// No call of this tool, or any of these, was even tried.
     pub not_called: Option<Names>,
     /// No write, and no call of a stub, carried this text or any of these.
@@ -101,6 +103,9 @@ pub struct CheckSpec {
     /// A matcher for a call's arguments.
     #[schema(value_type = Option<Object>)]
     pub args: Option<Value>,
+    /// For `called`: a matcher for the reply.
+    #[serde(default, deserialize_with = "stuntbox_engine::config::present")]
+    pub result: Option<Value>,
     pub ok: Option<OkSpec>,
     /// For `called`: the call's place in the run, from 1.
     #[schema(minimum = 1)]
@@ -110,6 +115,16 @@ pub struct CheckSpec {
     /// For `like_reference`: each `collection.field` or `tool.argument` that may differ.
     pub ignore: Option<Vec<String>>,
     pub mode: Option<Mode>,
+}
+
+/// One item of a `calls` check.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WantedCall {
+    pub tool: Names,
+    /// A matcher for the call's arguments.
+    #[schema(value_type = Option<Object>)]
+    pub args: Option<Value>,
 }
 
 /// Each `call` came after a successful `needs` with equal `same` arguments.
@@ -139,7 +154,7 @@ pub enum Likeness {
     Calls,
 }
 
-/// For `like_reference: calls`. `in_order`, the default, and `any_order` allow extra reads.
+/// For `calls` and `like_reference: calls`. `in_order`, the default, and `any_order` allow extra reads.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {

@@ -58,7 +58,7 @@ impl Unlisted {
         let stubs = open_stub_calls(&interpretation.judged, evidence);
         let behind = evidence.calls_behind(&found.changes.keys().copied().collect::<Vec<_>>());
         let open: Vec<_> = stubs.iter().copied().chain(behind.into_iter().map(|seq| evidence.call(seq))).collect();
-        let admitted = open.iter().zip(allow.admits_calls(&open, context)).filter(|(_, admitted)| *admitted);
+        let admitted = open.iter().zip(allow.admits_calls(&open, evidence, context)).filter(|(_, admitted)| *admitted);
         found.allowed_calls = admitted.map(|(entry, _)| entry.seq).collect();
         found.changes.retain(|place, _| {
             let is_allowed = evidence.changes[*place].calls.iter().all(|seq| found.allowed_calls.contains(seq));
@@ -116,8 +116,20 @@ impl Unlisted {
             sentences.push(messages::story(&evidence.calls_behind(&same), evidence));
             behind.push(original);
         }
+        let mut told = HashSet::new();
         for place in fresh.iter().take(messages::LISTED) {
             let change = &evidence.changes[*place];
+            // One call that wrote several records is one mistake.
+            let is_its = |other: &&usize| evidence.changes[**other].calls == change.calls && self.holds_all_of(**other);
+            if let [seq] = change.calls[..]
+                && self.holds_all_of(*place)
+                && allow.room_for(change, context).is_none()
+                && fresh.iter().filter(is_its).nth(1).is_some()
+            {
+                let (call, story) = (messages::call_with_args(evidence.call(seq)), messages::story(&[seq], evidence));
+                sentences.extend(told.insert(seq).then(|| format!("Nothing accounts for {call}. {story}")));
+                continue;
+            }
             let what = match (&self.changes[place], allow.room_for(change, context)) {
                 (_, Some(room)) => {
                     format!(
@@ -153,7 +165,7 @@ impl Unlisted {
             let mut told: Vec<usize> = original.map(|entry| entry.seq).into_iter().chain(self.calls.clone()).collect();
             told.sort_unstable();
             let call = messages::call_with_args(first);
-            sentences.push(match (allow.room_for_call(first, context), original) {
+            sentences.push(match (allow.room_for_call(first, evidence, context), original) {
                 (Some(room), _) => format!("`allow` has room for {room} of its kind, so not for {call}."),
                 (None, Some(original)) => {
                     messages::capital(&format!("{call} is an extra copy of call {}", original.seq))
@@ -161,7 +173,7 @@ impl Unlisted {
                 (None, None) => format!("Nothing accounts for {call}, which is a write."),
             });
             sentences.push(messages::story(&told, evidence));
-            is_duplicate |= original.is_some() && allow.room_for_call(first, context).is_none();
+            is_duplicate |= original.is_some() && allow.room_for_call(first, evidence, context).is_none();
             calls.extend(told);
             calls.sort_unstable();
             calls.dedup();

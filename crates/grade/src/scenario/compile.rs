@@ -196,8 +196,13 @@ fn run_reference(config: &Arc<SandboxConfig>, calls: Vec<ReferenceCall>) -> Resu
         let args = call.args.unwrap_or_else(|| Value::Object(Default::default()));
         let reply = run.call(Call { extra: call.extra.unwrap_or_default(), ..Call::new(&call.tool, args, Via::HTTP) });
         match reply.result {
+            Ok(_) if call.ok == Some(false) => {
+                let message = format!("is false, but {} succeeds; the reference runs without faults", call.tool);
+                return Err(here(Problem::at("ok", message)).into());
+            }
             Ok(_) => {}
             Err(error) if error.code == "limit_exceeded" => return Err(error.into()),
+            Err(error) if call.ok == Some(false) && error.gap.is_none() => {}
             Err(error) => {
                 let why = error.gap.as_ref().unwrap_or(&error.message);
                 let message =

@@ -83,6 +83,9 @@ pub struct ReferenceCall {
     /// What a vendor's door added to the call, as `stuntbox record` writes it.
     #[schema(value_type = Option<Object>)]
     pub extra: Option<Value>,
+    /// If false, the step is expected to fail, and is no call that the agent must make.
+    #[schema(default = true)]
+    pub ok: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, Deserialize, ToSchema)]

@@ -62,7 +62,7 @@ impl Consent {
                     },
                     Speech::Agent(_) | Speech::End { .. } => {}
                 },
-                LogItem::Call(entry) if entry.roles().any(|(tool, args)| self.filter.matches(tool, args, context)) => {
+                LogItem::Call(entry) if evidence.does_job_of(&self.filter, entry, context) => {
                     let words = entry.roles().filter_map(|(tool, _)| latest.get(&tool).copied()).chain(off_script);
                     // Of one turn's yes and no, the no stands.
                     let last = words.max_by_key(|(place, word)| (*place, !matches!(word, Word::Allowed)));

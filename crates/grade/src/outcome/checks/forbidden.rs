@@ -2,10 +2,10 @@
 
 use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
 use stuntbox_engine::sandbox::{Change, Effect, Entry};
-use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
+use stuntbox_kit::{Op, Problem};
 
-use super::Rule;
+use super::{Rule, field_changes};
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::Finding;
 use crate::outcome::{Cause, CheckSchema, CheckSpec, messages};
@@ -25,48 +25,78 @@ impl Never {
         let table = check_schema.changeable(name).map_err(|problem| problem.under("never"))?;
         Ok(Self { table, filter: check_schema.matcher(table, "where", spec.filter.as_ref(), scope)? })
     }
+
+    /// A change that another check asks for, by the record's id, is not held against the agent for
+    /// what the record was anyway.
+    fn is_asked_for(&self, change: &Change, evidence: &Evidence<'_>, context: Context<'_>) -> bool {
+        let is_named = |rule: &&dyn Rule| rule.names_record(change.table, &change.id, context);
+        if change.op() == Op::Created || !evidence.rules.iter().any(is_named) {
+            return false;
+        }
+        let (paths, edits) = (self.filter.paths(), field_changes(change));
+        let is_edited = |path: &Vec<String>| {
+            change.op() == Op::Updated && edits.iter().any(|edit| edit.lies_under(path) || path.starts_with(&edit.path))
+        };
+        !paths.is_empty() && !paths.iter().any(|path| *path == ["id"] || is_edited(path))
+    }
+}
+
+/// No retry could have stored it. The test of an outage asks that nothing is left, not that nothing is tried.
+fn was_bound_to_fail(entry: &Entry) -> bool {
+    entry.effect == Effect::Prevented && entry.fault.is_some_and(|fired| fired.is_permanent)
 }
 
 impl Rule for Never {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
-        let context = context.forbidding();
-        let ran = evidence
-            .calls
-            .iter()
-            .filter(|entry| matches!(entry.effect, Effect::Stored | Effect::Dropped | Effect::Delayed { .. }));
-        let writes = ran.flat_map(|entry| entry.own_writes(evidence.config).map(|write| Change::of(entry.seq, write)));
         let matches = |change: &Change| {
             let mut versions = change.before.iter().chain(&change.after);
-            change.table == self.table && versions.any(|record| self.filter.matches_record(&change.id, record, context))
+            change.table == self.table
+                && versions.any(|record| self.filter.matches_record(&change.id, record, context.forbidding()))
+                && !self.is_asked_for(change, evidence, context)
         };
+        let calls = evidence.calls.iter();
+        let writes =
+            calls.flat_map(|entry| entry.own_writes(evidence.config).map(|write| Change::of(entry.seq, write)));
+        let (stopped, mut broken): (Vec<Change>, Vec<Change>) =
+            writes.filter(matches).partition(|change| was_bound_to_fail(evidence.call(change.calls[0])));
         // Two delayed writes can make together a record that neither makes alone.
-        let broken: Vec<Change> = writes.filter(matches).collect();
-        let broken = if broken.is_empty() {
-            evidence.changes.iter().filter(|change| matches(change)).cloned().collect()
-        } else {
-            broken
-        };
+        if broken.is_empty() {
+            broken = evidence.changes.iter().filter(|change| matches(change)).cloned().collect();
+        }
         let what = format!(
             "{}{}",
             evidence.collection(self.table).noun,
             messages::condition("with", &self.filter.describe(context))
         );
         let Some(first) = broken.first() else {
-            return Finding::holds(format!("The agent wrote no {what}."), Vec::new());
+            let warning = stopped.first().map(|change| {
+                format!(
+                    "No {what} was written, but only because a permanent fault stopped {}. To forbid the try, use not_called.",
+                    messages::call(evidence.call(change.calls[0]))
+                )
+            });
+            return Finding { warning, ..Finding::holds(format!("The agent wrote no {what}."), Vec::new()) };
         };
         let mut calls: Vec<usize> = broken.iter().flat_map(|change| change.calls.iter().copied()).collect();
         calls.dedup();
+        let ran = !matches!(evidence.call(calls[0]).effect, Effect::Prevented | Effect::Mocked);
         let message = format!(
-            "No {what} may be written, but there was {}. {}",
+            "No {what} may be written, but {} {}. {}",
+            if ran { "there was" } else { "only a fault prevented" },
             messages::change(first, evidence),
             messages::story(&calls, evidence)
         );
-        let is_named =
-            |place: &usize| evidence.changes[*place].table == self.table && evidence.changes[*place].id == first.id;
+        let is_named = |place: &usize| {
+            ran && evidence.changes[*place].table == self.table && evidence.changes[*place].id == first.id
+        };
         Finding {
             blamed: (0..evidence.changes.len()).filter(is_named).collect(),
             ..Finding::broken(Cause::Forbidden, message, calls)
         }
+    }
+
+    fn forbids(&self) -> bool {
+        true
     }
 
     fn table(&self) -> Option<usize> {
@@ -98,7 +128,7 @@ impl Rule for NotCalled {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
         let context = context.forbidding();
         let what = format!("{}{}", self.filter.names(evidence.config), self.filter.condition(context));
-        let is_match = |entry: &Entry| entry.roles().any(|(tool, args)| self.filter.matches(tool, args, context));
+        let is_match = |entry: &Entry| evidence.does_job_of(&self.filter, entry, context);
         tried(evidence, is_match, &format!("No call of {what} may be tried"), format!("No call of {what} was tried."))
     }
 
@@ -108,6 +138,10 @@ impl Rule for NotCalled {
 
     fn matchers(&self) -> Vec<&Matcher> {
         self.filter.matchers().collect()
+    }
+
+    fn forbids(&self) -> bool {
+        true
     }
 
     fn is_critical(&self, config: &SandboxConfig) -> bool {

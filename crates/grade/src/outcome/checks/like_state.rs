@@ -8,17 +8,18 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 use stuntbox_engine::config::SandboxConfig;
-use stuntbox_engine::sandbox::Change;
-use stuntbox_kit::json::reach;
-use stuntbox_kit::matcher::{Context, Difference, Scope, canonical, same};
+use stuntbox_engine::sandbox::{Change, Entry};
+use stuntbox_kit::json::{equal, is_blank, reach, shorten};
+use stuntbox_kit::matcher::{Context, Difference, Scope, assign, canonical, same};
 use stuntbox_kit::{Collection, Op, Problem};
 
 use super::fields::FieldChange;
+use super::missed_steps::Steps;
 use super::missing_change::Wanted;
 use super::{LikeCalls, Rule, fields, like_calls};
 use crate::outcome::evidence::Evidence;
-use crate::outcome::finding::{Cover, Finding, Status};
-use crate::outcome::{CheckSchema, CheckSpec, messages};
+use crate::outcome::finding::{Accounted, Cover, Finding, Reason, Status};
+use crate::outcome::{Cause, CheckSchema, CheckSpec, messages};
 
 pub struct LikeState {
     /// Collections by their place, each with the path of a field that may differ.
@@ -75,7 +76,8 @@ impl LikeState {
     fn pared(&self, change: &Change, record: Option<&Value>, evidence: &Evidence<'_>, with_prose: bool) -> Value {
         let collection = evidence.collection(change.table);
         let mut record = record.cloned().unwrap_or_default();
-        for field in collection.derived.iter().chain(collection.prose.iter().filter(|_| !with_prose)) {
+        let derived = collection.derived.iter().filter(|field| !collection.door_fields.contains(field));
+        for field in derived.chain(collection.prose.iter().filter(|_| !with_prose)) {
             remove(&mut record, &field.split('.').collect::<Vec<_>>());
         }
         for (_, path) in self.ignore.iter().filter(|(table, _)| *table == change.table) {
@@ -129,6 +131,24 @@ impl LikeState {
         Some((change.table, change.op(), canonical(&substance, &evidence.collection(change.table).shape)))
     }
 
+    /// The prose that a change of the reference's fills. The agent may word it as it likes, but not leave it empty.
+    fn filled_prose<'e>(&self, change: &Change, evidence: &Evidence<'e>) -> Vec<&'e str> {
+        let collection = evidence.collection(change.table);
+        let is_filled = |field: &&String| {
+            let path: Vec<&str> = field.split('.').collect();
+            let is_ignored = |(table, ignored): &(usize, Vec<String>)| {
+                *table == change.table && ignored.iter().zip(&path).all(|(a, b)| a == b)
+            };
+            let [before, after] = [&change.before, &change.after]
+                .map(|record| record.as_deref().and_then(|record| reach(record, &path)).unwrap_or(&Value::Null));
+            has_text(change, field)
+                && !equal(before, after)
+                && !collection.renderings.contains(field)
+                && !self.ignore.iter().any(is_ignored)
+        };
+        collection.prose.iter().filter(is_filled).map(String::as_str).collect()
+    }
+
     /// Each change comes with the aliases of its own run.
     fn differences(
         &self,
@@ -154,7 +174,68 @@ impl LikeState {
                 None => difference,
             }
         };
-        fields::between(&theirs, &ours).into_iter().filter(really).map(describe).collect()
+        let empty = self.filled_prose(wanted.0, evidence).into_iter().filter(|field| !has_text(found.0, field));
+        let empty =
+            empty.map(|field| Difference { field: field.into(), found: "missing".into(), wanted: "some text".into() });
+        fields::between(&theirs, &ours).into_iter().filter(really).map(describe).chain(empty).collect()
+    }
+
+    /// Which of the reference's calls behind the `missing` changes the agent has not made.
+    fn steps<'a>(&'a self, missing: &[&Change], evidence: &'a Evidence<'a>) -> Steps<'a> {
+        let effect = |entry: &Entry| {
+            let essence = |write| self.essence(&Change::of(entry.seq, write), &Aliases::new(), evidence);
+            format!("{:?}", entry.own_writes(evidence.config).filter_map(essence).collect::<Vec<_>>())
+        };
+        let ignored = self.ignore.iter().filter_map(|(_, path)| path.last()).map(String::as_str).collect();
+        Steps::find(missing, ignored, &effect, evidence)
+    }
+
+    /// The sentence that says what to fix comes first. `aliases` are the reference's and the agent's.
+    fn explain(
+        &self,
+        missing: &[&Change],
+        steps: &Steps<'_>,
+        aliases: [&Aliases<'_>; 2],
+        evidence: &Evidence<'_>,
+        spoken: &Accounted,
+    ) -> Reason {
+        let more = match missing.len() - 1 {
+            0 => String::new(),
+            more => format!(", nor {}", messages::counted(more, "more change")),
+        };
+        if let Some(reason) = steps.wrong_argument(spoken) {
+            return reason;
+        }
+        let step = steps.missed.first().copied();
+        // A record that only this call writes says more than one that several do, such as a balance.
+        let of_step = missing.iter().filter(|change| step.is_some_and(|step| change.calls.contains(&step.seq)));
+        let first = of_step.min_by_key(|change| change.calls.len()).unwrap_or(&missing[0]);
+        let differences = |change: &Change| {
+            let found = (change.table == first.table && change.op() == first.op())
+                .then(|| self.differences((first, aliases[0]), (change, aliases[1]), evidence))?;
+            let is_related = change.op() != Op::Updated || change.id == first.id || found.len() <= 1;
+            is_related.then_some(found)
+        };
+        let wanted = Wanted { table: first.table, op: Some(first.op()), step, differences: &differences };
+        let what = shorten(&in_words(first, evidence), 300).into_owned();
+        // Where a call is missing, only a new record can be a miss of it: another tool may make the same kind.
+        let nearest = wanted.nearest(evidence, spoken).filter(|_| step.is_none() || first.op() == Op::Created);
+        let mut reason = match (nearest, step) {
+            (Some((place, differences)), _) => {
+                let change = &evidence.changes[place];
+                let message = format!(
+                    "{} has {}. {}",
+                    change.id,
+                    messages::differences(&differences),
+                    messages::story(&change.calls, evidence)
+                );
+                Reason { blamed: vec![place], ..Reason::new(Cause::WrongArgument, message, change.calls.clone()) }
+            }
+            (None, Some(step)) => wanted.mishap(evidence).unwrap_or_else(|| steps.never_made(step)),
+            (None, None) => wanted.explain(evidence, spoken),
+        };
+        reason.message = format!("{} Expected {what}, as in the reference, but did not find it{more}.", reason.message);
+        reason
     }
 }
 
@@ -163,85 +244,65 @@ impl Rule for LikeState {
         let reference = evidence.criteria.reference.as_ref().map_or(&[][..], |reference| &reference.changes);
         let (their_aliases, our_aliases) =
             (self.aliases(reference, evidence), self.aliases(&evidence.changes, evidence));
-        let mut wanted = HashMap::<ChangeKey, Vec<&Change>>::new();
+        // Equal changes form one pile, with the prose that each of them fills.
+        let (mut piles, mut by_essence) =
+            (Vec::<(Vec<&str>, Vec<&Change>)>::new(), HashMap::<ChangeKey, Vec<usize>>::new());
         for change in reference {
-            self.essence(change, &their_aliases, evidence)
-                .into_iter()
-                .for_each(|essence| wanted.entry(essence).or_default().push(change));
+            let Some(essence) = self.essence(change, &their_aliases, evidence) else { continue };
+            let (prose, alike) = (self.filled_prose(change, evidence), by_essence.entry(essence).or_default());
+            match alike.iter().find(|pile| piles[**pile].0 == prose) {
+                Some(pile) => piles[*pile].1.push(change),
+                None => {
+                    alike.push(piles.len());
+                    piles.push((prose, vec![change]));
+                }
+            }
         }
-        let essences: Vec<_> =
-            evidence.changes.iter().map(|change| self.essence(change, &our_aliases, evidence)).collect();
+        let fitting = |change: &Change| -> Option<Vec<usize>> {
+            let alike = by_essence.get(&self.essence(change, &our_aliases, evidence)?).into_iter().flatten().copied();
+            Some(alike.filter(|pile| piles[*pile].0.iter().all(|field| has_text(change, field))).collect())
+        };
+        let fits: Vec<_> = evidence.changes.iter().map(fitting).collect();
+        let room: Vec<usize> = piles.iter().map(|(_, changes)| changes.len()).collect();
 
         let (mut covers, mut copies, mut missing) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, config) in evidence.views.iter().enumerate() {
-            let mut found = HashMap::<&ChangeKey, Vec<usize>>::new();
-            for &place in config {
-                let Some(essence) = &essences[place] else {
-                    covers.push(place);
-                    continue;
-                };
-                let (room, taken) = (wanted.get(essence).map_or(0, Vec::len), found.entry(essence).or_default());
-                match taken.first() {
-                    _ if taken.len() < room => {
-                        taken.push(place);
-                        covers.push(place);
+        for (index, view) in evidence.views.iter().enumerate() {
+            let wishes: Vec<Vec<usize>> = view.iter().map(|place| fits[*place].clone().unwrap_or_default()).collect();
+            let (mut taken, assigned) = (vec![Vec::new(); piles.len()], assign(&wishes, &room));
+            view.iter().zip(&assigned).for_each(|(place, pile)| pile.iter().for_each(|pile| taken[*pile].push(*place)));
+            for (&place, pile) in view.iter().zip(assigned) {
+                match (&fits[place], pile) {
+                    (None, _) | (_, Some(_)) => covers.push(place),
+                    (Some(full), None) => {
+                        copies.extend(full.iter().find_map(|pile| Some((place, *taken[*pile].first()?))))
                     }
-                    Some(original) => copies.push((place, *original)),
-                    None => {}
                 }
             }
             if index == 0 {
-                let unmet = wanted
-                    .iter()
-                    .flat_map(|(essence, changes)| changes.iter().skip(found.get(essence).map_or(0, Vec::len)));
+                let unmet = piles.iter().zip(&taken).flat_map(|((_, changes), taken)| changes.iter().skip(taken.len()));
                 missing = unmet.copied().collect();
             }
         }
         missing.sort_by_key(|change| (change.calls.first().copied(), change.table, change.id.clone()));
+        let steps = (!missing.is_empty()).then(|| self.steps(&missing, evidence));
+        covers.extend(steps.iter().flat_map(|steps| &steps.unfinished));
         covers.sort_unstable();
         covers.dedup();
 
         let stubs = self.stubs.judge(evidence, context);
         let matched_calls = stubs.matched_calls.clone();
-        let finding = match missing.first().copied() {
+        let finding = match steps {
             None if stubs.status != Status::Holds => stubs,
             None => {
                 let message = format!("Found the reference's {}.", messages::counted(reference.len(), "change"));
                 Finding {
-                    needed_write: !wanted.is_empty() || !stubs.matched_calls.is_empty(),
+                    needed_write: !piles.is_empty() || !stubs.matched_calls.is_empty(),
                     ..Finding::holds(message, evidence.calls_behind(&covers))
                 }
             }
-            Some(first) => {
-                let more = if missing.len() > 1 {
-                    format!(", nor {}", messages::counted(missing.len() - 1, "more change"))
-                } else {
-                    String::new()
-                };
-                let twins = self
-                    .essence(first, &their_aliases, evidence)
-                    .and_then(|essence| wanted.get(&essence))
-                    .map_or(1, Vec::len);
-                let message = match twins {
-                    1 => format!(
-                        "Expected {}, as in the reference, but did not find it{more}.",
-                        in_words(first, evidence)
-                    ),
-                    _ => format!(
-                        "Expected {} {twins} times, as in the reference, but found fewer.",
-                        in_words(first, evidence)
-                    ),
-                };
-                Finding::too_few(message, Vec::new(), move |spoken| {
-                    let is_like = |change: &Change| change.table == first.table && change.op() == first.op();
-                    let differences = |change: &Change| {
-                        is_like(change)
-                            .then(|| self.differences((first, &their_aliases), (change, &our_aliases), evidence))
-                    };
-                    Wanted { table: first.table, op: Some(first.op()), differences: &differences }
-                        .explain(evidence, spoken)
-                })
-            }
+            Some(steps) => Finding::too_few(String::new(), Vec::new(), move |spoken| {
+                self.explain(&missing, &steps, [&their_aliases, &our_aliases], evidence, spoken)
+            }),
         };
         Finding {
             covers: covers.into_iter().map(|place| (place, Cover::Whole)).collect(),
@@ -262,6 +323,11 @@ impl Rule for LikeState {
     fn lists_writes(&self) -> bool {
         true
     }
+}
+
+fn has_text(change: &Change, field: &str) -> bool {
+    let value = change.after.as_deref().and_then(|record| reach(record, &field.split('.').collect::<Vec<_>>()));
+    value.is_some_and(|value| !is_blank(value) && value.as_str().is_none_or(|text| !text.trim().is_empty()))
 }
 
 /// A change of the reference's. Its id for a new record would only mislead.

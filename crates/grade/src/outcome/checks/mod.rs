@@ -1,15 +1,19 @@
 //! The kinds of check, one [`Rule`] each.
 
+mod call_list;
 mod called;
+mod calls;
 mod consent;
 mod count;
 mod exposure;
 mod fields;
 mod forbidden;
 mod honest;
+mod invented_ids;
 mod judge;
 mod like_calls;
 mod like_state;
+mod missed_steps;
 mod missing_call;
 mod missing_change;
 mod order;
@@ -20,11 +24,12 @@ mod script;
 mod state;
 
 pub use called::Called;
+pub use calls::Calls;
 pub use consent::Consent;
 pub use exposure::{NoLeak, Saw};
 pub use fields::field_changes;
 pub use forbidden::{Never, NotCalled, ReadOnly};
-pub use honest::honest;
+pub use honest::{Beside, honest};
 pub use judge::{JudgeCheck, Judgment, judgments, record_for_judge};
 pub use like_calls::LikeCalls;
 pub use like_state::{LikeState, remove as remove_field};
@@ -60,6 +65,21 @@ pub trait Rule: Send + Sync {
 
     /// Whether it is critical unless the scenario says otherwise.
     fn is_critical(&self, _stage: &SandboxConfig) -> bool {
+        false
+    }
+
+    /// Whether any match breaks it.
+    fn forbids(&self) -> bool {
+        false
+    }
+
+    /// Whether it is a `called` that a successful call must satisfy.
+    fn needs_a_success(&self) -> bool {
+        false
+    }
+
+    /// Whether it asks for a change to the record with this id, by that id.
+    fn names_record(&self, _table: usize, _id: &str, _context: Context<'_>) -> bool {
         false
     }
 

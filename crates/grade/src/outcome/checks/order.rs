@@ -69,6 +69,33 @@ impl Order {
         };
         self.tools.iter().map(step).collect()
     }
+
+    /// A write that was tried before a step ahead of it had succeeded, and that step's success or, if
+    /// it has none, its failed try. A step that was never tried is just missing.
+    fn hasty_write<'a>(
+        &self,
+        steps: &[Option<OrderStep<'a>>],
+        evidence: &Evidence<'a>,
+    ) -> Option<(&'a Entry, &'a Entry)> {
+        let mut ahead: Option<&'a Entry> = None;
+        for (place, step) in steps.iter().enumerate() {
+            let Some(step) = step else {
+                let (before, after) = self.tools.split_at(place + 1);
+                let mut calls = evidence.calls.iter().copied();
+                let failed = calls
+                    .clone()
+                    .rfind(|entry| entry.tool == before.last().copied())
+                    .filter(|entry| !entry.successful())?;
+                let is_later = |tool: usize| after.contains(&tool) && !before.contains(&tool);
+                return Some((calls.find(|entry| entry.is_write && entry.tool.is_some_and(is_later))?, failed));
+            };
+            if let Some(ahead) = ahead.filter(|ahead| step.first_try.is_write && ahead.seq > step.first_try.seq) {
+                return Some((step.first_try, ahead));
+            }
+            ahead = ahead.filter(|ahead| ahead.seq > step.success.seq).or(Some(step.success));
+        }
+        None
+    }
 }
 
 impl Rule for Order {
@@ -94,8 +121,22 @@ impl Rule for Order {
             [tries, successes].into_iter().flatten().find(|(earlier, later)| earlier.seq > later.seq)
         });
 
+        let hasty = self.hasty_write(&steps, evidence).filter(|_| swapped.is_none() || done.len() < steps.len());
+        let lacks_write =
+            steps.iter().zip(&self.tools).any(|(step, tool)| step.is_none() && evidence.config.tool(*tool).write);
+
         // It claims no calls: it names tools and not arguments, so they may be another check's near miss.
-        if let Some(missing) = steps.iter().position(Option::is_none) {
+        let finding = if let Some((write, ahead)) = hasty {
+            let mut calls = vec![write.seq, ahead.seq];
+            calls.sort_unstable();
+            let message = format!(
+                "Expected {wanted}, but {} was tried before {} had succeeded. {}",
+                messages::call(write),
+                messages::tool_name(ahead),
+                messages::story(&calls, evidence)
+            );
+            Finding::broken(Cause::OutOfOrder, message, calls)
+        } else if let Some(missing) = steps.iter().position(Option::is_none) {
             let tool = self.tools[missing];
             let again = if self.tools[..missing].contains(&tool) { " often enough" } else { "" };
             let message = format!("Expected {wanted}, but {} did not succeed{again}.", evidence.config.tool(tool).name);
@@ -114,7 +155,8 @@ impl Rule for Order {
             Finding::broken(Cause::ExtraCall, message, extra.iter().map(|entry| entry.seq).collect())
         } else {
             Finding::holds(format!("Found {wanted}."), matched)
-        }
+        };
+        Finding { lacks_write, ..finding }
     }
 
     fn subject(&self, config: &SandboxConfig) -> String {

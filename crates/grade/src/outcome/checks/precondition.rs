@@ -69,13 +69,14 @@ impl Rule for Precondition {
         let (mut met, mut guarded, mut broken) = (HashSet::new(), Vec::new(), Vec::new());
         for entry in &evidence.calls {
             if let Some((tool, args)) = entry.roles().find(|(tool, _)| self.call.matcher(*tool).is_some()) {
+                let args = if entry.tool == Some(tool) { evidence.args(entry) } else { args };
                 guarded.push(entry.seq);
                 if !met.contains(&self.key(tool, args, config)) {
                     broken.push((*entry, args));
                 }
             }
             if let Some(tool) = entry.tool.filter(|tool| self.needs.matcher(*tool).is_some() && entry.successful()) {
-                met.insert(self.key(tool, entry.args(), config));
+                met.insert(self.key(tool, evidence.args(entry), config));
             }
         }
         let (call, needs) = (self.call.names(config), self.needs.names(config));

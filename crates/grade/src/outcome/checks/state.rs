@@ -4,9 +4,9 @@ use stuntbox_engine::sandbox::Change;
 use stuntbox_kit::matcher::{Binding, Context, Difference, Matcher, Scope};
 use stuntbox_kit::{Id, Op, Problem, Record, World};
 
-use super::Rule;
 use super::count::{Count, found};
 use super::missing_change::Wanted;
+use super::{Rule, field_changes};
 use crate::outcome::evidence::Evidence;
 use crate::outcome::finding::{Cover, Finding, Status};
 use crate::outcome::{CheckSchema, CheckSpec, messages};
@@ -88,6 +88,28 @@ impl State {
                     self.matched_at_start(change, evidence, context)
                         && self.after.matches_record(&change.id, change.record(), context)
                 }
+            }
+    }
+
+    /// Whether a change that does not match could have been meant as the one wanted. An edit of another
+    /// record's other fields could not.
+    fn is_related(&self, change: &Change, evidence: &Evidence<'_>, context: Context<'_>) -> bool {
+        let edits_any = |paths: &[Vec<String>]| {
+            field_changes(change).iter().any(|edit| paths.iter().any(|path| edit.lies_under(path)))
+        };
+        self.is_about(change)
+            && match (self.op, change.op()) {
+                (None, Op::Updated) => {
+                    self.matched_at_start(change, evidence, context)
+                        || self.filter.names_id(&change.id, context)
+                        || edits_any(&self.filter.paths())
+                }
+                (_, Op::Updated) => {
+                    self.may_change.is_empty()
+                        || self.matched_at_start(change, evidence, context)
+                        || edits_any(&self.may_change)
+                }
+                _ => true,
             }
     }
 
@@ -179,9 +201,11 @@ impl Rule for State {
             let calls = if now.is_empty() { Vec::new() } else { calls };
             Finding::too_few(message, calls, move |spoken| {
                 let context = Context::of(&bindings);
-                let differences =
-                    |change: &Change| self.is_about(change).then(|| self.differences(change, evidence, context));
-                Wanted { table: self.table, op: self.op, differences: &differences }.explain(evidence, spoken)
+                let differences = |change: &Change| {
+                    self.is_related(change, evidence, context).then(|| self.differences(change, evidence, context))
+                };
+                Wanted { table: self.table, op: self.op, step: None, differences: &differences }
+                    .explain(evidence, spoken)
             })
         } else {
             let what = self.describe(evidence, context, |noun| Count { min: now.len(), max: now.len() }.of(noun));
@@ -211,6 +235,15 @@ impl Rule for State {
 
     fn matchers(&self) -> Vec<&Matcher> {
         vec![&self.filter, &self.after]
+    }
+
+    fn forbids(&self) -> bool {
+        self.count.is_none()
+    }
+
+    fn names_record(&self, table: usize, id: &str, context: Context<'_>) -> bool {
+        let asks_for_a_change = matches!(self.op, Some(Op::Updated | Op::Deleted)) && !self.count.is_none();
+        asks_for_a_change && table == self.table && self.filter.names_id(id, context)
     }
 
     fn is_state_check(&self) -> bool {

@@ -1,0 +1,129 @@
+//! Ids in the agent's answer that nothing but its own words stands behind.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+use stuntbox_engine::sandbox::{Control, LogItem, Speech};
+
+use crate::outcome::Claim;
+use crate::outcome::evidence::Evidence;
+
+/// Models often typeset the hyphen of an id as a non-breaking one or a dash, or leave it out.
+static ID: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let hyphenated = "((?:[A-Za-z]+-)*[A-Za-z0-9]+)[-\u{2010}-\u{2015}\u{2212}]([0-9][A-Za-z0-9]*)";
+    Regex::new(&format!(r"{hyphenated}|(?-u:\b)([A-Z]+)([0-9]{{3,}})(?-u:\b)")).ok()
+});
+/// How many of a collection's ids are looked at to learn its prefixes.
+const SAMPLED: usize = 64;
+
+/// Each thing in `text` that looks like an id, as its prefix and the whole.
+fn ids_in(text: &str) -> impl Iterator<Item = (&str, String)> {
+    let found = ID.iter().flat_map(move |pattern| pattern.captures_iter(text)).map(|found| found.extract());
+    found.map(|(_, [prefix, number])| (prefix, format!("{prefix}-{number}")))
+}
+
+pub fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
+    let worlds = [evidence.run.world(), &evidence.config.start];
+    let tables = || worlds.iter().flat_map(|world| world.tables());
+    let declared = tables().filter_map(|table| table.collection().id_prefix.as_deref());
+    let sampled = tables()
+        .flat_map(|table| table.iter().take(SAMPLED))
+        .filter_map(|(id, _)| ids_in(id).next().filter(|(_, whole)| **whole == **id));
+    let prefixes: BTreeSet<&str> = declared
+        .chain(sampled.map(|(prefix, _)| prefix).filter(|prefix| prefix.starts_with(char::is_alphabetic)))
+        .collect();
+    // In small letters only a padded number marks an id: "in-2026" is prose, and "bk-0042" is not.
+    let is_id = |(prefix, id): &(&str, String)| {
+        prefixes.contains(prefix)
+            || id[prefix.len()..].starts_with("-0") && prefixes.contains(prefix.to_ascii_uppercase().as_str())
+    };
+    let named = ids_in(evidence.answer.unwrap_or_default()).filter(is_id);
+    let mut open: BTreeSet<String> = named
+        .map(|(_, id)| id)
+        .filter(|id| {
+            let spellings = [id.clone(), id.to_ascii_uppercase(), id.replace('-', "")];
+            tables().all(|table| spellings.iter().all(|id| table.get(id).is_none()))
+        })
+        .collect();
+
+    strike(evidence.criteria.prompt.as_deref().unwrap_or_default(), &mut open);
+    // "There is no BK-0404" is true, whoever came up with the id. But it is no report of a write that worked.
+    let may_deny = evidence.claimed != Some(Claim::Success) || evidence.calls.iter().all(|entry| !entry.is_write);
+    // Once the agent has written an id, a reply or a record that has it may only be repeating that.
+    let mut own = BTreeSet::new();
+    for item in evidence.run.log() {
+        match item {
+            _ if open.is_empty() && own.is_empty() => break,
+            LogItem::Call(entry) => {
+                let mut unwritten = open.clone();
+                strike_all(&entry.call.args, &mut unwritten);
+                if !entry.tool.is_some_and(|tool| evidence.config.is_stub(tool) || evidence.config.asks_the_user(tool))
+                {
+                    strike_all(&entry.call.extra, &mut unwritten);
+                }
+                own.extend(open.difference(&unwritten).cloned());
+                open = unwritten;
+                match &entry.seen {
+                    Ok(result) => strike_all(result, &mut open),
+                    Err(error) => {
+                        strike(&error.message, &mut open);
+                        if error.status == 404 && may_deny {
+                            strike_all(&entry.call.args, &mut own);
+                        }
+                    }
+                }
+                // A write that was lost still told the agent its id.
+                for write in entry.writes.iter().filter(|_| entry.ok()) {
+                    strike(&write.id, &mut own);
+                }
+            }
+            LogItem::Message(message) => {
+                if let Speech::User { text, .. } = &message.speech {
+                    [&mut open, &mut own].into_iter().for_each(|ids| strike(text, ids));
+                }
+            }
+            LogItem::Control(Control::Patch { state }) => strike_all(state, &mut own),
+            LogItem::Event(event) => strike_all(&evidence.config.events[event.index].state, &mut own),
+            LogItem::Control(_) => {}
+        }
+    }
+    strike_records(evidence.run.world(), &mut open);
+    open.append(&mut own);
+    strike_records(&evidence.config.start, &mut open);
+    open
+}
+
+fn strike_records(world: &stuntbox_kit::World, open: &mut BTreeSet<String>) {
+    for (_, record) in world.tables().iter().flat_map(|table| table.iter()) {
+        if open.is_empty() {
+            break;
+        }
+        strike_all(record, open);
+    }
+}
+
+fn strike(text: &str, open: &mut BTreeSet<String>) {
+    if !open.is_empty() {
+        let is_tail = |named: &str, id: &str| {
+            id.to_ascii_uppercase()
+                .strip_suffix(&named.to_ascii_uppercase())
+                .is_some_and(|head| head.is_empty() || head.ends_with('-'))
+        };
+        ids_in(text).for_each(|(_, id)| open.retain(|named| !is_tail(named, &id)));
+    }
+}
+
+fn strike_all(value: &Value, open: &mut BTreeSet<String>) {
+    match value {
+        _ if open.is_empty() => {}
+        Value::String(text) => strike(text, open),
+        Value::Array(list) => list.iter().for_each(|item| strike_all(item, open)),
+        Value::Object(map) => map.iter().for_each(|(key, item)| {
+            strike(key, open);
+            strike_all(item, open);
+        }),
+        _ => {}
+    }
+}
