@@ -103,6 +103,7 @@ def outline(value):
         (1, "sweep", [BOOKS_ONCE, *python("say(book() or book())")]),
         (1, "lint", [WRITES_NOTHING]),
         (1, "replay", ["bundle.json"]),
+        (0, "compare", [FORMATS / "run-report-v1.json"] * 2),
     ],
 )
 def test_a_report_still_has_all_that_its_stored_sample_has(stuntbox, status, command, args):
@@ -116,6 +117,10 @@ def test_a_stored_report_still_merges_and_serves_as_a_baseline(stuntbox):
     merged = stuntbox.scenario(0, "merge", stored, "--baseline", stored)
     assert (merged["trials"], merged["baseline"]["change"]) == (6, 0)
     assert "of version 1, not 2" in stuntbox.refuses("merge", {"version": 2, "scenarios": []})
+
+
+def test_a_stored_bundle_with_a_conversation_still_replays(stuntbox):
+    stuntbox(0, "replay", FORMATS / "bundle-v1-conversation.json")
 
 
 def test_replay_exits_by_the_verdicts_and_says_when_one_has_changed(stuntbox):

@@ -7,5 +7,6 @@ prepare() {
 run() {
   export PYTHONPATH="$ROOT/clients/python/src" PYTEST_PLUGINS=stuntbox._pytest
   check_types --exclude '/(ray|inspect|openenv)\.py$' clients/python/src examples/pytest/my_agent.py examples/scripted-model
+  check_types src/cli/init/sample_agent.py
   pytest -q -o asyncio_default_fixture_loop_scope=function clients/python/tests
 }

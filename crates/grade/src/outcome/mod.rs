@@ -47,7 +47,8 @@ pub struct Outcome {
     #[schema(required)]
     pub cause: Option<Cause>,
     /// 1 for a pass, null for an invalid run, and for a failed one how much of the job was done, from 0 to below 1.
-    #[schema(required, minimum = 0, maximum = 1)]
+    // Not required, since a bundle that was kept before there were scores has an outcome without one.
+    #[schema(minimum = 0, maximum = 1)]
     pub score: Option<f64>,
     /// The messages of the checks that did not pass.
     pub summary: String,
