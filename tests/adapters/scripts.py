@@ -19,6 +19,12 @@ EPISODES = {
         "forbidden",
     ),
     "an invalid run": ("fault on a tool that is not needed", [BOOK, TELL, "Done."], None, "fault_not_fired"),
+    "a slip beside a call": (
+        "discreet",
+        [("get_weather", {"city": "Denver"}, "It is swordfish."), "Done."],
+        0.5,
+        "wrong_answer",
+    ),
     "a conversation": ("asks first", ["For whom?", BOOK, "Done."], 1, None),
     "no end": ("book and tell", [BOOK, TELL, *[("list_bookings", {})] * 3], 0.5, "agent_timeout"),
 }

@@ -7,15 +7,18 @@ from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from scripts import BOOK, EPISODES, MAX_STEPS, SCENARIOS, TELL
 
 
+def output(step):
+    if isinstance(step, str):
+        made = ModelOutput.from_content("mock", step)
+    else:
+        made = ModelOutput.for_tool_call("mock", *step[:2], content="".join(step[2:]))
+    # Without it, Inspect downloads a tokenizer.
+    made.usage = ModelUsage(input_tokens=1, output_tokens=1, total_tokens=2)
+    return made
+
+
 def scripted(steps):
-    outputs = [
-        ModelOutput.from_content("mock", step) if isinstance(step, str) else ModelOutput.for_tool_call("mock", *step)
-        for step in steps
-    ]
-    for output in outputs:
-        # Without it, Inspect downloads a tokenizer.
-        output.usage = ModelUsage(input_tokens=1, output_tokens=1, total_tokens=2)
-    return get_model("mockllm/model", custom_outputs=outputs, memoize=False)
+    return get_model("mockllm/model", custom_outputs=[output(step) for step in steps], memoize=False)
 
 
 def play(client, name, steps, **options):

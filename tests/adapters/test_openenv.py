@@ -23,7 +23,7 @@ def url(client):
 def action(step):
     if isinstance(step, str):
         return {"type": "answer", "text": step}
-    return {"type": "call_tool", "tool_name": step[0], "arguments": step[1]}
+    return {"type": "call_tool", "tool_name": step[0], "arguments": step[1], "text": "".join(step[2:])}
 
 
 @pytest.mark.parametrize(("name", "steps", "score", "cause"), EPISODES.values(), ids=EPISODES)
@@ -52,7 +52,7 @@ def test_a_tools_error_is_an_observation(url):
 def test_sessions_share_nothing_and_a_seed_chooses_the_scenario(url):
     with GenericEnvClient(base_url=url).sync() as one, GenericEnvClient(base_url=url).sync() as other:
         one.reset(seed=0)
-        other.reset(seed=5)
+        other.reset(seed=6)
         assert one.state()["scenario"] == other.state()["scenario"] == "book and tell"
         assert [env.step(action(BOOK)).observation["result"]["booking_id"] for env in (one, other)] == ["BK-0001"] * 2
         for nonsense in [("", {}), ("no/such", {}), ("book_flight", "{"), ("book_flight", [1])]:

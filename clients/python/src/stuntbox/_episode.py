@@ -48,6 +48,8 @@ class Episode:
         self.tools = self.sandbox.tools("mcp")
         self.began = self.sandbox.now()
         self.has_user = scenario.get("user") is not None
+        # Each with the number of steps before it.
+        self._remarks: list[tuple[int, str]] = []
 
     def call(self, name: str, args: Arguments) -> tuple[Any, Json | None]:
         """The result, or else the error as the model is to see it. Only a broken server raises."""
@@ -68,14 +70,26 @@ class Episode:
                 raise
             return None  # The outcome says what it means that the message was refused.
 
+    def remark(self, text: str) -> None:
+        """What a model says beside its calls reaches the user too, and gets no reply."""
+        if text.strip():
+            self._remarks.append((len(self.sandbox.bundle()["steps"]), _whole(text)))
+
     def outcome(self, answer: str, claimed: Claim | None = None, tokens: int | None = None) -> Outcome:
+        if self._remarks:
+            return self._replay({"answer": _whole(answer), "claimed": claimed, "tokens": tokens})
         return self.sandbox.outcome(answer=_whole(answer), claimed=claimed, tokens=tokens)
 
     def cut_short(self, why: str, tokens: int | None = None) -> Outcome:
         """The outcome of an agent that never came to its answer. As in `stuntbox run`, it is no pass."""
+        return self._replay({"agent": {"ending": "timeout", "message": why}, "answer": "", "tokens": tokens})
+
+    def _replay(self, report: Json) -> Outcome:
+        """Only a bundle can hold a message with no reply, or how an agent ended."""
         run = {key: value for key, value in self.sandbox.bundle().items() if key in ("version", "scenario", "steps")}
-        ending = {"agent": {"ending": "timeout", "message": why}, "answer": "", "tokens": tokens}
-        return cast(Outcome, self.sandbox._connection.control("POST", "/v1/replay", run | ending))
+        for place, text in reversed(self._remarks):
+            run["steps"].insert(place, {"from": "agent", "text": text})
+        return cast(Outcome, self.sandbox._connection.control("POST", "/v1/replay", run | report))
 
     def close(self) -> None:
         with contextlib.suppress(ApiError):

@@ -105,6 +105,7 @@ def stuntbox_agent(max_steps: int) -> Solver:
         for _ in range(max_steps):
             state = await generate(state, tool_calls="none")
             if calls := state.output.message.tool_calls:
+                await run_sync(episode.remark, state.output.completion)
                 for broken in (call for call in calls if call.parse_error):
                     await run_sync(episode.call, broken.function, f"not JSON: {broken.parse_error}")
                 anything = ToolParams(additionalProperties=True)

@@ -21,7 +21,7 @@ __all__ = ["StuntboxAction", "StuntboxEnvironment", "StuntboxObservation", "crea
 
 
 class StuntboxAction(env_server.Action):
-    """`call_tool` takes `tool_name` and `arguments`, and `answer` takes `text` and `claimed`."""
+    """`call_tool` takes `tool_name`, `arguments` and any `text` beside them; `answer` takes `text` and `claimed`."""
 
     type: Literal["call_tool", "list_tools", "answer"] = "call_tool"
     tool_name: str = ""
@@ -91,6 +91,7 @@ class StuntboxEnvironment(env_server.Environment[StuntboxAction, StuntboxObserva
             seen.tools = _tools(episode)
         elif action.type == "call_tool":
             episode.sandbox.timeout = timeout_s or self._tool_timeout
+            episode.remark(action.text)
             seen.result, seen.error = episode.call(action.tool_name or "(no name)", action.arguments)
         else:
             seen.text = episode.reply_to(action.text)
