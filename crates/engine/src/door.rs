@@ -13,6 +13,7 @@ use utoipa::{PartialSchema, ToSchema};
 pub struct Via {
     name: &'static str,
     key_hours: Option<u16>,
+    strict_keys: bool,
 }
 
 impl Via {
@@ -20,7 +21,7 @@ impl Via {
     pub const MCP: Self = Self::named("mcp");
 
     pub const fn named(name: &'static str) -> Self {
-        Self { name, key_hours: None }
+        Self { name, key_hours: None, strict_keys: false }
     }
 
     /// For a vendor that does not keep an idempotency key for good.
@@ -29,8 +30,19 @@ impl Via {
         Self { key_hours: Some(hours), ..self }
     }
 
+    /// For a vendor whose idempotency key belongs to the account and not to one tool, and also repeats a failure:
+    /// a 402, a 500, or a refusal [about a record](stuntbox_kit::ToolError::about).
+    #[must_use]
+    pub const fn with_strict_keys(self) -> Self {
+        Self { strict_keys: true, ..self }
+    }
+
     pub fn name(self) -> &'static str {
         self.name
+    }
+
+    pub(crate) fn has_strict_keys(self) -> bool {
+        self.strict_keys
     }
 
     pub(crate) fn key_lifetime(self) -> Option<SignedDuration> {

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
 
 /// A mistake in a value that a user wrote, and where in that value it is.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -60,6 +63,8 @@ pub struct ToolError {
     pub gap: Option<String>,
     /// Whether a fault's author chose `code`: see [`ToolError::chosen_code`].
     pub is_code_chosen: bool,
+    /// See [`ToolError::about`].
+    pub record: Option<Arc<Value>>,
 }
 
 impl ToolError {
@@ -72,6 +77,7 @@ impl ToolError {
             retry_after: None,
             gap: None,
             is_code_chosen: false,
+            record: None,
         }
     }
 
@@ -102,6 +108,13 @@ impl ToolError {
     pub fn at(mut self, path: &str) -> Self {
         self.path = (!path.is_empty()).then(|| path.to_owned());
         self
+    }
+
+    /// The call was understood, and failed on this record, as a payment does whose card is declined. What the
+    /// replica wrote with [`crate::Tx::aside`] is then kept.
+    #[must_use]
+    pub fn about(self, record: impl Into<Arc<Value>>) -> Self {
+        Self { record: Some(record.into()), ..self }
     }
 
     /// The `code` of an `error` fault. A door shows it as it is, where its vendor puts a code.

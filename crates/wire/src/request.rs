@@ -25,13 +25,15 @@ pub struct DoorRequest {
     meant: Option<Vec<Call>>,
     refusal: Option<ToolError>,
     delivery: Delivery,
+    is_repeat: bool,
 }
 
 impl DoorRequest {
     pub(crate) async fn drive(door: &Door, sandbox: Arc<Sandbox>, head: &Head, body: Body) -> Response {
         let key = head.headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
         let (via, delivery) = (door.spec.via, Delivery::Normal);
-        let mut request = Self { sandbox, via, idempotency_key: key, meant: None, refusal: None, delivery };
+        let mut request =
+            Self { sandbox, via, idempotency_key: key, meant: None, refusal: None, delivery, is_repeat: false };
         let response = match door.handler.answer(&mut request, head, body).await {
             Ok(response) => response,
             Err(error) if request.meant.as_ref().is_some_and(Vec::is_empty) => door.handler.error(error, head),
@@ -109,6 +111,11 @@ impl DoorRequest {
         self.result_of(reply)
     }
 
+    /// Whether the last call got an earlier one's result, by its idempotency key.
+    pub fn is_repeat(&self) -> bool {
+        self.is_repeat
+    }
+
     pub async fn look_up(&self, tool: &str, args: Value, extra: Value) -> Result<Value, ToolError> {
         self.sandbox.look_up(tool, args, extra).await
     }
@@ -127,8 +134,8 @@ impl DoorRequest {
         }
     }
 
-    fn result_of<T>(&mut self, Reply { result, delivery }: Reply<T>) -> Result<T, ToolError> {
-        self.delivery = delivery;
+    fn result_of<T>(&mut self, Reply { result, delivery, is_repeat }: Reply<T>) -> Result<T, ToolError> {
+        (self.delivery, self.is_repeat) = (delivery, is_repeat);
         result
     }
 }

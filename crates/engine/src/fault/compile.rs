@@ -145,7 +145,8 @@ pub fn try_patch(patch: &Value, config: &SandboxConfig, world: &World) -> Result
     for (name, records) in rest.as_object_mut().into_iter().flatten() {
         let (Some(table), Some(records)) = (world.table(name), records.as_object_mut()) else { continue };
         let collection = table.collection();
-        let Some(prefix) = collection.id_prefix.as_ref().map(|prefix| format!("{prefix}-")) else { continue };
+        let hyphen = if collection.id_digits.is_some() { "" } else { "-" };
+        let Some(prefix) = collection.id_prefix.as_ref().map(|prefix| format!("{prefix}{hyphen}")) else { continue };
         let made_by_a_tool = config.catalog.tools().iter().any(|owned| {
             owned.tool.write
                 && (owned.tool.effects.is_empty() || owned.tool.effects.iter().any(|(written, _)| written == name))

@@ -108,4 +108,13 @@ impl Call<Packed> {
 pub struct Reply<T = Arc<Value>> {
     pub result: Result<T, ToolError>,
     pub delivery: Delivery,
+    /// Whether the result is an earlier call's, by its idempotency key.
+    pub is_repeat: bool,
+}
+
+impl<T> Reply<T> {
+    /// For a call that is answered without being made.
+    pub(super) fn at_once(result: Result<T, ToolError>) -> Self {
+        Self { result, delivery: Delivery::Normal, is_repeat: false }
+    }
 }

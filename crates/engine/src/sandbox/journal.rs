@@ -45,7 +45,7 @@ pub struct Entry {
 /// What became of a call's writes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
-    /// It was refused, and has none.
+    /// It was refused, and has none of the agent's.
     Refused,
     /// It ran, and any that it has were stored.
     Stored,

@@ -98,12 +98,13 @@ impl Sandbox {
     pub async fn call_for_json(&self, mut call: Call) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
         self.add_played_reply(&mut call).await;
         self.calling(|run| {
-            let Reply { result, delivery } = run.call(call);
+            let Reply { result, delivery, is_repeat } = run.call(call);
             let kept = || run.calls().back()?.seen.as_ref().ok()?.text();
             let text = result.map(|result| kept().unwrap_or_else(|| result.to_string().into()));
             Reply {
                 result: text.map(|text| (text, run.calls().back().and_then(|last| last.reply_head.clone()))),
                 delivery,
+                is_repeat,
             }
         })
         .await

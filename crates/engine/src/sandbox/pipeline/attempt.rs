@@ -22,10 +22,10 @@ impl SandboxState {
 
     /// If the group is refused, `tx` is as it was.
     pub(super) fn attempt(&self, group: &[Prepared], tx: &mut Tx) -> CallResult {
-        if let Some((key, first)) = key_of(group).and_then(|key| self.keys.get(&key).map(|first| (key.1, first)))
-            && !self.is_forgotten(first, group)
+        if let Some(key) = key_of(group)
+            && let Some(first) = self.first_use(&key, group)
         {
-            return self.repeat(group, &key, first);
+            return self.repeat(group, &key.1, first);
         }
         // A seat that a delayed booking will take is gone, although no read shows it yet.
         if let Some(eventual) = self.eventual.as_ref().filter(|_| self.writes(group)) {
@@ -43,6 +43,25 @@ impl SandboxState {
         group.iter().any(|call| call.tool.is_some_and(|tool| self.config.tool(tool).write))
     }
 
+    fn first_use(&self, key: &(usize, String), group: &[Prepared]) -> Option<&FirstUse> {
+        self.keys.get(key).map(Arc::as_ref).filter(|first| !self.is_forgotten(first, group))
+    }
+
+    /// Notes what a repeat of the group's key is to get, if anything. `seq` is that of its first call.
+    pub(super) fn keep_key(&mut self, group: &[Prepared], result: &CallResult, seq: usize) {
+        let Some(key) = key_of(group).filter(|key| self.first_use(key, group).is_none()) else { return };
+        let is_kept = |error: &&ToolError| {
+            group.iter().any(|call| call.call.via.has_strict_keys())
+                && (error.record.is_some() || matches!(error.status, 402 | 500) && error.gap.is_none())
+        };
+        let results = match (result.failure.as_ref().or(result.results.as_ref().err()).filter(is_kept), result.effect) {
+            (Some(failure), _) => Err(failure.clone()),
+            (None, Effect::Stored | Effect::Delayed { .. }) => result.results.clone(),
+            (None, _) => return,
+        };
+        self.keys.insert(key, Arc::new(FirstUse { seq, results }));
+    }
+
     /// Whether the key is older than the group's door remembers, so that this is no repeat.
     fn is_forgotten(&self, first: &FirstUse, group: &[Prepared]) -> bool {
         let lifetime = group.iter().find_map(|call| call.call.via.key_lifetime());
@@ -58,8 +77,9 @@ impl SandboxState {
             match guarded(self.config.replica_of(tool), &call.request(), tx) {
                 Ok(result) => results.push(Arc::new(result)),
                 Err(error) => {
-                    tx.roll_back(Mark::default());
-                    return CallResult::refused(error);
+                    let mut kept = tx.roll_back(Mark::default());
+                    kept.retain(|write| error.record.is_some() && !write.by_agent);
+                    return CallResult { writes: vec![kept.into()], ..CallResult::refused(error) };
                 }
             }
             writes.push(tx.writes_since(mark).into());
@@ -77,10 +97,10 @@ impl SandboxState {
                 && same_extra
                 && same(earlier.args(), call.args(), &self.config.tool(tool).parameters.shape)
         };
-        if group.len() == first.results.len() && group.iter().enumerate().all(is_same) {
+        if group.len() == first.results.as_ref().map_or(1, Vec::len) && group.iter().enumerate().all(is_same) {
             let reply_head = self.calls.get(first.seq - 1).and_then(|earlier| earlier.reply_head.clone());
-            let replayed = CallResult::of(Effect::Replayed { of: first.seq }, first.results.clone(), Vec::new());
-            return CallResult { reply_head, ..replayed };
+            let replayed = CallResult::of(Effect::Replayed { of: first.seq }, Vec::new(), Vec::new());
+            return CallResult { results: first.results.clone(), reply_head, ..replayed };
         }
         let message =
             format!("the idempotency key {} was used with other arguments; repeat those, or use a new key", quote(key));

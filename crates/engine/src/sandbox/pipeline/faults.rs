@@ -90,7 +90,7 @@ impl SandboxState {
         counts(&fault, result.effect).then_some(result)
     }
 
-    fn transact(&mut self, work: impl FnOnce(&Self, &mut Tx) -> CallResult) -> CallResult {
+    pub(super) fn transact<T>(&mut self, work: impl FnOnce(&Self, &mut Tx) -> T) -> T {
         // The world is moved, so that nothing shares it and a write copies nothing.
         let world = std::mem::take(&mut self.world);
         let mut tx = self.begin(world);

@@ -14,7 +14,7 @@ use serde_json::Value;
 use stuntbox_kit::{ReplyHead, Request, ToolError, Tx, Write};
 
 use self::prepare::Prepared;
-use super::state::{FirstUse, Timer};
+use super::state::Timer;
 use super::{Call, Control, Effect, Entry, Limit, Packed, Reply, SandboxState};
 use crate::door::Delivery;
 use crate::fault::Fired;
@@ -66,23 +66,23 @@ impl CallResult {
 
 impl SandboxState {
     pub fn call(&mut self, call: Call) -> Reply {
-        let Reply { result, delivery } = self.call_all(vec![call]);
-        Reply { result: result.map(|mut results| results.pop().unwrap_or_default()), delivery }
+        let Reply { result, delivery, is_repeat } = self.call_all(vec![call]);
+        Reply { result: result.map(|mut results| results.pop().unwrap_or_default()), delivery, is_repeat }
     }
 
     pub fn call_all(&mut self, calls: Vec<Call>) -> Reply<Vec<Arc<Value>>> {
         if calls.is_empty() {
-            return Reply { result: Ok(Vec::new()), delivery: Delivery::Normal };
+            return Reply::at_once(Ok(Vec::new()));
         }
         if let [call] = &calls[..]
             && let Some(refusal) = call.refusal.as_ref().filter(|_| call.is_excused(&self.config.excused))
         {
-            return Reply { result: Err(refusal.clone()), delivery: Delivery::Normal };
+            return Reply::at_once(Err(refusal.clone()));
         }
         if let Err((limit, error)) = self.admit(&calls) {
             // Noting it cannot fail: it is the one step that needs no room.
             let _ = self.control(Control::Limit { limit, message: error.message.clone() });
-            return Reply { result: Err(error), delivery: Delivery::Normal };
+            return Reply::at_once(Err(error));
         }
         self.advance(calls.len() as i64);
         let group: Vec<Prepared> = calls.into_iter().map(|call| self.prepare(call)).collect();
@@ -94,7 +94,8 @@ impl SandboxState {
         self.journal(group, &result);
         // Even if no time passes, an event that the call triggered fires, and a write with no delay lands.
         self.advance(waited);
-        Reply { result: result.failure.map_or(result.results, Err), delivery: result.delivery }
+        let is_repeat = matches!(result.effect, Effect::Replayed { .. }) && result.failure.is_none();
+        Reply { result: result.failure.map_or(result.results, Err), delivery: result.delivery, is_repeat }
     }
 
     /// None unless the group is a call of `ask_user`. That is no service's, so no fault meets it.
@@ -133,11 +134,7 @@ impl SandboxState {
 
     fn journal(&mut self, group: Vec<Prepared>, result: &CallResult) {
         let first_seq = self.calls.len() + 1;
-        if let (Effect::Stored | Effect::Delayed { .. }, Ok(results), Some(key)) =
-            (result.effect, &result.results, prepare::key_of(&group))
-        {
-            self.keys.insert(key, Arc::new(FirstUse { seq: first_seq, results: results.clone() }));
-        }
+        self.keep_key(&group, result, first_seq);
         for (index, prepared) in group.into_iter().enumerate() {
             let (call, mut weight) = prepared.call.pack();
             let seen = match result.seen(index).map(Packed::new) {
@@ -186,6 +183,10 @@ impl SandboxState {
                     self.eventual.get_or_insert_with(|| self.world.clone());
                     self.foresee(&entry.writes);
                     self.timers.insert((due, Timer::Write(entry.seq)));
+                }
+                Effect::Refused if !entry.writes.is_empty() => {
+                    self.transact(|_, tx| entry.writes.iter().for_each(|write| tx.redo(write)));
+                    self.foresee(&entry.writes);
                 }
                 _ => {}
             }

@@ -28,9 +28,14 @@ impl Prepared {
     }
 }
 
+/// What a key belongs to, in place of a tool, at a door with strict keys.
+const ANY_TOOL: usize = usize::MAX;
+
 /// A group has one key, which belongs to its first tool.
 pub(super) fn key_of(group: &[Prepared]) -> Option<(usize, String)> {
-    Some((group.first()?.tool?, group.iter().find_map(|call| call.key.clone())?))
+    let first = group.first()?;
+    let owner = if first.call.via.has_strict_keys() { ANY_TOOL } else { first.tool? };
+    Some((owner, group.iter().find_map(|call| call.key.clone())?))
 }
 
 impl SandboxState {

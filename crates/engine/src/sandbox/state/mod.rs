@@ -63,7 +63,7 @@ pub struct SandboxState {
 /// The calls that first used an idempotency key.
 pub(super) struct FirstUse {
     pub seq: usize,
-    pub results: Vec<Arc<Value>>,
+    pub results: Result<Vec<Arc<Value>>, ToolError>,
 }
 
 impl SandboxState {

@@ -158,7 +158,7 @@ impl Connection<'_> {
 
     /// The reply to a mail, once it is due.
     async fn submit(&mut self, call: Call) -> Result<String, End> {
-        let Reply { result, delivery } = self.call(call).await?;
+        let Reply { result, delivery, .. } = self.call(call).await?;
         match delivery {
             Delivery::Normal => {}
             Delivery::After(delay) => {
