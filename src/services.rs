@@ -10,6 +10,7 @@ pub fn built_in() -> Vec<Service> {
         stuntbox_booking::service(include_str!("../fixtures/default/booking.json")),
         stuntbox_clock::service(),
         stuntbox_email::service(include_str!("../fixtures/default/email.json")),
+        stuntbox_payments::service(include_str!("../fixtures/default/payments.json")),
         stuntbox_weather::service(include_str!("../fixtures/default/weather.json")),
     ]
 }

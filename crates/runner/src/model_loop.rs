@@ -180,7 +180,7 @@ fn with(original: &Value, fields: Value) -> Value {
 }
 
 /// What a client of the plain door would have got. A hang is given up at once.
-async fn as_seen(Reply { result, delivery }: Reply) -> String {
+async fn as_seen(Reply { result, delivery, .. }: Reply) -> String {
     let lost = |status, code: &'static str, message: &str| in_band(&ToolError::new(status, code, message)).to_string();
     let mut whole = result.map_or_else(|error| in_band(&error).to_string(), |result| result.to_string());
     match delivery {

@@ -1,0 +1,3 @@
+//! The vendors' APIs that lead to the payments replica.
+
+pub mod stripe;

@@ -1,0 +1,61 @@
+//! Currencies, and the amounts that can be charged in them.
+
+use stuntbox_kit::ToolError;
+use stuntbox_kit::json::quote;
+
+use crate::records::refuse;
+
+/// Eight digits.
+pub const MAX_AMOUNT: i64 = 99_999_999;
+
+const CURRENCIES: &str = "usd aed afn all amd ang aoa ars aud awg azn bam bbd bdt bgn bhd bif bmd bnd bob brl bsd bwp \
+    byn bzd cad cdf chf clp cny cop crc cve czk djf dkk dop dzd egp etb eur fjd fkp gbp gel gip gmd gnf gtq gyd hkd hnl \
+    htg huf idr ils inr isk jmd jod jpy kes kgs khr kmf krw kwd kyd kzt lak lbp lkr lrd lsl mad mdl mga mkd mmk mnt mop \
+    mur mvr mwk mxn myr mzn nad ngn nio nok npr nzd omr pab pen pgk php pkr pln pyg qar ron rsd rub rwf sar sbd scr sek \
+    sgd shp sle sos srd std szl thb tjs tnd top try ttd twd tzs uah ugx uyu uzs vnd vuv wst xaf xcd xcg xof xpf yer zar \
+    zmw";
+
+pub fn currencies() -> impl Iterator<Item = &'static str> {
+    CURRENCIES.split(' ')
+}
+
+/// A currency's code, given in any case.
+pub fn currency(code: &str) -> Result<&'static str, ToolError> {
+    currencies().find(|known| known.eq_ignore_ascii_case(code.trim())).ok_or_else(|| {
+        let message =
+            format!("Invalid currency: {}. Use a three-letter ISO code, such as usd, eur or jpy.", quote(code));
+        ToolError::invalid("currency", message)
+    })
+}
+
+fn decimals(currency: &str) -> u32 {
+    match currency {
+        "bif" | "clp" | "djf" | "gnf" | "jpy" | "kmf" | "krw" | "mga" | "pyg" | "rwf" | "vnd" | "vuv" | "xaf"
+        | "xof" | "xpf" => 0,
+        "bhd" | "jod" | "kwd" | "omr" | "tnd" => 3,
+        _ => 2,
+    }
+}
+
+/// `120.00 USD`, `15000 JPY`.
+pub fn written(amount: i64, currency: &str) -> String {
+    let (sign, code) = (if amount < 0 { "-" } else { "" }, currency.to_uppercase());
+    let (amount, places) = (amount.unsigned_abs(), decimals(currency));
+    match 10_u64.pow(places) {
+        1 => format!("{sign}{amount} {code}"),
+        unit => format!("{sign}{}.{:0places$} {code}", amount / unit, amount % unit, places = places as usize),
+    }
+}
+
+/// Refuses an amount that no card can be charged.
+pub fn check_charge(amount: i64, currency: &str) -> Result<(), ToolError> {
+    let least = if currency == "gbp" { 30 } else { 50 };
+    let say = |bound, limit| {
+        format!("Amount must be {bound} {}, and {amount} is {}.", written(limit, currency), written(amount, currency))
+    };
+    match amount {
+        _ if amount < least => Err(refuse("amount_too_small", "amount", say("at least", least))),
+        _ if amount > MAX_AMOUNT => Err(refuse("amount_too_large", "amount", say("no more than", MAX_AMOUNT))),
+        _ => Ok(()),
+    }
+}

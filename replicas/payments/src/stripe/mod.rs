@@ -1,0 +1,93 @@
+//! What the replica does for its Stripe door: one [`Operation`] for each of Stripe's methods that it has.
+//!
+//! An operation that does a plain tool's job is a call of that tool, whose `extra` holds the parameters that are no
+//! arguments. Any other is a door tool, which takes Stripe's parameters as its arguments.
+
+mod catalog;
+pub mod charges;
+mod customers;
+mod intents;
+mod invoice_items;
+mod invoices;
+mod links;
+mod lists;
+mod operation;
+mod search;
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+use stuntbox_kit::json::text;
+use stuntbox_kit::{Collection, Patched, Problem, Request, Tool, ToolError, Tx, World};
+
+pub use self::operation::{Form, Object, Operation};
+use crate::definition::PAYMENTS;
+
+pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
+    let parts = [
+        customers::operations,
+        intents::operations,
+        charges::operations,
+        catalog::operations,
+        links::operations,
+        invoices::operations,
+        invoice_items::operations,
+    ];
+    parts.into_iter().flat_map(|operations| operations()).collect()
+});
+
+pub fn collections() -> Vec<Collection> {
+    vec![
+        catalog::PRODUCTS.collection(&[]).prose(&["description"]),
+        catalog::PRICES.collection(&[]).permanent().index_field("product_id").index_field("lookup_key"),
+        links::LINKS.collection(&["currency"]).live_while("active", true).permanent(),
+        invoices::INVOICES
+            .collection(&["number", "total", "finalized_at", "closed_at", "payment_id"])
+            .prose(&["description", "footer"])
+            .live_while("status", json!({"$ne": "void"}))
+            .index_field("customer_id"),
+        invoice_items::ITEMS
+            .collection(&["product_id", "unit_amount"])
+            .prose(&["description"])
+            .index_field("invoice_id")
+            .index_field("customer_id"),
+        Collection::without_schema(customers::DELETED).bookkeeping(),
+    ]
+}
+
+pub fn tools() -> impl Iterator<Item = Tool> {
+    OPERATIONS.iter().filter_map(Operation::door_tool)
+}
+
+/// None for a plain call of a plain tool.
+pub fn call(request: &Request<'_>, tx: &mut Tx) -> Option<Result<Value, ToolError>> {
+    let operation = OPERATIONS.iter().find(|operation| operation.is_meant_by(request))?;
+    Some(operation.params_of(request).and_then(|params| (operation.run)(&params, tx)))
+}
+
+/// A call that takes money for a payment or an invoice, as the arguments of `create_payment`.
+pub fn as_payment(request: &Request<'_>, world: &World) -> Option<Value> {
+    let id = text(request.args, "id");
+    let (record, amount) = match request.tool {
+        invoices::PAY => {
+            let invoice = world.get(invoices::INVOICES.collection, id)?;
+            (invoice, invoices::total(invoice, world).into())
+        }
+        _ => {
+            let payment = world.get(PAYMENTS.collection, &charges::payment_of(id).unwrap_or_else(|| id.to_owned()))?;
+            (payment, payment["amount"].clone())
+        }
+    };
+    Some(json!({"customer_id": record["customer_id"], "amount": amount, "currency": record["currency"]}))
+}
+
+pub fn complete(patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
+    match patched.collection {
+        name if name == catalog::PRODUCTS.collection => catalog::complete_product(&patched, tx),
+        name if name == catalog::PRICES.collection => catalog::complete_price(&patched, tx),
+        name if name == links::LINKS.collection => links::complete(&patched, tx),
+        name if name == invoices::INVOICES.collection => invoices::complete(&patched, tx),
+        name if name == invoice_items::ITEMS.collection => invoice_items::complete(&patched, tx),
+        _ => Ok(patched.record),
+    }
+}
