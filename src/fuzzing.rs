@@ -38,6 +38,17 @@ pub fn scenario(bytes: &[u8]) {
     assert_eq!(first.run.changes().len(), second.run.changes().len());
 }
 
+/// A file of traces or transcripts.
+pub fn trace(bytes: &[u8]) {
+    let Ok(documents) = document::parse_json_lines(&String::from_utf8_lossy(bytes)) else { return };
+    for conversation in stuntbox_transcript::file::read(&documents).unwrap_or_default() {
+        assert!(conversation.transcript.calls().all(|call| call.name.ends_with(call.tool(|_| false))));
+    }
+    for (document, key) in documents.iter().flat_map(|document| [(document, "trace"), (document, "messages")]) {
+        let _ = bundle::replay(&SERVICES, &json!({key: document}));
+    }
+}
+
 /// `[matcher, record]`, against the shape of every collection, and against none.
 pub fn matcher(bytes: &[u8]) {
     let Some(pair) = yaml(bytes) else { return };
@@ -133,6 +144,7 @@ fn no_seed_or_past_finding_breaks_a_target() {
         ("form", form),
         ("smtp", smtp),
         ("connect", connect),
+        ("trace", trace),
     ] {
         let seeds = std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
         assert!(seeds.map(|seed| target(&std::fs::read(seed.unwrap().path()).unwrap())).count() > 0, "{name}");

@@ -54,6 +54,10 @@ pub struct PrivateRunner {
 }
 
 impl AgentArgs {
+    pub fn has_command(&self) -> bool {
+        !self.command.is_empty()
+    }
+
     fn agent(&self) -> Result<Agent, UsageError> {
         let network = match (self.isolate, self.intercept) {
             (true, _) => Network::Isolated,

@@ -21,15 +21,20 @@ pub struct File {
 
 impl File {
     pub fn read(path: &Path, limits: &Limits) -> Result<Self, UsageError> {
-        Self::read_up_to(path, limits.max_body_bytes)
+        Self::read_up_to(path, limits.max_body_bytes, false)
+    }
+
+    /// For what programs log: any number of JSON values, unless the file is named as YAML.
+    pub fn read_log(path: &Path, limits: &Limits) -> Result<Self, UsageError> {
+        Self::read_up_to(path, limits.max_body_bytes, !has_extension(path, &["yaml", "yml"]))
     }
 
     /// For a report, which grows with the number of trials.
     pub fn read_unlimited(path: &Path) -> Result<Self, UsageError> {
-        Self::read_up_to(path, usize::MAX)
+        Self::read_up_to(path, usize::MAX, false)
     }
 
-    fn read_up_to(path: &Path, most: usize) -> Result<Self, UsageError> {
+    fn read_up_to(path: &Path, most: usize, in_lines: bool) -> Result<Self, UsageError> {
         let mut bytes = Vec::new();
         // A pipe has no length to ask for.
         std::fs::File::open(path)
@@ -44,7 +49,9 @@ impl File {
         }
         let bad_syntax = |error: SyntaxError| UsageError(format!("{}: {}", place(path, error.line), error.message));
         let text = document::decode(&bytes).map_err(bad_syntax)?.into_owned();
-        let documents = if is_json(path) {
+        let documents = if in_lines {
+            document::parse_json_lines(&text)
+        } else if is_json(path) {
             document::parse_json(text.as_bytes()).map(|value| vec![value])
         } else {
             document::parse_yaml(&text)

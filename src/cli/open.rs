@@ -10,7 +10,7 @@ use super::{UsageError, files, replay};
 
 pub async fn open_all(app: &App, paths: &[PathBuf]) -> Result<(), UsageError> {
     for path in replay::bundles_in(paths)? {
-        let (file, Replayed { compiled, run, request, agent, label, judgments }) = replay::read(app, &path)?;
+        let (file, Replayed { compiled, run, request, agent, label, judgments, .. }) = replay::read(app, &path)?;
         let blame = |error| file.blame(0, &files::problem_of(error));
         let ended = agent.map(|agent| Arc::new((run.revision(), agent)));
         let review = Review { asked: None, labelled: app.labelled(&run, label), ended };

@@ -34,4 +34,5 @@ mod scripted_check;
 mod scripted_model;
 mod stats;
 mod verdicts;
+mod transcripts;
 mod wire;

@@ -129,6 +129,23 @@ fn a_short_outage_is_waited_out_and_a_long_one_is_invalid() {
 }
 
 #[test]
+fn an_outage_inside_a_reply_never_passes_and_a_broken_call_is_the_models_failure() {
+    let expect = json!([{"not_called": "send_email"}]);
+    let ends = |reason: &str, content: &str| {
+        (200, json!({"choices": [{"finish_reason": reason, "message": {"content": content}}]}))
+    };
+    for reply in [ends("error", "I"), ends("length", "<think>Hm"), ends("content_filter", "")] {
+        let model = Model::start(move |_, _| reply.clone());
+        run(&model, expect.clone(), &[]).assert_ends(3, "agent_unavailable", "after 5 tries its reply");
+    }
+    let model = Model::start(move |_, _| ends("length", "A long ans"));
+    assert_eq!(run(&model, expect.clone(), &[]).status, 0);
+
+    let model = Model::start(|_, _| (400, json!({"error": {"code": "tool_use_failed", "message": "bad call"}})));
+    run(&model, expect, &[]).assert_ends(1, "agent_crashed", "bad call");
+}
+
+#[test]
 fn a_conversation_that_grows_too_long_fails_and_a_silent_endpoint_times_out() {
     let expect = json!([{"read_only": true}]);
     let model =

@@ -40,7 +40,7 @@ fn a_mistake_in_a_bundle_is_refused_with_its_path() {
         (json!({"steps": [{"control": "disarm", "tool": "book_flight"}]}), "steps[0].tool"),
         (json!({"steps": [{"control": "clock"}]}), "steps[0].advance_seconds"),
         (json!({"steps": [{"control": "patch", "state": {"flihgts": {}}}]}), "steps[0].state.flihgts"),
-        (json!({"messages": [{"role": "model", "parts": []}]}), "messages[0].role"),
+        (json!({"messages": [{"role": "narrator", "parts": []}]}), "messages[0].role"),
         (
             json!({"messages": [{"role": "assistant", "tool_calls": [{"name": "a"}]}]}),
             "messages[0].tool_calls[0].function.name",

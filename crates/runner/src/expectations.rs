@@ -11,7 +11,7 @@ use stuntbox_grade::outcome::remove_field;
 use stuntbox_kit::json::{equal, is_blank};
 use stuntbox_kit::matcher::Context;
 use stuntbox_kit::shape::{Kind, Text};
-use stuntbox_kit::{Collection, Op, Tool};
+use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Op, Tool};
 
 use crate::with;
 
@@ -85,7 +85,7 @@ fn of_some_writes(run: &SandboxState, is_wanted: impl Fn(usize) -> bool) -> Vec<
     checks.extend(
         stub_writes(run)
             .filter(|entry| is_wanted(entry.seq))
-            .map(|entry| json!({"called": entry.call.tool, "args": entry.args()})),
+            .map(|entry| json!({"called": entry.call.tool, "args": with(entry.args(), IDEMPOTENCY_KEY, ())})),
     );
     let names: HashMap<usize, String> = writer
         .named

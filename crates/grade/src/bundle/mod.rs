@@ -41,9 +41,12 @@ pub struct Bundle {
     #[schema(value_type = Option<Scenario>)]
     scenario: Option<Value>,
     steps: Option<Vec<Step>>,
-    /// An OpenAI or Anthropic transcript, in place of `steps` and `answer`.
+    /// A transcript, in place of `steps` and `answer`: in the form of OpenAI, Anthropic, Gemini, LangChain or the Vercel AI SDK.
     #[schema(value_type = Option<Vec<Object>>)]
     messages: Option<Vec<Value>>,
+    /// In place of `steps` and `answer`: OTLP/JSON, with OpenTelemetry GenAI or OpenInference spans.
+    #[schema(value_type = Option<Object>)]
+    trace: Option<Value>,
     expect: Option<Vec<CheckSpec>>,
     #[schema(value_type = Option<AllowSpec>)]
     allow: Option<Value>,

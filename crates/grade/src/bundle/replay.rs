@@ -8,6 +8,7 @@ use stuntbox_engine::sandbox::{Call, Control, SandboxState};
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::{check_version, typed};
+use stuntbox_transcript::{messages, trace};
 
 use super::step::ReplayAction;
 use super::{AgentEnd, Bundle, Label, REQUEST_KEYS, VERSION, WRAPPING, transcript};
@@ -23,6 +24,8 @@ pub struct Replayed {
     pub label: Option<Label>,
     /// What a judge said of the run when it was kept.
     pub judgments: Vec<Judgment>,
+    /// Where the run differs from the transcript or the trace that it was made from.
+    pub warnings: Vec<String>,
 }
 
 /// It may take long: keep it off the async workers.
@@ -36,31 +39,34 @@ pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, 
     let mut request: Map<_, _> =
         REQUEST_KEYS.iter().filter_map(|key| Some(((*key).to_owned(), document.get(key)?.clone()))).collect();
 
-    let actions = match (bundle.steps, bundle.messages) {
-        (Some(_), Some(_)) => return Err(Problem::at("messages", "give either steps or messages, not both").into()),
-        (None, None) => {
-            return Err(Problem::at(
-                "steps",
-                "is required, unless messages stands in for it; [] is a run with no calls",
-            )
-            .into());
+    let recorded = match (&bundle.steps, &bundle.messages, &bundle.trace) {
+        (Some(_), None, None) => None,
+        (None, Some(list), None) => Some(messages::read(list).map_err(|problem| problem.under("messages"))?),
+        (None, None, Some(spans)) => Some(trace::read(spans).map_err(|problem| problem.under("trace"))?),
+        (None, None, None) => {
+            let message = "is required, unless messages or trace stands in for it; [] is a run with no calls";
+            return Err(Problem::at("steps", message).into());
         }
-        (Some(steps), None) => {
-            let each = steps.into_iter().enumerate();
+        (_, _, trace) => {
+            let key = if trace.is_some() { "trace" } else { "messages" };
+            return Err(Problem::at(key, "give only one of steps, messages and trace").into());
+        }
+    };
+    let actions = match &recorded {
+        Some(recorded) => transcript::actions(recorded, &compiled.config),
+        None => {
+            let each = bundle.steps.into_iter().flatten().enumerate();
             each.map(|(index, step)| {
                 step.into_action(services).map_err(|problem| problem.in_item(index).under("steps"))
             })
             .collect::<Result<Vec<_>, _>>()?
         }
-        (None, Some(messages)) => {
-            let (calls, answer) =
-                transcript::read(&messages, &compiled.config).map_err(|problem| problem.under("messages"))?;
-            if bundle.answer.is_none() {
-                request.insert("answer".to_owned(), answer.into());
-            }
-            calls.into_iter().map(|call| ReplayAction::Call { call: Box::new(call), with_previous: false }).collect()
-        }
     };
+    if let Some(answer) = recorded.as_ref().and_then(|recorded| recorded.answer.as_deref())
+        && bundle.answer.is_none()
+    {
+        request.insert("answer".to_owned(), answer.into());
+    }
 
     let (mut run, mut group) = (compiled.start(), Vec::<Call>::new());
     for (index, action) in actions.into_iter().enumerate() {
@@ -85,5 +91,7 @@ pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, 
     run.call_all(group);
     let kept = document.pointer("/outcome/judgments").map_or(Ok(None), typed::<Option<Vec<Judgment>>>);
     let judgments = kept.map_err(|problem| problem.under("outcome.judgments"))?.unwrap_or_default();
-    Ok(Replayed { compiled, run, request: Value::Object(request), agent: bundle.agent, label: bundle.label, judgments })
+    let warnings = recorded.map(|recorded| transcript::warnings(&recorded, &run)).unwrap_or_default();
+    let request = Value::Object(request);
+    Ok(Replayed { compiled, run, request, agent: bundle.agent, label: bundle.label, judgments, warnings })
 }

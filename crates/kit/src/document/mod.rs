@@ -6,5 +6,5 @@ mod parse;
 mod typed;
 
 pub use locate::line_of;
-pub use parse::{MAX_DEPTH, SyntaxError, decode, parse_json, parse_yaml};
+pub use parse::{MAX_DEPTH, SyntaxError, decode, parse_json, parse_json_lines, parse_yaml};
 pub use typed::{check_version, typed};

@@ -60,15 +60,23 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, SyntaxError> {
 
 pub fn parse_json(bytes: &[u8]) -> Result<Value, SyntaxError> {
     let text = decode(bytes)?;
-    serde_json::from_str(&text).map(|Whole(value)| value).map_err(|error| {
-        let message = error.to_string();
-        let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-        SyntaxError {
-            message: format!("{message} at column {}", error.column()),
-            line: Some(error.line()),
-            too_deep: message.starts_with("recursion limit"),
-        }
-    })
+    serde_json::from_str(&text).map(|Whole(value)| value).map_err(json_error)
+}
+
+/// Values one after another, as in JSON Lines.
+pub fn parse_json_lines(text: &str) -> Result<Vec<Value>, SyntaxError> {
+    let values = serde_json::Deserializer::from_str(text).into_iter();
+    values.map(|value| value.map(|Whole(value)| value).map_err(json_error)).collect()
+}
+
+fn json_error(error: serde_json::Error) -> SyntaxError {
+    let message = error.to_string();
+    let message = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
+    SyntaxError {
+        message: format!("{message} at column {}", error.column()),
+        line: Some(error.line()),
+        too_deep: message.starts_with("recursion limit"),
+    }
 }
 
 /// Every document in the text that is not empty. `no`, `0042` and `2026-08-01` stay text.

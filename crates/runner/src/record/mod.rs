@@ -3,6 +3,8 @@
 //! Nothing is printed on trust. Each way of writing the run down is compiled, graded against the
 //! run and linted, and the most readable one that holds is taken.
 
+mod imported;
+
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
@@ -16,9 +18,9 @@ use stuntbox_kit::json::items;
 use stuntbox_kit::{IDEMPOTENCY_KEY, Id};
 use stuntbox_server::app::App;
 
+pub use self::imported::import;
 use super::audit::audit_one;
 use super::lint::{self, Code};
-use super::runner::Trial;
 use super::{Case, Runner, expectations, with};
 
 /// The kinds of check that the recording stands in for.
@@ -45,18 +47,7 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
         _ => return Err(unfit(Verdict::Invalid, trial.agent.message)),
     }
 
-    let reads_a_name = |value: &Value| value.to_string().contains("\"$ref\"");
-    let (replaced, kept): (Vec<&Value>, Vec<&Value>) = items(&case.source, "expect")
-        .iter()
-        .partition(|check| REPLACED.iter().any(|kind| check.get(kind).is_some()) || reads_a_name(check));
-    let mut base = with(&with(&case.source, "idle_passes", ()), "expect", ());
-    let mut notes: Vec<String> =
-        replaced.iter().map(|check| format!("Replaced the check {}.", super::yaml::flow(check))).collect();
-    if base.get("allow").is_some_and(reads_a_name) {
-        base = with(&base, "allow", ());
-        notes.push("Left out `allow`, which named a record of a check that was replaced.".to_owned());
-    }
-
+    let mut notes = Vec::new();
     if case.has_checks()
         && let Ok(outcome) = trial.checked(&runner.app, &trial.compiled).await
         && outcome.verdict == Verdict::Fail
@@ -67,15 +58,38 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
         ));
     }
 
+    let recording = written(&runner.app, &trial.run, &json!(trial.said), &case.source, &mut notes).await?;
+    Ok(audited(&runner.app, recording, notes).await)
+}
+
+/// `source` with a reference and checks for `run`, whose agent reported `request`.
+async fn written(
+    app: &App,
+    run: &SandboxState,
+    request: &Value,
+    source: &Value,
+    notes: &mut Vec<String>,
+) -> Result<Recording, Unfit> {
+    let reads_a_name = |value: &Value| value.to_string().contains("\"$ref\"");
+    let (replaced, kept): (Vec<&Value>, Vec<&Value>) = items(source, "expect")
+        .iter()
+        .partition(|check| REPLACED.iter().any(|kind| check.get(kind).is_some()) || reads_a_name(check));
+    let mut base = with(&with(source, "idle_passes", ()), "expect", ());
+    notes.extend(replaced.iter().map(|check| format!("Replaced the check {}.", super::yaml::flow(check))));
+    if base.get("allow").is_some_and(reads_a_name) {
+        base = with(&base, "allow", ());
+        notes.push("Left out `allow`, which named a record of a check that was replaced.".to_owned());
+    }
+
     let mut first = None;
-    for written in [expectations::of(&trial.run), vec![json!({"like_reference": "state"})]] {
+    for written in [expectations::of(run), vec![json!({"like_reference": "state"})]] {
         let mut expect = written;
         let fresh: Vec<Value> = kept.iter().copied().filter(|check| !expect.contains(check)).cloned().collect();
         expect.extend(fresh);
-        for reference in references(&trial.run) {
+        for reference in references(run) {
             let scenario = with(&with(&base, "reference", reference), "expect", expect.clone());
-            match try_out(&runner.app, &trial, scenario).await {
-                Ok(recording) if recording.notes.is_empty() => return Ok(audited(&runner.app, recording, notes).await),
+            match try_out(app, run, request, scenario).await {
+                Ok(recording) if recording.notes.is_empty() => return Ok(recording),
                 tried if first.as_ref().is_none_or(|first: &Result<_, _>| first.is_err() && tried.is_ok()) => {
                     first = Some(tried)
                 }
@@ -83,9 +97,7 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
             }
         }
     }
-    let recording =
-        first.unwrap_or_else(|| Err(unfit(Verdict::Invalid, "The run cannot be written down.".to_owned())))?;
-    Ok(audited(&runner.app, recording, notes).await)
+    first.unwrap_or_else(|| Err(Unfit { verdict: Verdict::Invalid, message: "The run cannot be written down.".to_owned() }))
 }
 
 /// With `notes` before its own, and after them one for each wrong version that it lets through.
@@ -100,14 +112,14 @@ pub(crate) async fn audited(app: &App, recording: Recording, notes: Vec<String>)
 }
 
 /// Its notes are what `lint` would say of it.
-async fn try_out(app: &App, trial: &Trial, mut scenario: Value) -> Result<Recording, Unfit> {
+async fn try_out(app: &App, run: &SandboxState, request: &Value, mut scenario: Value) -> Result<Recording, Unfit> {
     let refused = |error: stuntbox_engine::error::ApiError| Unfit {
         verdict: Verdict::Fail,
         message: format!("The run cannot be written as a scenario: {}.", error.0.message),
     };
     let compiled =
         run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, &scenario)).map_err(refused)?;
-    let outcome = trial.checked(app, &compiled).await.map_err(refused)?;
+    let outcome = app.grade(&compiled, run, request).await.map_err(refused)?;
     if !outcome.passed {
         return Err(Unfit {
             verdict: outcome.verdict,

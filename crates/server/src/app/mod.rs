@@ -161,8 +161,9 @@ impl App {
     }
 
     pub async fn grade_replay(&self, replayed: &Replayed) -> Result<Outcome, ApiError> {
-        let outcome =
+        let mut outcome =
             self.grade_judged(&replayed.compiled, &replayed.run, &replayed.request, &replayed.judgments).await?;
+        outcome.warnings.extend_from_slice(&replayed.warnings);
         Ok(match &replayed.agent {
             Some(agent) => agent.apply_to(outcome),
             None => outcome,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, StatusCode, Url};
 use serde_json::{Map, Value, json};
-use stuntbox_kit::json::{items, shorten, text};
+use stuntbox_kit::json::{is_blank, items, shorten, text};
 
 use crate::outbound;
 
@@ -33,6 +33,8 @@ pub struct Completion {
 pub struct Failure {
     /// Whether the endpoint found fault with the request itself.
     pub is_bad_request: bool,
+    /// Whether it found fault with what the model wrote, such as a call that cannot be parsed.
+    pub is_bad_reply: bool,
     /// A clause, like "it answered 503 Service Unavailable".
     pub why: String,
 }
@@ -49,7 +51,7 @@ impl Endpoint {
         })
     }
 
-    /// The request is tried again after 408, 429, 5xx or a lost connection. The caller limits the time.
+    /// The request is tried again after 408, 429, 5xx, a lost connection or an outage inside a reply. The caller limits the time.
     pub async fn chat(&self, messages: &[Value], options: &Options) -> Result<Completion, Failure> {
         let mut body = options.clone();
         body.extend([("model".to_owned(), json!(self.model)), ("messages".to_owned(), json!(messages))]);
@@ -79,7 +81,7 @@ impl Endpoint {
     async fn send(&self, body: &Options, backoff: Duration) -> Result<Completion, (Failure, Option<Duration>)> {
         let lost = |error: reqwest::Error| {
             let why = format!("the connection to it failed: {}", outbound::cause(&error));
-            (Failure { is_bad_request: false, why }, (!error.is_builder()).then_some(backoff))
+            (Failure { is_bad_request: false, is_bad_reply: false, why }, (!error.is_builder()).then_some(backoff))
         };
         let request = self.client.post(self.url.clone()).json(body);
         let response =
@@ -91,7 +93,11 @@ impl Endpoint {
         if status.is_success() && message.is_object() {
             let count = |name| reply["usage"][name].as_u64();
             let sum = || count("prompt_tokens")?.checked_add(count("completion_tokens")?);
-            return Ok(Completion { message: message.clone(), tokens: count("total_tokens").or_else(sum) });
+            let completion = Completion { message: message.clone(), tokens: count("total_tokens").or_else(sum) };
+            return match outage_in(&reply, &completion) {
+                Some(why) => Err((Failure { is_bad_request: false, is_bad_reply: false, why }, Some(wait))),
+                None => Ok(completion),
+            };
         }
         // Some gateways answer 200, and put the real status in the body.
         let inner = reply["error"]["code"].as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
@@ -103,14 +109,33 @@ impl Endpoint {
             (false, true) => format!("it answered {status}"),
             (false, false) => format!("it answered {status}: {detail}"),
         };
-        let failure = Failure { is_bad_request: matches!(status.as_u16(), 400 | 413 | 422), why };
+        let is_bad_reply = reply["error"]["code"] == "tool_use_failed";
+        let failure = Failure { is_bad_request: matches!(status.as_u16(), 400 | 413 | 422), is_bad_reply, why };
         Err((failure, matches!(status.as_u16(), 408 | 429 | 500..).then_some(wait)))
     }
 }
 
+/// Why a reply that looks like one is none. Taken as an answer, it would pass every check on what must not be done.
+fn outage_in(reply: &Value, completion: &Completion) -> Option<String> {
+    let choice = &reply["choices"][0];
+    let is_empty = completion.text().is_empty() && items(&completion.message, "tool_calls").is_empty();
+    let error = [&choice["error"], &reply["error"]].into_iter().find(|error| !is_blank(error) && **error != false);
+    match (error, text(choice, "finish_reason")) {
+        (Some(error), _) => Some(format!("its reply reports an error: {}", error.get("message").unwrap_or(error))),
+        (None, "error") => Some("its reply reports an error".to_owned()),
+        (None, reason @ ("length" | "content_filter")) if is_empty => {
+            Some(format!("its reply is empty, with the finish_reason {reason}"))
+        }
+        _ => None,
+    }
+}
+
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let seconds = headers.get("retry-after")?.to_str().ok()?.trim().parse().ok()?;
-    Some(Duration::try_from_secs_f64(seconds).ok()?.min(MAX_WAIT))
+    let wait = |name, per_second: f64| {
+        let number: f64 = headers.get(name)?.to_str().ok()?.trim().parse().ok()?;
+        Duration::try_from_secs_f64(number / per_second).ok()
+    };
+    Some(wait("retry-after-ms", 1000.0).or_else(|| wait("retry-after", 1.0))?.min(MAX_WAIT))
 }
 
 impl Completion {
@@ -123,5 +148,17 @@ impl Completion {
             .map_or(said.as_str(), |rest| rest.split_once("</think>").map_or("", |(_, after)| after))
             .trim()
             .to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_in_milliseconds_is_preferred() {
+        let headers = [("retry-after", "9"), ("retry-after-ms", "250")];
+        let headers = headers.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+        assert_eq!(retry_after(&HeaderMap::from_iter(headers)), Some(Duration::from_millis(250)));
     }
 }

@@ -1,0 +1,275 @@
+//! `record --from`: a scenario from a trace or a transcript, with no agent.
+//!
+//! The recording is taken as a good run but for its failures, which become faults, and for the retries of
+//! a write whose reply was lost, which a good agent would not have needed.
+
+mod failure;
+mod faults;
+mod stubs;
+
+use std::collections::HashMap;
+
+use jiff::Unit;
+use serde_json::{Value, json};
+use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::config::SandboxConfig;
+use stuntbox_engine::door::Via;
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::sandbox::{Call, Entry, SandboxState};
+use stuntbox_grade::outcome::Verdict;
+use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_kit::Op;
+use stuntbox_kit::json::{items, quote};
+use stuntbox_server::app::App;
+use stuntbox_transcript::{Item, Reply, Transcript};
+
+use self::failure::Failure;
+use super::{Recording, Unfit, audited, written};
+use crate::with;
+
+/// A recorded call.
+struct Step<'a> {
+    tool: String,
+    args: Value,
+    result: Option<&'a Value>,
+    failure: Option<Failure>,
+    role: Role,
+}
+
+/// What a step is to the scenario.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// A good agent makes it too.
+    Done,
+    /// The same, and its reply is lost.
+    Lost,
+    /// It repeats a write whose reply was lost.
+    Retry,
+    /// A fault stops it.
+    Stopped,
+    /// The sandbox refuses it by itself.
+    Refused,
+}
+
+/// `base` has the scenario's other keys, such as `replicas` and `state`.
+pub async fn import(app: &App, transcript: &Transcript, base: &Value) -> Result<Recording, Unfit> {
+    let mut notes = transcript.warnings.clone();
+    let base = with_conversation(&with(base, "reference", ()), transcript, &mut notes);
+    let rehearsed = run_blocking(Cost::UNBOUNDED, || rehearse(app, transcript, base, &mut notes));
+    let (base, steps, run) = rehearsed.map_err(|error| Unfit {
+        verdict: Verdict::Invalid,
+        message: format!("It cannot be written as a scenario: {}.", error.0.message),
+    })?;
+
+    let request = json!({"answer": transcript.answer});
+    let good = written(app, &run, &request, &with(&base, "faults", ()), &mut notes).await?;
+    let made = faults::of(&steps, &run.config, &mut notes);
+    let all_faults = [items(&base, "faults"), &made.faults].concat();
+    let mut scenario = good.scenario;
+    if !made.checks.is_empty() {
+        let expect = [items(&scenario, "expect"), &made.checks].concat();
+        scenario = with(&with(&scenario, "expect", expect), "idle_passes", ());
+    }
+    let scenario = in_order(&with(&scenario, "faults", (!all_faults.is_empty()).then_some(all_faults)));
+    notes.extend(trouble_under_faults(app, &scenario, &steps, &request).await);
+    Ok(audited(app, Recording { scenario, notes: good.notes }, notes).await)
+}
+
+fn with_conversation(base: &Value, transcript: &Transcript, notes: &mut Vec<String>) -> Value {
+    fn said(items: &[Item]) -> impl Iterator<Item = &str> {
+        items.iter().filter_map(|item| if let Item::User(text) = item { Some(text.as_str()) } else { None })
+    }
+    let (opening, rest) = transcript.items.split_at(transcript.opening_len());
+    let prompt = said(opening).collect::<Vec<_>>().join("\n\n");
+    let turns: Vec<Value> = said(rest).map(|text| json!({"say": text})).collect();
+    let mut scenario = base.clone();
+    match base.get("prompt") {
+        None if prompt.is_empty() => notes.push("It has no first message of the user's, so write the `prompt`.".into()),
+        None => scenario = with(&scenario, "prompt", prompt),
+        Some(_) => {}
+    }
+    if !turns.is_empty() && base.get("user").is_none() {
+        notes.push("The user's turns answer any message, in order. Give them `when`, and `allows` for `consent`.".into());
+        let most = (turns.len() > 20).then_some(turns.len());
+        scenario = with(&scenario, "user", with(&json!({"turns": turns}), "max_turns", most));
+    }
+    scenario
+}
+
+/// The scenario with its stubs, the steps, and the run of a good agent that meets no fault.
+///
+/// A team's tool may have the name of a replica's and be another thing. So a replica that refuses what the
+/// recording did is left out, and stubs take its place.
+fn rehearse<'a>(
+    app: &App,
+    transcript: &'a Transcript,
+    mut base: Value,
+    notes: &mut Vec<String>,
+) -> Result<(Value, Vec<Step<'a>>, SandboxState), ApiError> {
+    let compile = |scenario: &Value| {
+        let setup = ["faults", "expect", "allow"].iter().fold(scenario.clone(), |all, key| with(&all, key, ()));
+        CompiledScenario::compile(&app.services, &setup)
+    };
+    let started = transcript.started.and_then(|time| time.round(Unit::Second).ok()).map(|time| time.to_string());
+    let mut then = started.filter(|_| base.get("now").is_none());
+    loop {
+        let known = compile(&base)?.config.clone();
+        let mut own_notes = Vec::new();
+        let mut steps = steps(transcript, &known, &mut own_notes);
+        let serves = |step: &Step<'_>| known.catalog.tool_number(&step.tool).is_some_and(|tool| !known.is_stub(tool));
+        let is_all_stubs = !steps.iter().any(serves) && !steps.is_empty();
+        if is_all_stubs && ["replicas", "state", "only_tools", "events"].iter().all(|key| base.get(key).is_none()) {
+            base = with(&base, "replicas", json!([]));
+            continue;
+        }
+        let added = stubs::of(&steps, &transcript.tools, &known, &app.services, &mut own_notes);
+        let all_stubs = [items(&base, "stubs"), &added].concat();
+        let mut scenario = with(&base, "stubs", (!all_stubs.is_empty()).then_some(all_stubs));
+        if is_all_stubs && let Some(time) = then.take() {
+            scenario = with(&scenario, "now", time);
+        }
+        let config = compile(&scenario)?.config.clone();
+        let (replica, why) = match good_run(&mut steps, SandboxState::new(config.clone(), &[]), &mut own_notes) {
+            Ok(run) => {
+                notes.extend(own_notes);
+                notes.extend(then.map(|time| {
+                    format!("The clock stays at {}, which suits the replicas' data. The trace is of {time}.", config.now)
+                }));
+                return Ok((scenario, steps, run));
+            }
+            Err(refusal) => refusal,
+        };
+        // Its dates may be right only for its own day.
+        if let Some(time) = &then {
+            let later = compile(&with(&scenario, "now", time.clone()));
+            let run = |later: &CompiledScenario| SandboxState::new(later.config.clone(), &[]);
+            let mut again = self::steps(transcript, &known, &mut Vec::new());
+            if later.is_ok_and(|later| good_run(&mut again, run(&later), &mut Vec::new()).is_ok()) {
+                base = with(&base, "now", then.take());
+                continue;
+            }
+        }
+        let names = known.catalog.replicas().iter().map(|replica| replica.definition().name.as_str());
+        let others: Vec<&str> = names.filter(|name| ![&replica, "stubs", "user"].contains(name)).collect();
+        if base.get("replicas").is_some_and(|named| *named == json!(others)) || base.get("state").is_some() {
+            return Err(ApiError::new(422, "refused", why));
+        }
+        notes.push(format!(
+            "Stubs stand in for the replica {replica}, since {why}. To keep the replica, give a scenario file whose \
+             `state` has the records that the run used."
+        ));
+        base = with(&base, "replicas", others);
+    }
+}
+
+fn steps<'a>(transcript: &'a Transcript, known: &SandboxConfig, notes: &mut Vec<String>) -> Vec<Step<'a>> {
+    let mut steps = Vec::new();
+    for call in transcript.calls() {
+        let tool = call.tool(|name| known.catalog.tool_number(name).is_some());
+        let args = if call.args.is_null() { json!({}) } else { call.args.clone() };
+        let left_out = match &call.reply {
+            _ if !args.is_object() => Some("its arguments are no JSON object"),
+            Some(Reply::Denied(_)) => Some("it was not approved"),
+            _ if tool.starts_with("transfer_to_") && args == json!({}) => Some("it hands over to another agent"),
+            _ if !stubs::can_name_one(tool) => Some("no tool can have that name"),
+            _ => None,
+        };
+        if let Some(why) = left_out {
+            notes.push(format!("A call of {} is left out: {why}.", quote(tool)));
+            continue;
+        }
+        let failure = call.reply.as_ref().and_then(Failure::of);
+        let result = if let (Some(Reply::Result(result)), None) = (&call.reply, &failure) { Some(result) } else { None };
+        steps.push(Step { tool: tool.to_owned(), args, result, failure, role: Role::Done });
+    }
+    steps
+}
+
+/// Gives each step its role, and the ids that the sandbox gave. An error has a replica that refuses what the
+/// recording did, and how.
+fn good_run(
+    steps: &mut [Step<'_>],
+    mut run: SandboxState,
+    notes: &mut Vec<String>,
+) -> Result<SandboxState, (String, String)> {
+    let config = run.config.clone();
+    let (mut ids, mut lost) = (HashMap::new(), HashMap::<String, usize>::new());
+    for step in steps {
+        rename(&mut step.args, &ids);
+        let tool = config.catalog.tool_number(&step.tool);
+        let identity = faults::identity(step, &config);
+        let call = Call::new(&step.tool, step.args.clone(), Via::HTTP);
+        if let Some(first) = lost.get(&identity).and_then(|place| run.calls().get(*place)) {
+            step.role = Role::Retry;
+            ids.extend(new_ids(first, step.result, &config));
+            continue;
+        }
+        let is_write = tool.is_some_and(|tool| config.tool(tool).write);
+        // A copy of a run shares all that it has, so this costs one call.
+        let mut after = run.clone();
+        step.role = match (&step.failure, after.call(call).result) {
+            (None, Ok(_)) => Role::Done,
+            (Some(failure), Ok(_)) if is_write && failure.may_have_stored() => Role::Lost,
+            (Some(_), Ok(_)) => Role::Stopped,
+            (Some(failure), Err(_)) if !failure.is_outage() => Role::Refused,
+            (_, Err(error)) => {
+                let replica = tool.map(|tool| config.replica_of(tool).definition().name.clone());
+                let why = format!("the sandbox refuses the call of {}: {}", step.tool, error.message);
+                return Err((replica.unwrap_or_default(), why));
+            }
+        };
+        if matches!(step.role, Role::Done | Role::Lost) {
+            if step.role == Role::Lost {
+                lost.insert(identity, run.calls().len());
+            } else if step.result.is_none() && tool.is_some_and(|tool| config.is_stub(tool)) {
+                notes.push(format!("A call of {} has no recorded reply, and is taken to have succeeded.", step.tool));
+            }
+            run = after;
+            ids.extend(run.calls().last().into_iter().flat_map(|entry| new_ids(entry, step.result, &config)));
+        }
+    }
+    Ok(run)
+}
+
+/// The ids that the real service gave its new records, each with the one that the replica gives.
+fn new_ids(entry: &Entry, recorded: Option<&Value>, config: &SandboxConfig) -> Vec<(String, Value)> {
+    let is_new = |id: &Value| entry.own_writes(config).any(|write| write.op() == Op::Created && *id == *write.id);
+    let ours = entry.seen.as_deref().ok().and_then(Value::as_object).into_iter().flatten();
+    let theirs = |key: &String| recorded?.get(key)?.as_str().map(str::to_owned);
+    ours.filter(|(_, id)| is_new(id)).filter_map(|(key, id)| Some((theirs(key)?, id.clone()))).collect()
+}
+
+fn rename(value: &mut Value, ids: &HashMap<String, Value>) {
+    match value {
+        Value::String(text) => *value = ids.get(text).cloned().unwrap_or_else(|| std::mem::take(text).into()),
+        Value::Array(list) => list.iter_mut().for_each(|item| rename(item, ids)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| rename(field, ids)),
+        _ => {}
+    }
+}
+
+/// Set unless the recorded calls, without their needless retries, pass the finished scenario.
+async fn trouble_under_faults(app: &App, scenario: &Value, steps: &[Step<'_>], request: &Value) -> Option<String> {
+    let graded = async {
+        let compiled = run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, scenario))?;
+        let mut run = compiled.start();
+        for step in steps.iter().filter(|step| step.role != Role::Retry) {
+            run_blocking(Cost::UNBOUNDED, || run.call(Call::new(&step.tool, step.args.clone(), Via::HTTP)));
+        }
+        app.grade(&compiled, &run, request).await
+    };
+    match graded.await {
+        Ok(outcome) if outcome.passed => None,
+        Ok(outcome) => Some(format!("The recorded calls do not pass under the faults, so mend those. {}", outcome.summary)),
+        Err(error) => Some(format!("The faults need mending: {}.", error.0.message)),
+    }
+}
+
+/// As a person would write it: the task, the world, what goes wrong, and what must hold.
+fn in_order(scenario: &Value) -> Value {
+    const LAST: [&str; 9] =
+        ["prompt", "user", "now", "replicas", "stubs", "faults", "reference", "expect", "idle_passes"];
+    let mut entries: Vec<_> = scenario.as_object().cloned().unwrap_or_default().into_iter().collect();
+    entries.sort_by_key(|(key, _)| LAST.iter().position(|last| last == key));
+    Value::from_iter(entries)
+}
