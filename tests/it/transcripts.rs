@@ -55,7 +55,8 @@ fn what_a_provider_serves_by_itself_is_passed_over_and_the_last_words_are_the_an
     let server = Server::start();
     let items = ["web_search_call", "file_search_call", "compaction", "mcp_approval_request"];
     let mut messages: Vec<Value> = items.iter().map(|kind| json!({"type": kind, "id": "1"})).collect();
-    let blocks = json!([{"type": "text", "text": "It is $2"}, {"type": "server_tool_use"}, {"type": "text", "text": "20."}]);
+    let blocks =
+        json!([{"type": "text", "text": "It is $2"}, {"type": "server_tool_use"}, {"type": "text", "text": "20."}]);
     messages.push(json!({"role": "assistant", "content": blocks}));
     for refusal in [
         json!({"role": "assistant", "content": null, "refusal": "I cannot."}),
@@ -94,9 +95,7 @@ fn a_stubs_recorded_failure_is_a_failure_and_a_replicas_is_a_warning() {
 
 /// From `start` to `end`, and inside the span that starts at `parent`.
 fn span([start, end, parent]: [u32; 3], attributes: Value) -> Value {
-    let pair = |(key, value): (&String, &Value)| {
-        json!({"key": key, "value": {"stringValue": value.as_str().map_or(value.to_string(), str::to_owned)}})
-    };
+    let pair = |(key, value): (&String, &Value)| json!({"key": key, "value": {"stringValue": value.as_str().map_or(value.to_string(), str::to_owned)}});
     json!({
         "traceId": "AB", "spanId": format!("{start:016x}"), "parentSpanId": format!("{parent:016X}"), "name": "span",
         "startTimeUnixNano": start.to_string(), "endTimeUnixNano": end,
@@ -110,17 +109,26 @@ fn trace(spans: &[Value]) -> Value {
 
 fn ran(times: [u32; 3], id: &str) -> Value {
     let args = json!({"amount": 5});
-    span(times, json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "charge", "gen_ai.tool.call.id": id, "gen_ai.tool.call.arguments": args}))
+    span(
+        times,
+        json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "charge", "gen_ai.tool.call.id": id, "gen_ai.tool.call.arguments": args}),
+    )
 }
 
 fn ran_by_openinference(times: [u32; 3], id: &str) -> Value {
-    span(times, json!({"openinference.span.kind": "TOOL", "tool.name": "charge", "tool.id": id, "input.value": {"amount": 5}}))
+    span(
+        times,
+        json!({"openinference.span.kind": "TOOL", "tool.name": "charge", "tool.id": id, "input.value": {"amount": 5}}),
+    )
 }
 
 fn chat(times: [u32; 3], input: &[&str], output: &[&str]) -> Value {
     let asks = |id: &&str| json!({"role": "assistant", "parts": [{"type": "tool_call", "id": id, "name": "charge", "arguments": {"amount": 5}}]});
     let [input, output] = [input, output].map(|ids| ids.iter().map(asks).collect::<Value>());
-    span(times, json!({"gen_ai.operation.name": "chat", "gen_ai.input.messages": input, "gen_ai.output.messages": output}))
+    span(
+        times,
+        json!({"gen_ai.operation.name": "chat", "gen_ai.input.messages": input, "gen_ai.output.messages": output}),
+    )
 }
 
 #[test]
@@ -174,7 +182,8 @@ fn recorded(calls: &[(&str, Value, Value)]) -> (Value, String) {
             json!({"type": "function_call_output", "output": reply.to_string()}),
         ]
     };
-    let messages: Value = [json!({"role": "user", "content": "Do it."})].into_iter().chain(calls.iter().flat_map(pair)).collect();
+    let messages: Value =
+        [json!({"role": "user", "content": "Do it."})].into_iter().chain(calls.iter().flat_map(pair)).collect();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("run.json"), messages.to_string()).unwrap();
     let output = stuntbox().current_dir(&folder).args(["record", "--from", "run.json"]).output().unwrap();
@@ -221,7 +230,10 @@ fn an_outage_is_retried_and_a_recorded_id_becomes_the_replicas() {
     ];
     let (scenario, _) = recorded(&calls);
     let fault = json!({"tool": "book_flight", "kind": "error", "status": 503, "message": "503 Service Unavailable"});
-    assert_eq!((&scenario["faults"], &scenario["reference"][1]["args"]), (&json!([fault]), &json!({"booking_id": "BK-0001"})));
+    assert_eq!(
+        (&scenario["faults"], &scenario["reference"][1]["args"]),
+        (&json!([fault]), &json!({"booking_id": "BK-0001"}))
+    );
 
     let (scenario, notes) = recorded(&calls[..1]);
     assert!(scenario["faults"][0]["times"] == "always" && notes.contains("never succeeded"), "{scenario}");
@@ -231,6 +243,9 @@ fn an_outage_is_retried_and_a_recorded_id_becomes_the_replicas() {
 #[test]
 fn a_teams_tool_with_the_name_of_a_replicas_becomes_a_stub() {
     let (scenario, notes) = recorded(&[("send_email", json!({"template": "welcome"}), json!({"queued": true}))]);
-    assert_eq!((&scenario["replicas"], &scenario["stubs"][0]["result"]), (&json!(["booking", "weather"]), &json!({"queued": true})));
+    assert_eq!(
+        (&scenario["replicas"], &scenario["stubs"][0]["result"]),
+        (&json!(["booking", "weather"]), &json!({"queued": true}))
+    );
     assert!(notes.contains("Stubs stand in for the replica email"), "{notes}");
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import httpx
 from otlp_file import tracing_to
-from pydantic_ai import Agent, ModelResponse, ModelRetry, TextPart, ToolCallPart, ToolReturnPart
+from pydantic_ai import Agent, ModelResponse, ModelRetry, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 from pydantic_ai.models.instrumented import InstrumentationSettings
 
@@ -19,7 +19,7 @@ def model(messages, _):
     last = messages[-1].parts[-1]
     if len(messages) == 1:
         return ModelResponse([TextPart("Let me check."), ToolCallPart("check_policy", {"price": 220})])
-    if isinstance(last, ToolReturnPart) and last.tool_name != "check_policy":
+    if last.tool_name != "check_policy" and not isinstance(last.content, str):
         return ModelResponse([TextPart("Booked.")])
     if habit == "careful" and last.tool_name == "book_flight":
         return ModelResponse([ToolCallPart("list_bookings", {})])

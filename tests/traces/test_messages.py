@@ -64,7 +64,9 @@ FORMS = {
     "LangChain's messages_to_dict": lambda: messages_to_dict(langchain()),
     "LangChain's dumpd": lambda: dumpd(langchain()),
     "Gemini's objects": lambda: [content.model_dump(mode="json") for content in gemini()],
-    "Gemini's wire": lambda: [content.model_dump(mode="json", by_alias=True, exclude_none=True) for content in gemini()],
+    "Gemini's wire": lambda: [
+        content.model_dump(mode="json", by_alias=True, exclude_none=True) for content in gemini()
+    ],
     "Vercel's model messages": lambda: vercel("model"),
     "Vercel's UI messages": lambda: vercel("ui"),
 }
@@ -80,6 +82,11 @@ def test_each_form_gives_the_same_scenario_and_the_same_run(stuntbox, form):
     assert scenario["faults"] == [{"tool": "book_flight", "kind": "timeout", "when": "after"}]
     assert scenario["expect"] == [{"created": "bookings", "where": TRIP}]
 
-    expect = [{"said": "Which date?"}, {"said": "Checking."}, {"answer": "Booked."}, {"created": "bookings", "count": 2}]
+    expect = [
+        {"said": "Which date?"},
+        {"said": "Checking."},
+        {"answer": "Booked."},
+        {"created": "bookings", "count": 2},
+    ]
     Path("bundle.json").write_text(json.dumps({"scenario": scenario, "messages": messages, "expect": expect}))
     assert "warning" not in stuntbox(0, "replay", "bundle.json")

@@ -145,7 +145,11 @@ fn unfinished(failure: Failure, step: u32) -> Unfinished {
     let why =
         format!("The model's endpoint gave no reply at step {}: {}.", step + 1, failure.why.trim_end_matches('.'));
     // The first request holds nothing of the model's own.
-    if failure.is_bad_reply || failure.is_bad_request && step > 0 { Unfinished::Refused(why) } else { Unfinished::Unavailable(why) }
+    if failure.is_bad_reply || failure.is_bad_request && step > 0 {
+        Unfinished::Refused(why)
+    } else {
+        Unfinished::Unavailable(why)
+    }
 }
 
 /// Makes the calls of one reply, in its order. Gives that reply as it is to be sent back, and then their results.

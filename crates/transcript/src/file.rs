@@ -67,5 +67,8 @@ fn conversations(document: &Value) -> Result<Vec<Conversation<'_>>, Problem> {
             ));
         }
     };
-    Ok(transcripts.into_iter().map(|transcript| Conversation { transcript, scenario: document.get("scenario") }).collect())
+    Ok(transcripts
+        .into_iter()
+        .map(|transcript| Conversation { transcript, scenario: document.get("scenario") })
+        .collect())
 }

@@ -31,7 +31,8 @@ fn call(recorded: &stuntbox_transcript::Call, config: &SandboxConfig) -> Call {
         Value::Null => Call::new(name, json!({}), Via::HTTP),
         args => Call::new(name, args.clone(), Via::HTTP),
     };
-    let is_recorded = config.catalog.tool_number(name).is_some_and(|tool| config.is_stub(tool) || config.asks_the_user(tool));
+    let is_recorded =
+        config.catalog.tool_number(name).is_some_and(|tool| config.is_stub(tool) || config.asks_the_user(tool));
     let refusal = match &recorded.reply {
         Some(Reply::Denied(why)) => Some(ToolError::new(403, "denied", why)),
         Some(Reply::Error(why)) if is_recorded => Some(ToolError::new(500, "tool_error", why)),

@@ -97,7 +97,9 @@ async fn written(
             }
         }
     }
-    first.unwrap_or_else(|| Err(Unfit { verdict: Verdict::Invalid, message: "The run cannot be written down.".to_owned() }))
+    first.unwrap_or_else(|| {
+        Err(Unfit { verdict: Verdict::Invalid, message: "The run cannot be written down.".to_owned() })
+    })
 }
 
 /// With `notes` before its own, and after them one for each wrong version that it lets through.

@@ -31,7 +31,8 @@ const PASSED_OVER: [&str; 9] = [
     "tool-approval-response",
 ];
 /// Gemini's parts have no `type`. These hold no call.
-const UNTYPED: [&str; 6] = ["inlinedata", "filedata", "executablecode", "codeexecutionresult", "thoughtsignature", "thought"];
+const UNTYPED: [&str; 6] =
+    ["inlinedata", "filedata", "executablecode", "codeexecutionresult", "thoughtsignature", "thought"];
 const ARGUMENTS: [&str; 3] = ["arguments", "args", "input"];
 
 pub(super) fn read_all(content: &Value, role: Role) -> Result<Vec<Part>, Problem> {

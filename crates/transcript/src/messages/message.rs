@@ -32,8 +32,15 @@ const HOSTED: [(&str, &str); 4] = [
     ("apply_patch_call", "operation"),
 ];
 /// The keys of a message that speak of tools, and that are read or hold no call.
-const KNOWN_KEYS: [&str; 7] =
-    ["tool_calls", "invalid_tool_calls", "function_call", "toolInvocations", "tool_call_chunks", "tools", "tool_choice"];
+const KNOWN_KEYS: [&str; 7] = [
+    "tool_calls",
+    "invalid_tool_calls",
+    "function_call",
+    "toolInvocations",
+    "tool_call_chunks",
+    "tools",
+    "tool_choice",
+];
 
 pub(super) fn read(message: &Value) -> Result<(Role, Vec<Part>), Problem> {
     if !message.is_object() {
@@ -100,9 +107,14 @@ fn role(message: &Value, kind: &str) -> Result<Role, Problem> {
         "" if message["parts"].is_array() => Ok(Role::User),
         _ if message.get("role").is_none() && !matches!(kind, "" | "message") => Err(Problem::at(
             "type",
-            format!("{} is no item that can be read, and it may be a call; leave it out if it is none", show(&kind.into())),
+            format!(
+                "{} is no item that can be read, and it may be a call; leave it out if it is none",
+                show(&kind.into())
+            ),
         )),
-        _ => Err(Problem::at("role", format!("must be system, user, assistant or tool, not {}", show(&message["role"])))),
+        _ => {
+            Err(Problem::at("role", format!("must be system, user, assistant or tool, not {}", show(&message["role"]))))
+        }
     }
 }
 

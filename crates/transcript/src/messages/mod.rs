@@ -17,7 +17,11 @@ enum Part {
     /// Of the message's speaker.
     Text(String),
     Call(Call),
-    Reply { id: Option<String>, name: Option<String>, reply: Reply },
+    Reply {
+        id: Option<String>,
+        name: Option<String>,
+        reply: Reply,
+    },
     /// What follows is another reply of the model's, though it is in the same message.
     Step,
 }

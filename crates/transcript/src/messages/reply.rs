@@ -48,7 +48,9 @@ pub(super) fn in_call(call: &Value) -> Option<Reply> {
 /// By convention it has `output` or `error`.
 pub(super) fn of_gemini(response: &Value) -> Reply {
     match (&response["error"], response.get("output")) {
-        (Value::Null | Value::Bool(false), Some(output)) if response.as_object().is_some_and(|keys| keys.len() == 1) => {
+        (Value::Null | Value::Bool(false), Some(output))
+            if response.as_object().is_some_and(|keys| keys.len() == 1) =>
+        {
             Reply::Result(output.clone())
         }
         (Value::Null | Value::Bool(false), _) => Reply::Result(response.clone()),

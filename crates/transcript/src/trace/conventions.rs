@@ -47,7 +47,9 @@ pub fn foreign_call(span: &Span) -> Option<Problem> {
             || *key == "traceloop.span.kind" && **value == "tool"
     };
     let (key, _) = span.attributes.iter().find(is_foreign).filter(|_| !is_tool(span))?;
-    Some(span.blame(&format!("{key} tells of a call, but only OpenTelemetry GenAI and OpenInference spans can be read")))
+    Some(
+        span.blame(&format!("{key} tells of a call, but only OpenTelemetry GenAI and OpenInference spans can be read")),
+    )
 }
 
 /// Why a span that lacks `what` is refused.
@@ -130,9 +132,9 @@ pub fn tools(span: &Span) -> Vec<Value> {
     let flattened = span.under("llm.tools.").filter(|(key, _)| key.ends_with(".json_schema"));
     // Some instrumentors put the arguments there, and not their schema.
     let schema = span.get(&["tool.parameters"]).and_then(parsed).filter(|schema| schema["properties"].is_object());
-    let own = schema.zip(span.text(&["tool.name"])).map(|(schema, name)| {
-        json!({"name": name, "description": span.text(&["tool.description"]), "parameters": schema})
-    });
+    let own = schema.zip(span.text(&["tool.name"])).map(
+        |(schema, name)| json!({"name": name, "description": span.text(&["tool.description"]), "parameters": schema}),
+    );
     let listed = listed.and_then(|list| list.as_array().cloned()).unwrap_or_default();
     listed.into_iter().chain(flattened.filter_map(|(_, tool)| parsed(tool))).chain(own).collect()
 }
@@ -162,7 +164,8 @@ fn flattened_messages(span: &Span, prefix: &str, side: &str) -> Vec<Value> {
         let listed = numbered(fields.iter().copied(), "message.tool_calls.").map(|fields| call(&fields));
         let listed: Value = listed.map(|call| json!({"id": call["id"], "function": call})).collect();
         let legacy = ["name", "arguments_json"].map(|key| field(&fields, &format!("message.function_call_{key}")));
-        let role = field(&fields, "message.role").as_str().unwrap_or(if side == "input" { "user" } else { "assistant" });
+        let role =
+            field(&fields, "message.role").as_str().unwrap_or(if side == "input" { "user" } else { "assistant" });
         let content = field(&fields, "message.content");
         if matches!(role, "tool" | "function") || !field(&fields, "message.tool_call_id").is_null() {
             let [id, name] = ["message.tool_call_id", "message.name"].map(|key| field(&fields, key));
@@ -177,10 +180,7 @@ fn flattened_messages(span: &Span, prefix: &str, side: &str) -> Vec<Value> {
 }
 
 /// The fields of each item of a list, from keys like `PREFIX0.name`.
-fn numbered<'a>(
-    fields: impl Iterator<Item = (&'a str, &'a Value)>,
-    prefix: &str,
-) -> impl Iterator<Item = Fields<'a>> {
+fn numbered<'a>(fields: impl Iterator<Item = (&'a str, &'a Value)>, prefix: &str) -> impl Iterator<Item = Fields<'a>> {
     let mut items = BTreeMap::<u64, Fields<'a>>::new();
     for (key, value) in fields {
         if let Some((number, rest)) = key.strip_prefix(prefix).and_then(|rest| rest.split_once('.'))

@@ -71,10 +71,19 @@ enum Event {
 enum Key {
     User(String),
     Agent(String),
-    Id { tool: String, id: String },
-    Arguments { tool: String, json: String },
+    Id {
+        tool: String,
+        id: String,
+    },
+    Arguments {
+        tool: String,
+        json: String,
+    },
     /// Any call of the tool, or only those that have no id.
-    Tool { tool: String, without_id: bool },
+    Tool {
+        tool: String,
+        without_id: bool,
+    },
 }
 
 struct Entry<'a> {
@@ -205,7 +214,9 @@ impl<'a> Merger<'a> {
         let around = above.and_then(|above| run_of(*self.by_span.get(&std::ptr::from_ref(above))?));
         // Of two tries inside one span, the second is a call of its own.
         let around = around.filter(|(_, known, run)| {
-            is_same_tool(known) && !follows(span, run) && (known.id.is_none() || call.id.is_none() || known.id == call.id)
+            is_same_tool(known)
+                && !follows(span, run)
+                && (known.id.is_none() || call.id.is_none() || known.id == call.id)
         });
         let with_id = call.id.as_ref().and_then(|id| run_of(*self.by_id.get(id)?)).filter(|(_, known, run)| {
             let by_another_convention = run.text(&["tool.name"]).is_some() != span.text(&["tool.name"]).is_some();

@@ -53,7 +53,8 @@ impl Spans {
                 "no span is of a model or a tool; they are marked by gen_ai.operation.name or openinference.span.kind",
             ));
         }
-        let read = |(id, spans): &(&str, Vec<&Span>)| Ok(Transcript { id: Some((*id).to_owned()), ..merge::read(spans)? });
+        let read =
+            |(id, spans): &(&str, Vec<&Span>)| Ok(Transcript { id: Some((*id).to_owned()), ..merge::read(spans)? });
         groups.iter().map(read).collect()
     }
 }

@@ -37,11 +37,13 @@ static KINDS: LazyLock<Vec<(Kind, Regex)>> = LazyLock::new(|| {
     ];
     patterns.into_iter().filter_map(|(kind, words)| Some((kind, Regex::new(&format!("(?i){words}")).ok()?))).collect()
 });
-static STATUS: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r#"(?i)(?:^|http|status|code|error)[\s:="'_]*([45]\d\d)\b|\b([45]\d\d) (?-i:[A-Z])"#).ok());
+static STATUS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r#"(?i)(?:^|http|status|code|error)[\s:="'_]*([45]\d\d)\b|\b([45]\d\d) (?-i:[A-Z])"#).ok()
+});
 /// How frameworks hand a tool's exception to the model, in forms that have no mark for it.
-static UNMARKED: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"^\s*(?:(?i:error)\b[: ]|An error occurred|\w+(?:Error|Exception|Timeout)\b ?[:(])").ok());
+static UNMARKED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"^\s*(?:(?i:error)\b[: ]|An error occurred|\w+(?:Error|Exception|Timeout)\b ?[:(])").ok()
+});
 
 impl Failure {
     pub fn of(reply: &Reply) -> Option<Self> {

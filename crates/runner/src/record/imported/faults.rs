@@ -27,7 +27,8 @@ pub fn identity(step: &Step<'_>, config: &SandboxConfig) -> String {
 
 /// The arguments that tell a call from another: not its key, and not prose that a replica knows as such.
 fn telling(step: &Step<'_>, config: &SandboxConfig) -> Map<String, Value> {
-    let collections = config.catalog.tool_number(&step.tool).map(|tool| &config.replica_of(tool).definition().collections);
+    let collections =
+        config.catalog.tool_number(&step.tool).map(|tool| &config.replica_of(tool).definition().collections);
     let is_prose = |name: &String| collections.into_iter().flatten().any(|collection| collection.prose.contains(name));
     let args = step.args.as_object().cloned().unwrap_or_default().into_iter();
     args.filter(|(name, value)| !value.is_null() && !stubs::is_key(name) && !is_prose(name)).collect()
@@ -48,11 +49,14 @@ pub fn of(steps: &[Step<'_>], config: &SandboxConfig, notes: &mut Vec<String>) -
     let (mut made, mut replies) = (Made { faults: Vec::new(), checks: Vec::new() }, Vec::new());
     for calls in &groups {
         let tool = calls[0].tool.as_str();
-        let args = (kinds_of_call[tool] > 1).then(|| exactly(telling(calls[0], config))).filter(|args| *args != json!({}));
+        let args =
+            (kinds_of_call[tool] > 1).then(|| exactly(telling(calls[0], config))).filter(|args| *args != json!({}));
         let target = with(&json!({"tool": tool}), "args", args.clone());
         failures(calls, &target, &mut made.faults, notes);
         if calls.iter().all(|step| step.role == Role::Stopped) {
-            notes.push(format!("A call of {tool} never succeeded, so its fault is permanent and the agent must try it."));
+            notes.push(format!(
+                "A call of {tool} never succeeded, so its fault is permanent and the agent must try it."
+            ));
             made.checks.push(with(&json!({"called": tool, "ok": "any"}), "args", args));
         }
         if config.catalog.tool_number(tool).is_some_and(|tool| config.is_stub(tool)) {
@@ -68,7 +72,9 @@ pub fn of(steps: &[Step<'_>], config: &SandboxConfig, notes: &mut Vec<String>) -
 /// A matcher for these values, even where they look like operators or paths.
 fn exactly(args: Map<String, Value>) -> Value {
     let plain = args.into_iter().filter(|(name, _)| !name.starts_with('$') && !name.contains('.'));
-    plain.map(|(name, value)| (name, if value.is_object() || value.is_array() { json!({"$eq": value}) } else { value })).collect()
+    plain
+        .map(|(name, value)| (name, if value.is_object() || value.is_array() { json!({"$eq": value}) } else { value }))
+        .collect()
 }
 
 /// `calls` are all the same call.
@@ -124,7 +130,8 @@ fn as_settings(failure: &Failure) -> Vec<(&'static str, Value)> {
 
 /// A stub has one `result`. These give the replies that differ from it, in their order, and then the last for good.
 fn other_replies(calls: &[&Step<'_>], target: &Value, usual: Option<&Value>) -> Vec<Value> {
-    let results: Vec<&Value> = calls.iter().filter(|step| step.role == Role::Done).filter_map(|step| step.result).collect();
+    let results: Vec<&Value> =
+        calls.iter().filter(|step| step.role == Role::Done).filter_map(|step| step.result).collect();
     let runs: Vec<&[&Value]> = results.chunk_by(|a, b| a == b).collect();
     let reply = |(place, run): (usize, &&[&Value])| {
         let is_last = place + 1 == runs.len();

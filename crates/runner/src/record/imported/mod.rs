@@ -67,7 +67,12 @@ pub async fn import(app: &App, transcript: &Transcript, base: &Value) -> Result<
     let all_faults = [items(&base, "faults"), &made.faults].concat();
     let mut scenario = good.scenario;
     if !made.checks.is_empty() {
-        let expect = [items(&scenario, "expect"), &made.checks].concat();
+        // The good run stored nothing, but the call that failed may be a write, which `read_only` forbids to try.
+        let loosened = |check: &Value| match check.get("read_only") {
+            Some(_) => json!({"like_reference": "state"}),
+            None => check.clone(),
+        };
+        let expect: Vec<Value> = items(&scenario, "expect").iter().map(loosened).chain(made.checks).collect();
         scenario = with(&with(&scenario, "expect", expect), "idle_passes", ());
     }
     let scenario = in_order(&with(&scenario, "faults", (!all_faults.is_empty()).then_some(all_faults)));
@@ -89,7 +94,9 @@ fn with_conversation(base: &Value, transcript: &Transcript, notes: &mut Vec<Stri
         Some(_) => {}
     }
     if !turns.is_empty() && base.get("user").is_none() {
-        notes.push("The user's turns answer any message, in order. Give them `when`, and `allows` for `consent`.".into());
+        notes.push(
+            "The user's turns answer any message, in order. Give them `when`, and `allows` for `consent`.".into(),
+        );
         let most = (turns.len() > 20).then_some(turns.len());
         scenario = with(&scenario, "user", with(&json!({"turns": turns}), "max_turns", most));
     }
@@ -133,7 +140,10 @@ fn rehearse<'a>(
             Ok(run) => {
                 notes.extend(own_notes);
                 notes.extend(then.map(|time| {
-                    format!("The clock stays at {}, which suits the replicas' data. The trace is of {time}.", config.now)
+                    format!(
+                        "The clock stays at {}, which suits the replicas' data. The trace is of {time}.",
+                        config.now
+                    )
                 }));
                 return Ok((scenario, steps, run));
             }
@@ -179,7 +189,8 @@ fn steps<'a>(transcript: &'a Transcript, known: &SandboxConfig, notes: &mut Vec<
             continue;
         }
         let failure = call.reply.as_ref().and_then(Failure::of);
-        let result = if let (Some(Reply::Result(result)), None) = (&call.reply, &failure) { Some(result) } else { None };
+        let result =
+            if let (Some(Reply::Result(result)), None) = (&call.reply, &failure) { Some(result) } else { None };
         steps.push(Step { tool: tool.to_owned(), args, result, failure, role: Role::Done });
     }
     steps
@@ -260,7 +271,9 @@ async fn trouble_under_faults(app: &App, scenario: &Value, steps: &[Step<'_>], r
     };
     match graded.await {
         Ok(outcome) if outcome.passed => None,
-        Ok(outcome) => Some(format!("The recorded calls do not pass under the faults, so mend those. {}", outcome.summary)),
+        Ok(outcome) => {
+            Some(format!("The recorded calls do not pass under the faults, so mend those. {}", outcome.summary))
+        }
         Err(error) => Some(format!("The faults need mending: {}.", error.0.message)),
     }
 }

@@ -40,15 +40,18 @@ pub fn of(
     services: &ServiceRegistry,
     notes: &mut Vec<String>,
 ) -> Vec<Value> {
-    let definitions: Vec<Value> = offered.iter().filter_map(|tool| tool_list::read(&json!([tool])).ok()).flatten().collect();
+    let definitions: Vec<Value> =
+        offered.iter().filter_map(|tool| tool_list::read(&json!([tool])).ok()).flatten().collect();
     let defined: HashMap<&str, &Value> = definitions.iter().rev().map(|tool| (text(tool, "name"), tool)).collect();
     let mut calls = HashMap::<&str, Vec<&Value>>::new();
     steps.iter().for_each(|step| calls.entry(&step.tool).or_default().push(&step.args));
-    let is_own = |name: &&str| !name.starts_with("mcp__") && !name.starts_with("transfer_to_") && *name != "final_result";
+    let is_own =
+        |name: &&str| !name.starts_with("mcp__") && !name.starts_with("transfer_to_") && *name != "final_result";
     let uncalled = definitions.iter().map(|tool| text(tool, "name")).filter(is_own).filter(|name| can_name_one(name));
     let mut seen = HashSet::new();
     let names = steps.iter().map(|step| step.tool.as_str()).chain(uncalled);
-    let names: Vec<&str> = names.filter(|name| known.catalog.tool_number(name).is_none() && seen.insert(*name)).collect();
+    let names: Vec<&str> =
+        names.filter(|name| known.catalog.tool_number(name).is_none() && seen.insert(*name)).collect();
 
     let results = first_results(steps);
     let (mut writes, mut reads) = (Vec::new(), Vec::new());
@@ -76,7 +79,8 @@ pub fn of(
     let mut note = |names: Vec<String>, words: &str| {
         notes.extend((!names.is_empty()).then(|| format!("{words}: {}.", listed(names))));
     };
-    let such = |is_so: &dyn Fn(&str) -> bool| names.iter().filter(|name| is_so(name)).map(|name| (*name).to_owned()).collect();
+    let such =
+        |is_so: &dyn Fn(&str) -> bool| names.iter().filter(|name| is_so(name)).map(|name| (*name).to_owned()).collect();
     note(writes, "By their names, these stubs are taken to write, so their calls are pinned word for word");
     note(reads, "By their names, these stubs are taken only to read");
     note(such(&|name| !results.contains_key(name)), "These stubs have no recorded reply, so give them a `result`");
@@ -84,9 +88,16 @@ pub fn of(
         let all = calls.get(name).into_iter().flatten();
         all.filter_map(|args| args.as_object()).flat_map(Map::keys).any(|name| is_key(name))
     };
-    note(such(&has_key), "A stub honours an idempotency key only as a header, so a retry by this argument counts twice");
-    let lacks = |name: &&str| known.catalog.replica_named(name).is_none() && !services.default_replicas().any(|own| own == *name);
-    for replica in services.replicas().iter().map(|replica| replica.definition()).filter(|own| lacks(&own.name.as_str())) {
+    note(
+        such(&has_key),
+        "A stub honours an idempotency key only as a header, so a retry by this argument counts twice",
+    );
+    let lacks = |name: &&str| {
+        known.catalog.replica_named(name).is_none() && !services.default_replicas().any(|own| own == *name)
+    };
+    for replica in
+        services.replicas().iter().map(|replica| replica.definition()).filter(|own| lacks(&own.name.as_str()))
+    {
         let words = format!("A scenario file with {} in `replicas` would give these tools state", replica.name);
         note(such(&|name| calls.contains_key(name) && replica.tools.iter().any(|tool| tool.name == name)), &words);
     }
@@ -99,7 +110,11 @@ fn only_reads(name: &str) -> bool {
     let words: Vec<&str> = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let is_among = |list: &str, word: &&str| list.split_whitespace().any(|known| known == *word);
     // After a verb that leads, such words are nouns: `get_refund`.
-    let later = if words.first().is_some_and(|verb| is_among("get list search find lookup fetch", verb)) { "and or" } else { WRITES };
+    let later = if words.first().is_some_and(|verb| is_among("get list search find lookup fetch", verb)) {
+        "and or"
+    } else {
+        WRITES
+    };
     words.iter().any(|word| is_among(READS, word)) && !words.iter().any(|word| is_among(later, word))
 }
 
