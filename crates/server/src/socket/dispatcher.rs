@@ -130,7 +130,7 @@ impl Dispatcher {
         }
         match self.doors.choose(split_port(head.header("host").unwrap_or_default()).0, head, &*self.app.registry) {
             Some(route) => Target::Door(route),
-            None if at_root && !is_v1(head.path()) => Target::Own,
+            None if at_root => Target::Own,
             None => Target::NoDoor,
         }
     }
