@@ -46,6 +46,9 @@ def test_a_failed_test_explains_itself_and_keeps_a_bundle_that_replays(run, pyte
         ("expect=[{'claimed': 'failure'}]", "pass", "invalid: not_reported"),
         ("faults=[LOST_REPLY]", "sandbox.expect({'read_only': True})", "invalid: fault_not_fired"),
         ("faults=[LOST_REPLY]", "assert not sandbox.state('bookings')", "invalid: fault_not_fired"),
+        ("events=[{'after_seconds': 60, 'state': {}}]", "pass", "invalid: event_not_fired"),
+        ("user={'persona': 'Shy.'}", "sandbox.say('Hi')", "invalid: user_failed"),
+        ("expect=[{'said': {'$ne': 'B'}}]", "sandbox.say('A'); sandbox.expect(); sandbox.say('B')", "wrong_answer"),
         ("", "async_sandbox.expect(BOOKED)", "never awaited"),
     ],
 )

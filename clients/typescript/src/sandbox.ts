@@ -83,6 +83,8 @@ export class Sandbox {
   /** Gives the user a message of the agent's. The result is their reply, or null if the conversation is over. */
   async say(text: string): Promise<string | null> {
     if (typeof text !== "string") throw new TypeError(`the agent's message must be a string, not ${typeof text}`);
+    // No count of calls shows a message, and the checks must see it.
+    if (this.checked) this.checked.calls = -1;
     return (await this.#connection.control<{ text: string | null }>("POST", `/s/${this.token}/user`, { text })).text;
   }
 

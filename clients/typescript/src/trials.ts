@@ -45,7 +45,7 @@ export async function finish(sandbox: Sandbox, scenario: Scenario): Promise<void
     if ((await sandbox.describe()).calls !== calls) await sandbox.enforce({ ...request, ...report });
   } else if (scenario.expect || (scenario.reference && !compared)) {
     await sandbox.enforce(report);
-  } else if (!asked.length && (scenario.faults?.length || sandbox.armed)) {
+  } else if (!asked.length && (scenario.faults?.length || scenario.events?.length || scenario.user || sandbox.armed)) {
     await sandbox.enforce({ expect: [ANY_RUN] });
   }
 }

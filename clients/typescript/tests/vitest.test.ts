@@ -36,6 +36,8 @@ test.each([
   ["asks something else", /fail: missing_step/],
   ["has trials", /needs testTrials/],
   ["acts after asking", /fail: forbidden/],
+  ["never meets its event", /invalid: event_not_fired/],
+  ["speaks after asking", /fail: wrong_answer/],
   ["forgets to await", /fail: missing_step/],
   ["fails a plain assertion", /to be 1.*1 {2}book_flight.*The run is kept/s],
   ["needs 19 of 20", /18\/20 trials passed.*missing_step in trial 3:.*RangeError in trial 19:.*the agent crashed/s],

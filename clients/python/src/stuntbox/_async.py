@@ -7,7 +7,7 @@ are short, and run the blocking client in a thread.
 import contextlib
 import inspect
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from typing import Any
 
 from anyio.to_thread import run_sync
@@ -15,7 +15,7 @@ from anyio.to_thread import run_sync
 from . import _functions
 from ._client import Client, ScenarioSource
 from ._process import Folder
-from ._sandbox import Sandbox, outcome_request
+from ._sandbox import Sandbox, Talker, outcome_request
 from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outcome, ToolFormat
 
 
@@ -66,14 +66,13 @@ class AsyncSandbox:
     async def say(self, text: str) -> str | None:
         return await run_sync(self._blocking.say, text)
 
-    async def talk(self, agent: Callable[[str], Awaitable[str] | str]) -> str:
-        message = await run_sync(self._blocking._latest_message)
-        while True:
+    async def talk(self, agent: Talker) -> str:
+        message: str | None = await run_sync(self._blocking._latest_message)
+        while message is not None:
             given = agent(message)
             answer = await given if inspect.isawaitable(given) else given
-            if (reply := await self.say(answer)) is None:
-                return answer
-            message = reply
+            message = await self.say(answer)
+        return answer
 
     async def env(self) -> dict[str, str]:
         return await run_sync(self._blocking.env)

@@ -32,12 +32,13 @@ class Client:
         self._connection = Connection(url, admin_key)
         self.url = self._connection.url
 
-    def sandbox(self, scenario: ScenarioSource = None, /, *, token: str | None = None, **keys: Any) -> Sandbox:
+    def sandbox(self, scenario: ScenarioSource = None, /, **keys: Any) -> Sandbox:
         """A new sandbox from a scenario or its JSON or YAML file. `keys` replace the scenario's.
 
-        With `token` it gets that token, and takes the place of the sandbox that was given it before.
+        With `token` among them it gets that token, and takes the place of the sandbox that was given it before.
         """
         __tracebackhide__ = True
+        token = keys.pop("token", None)
         query = "" if token is None else f"?token={segment(token)}"
         made = self._connection.control("POST", f"/v1/sandboxes{query}", {**self._read(scenario), **keys})
         return Sandbox(self._connection, made, Ledger(), owner=self)

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import warnings
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
@@ -12,6 +12,9 @@ from . import _functions, _intercept
 from ._errors import ApiError, OutcomeError
 from ._http import Connection, encode, segment
 from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outcome, ToolFormat
+
+# From the user's text to the agent's. Only an `AsyncSandbox` awaits it.
+Talker = Callable[[str], str | Awaitable[str]]
 
 
 class Graded(dict[str, Any]):
@@ -87,17 +90,20 @@ class Sandbox:
         __tracebackhide__ = True
         if not isinstance(text, str):
             raise TypeError(f"the agent's message must be a str, not {type(text).__name__}")
+        if self._checked:
+            self._checked = (self._checked[0], -1)  # No count of calls shows a message, and the checks must see it.
         return cast(str | None, self._connection.control("POST", f"/s/{self.token}/user", {"text": text})["text"])
 
-    def talk(self, agent: Callable[[str], str]) -> str:
+    def talk(self, agent: Talker) -> str:
         """Passes messages between the user and `agent` until the user is done. Returns the agent's last.
 
         It starts with the user's latest message, which is the prompt unless the conversation has begun.
         """
         __tracebackhide__ = True
-        answer = agent(self._latest_message())
-        while (reply := self.say(answer)) is not None:
-            answer = agent(reply)
+        message: str | None = self._latest_message()
+        while message is not None:
+            answer = cast(str, agent(message))  # `say` refuses anything else.
+            message = self.say(answer)
         return answer
 
     def env(self) -> dict[str, str]:

@@ -57,7 +57,7 @@ def _check_what_was_left_out(sandbox: Sandbox, scenario: Json) -> None:
             sandbox._enforce(request | report)
     elif scenario.get("expect") is not None or (scenario.get("reference") is not None and not compared):
         sandbox._enforce(report)
-    elif not asked and (scenario.get("faults") or sandbox._armed):
+    elif not asked and (any(map(scenario.get, ["faults", "events", "user"])) or sandbox._armed):
         sandbox._enforce({"expect": [ANY_RUN]})
 
 

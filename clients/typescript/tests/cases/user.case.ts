@@ -26,6 +26,13 @@ testWith({ expect: [NO_MAIL] })("acts after asking", async ({ sandbox }) => {
   await sandbox.call("send_email", MAIL);
 });
 
+testWith({ events: [{ after_seconds: 60, state: {} }] })("never meets its event", () => {});
+testWith({ expect: [{ said: { $ne: "B" } }] })("speaks after asking", async ({ sandbox }) => {
+  await sandbox.say("A");
+  await sandbox.expect();
+  await sandbox.say("B");
+});
+
 test("forgets to await", ({ sandbox }) => void sandbox.expect(BOOKED).catch(() => {}));
 test("fails a plain assertion", async ({ sandbox }) => expect(await sandbox.call("book_flight", BOOK)).toBe(1));
 
