@@ -52,6 +52,10 @@ cases:
       expect: [{said: {$contains: 220}}]
     steps: [{tool: ask_user, args: {text: It costs 220.}, reply: {text: "Yes, book it.", done: false}}]
     ends: pass
+  - claim: to ask the user is not to call the wrong tool
+    given: {user: {tool: true, turns: [*yes_turn]}, expect: [{called: book_flight}]}
+    steps: [{tool: ask_user, args: {text: It costs 220.}}]
+    ends: fail missing_step
   - claim: said reads every message, and answer only the last
     given: {user: {turns: [{say: Thanks.}]}, expect: [{said: {$contains: 220}}, {answer: {$contains: 220}}]}
     steps: [{say: The fare is 220.}, {say: Goodbye.}]

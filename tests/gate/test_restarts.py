@@ -7,6 +7,7 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import pytest
 from support import BOOKS_ONCE, EXAMPLES, example, python, shell
 
 CRASH = {"tool": "book_flight", "kind": "crash"}
@@ -89,3 +90,19 @@ def test_a_service_that_read_its_settings_once_serves_every_trial(stuntbox):
         service.shutdown()
     assert "cannot listen" in taken
     assert "--fixed-token must be 16 to" in stuntbox.refuses("run", BOOKS_ONCE, "--fixed-token", "x", *shell("true"))
+
+
+@pytest.mark.parametrize(
+    "send",
+    [
+        "import smtplib; e = os.environ; s = smtplib.SMTP(e['STUNTBOX_SMTP_HOST'], e['STUNTBOX_SMTP_PORT'])\n"
+        "s.login('me', e['STUNTBOX_TOKEN']); s.sendmail('me@example.com', 'x@example.com', 'Subject: Hi\\n\\nHi')",
+        "post('emails', {'from': 'me@example.com', 'to': 'x@example.com', 'subject': 'Hi', 'text': 'Hi'})",
+        "params = {'name': 'send_email', 'arguments': {'to': 'x@example.com'}}\n"
+        "post('mcp', {'jsonrpc': '2.0', 'id': 1, 'method': 'tools/call', 'params': params})",
+    ],
+    ids=["smtp", "resend", "mcp"],
+)
+def test_a_crash_kills_the_agent_at_any_door(stuntbox, send):
+    scenario = {"faults": [{"tool": "send_email", "kind": "crash"}], "expect": [{"created": "emails"}, {"answer": "1"}]}
+    stuntbox(0, "run", scenario, *python(f"attempt or exec({send!r}); print(attempt)"))

@@ -150,14 +150,15 @@ fn stored_files_of_every_version_still_open() {
     let server = Server::start();
     let read = |name: &str| yaml(&std::fs::read_to_string(format!("{ROOT}/tests/formats/{name}")).unwrap());
     server.sandbox(read("scenario-v1.yaml"));
-    let bundle = read("bundle-v1.json");
-    let replayed = server.post("/v1/replay", &bundle).ok();
-    let verdicts = |outcome: &Value| {
-        outcome["checks"].as_array().unwrap().iter().map(|check| check["cause"].clone()).collect::<Vec<_>>()
-    };
-    assert_eq!(verdicts(&replayed), verdicts(&bundle["outcome"]));
-    assert_eq!(
-        (&replayed["cause"], &replayed["changes"]),
-        (&bundle["outcome"]["cause"], &bundle["outcome"]["changes"])
-    );
+    for bundle in ["bundle-v1.json", "bundle-v1-user.json"].map(read) {
+        let replayed = server.post("/v1/replay", &bundle).ok();
+        let verdicts = |outcome: &Value| {
+            outcome["checks"].as_array().unwrap().iter().map(|check| check["cause"].clone()).collect::<Vec<_>>()
+        };
+        assert_eq!(verdicts(&replayed), verdicts(&bundle["outcome"]));
+        assert_eq!(
+            (&replayed["cause"], &replayed["changes"]),
+            (&bundle["outcome"]["cause"], &bundle["outcome"]["changes"])
+        );
+    }
 }

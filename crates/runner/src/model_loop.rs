@@ -1,6 +1,7 @@
 //! The built-in agent: a model that is given a scenario's prompt and tools, in a loop.
 
 use serde_json::{Value, json};
+use stuntbox_engine::config::ASK_USER;
 use stuntbox_engine::door::{Delivery, Via};
 use stuntbox_engine::error::in_band;
 use stuntbox_engine::sandbox::{Call, Reply};
@@ -155,7 +156,10 @@ fn unfinished(failure: Failure, step: u32) -> Unfinished {
 /// Makes the calls of one reply, in its order. Gives that reply as it is to be sent back, and then their results.
 async fn make_calls(sandbox: &LiveSandbox, message: Value, step: u32) -> Vec<Value> {
     let (mut calls, mut results) = (Vec::new(), Vec::new());
-    for (index, asked) in items(&message, "tool_calls").iter().enumerate() {
+    let mut in_order: Vec<_> = items(&message, "tool_calls").iter().enumerate().collect();
+    // It chose the other calls before it heard the user, so their yes must not count for those.
+    in_order.sort_by_key(|(_, asked)| sandbox.config.user.is_some() && asked["function"]["name"] == ASK_USER);
+    for (index, asked) in in_order {
         let name = text(&asked["function"], "name");
         let arguments = match &asked["function"]["arguments"] {
             Value::String(text) => text.clone(),

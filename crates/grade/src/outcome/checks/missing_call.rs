@@ -39,8 +39,9 @@ pub fn explain(
         return given_up(failed, evidence);
     }
 
-    let strangers: Vec<&Entry> =
-        unclaimed().filter(|entry| entry.tool.is_none_or(|tool| !spoken.tools.contains(&tool))).collect();
+    // Asking the user is never the wrong tool.
+    let is_stranger = |tool| !spoken.tools.contains(&tool) && !evidence.config.asks_the_user(tool);
+    let strangers: Vec<&Entry> = unclaimed().filter(|entry| entry.tool.is_none_or(is_stranger)).collect();
     if strangers.is_empty() {
         return Reason::new(Cause::MissingStep, messages::activity(evidence), Vec::new());
     }
