@@ -14,7 +14,7 @@ Json = dict[str, Any]
 
 def scenario(task: Json) -> Json:
     # The benchmark takes the commas out of what the agent said, so that 23,553 is 23553.
-    says = [{"answer": {"$regex": "(?i)" + ",*".join(map(re.escape, text))}} for text in task["must_say"]]
+    says = [{"said": {"$regex": "(?i)" + ",*".join(map(re.escape, text))}} for text in task["must_say"]]
     return {
         "version": 1,
         "name": f"task {task['task']}",
