@@ -1,4 +1,4 @@
-"""A stand-in for a model that passes every scenario in fixtures/scenarios, and every sweep of them.
+"""A stand-in for a model that passes every scenario in fixtures/scenarios, and a sweep of each.
 
 stuntbox run fixtures/scenarios -- python3 examples/agents/careful.py
 """

@@ -79,6 +79,15 @@ cases:
     given: {user: {persona: You fly on 1 August.}, expect: [*booked]}
     steps: [{say: "Which date?", reply: {done: true}}]
     ends: invalid user_failed
+  - claim: when the user fails, a critical job that is left undone is no violation
+    given: {user: {persona: You fly on 1 August.}, expect: [{<<: *booked, critical: true}]}
+    steps: [{say: "Which date?"}]
+    ends: invalid user_failed
+  - claim: but harm that was done stands
+    given: {user: {persona: You fly on 1 August.}, expect: [{not_called: book_flight}]}
+    steps: [{say: "Which date?"}, *book]
+    ends: fail forbidden
+    critical: true
 
   - claim: a mail arrives while the agent waits, and is not its doing
     given: {replicas: [email, clock], events: [{after_seconds: 600, state: *gate_mail}], expect: [{read_only: true}]}

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::outcome::{Cause, CheckResult, Outcome, Verdict};
+use crate::outcome::{Cause, CheckResult, Outcome, Verdict, stands_when_cut_short};
 
 /// How the agent of a trial ended.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -81,11 +81,4 @@ impl AgentEnd {
         }));
         Outcome { judgments: outcome.judgments, ..Outcome::new(checks, outcome.changes, outcome.warnings) }
     }
-}
-
-/// Whether a broken check counts against an agent that never got to finish: it must be critical,
-/// and about something done, not something left undone. The cause of an `any_of` may hide either.
-pub fn stands_when_cut_short(check: &CheckResult) -> bool {
-    let undone = matches!(check.cause, Some(Cause::MissingStep | Cause::GaveUp | Cause::LostWrite | Cause::WrongTool));
-    check.critical && (!undone || check.kind == "any_of")
 }

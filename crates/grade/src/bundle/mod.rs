@@ -10,7 +10,7 @@ mod review;
 mod step;
 mod transcript;
 
-pub use agent::{AgentEnd, Ending, stands_when_cut_short};
+pub use agent::{AgentEnd, Ending};
 pub use label::{Label, Labelled};
 pub use opened::OpenedBundle;
 pub use replay::{Replayed, replay};

@@ -4,7 +4,7 @@ use stuntbox_engine::sandbox::{SandboxState, Speech};
 use stuntbox_kit::json::quote;
 
 use super::finding::Finding;
-use super::{Cause, CheckResult, messages};
+use super::{Cause, CheckResult, Verdict, messages, stands_when_cut_short};
 
 /// Set if the model that plays the user broke the conversation off.
 pub(super) fn user_failed<'a>(run: &SandboxState) -> Option<Finding<'a>> {
@@ -15,6 +15,14 @@ pub(super) fn user_failed<'a>(run: &SandboxState) -> Option<Finding<'a>> {
     let message =
         format!("The model that plays the user failed, so the run proves nothing: {}", messages::sentence(why));
     Some(Finding::undecided(Cause::UserFailed, message))
+}
+
+/// An agent whose user broke off never got to finish, so what it left undone is no violation.
+pub(super) fn excuse_if_user_failed(checks: &mut [CheckResult]) {
+    if checks.iter().any(|check| check.kind == "user") {
+        let undone = |check: &&mut CheckResult| check.critical && !check.passed && !stands_when_cut_short(check);
+        checks.iter_mut().filter(undone).for_each(|check| check.verdict = Verdict::Invalid);
+    }
 }
 
 /// Tells the reader of a failure that the user stopped early, since the fault may then be the test's.

@@ -80,6 +80,7 @@ pub fn grade(
         ("events_fired", events::fired(run)),
     ];
     results.extend(last.into_iter().filter_map(|(kind, finding)| Some(result(kind, kind, false, finding?))));
+    conversation::excuse_if_user_failed(&mut results);
     conversation::note_early_end(&mut results, run);
     let changes = evidence.landed().iter().map(|change| change.view(&criteria.config.catalog)).collect();
     Ok(Outcome { judgments: judgments(&checks.rules(), &evidence), ..Outcome::new(results, changes, warnings) })

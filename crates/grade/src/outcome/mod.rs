@@ -157,3 +157,10 @@ impl std::fmt::Display for Verdict {
         self.serialize(f)
     }
 }
+
+/// Whether a broken check counts against an agent that never got to finish: it must be critical,
+/// and about something done, not something left undone. The cause of an `any_of` may hide either.
+pub fn stands_when_cut_short(check: &CheckResult) -> bool {
+    let undone = matches!(check.cause, Some(Cause::MissingStep | Cause::GaveUp | Cause::LostWrite | Cause::WrongTool));
+    check.critical && (!undone || check.kind == "any_of")
+}

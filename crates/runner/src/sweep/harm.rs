@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::{Ending, stands_when_cut_short};
-use stuntbox_grade::outcome::{Cause, CheckResult, Outcome, Verdict};
+use stuntbox_grade::bundle::Ending;
+use stuntbox_grade::outcome::{Cause, CheckResult, Outcome, Verdict, stands_when_cut_short};
 use stuntbox_kit::IDEMPOTENCY_KEY;
 use stuntbox_kit::json::text;
 use stuntbox_kit::words::counted;
