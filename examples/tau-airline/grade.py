@@ -48,10 +48,7 @@ def read_runs(data: Path) -> list[Json]:
 
 
 def replay(connection: HTTPConnection, scenario: Json, run: Json) -> Json:
-    # An agent in a dialogue may say what it must in any turn, so its answer is all of them.
-    turns = [message for message in run["messages"] if message["role"] == "assistant" and not message.get("tool_calls")]
-    answer = "\n".join(turn["content"] for turn in turns)
-    return post(connection, "/v1/replay", {"scenario": scenario, "messages": run["messages"], "answer": answer})
+    return post(connection, "/v1/replay", {"scenario": scenario, "messages": run["messages"]})
 
 
 def passed(run: Json, outcome: Json) -> bool:
