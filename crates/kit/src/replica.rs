@@ -152,6 +152,8 @@ pub struct Collection {
     pub shape: Arc<Shape>,
     /// Fields that follow from others, or from when the call was made.
     pub derived: Vec<String>,
+    /// Fields that change along with others, so an `updated` check need not name them. Two runs must still agree.
+    pub incidental: Vec<String>,
     /// Fields that two right runs word differently.
     pub prose: Vec<String>,
     /// Prose that is another form of other prose, such as HTML, and that a right run may leave out.
@@ -191,6 +193,7 @@ impl Collection {
             schema: None,
             shape: Shape::any().clone(),
             derived: Vec::new(),
+            incidental: Vec::new(),
             prose: Vec::new(),
             renderings: Vec::new(),
             door_fields: Vec::new(),
@@ -214,6 +217,11 @@ impl Collection {
     #[must_use]
     pub fn derived(self, fields: &[&str]) -> Self {
         Self { derived: fields.iter().map(|field| (*field).to_owned()).collect(), ..self }
+    }
+
+    #[must_use]
+    pub fn incidental(self, fields: &[&str]) -> Self {
+        Self { incidental: fields.iter().map(|field| (*field).to_owned()).collect(), ..self }
     }
 
     #[must_use]

@@ -23,6 +23,11 @@ pub fn instant(description: &str) -> Value {
     json!({"type": "string", "format": "date-time", "description": description})
 }
 
+/// A whole day, or a time. Only an argument may leave out the offset: the replica then knows the zone.
+pub fn day_or_instant(description: &str) -> Value {
+    json!({"type": "string", "description": description, HINT: "day_or_instant"})
+}
+
 /// A three-letter code, read in any case.
 pub fn airport(description: &str) -> Value {
     json!({"type": "string", "description": description, HINT: "airport"})

@@ -189,12 +189,9 @@ fn uncovered(place: usize, covers: &[Cover<'_>], evidence: &Evidence<'_>) -> Vec
         return Vec::new();
     }
     let change = &evidence.changes[place];
-    let derived: Vec<Vec<String>> = evidence
-        .collection(change.table)
-        .derived
-        .iter()
-        .map(|field| field.split('.').map(str::to_owned).collect())
-        .collect();
+    let collection = evidence.collection(change.table);
+    let derived = collection.derived.iter().chain(&collection.incidental);
+    let derived: Vec<Vec<String>> = derived.map(|field| field.split('.').map(str::to_owned).collect()).collect();
     let named =
         covers.iter().flat_map(|cover| if let Cover::Fields(paths) = cover { *paths } else { &[] }).chain(&derived);
     let open = field_changes(change).into_iter().filter(|field| !named.clone().any(|path| field.lies_under(path)));

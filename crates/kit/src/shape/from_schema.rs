@@ -168,6 +168,7 @@ impl<'a> Builder<'a> {
         };
         shape.choices = items(schema, "enum").iter().chain(keywords.get("const")).cloned().collect();
         shape.is_set = text(schema, HINT) == "set";
+        shape.or_day = text(schema, HINT) == "day_or_instant";
         (shape.min, shape.max) = (schema["minimum"].as_f64(), schema["maximum"].as_f64());
         Arc::new(shape)
     }
@@ -244,7 +245,7 @@ fn text_kind(schema: &Value) -> Text {
         ("non_blank", _) => Text::NonBlank,
         ("airport", _) => Text::Airport,
         (_, "date") => Text::Date,
-        (_, "date-time") => Text::Instant,
+        ("day_or_instant", _) | (_, "date-time") => Text::Instant,
         (_, "email") => Text::Address,
         _ => Text::Plain,
     }

@@ -26,6 +26,8 @@ pub struct Shape {
     pub is_set: bool,
     /// It comes from the data, and not from a schema.
     pub is_inferred: bool,
+    /// For [`Text::Instant`]: see [`crate::schema::day_or_instant`].
+    pub or_day: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -149,6 +151,7 @@ impl Shape {
             Kind::Number => "a number",
             Kind::Text(Text::Plain | Text::NonBlank) => "text",
             Kind::Text(Text::Date) => "a date as YYYY-MM-DD",
+            Kind::Text(Text::Instant) if self.or_day => "a day, or a date with a time",
             Kind::Text(Text::Instant) => "a date with a time",
             Kind::Text(Text::Address) => "a mail address",
             Kind::Text(Text::Airport) => "a three-letter airport code in capitals",

@@ -100,6 +100,10 @@ impl Shape {
                 let number = text.trim().parse().map(Value::Number).map_err(|_| wrong())?;
                 self.read_kind(&number, reading).map_err(|_| wrong())
             }
+            (Kind::Text(_), Value::String(text)) if self.or_day => match read_day_or_instant(text, reading)? {
+                normal if lenient || normal == *text => Ok(Value::String(normal)),
+                _ => Err(wrong()),
+            },
             (Kind::Text(kind), Value::String(text)) => match read_text(*kind, text)? {
                 normal if lenient || normal == *text || *kind == Text::Address => Ok(Value::String(normal)),
                 _ => Err(wrong()),
@@ -172,6 +176,17 @@ fn read_text(kind: Text, text: &str) -> Result<String, Problem> {
         },
     }
     .map_err(Problem::new)
+}
+
+/// In a check or a patch, a time with no offset would be taken as UTC, which is seldom what its author meant.
+fn read_day_or_instant(text: &str, reading: Reading) -> Result<String, Problem> {
+    let has_time = text.contains(':');
+    let normal = read_text(if has_time { Text::Instant } else { Text::Date }, text)?;
+    if has_time && reading.partial && text.trim().parse::<jiff::Timestamp>().is_err() {
+        let example = "2026-08-04T14:00:00-04:00, or with Z for UTC";
+        return Err(Problem::new(format!("{} has no offset; write it like {example}", quote(text))));
+    }
+    Ok(normal)
 }
 
 fn read_object(fields: &Fields, map: &Map<String, Value>, reading: Reading) -> Result<Value, Problem> {
