@@ -8,6 +8,8 @@ use stuntbox_wire::Service;
 pub fn built_in() -> Vec<Service> {
     vec![
         stuntbox_booking::service(include_str!("../fixtures/default/booking.json")),
+        stuntbox_calendar::service(include_str!("../fixtures/default/calendar.json")),
+        stuntbox_chat::service(include_str!("../fixtures/default/chat.json")),
         stuntbox_clock::service(),
         stuntbox_email::service(include_str!("../fixtures/default/email.json")),
         stuntbox_payments::service(include_str!("../fixtures/default/payments.json")),

@@ -1,0 +1,122 @@
+//! The user's own calendar, and the others that they can see.
+
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+use stuntbox_kit::json::{quote, text};
+use stuntbox_kit::{Request, ToolError, Tx, World};
+
+use crate::CALENDARS;
+use crate::when::{zone_name, zone_or};
+
+/// The key of the user's own calendar. Its `address` says who the user is.
+pub const PRIMARY: &str = "primary";
+const USUAL_OWNER: &str = "me@example.com";
+
+pub struct Calendar {
+    pub record: Value,
+    pub zone: TimeZone,
+    /// The user's address.
+    pub user: String,
+}
+
+/// A calendar's record where nothing more is said of it.
+pub fn defaults(id: &str) -> [(&'static str, Value); 6] {
+    let address = if id == PRIMARY { USUAL_OWNER } else { id };
+    [
+        ("address", address.into()),
+        ("name", address.into()),
+        ("description", "".into()),
+        ("time_zone", "UTC".into()),
+        ("access", if id == PRIMARY { "owner" } else { "free_busy" }.into()),
+        ("listed", (id == PRIMARY).into()),
+    ]
+}
+
+impl Calendar {
+    /// A world with no record of that calendar still has one, so that no event is left without.
+    fn with_key(world: &World, id: &str) -> Self {
+        let record = world.get(CALENDARS, id).map_or_else(
+            || Value::from_iter([("id", id.into())].into_iter().chain(defaults(id))),
+            |record| Value::clone(record),
+        );
+        let user = world.get(CALENDARS, PRIMARY).map_or(USUAL_OWNER, |own| text(own, "address")).to_owned();
+        Self { zone: zone_or(&record, &TimeZone::UTC).unwrap_or(TimeZone::UTC), record, user }
+    }
+
+    pub fn primary(world: &World) -> Self {
+        Self::with_key(world, PRIMARY)
+    }
+
+    pub fn of_event(world: &World, event: &Value) -> Self {
+        Self::with_key(world, text(event, "calendar"))
+    }
+
+    /// By its key or its address. No name at all is the user's own.
+    pub fn named(world: &World, name: &str) -> Result<Self, ToolError> {
+        let primary = Self::primary(world);
+        if name.is_empty() || name == PRIMARY || name.eq_ignore_ascii_case(&primary.user) {
+            return Ok(primary);
+        }
+        let by_address = || world.find(CALENDARS, "address", &name.to_lowercase()).next().map(|(_, record)| record);
+        let found = world.get(CALENDARS, name).or_else(by_address);
+        found
+            .map(|record| Self::with_key(world, text(record, "id")))
+            .ok_or_else(|| ToolError::not_found("calendar", format!("the user has no calendar {}", quote(name))))
+    }
+
+    pub fn id(&self) -> &str {
+        text(&self.record, "id")
+    }
+
+    pub fn address(&self) -> &str {
+        text(&self.record, "address")
+    }
+
+    /// Otherwise the user sees only when it is busy.
+    pub fn shows_details(&self) -> bool {
+        text(&self.record, "access") != "free_busy"
+    }
+
+    pub fn check_writable(&self) -> Result<(), ToolError> {
+        if matches!(text(&self.record, "access"), "owner" | "writer") {
+            return Ok(());
+        }
+        let message = format!("the user may not change the calendar {}", quote(text(&self.record, "name")));
+        Err(ToolError::new(403, "read_only_calendar", message))
+    }
+
+    fn shown(&self) -> Value {
+        let mut shown = self.record.clone();
+        shown["user"] = self.user.as_str().into();
+        shown
+    }
+}
+
+/// The user's own comes first.
+pub fn list(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
+    if let Some(name) = request.args["calendar"].as_str() {
+        return Ok(json!([Calendar::named(world, name)?.shown()]));
+    }
+    let others = world.list(CALENDARS).filter(|(id, record)| &***id != PRIMARY && record["listed"] == true);
+    Ok([PRIMARY]
+        .into_iter()
+        .chain(others.map(|(id, _)| &**id))
+        .map(|id| Calendar::with_key(world, id).shown())
+        .collect())
+}
+
+pub fn create(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
+    let zone = zone_or(request.args, &TimeZone::UTC)?;
+    let id = tx.next_id(CALENDARS);
+    let record = json!({
+        "id": id,
+        "address": format!("{}@group.calendar.google.com", id.to_lowercase()),
+        "name": request.args["name"],
+        "description": text(request.args, "description"),
+        "time_zone": zone_name(&zone),
+        "access": "owner",
+        "listed": true,
+    });
+    tx.put(CALENDARS, &id, record);
+    Ok(Calendar::with_key(tx, &id).shown())
+}

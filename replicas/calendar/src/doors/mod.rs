@@ -1,0 +1,3 @@
+//! The vendors' APIs over the calendar replica.
+
+pub mod google;

@@ -1,0 +1,154 @@
+//! `/calendar`: the user's events by day.
+
+use jiff::civil::Date;
+use jiff::{Timestamp, ToSpan};
+use maud::{Markup, html};
+use serde_json::Value;
+use stuntbox_engine::door::Page;
+use stuntbox_engine::error::ApiError;
+use stuntbox_kit::json::{items, quote, shorten, text};
+use stuntbox_kit::words::counted;
+use stuntbox_kit::{World, date};
+use stuntbox_wire::UserPage;
+use stuntbox_wire::html::frame;
+use stuntbox_wire::html::paging::{Pager, Query};
+
+use crate::CALENDARS;
+use crate::calendars::{Calendar, PRIMARY};
+use crate::event::is_cancelled;
+use crate::list::{Entry, Window};
+use crate::when::{When, zone_name};
+
+pub const CALENDAR: UserPage = UserPage {
+    page: Page::new("calendar_page", "calendar"),
+    title: "Calendar",
+    style: include_str!("page.css"),
+    parameters: &["week"],
+    check: |query| week(query).map(drop),
+    content,
+};
+
+const MAX_TEXT: usize = 2000;
+const MAX_PEOPLE: usize = 100;
+/// An event that lasts for years and repeats daily is in a week that many times.
+const MAX_OCCURRENCES: usize = 50;
+
+/// The first of the seven days that are asked for.
+fn week(query: &Query) -> Result<Option<Date>, ApiError> {
+    let read = |given| {
+        date::parse_exact(given).filter(|day| When::Day(*day).is_in_range()).ok_or_else(|| {
+            ApiError::new(400, "invalid_argument", format!("week is a day like 2026-08-03, not {}", quote(given)))
+        })
+    };
+    query.get("week").map(read).transpose()
+}
+
+struct Row<'a> {
+    entry: &'a Entry<'a>,
+    calendar: &'a Calendar,
+    start: When,
+    id: String,
+}
+
+fn content(world: &World, query: &Query, pager: Pager) -> Markup {
+    let (own, week) = (Calendar::primary(world), week(query).ok().flatten());
+    let listed = world.list(CALENDARS).filter(|(id, record)| &***id != PRIMARY && record["listed"] == true);
+    let others = listed.filter_map(|(id, _)| Calendar::named(world, id).ok()).filter(Calendar::shows_details);
+    let calendars: Vec<Calendar> = [Calendar::primary(world)].into_iter().chain(others).collect();
+    let entries: Vec<_> = calendars.iter().map(|calendar| (calendar, Entry::all_in(world, calendar))).collect();
+    let mut rows = Vec::new();
+    for (calendar, entry) in entries.iter().flat_map(|(calendar, all)| all.iter().map(move |one| (*calendar, one))) {
+        let Some(first) = week else {
+            rows.push(Row { entry, calendar, start: entry.schedule.start, id: text(entry.event, "id").to_owned() });
+            continue;
+        };
+        let [after, before]: [Timestamp; 2] =
+            [first, first.saturating_add(7.days())].map(|day| When::Day(day).instant(&own.zone));
+        let starts = entry.starts(Window { after, before }, world).take(MAX_OCCURRENCES);
+        rows.extend(starts.map(|start| Row { entry, calendar, start, id: entry.id_at(start) }));
+    }
+    rows.sort_by_key(|row| row.start.instant(&own.zone));
+    let pager = pager.over(rows.len());
+    let total = rows.len();
+    let shown: Vec<Row<'_>> = pager.shown(rows).collect();
+    let to_week = |day: Date| query.without(&["page"]).with("week", day).link("");
+    html! {
+        div.heading #page {
+            h1 { "Calendar" }
+            p.muted { (counted(total, "event")) ", in " (zone_name(&own.zone)) " time" }
+            @if let Some(first) = week {
+                nav.weeks aria-label="Weeks" {
+                    a.button href=(to_week(first.saturating_sub(7.days()))) { "Earlier" }
+                    a.button href=(to_week(first.saturating_add(7.days()))) { "Later" }
+                    a.button href=(query.without(&["page", "week"]).link("")) { "All events" }
+                }
+            }
+        }
+        @if shown.is_empty() { (frame::empty("You have no events.")) }
+        @for rows in shown.chunk_by(|a, b| a.start.day(&own.zone) == b.start.day(&own.zone)) {
+            @let day = rows[0].start.day(&own.zone);
+            section.day {
+                h2 { a href=(to_week(day)) { time datetime=(day) { (day.strftime("%A, %B %-d, %Y")) } } }
+                div.card { @for row in rows { (article(row, &own)) } }
+            }
+        }
+        (pager.links())
+    }
+}
+
+fn article(row: &Row<'_>, own: &Calendar) -> Markup {
+    let (event, schedule) = (row.entry.event, &row.entry.schedule);
+    let field = |name| Some(shorten(text(event, name), MAX_TEXT)).filter(|text| !text.is_empty());
+    let is_invitation = event["lists_user"] == true && text(event, "organizer") != own.user;
+    html! {
+        article.event.void[is_cancelled(event)] data-id=(row.id) {
+            p.hours { (hours(row.start, row.start.plus_length(schedule.start, schedule.end), own)) }
+            div {
+                header {
+                    h3 { (field("title").unwrap_or("(No title)".into())) }
+                    @if text(event, "status") != "confirmed" { span.pill.warn { (text(event, "status")) } }
+                    @if is_invitation { (answer(text(event, "response"))) }
+                    @if row.calendar.id() != PRIMARY { span.pill { (shorten(text(&row.calendar.record, "name"), 200)) } }
+                }
+                dl {
+                    @if let Some(location) = field("location") { dt { "Where" } dd { (location) } }
+                    @if let Some(recurrence) = field("recurrence") {
+                        dt { "Repeats" } dd { code { (recurrence) } " " (text(event, "series_zone")) }
+                    }
+                    @if is_invitation { dt { "From" } dd { (text(event, "organizer")) } }
+                    @if let Some(people) = people(event, "attendees") { dt { "With" } dd { (people) } }
+                    @if let Some(people) = people(event, "notified") { dt { "Notified" } dd { (people) } }
+                }
+                @if let Some(description) = field("description") { p.written { (description) } }
+            }
+        }
+    }
+}
+
+fn hours(start: When, end: When, own: &Calendar) -> String {
+    let local = |when: When| own.zone.to_datetime(when.instant(&own.zone));
+    let (from, to) = (local(start), local(end));
+    match end {
+        When::Day(after) => match after.yesterday() {
+            Ok(last) if last > from.date() => format!("Through {}", last.strftime("%b %-d")),
+            _ => "All day".to_owned(),
+        },
+        When::At(_) if to.date() == from.date() => format!("{}–{}", from.strftime("%H:%M"), to.strftime("%H:%M")),
+        When::At(_) => format!("{} to {}", from.strftime("%H:%M"), to.strftime("%b %-d, %H:%M")),
+    }
+}
+
+fn answer(response: &str) -> Markup {
+    html! {
+        span.pill.good[response == "accepted"].bad[response == "declined"] {
+            @if response == "needs_action" { "not answered" } @else { (response) }
+        }
+    }
+}
+
+fn people(event: &Value, list: &str) -> Option<String> {
+    let all = items(event, list);
+    let named: Vec<&str> = all.iter().take(MAX_PEOPLE).filter_map(Value::as_str).collect();
+    let more = if all.len() > MAX_PEOPLE { format!(" and {} more", all.len() - MAX_PEOPLE) } else { String::new() };
+    (!all.is_empty()).then(|| named.join(", ") + &more)
+}

@@ -1,0 +1,3 @@
+//! The vendors' APIs over the chat replica.
+
+pub mod slack;
