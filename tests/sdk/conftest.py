@@ -37,6 +37,9 @@ class Sandbox:
     def outcome(self, **report):
         return self.control("POST", "/outcome", report)
 
+    def replay(self):
+        return request("POST", f"{self.server}/v1/replay", self.control("GET", "/bundle"))
+
 
 @pytest.fixture(scope="session")
 def server():

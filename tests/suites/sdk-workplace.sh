@@ -1,0 +1,2 @@
+export LANGSMITH_TRACING=false LANGCHAIN_TRACING_V2=false
+sdk_suite workplace
