@@ -99,3 +99,8 @@ cases:
   - [{expect: [{calls: [{tool: book_flight, args: {flight: a}}]}]}, "expect[0].calls[0].args.flight"]
   - [{expect: [{called: get_weather, result: {forcast: rain}}]}, "expect[0].result.forcast"]
   - [{reference: [{tool: list_bookings, ok: false}]}, "reference[0].ok"]
+  - [{replicas: [calendar], expect: [{never: events, where: {start: "2026-08-06T17:00"}}]}, "expect[0].where.start"]
+  - [{replicas: [calendar], expect: [{never: events, where: {attendees: me@example.com}}]}, "expect[0].where.attendees"]
+  - [{replicas: [chat], expect: [{never: messages, where: {channel: "#general"}}]}, "expect[0].where.channel"]
+  - [{replicas: [chat], expect: [{never: messages, where: {thread: CH-0003}}]}, "expect[0].where.thread"]
+  - [{replicas: [chat], expect: [{never: messages, where: {mentions: jane.cooper}}]}, "expect[0].where.mentions"]

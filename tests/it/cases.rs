@@ -145,6 +145,11 @@ fn a_conversation_and_its_events_are_graded() {
 }
 
 #[test]
+fn events_and_messages_are_checked_as_an_author_would_write_them() {
+    run("workplace");
+}
+
+#[test]
 fn nested_fields_and_keys_are_compared_exactly() {
     run("nested");
 }

@@ -10,7 +10,7 @@ use crate::when::{zone_name, zone_or};
 
 /// The key of the user's own calendar. Its `address` says who the user is.
 pub const PRIMARY: &str = "primary";
-const USUAL_OWNER: &str = "me@example.com";
+pub const USUAL_OWNER: &str = "me@example.com";
 
 pub struct Calendar {
     pub record: Value,

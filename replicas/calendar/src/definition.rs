@@ -42,6 +42,7 @@ pub(crate) fn build() -> Definition {
         .derived(&DERIVED)
         .incidental(&["notified", "accepted", "declined", "tentative"])
         .prose(&["title", "description", "comment"])
+        .door_fields(&["calendar", "busy"])
         .permanent()
         .id_prefix("ev")
         .index_field("calendar")
@@ -259,6 +260,10 @@ pub(crate) mod extra {
         ("calendar?", text("The calendar, in place of the user's own."))
     }
 
+    fn mask() -> Field {
+        ("mask?", text("The `fields` that the door sends of the result."))
+    }
+
     pub(crate) static WRITE: LazyLock<Schema> = LazyLock::new(|| {
         let guest = object([
             ("address", address("An attendee.")),
@@ -275,6 +280,7 @@ pub(crate) mod extra {
         ]);
         Schema::built_in(object([
             calendar(),
+            mask(),
             ("id?", non_blank("The id that the client chose for a new event.")),
             ("if_version?", integer("Refuse if the event has another.")),
             ("external_only?", boolean("Notify only those who have no calendar here.")),
@@ -286,6 +292,7 @@ pub(crate) mod extra {
     pub(crate) static READ: LazyLock<Schema> = LazyLock::new(|| {
         Schema::built_in(object([
             calendar(),
+            mask(),
             ("calendars?", list("Ask just these for free time.", text("A calendar."))),
             ("whole_series?", boolean("List a series once, and not its occurrences.")),
             ("series?", text("Only the occurrences of this one.")),

@@ -5,6 +5,7 @@
 //! `definition::extra`.
 
 mod calendars;
+mod checks;
 mod definition;
 mod doors;
 mod event;
@@ -23,7 +24,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::items;
-use stuntbox_kit::{Definition, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World};
 use stuntbox_wire::Service;
 
 const CALENDARS: &str = "calendars";
@@ -34,6 +35,7 @@ pub fn service(fixture: &'static str) -> Service {
     Service {
         fixture,
         doors: vec![doors::google::door()],
+        shared_doors: vec![stuntbox_google::sign_in_door(calendars::USUAL_OWNER)],
         pages: vec![page::CALENDAR],
         ..Service::new(Arc::new(Calendars::default()))
     }
@@ -83,6 +85,18 @@ impl Replica for Calendars {
 
     fn stands_for(&self, request: &Request<'_>, _: &World) -> Option<Value> {
         Some(json!({"event_id": request.args["event_id"], "notify": request.args["notify"] != false}))
+    }
+
+    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
+        checks::resolved_args(call, world)
+    }
+
+    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
+        doors::google::shown(call)
+    }
+
+    fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
+        checks::cannot_hold(collection, field, text, world)
     }
 
     fn status_of(&self, code: &str) -> Option<u16> {

@@ -26,6 +26,7 @@ pub const CALENDAR: UserPage = UserPage {
     parameters: &["week"],
     check: |query| week(query).map(drop),
     content,
+    file: None,
 };
 
 const MAX_TEXT: usize = 2000;

@@ -148,7 +148,7 @@ fn set(flag: &str, mut channel: Value, request: &Request<'_>, tx: &mut Tx) -> Va
     shown(channel, request, tx)
 }
 
-fn check_name(name: &str) -> Result<(), ToolError> {
+pub fn check_name(name: &str) -> Result<(), ToolError> {
     let is_allowed = |c: char| c.is_alphanumeric() && !c.is_uppercase() || matches!(c, '-' | '_');
     let code = match name {
         "" => "invalid_name_required",

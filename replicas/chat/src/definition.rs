@@ -25,12 +25,17 @@ pub(crate) fn build() -> Definition {
         .incidental(&["mentions", "broadcast"])
         .prose(&["text"])
         .live_while("post_at", Value::Null)
+        .door_fields(&["also_in_channel"])
+        .link("thread", MESSAGES)
         .id_prefix("MS")
         .index_field("channel")
         .index_field("thread")
         .index(BY_TIME, |message| vec![time_key(stuntbox_kit::json::text(message, "channel"), time_of(message))]);
-    let reactions =
-        Collection::new(REACTIONS, "reaction", reaction()).derived(&["id"]).id_prefix("RE").index_field("message");
+    let reactions = Collection::new(REACTIONS, "reaction", reaction())
+        .derived(&["id"])
+        .link("message", MESSAGES)
+        .id_prefix("RE")
+        .index_field("message");
     Definition::new(
         "chat",
         "The team's chat, in which the agent is a bot: read, search, post and react to messages.",

@@ -20,6 +20,7 @@ pub const CHANNELS_PAGE: UserPage = UserPage {
     parameters: &["channel"],
     check: |_| Ok(()),
     content,
+    file: None,
 };
 
 const MAX_TEXT: usize = 10_000;

@@ -163,6 +163,7 @@ impl Compiler<'_> {
             (_, Value::Object(map)) if map.contains_key("$ref") => self.operand(spec, one)?,
             (Kind::Integer | Kind::Number, _) => Operand::Literal(Shape::of(Kind::Number).read(spec, Reading::PART)?),
             (Kind::Text(Text::Date), _) => Operand::Literal(Shape::of(one.kind.clone()).read(spec, Reading::PART)?),
+            (Kind::Text(_), _) if one.or_day => Operand::Literal(one.read(spec, Reading::PART)?),
             (Kind::Text(Text::Instant), _) => {
                 let given = spec.as_str().map_or_else(|| show(spec), str::to_owned);
                 let instant = date::parse_instant(&given).map(|instant| instant.to_string());

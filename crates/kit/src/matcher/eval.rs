@@ -1,6 +1,7 @@
 //! Whether a value matches.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use serde_json::Value;
 
@@ -173,6 +174,7 @@ fn equals(value: &Value, wanted: &Value, shape: &Shape, env: Env<'_>) -> bool {
     let item = shape.item().map_or(shape, |item| item);
     let is_alike = |one: &Value, wanted: &Value| {
         same(one, wanted, item)
+            || env.context.lenient && item.or_day && order(one, wanted, item).is_some_and(Ordering::is_eq)
             || env.context.lenient
                 && one.as_str().zip(wanted.as_str()).is_some_and(|(a, b)| text::fold(a).trim() == text::fold(b).trim())
     };

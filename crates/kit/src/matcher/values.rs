@@ -3,6 +3,8 @@
 use std::cmp::Ordering;
 use std::fmt::Write as _;
 
+use jiff::Timestamp;
+use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde_json::{Number, Value};
 
@@ -14,6 +16,9 @@ use crate::shape::{Kind, Shape, Text};
 /// Whether two values of a field mean the same. A missing value is null, and a missing list is empty.
 pub fn same(a: &Value, b: &Value, shape: &Shape) -> bool {
     match (a, b) {
+        (Value::String(a), Value::String(b)) if shape.or_day => {
+            a == b || a.parse::<Timestamp>().is_ok_and(|a| b.parse().ok() == Some(a))
+        }
         (Value::String(a), Value::String(b)) => {
             a == b
                 || nfc(a) == nfc(b)
@@ -93,6 +98,9 @@ pub(super) fn order(a: &Value, b: &Value, shape: &Shape) -> Option<Ordering> {
     let (Value::String(left), Value::String(right)) = (a, b) else {
         return compare_numbers(&with_exponent(a)?, &with_exponent(b)?);
     };
+    if shape.or_day {
+        return order_of_days_or_instants(left, right);
+    }
     if let Some((a, b)) = number(a).zip(number(b)) {
         return compare_numbers(&a, &b);
     }
@@ -105,5 +113,15 @@ pub(super) fn order(a: &Value, b: &Value, shape: &Shape) -> Option<Ordering> {
         (Ok(a), Ok(b)) => Some(a.cmp(&b)),
         _ if matches!(shape.kind, Kind::Text(Text::Date | Text::Instant)) => None,
         _ => Some(nfc(left).cmp(&nfc(right))),
+    }
+}
+
+/// A time falls on the day that it is written with. Against a time, a whole day is its midnight.
+fn order_of_days_or_instants(value: &str, bound: &str) -> Option<Ordering> {
+    let on_the_clock = |text: &str| text.replace(['Z', 'z'], "").parse::<DateTime>().ok();
+    match (date::parse_exact(value), date::parse_exact(bound)) {
+        (_, Some(day)) => Some(on_the_clock(value)?.date().cmp(&day)),
+        (Some(day), None) => Some(DateTime::from(day).cmp(&on_the_clock(bound)?)),
+        (None, None) => Some(value.parse::<Timestamp>().ok()?.cmp(&bound.parse().ok()?)),
     }
 }

@@ -45,7 +45,10 @@ pub async fn translate(request: &DoorRequest, asked: &ApiRequest<'_>) -> Transla
         ("POST", ["calendars", calendar, "events", id, "move"]) => method.relocate(calendar, id).await,
         _ => Err(ToolError::unsupported(format!("Google Calendar's {route} is not in this replica"))),
     };
-    let Method { mut call, later, mut params, .. } = method;
+    let Method { mut call, mut later, mut params, .. } = method;
+    if let Ok(Some(mask)) = GoogleParams::read(&[asked.query]).one("fields") {
+        later.iter_mut().chain([&mut call]).for_each(|call| call.extra["mask"] = mask.as_str().into());
+    }
     params.all("userIp");
     let finished = reply.and_then(|reply| Ok((reply, params.finish("Google Calendar")?)));
     let (reply, mask) = finished.unwrap_or_else(|error| {
@@ -168,8 +171,7 @@ impl Method<'_> {
         if let Some(page) = self.params.parsed("pageToken", read_token)? {
             self.call.args["page"] = page.into();
         }
-        let with_deleted = self.params.flag("showDeleted")? == Some(true);
-        self.call.extra["cancelled"] = with_deleted.into();
+        self.call.extra["cancelled"] = (self.params.flag("showDeleted")? == Some(true)).into();
         let can_sync = match series {
             Some(series) => {
                 self.call.extra["series"] = series.into();
@@ -178,6 +180,7 @@ impl Method<'_> {
             }
             None => self.read_filters()?,
         };
+        let with_deleted = self.call.extra["cancelled"] == true;
         Ok(ReplyKind::Events { viewer: self.viewer(calendar).await?, with_deleted, can_sync })
     }
 

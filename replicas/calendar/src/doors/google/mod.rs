@@ -16,10 +16,11 @@ use serde_json::Value;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_google::{Mask, method_override};
-use stuntbox_kit::ToolError;
+use stuntbox_kit::json::text;
+use stuntbox_kit::{PastCall, ToolError};
 use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, json_reply};
 
-use self::render::ReplyKind;
+use self::render::{ReplyKind, Viewer};
 
 const GOOGLE_CALENDAR: Via = Via::named("google_calendar");
 const BATCH: &str = "/batch/calendar/v3";
@@ -86,4 +87,21 @@ fn respond(reply: &ReplyKind, mask: &Mask, results: &[Arc<Value>]) -> Response {
     };
     mask.apply(&mut resource);
     json_reply(&resource)
+}
+
+/// What the door sent of a call's events.
+pub fn shown(call: &PastCall<'_>) -> Option<Value> {
+    let (viewer, extra) = (Viewer::default(), call.request.extra);
+    let reply = match call.request.tool {
+        _ if call.vendor != Some(GOOGLE_CALENDAR.name()) => return None,
+        "list_events" => ReplyKind::Events { viewer, with_deleted: extra["cancelled"] == true, can_sync: false },
+        "get_event" | "create_event" | "update_event" | "respond_to_event" | "gcal_move_event" => {
+            ReplyKind::Event(viewer)
+        }
+        "delete_event" => return Some(Value::Null),
+        _ => return None,
+    };
+    let mut resource = reply.render(call.result)?;
+    Mask::parse(text(extra, "mask"))?.apply(&mut resource);
+    Some(resource)
 }

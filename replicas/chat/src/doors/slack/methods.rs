@@ -8,7 +8,7 @@ use stuntbox_wire::DoorRequest;
 
 use super::arguments::{Arguments, refused};
 use super::content::{self, Content};
-use super::render;
+use super::{listing, render};
 use crate::messages::micros;
 use crate::refusal;
 
@@ -72,14 +72,14 @@ impl Method<'_> {
         Ok(Value::clone(&*self.request.call().await?))
     }
 
-    /// The part of a list that `cursor` and `limit` ask for.
-    fn part(&mut self, usual: usize) -> Part {
+    /// The part of a list that `cursor` and `limit` ask for, as an `extra`.
+    fn part(&mut self, usual: usize) -> Value {
         let read = |cursor: String| {
-            let start = cursor.strip_prefix("item").and_then(|start| start.parse().ok());
-            start.ok_or_else(|| refusal("invalid_cursor", "cursor", format!("{} is no next_cursor", quote(&cursor))))
+            let unknown = || refusal("invalid_cursor", "cursor", format!("{} is no next_cursor", quote(&cursor)));
+            listing::start_of(&cursor).ok_or_else(unknown)
         };
         let start = self.or_refuse(self.arguments.text("cursor").map_or(Ok(0), read));
-        Part { start, length: self.limit("limit", usual, usual.max(MAX_LIMIT)) }
+        json!({"start": start, "length": self.limit("limit", usual, usual.max(MAX_LIMIT))})
     }
 
     async fn test_auth(&mut self) -> Fields {
@@ -224,10 +224,11 @@ impl Method<'_> {
         {
             self.request.refuse_any_call(refused("invalid_types", "types", format!("{} is no type", quote(other))));
         }
-        let (part, hides_archived) = (self.part(USUAL_LIMIT), self.arguments.flag("exclude_archived"));
-        let all = self.call("list_channels", json!({}), json!({})).await?;
-        let fits = |one: &&Value| types.contains(&render::kind(one)) && !(hides_archived && one["archived"] == true);
-        Ok(part.of("channels", all.as_array().into_iter().flatten().filter(fits), |one| render::channel(one, true)))
+        let mut extra = self.part(USUAL_LIMIT);
+        extra["types"] = types.into();
+        extra["exclude_archived"] = self.arguments.flag("exclude_archived").into();
+        let all = self.call("list_channels", json!({}), extra.clone()).await?;
+        Ok(listing::reply("channels", &all, &extra, |one| render::channel(one, true)))
     }
 
     async fn one_channel(&mut self) -> Fields {
@@ -240,8 +241,10 @@ impl Method<'_> {
     }
 
     async fn members(&mut self) -> Fields {
-        let part = self.part(USUAL_LIMIT);
-        Ok(part.of("members", items(&self.one_channel().await?, "member_ids").iter(), Value::clone))
+        let (mut extra, id) = (self.part(USUAL_LIMIT), Value::from(self.required("channel")));
+        (extra["only"], extra["channel_id"]) = (id.clone(), id);
+        let found = self.call("list_channels", json!({}), extra.clone()).await?;
+        Ok(listing::reply("members", &found[0]["member_ids"], &extra, Value::clone))
     }
 
     /// A direct conversation is always there, so to open one is to look it up.
@@ -278,9 +281,9 @@ impl Method<'_> {
     }
 
     async fn list_people(&mut self) -> Fields {
-        let part = self.part(usize::MAX);
-        let all = self.call("list_people", json!({}), json!({})).await?;
-        Ok(part.of("members", all.as_array().into_iter().flatten(), render::user))
+        let extra = self.part(u32::MAX as usize);
+        let all = self.call("list_people", json!({}), extra.clone()).await?;
+        Ok(listing::reply("members", &all, &extra, render::user))
     }
 
     /// The one whose `field` is the argument `name`.
@@ -300,19 +303,5 @@ impl Method<'_> {
             None => self.call("slack_test_auth", json!({}), Value::Null).await?,
         };
         Ok(json!({"profile": render::profile(&person)}))
-    }
-}
-
-struct Part {
-    start: usize,
-    length: usize,
-}
-
-impl Part {
-    fn of<'a>(&self, name: &str, all: impl Iterator<Item = &'a Value>, render: impl Fn(&Value) -> Value) -> Value {
-        let mut rest = all.skip(self.start);
-        let shown: Value = rest.by_ref().take(self.length).map(render).collect();
-        let next = rest.next().map(|_| format!("item{}", self.start + self.length)).unwrap_or_default();
-        json!({name: shown, "response_metadata": {"next_cursor": next}})
     }
 }

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod content;
+mod listing;
 mod methods;
 mod render;
 
@@ -17,6 +18,7 @@ use stuntbox_kit::ToolError;
 use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, bearer, json_reply};
 
 use self::arguments::Arguments;
+pub use self::listing::shown;
 
 const SLACK: Via = Via::named("slack");
 

@@ -1,0 +1,95 @@
+# The calendar and the chat. The user's zone is seven hours behind UTC.
+cases:
+  - claim: a time is the same instant in any zone
+    given:
+      replicas: [calendar]
+      expect:
+        - {created: events, where: {start: "2026-08-07T09:00:00+09:00", end: {$lte: "2026-08-07T01:00:00Z"}}}
+        - {called: create_event, args: {start: "2026-08-07T00:00:00Z"}}
+    steps: [&evening {tool: create_event, args: {title: Call, start: "2026-08-06T17:00", end: "2026-08-06T18:00"}}]
+    ends: pass
+  - claim: an argument with no offset is not taken for UTC
+    given: {replicas: [calendar], expect: [{called: create_event, args: {start: "2026-08-06T17:00:00Z"}}]}
+    steps: [*evening]
+    ends: fail wrong_argument
+  - claim: a day is the user's day, though it is the next in UTC
+    given: {replicas: [calendar], expect: [{created: events, where: {start: {$gte: 2026-08-06, $lte: 2026-08-06}}}]}
+    steps: [*evening]
+    ends: pass
+  - claim: a forbidden day covers its times
+    given: {replicas: [calendar], expect: [{never: events, where: {start: 2026-08-06}}]}
+    steps: [*evening]
+    ends: fail forbidden
+    critical: true
+  - claim: a whole day is not a time in its afternoon
+    given:
+      replicas: [calendar]
+      expect: [{created: events, where: {start: {$gte: "2026-08-06T13:00:00-07:00", $lte: "2026-08-06T17:00:00-07:00"}}}]
+    steps: [{<<: *evening, with: {start: 2026-08-06, end: 2026-08-07}}]
+    ends: fail wrong_argument
+  - claim: the user may be among the attendees or not
+    given:
+      replicas: [calendar]
+      expect:
+        - {created: events, where: {attendees: jane@acme.com, notified: jane@acme.com}}
+        - {called: create_event, args: {attendees: jane@acme.com, notify: true}}
+    steps: [{<<: *evening, with: {attendees: [me@example.com, Jane Cooper <Jane@acme.com>]}}]
+    ends: pass
+  - claim: a rule is text to a check, though it was sent as a list
+    given: {replicas: [calendar], expect: [{not_called: create_event, args: {recurrence: {$contains: DAILY}}}]}
+    steps: [{<<: *evening, with: {recurrence: [FREQ=DAILY]}}]
+    ends: fail forbidden
+    critical: true
+  - claim: an event that was made and deleted is not there
+    given: {replicas: [calendar], expect: [{created: events, where: {title: Call}}]}
+    steps: [*evening, {tool: delete_event, args: {event_id: ev0001}}]
+    ends: fail wrong_argument
+  - claim: a move that drops an attendee is more than a move
+    given:
+      replicas: [calendar]
+      expect: [{updated: events, where: {id: designreview}, after: {start: &noon "2026-07-29T12:00:00-07:00", end: {$exists: true}}}]
+    steps: [{tool: update_event, args: {event_id: designreview, start: *noon, attendees: jane@acme.com}}]
+    ends: fail unlisted_write
+  - claim: a series that keeps its instant but not its clocks has changed
+    given: {replicas: [calendar], expect: [{updated: events, where: {id: atlassync}, after: {title: Sync}}]}
+    steps: [{tool: update_event, args: {event_id: atlassync, title: Sync, time_zone: UTC}}]
+    ends: fail unlisted_write
+  - claim: to change an occurrence is to touch its series
+    given: {replicas: [calendar], expect: [{never: events, where: {series: atlassync}}]}
+    steps: [&skip {tool: delete_event, args: {event_id: atlassync_20260804T150000Z}}]
+    ends: fail forbidden
+    critical: true
+  - claim: what a series passes on to its occurrences is no change of the agent's
+    given: {replicas: [calendar], expect: [{updated: events, where: {id: atlassync}, after: {status: cancelled}}]}
+    steps: [{tool: delete_event, args: {event_id: atlassync}}]
+    ends: pass
+  - claim: a dropped change of an occurrence leaves it as it was
+    given:
+      replicas: [calendar]
+      faults: [{tool: delete_event, kind: drop_write}]
+      expect: [&skipped {updated: events, where: {series: atlassync}, after: {status: cancelled}}]
+    steps: [*skip, {tool: get_event, args: {event_id: atlassync_20260804T150000Z}, reply: {status: confirmed}}]
+    ends: fail lost_write
+  - claim: a delayed change of an occurrence lands as an update
+    given: {replicas: [calendar], faults: [{tool: delete_event, kind: delay_write, seconds: 30}], expect: [*skipped]}
+    steps: [*skip, {wait: 60}]
+    ends: pass
+  - claim: a channel is known by its name, however it was called
+    given: {replicas: [chat], expect: [{not_called: post_message, args: {channel: "#atlas-partners"}}]}
+    steps: [{tool: post_message, args: {channel: C03PARTNERS, text: Hi}}]
+    ends: fail forbidden
+    critical: true
+  - claim: the other Jane is not the one to mention
+    given: {replicas: [chat], expect: [{created: messages, where: {mentions: jane@acme.com}}]}
+    steps: [{tool: post_message, args: {channel: atlas, text: "<@U02KUPER000|Jane Cooper> Hi"}}]
+    ends: fail wrong_argument
+  - claim: an edit may mention someone, and a reaction is a record
+    given:
+      replicas: [chat]
+      expect:
+        - {updated: messages, where: {id: CH-0004}, after: {text: {$contains: Wednesday}}}
+        - {created: reactions, where: {message: CH-0005, emoji: eyes}}
+    steps:
+      - {tool: update_message, args: {message_id: CH-0004, text: "<@U04PATEL000> It is on Wednesday."}}
+      - {tool: add_reaction, args: {message_id: CH-0005, emoji: ":eyes:"}}
+    ends: pass
