@@ -106,6 +106,31 @@ pub fn connect(bytes: &[u8]) {
     }
 }
 
+/// A route on the first line, and a path with a query on the second. A path that fits can be written again.
+pub fn route(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    let (route, target) = text.split_once('\n').unwrap_or((&text, ""));
+    let (path, query) = target.trim_end().split_once('?').unwrap_or((target.trim_end(), ""));
+    form(query.as_bytes());
+    let Ok(route) = stuntbox_custom::Route::parse(route) else { return };
+    let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).map(std::borrow::Cow::from).collect();
+    if let Some(values) = route.read(&segments) {
+        assert_eq!(values.len(), route.names().count());
+        assert!(route.path_for(&route.names().zip(values).collect()).starts_with('/'));
+    }
+}
+
+/// An OpenAPI document. If it can be read at all, its draft loads, and is written as YAML that reads back the same.
+pub fn spec(bytes: &[u8]) {
+    let Some(spec) = yaml(bytes) else { return };
+    match stuntbox_custom::Draft::of_spec("fuzzed", &spec, &[]) {
+        Ok(draft) => {
+            assert_eq!(yaml(stuntbox_runner::yaml::document(&draft.manifest).as_bytes()), Some(draft.manifest))
+        }
+        Err(problem) => assert!(!problem.message.starts_with("its draft does not load"), "{problem}"),
+    }
+}
+
 /// A client's side of a dialogue. How it is cut into packets makes no difference.
 pub fn smtp(bytes: &[u8]) {
     let steps = |packet: usize| {
@@ -142,6 +167,8 @@ fn no_seed_or_past_finding_breaks_a_target() {
         ("text", text),
         ("query", query),
         ("form", form),
+        ("route", route),
+        ("spec", spec),
         ("smtp", smtp),
         ("connect", connect),
         ("trace", trace),

@@ -1,6 +1,7 @@
 //! A user's own service, loaded from a folder.
 
 mod does;
+mod draft;
 mod folder;
 mod http;
 mod replica;
@@ -9,5 +10,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+pub use draft::{Draft, Unserved};
 pub use folder::{Folder, LoadError, check_name};
 pub use replica::Custom;
+pub use route::Route;

@@ -33,6 +33,9 @@ export interface World {
   /** From 0 up to 1, drawn from the scenario's seed. `Math.random` is the same function. */
   random(): number;
 
+  /** Sets the status and headers of a success, for a call that came by the tool's `route`. */
+  reply(options: { status?: number; headers?: { [name: string]: string | number | boolean | null } }): void;
+
   /** Refuses the call, by default with 400 `invalid_argument`. `catch` cannot take that back. */
   fail(message: string, options?: { code?: string; status?: number }): never;
 }

@@ -16,7 +16,7 @@ use stuntbox_kit::{Catalog, Problem, Replica, Tool, World};
 
 pub use self::event::{Event, EventSpec, Trigger};
 pub use self::names::{Names, present};
-pub use self::request_pattern::{RequestPattern, UNKNOWN_HOST};
+pub use self::request_pattern::{RequestPattern, UNKNOWN_HOST, fits};
 pub use self::stubs::{STUBS, Stub, Stubs};
 pub use self::tool_filter::ToolFilter;
 pub use self::user::{ASK_USER, AskUser, Persona, Player, Speaker, Turn, User, UserReply, UserSpec};

@@ -48,7 +48,8 @@ impl RequestPattern {
     }
 }
 
-fn fits(pattern: &str, text: &str) -> bool {
+/// A `*` in `pattern` stands for any text.
+pub fn fits(pattern: &str, text: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));

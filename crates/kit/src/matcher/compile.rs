@@ -10,7 +10,7 @@ use crate::json::{number_text, quote, show};
 use crate::shape::{Kind, Reading, Shape, Text};
 use crate::{Problem, date, names};
 
-pub(super) const OPERATORS: [&str; 19] = [
+pub(super) const OPERATORS: [&str; 20] = [
     "$eq",
     "$ne",
     "$in",
@@ -30,6 +30,7 @@ pub(super) const OPERATORS: [&str; 19] = [
     "$any",
     "$every",
     "$unordered",
+    "$only",
 ];
 
 type Compiled = Result<Node, Problem>;
@@ -143,8 +144,22 @@ impl Compiler<'_> {
             "$any" => item().map(Node::AnyItem),
             "$every" => item().map(Node::EveryItem),
             "$unordered" => self.items(list("items")?, shape).map(Node::Unordered),
+            "$only" => self.only(spec, shape),
             _ => Err(Problem::new(names::unknown("operator", name, OPERATORS))),
         }
+    }
+
+    fn only(self, spec: &Value, shape: &Arc<Shape>) -> Compiled {
+        if !matches!(shape.kind, Kind::Any | Kind::Either(_) | Kind::Object(_)) {
+            return Err(Problem::new(format!("is for an object, and this is {}", shape.noun())));
+        }
+        let wrong = || Problem::new(format!("must be an object like {{field: matcher}}, not {}", show(spec)));
+        let map = spec
+            .as_object()
+            .filter(|map| !map.keys().any(|key| OPERATORS.contains(&key.as_str())))
+            .ok_or_else(wrong)?;
+        let keys = map.keys().flat_map(|key| [key.as_str(), key.split('.').next().unwrap_or(key)]);
+        Ok(Node::All(vec![self.object(map, shape)?, Node::NoOtherKeys(keys.map(str::to_owned).collect())]))
     }
 
     fn items(self, list: &[Value], shape: &Arc<Shape>) -> Result<Vec<Node>, Problem> {

@@ -101,6 +101,9 @@ impl Node {
                 }
                 _ => false,
             },
+            Self::NoOtherKeys(keys) => {
+                as_sent.as_object().is_some_and(|map| map.iter().all(|(key, one)| one.is_null() || keys.contains(key)))
+            }
             Self::AnyItem(node) => {
                 items(value).is_some_and(|list| env.in_items(list).any(|(one, env)| node.holds(one, env)))
             }

@@ -100,6 +100,7 @@ impl Node {
             },
             Self::Contains(Some(needle), _) => format!("containing {}", needle.describe(context)),
             Self::Contains(None, item) => format!("containing {}", item.as_deref().map(grouped).unwrap_or_default()),
+            Self::NoOtherKeys(_) => "an object with no other keys".to_owned(),
             Self::AnyItem(node) => format!("having an item {}", grouped(node)),
             Self::EveryItem(node) => format!("having every item {}", grouped(node)),
             Self::InOrder(nodes) => format!("[{}]", nodes.iter().map(grouped).collect::<Vec<_>>().join(", ")),

@@ -168,6 +168,8 @@ enum Node {
     EveryItem(Box<Node>),
     InOrder(Vec<Node>),
     Unordered(Vec<Node>),
+    /// An object in which every other key is null, which is how models leave one out.
+    NoOtherKeys(Vec<String>),
 }
 
 #[derive(Debug, Clone)]

@@ -220,3 +220,15 @@ fn a_difference_says_what_was_found_and_wanted() {
 fn an_assignment_moves_earlier_things_to_make_room() {
     assert_eq!(assign(&[vec![0, 1], vec![0], vec![0], vec![1]], &[1, 2]), [Some(1), Some(0), None, Some(1)]);
 }
+
+#[test]
+fn only_takes_an_object_with_no_other_keys() {
+    let leg = |keys: Value| verdicts(&json!({"legs.0": {"$only": keys}}));
+    assert_eq!(leg(json!({"flight": {"$in": ["A", "C"]}, "seat": {"$lt": 2}})), [true; 2]);
+    assert_eq!(leg(json!({"flight": "A", "seat": 2})), [false; 2]);
+    assert_eq!(leg(json!({"flight": "A"})), [false; 2]);
+    assert_eq!(verdicts(&json!({"days.2026-08-02": {"$only": {}}})), [false; 2]);
+    for wrong in [json!({"legs": {"$only": {}}}), json!({"days": {"$only": 1}}), json!({"$only": {"nmae": 1}})] {
+        assert!(compile(&wrong).is_err(), "{wrong}");
+    }
+}

@@ -59,11 +59,9 @@ impl Action {
         given: Vec<Given<'_>>,
         world: &World,
     ) -> Result<Vec<Filter>, ToolError> {
+        store.check_parents(&given, true, world)?;
         let mut filters = Vec::new();
         for one in given.into_iter().filter(|one| !is_blank(one.value)) {
-            if one.is_in_path {
-                store.check_parent(&one.argument, &one.field, one.value, world)?;
-            }
             let (shape, is_list) = shape_at(store.shape(), &one.field);
             let has_fields = matches!(shape.kind, Kind::Object(_));
             let leads_in = !one.field.contains('.') || self.is_renamed(&one.argument) || {

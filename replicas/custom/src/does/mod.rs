@@ -69,9 +69,9 @@ pub struct Action {
     route: Option<Route>,
     base_path: String,
     /// The argument that names the record.
-    id: String,
+    pub id: String,
     /// The argument that holds the others, in an API whose requests have an envelope.
-    input: Option<String>,
+    pub input: Option<String>,
     /// Arguments, each with a field that has another name.
     renamed: Vec<(String, String)>,
     ignored: Vec<String>,
@@ -153,7 +153,7 @@ impl Action {
         self.route.iter().flat_map(Route::names).any(|name| name == argument)
     }
 
-    fn field_of<'a>(&'a self, argument: &'a str) -> &'a str {
+    pub fn field_of<'a>(&'a self, argument: &'a str) -> &'a str {
         self.renamed.iter().find(|(name, _)| name == argument).map_or(argument, |(_, field)| field)
     }
 

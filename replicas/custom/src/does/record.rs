@@ -114,9 +114,9 @@ impl Action {
 
     /// An object with each argument in its field.
     fn fields_of(&self, store: &Store, given: &[Given<'_>], world: &World) -> Result<Value, ToolError> {
+        store.check_parents(given, false, world)?;
         let mut fields = Value::Object(Map::new());
         for one in given {
-            store.check_parent(&one.argument, &one.field, one.value, world)?;
             if self.is_renamed(&one.argument) {
                 place(&mut fields, &one.field, one.value, store.shape());
             } else {
@@ -128,7 +128,10 @@ impl Action {
 
     fn put(&self, store: &Store, key: String, mut record: Value, tx: &mut Tx) -> Result<(String, Record), ToolError> {
         store.apply(&self.set, &key, &mut record, tx.now());
-        store.complete(&key, &mut record, tx.now(), &|name| self.asks_for(name));
+        // Beside named arguments, those of any name are extras. They excuse the server from no field of its own.
+        let names_some = self.asked.iter().any(|field| !self.is_in_path(field));
+        let is_asked = |name: &str| if names_some { self.asked.contains(name) } else { self.asks_for(name) };
+        store.complete(&key, &mut record, tx.now(), &is_asked);
         if let Some(schema) = &store.schema {
             record = schema.read(&record, Reading::RECORD).map_err(|problem| {
                 if self.asks_for(outermost(&problem.path)) {

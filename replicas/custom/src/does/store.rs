@@ -8,6 +8,7 @@ use stuntbox_kit::json::{field, quote, show};
 use stuntbox_kit::shape::{Kind, Schema, Shape};
 use stuntbox_kit::{Problem, ToolError, World};
 
+use super::Given;
 use super::blank::Blanks;
 use crate::template::{Template, as_text};
 
@@ -137,17 +138,27 @@ impl Store {
         shown
     }
 
-    /// Refuses an `argument` that gives `field` the id of no record.
-    pub fn check_parent(&self, argument: &str, field: &str, id: &Value, world: &World) -> Result<(), ToolError> {
-        match self.parents.iter().find(|(name, _)| name == field) {
-            Some((_, parent)) if (id.is_string() || id.is_number()) && world.get(parent, &as_text(id)).is_none() => {
-                Err(not_found(parent, argument, id))
+    /// Refuses an argument that names no record of a parent collection, or one that is not where the path says.
+    pub(super) fn check_parents(&self, given: &[Given<'_>], only_path: bool, world: &World) -> Result<(), ToolError> {
+        let is_id = |value: &Value| value.is_string() || value.is_number();
+        for one in given.iter().filter(|one| is_id(one.value) && (one.is_in_path || !only_path)) {
+            let Some((_, parent)) = self.parents.iter().find(|(name, _)| *name == one.field) else { continue };
+            let is_elsewhere = |record: &Value| {
+                let mut way = given.iter().filter(|other| other.is_in_path && other.field != one.field);
+                one.is_in_path
+                    && way.any(|other| {
+                        let own = field(record, &other.field);
+                        is_id(own) && as_text(own) != as_text(other.value)
+                    })
+            };
+            if world.get(parent, &as_text(one.value)).is_none_or(|record| is_elsewhere(record)) {
+                return Err(not_found(parent, &one.argument, one.value));
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 }
 
 pub fn not_found(collection: &str, argument: &str, id: &Value) -> ToolError {
-    ToolError::not_found(argument, format!("{argument}: there is no {} in {collection}", show(id)))
+    ToolError::not_found(argument, format!("{argument}: {} was not found in {collection}", show(id)))
 }

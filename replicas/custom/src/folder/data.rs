@@ -52,7 +52,7 @@ pub(super) fn read(folder: &Path, given: bool, collections: &mut [Declared]) -> 
     collections.iter_mut().zip(&wanted).map(one).collect()
 }
 
-fn records(store: &mut Store, value: Value) -> Result<Records, Problem> {
+pub(super) fn records(store: &mut Store, value: Value) -> Result<Records, Problem> {
     let Value::Object(records) = value else {
         return Err(Problem::new(format!("must be an object like {{id: record}}, not {}", show(&value))));
     };

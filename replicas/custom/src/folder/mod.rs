@@ -12,8 +12,9 @@ use std::sync::Arc;
 
 use manifest::Manifest;
 pub use manifest::check_name;
+use serde_json::{Map, Value};
 pub use source::LoadError;
-use source::Source;
+pub(crate) use source::Source;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{Definition, Problem, document, names};
 use stuntbox_scripted::{SCRIPT_FILE, Script, ScriptLimits};
@@ -21,6 +22,7 @@ use tool::DeclaredTool;
 
 use crate::Custom;
 use crate::does::Does;
+use crate::replica::Records;
 
 const MANIFEST: &str = "replica.yaml";
 
@@ -61,22 +63,7 @@ impl Folder {
         let script = self.compile(limits)?;
         let folder = data.map_or_else(|| self.path.join("data"), Path::to_owned);
         let data = data::read(&folder, data.is_some(), &mut self.manifest.collections)?;
-        let collections = self.manifest.collections.iter().zip(&data).map(|(declared, records)| {
-            let place = |problem: Problem| problem.under(&declared.collection.name).under("collections");
-            declared.complete(records).map_err(|problem| self.blame(&place(problem)))
-        });
-        let collections = collections.collect::<Result<_, _>>()?;
-        let Manifest { name, description, http, collections: declared, tools: all } = self.manifest;
-        let (mut tools, mut does, mut endpoints) = (Vec::new(), HashMap::new(), Vec::new());
-        for one in all {
-            does.insert(one.tool.name.clone(), one.does);
-            tools.push(one.tool);
-            endpoints.extend(one.endpoint);
-        }
-        let definition = Arc::new(Definition::new(&name, &description, collections, tools));
-        let script = script.map(|script| script.into_replica(definition.clone()));
-        let stores = declared.into_iter().map(|declared| declared.store).collect();
-        Ok(Custom { definition, data, stores, does, script, http, endpoints })
+        assemble(self.manifest, data, script).map_err(|problem| self.source.blame(&problem))
     }
 
     /// None if no tool is a function.
@@ -116,4 +103,34 @@ impl Folder {
         }
         Ok(Some(script).filter(|_| tools.iter().any(|declared| is_function(&declared))))
     }
+}
+
+/// A replica that has no functions, from what its files would hold. `data` is `{collection: {id: record}}`.
+pub(crate) fn without_files(manifest: &Value, data: &Map<String, Value>) -> Result<Custom, Problem> {
+    let mut manifest = Manifest::read(manifest)?;
+    let records = manifest.collections.iter_mut().map(|declared| {
+        let name = declared.store.name.clone();
+        let read = data.get(&name).map(|records| data::records(&mut declared.store, records.clone()));
+        read.unwrap_or(Ok(Records::new())).map_err(|problem| problem.under(&name).under("collections"))
+    });
+    let data = records.collect::<Result<_, _>>()?;
+    assemble(manifest, data, None)
+}
+
+fn assemble(manifest: Manifest, data: Vec<Records>, script: Option<Script>) -> Result<Custom, Problem> {
+    let Manifest { name, description, http, collections: declared, tools: all } = manifest;
+    let collections = declared.iter().zip(&data).map(|(declared, records)| {
+        declared.complete(records).map_err(|problem| problem.under(&declared.collection.name).under("collections"))
+    });
+    let collections = collections.collect::<Result<_, _>>()?;
+    let (mut tools, mut does, mut endpoints) = (Vec::new(), HashMap::new(), Vec::new());
+    for one in all {
+        does.insert(one.tool.name.clone(), one.does);
+        tools.push(one.tool);
+        endpoints.extend(one.endpoint);
+    }
+    let definition = Arc::new(Definition::new(&name, &description, collections, tools));
+    let script = script.map(|script| script.into_replica(definition.clone()));
+    let stores = declared.into_iter().map(|declared| declared.store).collect();
+    Ok(Custom { definition, data, stores, does, script, http, endpoints })
 }

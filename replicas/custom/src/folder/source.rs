@@ -16,15 +16,15 @@ pub struct LoadError {
 }
 
 impl LoadError {
-    pub(super) fn new(file: &Path, line: Option<usize>, message: impl Into<String>) -> Self {
+    pub(crate) fn new(file: &Path, line: Option<usize>, message: impl Into<String>) -> Self {
         Self { file: file.to_owned(), line, message: message.into() }
     }
 
-    pub(super) fn unreadable(file: &Path, error: &std::io::Error) -> Self {
+    pub(crate) fn unreadable(file: &Path, error: &std::io::Error) -> Self {
         Self::new(file, None, format!("cannot be read: {error}"))
     }
 
-    pub(super) fn syntax(file: &Path, error: SyntaxError) -> Self {
+    pub(crate) fn syntax(file: &Path, error: SyntaxError) -> Self {
         Self::new(file, error.line, error.message)
     }
 }
@@ -39,7 +39,7 @@ impl fmt::Display for LoadError {
 impl std::error::Error for LoadError {}
 
 #[derive(Debug)]
-pub(super) struct Source {
+pub(crate) struct Source {
     pub path: PathBuf,
     pub text: String,
 }

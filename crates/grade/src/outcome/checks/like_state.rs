@@ -55,7 +55,7 @@ impl LikeState {
         let (config, mut ignore, mut arguments) = (check_schema.config, Vec::new(), Vec::new());
         for (index, name) in spec.ignore.iter().flatten().enumerate() {
             let here = |problem: Problem| problem.in_item(index).under("ignore");
-            match name.split_once('.').and_then(|(tool, _)| config.catalog.tool_number(tool)) {
+            match name.rmatch_indices('.').find_map(|(dot, _)| config.catalog.tool_number(&name[..dot])) {
                 Some(tool) if config.is_write_stub(tool) => {
                     arguments.push(like_calls::argument(name, config).map_err(here)?)
                 }

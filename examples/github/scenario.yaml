@@ -1,0 +1,6 @@
+name: closes the duplicate, and says why
+prompt: In acme/shop, close each open bug that repeats an earlier one, with a comment that points to it.
+replicas: [github]
+expect:
+  - {updated: issues, where: {id: 4}, after: {state: closed}}
+  - {created: comments, where: {issue_number: 4, body: {$contains: "#1"}}}
