@@ -298,7 +298,7 @@ fn a_route_is_served_at_the_root_with_a_token_and_only_where_its_replica_is() {
     assert_eq!(Reply::of(at_root(&format!("/v1/notes?key={}", ours.token))).ok(), json!([]));
     assert_eq!(get(&ours, "/v1/notes?key=real").ok(), json!([]));
     assert_eq!(each(&ours.calls().into(), "args"), json!([{}, {}, {}]));
-    for path in ["/v1/notes", "/api/v1/notes"] {
+    for path in ["/v1/notes", "/api/v1/notes?limit=1&tag=a"] {
         assert_eq!(get(&theirs, path).ok(), json!({"rows": []}));
     }
     assert_eq!(get(&theirs, "/ping").status, 404);

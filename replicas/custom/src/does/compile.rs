@@ -77,7 +77,7 @@ impl DoesSpec {
         Ok(Some((known, stores.iter().position(|store| store.name == *name).ok_or_else(unknown)?)))
     }
 
-    /// For a tool that gives no `parameters`: an id if its route has none, and a write takes the record's fields.
+    /// For a tool that gives no `parameters`: the record's fields, paging, and an id if its route has none.
     pub fn usual_parameters(&self, verb: Verb, store: &Store, derived: &[String], route: Option<&Route>) -> Value {
         let mut parameters = json!({"type": "object", "properties": {}});
         match store.schema.as_ref().map(|schema| &schema.json).filter(|json| json["properties"].is_object()) {
@@ -88,6 +88,11 @@ impl DoesSpec {
                 schema.get("$defs").into_iter().for_each(|shared| parameters["$defs"] = shared.clone());
             }
             _ if verb.stores() => parameters["additionalProperties"] = true.into(),
+            _ if verb == Verb::List => {
+                let count = json!({"type": "integer"});
+                parameters["properties"] = json!({"limit": count, "offset": count, "cursor": {"type": "string"}});
+                parameters["additionalProperties"] = true.into();
+            }
             _ => {}
         }
         if let Some(input) = &self.input {
