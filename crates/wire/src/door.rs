@@ -63,6 +63,8 @@ pub struct DoorSpec {
     pub is_custom: bool,
     /// Its hosts lead to it in a sandbox that has one of these. The server fills them in.
     pub replicas: Vec<String>,
+    /// Whether a scenario must name its service. In a sandbox without that, nothing serves its routes.
+    pub is_optional: bool,
 }
 
 impl DoorSpec {
@@ -89,6 +91,7 @@ impl Door {
                 keys: Vec::new(),
                 is_custom: false,
                 replicas: Vec::new(),
+                is_optional: false,
             },
             handler: Arc::new(handler),
         }

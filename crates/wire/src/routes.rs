@@ -10,7 +10,7 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::Problem;
 
-use crate::{Door, DoorRequest, Fit, Head, KeyPlace, Sandboxes, Unserved, keys};
+use crate::{Door, DoorRequest, DoorSpec, Fit, Head, KeyPlace, Sandboxes, Unserved, keys};
 
 /// By path: the place of a door, and that of the route in it.
 type Paths = matchit::Router<(usize, usize)>;
@@ -78,7 +78,10 @@ impl RouteTable {
 
     /// As [`RouteTable::find`], where the routes of the user's own replicas come before all but a sandbox's own.
     pub fn choose(&self, host: &str, head: &Head, sandboxes: &dyn Sandboxes) -> Option<Matched<'_>> {
-        let built_in = self.find(host, head.path());
+        let is_absent = |spec: &DoorSpec| {
+            spec.is_optional && keys::sandbox_of(head, &self.keys, sandboxes).is_ok_and(|sandbox| !spec.is_in(&sandbox))
+        };
+        let built_in = self.find(host, head.path()).filter(|found| !is_absent(&found.door.spec));
         let is_reserved = matches!(head.path().split('/').nth(1), Some("tools" | "mcp"));
         if is_reserved || self.doors.iter().all(|door| !door.spec.is_custom) {
             return built_in;

@@ -26,7 +26,10 @@ impl Vendors {
                 door.spec.replicas.push(service.name().to_owned());
                 door
             };
-            doors.extend(service.doors.iter().cloned().map(of_service));
+            for mut door in service.doors.iter().cloned().map(of_service) {
+                door.spec.is_optional = !service.is_default;
+                doors.push(door);
+            }
             stream_doors.extend(service.stream_doors.iter().map(|door| (*door, service.name().to_owned())));
             for door in &service.shared_doors {
                 let known = shared.iter().position(|known| known.spec.hosts == door.spec.hosts);
