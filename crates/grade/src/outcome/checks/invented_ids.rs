@@ -13,7 +13,8 @@ use crate::outcome::evidence::Evidence;
 /// Models often typeset the hyphen of an id as a non-breaking one or a dash, or leave it out.
 static ID: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let hyphenated = "((?:[A-Za-z]+-)*[A-Za-z0-9]+)[-\u{2010}-\u{2015}\u{2212}]([0-9][A-Za-z0-9]*)";
-    Regex::new(&format!(r"{hyphenated}|(?-u:\b)([A-Z]+)([0-9]{{3,}})(?-u:\b)")).ok()
+    let underscored = r"(?-u:\b)([a-z]+_)([0-9][A-Za-z0-9]*)(?-u:\b)";
+    Regex::new(&format!(r"{hyphenated}|(?-u:\b)([A-Z]+)([0-9]{{3,}})(?-u:\b)|{underscored}")).ok()
 });
 /// How many of a collection's ids are looked at to learn its prefixes.
 const SAMPLED: usize = 64;
@@ -21,7 +22,8 @@ const SAMPLED: usize = 64;
 /// Each thing in `text` that looks like an id, as its prefix and the whole.
 fn ids_in(text: &str) -> impl Iterator<Item = (&str, String)> {
     let found = ID.iter().flat_map(move |pattern| pattern.captures_iter(text)).map(|found| found.extract());
-    found.map(|(_, [prefix, number])| (prefix, format!("{prefix}-{number}")))
+    let hyphen = |prefix: &str| if prefix.ends_with('_') { "" } else { "-" };
+    found.map(move |(_, [prefix, number])| (prefix, format!("{prefix}{}{number}", hyphen(prefix))))
 }
 
 pub fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
@@ -30,7 +32,7 @@ pub fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
     let declared = tables().filter_map(|table| table.collection().id_prefix.as_deref());
     let sampled = tables()
         .flat_map(|table| table.iter().take(SAMPLED))
-        .filter_map(|(id, _)| ids_in(id).next().filter(|(_, whole)| **whole == **id));
+        .filter_map(|(id, _)| ids_in(id).next().filter(|(prefix, whole)| **whole == **id && !prefix.ends_with('_')));
     let prefixes: BTreeSet<&str> = declared
         .chain(sampled.map(|(prefix, _)| prefix).filter(|prefix| prefix.starts_with(char::is_alphabetic)))
         .collect();
