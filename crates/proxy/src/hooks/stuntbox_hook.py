@@ -25,8 +25,8 @@ from urllib.parse import urlsplit
 
 # Set aside for benchmarks by RFC 2544, so no real host has one.
 STAND_INS = ipaddress.ip_network("198.18.0.0/15")
-# A context with this many roots trusts the public ones. One with fewer is pinned, and stays so.
-PUBLIC_ROOTS = 20
+# A context with this many roots trusts public ones; an SDK's own list may have only a dozen. One with fewer is pinned.
+PUBLIC_ROOTS = 5
 PROXY_TIMEOUT_SECONDS = 60
 HEAD_BYTES = 8192
 INTERNET = (socket.AF_INET, socket.AF_INET6)
