@@ -17,13 +17,16 @@ pub fn collections() -> Vec<Collection> {
         PAYMENTS
             .collection(&["declines", "canceled_at", "options"])
             .prose(&["description"])
+            .incidental(&["amount_received"])
             .live_while("status", "succeeded")
+            .link("customer_id", CUSTOMERS.collection)
             .permanent(),
         REFUNDS
             .collection(&["currency"])
             .prose(&["reason"])
             .live_while("status", json!({"$in": ["succeeded", "pending"]}))
             .permanent()
+            .link("payment_id", PAYMENTS.collection)
             .index_field("payment_id"),
     ]
 }

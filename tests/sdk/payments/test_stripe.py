@@ -87,7 +87,7 @@ def test_refusals_are_the_clients_own_errors(shop):
 def test_a_fault_is_the_clients_own_error(shop, fault, error, code):
     with pytest.raises(error) as failed:
         connect(shop(faults=[fault])).refunds.create(REFUND)
-    assert failed.value.code == code
+    assert (failed.value.json_body or {}).get("error", {}).get("code") == code
 
 
 def test_stripes_own_retry_of_a_lost_reply_makes_one_refund(shop):
@@ -132,3 +132,10 @@ def test_an_item_is_billed_only_on_the_invoice_that_it_names(shop, monkeypatch):
     assert sent.due_date - sent.created == 30 * 86400
     assert sent.pay(payment_method="pm_card_visa").amount_paid == 28500
     assert sandbox.state("payments")["pi_0001"]["invoice_id"] == invoice.id
+
+
+def test_in_a_sandbox_without_payments_nothing_serves_stripe(new_sandbox):
+    sandbox = new_sandbox(expect=[{"never": "emails"}])
+    with pytest.raises(stripe.InvalidRequestError):
+        connect(sandbox).refunds.create(REFUND)
+    assert (sandbox.calls()[0]["tool"], sandbox.outcome()["cause"]) == ("POST /v1/refunds", "replica_gap")

@@ -21,7 +21,7 @@ use stuntbox_kit::json::text;
 use stuntbox_kit::{Collection, Patched, Problem, Request, Tool, ToolError, Tx, World};
 
 pub use self::operation::{Form, Object, Operation};
-use crate::definition::PAYMENTS;
+use crate::definition::{CUSTOMERS, PAYMENTS};
 
 pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
     let parts = [
@@ -45,10 +45,14 @@ pub fn collections() -> Vec<Collection> {
             .collection(&["number", "total", "finalized_at", "closed_at", "payment_id"])
             .prose(&["description", "footer"])
             .live_while("status", json!({"$ne": "void"}))
+            .link("customer_id", CUSTOMERS.collection)
             .index_field("customer_id"),
         invoice_items::ITEMS
             .collection(&["product_id", "unit_amount"])
             .prose(&["description"])
+            .link("customer_id", CUSTOMERS.collection)
+            .link("invoice_id", invoices::INVOICES.collection)
+            .link("price_id", catalog::PRICES.collection)
             .index_field("invoice_id")
             .index_field("customer_id"),
         Collection::without_schema(customers::DELETED).bookkeeping(),
@@ -60,8 +64,12 @@ pub fn tools() -> impl Iterator<Item = Tool> {
 }
 
 /// None for a plain call of a plain tool.
+pub fn operation_of(request: &Request<'_>) -> Option<&'static Operation> {
+    OPERATIONS.iter().find(|operation| operation.is_meant_by(request))
+}
+
 pub fn call(request: &Request<'_>, tx: &mut Tx) -> Option<Result<Value, ToolError>> {
-    let operation = OPERATIONS.iter().find(|operation| operation.is_meant_by(request))?;
+    let operation = operation_of(request)?;
     Some(operation.params_of(request).and_then(|params| (operation.run)(&params, tx)))
 }
 

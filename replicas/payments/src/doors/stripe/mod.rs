@@ -14,6 +14,7 @@ use stuntbox_kit::ToolError;
 use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving, form, json_reply};
 
 use self::expand::Expansions;
+pub use self::render::reply;
 use crate::stripe::{OPERATIONS, Operation};
 
 const VIA: Via = Via::named("stripe").keeping_keys_for_hours(24).with_strict_keys();
