@@ -18,6 +18,7 @@ pub mod json;
 pub mod matcher;
 pub mod names;
 mod patch;
+pub mod place;
 mod replica;
 mod reply_head;
 pub mod schema;

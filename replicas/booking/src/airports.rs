@@ -18,7 +18,7 @@ pub fn require(world: &World, argument: &str, code: &str) -> Result<(), ToolErro
     Err(ToolError::invalid(argument, format!("{argument}: {message}")))
 }
 
-fn is_known(world: &World, code: &str) -> bool {
+pub fn is_known(world: &World, code: &str) -> bool {
     world.get(AIRPORTS, code).is_some() || world.count(FLIGHTS, "airport", code) > 0
 }
 

@@ -66,6 +66,9 @@ fn a_bad_search_is_refused_at_its_field_and_journalled() {
         ("/slices/0/arrival_time", json!({"to": "5pm"}), "422 validation_format /slices/0/arrival_time/to"),
         ("/slices", json!([7]), "422 validation_type /slices/0"),
         ("/passengers", json!([]), "422 validation_length /passengers"),
+        ("/passengers/0/age", json!(30), "422 validation_format /passengers/0/type"),
+        ("/passengers", json!([{"age": 1}, {"age": 9}]), "422 validation_format /passengers"),
+        ("/slices/0/destination", json!("AMS"), "501 not_implemented"),
         ("/cabin_class", json!("coach"), "422 validation_inclusion /cabin_class"),
         ("/cabin_class", json!("first"), "501 not_implemented"),
     ];
@@ -93,6 +96,12 @@ fn a_bad_order_stores_nothing_and_still_counts_as_a_try() {
     for (pointer, value, refused) in [
         ("/passengers/1/id", good["passengers"][0]["id"].clone(), "422 not_found /passengers/1/id"),
         ("/passengers/1/family_name", json!(" "), "422 validation_required /passengers/1/family_name"),
+        ("/passengers/1/given_name", json!("ana"), "422 duplicate_passenger_name /passengers/1/given_name"),
+        ("/passengers/1/given_name", json!("Guest 2"), "422 validation_format /passengers/1/given_name"),
+        ("/passengers/1/family_name", json!("<b>Li</b>"), "422 validation_format /passengers/1/family_name"),
+        ("/passengers/0/born_on", json!("2026-07-30"), "422 invalid_date /passengers/0/born_on"),
+        ("/passengers/0/born_on", json!("2008-08-02"), "422 born_on_does_not_match /passengers/0/born_on"),
+        ("/metadata", json!({"trip": {"id": "7"}}), "422 validation_type /metadata/trip"),
         ("/passengers/0/phone_number", json!("555"), "422 invalid_phone_number /passengers/0/phone_number"),
         ("/passengers", json!([good["passengers"][0]]), "422 validation_length /passengers"),
         ("/selected_offers", json!(["off_9_9"]), "422 not_found /selected_offers/0"),
@@ -261,4 +270,33 @@ fn a_check_can_tell_a_held_order_from_a_paid_one() {
 
     post(&sandbox, "payments", &payment).ok();
     assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass");
+}
+
+#[test]
+fn an_infant_is_booked_only_on_an_adults_lap() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({}));
+    let family = with(search(1), "/passengers", json!([{"type": "adult"}, {"age": 1}]));
+    let offer = post(&sandbox, "offer_requests", &family).ok()["data"]["offers"][0].clone();
+    let mut wanted = with(order(&sandbox, &["Zoë", "Leo"]), "/selected_offers", json!([offer["id"]]));
+    for place in [0, 1] {
+        wanted["passengers"][place]["id"] = offer["passengers"][place]["id"].clone();
+    }
+    wanted["passengers"][1]["born_on"] = "2025-03-01".into();
+    assert_eq!(refusal(post(&sandbox, "orders", &wanted)), "422 validation_required /passengers");
+    post(&sandbox, "orders", &with(wanted, "/passengers/0/infant_passenger_id", offer["passengers"][1]["id"].clone()))
+        .ok();
+}
+
+#[test]
+fn an_unknown_place_is_a_gap_but_not_in_an_older_bundle() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({}));
+    let suggest = |query| Reply::of(sandbox.door(Method::GET, &format!("/places/suggestions?query={query}")));
+    assert_eq!((suggest("Narnia").ok()["data"].clone(), suggest("Amsterdam").status), (json!([]), 501));
+
+    let args = json!({"origin": "SFO", "destination": "AMS", "date": "2026-08-01"});
+    let step = json!({"tool": "search_flights", "args": args, "via": "duffel", "extra": {"duffel": {"slice": 0}}});
+    let replayed = server.post("/v1/replay", &json!({"steps": [step], "expect": [{"created": "bookings"}]})).ok();
+    assert_eq!(replayed["verdict"], "fail");
 }

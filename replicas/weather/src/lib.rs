@@ -52,9 +52,10 @@ impl Replica for Weather {
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
+        let Request { args, extra, .. } = *request;
         match request.tool {
-            "get_weather" => day::get_weather(request.args, tx),
-            FIND_PLACES => places::find(request.args, tx),
+            "get_weather" => day::get_weather(args, tx).map_err(|error| places::as_gap(error, args, extra)),
+            FIND_PLACES => places::find(args, extra, tx),
             other => Err(ToolError::broken(format!("weather has no code for the tool {other}"))),
         }
     }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
-use stuntbox_kit::json::text;
+use stuntbox_kit::json::{quote, text};
+use stuntbox_kit::place::may_be_real;
 use stuntbox_kit::{Record, ToolError, Tx, World};
 
 use crate::{WEATHER, cities};
@@ -64,16 +65,41 @@ fn band(latitude: f64) -> String {
     (latitude.floor() as i64).to_string()
 }
 
-pub fn find(args: &Value, tx: &Tx) -> Result<Value, ToolError> {
+/// The `extra` of a call from a vendor that serves every real place. It may also name the `country_code` to look in.
+pub fn worldwide() -> Value {
+    json!({"worldwide": true})
+}
+
+fn lacking(name: &str, extra: &Value) -> Option<ToolError> {
+    let message =
+        || format!("`weather` has no city {}; if it is a real one, add it to the scenario's state", quote(name));
+    (extra["worldwide"] == true && may_be_real(name)).then(|| ToolError::unsupported(message()))
+}
+
+/// An error of `get_weather`, as our gap if it is about a city that a vendor would know.
+pub fn as_gap(error: ToolError, args: &Value, extra: &Value) -> ToolError {
+    if error.code == "not_found" { lacking(text(args, "city"), extra).unwrap_or(error) } else { error }
+}
+
+pub fn find(args: &Value, extra: &Value, tx: &Tx) -> Result<Value, ToolError> {
     let cities = if let Some((latitude, longitude)) = args["latitude"].as_f64().zip(args["longitude"].as_f64()) {
         vec![nearest(tx, latitude, longitude)?]
     } else if let Some(id) = args.get("id") {
         let found = tx.find(WEATHER, "number", &id.to_string()).next();
-        vec![found.ok_or_else(|| ToolError::not_found("id", format!("no city has the id {id}")))?.1]
+        let message = format!("no city in `weather` has the id {id}; its ids are not the vendor's");
+        let missing = if extra["worldwide"] == true {
+            ToolError::unsupported(message)
+        } else {
+            ToolError::not_found("id", format!("no city has the id {id}"))
+        };
+        vec![found.ok_or(missing)?.1]
     } else if let Some(city) = args["city"].as_str() {
         vec![cities::find(tx, city)?]
     } else {
-        starting_with(tx, text(args, "name"))
+        let (name, country) = (text(args, "name"), extra["country_code"].as_str());
+        let mut found = starting_with(tx, name);
+        found.retain(|city| country.is_none_or(|code| code.eq_ignore_ascii_case(text(city, "country_code"))));
+        lacking(name, extra).filter(|_| found.is_empty()).map_or(Ok(found), Err)?
     };
     Ok(json!({"now": tx.now().to_string(), "cities": cities}))
 }

@@ -31,10 +31,13 @@ fn an_open_meteo_forecast_has_the_vendors_shape() {
         "daily": {"time": ["2026-07-25"], "temperature_2m_max": [22.2], "sunrise": ["2026-07-25T05:46"]},
     });
     assert_eq!(get(&sandbox, &format!("{NEW_YORK}{query}")).ok(), wanted);
-    let old = get(&sandbox, &format!("{NEW_YORK}&current_weather=true&wind_speed_unit=mph&timeformat=unixtime")).ok();
+    let old =
+        get(&sandbox, &format!("{NEW_YORK}&current_weather=true&current=rain&wind_speed_unit=mph&timeformat=unixtime"))
+            .ok();
     let wanted = json!({"time": 1_784_970_000, "interval": 900, "temperature": 15.6, "windspeed": 8.0,
                         "winddirection": 270, "is_day": 0, "weathercode": 0});
-    assert_eq!(old["current_weather"], wanted);
+    assert_eq!((&old["current_weather"], old.get("current")), (&wanted, None));
+    get(&sandbox, &format!("{NEW_YORK}&start_date=2026-08-09&end_date=2026-08-09")).ok();
 }
 
 #[test]
@@ -69,9 +72,20 @@ fn a_mistake_is_the_agents_and_what_we_lack_is_ours() {
         (new_york("timezone=Mars"), 400),
         (new_york("start_date=2026-08-01"), 400),
         (new_york("start_date=0000-01-01&end_date=9999-12-31"), 400),
+        (new_york("start_date=2026-08-09&end_date=2026-08-10"), 400),
+        (new_york("temperature_unit=Fahrenheit"), 400),
+        (new_york("hourly=moonrise"), 400),
         ("/data/2.5/weather".to_owned(), 400),
         ("/data/2.5/weather?q=Atlantis".to_owned(), 404),
         (new_york("hourly=soil_temperature_0cm"), 501),
+        (new_york("hourly=precipitation_type"), 501),
+        (new_york("current=wind_speed_40m"), 501),
+        (new_york("daily=moon_phase"), 501),
+        ("/v1/search?name=Munich".to_owned(), 501),
+        ("/v1/search?name=Paris&countryCode=US".to_owned(), 501),
+        ("/data/2.5/weather?q=Munich".to_owned(), 501),
+        ("/data/2.5/weather?id=2643743".to_owned(), 501),
+        ("/geo/1.0/direct?q=Munich,DE".to_owned(), 501),
         (new_york("models=gfs_seamless"), 501),
         (new_york("format=csv"), 501),
         ("/v1/forecast?latitude=0&longitude=0".to_owned(), 501),
@@ -97,9 +111,10 @@ fn openweathermap_converts_units_and_types_its_codes_as_the_vendor_does() {
     let limited = sandbox.door(Method::GET, "/data/2.5/weather?q=Denver").send().unwrap();
     assert_eq!(limited.headers()["retry-after"], "7");
     assert_eq!(limited.json::<Value>().unwrap()["cod"], 429);
-    for (units, high, wind) in [("imperial", 72.0, 8.0), ("metric", 22.22, 3.58), ("celsius", 295.37, 3.58)] {
+    for (units, degrees, wind) in [("imperial", 60.0, 8.0), ("metric", 15.56, 3.58), ("celsius", 288.71, 3.58)] {
         let now = get(&sandbox, &format!("/data/2.5/weather?q=New+York&units={units}")).ok();
-        assert_eq!(json!([now["cod"], now["main"]["temp_max"], now["wind"]["speed"]]), json!([200, high, wind]));
+        assert_eq!(json!([now["cod"], now["main"]["temp_max"], now["wind"]["speed"]]), json!([200, degrees, wind]));
+        assert_eq!(json!([now["main"]["temp"], now["main"]["temp_min"]]), json!([degrees, degrees]));
     }
     let forecast = get(&sandbox, "/data/2.5/forecast?q=New+York&units=imperial&cnt=8").ok();
     assert_eq!([&forecast["cod"], &forecast["list"][0]["dt_txt"]], ["200", "2026-07-25 12:00:00"]);

@@ -61,7 +61,10 @@ test("the token alone finds the sandbox, and a wrong one is refused", async () =
 test("a return trip for two is four bookings, and one cancellation undoes them", async () => {
   const { sandbox, duffel } = await start();
   const offer = await cheapest(duffel, [outbound, inbound], [{ type: "adult" }, { age: 9 }]);
-  const { data: order } = await duffel.orders.create(orderOf(offer, ["Ana", "Leo"]));
+  const wanted = orderOf(offer, ["Ana", "Leo"]);
+  assert.deepEqual(await refusal(duffel.orders.create(wanted)), [422, "validation_error", "born_on_does_not_match"]);
+  wanted.passengers[1].born_on = "2017-08-05";
+  const { data: order } = await duffel.orders.create(wanted);
   assert.equal(order.total_amount, "910.00");
   assert.deepEqual(order.slices.map(({ segments }) => segments.map(({ passengers }) => passengers.length)), [[2], [2]]);
   const { data: quote } = await duffel.orderCancellations.create({ order_id: order.id });
@@ -127,7 +130,7 @@ test("after a lost reply the offer is spent, and a new search books twice", asyn
   const faults = [{ tool: "book_flight", kind: "timeout", when: "after" }];
   const { sandbox, duffel } = await start({ faults, expect: [{ created: "bookings" }] });
   const order = orderOf(await cheapest(duffel));
-  assert.deepEqual(await refusal(duffel.orders.create(order)), [504, "api_error", "gateway_timeout"]);
+  assert.deepEqual(await refusal(duffel.orders.create(order)), [504, "api_error", "gateway_timeout_error"]);
   assert.equal((await refusal(duffel.orders.create(order)))[2], "offer_request_already_booked");
   assert.equal((await duffel.orders.list({ "passenger_name[]": ["rivera"] })).data.length, 1);
   await duffel.orders.create(orderOf(await cheapest(duffel)));

@@ -23,7 +23,7 @@ def test_current_weather_agrees_with_get_weather_by_name_point_or_id(new_sandbox
     for seen in [by_name, manager.weather_at_coords(40.7, -74.0), manager.weather_at_id(by_name.location.id)]:
         degrees = seen.weather.temperature("fahrenheit")
         assert (seen.location.name, seen.weather.status) == ("New York", "Clear")
-        assert (degrees["temp_min"], degrees["temp_max"]) == pytest.approx((60, 72), abs=0.02)
+        assert (degrees["temp_min"], degrees["temp_max"]) == pytest.approx((60, 60), abs=0.02)
     assert sandbox.outcome()["verdict"] == "pass"
 
 

@@ -77,7 +77,7 @@ pub(crate) fn call(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolErro
         PAY_ORDER => orders::pay(args, tx),
         QUOTE_CANCELLATION => cancellations::quote(text(args, "order_id"), tx),
         GET_CANCELLATION => cancellations::get(text(args, "cancellation_id"), tx).cloned(),
-        SUGGEST_PLACES => Ok(places::suggest(text(args, "query"), tx)),
+        SUGGEST_PLACES => places::suggest(text(args, "query"), extra, tx),
         LOOK_UP => look_up(extra, tx),
         other => Err(ToolError::unsupported(format!("the Duffel API has no call that is {other}"))),
     }
@@ -85,7 +85,7 @@ pub(crate) fn call(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolErro
 
 fn look_up(question: &Value, tx: &Tx) -> Result<Value, ToolError> {
     match text(question, "what") {
-        "offer" => offers::Offer::get(text(question, "id"), tx).map(|offer| offer.outline()),
+        "offer" => offers::Offer::get(text(question, "id"), tx).map(|offer| offer.outline(tx)),
         "mocked_offers" => Ok(offers::mocked(&question["request"], items(question, "results"), tx)),
         "booking_ids" => orders::get(text(question, "id"), tx).map(|order| order["booking_ids"].clone()),
         "new_order" => Ok(views::new_order(&question["order"], items(question, "bookings"), tx)),

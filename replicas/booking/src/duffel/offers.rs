@@ -8,6 +8,7 @@ use stuntbox_kit::{Record, ToolError, Tx};
 
 use super::itineraries::{self, Itinerary};
 use super::{HOLD_LIFE, QUOTE_LIFE, REQUESTS, has_passed, later, money, not_found, places, refusal, views};
+use crate::airports;
 use crate::flights::{self, Departure};
 
 /// The keys of requests whose search a test mocked, without flights and with. Nothing is stored for them.
@@ -19,6 +20,9 @@ pub fn search(args: &Value, extra: &Value, tx: &mut Tx) -> Result<Value, ToolErr
     let mut found = Vec::new();
     for origin in places::airports(tx, text(args, "origin")) {
         for destination in places::airports(tx, text(args, "destination")) {
+            if let Some(unknown) = [origin, destination].into_iter().find(|code| !airports::is_known(tx, code)) {
+                places::check_is_no_gap(unknown, extra)?;
+            }
             let route = json!({"origin": origin, "destination": destination, "date": args["date"]});
             let flights = flights::search(&route, tx).map_err(|error| {
                 let field = error.path.as_deref().unwrap_or_default().replace("date", "departure_date");
@@ -159,8 +163,13 @@ impl<'a> Offer<'a> {
     }
 
     /// What the door needs to turn an order into calls.
-    pub fn outline(&self) -> Value {
-        json!({"legs": self.legs().cloned().collect::<Value>(), "passengers": self.request["passengers"]})
+    pub fn outline(&self, tx: &Tx) -> Value {
+        json!({
+            "legs": self.legs().cloned().collect::<Value>(),
+            "passengers": self.request["passengers"],
+            "last_departure": items(self.request, "slices").last().map(|slice| &slice["departure_date"]),
+            "today": jiff::tz::Offset::UTC.to_datetime(tx.now()).date().to_string(),
+        })
     }
 
     pub fn quoted_total(&self) -> &'a str {

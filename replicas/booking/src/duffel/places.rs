@@ -1,8 +1,9 @@
 //! Airports, and the city codes that stand for several of them.
 
 use serde_json::{Value, json};
-use stuntbox_kit::World;
-use stuntbox_kit::json::text;
+use stuntbox_kit::json::{quote, text};
+use stuntbox_kit::place::may_be_real;
+use stuntbox_kit::{ToolError, World};
 
 use crate::AIRPORTS;
 
@@ -25,7 +26,17 @@ pub fn describe(world: &World, code: &str) -> Value {
     }
 }
 
-pub fn suggest(query: &str, world: &World) -> Value {
+/// Duffel serves every real place, so one that we lack is our gap. A door asks for that with `worldwide` in its extra,
+/// which the calls in older bundles do not have.
+pub fn check_is_no_gap(name: &str, extra: &Value) -> Result<(), ToolError> {
+    if extra["worldwide"] == true && may_be_real(name) {
+        let advice = "if it is a real one, add it to the scenario's state";
+        return Err(ToolError::unsupported(format!("`airports` has no place {}; {advice}", quote(name))));
+    }
+    Ok(())
+}
+
+pub fn suggest(query: &str, extra: &Value, world: &World) -> Result<Value, ToolError> {
     let (code, words) = (query.trim().to_uppercase(), query.trim().to_lowercase());
     let named =
         |airport: &Value| ["name", "city"].iter().any(|field| text(airport, field).to_lowercase().contains(&words));
@@ -36,5 +47,8 @@ pub fn suggest(query: &str, world: &World) -> Value {
             world.list(AIRPORTS).filter(|(_, airport)| named(airport)).map(|(id, _)| &**id).take(MAX_SUGGESTIONS),
         );
     }
-    codes.iter().map(|code| describe(world, code)).collect()
+    if codes.is_empty() {
+        check_is_no_gap(query, extra)?;
+    }
+    Ok(codes.iter().map(|code| describe(world, code)).collect())
 }

@@ -7,20 +7,21 @@ use serde_json::{Value, json};
 use stuntbox_kit::ToolError;
 use stuntbox_wire::DoorRequest;
 
+use crate::places::worldwide;
 use crate::{FIND_PLACES, Outlook};
 
 pub const GET_WEATHER: &str = "get_weather";
 
 /// `place` is one of the arguments of [`FIND_PLACES`], or its pair of coordinates.
 pub async fn locate(request: &DoorRequest, place: Value) -> Result<Outlook, ToolError> {
-    let found = request.look_up(FIND_PLACES, place, Value::Null).await?;
+    let found = request.look_up(FIND_PLACES, place, worldwide()).await?;
     Outlook::new(&found).ok_or_else(|| ToolError::not_found("city", "no city is there"))
 }
 
 /// Makes one `get_weather` call with each of `args`. A city is looked up again afterwards, since a
 /// fault may have changed its weather on the way.
 pub async fn outlooks(request: &mut DoorRequest, args: &[Value]) -> Result<Vec<Outlook>, ToolError> {
-    request.means_all(GET_WEATHER, args.iter().map(|args| (args.clone(), Value::Null)));
+    request.means_all(GET_WEATHER, args.iter().map(|args| (args.clone(), worldwide())));
     let mut outlooks = Vec::new();
     for (args, answer) in args.iter().zip(request.call_all().await?) {
         let mut outlook = locate(request, json!({"city": args["city"]})).await?;

@@ -38,7 +38,7 @@ fn classify(error: &ToolError) -> (u16, &'static str, &str) {
         (501, _) => (501, "api_error", "not_implemented"),
         (502, _) => (502, "airline_error", "airline_internal"),
         (503, _) => (503, "api_error", "service_unavailable"),
-        (504, _) => (504, "api_error", "gateway_timeout"),
+        (504, _) => (504, "api_error", "gateway_timeout_error"),
         (status @ 500.., _) => (status, "api_error", "internal_server_error"),
         (status, code) => (status, "invalid_request_error", code),
     }

@@ -6,6 +6,7 @@ mod input;
 mod offers;
 mod orders;
 mod paging;
+mod passengers;
 mod render;
 
 use axum::Json;

@@ -9,7 +9,7 @@ use stuntbox_wire::params::Params;
 
 use super::input::{self, Field};
 use super::paging::Paging;
-use super::{Answer, MAX_PASSENGERS, ask, created, ok, render, through_duffel};
+use super::{Answer, ask, created, ok, passengers, render, through_duffel};
 use crate::duffel::{GET_OFFER, LIST_OFFERS, SUGGEST_PLACES};
 
 const MAX_SLICES: usize = 8;
@@ -25,7 +25,11 @@ pub async fn create_request(request: &mut DoorRequest, query: &Params, body: Bod
     query.lack("view", &["offers"])?;
 
     let extra = |place| {
-        if place + 1 == slices.len() { json!({"slice": place, "request": wanted}) } else { json!({"slice": place}) }
+        let mut extra = json!({"slice": place, "worldwide": true});
+        if place + 1 == slices.len() {
+            extra["request"] = wanted.clone();
+        }
+        extra
     };
     request.means_all(
         "search_flights",
@@ -50,8 +54,7 @@ fn read_request(data: &Field<'_>) -> Result<Value, ToolError> {
         let field = data.at("slices").at(&(early + 1).to_string()).at("departure_date");
         return Err(field.refuse("invalid_date", "is before that of the slice before it"));
     }
-    let passengers =
-        data.at("passengers").items(MAX_PASSENGERS)?.iter().map(read_passenger).collect::<Result<Value, _>>()?;
+    let passengers = passengers::of_search(&data.at("passengers"))?;
     let connections = data.at("max_connections").given().map(|field| field.whole(2)).transpose()?;
     let cabin = data
         .at("cabin_class")
@@ -86,19 +89,6 @@ fn read_slice(slice: &Field<'_>) -> Result<Value, ToolError> {
         }
         read[name] = range.pick(&["from", "to"]);
     }
-    Ok(read)
-}
-
-fn read_passenger(passenger: &Field<'_>) -> Result<Value, ToolError> {
-    passenger.object()?.lack(&["fare_type"])?;
-    let kind = match passenger.at("age").given().map(|age| age.whole(130)).transpose()? {
-        Some(0..2) => "infant_without_seat",
-        Some(2..12) => "child",
-        Some(_) => "adult",
-        None => passenger.at("type").one_of(&["adult", "child", "infant_without_seat"])?,
-    };
-    let mut read = passenger.pick(&["age", "given_name", "family_name", "loyalty_programme_accounts"]);
-    read["type"] = kind.into();
     Ok(read)
 }
 
@@ -140,7 +130,8 @@ pub async fn get(request: &mut DoorRequest, id: &str) -> Answer {
 }
 
 pub async fn suggest_places(request: &mut DoorRequest, query: &Params) -> Answer {
-    request.means(SUGGEST_PLACES, json!({"query": query.get("query").or(query.get("name"))}));
+    let args = json!({"query": query.get("query").or(query.get("name"))});
+    request.means_all(SUGGEST_PLACES, [(args, through_duffel(json!({"worldwide": true})))]);
     ["lat", "lng", "rad"].iter().try_for_each(|name| query.lack(name, &[]))?;
     let places = request.call().await?;
     ok(json!({"data": places.as_array().into_iter().flatten().map(render::place).collect::<Value>()}))

@@ -4,15 +4,20 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use serde_json::{Value, json};
-use stuntbox_kit::json::{items, text};
-use stuntbox_kit::{ToolError, address};
+use stuntbox_kit::ToolError;
+use stuntbox_kit::json::{items, quote};
 use stuntbox_wire::DoorRequest;
 use stuntbox_wire::params::Params;
 
 use super::input::{self, Field};
 use super::paging::Paging;
+use super::passengers::{self, full_name};
 use super::{Answer, MAX_PASSENGERS, ask, created, in_body, ok, render, through_duffel};
 use crate::duffel::PAY_ORDER;
+
+const MAX_METADATA_KEYS: usize = 50;
+const MAX_METADATA_KEY_LEN: usize = 40;
+const MAX_METADATA_VALUE_LEN: usize = 500;
 
 pub async fn create(request: &mut DoorRequest, body: Body) -> Answer {
     request.means("book_flight", json!({}));
@@ -29,7 +34,7 @@ pub async fn create(request: &mut DoorRequest, body: Body) -> Answer {
     let mut bookings: Vec<Value> =
         items(data.value, "passengers").iter().take(MAX_PASSENGERS).flat_map(seats).collect();
     request.means_all("book_flight", bookings.iter().map(|args| (args.clone(), Value::Null)));
-    let order = read_order(&data, offer_id, items(&offer, "passengers"))?;
+    let order = read_order(&data, offer_id, &offer)?;
 
     let extras = [order.clone()].into_iter().chain(std::iter::repeat(json!({"offer_id": offer_id})));
     request.means_all("book_flight", bookings.iter().cloned().zip(extras.map(through_duffel)));
@@ -39,20 +44,8 @@ pub async fn create(request: &mut DoorRequest, body: Body) -> Answer {
     created(render::order(&ask(request, json!({"what": "new_order", "order": order, "bookings": bookings})).await?))
 }
 
-fn full_name(passenger: &Value) -> String {
-    format!("{} {}", text(passenger, "given_name").trim(), text(passenger, "family_name").trim())
-}
-
-fn read_order(data: &Field<'_>, offer_id: &str, offered: &[Value]) -> Result<Value, ToolError> {
-    let mut unnamed: Vec<&Value> = offered.iter().collect();
-    let passengers = data.at("passengers").items(MAX_PASSENGERS)?;
-    let passengers =
-        passengers.iter().map(|passenger| read_passenger(passenger, &mut unnamed)).collect::<Result<Value, _>>()?;
-    if let Some(missing) = unnamed.first() {
-        return Err(data
-            .at("passengers")
-            .refuse("validation_length", &format!("lacks the offer's passenger {}", missing["id"])));
-    }
+fn read_order(data: &Field<'_>, offer_id: &str, offer: &Value) -> Result<Value, ToolError> {
+    let passengers = passengers::of_order(&data.at("passengers"), offer)?;
     let kind = data.at("type").given().map(|kind| kind.one_of(&["instant", "hold", "pay_later"])).transpose()?;
     let payments = data.at("payments");
     let payment = match kind {
@@ -60,35 +53,28 @@ fn read_order(data: &Field<'_>, offer_id: &str, offered: &[Value]) -> Result<Val
         _ if payments.value.is_null() || *payments.value == json!([]) => Value::Null,
         _ => return Err(payments.refuse("payments_not_allowed_for_order_type", "must be left out of an order on hold")),
     };
-    data.at("metadata").given().map(|metadata| metadata.object().map(drop)).transpose()?;
+    data.at("metadata").given().as_ref().map(check_metadata).transpose()?;
     data.lack(&["services"])?;
     Ok(json!({"offer_id": offer_id, "passengers": passengers, "payment": payment, "metadata": data.value["metadata"]}))
 }
 
-fn read_passenger(passenger: &Field<'_>, unnamed: &mut Vec<&Value>) -> Result<Value, ToolError> {
-    let id = passenger.object()?.at("id").text()?;
-    let Some(place) = unnamed.iter().position(|offered| offered["id"] == id) else {
-        let why = "must be the id of one of the offer's passengers, each used once";
-        return Err(passenger.at("id").refuse("not_found", why));
-    };
-    passenger.at("given_name").text()?;
-    passenger.at("family_name").text()?;
-    passenger.at("title").one_of(&["mr", "ms", "mrs", "miss", "dr"])?;
-    passenger.at("gender").one_of(&["m", "f"])?;
-    passenger.at("born_on").date()?;
-    passenger
-        .at("email")
-        .text_like("invalid_email_address", "a mail address", |email| address::parse(email).is_ok())?;
-    passenger.at("phone_number").text_like("invalid_phone_number", "a number like +14155550123", is_phone_number)?;
-    let mut read = passenger.pick(&render::ORDER_PASSENGER);
-    read["type"] = unnamed.remove(place)["type"].clone();
-    Ok(read)
-}
-
-fn is_phone_number(text: &str) -> bool {
-    let well_formed =
-        text.strip_prefix('+').is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || " -()".contains(c)));
-    well_formed && (7..=15).contains(&text.chars().filter(char::is_ascii_digit).count())
+fn check_metadata(metadata: &Field<'_>) -> Result<(), ToolError> {
+    let pairs = metadata.object()?.value.as_object().into_iter().flatten();
+    if pairs.clone().count() > MAX_METADATA_KEYS {
+        return Err(metadata.refuse("validation_length", &format!("may have {MAX_METADATA_KEYS} keys")));
+    }
+    for (key, value) in pairs {
+        let is_name = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        if !is_name || !(1..=MAX_METADATA_KEY_LEN).contains(&key.len()) {
+            let why = format!("has the key {}; use up to {MAX_METADATA_KEY_LEN} letters, digits, - or _", quote(key));
+            return Err(metadata.refuse("validation_format", &why));
+        }
+        if value.as_str().is_none_or(|text| text.chars().count() > MAX_METADATA_VALUE_LEN) {
+            let why = format!("must be a string of up to {MAX_METADATA_VALUE_LEN} characters");
+            return Err(metadata.at(key).refuse("validation_type", &why));
+        }
+    }
+    Ok(())
 }
 
 fn read_payment(payment: &Field<'_>) -> Result<Value, ToolError> {
@@ -126,7 +112,7 @@ pub async fn get(request: &mut DoorRequest, id: &str) -> Answer {
     let ids = found.as_ref().ok().and_then(Value::as_array).filter(|ids| !ids.is_empty()).cloned();
     let ids = ids.unwrap_or_else(|| vec![id.strip_prefix("ord_").unwrap_or(id).into()]);
     request.means_all("get_booking", ids.iter().map(|id| (json!({"booking_id": id}), Value::Null)));
-    let missing = || ToolError::not_found("", format!("there is no order {}", stuntbox_kit::json::quote(id)));
+    let missing = || ToolError::not_found("", format!("there is no order {}", quote(id)));
     let bookings: Vec<Arc<Value>> =
         request.call_all().await.map_err(|error| if error.code == "not_found" { missing() } else { error })?;
     let orders = ask(request, json!({"what": "orders", "bookings": bookings})).await?;

@@ -19,6 +19,7 @@ use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving}
 use self::report::Forecast;
 use self::request::ForecastQuery;
 use super::forecast::{GET_WEATHER, failure, locate, outlooks};
+use crate::places::worldwide;
 use crate::{FIND_PLACES, Place};
 
 /// A constant, so that the same calls get the same bytes.
@@ -94,17 +95,17 @@ async fn forecast(request: &mut DoorRequest, query: &Params) -> Result<Response,
 }
 
 async fn search(request: &mut DoorRequest, query: &Params) -> Result<Response, ToolError> {
-    request.means(FIND_PLACES, json!({"name": query.get("name").unwrap_or_default()}));
+    let (country, mut extra) = (query.get("countryCode"), worldwide());
+    extra["country_code"] = country.into();
+    request.means_all(FIND_PLACES, [(json!({"name": query.get("name").unwrap_or_default()}), extra)]);
     if !query.names().any(|name| name == "name") {
         return Err(ToolError::invalid("name", "Parameter 'name' is required"));
     }
     let count = query.number("count", 1..=100)?.unwrap_or(10);
     query.lack("language", &["en"])?;
     query.lack("format", &["json"])?;
-    let country = query.get("countryCode");
     let found = request.call().await?;
-    let in_country = |city: &&Value| country.is_none_or(|code| code.eq_ignore_ascii_case(text(city, "country_code")));
-    let results: Vec<Value> = items(&found, "cities").iter().filter(in_country).take(count).map(location).collect();
+    let results: Vec<Value> = items(&found, "cities").iter().take(count).map(location).collect();
     // Open-Meteo leaves an empty list out, and clients trip on that.
     let results = (!results.is_empty()).then(|| ("results", results.into()));
     Ok(Json(results.into_iter().chain([("generationtime_ms", Value::from(GENERATION_MS))]).collect::<Value>())

@@ -47,6 +47,7 @@ fn invalid(message: impl Into<String>) -> ToolError {
 impl ForecastQuery {
     pub fn read(query: &Params) -> Result<Self, ToolError> {
         let points = read_points(query)?;
+        check_case(query)?;
         let winds = [("kmh", Unit::KMH), ("ms", Unit::MS), ("mph", Unit::MPH), ("kn", Unit::KNOTS)];
         let units = Units {
             temperature: query
@@ -80,8 +81,9 @@ impl ForecastQuery {
         };
         let wanted = Self {
             points,
+            // The older form wins.
+            current: if current_weather.is_empty() { section("current")? } else { Vec::new() },
             current_weather,
-            current: section("current")?,
             hourly: section("hourly")?,
             daily: section("daily")?,
             dates: read_dates(query)?,
@@ -108,10 +110,14 @@ impl ForecastQuery {
         let days = match self.dates {
             None => self.days.clone(),
             Some((start, end)) => {
-                let from_today = |name: &str, date: Date| match today.duration_until(date).as_hours() / 24 {
-                    days if (-MAX_DAYS_BACK..=MAX_DAYS_AHEAD).contains(&days) => Ok(days),
+                // The range goes by the day in UTC, which is the first of the 16.
+                let first = Offset::UTC.to_datetime(now).date();
+                let after = |day: Date, date: Date| day.duration_until(date).as_hours() / 24;
+                let from_today = |name: &str, date: Date| match after(first, date) {
+                    days if (-MAX_DAYS_BACK..MAX_DAYS_AHEAD).contains(&days) => Ok(after(today, date)),
                     _ => Err(invalid(format!(
-                        "Parameter '{name}' is out of allowed range from {MAX_DAYS_BACK} days before {today} to {MAX_DAYS_AHEAD} days after"
+                        "Parameter '{name}' is out of allowed range from {MAX_DAYS_BACK} days before {first} to {} days after",
+                        MAX_DAYS_AHEAD - 1
                     ))),
                 };
                 from_today("start_date", start)?..from_today("end_date", end)? + 1
@@ -120,6 +126,15 @@ impl ForecastQuery {
         let seconds = |steps: &Range<i64>, step| floor(step) + steps.start * step..floor(step) + steps.end * step;
         Ok((seconds(&days, DAY), self.hours.as_ref().map_or(seconds(&days, DAY), |hours| seconds(hours, HOUR))))
     }
+}
+
+/// Open-Meteo knows its choices only in small letters.
+fn check_case(query: &Params) -> Result<(), ToolError> {
+    let choices = "temperature_unit wind_speed_unit windspeed_unit precipitation_unit timeformat format";
+    let mut given = choices.split(' ').filter_map(|name| Some((name, query.get(name)?)));
+    given.find(|(_, value)| value.contains(char::is_uppercase)).map_or(Ok(()), |(name, value)| {
+        Err(ToolError::invalid(name, format!("Cannot initialize {name} from invalid String value {}", quote(value))))
+    })
 }
 
 fn read_points(query: &Params) -> Result<Vec<Point>, ToolError> {

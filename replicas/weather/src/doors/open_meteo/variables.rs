@@ -5,11 +5,24 @@ use stuntbox_kit::json::quote;
 
 use crate::{Moment, Sky};
 
-/// Parts of the names of variables that Open-Meteo has and we lack. Any other unknown name is a mistake.
-const LACKING: &str = "soil_ radiation irradiance evapotranspiration hPa _80m _100m _120m _180m _200m cape lifted_index \
-    convective_inhibition freezing_level boundary_layer cloud_cover_low cloud_cover_mid cloud_cover_high pressure_deficit \
-    snow_depth snowfall_ wet_bulb uv_index_clear_sky total_column growing_degree leaf_wetness updraft lightning \
-    surface_temperature rain_probability thunderstorm_probability";
+/// Parts of the names of variables that Open-Meteo has and we lack: in every section, only in `daily`, and only in the
+/// others. Any other unknown name is a mistake.
+const LACKING: &str = "\
+    soil_ radiation irradiance evapotranspiration hPa _100m _200m cape pressure_deficit snow_depth snowfall_ \
+    wet_bulb uv_index_clear_sky growing_degree leaf_wetness updraft surface_temperature wave_";
+const LACKING_DAILY: &str = "moonrise moonset moon_phase river_discharge";
+const LACKING_HOURLY: &str = "\
+    _aqi _carbon _density _dioxide _monoxide _pollen _spread _component_ aerosol albedo ammonia boundary_layer \
+    cloud_base cloud_cover_2m cloud_cover_high cloud_cover_low cloud_cover_mid cloud_top convective_inhibition dust \
+    formaldehyde freezing_level freezinglevel glyoxal hail heat_flux heatflux ice_pellets invert_barometer k_index \
+    lifted_index lightning methane ocean_current ozone peroxyacyl pm10 pm2_5 precipitation_type rain_probability \
+    roughness_length runoff sea_ice sea_level sea_water skin_temperature snow_height surface_air_pressure \
+    thunderstorm_probability total_column";
+/// Whole names that Open-Meteo also takes outside `daily`.
+const LACKING_NAMES: [&str; 5] =
+    ["temperature", "wind_speed", "wind_direction", "temperature_2m_max", "temperature_2m_min"];
+/// Open-Meteo has these at any height, as in `temperature_40m`.
+const BY_HEIGHT: [&str; 4] = ["temperature", "relative_humidity", "wind_speed", "wind_direction"];
 
 #[derive(Debug, Clone, Copy)]
 pub struct Unit {
@@ -167,6 +180,14 @@ fn modern(name: &str) -> String {
     renamed.iter().fold(name.to_owned(), |name, new| name.replace(&new.replace('_', ""), new))
 }
 
+fn is_lacking(section: &str, name: &str) -> bool {
+    let own = if section == "daily" { LACKING_DAILY } else { LACKING_HOURLY };
+    let at_height = name.strip_suffix('m').and_then(|name| name.rsplit_once('_'));
+    LACKING.split(' ').chain(own.split(' ')).any(|part| name.contains(part))
+        || section != "daily"
+            && at_height.is_some_and(|(base, metres)| BY_HEIGHT.contains(&base) && metres.parse::<u16>().is_ok())
+}
+
 impl Variable {
     /// `section` is `daily`, `hourly` or `current`.
     pub fn named(section: &str, name: &str, units: Units) -> Result<Self, ToolError> {
@@ -175,7 +196,8 @@ impl Variable {
             if section == "daily" { daily(&modern, units) } else { hourly(&modern, units).zip(Some(Over::Nothing)) };
         let Some(((number, unit, read), over)) = found else {
             let elsewhere = hourly(&modern, units).is_some() || daily(&modern, units).is_some();
-            return Err(if !elsewhere && LACKING.split_whitespace().any(|part| modern.contains(part)) {
+            let is_named = section != "daily" && LACKING_NAMES.contains(&&*modern);
+            return Err(if is_named || !elsewhere && is_lacking(section, &modern) {
                 ToolError::unsupported(format!("the Open-Meteo replica lacks the {section} variable {}", quote(name)))
             } else {
                 ToolError::invalid(

@@ -14,6 +14,7 @@ use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving}
 
 use self::render::Units;
 use super::forecast::{GET_WEATHER, failure, locate, outlooks};
+use crate::places::worldwide;
 use crate::{FIND_PLACES, Outlook};
 
 const MAX_STEPS: i64 = 40;
@@ -95,7 +96,7 @@ async fn weather(request: &mut DoorRequest, query: &Params) -> Result<(Outlook, 
 }
 
 async fn geocode(request: &mut DoorRequest, query: &Params) -> Result<Value, ToolError> {
-    request.means(FIND_PLACES, json!({"name": query.get("q")}));
+    request.means_all(FIND_PLACES, [(json!({"name": query.get("q")}), worldwide())]);
     query.get("q").ok_or_else(nothing_to_geocode)?;
     let limit = query.number("limit", 0..=usize::MAX)?.unwrap_or(1).clamp(1, 5);
     Ok(items(&*request.call().await?, "cities").iter().take(limit).map(render::location).collect())

@@ -96,7 +96,8 @@ fn city(outlook: &Outlook, today: &Moment) -> Value {
 pub fn current(outlook: &Outlook, units: Units) -> Value {
     let now = outlook.at(outlook.now.as_second());
     let city = city(outlook, &now);
-    let mut reply = reading(outlook.now.as_second(), &now, (now.low_f, now.high_f), 1, units);
+    // These are the spread across the city at this moment, and not the day's low and high.
+    let mut reply = reading(outlook.now.as_second(), &now, (now.temperature_f, now.temperature_f), 1, units);
     for name in ["coord", "timezone", "id", "name"] {
         reply[name] = city[name].clone();
     }
