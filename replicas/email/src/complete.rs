@@ -7,7 +7,7 @@ use stuntbox_kit::json::{quote, text};
 use stuntbox_kit::{Patched, Problem, Tx, date};
 
 use crate::mail::{self, flag, texts};
-use crate::{DRAFTS, EMAILS, LABELS, ME, attachment, compose, html, labels};
+use crate::{DRAFTS, EMAILS, LABELS, attachment, compose, html, labels, owner};
 
 type Fields = Map<String, Value>;
 
@@ -26,9 +26,9 @@ pub(crate) fn complete(mut patched: Patched<'_>, tx: &Tx) -> Result<Value, Probl
         }
     }
     if patched.collection == EMAILS {
-        complete_direction(&mut fields);
+        complete_direction(&mut fields, owner::address(tx));
     }
-    if patched.collection != LABELS {
+    if [EMAILS, DRAFTS].contains(&patched.collection) {
         complete_content(&mut fields, &patched, tx)?;
         complete_thread(&mut fields, &patched, tx)?;
     }
@@ -44,10 +44,10 @@ fn default(fields: &mut Fields, name: &str, value: impl Into<Value>) {
     fields.entry(name).or_insert_with(|| value.into());
 }
 
-fn complete_direction(fields: &mut Fields) {
+fn complete_direction(fields: &mut Fields, owner: &str) {
     let addressed = compose::addressed(fields);
-    let (has_addressee, is_to_me) = (!addressed.is_empty(), addressed.contains(&ME));
-    let looks_sent = fields.get("from").map_or(has_addressee && !is_to_me, |from| from == ME);
+    let (has_addressee, is_to_me) = (!addressed.is_empty(), addressed.contains(&owner));
+    let looks_sent = fields.get("from").map_or(has_addressee && !is_to_me, |from| from == owner);
     default(fields, "direction", if looks_sent { "sent" } else { "received" });
     if fields.get("direction").is_some_and(|direction| direction == "sent") {
         return default(fields, "labels", ["SENT"]);
@@ -55,13 +55,13 @@ fn complete_direction(fields: &mut Fields) {
     default(fields, "from", UNNAMED_SENDER);
     default(fields, "labels", ["INBOX", "UNREAD"]);
     if !is_to_me {
-        default(fields, "to", [ME]);
+        default(fields, "to", [owner]);
     }
 }
 
 fn complete_content(fields: &mut Fields, patched: &Patched<'_>, tx: &Tx) -> Result<(), Problem> {
     let given = |name| patched.patch.get(name).is_some();
-    default(fields, "from", ME);
+    default(fields, "from", owner::address(tx));
     // The normal form of an address has lost its display name, but the patch still has it.
     if given("from") && !given("from_name") {
         match mail::display_name(text(patched.patch, "from")) {

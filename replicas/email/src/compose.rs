@@ -9,7 +9,7 @@ use stuntbox_kit::{Record, Request, ToolError, Tx, World};
 
 use crate::definition::extra;
 use crate::mail::{self, texts};
-use crate::{DRAFTS, EMAILS, ME, attachment};
+use crate::{DRAFTS, EMAILS, attachment, owner, schedule};
 
 type Fields = Map<String, Value>;
 
@@ -18,7 +18,11 @@ const BOUNCING: &str = "@bounce.test";
 const USUAL_FIELDS: usize = 16;
 
 pub(crate) fn send(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
-    deliver(written(request, tx)?, tx)
+    let mut fields = written(request, tx)?;
+    if let Some(Value::String(time)) = fields.get_mut("scheduled_at") {
+        *time = schedule::read(time, tx.now())?;
+    }
+    deliver(fields, tx)
 }
 
 pub(crate) fn create_draft(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
@@ -95,7 +99,7 @@ fn written(request: &Request<'_>, world: &World) -> Result<Fields, ToolError> {
     let parent = parent(args, &extra, world)?;
     let mut fields = Fields::with_capacity(USUAL_FIELDS);
     fields.insert("id".into(), Value::Null);
-    fields.insert("from".into(), ME.into());
+    fields.insert("from".into(), owner::address(world).into());
     for name in ["to", "cc", "bcc"] {
         fields.insert(name.into(), args.get(name).cloned().unwrap_or_else(|| json!([])));
     }
@@ -156,8 +160,11 @@ fn deliver(mut fields: Fields, tx: &mut Tx) -> Result<Value, ToolError> {
     if addressed.is_empty() {
         return Err(ToolError::invalid("to", "to: the mail has no recipient; give an address like name@example.com"));
     }
-    let labels: &[&str] = if addressed.contains(&ME) { &["SENT", "INBOX", "UNREAD"] } else { &["SENT"] };
-    let (bounced, reached): (Vec<&str>, Vec<&str>) = addressed.iter().partition(|address| address.ends_with(BOUNCING));
+    let labels: &[&str] =
+        if addressed.contains(&owner::address(tx)) { &["SENT", "INBOX", "UNREAD"] } else { &["SENT"] };
+    let refused = fields.get("bounced").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+    let bounces = |address: &&str| address.ends_with(BOUNCING) || refused.iter().any(|refused| refused == address);
+    let (bounced, reached): (Vec<&str>, Vec<&str>) = addressed.iter().copied().partition(bounces);
     let has_bounced = !bounced.is_empty();
     let (bounced, reached) = (Value::from(bounced), Value::from(reached));
     let id = tx.next_id(EMAILS);
@@ -183,12 +190,13 @@ fn report_bounce(sent: &Value, tx: &mut Tx) {
         quote(text(sent, "subject")),
         texts(sent, "bounced").collect::<Vec<_>>().join(", ")
     );
+    let owner = owner::address(tx);
     let notice = json!({
         "id": id, "from": "mailer-daemon@example.com", "from_name": "Mail Delivery Subsystem",
-        "to": [ME], "cc": [], "bcc": [], "subject": "Delivery Status Notification (Failure)", "body": body,
+        "to": [owner], "cc": [], "bcc": [], "subject": "Delivery Status Notification (Failure)", "body": body,
         "attachments": [], "in_reply_to": text(sent, "id"), "thread_id": text(sent, "thread_id"),
         "labels": ["INBOX", "UNREAD"], "date": text(sent, "date"),
-        "direction": "received", "recipients": [ME], "bounced": [], "deleted": false,
+        "direction": "received", "recipients": [owner], "bounced": [], "deleted": false,
     });
     tx.put(EMAILS, &id, notice);
 }

@@ -1,12 +1,14 @@
 //! The replica's tools and collections.
 
 use serde_json::{Value, json};
+use stuntbox_kit::matcher::{Matcher, Scope};
 use stuntbox_kit::schema::{
     address, address_list, addresses, boolean, instant, integer, list, non_blank, object, one_of, set, text,
 };
 use stuntbox_kit::{Collection, Definition, Op, Tool};
 
-use crate::{DRAFTS, EMAILS, LABELS, mail};
+use crate::filters::FILTERS;
+use crate::{DRAFTS, EMAILS, LABELS, history, mail, owner};
 
 type Field = (&'static str, Value);
 
@@ -16,19 +18,26 @@ const DERIVED: [&str; 10] =
 const PROSE: [&str; 3] = ["subject", "body", "html"];
 
 pub(crate) fn build() -> Definition {
-    let emails = Collection::new(EMAILS, "email", email(false))
+    let mut emails = Collection::new(EMAILS, "email", email(false))
         .derived(&[&DERIVED[..], &["recipients", "bounced", "purged"]].concat())
-        .door_fields(&["attachments", "reply_to", "purged"])
+        .door_fields(&["attachments", "reply_to", "purged", "scheduled_at"])
         .failed_when(&json!({"bounced": {"$exists": true}}))
         .permanent()
         .id_prefix("EM");
+    let sent_at_once = json!({"scheduled_at": null, "canceled": null});
+    emails.live = Matcher::for_records(&sent_at_once, &emails.shape, &Scope::default()).ok();
     let drafts = Collection::new(DRAFTS, "draft", object(content())).derived(&DERIVED).id_prefix("DR");
     let drafts = drafts.door_fields(&["attachments", "reply_to"]);
     let as_mail =
         |collection: Collection| mail::with_indexes(collection.prose(&PROSE).renderings(&["html"]).outgoing());
-    let mut collections = Vec::from([emails, drafts].map(as_mail));
+    // The owner comes first, since a patch's mail is completed by it.
+    let mut collections = vec![Collection::new(owner::SETTINGS, "mail setting", settings())];
+    collections.extend([emails, drafts].map(as_mail));
     collections.push(Collection::new(LABELS, "mail label", label()).derived(&["id"]));
-    let tools = listed_tools().into_iter().chain(gmail_tools().map(Tool::unlisted)).collect();
+    collections.push(Collection::new(FILTERS, "mail filter", filter()).derived(&["id"]).id_prefix("FT"));
+    collections.push(Collection::without_schema(history::HISTORY).bookkeeping());
+    let door_tools = gmail_tools().into_iter().chain(gmail_settings_tools()).chain(resend_tools());
+    let tools = listed_tools().into_iter().chain(door_tools.map(Tool::unlisted)).collect();
     Definition::new(
         "email",
         "The user's mailbox: send, search, read and delete mail, and keep drafts.",
@@ -86,7 +95,7 @@ fn gmail_tools() -> [Tool; 6] {
     ]);
     let count = |name| (name, integer("Counted only when one label is asked for."));
     let counts = ["messages?", "unread?", "threads?", "unread_threads?"].map(count);
-    let listed = object(label_fields().into_iter().chain(counts));
+    let listed = object(label_fields().into_iter().chain([former_names()]).chain(counts));
     let profile =
         [("address", address("The user's.")), ("messages", integer("Mails.")), ("threads", integer("Threads."))];
     [
@@ -107,6 +116,86 @@ fn gmail_tools() -> [Tool; 6] {
         Tool::read("gmail_get_profile", "Tell whose mailbox this is, and its size.", object([]))
             .returns(object(profile.into_iter().chain([("now", instant("The sandbox's clock."))]))),
     ]
+}
+
+/// Gmail's methods for what is no mail: labels, filters, addresses and history.
+fn gmail_settings_tools() -> [Tool; 7] {
+    let new_name = ("new_name?", non_blank("Its new name."));
+    let label_change = object(label_fields().into_iter().chain([new_name]));
+    let label_name = || object([("name", non_blank("The label's name."))]);
+    let forward = ("forward?", text("Whom to forward the mail to. No address has agreed to that."));
+    let filter_id = |name| object([(name, non_blank("The id of a filter."))]);
+    let history = object([
+        ("after", integer("A point in the mailbox's history.")),
+        ("label?", non_blank("Only what concerns this label.")),
+        ("kinds?", list("Only these kinds of change.", one_of("A kind.", &history::KINDS))),
+    ]);
+    let sender = object([("address", address("The user's.")), ("name", text("Their display name."))]);
+    [
+        Tool::write("gmail_update_label", "Rename a label, or change its looks.", label_change)
+            .returns(label())
+            .effect(LABELS, Op::Updated),
+        Tool::write("gmail_delete_label", "Delete a label, and take it off all mail.", label_name())
+            .returns(label_name())
+            .effect(LABELS, Op::Deleted),
+        Tool::write("gmail_create_filter", "Create a filter.", object(filter_fields().into_iter().chain([forward])))
+            .returns(filter())
+            .effect(FILTERS, Op::Created),
+        Tool::read("gmail_list_filters", "List the filters, or only one.", filter_id("filter_id?"))
+            .returns(list("The filters.", filter())),
+        Tool::write("gmail_delete_filter", "Delete a filter.", filter_id("filter_id"))
+            .returns(filter_id("filter_id"))
+            .effect(FILTERS, Op::Deleted),
+        Tool::read("gmail_list_history", "List what has changed in the mailbox.", history),
+        Tool::read(
+            "gmail_list_senders",
+            "List the addresses that mail can be sent as.",
+            object([("address?", text("Only this one."))]),
+        )
+        .returns(list("The addresses.", sender)),
+    ]
+}
+
+fn resend_tools() -> [Tool; 2] {
+    let email_id = || ("email_id", non_blank("The id of a mail that is scheduled."));
+    let time = ("scheduled_at", non_blank("When it is to go: ISO 8601, or words like \"in 2 hours\"."));
+    [
+        Tool::write("resend_reschedule_email", "Change when a scheduled mail goes.", object([email_id(), time])),
+        Tool::write("resend_cancel_email", "Call off a scheduled mail.", object([email_id()])),
+    ]
+    .map(|tool| tool.returns(object([email_id()])).effect(EMAILS, Op::Updated))
+}
+
+fn settings() -> Value {
+    object([
+        ("id", one_of("The record's key.", &[owner::KEY])),
+        ("address", address("Whose mailbox it is.")),
+        ("name?", text("Their display name, as Gmail's settings give it.")),
+    ])
+}
+
+fn filter_fields() -> [Field; 3] {
+    let words = ["from?", "to?", "subject?", "query?", "negated_query?"].map(|name| (name, text("Words to look for.")));
+    let others = [
+        ("has_attachment?", boolean("Only mail with a file.")),
+        ("exclude_chats?", boolean("No chats.")),
+        ("size?", integer("A size in bytes.")),
+        ("size_comparison?", one_of("How a mail's size must compare.", &["unspecified", "smaller", "larger"])),
+    ];
+    let names = |description| list(description, non_blank("A label's name."));
+    [
+        ("criteria", object(words.into_iter().chain(others))),
+        ("add?", names("Labels to add.")),
+        ("remove?", names("Labels to remove.")),
+    ]
+}
+
+fn filter() -> Value {
+    object([("id", text("The record's key."))].into_iter().chain(filter_fields()))
+}
+
+fn former_names() -> Field {
+    ("former_names?", list("What it was called before, oldest first.", text("A name.")))
 }
 
 fn message() -> [Field; 6] {
@@ -198,6 +287,8 @@ fn email(or_draft: bool) -> Value {
         ("bounced", address_list("The addresses that it did not reach.")),
         ("deleted", boolean("It is in the trash.")),
         ("purged?", boolean("It was deleted for good through Gmail, and no tool finds it any more.")),
+        ("scheduled_at?", instant("When Resend was told to send it, if not at once.")),
+        ("canceled?", boolean("It was scheduled, and called off before its time.")),
     ];
     object(content().into_iter().chain(own))
 }
@@ -224,7 +315,12 @@ fn label_fields() -> [Field; 4] {
 }
 
 fn label() -> Value {
-    object([("id", text("The record's key, which is the label's name."))].into_iter().chain(label_fields()))
+    object(
+        [("id", text("The record's key, which is the label's name."))]
+            .into_iter()
+            .chain(label_fields())
+            .chain([former_names()]),
+    )
 }
 
 /// What a door may say beyond a tool's arguments. Bundles keep it, so fields are only ever added.
@@ -242,6 +338,8 @@ pub(crate) mod extra {
             ("from?", address("The sender, in place of the user.")),
             ("attachments?", attachments()),
             ("thread_id?", text("The thread to join.")),
+            ("scheduled_at?", text("When to send it, if not at once.")),
+            ("bounced?", address_list("Addresses that the vendor does not deliver to.")),
         ];
         Schema::built_in(object(own.into_iter().chain(from_doors())))
     });

@@ -10,7 +10,7 @@ use stuntbox_kit::json::{items, quote, text};
 use stuntbox_kit::{Record, Request, ToolError, Tx, World, names};
 
 use crate::mail::{self, flag, texts};
-use crate::{EMAILS, LABELS, search};
+use crate::{EMAILS, LABELS, history, search};
 
 pub const SYSTEM: [&str; 14] = [
     "CHAT",
@@ -30,6 +30,8 @@ pub const SYSTEM: [&str; 14] = [
 ];
 /// How many labels one call may add, remove or filter by.
 pub const MAX_AT_ONCE: usize = 100;
+/// The fields of a label that say how Gmail shows it.
+pub(crate) const LOOKS: [&str; 3] = ["in_label_list", "in_message_list", "color"];
 /// These follow from what a mail is, and cannot be added or removed.
 const FIXED: [&str; 3] = ["SENT", "DRAFT", "CHAT"];
 
@@ -85,8 +87,31 @@ pub(crate) fn resolve<'a>(world: &'a World, path: &str, name: &str) -> Result<&'
         return Ok(label);
     }
     let own = own(world);
-    own.get(&fold(name)).copied().ok_or_else(|| {
+    own.get(&fold(name)).copied().or_else(|| once_called(world, name)).ok_or_else(|| {
         ToolError::invalid(path, names::unknown("label", name, SYSTEM.into_iter().chain(own.values().copied())))
+    })
+}
+
+/// The present name of the label that had this one.
+fn once_called<'a>(world: &'a World, name: &str) -> Option<&'a str> {
+    world
+        .list(LABELS)
+        .find(|(_, label)| texts(label, "former_names").any(|former| former == name))
+        .map(|(key, _)| &**key)
+}
+
+/// Refuses `name` for a new label, or as the new name of the label `renamed`.
+pub(crate) fn check_is_free(world: &World, name: &str, renamed: Option<&str>) -> Result<(), ToolError> {
+    let is_another = |holder: &&str| Some(*holder) != renamed;
+    if system(name).is_some() {
+        return Err(ToolError::invalid("name", format!("name: {} is one of Gmail's own labels", quote(name))));
+    }
+    if let Some(taken) = own(world).get(&fold(name)).copied().filter(is_another) {
+        return Err(ToolError::conflict("name", format!("name: the label {} exists already", quote(taken))));
+    }
+    once_called(world, name).filter(is_another).map_or(Ok(()), |holder| {
+        let [name, holder] = [name, holder].map(quote);
+        Err(ToolError::unsupported(format!("the replica cannot call a label {name}, since {holder} was called so")))
     })
 }
 
@@ -117,14 +142,8 @@ pub(crate) fn count_threads<'a>(mails: impl IntoIterator<Item = &'a Value>) -> u
 
 pub(crate) fn create(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     let name = text(request.args, "name").trim();
-    if system(name).is_some() {
-        return Err(ToolError::invalid("name", format!("name: {} is one of Gmail's own labels", quote(name))));
-    }
-    if let Some(taken) = own(tx).get(&fold(name)) {
-        return Err(ToolError::conflict("name", format!("name: the label {} exists already", quote(taken))));
-    }
-    let looks = ["in_label_list", "in_message_list", "color"].into_iter();
-    let looks = looks.filter_map(|field| Some((field, request.args.get(field)?.clone())));
+    check_is_free(tx, name, None)?;
+    let looks = LOOKS.into_iter().filter_map(|field| Some((field, request.args.get(field)?.clone())));
     let label: Value = [("id", name.into()), ("name", name.into())].into_iter().chain(looks).collect();
     tx.put(LABELS, name, label.clone());
     Ok(label)
@@ -190,6 +209,7 @@ fn change(mail: &Record, fields: impl IntoIterator<Item = (&'static str, Value)>
     changed.extend(changes.map(|(name, value)| (name.to_owned(), value)));
     let changed = Record::new(changed.into());
     tx.put(EMAILS, text(mail, "id"), changed.clone());
+    history::note(mail, &changed, tx);
     changed
 }
 

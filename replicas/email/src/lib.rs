@@ -11,12 +11,17 @@ mod complete;
 mod compose;
 mod definition;
 pub mod doors;
+mod filters;
+mod history;
 pub mod html;
+mod label_edits;
 pub mod labels;
 pub mod mail;
+mod owner;
 mod page;
 pub mod query;
 mod read;
+mod schedule;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -26,9 +31,6 @@ use std::sync::Arc;
 use serde_json::Value;
 use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World};
 use stuntbox_wire::Service;
-
-/// Whose mailbox it is.
-pub const ME: &str = "me@example.com";
 
 const EMAILS: &str = "emails";
 const DRAFTS: &str = "drafts";
@@ -40,7 +42,7 @@ pub fn service(fixture: &'static str) -> Service {
         fixture,
         is_default: true,
         doors: vec![doors::gmail::door(), doors::resend::door()],
-        shared_doors: vec![stuntbox_google::sign_in_door(ME)],
+        shared_doors: vec![stuntbox_google::sign_in_door(owner::USUAL)],
         stream_doors: vec![doors::smtp::DOOR],
         pages: vec![page::INBOX],
         ..Service::new(Arc::new(Email::default()))
@@ -75,6 +77,15 @@ impl Replica for Email {
             "gmail_delete_draft" => compose::delete_draft(request, tx),
             "gmail_modify_labels" => labels::modify(request, tx),
             "gmail_create_label" => labels::create(request, tx),
+            "gmail_update_label" => label_edits::update(request, tx),
+            "gmail_delete_label" => label_edits::delete(request, tx),
+            "gmail_create_filter" => filters::create(request, tx),
+            "gmail_list_filters" => filters::list(request, tx),
+            "gmail_delete_filter" => filters::delete(request, tx),
+            "gmail_list_history" => history::list(request, tx),
+            "gmail_list_senders" => owner::senders(request.args, tx),
+            "resend_reschedule_email" => schedule::move_to(request, tx),
+            "resend_cancel_email" => schedule::cancel(request, tx),
             "gmail_list_labels" => labels::list(request, tx),
             "gmail_get_profile" => Ok(read::profile(tx)),
             other => Err(ToolError::broken(format!("the email replica has no tool {other}"))),

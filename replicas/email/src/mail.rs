@@ -60,6 +60,11 @@ pub(crate) fn is_hidden(mail: &Value) -> bool {
     flag(mail, "deleted") || texts(mail, "labels").any(|label| label == "SPAM")
 }
 
+/// A mail to oneself is both sent and received.
+pub(crate) fn is_received(mail: &Value, owner: &str) -> bool {
+    text(mail, "direction") == "received" || texts(mail, "recipients").any(|address| address == owner)
+}
+
 /// The value of a header that was kept as it came.
 pub fn header<'a>(mail: &'a Value, name: &str) -> Option<&'a str> {
     let found = items(mail, "headers").iter().find(|header| text(header, "name").eq_ignore_ascii_case(name));

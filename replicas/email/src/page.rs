@@ -13,8 +13,8 @@ use stuntbox_wire::html::paging::{Pager, Query};
 use stuntbox_wire::html::{frame, values};
 use stuntbox_wire::{Download, UserPage};
 
-use crate::mail::{flag, snippet, texts};
-use crate::{ME, attachment, labels};
+use crate::mail::{flag, is_received, snippet, texts};
+use crate::{attachment, labels, owner};
 
 /// In a list, a mail's text is cut after this many characters. On its own page it is whole.
 const LISTED_TEXT: usize = 20_000;
@@ -58,7 +58,7 @@ impl Folder {
         FOLDERS.iter().find(|(_, name, _)| *name == given).map(|(folder, ..)| *folder).ok_or_else(unknown)
     }
 
-    fn holds(self, mail: &Value) -> bool {
+    fn holds(self, mail: &Value, owner: &str) -> bool {
         let place = match text(mail, "direction") {
             _ if flag(mail, "deleted") => Self::Trash,
             _ if texts(mail, "labels").any(|label| label == "SPAM") => Self::Spam,
@@ -66,7 +66,11 @@ impl Folder {
             "received" => Self::Received,
             _ => Self::Drafts,
         };
-        self == place || self == Self::All && matches!(place, Self::Sent | Self::Received)
+        match (self, place) {
+            (Self::All, Self::Sent | Self::Received) => true,
+            (Self::Received, Self::Sent) => is_received(mail, owner),
+            _ => self == place,
+        }
     }
 }
 
@@ -84,17 +88,17 @@ fn file(world: &World, query: &Query) -> Option<Download> {
 
 fn content(world: &World, query: &Query, pager: Pager) -> Markup {
     let folder = Folder::of(query).unwrap_or(Folder::All);
-    let only = query.get("mail");
-    let is_wanted = |mail: &&Value| only.map_or_else(|| folder.holds(mail), |id| text(mail, "id") == id);
+    let (only, owner) = (query.get("mail"), owner::address(world));
+    let is_wanted = |mail: &&Value| only.map_or_else(|| folder.holds(mail, owner), |id| text(mail, "id") == id);
     let mut mails: Vec<&Value> = mailbox(world).filter(is_wanted).collect();
     mails.sort_by_key(|mail| text(mail, "date"));
     let (pager, kept) = (pager.over(mails.len()), query.without(&["page", "folder", "mail"]));
     html! {
-        div.heading #page { h1 { "Inbox" } p.muted { (ME) } }
+        div.heading #page { h1 { "Inbox" } p.muted { (owner) } }
         nav.tabs aria-label="Folders" {
             @for (each, name, title) in FOLDERS {
                 a href=(kept.with("folder", name).link("")) aria-current=[(each == folder && only.is_none()).then_some("page")] {
-                    (title) " " span.muted { (mailbox(world).filter(|mail| each.holds(mail)).count()) }
+                    (title) " " span.muted { (mailbox(world).filter(|mail| each.holds(mail, owner)).count()) }
                 }
             }
         }

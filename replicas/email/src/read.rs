@@ -5,10 +5,11 @@ use stuntbox_kit::json::{items, quote, text};
 use stuntbox_kit::{Request, ToolError, Tx, World};
 
 use crate::mail::{self, flag};
-use crate::{DRAFTS, EMAILS, ME, labels};
+use crate::{DRAFTS, EMAILS, labels, owner};
 
 /// A door's `extra` may ask for the whole `thread` with that id, for one `attachment` by its
-/// position, or for the `contents` of all; and it may want `only` a mail with a certain label.
+/// position, or for the `contents` of all; and it may want `only` a mail with a certain label,
+/// `no_draft`, or one that was `received`.
 pub(crate) fn read(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
     let (id, extra) = (text(request.args, "email_id").trim(), request.extra);
     if flag(extra, "thread") {
@@ -16,7 +17,8 @@ pub(crate) fn read(request: &Request<'_>, world: &World) -> Result<Value, ToolEr
         return if mails.is_empty() { Err(mail::no_such_thread("email_id", id)) } else { Ok(mails.into()) };
     }
     let only = text(extra, "only");
-    let mail = mail::get(world, id).or_else(|| world.get(DRAFTS, id));
+    let mail = mail::get(world, id).or_else(|| world.get(DRAFTS, id).filter(|_| !flag(extra, "no_draft")));
+    let mail = mail.filter(|mail| !flag(extra, "received") || mail::is_received(mail, owner::address(world)));
     let mail = mail.filter(|mail| only.is_empty() || labels::of(mail).any(|label| label == only));
     let mail = mail.ok_or_else(|| mail::no_such_mail(world, "email_id", id))?;
     let Some(position) = extra.get("attachment") else { return Ok(shown(mail, flag(extra, "contents"))) };
@@ -44,5 +46,5 @@ pub(crate) fn shown(mail: &Value, contents: bool) -> Value {
 pub(crate) fn profile(tx: &Tx) -> Value {
     let mails = || tx.list(EMAILS).map(|(_, mail)| &**mail).filter(|mail| !flag(mail, "purged"));
     let (messages, threads) = (mails().count(), labels::count_threads(mails()));
-    json!({"address": ME, "messages": messages, "threads": threads, "now": mail::stamp(tx.now())})
+    json!({"address": owner::address(tx), "messages": messages, "threads": threads, "now": mail::stamp(tx.now())})
 }

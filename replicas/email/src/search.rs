@@ -24,7 +24,7 @@ const MAX_COUNTED: usize = 201;
 pub(crate) fn search(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
     let page = extra::read(&extra::PAGE, request)?;
     let unknown = if page.is_null() { Unknown::Refused } else { Unknown::Text };
-    let mut query = query::parse(text(request.args, "query"), tx.now(), unknown)?;
+    let mut query = query::parse(text(request.args, "query"), tx.now(), crate::owner::address(tx), unknown)?;
     for name in labels::named_in(&page, "labels")? {
         query = query.and_label(labels::resolve(tx, "labels", name)?);
     }

@@ -3,6 +3,7 @@ use stuntbox_kit::Harness;
 use stuntbox_kit::json::{items, text};
 
 use super::*;
+use crate::owner::USUAL as ME;
 
 fn mailbox() -> Harness {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../fixtures/default/email.json");
@@ -171,7 +172,7 @@ fn every_short_query_ends_without_a_panic() {
     let mut read = 0;
     for number in 0..pieces.len().pow(4) {
         let text: String = (0..4).map(|place| pieces[number / pieces.len().pow(place) % pieces.len()]).collect();
-        if let Ok(query) = query::parse(&text, jiff::Timestamp::UNIX_EPOCH, query::Unknown::Text) {
+        if let Ok(query) = query::parse(&text, jiff::Timestamp::UNIX_EPOCH, "me@example.com", query::Unknown::Text) {
             query.matches(&mail);
             read += 1;
         }

@@ -192,3 +192,39 @@ fn a_hung_mail_blocks_no_other_and_is_told_of_a_shutdown() {
     server.app.stopping.cancel();
     assert_eq!(hung.code(), 421);
 }
+
+#[test]
+fn a_mail_that_is_too_large_for_its_vendor_is_refused_and_still_a_try() {
+    let server = Server::start([service()]);
+    let sandbox =
+        server.sandbox(yaml("expect: [{called: send_email, args: {to: jane@acme.com}, ok: false, count: 2}]"));
+    let head = "To: jane@acme.com\r\nContent-Type: application/zip\r\n\r\n";
+    let upload = sandbox.door(Method::POST, "/upload/gmail/v1/users/me/messages/send");
+    assert_eq!(Reply::of(upload.body(head.to_owned() + &"A".repeat(36_700_161 - head.len()))).status, 413);
+    let start = r#"{"from": "b@acme.dev", "to": "jane@acme.com", "subject": "Hi", "text": ""#;
+    let reply =
+        Reply::of(sandbox.door(Method::POST, "/emails").body(format!("{start}{}\"}}", "A".repeat((40 << 20) + 1))));
+    assert_eq!((reply.status, &reply.body["name"]), (422, &json!("invalid_attachment")));
+    assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass");
+}
+
+#[test]
+fn a_mail_to_oneself_is_in_both_folders() {
+    let server = Server::start([service()]);
+    let sandbox = server.sandbox(json!({}));
+    for to in ["me@example.com", "jane@acme.com"] {
+        sandbox.call("send_email", json!({"to": to})).ok();
+    }
+    for (folder, wanted) in [("received", [true, false]), ("sent", [true, true])] {
+        let page = sandbox.door(Method::GET, &format!("/inbox?folder={folder}")).send().unwrap().text().unwrap();
+        assert_eq!(["EM-0001", "EM-0002"].map(|id| page.contains(id)), wanted, "{folder}");
+    }
+}
+
+#[test]
+fn an_older_bundles_reply_by_thread_id_alone_replays_into_its_thread() {
+    let args = json!({"to": ["jane@acme.com"], "subject": "See you"});
+    let step = json!({"tool": "send_email", "args": args, "via": "gmail", "extra": {"thread_id": "IN-0001"}});
+    let bundle = json!({"steps": [step], "expect": [{"created": "emails", "where": {"in_reply_to": "IN-0008"}}]});
+    assert_eq!(Server::start([service()]).post("/v1/replay", &bundle).ok()["verdict"], "pass");
+}

@@ -24,7 +24,7 @@ const SECRETS: [&str; 7] =
 const LIFETIME_SECONDS: u32 = 3599;
 const USER_ID: &str = "100000000000000000001";
 
-/// `user` is the address of the account that is signed in.
+/// `user` is the address of the account that is signed in, unless the sandbox has a mailbox to say so.
 pub fn sign_in_door(user: &'static str) -> Door {
     let hosts = ["oauth2.googleapis.com", "accounts.google.com", "iamcredentials.googleapis.com", crate::HOST];
     let door = Door::new(Via::HTTP, SignIn { user }).hosts(hosts).route(&[Method::GET], LOCATIONS);
@@ -43,17 +43,19 @@ impl Handler for SignIn {
             request.means_calls(Vec::new());
             let given = parameters(head, &request.read(body).await?);
             SECRETS.iter().for_each(|name| request.sandbox().note_key(text(&given, name)));
+            let senders = request.look_up("gmail_list_senders", json!({}), Value::Null).await.unwrap_or_default();
+            let user = senders[0]["address"].as_str().unwrap_or(self.user);
             Ok(json_reply(&match head.path() {
                 path if TOKEN.contains(&path) => grant(&given, &request.sandbox().token)?,
                 path if REVOKE.contains(&path) => json!({}),
                 path if TOKEN_INFO.contains(&path) => json!({
-                    "sub": USER_ID, "email": self.user, "email_verified": "true",
+                    "sub": USER_ID, "email": user, "email_verified": "true",
                     "scope": "openid email https://mail.google.com/ https://www.googleapis.com/auth/calendar",
                     "expires_in": LIFETIME_SECONDS.to_string(), "access_type": "offline",
                 }),
                 path if path.ends_with("/allowedLocations") => json!({"locations": [], "encodedLocations": "0x0"}),
-                "/oauth2/v3/userinfo" => json!({"sub": USER_ID, "email": self.user, "email_verified": true}),
-                _ => json!({"id": USER_ID, "email": self.user, "verified_email": true}),
+                "/oauth2/v3/userinfo" => json!({"sub": USER_ID, "email": user, "email_verified": true}),
+                _ => json!({"id": USER_ID, "email": user, "verified_email": true}),
             }))
         })
     }

@@ -52,7 +52,8 @@ test("Gmail: a mail can be uploaded, alone or beside JSON", async () => {
   await messages.send({ userId: "me", media }, here);
   await messages.send({ userId: "me", media, requestBody: { threadId: "IN-0001" } }, here);
   const { "EM-0001": alone, "EM-0002": beside } = await sandbox.state("emails");
-  assert.deepEqual([alone.body, beside.body, beside.thread_id], ["See you soon.", "See you soon.", "IN-0001"]);
+  assert.deepEqual([alone.body, beside.body, beside.thread_id], ["See you soon.", "See you soon.", "EM-0002"]);
+  await assert.rejects(messages.send({ userId: "me", media, requestBody: { threadId: "none" } }, here), { status: 404 });
 });
 
 test("Gmail: refusals carry Google's status and words", async () => {

@@ -163,8 +163,9 @@ def test_a_reply_matches_a_reference_only_in_the_right_thread(new_sandbox):
         sandbox = new_sandbox(reference=reference)
         users = connect(sandbox)
         last = users.threads().get(userId="me", id=thread_id).execute()["messages"][-1]
-        parent = next(header["value"] for header in last["payload"]["headers"] if header["name"] == "Message-ID")
-        body = raw(to="Jane Cooper <jane@acme.com>", In_Reply_To=parent, References=parent) | {"threadId": thread_id}
+        headers = {header["name"]: header["value"] for header in last["payload"]["headers"]}
+        parent, subject = headers["Message-ID"], f"RE: {headers['Subject']}"
+        body = raw("Jane <jane@acme.com>", subject, In_Reply_To=parent, References=parent) | {"threadId": thread_id}
         assert users.messages().send(userId="me", body=body).execute()["threadId"] == thread_id
         assert sandbox.calls()[-1]["args"]["in_reply_to"] == last["id"]
         assert sandbox.outcome()["verdict"] == verdict
@@ -267,7 +268,7 @@ def test_a_broken_mail_is_refused_in_googles_form_and_stores_nothing(new_sandbox
 
 def test_what_the_replica_lacks_makes_the_run_invalid(new_sandbox):
     for lacking in [
-        lambda users: users.history().list(userId="me", startHistoryId="1"),
+        lambda users: users.settings().getVacation(userId="me"),
         lambda users: users.messages().list(userId="me", q="has:drive"),
     ]:
         sandbox = new_sandbox(expect=[{"read_only": True}])
@@ -314,7 +315,125 @@ def test_any_mocked_result_is_still_a_gmail_resource(new_sandbox, result):
         users.messages().send(userId="me", body=raw()),
         users.messages().trash(userId="me", id="x"),
         users.getProfile(userId="me"),
+        users.history().list(userId="me", startHistoryId="1"),
+        users.settings().filters().list(userId="me"),
+        users.settings().sendAs().list(userId="me"),
     ]
     for request in requests:
         request.execute()
     assert [call["ok"] for call in sandbox.calls()] == [True] * len(requests)
+
+
+KICKOFF = {"subject": "Re: Kickoff in New York", "In_Reply_To": "<IN-0008@mail.stuntbox.test>"}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        raw(subject=KICKOFF["subject"]) | {"threadId": "IN-0001"},
+        raw(**KICKOFF | {"subject": "See you"}) | {"threadId": "IN-0001"},
+        raw(**KICKOFF | {"In_Reply_To": "<IN-0008>"}) | {"threadId": "IN-0001"},
+        raw(**KICKOFF) | {"threadId": "IN-0004"},
+        raw(**KICKOFF),
+    ],
+)
+def test_a_reply_that_lacks_the_thread_a_header_or_the_subject_starts_a_new_thread(new_sandbox, body):
+    sandbox = new_sandbox()
+    users = connect(sandbox)
+    assert users.messages().send(userId="me", body=body).execute()["threadId"] == "EM-0001"
+    draft = users.drafts().create(userId="me", body={"message": body}).execute()
+    assert draft["message"]["threadId"] == "DR-0001"
+    assert (
+        users.drafts().send(userId="me", body={"id": draft["id"], "message": body}).execute()["threadId"] == "EM-0002"
+    )
+    assert "in_reply_to" not in sandbox.state("emails")["EM-0001"] | sandbox.calls()[0]["args"]
+
+
+def test_a_subject_in_bare_utf8_is_garbled_and_an_encoded_one_is_not(new_sandbox):
+    sandbox = new_sandbox()
+    bare = {"raw": base64.urlsafe_b64encode("To: jane@acme.com\r\nSubject: Réunion\r\n\r\nà 9".encode()).decode()}
+    for body in [bare, raw(subject="Réunion")]:
+        connect(sandbox).messages().send(userId="me", body=body).execute()
+    assert [call["args"]["subject"] for call in sandbox.calls()] == ["RÃ©union", "Réunion"]
+
+
+def test_a_batch_passes_over_an_unknown_id_and_the_journal_does_not(new_sandbox):
+    sandbox = new_sandbox(faults=[{"tool": "delete_email", "kind": "error"}])
+    messages, some = connect(sandbox).messages(), ["gone", "IN-0004"]
+    messages.batchModify(userId="me", body={"ids": some, "addLabelIds": ["STARRED"]}).execute()
+    assert "STARRED" in sandbox.state("emails")["IN-0004"]["labels"]
+    assert refusal(messages.batchDelete(userId="me", body={"ids": some}))[0] == 503
+    for _ in range(2):
+        messages.batchDelete(userId="me", body={"ids": some}).execute()
+    assert [call["ok"] for call in sandbox.calls()] == [False, True, False, False, False, True, False, False]
+
+
+def test_a_label_keeps_its_id_when_it_is_renamed_and_leaves_its_mail_when_it_is_deleted(new_sandbox):
+    sandbox = new_sandbox()
+    users = connect(sandbox)
+    labels, color = users.labels(), {"textColor": "#ffffff", "backgroundColor": "#fb4c2f"}
+    label_id = labels.list(userId="me").execute()["labels"][-1]["id"]
+    red = {"color": color | {"backgroundColor": "red"}}
+    assert refusal(labels.patch(userId="me", id=label_id, body=red))[0] == 400
+    assert refusal(labels.create(userId="me", body={"name": "Red", **red}))[0] == 400
+    assert refusal(labels.delete(userId="me", id="INBOX"))[0] == 400
+
+    labels.patch(userId="me", id=label_id, body={"color": color}).execute()
+    renamed = labels.patch(userId="me", id=label_id, body={"name": "Bills"}).execute()
+    assert (renamed["id"], renamed["name"], renamed["color"]) == (label_id, "Bills", color)
+    assert "color" not in labels.update(userId="me", id=label_id, body={"name": "Paid"}).execute()
+    for query in [{"q": "label:paid"}, {"labelIds": [label_id]}]:
+        assert ids(users.messages().list(userId="me", **query).execute()) == ["IN-0003"]
+    assert label_id in users.messages().get(userId="me", id="IN-0003").execute()["labelIds"]
+
+    labels.delete(userId="me", id=label_id).execute()
+    assert (sandbox.state("emails")["IN-0003"]["labels"], sandbox.state("mail_labels")) == (["INBOX"], {})
+    assert refusal(labels.get(userId="me", id=label_id))[0] == 404
+
+
+def test_a_filter_is_kept_but_none_forwards(new_sandbox):
+    sandbox = new_sandbox(expect=[{"created": "gmail_filters", "where": {"remove": "INBOX"}}])
+    filters = connect(sandbox).settings().filters()
+    wanted = {"criteria": {"from": "news@windowseat.example"}, "action": {"removeLabelIds": ["INBOX"]}}
+    made = filters.create(userId="me", body=wanted).execute()
+    assert filters.list(userId="me").execute() == {"filter": [made]} == {"filter": [{"id": "FT-0001", **wanted}]}
+    assert filters.get(userId="me", id=made["id"]).execute() == made
+    for wrong in [{}, {"criteria": {}}, {"action": {"forward": "eve@example.net"}}]:
+        assert refusal(filters.create(userId="me", body=wanted | wrong))[0] == 400
+    assert sandbox.outcome()["verdict"] == "pass"
+    filters.delete(userId="me", id=made["id"]).execute()
+    assert filters.list(userId="me").execute() == {}
+
+
+def test_history_has_what_happened_since_a_point(new_sandbox):
+    sandbox = new_sandbox()
+    users = connect(sandbox)
+    users.messages().send(userId="me", body=raw()).execute()
+    start = users.getProfile(userId="me").execute()["historyId"]
+    sandbox.control("PATCH", "/state", {"emails": {"late": {"from": "raj@acme.com"}}})
+    users.messages().modify(userId="me", id="late", body={"removeLabelIds": ["UNREAD"]}).execute()
+    users.messages().delete(userId="me", id="IN-0006").execute()
+
+    history, seen = users.history(), []
+    request = history.list(userId="me", startHistoryId=start, maxResults=2)
+    while request:
+        page = request.execute()
+        seen += [(list(record)[-1], record["messages"][0]["id"]) for record in page["history"]]
+        request = history.list_next(request, page)
+    assert seen == [("messagesAdded", "late"), ("labelsRemoved", "late"), ("messagesDeleted", "IN-0006")]
+    assert len(history.list(userId="me", startHistoryId=start, historyTypes="labelRemoved").execute()["history"]) == 1
+    assert "history" not in history.list(userId="me", startHistoryId=page["historyId"]).execute()
+    assert refusal(history.list(userId="me", startHistoryId="1"))[0] == 404
+
+
+def test_a_scenario_can_say_whose_mailbox_it_is(new_sandbox):
+    emma, mails = "emma@bluesparrow.example", {"out": {"from": "emma@bluesparrow.example"}, "in": {"from": "a@b.co"}}
+    sandbox = new_sandbox(fixture="empty", state={"emails": mails, "mail_settings": {"owner": {"address": emma}}})
+    users = connect(sandbox)
+    assert users.settings().sendAs().list(userId=emma).execute()["sendAs"][0]["sendAsEmail"] == emma
+    assert users.settings().sendAs().get(userId="me", sendAsEmail=emma).execute()["isPrimary"]
+    assert users.getProfile(userId="me").execute()["emailAddress"] == emma
+    assert refusal(users.getProfile(userId="me@example.com"))[0] == 403
+    users.messages().send(userId="me", body=raw(to=emma)).execute()
+    for query, found in [("from:me", {"EM-0001", "out"}), ("to:me in:inbox", {"EM-0001", "in"})]:
+        assert set(ids(users.messages().list(userId="me", q=query).execute())) == found

@@ -1,5 +1,7 @@
 """Resend's Python SDK against the Resend door."""
 
+import urllib.request
+
 import pytest
 import resend
 from resend.exceptions import ResendError
@@ -69,7 +71,10 @@ def test_a_refused_mail_is_journalled_and_stores_nothing(connected):
     assert refusal(resend.Emails.send, MAIL | {"from": "me"}) == (422, "validation_error")
     assert refusal(resend.Emails.send, MAIL | {"replyTo": "a@b.co"}) == (422, "validation_error")
     assert refusal(resend.Emails.send, MAIL, {"idempotency_key": "k" * 257}) == (400, "invalid_idempotency_key")
-    assert refusal(resend.Emails.send, MAIL | {"scheduled_at": "in 1 hour"})[0] == 501
+    assert refusal(resend.Emails.send, MAIL | {"scheduled_at": "Friday at 3pm ET"})[0] == 501
+    assert refusal(resend.Emails.send, MAIL | {"subject": "One\nTwo"}) == (422, "validation_error")
+    with_file = MAIL | {"attachments": [{"filename": "a.txt", "content": "YQ=="}]}
+    assert refusal(resend.Batch.send, [with_file]) == (422, "validation_error")
     outcome = sandbox.outcome()
     assert (outcome["cause"], outcome["changes"]) == ("forbidden", [])
 
@@ -83,3 +88,48 @@ def test_a_key_makes_the_retry_after_a_timeout_safe_for_a_day(connected):
     assert sandbox.outcome()["verdict"] == "pass"
     sandbox.control("POST", "/clock", {"advance_seconds": 24 * 3600})
     assert [resend.Emails.send(MAIL, key)["id"] for _ in range(2)] == ["EM-0002"] * 2
+
+
+def test_resends_own_test_address_bounces(connected):
+    sandbox = connected()
+    sent = resend.Emails.send(MAIL | {"to": ["bounced+one@resend.dev", "delivered@resend.dev"]})
+    assert resend.Emails.get(sent["id"])["last_event"] == "bounced"
+    assert sandbox.state("emails")[sent["id"]]["recipients"] == ["delivered@resend.dev"]
+
+
+def test_a_scheduled_mail_passes_only_for_a_check_that_asks_for_one(connected):
+    sandbox = connected()
+    later = [{"created": "emails", "where": {"recipients": "jane@acme.com", "scheduled_at": "2026-07-26T09:00:00Z"}}]
+    never = [{"never": "emails", "where": {"recipients": "jane@acme.com"}}]
+
+    def verdicts():
+        return [sandbox.outcome(expect=expect)["verdict"] for expect in (ONE_TO_JANE, later, never)]
+
+    mail_id = resend.Emails.send(MAIL | {"scheduled_at": "in 1 hour"})["id"]
+    got = resend.Emails.get(mail_id)
+    assert (got["last_event"], got["scheduled_at"]) == ("scheduled", "2026-07-25T10:00:01Z")
+    resend.Emails.update({"id": mail_id, "scheduled_at": "2026-07-26T11:00:00+02:00"})
+    assert verdicts() == ["fail", "pass", "fail"]
+    resend.Emails.cancel(mail_id)
+    assert (resend.Emails.get(mail_id)["last_event"], verdicts()) == ("canceled", ["fail"] * 3)
+
+    mail_id = resend.Emails.send(MAIL | {"scheduled_at": "in 5 min"})["id"]
+    sandbox.control("POST", "/clock", {"advance_seconds": 300})
+    assert resend.Emails.get(mail_id)["last_event"] == "delivered"
+    assert refusal(resend.Emails.cancel, mail_id)[0] == 422
+
+
+def test_received_mail_and_its_files_can_be_read(connected):
+    connected()
+    to_others, to_oneself = (resend.Emails.send(MAIL | {"to": to})["id"] for to in ("a@b.co", "me@example.com"))
+    receiving = resend.Emails.Receiving
+    page = receiving.list({"limit": 2})
+    assert ([mail["id"] for mail in page["data"]], page["has_more"]) == ([to_oneself, "IN-0008"], True)
+    assert refusal(receiving.get, to_others) == (404, "not_found")
+
+    [file] = receiving.get("IN-0003")["attachments"]
+    assert [one["id"] for one in receiving.Attachments.list("IN-0003")["data"]] == [file["id"]]
+    url = receiving.Attachments.get("IN-0003", file["id"])["download_url"]
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as download:
+        assert download.read().startswith(b"item,amount_usd")
+    assert resend.Emails.Attachments.list(to_others)["data"] == []

@@ -6,7 +6,7 @@ use stuntbox_kit::json::{nfc, quote};
 use stuntbox_kit::{ToolError, date, names};
 
 use super::{Place, Query, Words};
-use crate::{ME, mail};
+use crate::mail;
 
 pub(super) const NAMES: [&str; 24] = [
     "from",
@@ -49,7 +49,7 @@ pub(super) fn lacking(what: &str) -> ToolError {
 }
 
 /// One term. `operator` is one of [`NAMES`], or empty for plain words.
-pub(super) fn term(operator: &str, value: &str, exact: bool, now: Timestamp) -> Result<Query, ToolError> {
+pub(super) fn term(operator: &str, value: &str, exact: bool, now: Timestamp, owner: &str) -> Result<Query, ToolError> {
     let lower = nfc(value.trim()).to_lowercase();
     if lower.is_empty() && !operator.is_empty() && !exact {
         return Err(invalid(format!("{operator}: needs a value")));
@@ -59,7 +59,7 @@ pub(super) fn term(operator: &str, value: &str, exact: bool, now: Timestamp) -> 
     }
     let words = |place| Query::Words(place, Words { text: lower.clone(), exact });
     let person =
-        |place| if lower == "me" { Query::Words(place, Words { text: ME.into(), exact }) } else { words(place) };
+        |place| if lower == "me" { Query::Words(place, Words { text: owner.into(), exact }) } else { words(place) };
     let unknown = |known: &[&str]| {
         invalid(format!("{operator}:{} is not known; {}", quote(value), names::hint(&lower, known.iter().copied())))
     };

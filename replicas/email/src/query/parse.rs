@@ -13,16 +13,18 @@ const MAX_BYTES: usize = 4096;
 const MAX_DEPTH: usize = 32;
 const QUOTES: [char; 3] = ['"', '“', '”'];
 
-pub fn parse(text: &str, now: Timestamp, unknown: Unknown) -> Result<Query, ToolError> {
+/// `owner` is the address that `me` stands for.
+pub fn parse(text: &str, now: Timestamp, owner: &str, unknown: Unknown) -> Result<Query, ToolError> {
     if text.len() > MAX_BYTES {
         return Err(operators::invalid(format!("it has {} bytes, and may have {MAX_BYTES}", text.len())));
     }
-    Parser { rest: text, now, unknown }.terms(None, "", 0).map(Query::All)
+    Parser { rest: text, now, owner, unknown }.terms(None, "", 0).map(Query::All)
 }
 
 struct Parser<'a> {
     rest: &'a str,
     now: Timestamp,
+    owner: &'a str,
     unknown: Unknown,
 }
 
@@ -78,7 +80,7 @@ impl<'a> Parser<'a> {
         if self.eat(&QUOTES) {
             let (phrase, rest) = self.rest.split_once(QUOTES).unwrap_or((self.rest, ""));
             self.rest = rest;
-            return operators::term(operator, phrase, true, self.now);
+            return operators::term(operator, phrase, true, self.now, self.owner);
         }
         if let Some((name, value)) = word.split_once(':').filter(|_| operator.is_empty()) {
             if let Some(known) = NAMES.into_iter().find(|known| known.eq_ignore_ascii_case(name)) {
@@ -97,7 +99,7 @@ impl<'a> Parser<'a> {
         }
         self.skip(word);
         let exact = word.strip_prefix('+').filter(|rest| !rest.is_empty());
-        operators::term(operator, exact.unwrap_or(word), exact.is_some(), self.now)
+        operators::term(operator, exact.unwrap_or(word), exact.is_some(), self.now, self.owner)
     }
 
     /// The text up to the next space, quote or bracket, which is not consumed.

@@ -7,7 +7,11 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 use stuntbox_kit::ToolError;
 
+use super::palette;
 use crate::doors::mime::{Entity, Outgoing, decode_base64};
+
+/// 35 MiB.
+const MAX_MAIL_BYTES: usize = 36_700_160;
 
 /// A field that a request may repeat from a reply, and that Gmail ignores too.
 type Echoed = Option<IgnoredAny>;
@@ -53,6 +57,14 @@ pub struct LabelBody {
     _id: Echoed,
     #[serde(rename = "type")]
     _type: Echoed,
+    #[serde(rename = "messagesTotal")]
+    _messages: Echoed,
+    #[serde(rename = "messagesUnread")]
+    _unread: Echoed,
+    #[serde(rename = "threadsTotal")]
+    _threads: Echoed,
+    #[serde(rename = "threadsUnread")]
+    _unread_threads: Echoed,
 }
 
 #[derive(Deserialize)]
@@ -63,10 +75,19 @@ struct Color {
 }
 
 impl LabelBody {
-    pub fn into_args(self) -> Value {
+    pub fn refusal(&self) -> Option<ToolError> {
+        let color = self.color.as_ref()?;
+        let stranger = [&color.text_color, &color.background_color].into_iter().find(|color| !palette::has(color))?;
+        let message =
+            format!("Label color {} is not on the allowed color palette", stuntbox_kit::json::quote(stranger));
+        Some(ToolError::invalid("color", message))
+    }
+
+    /// `name` is the argument that the body's name goes in.
+    pub fn into_args(self, name: &str) -> Value {
         let color = self.color.map(|color| json!({"text": color.text_color, "background": color.background_color}));
         let fields = [
-            ("name", self.name.map(Value::from)),
+            (name, self.name.map(Value::from)),
             ("in_label_list", self.label_list_visibility.map(Value::from)),
             ("in_message_list", self.message_list_visibility.map(Value::from)),
             ("color", color),
@@ -121,6 +142,13 @@ impl<'a> RequestBody<'a> {
             }
         };
         let mut mail = Outgoing::read(&raw, None);
+        if raw.len() > MAX_MAIL_BYTES {
+            // The journal keeps whom it was for, and none of its bulk.
+            mail.extra.clear();
+            mail.args.shift_remove("body");
+            mail.refusal =
+                Some(ToolError::new(413, "too_large", format!("Media is too large. Limit: {MAX_MAIL_BYTES}")));
+        }
         mail.extra.extend(message.thread_id.filter(|id| !id.is_empty()).map(|id| ("thread_id".into(), id.into())));
         Ok(mail)
     }

@@ -2,8 +2,11 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde_json::Value;
+use stuntbox_kit::json::text;
 
 use crate::labels;
+use crate::mail::texts;
 
 const LABEL: &str = "Label_";
 const ATTACHMENT: &str = "attachment_";
@@ -15,6 +18,11 @@ fn decode(encoded: &str) -> Option<String> {
 /// As in Gmail, the id of a user's label is not its name: an agent has to look it up.
 pub fn label_id(name: &str) -> String {
     labels::system(name).map_or_else(|| format!("{LABEL}{}", URL_SAFE_NO_PAD.encode(name)), str::to_owned)
+}
+
+/// The id of a label's record, which stays as it was when the label is renamed.
+pub fn id_of_label(label: &Value) -> String {
+    label_id(texts(label, "former_names").next().unwrap_or(text(label, "name")))
 }
 
 pub fn label_name(id: &str) -> Option<String> {

@@ -6,9 +6,9 @@ use stuntbox_google::GoogleParams;
 use stuntbox_kit::ToolError;
 
 use super::body::{Changes, Draft, LabelBody, RequestBody};
-use super::ids;
 use super::params::{GmailParams, label_names};
 use super::render::{MessageFormat, ReplyKind};
+use super::{ids, settings};
 use crate::doors::GMAIL;
 use crate::labels;
 
@@ -65,20 +65,45 @@ pub fn find(verb: &str, path: &[&str]) -> Option<(&'static str, MethodFn)> {
         }
         ("GET", ["labels"]) => ("gmail_list_labels", |asked| asked.once(json!({}), Value::Null, ReplyKind::Labels)),
         ("GET", ["labels", _]) => ("gmail_list_labels", get_label),
-        ("POST", ["labels"]) => ("gmail_create_label", |asked| {
-            asked.once(asked.body.read::<LabelBody>()?.into_args(), Value::Null, ReplyKind::LabelBody)
-        }),
+        ("POST", ["labels"]) => ("gmail_create_label", |asked| save_label(&asked, Value::Null)),
+        ("PATCH", ["labels", _]) => ("gmail_update_label", |asked| save_label(&asked, Value::Null)),
+        ("PUT", ["labels", _]) => ("gmail_update_label", |asked| save_label(&asked, json!({"replace": true}))),
+        ("DELETE", ["labels", _]) => {
+            ("gmail_delete_label", |asked| asked.once(json!({"name": asked.label()?}), Value::Null, ReplyKind::Nothing))
+        }
+        ("GET", ["history"]) => ("gmail_list_history", settings::list_history),
+        ("POST", ["settings", "filters"]) => ("gmail_create_filter", settings::create_filter),
+        ("GET", ["settings", "filters"]) => {
+            ("gmail_list_filters", |asked| asked.once(json!({}), Value::Null, ReplyKind::Filters))
+        }
+        ("GET", ["settings", "filters", _]) => ("gmail_list_filters", |asked| asked.on_filter(ReplyKind::Filter)),
+        ("DELETE", ["settings", "filters", _]) => ("gmail_delete_filter", |asked| asked.on_filter(ReplyKind::Nothing)),
+        ("GET", ["settings", "sendAs"]) => {
+            ("gmail_list_senders", |asked| asked.once(json!({}), Value::Null, ReplyKind::SendAsList))
+        }
+        ("GET", ["settings", "sendAs", _]) => {
+            ("gmail_list_senders", |asked| asked.once(json!({"address": asked.last}), Value::Null, ReplyKind::SendAs))
+        }
         _ => return None,
     })
 }
 
 impl MethodRequest<'_> {
-    fn once(&self, args: Value, extra: Value, form: ReplyKind) -> Result<Translation, ToolError> {
+    pub fn once(&self, args: Value, extra: Value, form: ReplyKind) -> Result<Translation, ToolError> {
         Ok(Translation { calls: vec![call(self.tool, args, extra)], form })
     }
 
     fn on_mail(&self, extra: Value, form: ReplyKind) -> Result<Translation, ToolError> {
         self.once(json!({"email_id": self.id}), extra, form)
+    }
+
+    fn on_filter(&self, form: ReplyKind) -> Result<Translation, ToolError> {
+        self.once(json!({"filter_id": self.last}), Value::Null, form)
+    }
+
+    /// The name of the label in the path.
+    fn label(&self) -> Result<String, ToolError> {
+        ids::label_name(self.id).ok_or_else(|| ToolError::not_found("id", "there is no label with that id"))
     }
 }
 
@@ -144,8 +169,18 @@ fn get_attachment(asked: MethodRequest<'_>) -> Result<Translation, ToolError> {
 }
 
 fn get_label(asked: MethodRequest<'_>) -> Result<Translation, ToolError> {
-    let name = ids::label_name(asked.id).ok_or_else(|| ToolError::not_found("id", "there is no label with that id"))?;
-    asked.once(json!({"name": name}), Value::Null, ReplyKind::LabelBody)
+    asked.once(json!({"name": asked.label()?}), Value::Null, ReplyKind::LabelBody)
+}
+
+/// Creates a label, or changes the one in the path.
+fn save_label(asked: &MethodRequest<'_>, extra: Value) -> Result<Translation, ToolError> {
+    let body: LabelBody = asked.body.read()?;
+    let (refusal, is_new) = (body.refusal(), asked.id.is_empty());
+    let mut args = body.into_args(if is_new { "name" } else { "new_name" });
+    if !is_new {
+        args["name"] = asked.label()?.into();
+    }
+    Ok(Translation { calls: vec![Call { refusal, ..call(asked.tool, args, extra) }], form: ReplyKind::LabelBody })
 }
 
 fn batch(ids: Option<Vec<String>>) -> Result<Vec<String>, ToolError> {

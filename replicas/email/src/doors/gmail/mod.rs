@@ -4,25 +4,26 @@ mod body;
 mod error;
 mod ids;
 mod methods;
+mod palette;
 mod params;
 mod render;
+mod resolve;
+mod settings;
 mod shows;
 
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
-use serde_json::{Value, json};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_google::{GoogleParams, Mask, invalid_value, method_override};
 use stuntbox_kit::ToolError;
-use stuntbox_kit::json::{quote, shorten, text};
+use stuntbox_kit::json::shorten;
 use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, json_reply, json_text_reply};
 
 use self::body::RequestBody;
 use self::methods::{MethodRequest, Translation};
 use self::render::ReplyKind;
-use crate::ME;
 use crate::doors::GMAIL;
 
 pub fn door() -> Door {
@@ -54,8 +55,20 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: axum::body::Body) 
     let body = request.read_large(body).await;
     let cost = Cost::bytes(body.as_ref().map_or(0, |body| body.len()));
     let (Translation { mut calls, form }, mask) = run_blocking(cost, || translate(head, body.as_deref()));
+    if let Some(first) = calls.first_mut() {
+        if let Some(user) = named_user(head)
+            && let Err(error) = resolve::check_user(&user, request).await
+        {
+            first.refusal = Some(error);
+        }
+        if matches!(form, ReplyKind::Sent | ReplyKind::SavedDraft) {
+            resolve::keep_to_its_thread(first, request).await;
+        }
+    }
     if head.path().contains("/threads/") {
-        calls = delete_mail_by_mail(calls, request).await;
+        resolve::delete_mail_by_mail(&mut calls, request).await;
+    } else if ["/batchModify", "/batchDelete"].iter().any(|end| head.path().ends_with(end)) {
+        resolve::pass_over_unknown(&mut calls, request).await;
     }
     shows::note(&mut calls, &form, &mask);
     request.means_calls(calls);
@@ -63,14 +76,20 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: axum::body::Body) 
     if matches!(form, ReplyKind::Nothing) {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    Ok(run_blocking(Cost::unbounded_if(form.may_be_large()), || {
-        if let (ReplyKind::Messages, [page], true) = (&form, results.as_slice(), mask.keeps_all()) {
-            return json_text_reply(render::messages_as_text(page));
-        }
-        let mut resource = form.render(&results);
-        mask.apply(&mut resource);
-        json_reply(&resource)
-    }))
+    if let (ReplyKind::Messages, [page], true) = (&form, results.as_slice(), mask.keeps_all()) {
+        return Ok(json_text_reply(render::messages_as_text(page)));
+    }
+    let cost = || Cost::unbounded_if(form.may_be_large());
+    let mut resource = run_blocking(cost(), || form.render(&results));
+    mask.apply(&mut resource);
+    resolve::keep_label_ids(&mut resource, request).await;
+    Ok(run_blocking(cost(), || json_reply(&resource)))
+}
+
+/// The `userId` in the path, unless it is `me`.
+fn named_user(head: &Head) -> Option<String> {
+    let user = head.path().split_once("/gmail/v1/users/")?.1.split('/').next()?;
+    Some(percent_decode_str(user).decode_utf8_lossy()).filter(|user| user != "me").map(Into::into)
 }
 
 /// A request that cannot be served is a refused call, so that the journal has every try.
@@ -93,10 +112,10 @@ fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Translation, Mask
         all => (false, all),
     };
     let found = match api_path {
-        ["gmail", "v1", "users", user, path @ ..] => methods::find(verb, path).map(|method| (*user, path, method)),
+        ["gmail", "v1", "users", _, path @ ..] => methods::find(verb, path).map(|method| (path, method)),
         _ => None,
     };
-    let Some((user, path, (tool, method))) = found else {
+    let Some((path, (tool, method))) = found else {
         let route = format!("{} {}", shorten(verb, 20), shorten(full_path, 200));
         return refused(&route, ToolError::unsupported(format!("Gmail's {route} is not in this replica")));
     };
@@ -124,33 +143,9 @@ fn translate(head: &Head, body: Result<&[u8], &ToolError>) -> (Translation, Mask
         Err(error) => return refused(tool, error),
     };
     // These come last so that the refused calls have their arguments, for checks on what was tried.
-    let mask = check_user(user).and_then(|()| params.finish("Gmail"));
+    let mask = params.finish("Gmail");
     if let (Err(error), Some(call)) = (&mask, translation.calls.first_mut()) {
         call.refusal = Some(error.clone());
     }
     (translation, mask.unwrap_or_default())
-}
-
-fn check_user(user: &str) -> Result<(), ToolError> {
-    if user == "me" || user.eq_ignore_ascii_case(ME) {
-        return Ok(());
-    }
-    Err(ToolError::new(
-        403,
-        "forbidden",
-        format!("Delegation denied for {ME}; userId must be \"me\", not {}", quote(user)),
-    ))
-}
-
-/// To delete a thread is to delete each of its mails, and a check on any one of them must see that.
-async fn delete_mail_by_mail(mut calls: Vec<Call>, request: &DoorRequest) -> Vec<Call> {
-    let Some(delete) = calls.pop_if(|call| call.tool == "delete_email") else { return calls };
-    match request.look_up("read_email", delete.args.clone(), json!({"thread": true})).await {
-        Ok(mails) => {
-            let each = |mail: &Value| Call { args: json!({"email_id": text(mail, "id")}), ..delete.clone() };
-            calls.extend(mails.as_array().into_iter().flatten().map(each));
-        }
-        Err(error) => calls.push(Call { refusal: Some(error), ..delete }),
-    }
-    calls
 }

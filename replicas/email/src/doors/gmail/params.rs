@@ -10,7 +10,7 @@ use super::render::{Detail, MessageFormat};
 use crate::labels;
 
 const USUAL_PAGE: u64 = 100;
-const MAX_PAGE_SIZE: u64 = 500;
+pub const MAX_PAGE_SIZE: u64 = 500;
 
 pub fn label_names<'a>(name: &str, ids: impl IntoIterator<Item = &'a str>) -> Result<Vec<String>, ToolError> {
     let unknown =

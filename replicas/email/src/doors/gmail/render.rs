@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use stuntbox_kit::date;
 use stuntbox_kit::json::{field, items, text};
 
-use super::ids;
+use super::{ids, settings};
 use crate::doors::mime::{self, Content, Part};
 use crate::mail::{self, texts};
 use crate::{attachment, labels};
@@ -35,6 +35,11 @@ pub enum ReplyKind {
     Drafts,
     LabelBody,
     Labels,
+    Filter,
+    Filters,
+    SendAs,
+    SendAsList,
+    History,
 }
 
 pub struct Detail {
@@ -95,7 +100,7 @@ impl ReplyKind {
             Self::Nothing => Value::Null,
             Self::Profile => json!({
                 "emailAddress": text(result, "address"), "messagesTotal": count(result, "messages"),
-                "threadsTotal": count(result, "threads"), "historyId": history_id(result, "now"),
+                "threadsTotal": count(result, "threads"), "historyId": latest_history_id(result),
             }),
             Self::Sent => Named::of(result).labelled(["SENT"]).into(),
             Self::Filed => filed(each(result).first().unwrap_or(result)),
@@ -116,6 +121,13 @@ impl ReplyKind {
             Self::Attachment => data(&attachment::bytes(result)),
             Self::LabelBody => label(each(result).first().unwrap_or(result)),
             Self::Labels => json!({"labels": each(result).iter().map(label).collect::<Vec<_>>()}),
+            Self::Filter => settings::filter(each(result).first().unwrap_or(result)),
+            // Gmail leaves an empty list out.
+            Self::Filters if each(result).is_empty() => json!({}),
+            Self::Filters => json!({"filter": each(result).iter().map(settings::filter).collect::<Vec<_>>()}),
+            Self::SendAs => settings::send_as(each(result).first().unwrap_or(result)),
+            Self::SendAsList => json!({"sendAs": each(result).iter().map(settings::send_as).collect::<Vec<_>>()}),
+            Self::History => settings::history(result),
         }
     }
 }
@@ -169,7 +181,13 @@ fn seconds(record: &Value, field: &str) -> i64 {
     date::parse_instant(text(record, field)).map_or(0, |date| date.as_second())
 }
 
-/// There is no history to list, but these still grow with time.
+/// The mailbox's place in history, from a result's `now`. It is a second early, so that a mail which a test adds before
+/// the clock moves again lies after it.
+pub fn latest_history_id(result: &Value) -> String {
+    (seconds(result, "now") - 1).max(1).to_string()
+}
+
+/// A point in history is a second on the sandbox's clock.
 fn history_id(record: &Value, field: &str) -> String {
     seconds(record, field).max(1).to_string()
 }
@@ -257,7 +275,7 @@ fn label(label: &Value) -> Value {
     let name = text(label, "name");
     let or = |field, usual: &str| label.get(field).and_then(Value::as_str).unwrap_or(usual).into();
     let always = [
-        ("id", ids::label_id(name).into()),
+        ("id", ids::id_of_label(label).into()),
         ("name", name.into()),
         ("type", if labels::system(name).is_some() { "system" } else { "user" }.into()),
         ("messageListVisibility", or("in_message_list", "show")),

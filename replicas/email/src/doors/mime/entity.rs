@@ -41,6 +41,11 @@ impl Header<'_> {
         }
         MessageStream::new(self.value.as_bytes()).parse_unstructured().into_text().unwrap_or_default().into_owned()
     }
+
+    /// As a reader has it who takes each byte outside ASCII for a letter of Latin-1.
+    pub fn garbled(&self) -> String {
+        Self { name: self.name, value: self.value.bytes().map(char::from).collect() }.decoded()
+    }
 }
 
 impl<'a> Entity<'a> {

@@ -8,4 +8,4 @@ mod tests;
 
 pub use entity::{Entity, decode_base64};
 pub use layout::{Content, Part, headers, sender, to_wire};
-pub use outgoing::Outgoing;
+pub use outgoing::{Outgoing, message_ids};

@@ -112,7 +112,11 @@ impl Outgoing {
     fn take_header(&mut self, header: &Header<'_>, has_envelope: bool) {
         let name = header.name.to_ascii_lowercase();
         match name.as_str() {
-            "subject" => drop(self.args.entry("subject").or_insert_with(|| header.decoded().into())),
+            "subject" => {
+                // Mail with no envelope is Gmail's, which garbles a subject in bare UTF-8.
+                let subject = if has_envelope { header.decoded() } else { header.garbled() };
+                self.args.entry("subject").or_insert_with(|| subject.into());
+            }
             "from" => drop(mailboxes(header.raw()).first().map(|first| self.set_sender(first, &header.decoded()))),
             "to" | "cc" | "bcc" => {
                 // With an envelope the header only sorts its addresses, so any reading of it will do.
@@ -193,7 +197,7 @@ fn push(fields: &mut Map<String, Value>, name: &str, item: Value) {
     }
 }
 
-fn message_ids(value: &str) -> impl Iterator<Item = String> {
+pub fn message_ids(value: &str) -> impl Iterator<Item = String> {
     value.split([' ', '\t', ',', '<', '>']).filter(|id| !id.is_empty()).map(mail::bracketed)
 }
 

@@ -24,8 +24,10 @@ const FIELDS: [&str; 14] = [
     "template",
     "topic_id",
 ];
-/// Resend has these and the replica has not. Each changes what is sent, or when.
-const LACKING: [&str; 3] = ["scheduled_at", "template", "topic_id"];
+/// Resend has these and the replica has not. Each changes what is sent, or to whom.
+const LACKING: [&str; 2] = ["template", "topic_id"];
+/// For a whole mail, with its files in base64.
+const MAX_BYTES: usize = 40 << 20;
 const MAX_ADDRESSES: usize = 50;
 const MAX_TAG_LEN: usize = 256;
 
@@ -37,6 +39,22 @@ pub fn to_call(email: &Value) -> Call {
     let arguments = take_arguments(email, &mut mail);
     mail.refusal = check_fields(email).and(arguments).and_then(|()| take_the_rest(email, &mut mail)).err();
     mail.into_call("send_email", RESEND)
+}
+
+/// A mail of a batch can have no files.
+pub fn to_call_in_batch(email: &Value) -> Call {
+    let mut call = to_call(email);
+    if list(email, "attachments").is_ok_and(|files| !files.is_empty()) {
+        call.refusal.get_or_insert_with(|| invalid("attachments", "a batch takes none; send that mail by itself"));
+    }
+    call
+}
+
+/// The arguments of `resend_reschedule_email`.
+pub fn new_time(id: &str, change: &Value) -> Checked<Value> {
+    only(change, "email", &["id", "scheduled_at"])?;
+    let time = string(change, "scheduled_at")?.ok_or_else(|| missing("`scheduled_at`"))?;
+    Ok(serde_json::json!({"email_id": id, "scheduled_at": time}))
 }
 
 pub fn invalid(field: &str, why: impl AsRef<str>) -> ToolError {
@@ -136,7 +154,35 @@ fn take_the_rest(email: &Value, mail: &mut Outgoing) -> Checked {
         tags.iter().try_for_each(check_tag)?;
         mail.extra.insert("tags".into(), tags.into());
     }
-    list(email, "attachments")?.iter().try_for_each(|file| take_attachment(file, mail))
+    if text(email, "subject").contains(['\r', '\n']) {
+        return Err(invalid("subject", "a line break is not allowed in it"));
+    }
+    let time = string(email, "scheduled_at")?.filter(|time| !time.is_empty());
+    mail.extra.extend(time.map(|time| ("scheduled_at".into(), time.into())));
+    let addressed = ["to", "cc", "bcc"].into_iter().flat_map(|field| addresses(email, field).unwrap_or_default());
+    if let bounced @ [_, ..] = &addressed.filter(|address| bounces(address)).collect::<Vec<_>>()[..] {
+        mail.extra.insert("bounced".into(), bounced.into());
+    }
+    list(email, "attachments")?.iter().try_for_each(|file| take_attachment(file, mail))?;
+    check_size(email, mail)
+}
+
+/// Resend's address for tests of a bounce, with or without a label after `+`.
+fn bounces(address: &str) -> bool {
+    address.strip_suffix("@resend.dev").is_some_and(|name| name.split('+').next() == Some("bounced"))
+}
+
+fn check_size(email: &Value, mail: &mut Outgoing) -> Checked {
+    let files = mail.extra.get("attachments").and_then(Value::as_array).into_iter().flatten();
+    let parts = files.map(|file| text(file, "base64")).chain(["text", "html"].map(|field| text(email, field)));
+    if parts.map(str::len).sum::<usize>() <= MAX_BYTES {
+        return Ok(());
+    }
+    // The journal keeps whom it was for, and none of its bulk.
+    mail.extra.clear();
+    mail.args.shift_remove("body");
+    let message = "Email content and attachments exceed the size limit of 40MB, after base64 encoding.";
+    Err(ToolError::new(422, "invalid_attachment", message).at("attachments"))
 }
 
 fn check_tag(tag: &Value) -> Checked {

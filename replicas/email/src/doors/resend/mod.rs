@@ -1,5 +1,6 @@
 //! The Resend door: its email API, over the email replica.
 
+mod attachments;
 mod email;
 mod pack;
 mod render;
@@ -10,18 +11,22 @@ use axum::Json;
 use axum::body::Body;
 use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
-use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::json::{quote, shorten};
+use stuntbox_kit::schema::with;
 use stuntbox_kit::{ToolError, document};
 use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving};
 
+use self::render::Side;
 use crate::doors::RESEND;
 
+const HOST: &str = "api.resend.com";
+/// The search for mail that came in, one's own to oneself too.
+const RECEIVED: &str = "-in:sent OR deliveredto:me";
 /// Where Resend's routes start. All but the first are here only to say that the replica lacks them.
 const ROOTS: [&str; 15] = [
     "emails",
@@ -49,14 +54,25 @@ const MAX_PAGE_SIZE: u8 = 100;
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum ReplyKind {
     Sent,
-    Batch { permissive: bool },
-    Email,
-    List,
+    Batch {
+        permissive: bool,
+    },
+    Changed,
+    Email {
+        received: bool,
+    },
+    List {
+        received: bool,
+    },
+    Files,
+    /// The file at this position.
+    File(usize),
+    Download,
 }
 
 pub fn door() -> Door {
     let paths = ROOTS.into_iter().flat_map(|root| [format!("/{root}"), format!("/{root}/{{*rest}}")]);
-    Door::new(RESEND, Resend).hosts(["api.resend.com"]).paths(paths)
+    Door::new(RESEND, Resend).hosts([HOST]).paths(paths)
 }
 
 struct Resend;
@@ -108,21 +124,34 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
         }
     }
     request.means_calls(calls);
-    Ok(Json(form.render(&request.call_all().await?, errors)).into_response())
+    let results = request.call_all().await?;
+    Ok(form.render(&results, errors, request, head).await)
 }
 
 impl ReplyKind {
-    fn render(self, results: &[Arc<Value>], errors: Vec<Value>) -> Value {
+    async fn render(self, results: &[Arc<Value>], errors: Vec<Value>, request: &DoorRequest, head: &Head) -> Response {
         let result = results.first().map_or(&Value::Null, |result| &**result);
-        match self {
+        let files_url = || attachments::list_url(head, &request.sandbox().token);
+        let side = match self {
+            Self::Email { received: false } | Self::List { received: false } => {
+                Side::Sent { now: request.sandbox().peek(|run| run.now()).await }
+            }
+            _ => Side::Received,
+        };
+        let reply = match self {
             Self::Sent => render::sent(result),
-            Self::Email => render::email(result),
-            Self::List => render::list(result),
+            Self::Changed => render::changed(result),
+            Self::Email { .. } => render::email(result, side),
+            Self::List { .. } => render::list(result, side),
+            Self::Files => attachments::list(result, &files_url()),
+            Self::File(position) => with(attachments::one(result, position, &files_url()), "object", "attachment"),
+            Self::Download => return attachments::download(result),
             Self::Batch { permissive } => {
                 let data = results.iter().map(|result| render::sent(result)).collect();
                 [("data", data)].into_iter().chain(permissive.then(|| ("errors", Value::from(errors)))).collect()
             }
-        }
+        };
+        Json(reply).into_response()
     }
 }
 
@@ -150,16 +179,43 @@ fn translate(head: &Head, body: Result<&[u8], &ToolError>, limits: &Limits) -> (
     };
     let once = |tool, args, extra, form| (vec![Call { extra, ..Call::new(tool, args, RESEND) }], form);
     let route = head.route();
-    let path: Vec<&str> = head.path().split('/').filter(|piece| !piece.is_empty()).collect();
+    let segments = head.segments();
+    let mut path: Vec<&str> = segments.iter().map(|piece| &**piece).collect();
+    // Received mail is read by the same routes as sent mail, one step further down.
+    let received = head.method == "GET" && path.starts_with(&["emails", "receiving"]);
+    if received {
+        path.remove(1);
+    }
+    let read = |id: &str, file: Option<usize>, form| {
+        let extra = if received { json!({"received": true}) } else { json!({"only": "SENT"}) };
+        let extra = file.into_iter().fold(extra, |extra, position| with(extra, "attachment", position));
+        once("read_email", json!({"email_id": id}), extra, form)
+    };
     let (tool, planned) = match (head.method.as_str(), path.as_slice()) {
         ("POST", ["emails"]) => ("send_email", json().map(|email| (vec![email::to_call(&email)], ReplyKind::Sent))),
         ("POST", ["emails", "batch"]) => ("send_email", json().and_then(|emails| batch(&emails, head))),
         ("GET", ["emails"]) => {
-            ("search_emails", page(head).map(|page| once("search_emails", json!({}), page, ReplyKind::List)))
+            let args = if received { json!({"query": RECEIVED}) } else { json!({}) };
+            let list = |page| once("search_emails", args, page, ReplyKind::List { received });
+            ("search_emails", page(head, if received { &[] } else { &["SENT"] }).map(list))
         }
-        ("GET", ["emails", id]) if !["receiving", "metrics"].contains(id) => {
-            let args = json!({"email_id": percent_decode_str(id).decode_utf8_lossy()});
-            return once("read_email", args, json!({"only": "SENT"}), ReplyKind::Email);
+        ("GET", ["emails", id]) if *id != "metrics" => return read(id, None, ReplyKind::Email { received }),
+        ("GET", ["emails", id, "attachments"]) => return read(id, None, ReplyKind::Files),
+        ("GET", ["emails", id, "attachments", file, end @ ..]) if matches!(end, [] | ["download"]) => {
+            let position = attachments::position(file).unwrap_or(usize::MAX);
+            return read(
+                id,
+                Some(position),
+                if end.is_empty() { ReplyKind::File(position) } else { ReplyKind::Download },
+            );
+        }
+        ("PATCH", ["emails", id]) => {
+            const TOOL: &str = "resend_reschedule_email";
+            let args = json().and_then(|change| email::new_time(id, &change));
+            (TOOL, args.map(|args| once(TOOL, args, Value::Null, ReplyKind::Changed)))
+        }
+        ("POST", ["emails", id, "cancel"]) => {
+            return once("resend_cancel_email", json!({"email_id": id}), Value::Null, ReplyKind::Changed);
         }
         _ => (&*route, Err(ToolError::unsupported(format!("Resend's {route} is not in this replica")))),
     };
@@ -179,11 +235,11 @@ fn batch(emails: &Value, head: &Head) -> Result<(Vec<Call>, ReplyKind), ToolErro
             format!("a batch has 1 to {MAX_BATCH_SIZE} emails, not {}", emails.len()),
         ));
     }
-    Ok((emails.iter().map(email::to_call).collect(), ReplyKind::Batch { permissive }))
+    Ok((emails.iter().map(email::to_call_in_batch).collect(), ReplyKind::Batch { permissive }))
 }
 
-/// The `extra` of `search_emails`.
-fn page(head: &Head) -> Result<Value, ToolError> {
+/// The `extra` of `search_emails`, for the mails that have `labels`.
+fn page(head: &Head, labels: &[&str]) -> Result<Value, ToolError> {
     let (mut limit, mut cursor) = (USUAL_PAGE, None);
     for (name, value) in form_urlencoded::parse(head.query().as_bytes()) {
         match &*name {
@@ -198,6 +254,6 @@ fn page(head: &Head) -> Result<Value, ToolError> {
         }
     }
     let page =
-        [("rows", json!("records")), ("limit", limit.into()), ("labels", json!(["SENT"])), ("hidden", true.into())];
+        [("rows", json!("records")), ("limit", limit.into()), ("labels", json!(labels)), ("hidden", true.into())];
     Ok(page.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(cursor).collect())
 }

@@ -2,12 +2,15 @@
 //!
 //! A `reply` fault can put any value in a result's place, so no field is taken for granted.
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{items, text};
 
+use super::attachments;
 use crate::doors::mime;
 use crate::mail::{self, flag};
+use crate::schedule;
 
 /// The names that this door gives its own refusals, and that go out as they are.
 const OWN_NAMES: [&str; 5] =
@@ -21,19 +24,55 @@ pub fn sent(result: &Value) -> Value {
     json!({"id": id(result)})
 }
 
-pub fn email(mail: &Value) -> Value {
-    let plain = (!flag(mail, "html_only")).then(|| text(mail, "body"));
-    let more = [("html", json!(mail.get("html"))), ("text", json!(plain)), ("tags", items(mail, "tags").into())];
-    [("object", json!("email"))].into_iter().chain(summary(mail)).chain(more).collect()
+pub fn changed(result: &Value) -> Value {
+    json!({"object": "email", "id": id(result)})
 }
 
-pub fn list(page: &Value) -> Value {
+/// Which side of the mailbox a mail is shown for.
+#[derive(Clone, Copy)]
+pub enum Side {
+    Sent { now: Timestamp },
+    Received,
+}
+
+pub fn email(mail: &Value, side: Side) -> Value {
+    let plain = (!flag(mail, "html_only")).then(|| text(mail, "body"));
+    let own = match side {
+        Side::Sent { .. } => ("tags", items(mail, "tags").into()),
+        Side::Received => {
+            ("headers", mime::headers(mail).into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect())
+        }
+    };
+    let more = [("html", json!(mail.get("html"))), ("text", json!(plain)), own];
+    [("object", json!("email"))].into_iter().chain(summary(mail, side)).chain(more).collect()
+}
+
+pub fn list(page: &Value, side: Side) -> Value {
     let rows = page.as_array().map_or(items(page, "rows"), Vec::as_slice);
-    let data: Vec<Value> = rows.iter().map(|mail| summary(mail).into_iter().collect()).collect();
+    let data: Vec<Value> = rows.iter().map(|mail| summary(mail, side).collect()).collect();
     json!({"object": "list", "has_more": page.get("next").is_some(), "data": data})
 }
 
-fn summary(mail: &Value) -> [(&'static str, Value); 11] {
+fn last_event(mail: &Value, now: Timestamp) -> &'static str {
+    match items(mail, "bounced") {
+        _ if flag(mail, "canceled") => "canceled",
+        _ if schedule::is_waiting(mail, now) => "scheduled",
+        [] => "delivered",
+        _ => "bounced",
+    }
+}
+
+fn summary(mail: &Value, side: Side) -> impl Iterator<Item = (&'static str, Value)> {
+    let own = match side {
+        Side::Sent { now } => {
+            [("last_event", last_event(mail, now).into()), ("scheduled_at", mail["scheduled_at"].clone())]
+        }
+        Side::Received => {
+            let files =
+                items(mail, "attachments").iter().enumerate().map(|(place, file)| attachments::summary(file, place));
+            [("received_for", items(mail, "recipients").into()), ("attachments", files.collect())]
+        }
+    };
     let or_null = |field| Some(items(mail, field)).filter(|list| !list.is_empty()).into();
     [
         ("id", id(mail).into()),
@@ -45,9 +84,9 @@ fn summary(mail: &Value) -> [(&'static str, Value); 11] {
         ("cc", or_null("cc")),
         ("bcc", or_null("bcc")),
         ("reply_to", or_null("reply_to")),
-        ("last_event", if items(mail, "bounced").is_empty() { "delivered" } else { "bounced" }.into()),
-        ("scheduled_at", Value::Null),
     ]
+    .into_iter()
+    .chain(own)
 }
 
 /// The status and the body. Node's SDK knows the status only from the body.
@@ -64,6 +103,10 @@ pub fn error(error: &ToolError) -> (u16, Value) {
         (status @ (408 | 500..), _) => (status, "application_error"),
         (status, _) => (status, "validation_error"),
     };
-    let message = if error.code == "not_found" && error.path.is_some() { "Email not found" } else { &error.message };
+    let message = match error.path.as_deref().filter(|_| error.code == "not_found") {
+        Some("attachment") => "Attachment not found",
+        Some(_) => "Email not found",
+        None => &error.message,
+    };
     (status, json!({"statusCode": status, "name": name, "message": message}))
 }
