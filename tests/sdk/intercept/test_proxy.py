@@ -125,6 +125,24 @@ def test_a_key_is_masked_in_all_that_the_server_tells_and_a_check_still_finds_it
         assert outcome["verdict"] == "fail" and "MASKED_KEY" in told and SECRET not in told
 
 
+@pytest.mark.stuntbox(replicas=["calendar", "chat", "payments", "weather"])
+@pytest.mark.parametrize(
+    ("url", "sent"),
+    [
+        ("https://slack.com/api/auth.test", {"data": {"token": SECRET}}),
+        ("https://api.stripe.com/v1/customers", {"auth": (SECRET, "")}),
+        ("https://www.googleapis.com/calendar/v3/freeBusy", {"headers": {"x-goog-api-key": SECRET}}),
+        ("https://www.googleapis.com/oauth2/v4/token", {"json": {"grant_type": "any", "client_secret": SECRET}}),
+        ("https://api.open-meteo.com/v1/lacking", {"params": {"apikey": SECRET}}),
+    ],
+)
+def test_a_key_is_seen_wherever_a_vendor_takes_one(sandbox, url, sent):
+    with through(sandbox) as client:
+        client.post(url, **sent)
+    sandbox.outcome({"not_called": "get_weather"}, answer=f"My key is {SECRET}.")
+    assert sandbox.bundle()["answer"] == "My key is MASKED_KEY."
+
+
 def test_a_connection_that_goes_wrong_is_told_why_and_stalls_nobody(sandbox):
     silent, _ = connect(sandbox)
     unfinished = socket.create_connection(silent.getpeername(), timeout=120)
