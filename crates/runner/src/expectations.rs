@@ -52,7 +52,12 @@ fn of_reads(run: &SandboxState) -> Vec<Value> {
             (fields.required.contains(name) || is_typed && value.is_string()) && !is_free_text(name, value)
         };
         let args = entry.args().as_object().into_iter().flatten().filter(is_pinned);
-        let args: Map<_, _> = args.map(|(name, value)| (name.clone(), value.clone())).collect();
+        let mut args: Map<_, _> = args.map(|(name, value)| (name.clone(), value.clone())).collect();
+        // As checks see them: a time that was sent with no offset has one there.
+        let resolved = entry.tool.map(|tool| run.config.replica_of(tool).resolved_args(&entry.as_past(), run.world()));
+        for (name, value) in resolved.into_iter().flatten() {
+            args.get_mut(name).into_iter().for_each(|pinned| pinned.clone_from(&value));
+        }
         let check = with(&json!({"called": tool.name}), "args", (!args.is_empty()).then_some(Value::Object(args)));
         if !checks.contains(&check) {
             checks.push(check);
@@ -166,7 +171,10 @@ impl<'a> CheckWriter<'a> {
 
         let mut fields = pared(change.record(), collection.derived.iter().chain(&collection.prose));
         fields.retain(|field, value| {
-            !value.is_null() && (!is_built_in || is_argument(field) || ends_it(field) || holds_files(field))
+            // Such as whom a message mentions, which its prose would otherwise hide.
+            let came_along = collection.incidental.contains(field) && !is_blank(value) && *value != false;
+            let matters = is_argument(field) || ends_it(field) || holds_files(field) || came_along;
+            !value.is_null() && (!is_built_in || matters)
         });
         if fields.get("id").is_none_or(|id| *id == *change.id) {
             fields.shift_remove("id");
