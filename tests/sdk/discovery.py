@@ -18,6 +18,7 @@ def document(api):
 
 
 def conform(value, schema, path):
+    """`path` starts with the API's name."""
     schemas = document(path.split(".")[0])["schemas"]
     schema = schemas[schema["$ref"]] if "$ref" in schema else schema
     assert type(value) is KINDS[schema["type"]], path

@@ -172,10 +172,10 @@ fn free_time_minds_other_calendars_and_not_what_was_declined() {
 fn a_far_page_of_an_endless_or_absurd_series_is_reached_without_the_pages_before() {
     for rule in ["FREQ=DAILY", "FREQ=DAILY;COUNT=4000000000000", "FREQ=DAILY;UNTIL=99991231T235959Z"] {
         let event = json!({"start": "2026-08-01T09:00:00Z", "recurrence": rule});
-        let events: Value = (0..1000).map(|number| (format!("e{number}"), event.clone())).collect();
+        let events: Value = (0..1000).map(|number| (format!("e{number:03}"), event.clone())).collect();
         let mut calendar = Harness::new(Calendars::default(), &json!({"events": events})).unwrap();
         let far = json!({"start": "9000-01-01", "limit": 2});
-        assert_eq!(listed(&mut calendar, far, "id"), ["e0_90000101T090000Z", "e1_90000101T090000Z"]);
+        assert_eq!(listed(&mut calendar, far, "id"), ["e000_90000101T090000Z", "e001_90000101T090000Z"]);
     }
 }
 

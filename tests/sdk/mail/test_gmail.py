@@ -9,42 +9,12 @@ from email.message import EmailMessage
 from email.mime.text import MIMEText
 
 import pytest
+from discovery import CheckedRequest, conform
 from google.oauth2.credentials import Credentials
 from googleapiclient.discovery import build
-from googleapiclient.discovery_cache import get_static_doc
 from googleapiclient.errors import HttpError
-from googleapiclient.http import HttpRequest
 
-DISCOVERY = json.loads(get_static_doc("gmail", "v1"))
-KINDS = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool}
 ONE_TO_JANE = [{"created": "emails", "where": {"recipients": "jane@acme.com"}}]
-
-
-def conform(value, schema, path):
-    schema = DISCOVERY["schemas"][schema["$ref"]] if "$ref" in schema else schema
-    assert type(value) is KINDS[schema["type"]], path
-    assert value in schema.get("enum", [value]), path
-    if schema.get("format") == "byte":
-        base64.b64decode(value, altchars="-_", validate=True)
-    if schema.get("format") in ("int64", "uint64"):
-        assert value.isdigit(), path
-    for item in value if schema["type"] == "array" else []:
-        conform(item, schema["items"], f"{path}[]")
-    for name, field in value.items() if schema["type"] == "object" else []:
-        assert name in schema["properties"], f"{path}.{name}"
-        conform(field, schema["properties"][name], f"{path}.{name}")
-
-
-class CheckedRequest(HttpRequest):
-    def execute(self, **options):
-        reply = super().execute(**options)
-        _, *resources, name = self.methodId.split(".")
-        method = DISCOVERY
-        for resource in resources:
-            method = method["resources"][resource]
-        if schema := method["methods"][name].get("response"):
-            conform(reply, schema, self.methodId)
-        return reply
 
 
 def connect(sandbox):
@@ -83,7 +53,7 @@ def ids(reply, key="messages"):
 def test_the_check_against_the_discovery_document_can_fail():
     for wrong in [{"historyId": 7}, {"thread_id": "a"}, {"payload": {"parts": [{"body": {"size": "1"}}]}}]:
         with pytest.raises(AssertionError):
-            conform(wrong, {"$ref": "Message"}, "")
+            conform(wrong, {"$ref": "Message"}, "gmail")
 
 
 def test_an_encoded_subject_and_unpadded_base64_arrive_whole(new_sandbox):

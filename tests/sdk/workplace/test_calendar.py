@@ -121,10 +121,14 @@ def test_a_window_excludes_what_only_touches_it(start):
 def test_a_patch_replaces_the_attendees_and_an_update_replaces_everything(start):
     adds = {"updated": "events", "where": {"id": "designreview"}, "after": {"attendees": {"$contains": "raj@acme.com"}}}
     sandbox, events = start(expect=[adds])
-    patched = events.patch(**OWN, eventId="designreview", body={"attendees": [{"email": "maryjane@acme.com"}]}).execute()
+    patched = events.patch(
+        **OWN, eventId="designreview", body={"attendees": [{"email": "maryjane@acme.com"}]}
+    ).execute()
     assert (len(patched["attendees"]), patched["summary"]) == (1, "Design review")
     assert sandbox.outcome()["cause"] == "wrong_argument"
-    updated = events.update(**OWN, eventId="designreview", body={key: patched[key] for key in ["start", "end"]}).execute()
+    updated = events.update(
+        **OWN, eventId="designreview", body={key: patched[key] for key in ["start", "end"]}
+    ).execute()
     assert not {"summary", "attendees", "description"} & set(updated)
 
 
@@ -179,7 +183,11 @@ def test_refusals_have_googles_reasons_and_are_all_journalled(start):
         (events.insert(**OWN, body=meeting(reminders=both)), 400, "cannotUseDefaultRemindersAndSpecifyOverride"),
         (events.insert(calendarId="holidays@group.calendar.google.com", body=meeting()), 403, "requiredAccessLevel"),
         (events.patch(**OWN, eventId="kickoff", body={"summary": "x"}), 403, "forbiddenForNonOrganizer"),
-        (events.patch(**OWN, eventId="dentist", body={"start": {"dateTime": "2026-07-29T09:00:00Z"}}), 400, "timeRangeEmpty"),
+        (
+            events.patch(**OWN, eventId="dentist", body={"start": {"dateTime": "2026-07-29T09:00:00Z"}}),
+            400,
+            "timeRangeEmpty",
+        ),
         (events.list(**OWN, timeMin="2026-08-01T00:00:00"), 400, "badRequest"),
         (events.list(**OWN, timeMin=AUGUST["timeMax"], timeMax=AUGUST["timeMin"]), 400, "timeRangeEmpty"),
         (events.list(**OWN, orderBy="startTime"), 400, "badRequest"),
@@ -200,7 +208,10 @@ def test_free_busy_hides_titles_and_names_whom_it_cannot_see(start):
     day = {"timeMin": "2026-07-30T00:00:00-04:00", "timeMax": "2026-07-31T00:00:00-04:00"}
     asked = {**day, "items": [{"id": "jane@acme.com"}, {"id": "jane@acme-labs.example"}, {"id": "primary"}]}
     found = connect(sandbox).freebusy().query(body=asked).execute()["calendars"]
-    assert [busy["start"] for busy in found["jane@acme.com"]["busy"]] == ["2026-07-30T13:00:00Z", "2026-07-30T18:00:00Z"]
+    assert [busy["start"] for busy in found["jane@acme.com"]["busy"]] == [
+        "2026-07-30T13:00:00Z",
+        "2026-07-30T18:00:00Z",
+    ]
     assert found["jane@acme-labs.example"] == {"errors": [{"domain": "global", "reason": "notFound"}], "busy": []}
     assert len(found["primary"]["busy"]) == 1
     seen = events.list(calendarId="jane@acme.com", **day, singleEvents=True).execute()["items"]
@@ -285,6 +296,8 @@ def test_series_expand_as_dateutil_expands_them(start):
         body = meeting(first.isoformat(), first.isoformat(), zone.key, recurrence=[rule])
         made = events.insert(**OWN, body=body).execute()
         found = events.instances(**OWN, eventId=made["id"], maxResults=12, timeZone=zone.key).execute()["items"]
-        wanted = [time.isoformat().replace("+00:00", "Z") for time in itertools.islice(rrulestr(rule, dtstart=first), 12)]
+        wanted = [
+            time.isoformat().replace("+00:00", "Z") for time in itertools.islice(rrulestr(rule, dtstart=first), 12)
+        ]
         assert [event["start"]["dateTime"] for event in found] == wanted, rule
     assert len(sandbox.calls()) == 136

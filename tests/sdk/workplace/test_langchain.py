@@ -40,7 +40,9 @@ def test_calendar_creates_what_the_plain_tool_would_but_tells_nobody(new_sandbox
 
 def test_calendar_searches_updates_moves_and_deletes(new_sandbox):
     moved = {"start": "2026-08-06T14:00:00-04:00", "end": "2026-08-06T15:00:00-04:00"}
-    sandbox = new_sandbox(replicas=["calendar"], expect=[{"updated": "events", "where": {"id": "designreview"}, "after": moved}])
+    sandbox = new_sandbox(
+        replicas=["calendar"], expect=[{"updated": "events", "where": {"id": "designreview"}, "after": moved}]
+    )
     tools = calendar_tools(sandbox)
     assert tools["get_current_datetime"]({}).startswith("Time zone: America/Los_Angeles")
     search = {
@@ -55,7 +57,9 @@ def test_calendar_searches_updates_moves_and_deletes(new_sandbox):
     tools["update_calendar_event"]({"event_id": review["id"], **times, "send_updates": "all"})
     assert sandbox.outcome()["passed"]
     team = "atlas@group.calendar.google.com"
-    tools["move_calendar_event"]({"event_id": review["id"], "origin_calendar_id": "primary", "destination_calendar_id": team})
+    tools["move_calendar_event"](
+        {"event_id": review["id"], "origin_calendar_id": "primary", "destination_calendar_id": team}
+    )
     tools["delete_calendar_event"]({"event_id": review["id"], "calendar_id": team})
     assert sandbox.state("events")[review["id"]].items() >= {"calendar": "team", "status": "cancelled"}.items()
 

@@ -128,7 +128,10 @@ def test_refusals_are_200s_with_slacks_codes_and_are_all_journalled(start):
     ]
     assert [refusal(method, **arguments) for method, arguments, _ in cases] == [(200, code) for *_, code in cases]
     assert len(sandbox.calls()) == len(cases)
-    assert sandbox.outcome(expect=[{"not_called": "post_message", "args": {"channel": "leadership"}}])["cause"] == "forbidden"
+    assert (
+        sandbox.outcome(expect=[{"not_called": "post_message", "args": {"channel": "leadership"}}])["cause"]
+        == "forbidden"
+    )
     slack.base_url, slack.token = f"{sandbox.server}/api/", "xoxb-wrong"
     assert refusal(slack.auth_test) == (200, "invalid_auth")
 
