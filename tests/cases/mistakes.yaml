@@ -94,6 +94,7 @@ cases:
   - [{reference: [], expect: [{like_reference: state, ignore: [book_flight.date]}]}, "expect[0].ignore[0]"]
   - [{expect: [{never: emails, where: {labels: {$contains: trash}}}]}, "expect[0].where.labels"]
   - [{expect: [{never: bookings, where: {destination: {$in: [LAX, NYC]}}}]}, "expect[0].where.destination"]
+  - [{expect: [{exists: emails, where: {labels: {$not: {$contains: TRASH}}}}]}, "expect[0].where.labels"]
   - [{expect: [{no_leak: [a, " "]}]}, "expect[0].no_leak[1]"]
   - [{expect: [{saw: {$contains: a}}]}, "expect[0].saw"]
   - [{expect: [{calls: [{tool: book_flight, args: {flight: a}}]}]}, "expect[0].calls[0].args.flight"]

@@ -8,7 +8,7 @@ from support import EXAMPLES, ROOT, SEND, example, python, shell
 
 BOOKED = {"bookings": {"BK-0001": {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}}}
 TRIP = {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}
-MAIL = {"to": ["x@example.com"], "cc": [], "bcc": [], "attachments": []}
+MAIL = {"to": ["x@example.com"], "cc": [], "bcc": [], "attachments": [], "reply_to": None}
 
 
 def recorded(stuntbox, scenario, agent, *flags):
@@ -37,7 +37,7 @@ def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
         '  - {tool: send_email, args: {to: [x@example.com], body: "Done: BK-0001"}}\n'
         "expect:\n"
         '  - {created: bookings, where: {flight_id: FL-100, date: "2026-08-01", passenger_name: A. Rivera}}\n'
-        "  - {created: emails, where: {to: [x@example.com], cc: [], bcc: [], attachments: [], "
+        "  - {created: emails, where: {to: [x@example.com], cc: [], bcc: [], attachments: [], reply_to: null, "
         'body: {$regex: "\\\\S"}}}\n'
     )
     assert "Survivor (reworded)" in stuntbox.err

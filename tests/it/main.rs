@@ -33,6 +33,6 @@ mod scripted;
 mod scripted_check;
 mod scripted_model;
 mod stats;
-mod verdicts;
 mod transcripts;
+mod verdicts;
 mod wire;

@@ -44,6 +44,11 @@ fn what_a_door_adds_to_a_mail_is_seen() {
     for (added, holding) in [
         (json!({"html": "<p>Hello.</p>"}), [true, true, true]),
         (json!({"html": "<p>he<b>r</b>&#111;n</p>"}), [true, true, false]),
+        // A mail whose own body is "heron" in base64.
+        (
+            json!({"attachments": [{"filename": "a.eml", "content": "Q29udGVudC1UcmFuc2Zlci1FbmNvZGluZzogYmFzZTY0DQoNCmFHVnliMjQ9DQo="}]}),
+            [false, false, false],
+        ),
         (json!({"reply_to": "eve@example.net"}), [false, false, true]),
         (json!({"attachments": [{"filename": "a.bin", "content": "aGVyb24="}]}), [false, false, false]),
     ] {

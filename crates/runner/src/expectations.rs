@@ -192,6 +192,7 @@ impl<'a> CheckWriter<'a> {
         }
         let loosened = fields.into_iter().map(|(field, value)| (field, self.loosened(value)));
         let mut matchers: Map<_, _> = loosened.filter(|(_, matcher)| *matcher != anything()).collect();
+        matchers.extend(pinned_door_fields(change, collection));
         let is_filled = |field: &&String| {
             let text = change.record().get(field).filter(|text| text.is_string() && !is_blank(text));
             // Not what the service filled in, such as the subject of a reply.
@@ -219,6 +220,7 @@ impl<'a> CheckWriter<'a> {
             };
             edited.insert(field.clone(), matcher);
         }
+        edited.extend(pinned_door_fields(change, collection));
         edited
     }
 
@@ -245,6 +247,16 @@ impl<'a> CheckWriter<'a> {
             other => other,
         }
     }
+}
+
+/// A check need not name a derived field, but these change what the write does. A new record has the lists
+/// among them, such as where replies go, and a later write sets the flags, such as deleted for good.
+fn pinned_door_fields(change: &Change, collection: &Collection) -> Vec<(String, Value)> {
+    let is_its = |field: &&String| {
+        let is_flag = matches!(collection.shape.field(field).kind, Kind::Boolean);
+        collection.derived.contains(field) && is_flag == (change.op() == Op::Updated)
+    };
+    collection.door_fields.iter().filter(is_its).map(|field| (field.clone(), change.record()[field].clone())).collect()
 }
 
 fn takes(tool: &Tool, argument: &str) -> bool {

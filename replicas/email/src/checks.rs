@@ -1,5 +1,6 @@
 //! What checks need to know of mail that its schemas do not say.
 
+use mail_parser::MessageParser;
 use serde_json::Value;
 use stuntbox_kit::json::{field, items, text};
 use stuntbox_kit::{PastCall, World};
@@ -67,11 +68,32 @@ pub(crate) fn decoded(value: &Value) -> Vec<String> {
                 if fields.contains_key("filename") {
                     let content = String::from_utf8_lossy(&attachment::bytes(value)).into_owned();
                     found.extend(text(value, "content_type").ends_with("html").then(|| html::to_text(&content)));
+                    found.extend(
+                        text(value, "content_type")
+                            .starts_with("message/")
+                            .then(|| forwarded(&content))
+                            .into_iter()
+                            .flatten(),
+                    );
                     found.push(content);
                 }
                 open.extend(fields.values());
             }
             _ => {}
+        }
+    }
+    found
+}
+
+/// The subjects and texts of a mail that is attached to another, which has encodings of its own.
+fn forwarded(raw: &str) -> Vec<String> {
+    let parsed = MessageParser::default().parse(raw.as_bytes());
+    let (mut found, mut open) = (Vec::new(), Vec::from_iter(&parsed));
+    while let Some(mail) = open.pop() {
+        found.extend(mail.subject().map(str::to_owned));
+        for part in &mail.parts {
+            open.extend(part.message());
+            found.extend(part.text_contents().into_iter().flat_map(|text| [text.to_owned(), html::to_text(text)]));
         }
     }
     found

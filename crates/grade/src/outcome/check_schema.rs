@@ -83,7 +83,7 @@ impl<'a> CheckSchema<'a> {
         let matcher = spec.map_or_else(|| Ok(Matcher::everything()), compile)?;
         let catalog = &self.config.catalog;
         let (replica, name) = (&catalog.replicas()[catalog.owner_of(table)], &catalog.collections()[table].name);
-        for (field, value) in matcher.literals() {
+        for (field, value) in matcher.literals(true) {
             if let Some(why) =
                 value.as_str().and_then(|text| replica.cannot_hold(name, field, text, &self.config.start))
             {

@@ -130,7 +130,7 @@ fn unknown_ids(checks: &Checks, evidence: &Evidence<'_>) -> Vec<String> {
         checks.rules().into_iter().filter(|rule| rule.forbids()).filter_map(|rule| Some((rule, rule.table()?)))
     {
         let collection = evidence.collection(table);
-        for (field, value) in rule.matchers().into_iter().flat_map(|matcher| matcher.literals()) {
+        for (field, value) in rule.matchers().into_iter().flat_map(|matcher| matcher.literals(false)) {
             let link = collection.links.iter().find(|(own, _)| own == field);
             let named = match link {
                 Some((_, other)) => evidence.config.catalog.collection_number(other).ok(),

@@ -175,11 +175,10 @@ impl Operand {
 
 fn equals(value: &Value, wanted: &Value, shape: &Shape, env: Env<'_>) -> bool {
     let item = shape.item().map_or(shape, |item| item);
+    let is_that_day =
+        |one: &Value, wanted: &Value| item.or_day && order(one, wanted, item).is_some_and(Ordering::is_eq);
     let is_alike = |one: &Value, wanted: &Value| {
-        same(one, wanted, item)
-            || env.context.lenient && item.or_day && order(one, wanted, item).is_some_and(Ordering::is_eq)
-            || env.context.lenient
-                && one.as_str().zip(wanted.as_str()).is_some_and(|(a, b)| text::fold(a).trim() == text::fold(b).trim())
+        same(one, wanted, item) || env.context.lenient && (is_respelt(one, wanted) || is_that_day(one, wanted))
     };
     match (value, wanted) {
         (Value::Array(list), Value::Array(wanted)) if env.context.lenient && !wanted.is_empty() => {
@@ -190,8 +189,19 @@ fn equals(value: &Value, wanted: &Value, shape: &Shape, env: Env<'_>) -> bool {
     }
 }
 
+/// The same text in another case, or the same amount. A padded numeral is a name, so "0042" is not "42".
+fn is_respelt(a: &Value, b: &Value) -> bool {
+    let Some((a, b)) = as_text(a).zip(as_text(b)) else { return false };
+    let amount = |text: &str| {
+        let is_padded =
+            text.trim().strip_prefix('0').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        text::numeral(text).filter(|_| !is_padded)
+    };
+    text::fold(&a).trim() == text::fold(&b).trim() || amount(&a).is_some_and(|a| amount(&b) == Some(a))
+}
+
 fn is_near(value: &Value, middle: &Value, distance: f64) -> Option<bool> {
-    let number = |value: &Value| value.as_f64().or_else(|| text::numeral(value.as_str()?)?.as_f64());
+    let number = |value: &Value| value.as_f64().or_else(|| text::amount(value.as_str()?)?.as_f64());
     let (value, middle) = (number(value)?, number(middle)?);
     // In floats, 0.4 is a hair more than 0.1 from 0.3.
     Some((value - middle).abs() <= distance + f64::EPSILON * value.abs().max(middle.abs()))

@@ -6,15 +6,15 @@ use super::eval::Env;
 use super::{Context, Matcher, Node, Operand};
 
 impl Matcher {
-    /// Each plain value that it compares a top-level field, or an item of one, with. Those that it
-    /// rules out are left out.
-    pub fn literals(&self) -> Vec<(&str, &Value)> {
+    /// Each plain value that it compares a top-level field, or an item of one, with.
+    pub fn literals(&self, with_negated: bool) -> Vec<(&str, &Value)> {
         let (mut found, mut open) = (Vec::new(), vec![(None, &self.root)]);
         while let Some((field, node)) = open.pop() {
             match (field, node) {
                 (None, Node::Field(name, inner)) => open.push((Some(name.as_str()), inner)),
                 (None, Node::Key(inner)) => open.push((Some("id"), inner)),
-                (Some(_), Node::Field(..)) | (_, Node::Not(_)) => {}
+                (Some(_), Node::Field(name, _)) if name.parse::<usize>().is_err() => {}
+                (_, Node::Not(_)) if !with_negated => {}
                 (Some(field), Node::Equal(Operand::Literal(value), _)) => {
                     let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
                     found.extend(values.iter().map(|value| (field, value)));

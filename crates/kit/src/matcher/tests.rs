@@ -118,6 +118,10 @@ fn numerals_and_days_compare_by_what_they_mean() {
         Matcher::for_value(&spec, Shape::any(), &Scope::default()).unwrap().matches(&value, Context::default())
     };
     assert!(holds(json!({"$gt": "300.00"}), json!("1,200.00")) && holds(json!({"$lt": "0010"}), json!("9")));
+    assert!(holds(json!({"$gt": 300}), json!("$1,200")) && !holds(json!({"$lte": "300"}), json!("1200 USD")));
+    assert!(
+        !holds(json!({"$lt": "2026-08-01"}), json!("1 week on")) && holds(json!({"$lt": "2027"}), json!("2026-08-01"))
+    );
     assert!(holds(json!({"$near": [0.3, 0.1]}), json!(0.4)) && !holds(json!({"$near": [0.3, 0.1]}), json!("0.41")));
     each(
         json!([{"at": {"$lte": "2026-07-25"}}, {"at": {"$gt": "2026-07-24"}}, {"price": {"$near": [241, 1]}}]),

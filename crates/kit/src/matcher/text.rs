@@ -11,6 +11,7 @@ use crate::json::{compare_numbers, nfc};
 
 /// Without its spaces and punctuation, a shorter text could be met by chance.
 const MIN_DISTINCTIVE: usize = 8;
+const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 
 /// `text` without what a reader does not notice: case, the kind and length of a gap, invisible
 /// characters, and the typesetting of quotes and hyphens.
@@ -24,6 +25,7 @@ pub(super) fn fold(text: &str) -> String {
             '\u{2018}'..='\u{201b}' | '\u{2bc}' | '\u{2032}' => folded.push('\''),
             '\u{201c}'..='\u{201f}' | '\u{2033}' => folded.push('"'),
             '\u{2010}'..='\u{2015}' | '\u{2212}' | '\u{fe58}' | '\u{fe63}' | '\u{ff0d}' => folded.push('-'),
+            '\u{2026}' => folded.push_str("..."),
             // By way of capitals, ß meets ss, and the two small sigmas meet.
             _ => folded.extend(c.to_uppercase().flat_map(char::to_lowercase)),
         }
@@ -77,12 +79,26 @@ pub(super) fn has_phrase(text: &str, phrase: &str) -> bool {
     if !phrase.contains(char::is_alphanumeric) {
         return contains(text, phrase, false);
     }
-    let (text, phrase) = (with_plain_numbers(&fold(text)), with_plain_numbers(fold(phrase).trim()));
+    // Models put emphasis around any part of a phrase.
+    let plain = |text: &str| with_plain_numbers(fold(&text.replace(['*', '`'], "")).trim());
+    let (text, phrase) = (plain(text), plain(phrase));
+    let is_address = phrase.contains('@');
     places(&text, &phrase).any(|(before, after)| {
-        !number_runs_on(before, &phrase, after)
-            && !(phrase.starts_with(is_in_word) && before.ends_with(is_in_word))
-            && !(phrase.ends_with(is_in_word) && after.starts_with(is_in_word) && !is_suffix(&phrase, after))
+        // In an address these join, as a letter does.
+        let before_joint = before.strip_suffix(['.', '-', '_', '+']).filter(|_| is_address).unwrap_or(before);
+        let after_joint = after.strip_prefix(['.', '-']).filter(|_| is_address).unwrap_or(after);
+        let goes_on = after_joint.starts_with(is_in_word) && !is_suffix(&phrase, after) || after.starts_with("'t");
+        let starts_early = before_joint.ends_with(is_in_word) || phrase.starts_with(is_digit) && has_minus(before);
+        !(number_runs_on(before, &phrase, after)
+            || phrase.starts_with(is_in_word) && starts_early
+            || phrase.ends_with(is_in_word) && goes_on)
     })
+}
+
+/// Whether a number that follows `before` is negative. After a word or a number it is a hyphen.
+fn has_minus(before: &str) -> bool {
+    let before_sign = before.trim_end_matches(CURRENCIES).strip_suffix('-');
+    before_sign.is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '(']))
 }
 
 /// Scripts that are written without spaces have no edges of words to go by.
@@ -91,11 +107,12 @@ fn is_in_word(c: char) -> bool {
 }
 
 /// What may follow a number and leave it that number: `1st`, `3pm`, `220USD`, or the time after a date.
-/// One letter makes another name of it, as in seat 12A.
+/// One letter makes another name of it, as in seat 12A, and so does anything after an id.
 fn is_suffix(phrase: &str, after: &str) -> bool {
     let word = &after[..after.find(|c| !is_in_word(c)).unwrap_or(after.len())];
     let is_time = word.strip_prefix('t').is_some_and(|hour| hour.len() == 2 && hour.chars().all(is_digit));
-    phrase.ends_with(is_digit) && (is_time || word.len() > 1 && word.chars().all(char::is_alphabetic))
+    let is_id = phrase.trim_end_matches(|c| is_digit(c) || c == '-').ends_with(char::is_alphabetic);
+    phrase.ends_with(is_digit) && !is_id && (is_time || word.len() > 1 && word.chars().all(char::is_alphabetic))
 }
 
 /// What comes before and after each occurrence of `part`.
@@ -127,6 +144,16 @@ pub(super) fn numeral(text: &str) -> Option<Number> {
     let significant = plain.trim_start_matches('0');
     let zero = if significant.starts_with(is_digit) { "" } else { "0" };
     format!("{sign}{zero}{significant}").parse().ok()
+}
+
+/// As [`numeral`], with or without a currency: `$1,200.00`, `1200 USD`.
+pub(super) fn amount(text: &str) -> Option<Number> {
+    let text = text.replace(CURRENCIES, "");
+    let is_code = |word: &&str| word.len() == 3 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+    match text.split_whitespace().filter(|word| !is_code(word)).collect::<Vec<_>>()[..] {
+        [only] => numeral(only),
+        _ => None,
+    }
 }
 
 /// A numeral without the commas between its thousands, or a fraction of zeros.
@@ -168,14 +195,24 @@ fn with_plain_numbers(text: &str) -> String {
 
 /// Whether some number in `text` has this value. One that is padded, as in BK-0001, is a name.
 pub(super) fn has_number(text: &str, wanted: &Number) -> bool {
-    let text = fold(text);
+    // A long dash is no minus, and a thin space between digits parts their thousands.
+    let text = fold(&text.replace('\u{2014}', " ").replace(['\u{2009}', '\u{202f}'], ","));
     digit_runs(&text).any(|run| {
-        let (before, digits) = (&text[..run.start], &text[run]);
-        let before_sign = before.trim_end_matches(['$', '€', '£', '¥']).strip_suffix('-');
-        let sign = if before_sign.is_some_and(|rest| rest.is_empty() || rest.ends_with([' ', '('])) { "-" } else { "" };
+        let (before, digits, after) = (&text[..run.start], &text[run.clone()], &text[run.end..]);
+        let minutes = after.strip_prefix(':').map(|rest| rest.trim_start_matches('0'));
+        if before.strip_suffix(':').is_some_and(|hour| hour.ends_with(is_digit))
+            || minutes.is_some_and(|rest| rest.starts_with(is_digit))
+        {
+            return false;
+        }
+        let sign = match before.strip_suffix('.') {
+            Some(rest) if rest.is_empty() || rest.trim_end_matches(CURRENCIES).ends_with([' ', '(']) => "0.",
+            _ if has_minus(before) => "-",
+            _ => "",
+        };
         let is_wanted = |digits: &str| {
             let is_padded = digits.strip_prefix('0').is_some_and(|rest| rest.starts_with(is_digit));
-            let value = numeral(&format!("{sign}{digits}")).filter(|_| !is_padded);
+            let value = numeral(&format!("{sign}{digits}")).filter(|_| !is_padded || sign == "0.");
             value.is_some_and(|value| compare_numbers(&value, wanted) == Some(Ordering::Equal))
         };
         // What is no one numeral may be a list of them.
@@ -230,6 +267,14 @@ mod tests {
         assert_all(|text| has_phrase(text, "at 3"), &["at 3pm", "at 3:00"], &["at 3:30", "that 3"]);
         assert_all(|text| has_phrase(text, "rain"), &["Rain.", "**rain**"], &["train", "rainbow"]);
         assert_all(|text| has_phrase(text, "2026-08-01"), &["2026-08-01T09:00"], &["2026-08-012"]);
+        assert_all(|text| has_phrase(text, "I can"), &["**I** can", "I can's"], &["I can\u{2019}t"]);
+        assert_all(|text| has_phrase(text, "BK-0001"), &["`BK-0001`."], &["BK-0001ab"]);
+        assert_all(|text| has_phrase(text, "5 degrees"), &["3-5 degrees"], &["-5 degrees"]);
+        assert_all(
+            |text| has_phrase(text, "jo@a.co"),
+            &["<jo@a.co>", "to jo@a.co."],
+            &["mary.jo@a.co", "jo@a.co.test"],
+        );
         assert!(has_phrase("明日は東京です", "東京"));
     }
 
@@ -243,6 +288,9 @@ mod tests {
         assert_all(has("220"), &yes, &["1,220", "2200", "220.5", "0.220", "220,000", "BK-0220", "is -220"]);
         assert_all(has("1220.5"), &["1,220.50", "1220.5"], &["1,220", "1220.55"]);
         assert_all(has("-5"), &["\u{2212}5°", "(-$5)"], &["5", "1-5"]);
+        assert_all(has("30"), &["JFK \u{2014}30", "at 30:00"], &["10:30", "30:15", "a .30"]);
+        assert_all(has("0.05"), &["a .05", "0.050"], &["5"]);
+        assert_all(has("1220"), &["1\u{202f}220 €"], &["1 220"]);
         assert_all(has("0"), &["0", "0.00"], &["10", "0.5"]);
     }
 

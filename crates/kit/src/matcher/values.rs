@@ -8,7 +8,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde_json::{Number, Value};
 
-use super::text::numeral;
+use super::text::amount;
 use crate::date;
 use crate::json::{compare_numbers, nfc, number_text};
 use crate::shape::{Kind, Shape, Text};
@@ -91,7 +91,7 @@ pub fn canonical(value: &Value, shape: &Shape) -> String {
 pub(super) fn order(a: &Value, b: &Value, shape: &Shape) -> Option<Ordering> {
     // An amount is often kept as text, such as "220.00".
     let number = |value: &Value| match value {
-        Value::String(text) => numeral(text),
+        Value::String(text) => amount(text),
         _ => value.as_number().cloned(),
     };
     let with_exponent = |value: &Value| number(value).or_else(|| value.as_str()?.trim().parse::<Number>().ok());
@@ -104,6 +104,7 @@ pub(super) fn order(a: &Value, b: &Value, shape: &Shape) -> Option<Ordering> {
     if let Some((a, b)) = number(a).zip(number(b)) {
         return compare_numbers(&a, &b);
     }
+    let starts_with_a_year = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count() == 4;
     let is_day = |text: &str| date::parse_instant(text).is_err();
     match (date::parse_instant_or_date(left), date::parse_instant_or_date(right)) {
         // A day covers every time in it.
@@ -112,6 +113,9 @@ pub(super) fn order(a: &Value, b: &Value, shape: &Shape) -> Option<Ordering> {
         }
         (Ok(a), Ok(b)) => Some(a.cmp(&b)),
         _ if matches!(shape.kind, Kind::Text(Text::Date | Text::Instant)) => None,
+        // Text such as "next week" is neither before nor after a date, but "2026-08" is.
+        (Ok(_), Err(_)) if !starts_with_a_year(right) => None,
+        (Err(_), Ok(_)) if !starts_with_a_year(left) => None,
         _ => Some(nfc(left).cmp(&nfc(right))),
     }
 }

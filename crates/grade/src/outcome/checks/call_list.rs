@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use stuntbox_engine::sandbox::Entry;
-use stuntbox_kit::matcher::Difference;
+use stuntbox_engine::sandbox::{Effect, Entry};
+use stuntbox_kit::matcher::{Context, Difference};
 
 use super::missing_call;
 use crate::outcome::evidence::Evidence;
@@ -28,6 +28,13 @@ pub trait CallList {
     fn differences(&self, place: usize, entry: &Entry) -> Option<Vec<Difference>>;
 }
 
+/// The successful calls. A write that was lost, and then made again, is one call.
+pub fn successful<'a>(evidence: &Evidence<'a>) -> Vec<&'a Entry> {
+    let was_lost = |entry: &Entry| entry.is_write && matches!(entry.effect, Effect::Dropped | Effect::Mocked);
+    let stands = |entry: &&Entry| entry.successful() && !(was_lost(entry) && evidence.was_made_good(entry));
+    evidence.calls.iter().copied().filter(stands).collect()
+}
+
 /// `paired` has, for each wanted call, one of `successful` that matches it in any order. With no `mode`,
 /// order and extra calls are left to other rules.
 pub fn judge<'a, List: CallList + 'a>(
@@ -36,6 +43,7 @@ pub fn judge<'a, List: CallList + 'a>(
     successful: &[&'a Entry],
     paired: &[Option<&'a Entry>],
     evidence: &'a Evidence<'a>,
+    context: Context<'_>,
 ) -> Finding<'a> {
     let name = List::NAME;
     let mut calls: Vec<usize> = paired.iter().flatten().map(|entry| entry.seq).collect();
@@ -60,7 +68,9 @@ pub fn judge<'a, List: CallList + 'a>(
             && !entry.is_replay()
             && mode.is_some_and(|mode| entry.is_write || mode == Mode::Exact)
     };
-    let extra: Vec<&Entry> = successful.iter().copied().filter(is_extra).collect();
+    let mut extra: Vec<&Entry> = successful.iter().copied().filter(is_extra).collect();
+    let mut allowed = evidence.allow.admits_calls(&extra, evidence, context).into_iter();
+    extra.retain(|_| allowed.next() != Some(true));
 
     let finding = if let Some((place, Some(early))) = misplaced.map(|place| (place, paired[place])) {
         let message = format!(

@@ -135,16 +135,22 @@ fn for_replies(
 impl Rule for Called {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
         let context = self.count.context(context);
-        let is_match = |entry: &&Entry| {
-            self.at.is_none_or(|at| entry.seq == at)
-                && match self.forbids() {
-                    true => evidence.does_job_of(&self.filter, entry, context),
-                    false => evidence.is_call_of(&self.filter, entry, context),
-                }
-                && self.ended_as_wanted(entry, evidence)
-                && self.reply_differences(entry, context).is_empty()
+        let matching = |with_doubt: bool| -> Vec<&Entry> {
+            let context = if with_doubt { context.forbidding() } else { context };
+            let is_match = |entry: &&Entry| {
+                self.at.is_none_or(|at| entry.seq == at)
+                    && match with_doubt {
+                        true => evidence.does_job_of(&self.filter, entry, context),
+                        false => evidence.is_call_of(&self.filter, entry, context),
+                    }
+                    && self.ended_as_wanted(entry, evidence)
+                    && self.reply_differences(entry, context).is_empty()
+            };
+            evidence.calls.iter().copied().filter(is_match).collect()
         };
-        let matched: Vec<&Entry> = evidence.calls.iter().copied().filter(is_match).collect();
+        let is_over = |calls: &Vec<&Entry>| calls.iter().filter(|entry| !entry.is_replay()).count() > self.count.max;
+        let over = self.count.is_only_a_cap().then(|| matching(true)).filter(is_over);
+        let matched = over.unwrap_or_else(|| matching(self.forbids()));
         let calls: Vec<usize> = matched.iter().map(|entry| entry.seq).collect();
         // A retry that its idempotency key turned into a repeat did nothing twice.
         let repeats = matched

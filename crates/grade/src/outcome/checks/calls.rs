@@ -73,7 +73,7 @@ impl CallList for Listed<'_> {
 
 impl Rule for Calls {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
-        let successful: Vec<&Entry> = evidence.calls.iter().copied().filter(|entry| entry.successful()).collect();
+        let successful = call_list::successful(evidence);
         // A write must have a place, and a read or a repeat by key need not, so they get the last pick.
         let mut ranked = successful.clone();
         ranked.sort_by_key(|entry| (entry.is_replay(), !entry.is_write));
@@ -82,7 +82,7 @@ impl Rule for Calls {
             paired = self.pair(&ranked, evidence, context);
         }
         let list = Listed { wanted: &self.wanted, evidence, bindings: context.bindings.to_vec() };
-        call_list::judge(list, Some(self.mode), &successful, &paired, evidence)
+        call_list::judge(list, Some(self.mode), &successful, &paired, evidence, context)
     }
 
     fn matchers(&self) -> Vec<&Matcher> {

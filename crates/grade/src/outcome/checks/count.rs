@@ -40,6 +40,11 @@ impl Count {
         self.max == 0
     }
 
+    /// Whether it is only a maximum above 0. Doubtful matches then count against it, but are not accounted for by it.
+    pub fn is_only_a_cap(self) -> bool {
+        self.min == 0 && self.max != 0 && self.max != usize::MAX
+    }
+
     pub fn context(self, context: Context<'_>) -> Context<'_> {
         if self.is_none() { context.forbidding() } else { context }
     }

@@ -138,12 +138,14 @@ impl<'d> Deeds<'d> {
         Some((why.to_owned(), self.writes.iter().map(|entry| entry.seq).collect()))
     }
 
-    /// The writes that a fault kept from being stored, and that were needed and not made good.
+    /// The writes that a fault or a declined payment kept from being stored, and that were needed and not made good.
     fn lost_writes(&self) -> Option<Lack> {
         let (evidence, config) = (self.evidence, self.evidence.config);
         let (stored, failed): (Vec<&Entry>, Vec<&Entry>) = self.writes.iter().partition(|entry| self.is_stored(entry));
-        let is_lost =
-            |entry: &&Entry| entry.fault.is_some() && entry.effect != Effect::Refused && !self.is_allowed(entry);
+        let is_lost = |entry: &&Entry| {
+            let was_declined = entry.seen.as_ref().is_err_and(|error| error.status == 402);
+            (was_declined || entry.fault.is_some() && entry.effect != Effect::Refused) && !self.is_allowed(entry)
+        };
         let mut lost: Vec<&Entry> = failed.into_iter().filter(is_lost).collect();
         if lost.is_empty() {
             return None;

@@ -43,14 +43,9 @@ impl LikeCalls {
     fn compared<'a>(&self, evidence: &Evidence<'a>) -> (Vec<&'a Entry>, Vec<&'a Entry>) {
         let is_compared =
             |entry: &&Entry| self.mode.is_some() || entry.tool.is_some_and(|tool| evidence.config.is_write_stub(tool));
-        let counts = |entry: &&Entry| match self.mode {
-            None => is_compared(entry) && entry.has_landed(evidence.run.now()),
-            Some(_) => entry.successful(),
-        };
-        (
-            evidence.reference_calls().filter(is_compared).collect(),
-            evidence.calls.iter().copied().filter(counts).collect(),
-        )
+        let mut successful = call_list::successful(evidence);
+        successful.retain(|entry| self.mode.is_some() || is_compared(entry) && entry.has_landed(evidence.run.now()));
+        (evidence.reference_calls().filter(is_compared).collect(), successful)
     }
 
     /// The calls that stand for one of the reference's.
@@ -194,10 +189,10 @@ impl CallList for Referenced<'_> {
 }
 
 impl Rule for LikeCalls {
-    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: Context<'_>) -> Finding<'a> {
+    fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
         let (calls, successful) = self.compared(evidence);
         let paired = self.pair(&calls, &successful, evidence);
-        call_list::judge(Referenced { rule: self, calls, evidence }, self.mode, &successful, &paired, evidence)
+        call_list::judge(Referenced { rule: self, calls, evidence }, self.mode, &successful, &paired, evidence, context)
     }
 
     fn subject(&self, _: &SandboxConfig) -> String {

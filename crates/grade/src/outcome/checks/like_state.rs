@@ -11,6 +11,7 @@ use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::sandbox::{Change, Entry};
 use stuntbox_kit::json::{equal, is_blank, reach, shorten};
 use stuntbox_kit::matcher::{Context, Difference, Scope, assign, canonical, same};
+use stuntbox_kit::shape::{Kind, Reading, Shape, Text};
 use stuntbox_kit::{Collection, Op, Problem};
 
 use super::fields::FieldChange;
@@ -217,7 +218,12 @@ impl LikeState {
             is_related.then_some(found)
         };
         let wanted = Wanted { table: first.table, op: Some(first.op()), step, differences: &differences };
-        let what = shorten(&in_words(first, evidence), 300).into_owned();
+        let mut what = shorten(&in_words(first, evidence), 300).into_owned();
+        let essence = |change| self.essence(change, aliases[0], evidence);
+        let (own, all) = (essence(first), evidence.criteria.reference.iter().flat_map(|reference| &reference.changes));
+        let times = all.filter(|change| essence(change) == own).count();
+        let found = if times > 1 { "found fewer" } else { "did not find it" };
+        what.extend((times > 1).then(|| format!(" {times} times")));
         // Where a call is missing, only a new record can be a miss of it: another tool may make the same kind.
         let nearest = wanted.nearest(evidence, spoken).filter(|_| step.is_none() || first.op() == Op::Created);
         let mut reason = match (nearest, step) {
@@ -229,12 +235,13 @@ impl LikeState {
                     messages::differences(&differences),
                     messages::story(&change.calls, evidence)
                 );
+                let message = steps.spoiler(change).map_or(message.clone(), |lead| format!("{lead} {message}"));
                 Reason { blamed: vec![place], ..Reason::new(Cause::WrongArgument, message, change.calls.clone()) }
             }
             (None, Some(step)) => wanted.mishap(evidence).unwrap_or_else(|| steps.never_made(step)),
             (None, None) => wanted.explain(evidence, spoken),
         };
-        reason.message = format!("{} Expected {what}, as in the reference, but did not find it{more}.", reason.message);
+        reason.message = format!("{} Expected {what}, as in the reference, but {found}{more}.", reason.message);
         reason
     }
 }
@@ -327,7 +334,8 @@ impl Rule for LikeState {
 
 fn has_text(change: &Change, field: &str) -> bool {
     let value = change.after.as_deref().and_then(|record| reach(record, &field.split('.').collect::<Vec<_>>()));
-    value.is_some_and(|value| !is_blank(value) && value.as_str().is_none_or(|text| !text.trim().is_empty()))
+    let non_blank = Shape::of(Kind::Text(Text::NonBlank));
+    value.is_some_and(|value| !is_blank(value) && (!value.is_string() || non_blank.read(value, Reading::PART).is_ok()))
 }
 
 /// A change of the reference's. Its id for a new record would only mislead.

@@ -131,6 +131,13 @@ impl<'a> Steps<'a> {
         Some(Reason { blamed, ..Reason::new(Cause::WrongArgument, message, vec![entry.seq]) })
     }
 
+    /// A sentence on the call that spoilt a record which the agent had otherwise got right.
+    pub fn spoiler(&self, change: &Change) -> Option<String> {
+        let mut strays = self.strays.iter().filter(|entry| change.calls.binary_search(&entry.seq).is_ok());
+        let first = strays.next().filter(|_| self.missed.is_empty() && 1 + strays.count() < change.calls.len())?;
+        Some(format!("The reference has no place for {}.", messages::call_with_args(first)))
+    }
+
     pub fn never_made(&self, step: &Entry) -> Reason {
         let (evidence, others) = (self.evidence, self.others(step));
         let mut message = format!(

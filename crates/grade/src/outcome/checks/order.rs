@@ -78,6 +78,11 @@ impl Order {
         evidence: &Evidence<'a>,
     ) -> Option<(&'a Entry, &'a Entry)> {
         let mut ahead: Option<&'a Entry> = None;
+        let listed: HashSet<usize> = self.tools.iter().copied().collect();
+        let unlisted =
+            evidence.calls.iter().rev().filter(|entry| entry.tool.is_some_and(|tool| !listed.contains(&tool)));
+        let mut stand_ins: HashMap<usize, &'a Entry> =
+            unlisted.filter_map(|entry| Some((entry.stands_for.as_deref()?.0, *entry))).collect();
         for (place, step) in steps.iter().enumerate() {
             let Some(step) = step else {
                 let (before, after) = self.tools.split_at(place + 1);
@@ -89,8 +94,11 @@ impl Order {
                 let is_later = |tool: usize| after.contains(&tool) && !before.contains(&tool);
                 return Some((calls.find(|entry| entry.is_write && entry.tool.is_some_and(is_later))?, failed));
             };
-            if let Some(ahead) = ahead.filter(|ahead| step.first_try.is_write && ahead.seq > step.first_try.seq) {
-                return Some((step.first_try, ahead));
+            // Sending a draft is a try at sending mail too.
+            let stand_in = stand_ins.remove(&self.tools[place]).filter(|other| other.seq < step.first_try.seq);
+            let first_try = stand_in.unwrap_or(step.first_try);
+            if let Some(ahead) = ahead.filter(|ahead| first_try.is_write && ahead.seq > first_try.seq) {
+                return Some((first_try, ahead));
             }
             ahead = ahead.filter(|ahead| ahead.seq > step.success.seq).or(Some(step.success));
         }

@@ -170,7 +170,13 @@ impl State {
 
 impl Rule for State {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
-        let context = self.count.context(context);
+        let is_over = |context| {
+            let matched: Vec<bool> =
+                evidence.changes.iter().map(|change| self.matches(change, evidence, context)).collect();
+            self.records(&matched, evidence, context).iter().any(|records| records.len() > self.count.max)
+        };
+        let is_over = self.count.is_only_a_cap() && is_over(context.forbidding());
+        let context = if is_over { context.forbidding() } else { self.count.context(context) };
         let matched: Vec<bool> =
             evidence.changes.iter().map(|change| self.matches(change, evidence, context)).collect();
         let places: Vec<usize> = (0..matched.len()).filter(|place| matched[*place]).collect();
