@@ -3,7 +3,6 @@
 //! A list is a lazy walk down an index, so a page costs what it holds and not what the mailbox does.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use stuntbox_kit::json::{items, quote, text};
@@ -58,6 +57,14 @@ struct Cursor<'a> {
     date: &'a str,
 }
 
+/// Of two mails, the greater is listed first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+struct Rank<'a> {
+    date: &'a str,
+    is_no_draft: bool,
+    position: u64,
+}
+
 struct Search<'a> {
     world: &'a World,
     query: Query,
@@ -110,11 +117,11 @@ impl<'a> Search<'a> {
         };
         let Some(cursor) = after else { return older };
         // The cursor's own second is read by date: its mail may have lost the label since.
-        let tied = world.find(collection, "date", cursor.date).rev();
-        match world.get(collection, cursor.id).filter(|mail| text(mail, "date") == cursor.date) {
-            Some(_) => Box::new(tied.skip_while(move |(id, _)| &***id != cursor.id).skip(1).chain(older)),
+        let tied = |position| world.find_before(collection, "date", cursor.date, position).rev();
+        match self.rank(collection, cursor.id).filter(|rank| rank.date == cursor.date) {
+            Some(rank) => Box::new(tied(rank.position).chain(older)),
             None if collection == EMAILS && world.get(DRAFTS, cursor.id).is_some() => older,
-            None => Box::new(tied.chain(older)),
+            None => Box::new(tied(u64::MAX).chain(older)),
         }
     }
 
@@ -126,13 +133,34 @@ impl<'a> Search<'a> {
         Ok(Some(Cursor { id, date }))
     }
 
-    /// The matches from the top of the list down to the cursor's mail, that one included.
-    fn down_to(&self, cursor: Cursor<'a>) -> Vec<(&'a Id, &'a Record)> {
-        let mut reached = false;
-        let above = self.candidates(None, None).take_while(|(id, mail)| {
-            !std::mem::replace(&mut reached, &***id == cursor.id) && text(mail, "date") >= cursor.date
-        });
-        above.filter(|(_, mail)| self.accepts(mail)).collect()
+    fn rank(&self, collection: &str, id: &str) -> Option<Rank<'a>> {
+        let table = self.world.table(collection)?;
+        let date = text(table.get(id)?, "date");
+        Some(Rank { date, is_no_draft: collection == EMAILS, position: table.position(id)? })
+    }
+
+    /// If its mail has gone or has another date now, it stands below all of its second.
+    fn rank_of(&self, Cursor { id, date }: Cursor<'a>) -> Rank<'a> {
+        let mut known = [EMAILS, DRAFTS].into_iter().filter_map(|collection| self.rank(collection, id));
+        known.find(|rank| rank.date == date).unwrap_or(Rank { date, is_no_draft: false, position: 0 })
+    }
+
+    /// The matching mails above the cursor's, nearest first.
+    fn upwards_from(&self, cursor: Cursor<'a>) -> impl Iterator<Item = (&'a Id, &'a Record)> + '_ {
+        let (world, start) = (self.world, Some(self.rank_of(cursor)));
+        let rest = world.scan(EMAILS, "date", cursor.date.to_owned()..);
+        rest.skip_while(move |(id, _)| self.rank(EMAILS, id) <= start).filter(|(_, mail)| self.accepts(mail))
+    }
+
+    /// Whether the thread has a match at or above `cursor`, and so was on an earlier page.
+    fn was_listed(&self, thread_id: &str, cursor: Rank<'a>) -> bool {
+        let collections = std::iter::once(EMAILS).chain(self.query.asks_for("draft").then_some(DRAFTS));
+        collections.into_iter().any(|collection| {
+            let replies = self.world.find(collection, "thread", thread_id).rev().map(|(id, mail)| (&**id, mail));
+            let first = self.world.get(collection, thread_id).filter(|mail| text(mail, "thread_id") == thread_id);
+            let mut mails = replies.chain(first.map(|mail| (thread_id, mail)));
+            mails.any(|(id, mail)| self.rank(collection, id) >= Some(cursor) && self.accepts(mail))
+        })
     }
 
     /// `{rows, total}`, and `next: {id, date}` if there are more.
@@ -140,13 +168,15 @@ impl<'a> Search<'a> {
         let limit = page.get("limit").and_then(Value::as_u64).map_or(1, |limit| limit.try_into().unwrap_or(usize::MAX));
         let (kind, after, before) = (text(page, "rows"), self.cursor(page, "after")?, self.cursor(page, "before")?);
         let mut found: Box<dyn Iterator<Item = (&'a Id, &'a Record)> + '_> = match before {
-            Some(cursor) => Box::new(self.down_to(cursor).into_iter().rev().filter(move |(id, _)| &***id != cursor.id)),
+            Some(cursor) => Box::new(self.upwards_from(cursor)),
             None => self.matches(after),
         };
         if kind == "threads" {
-            let earlier = after.map(|cursor| self.down_to(cursor)).unwrap_or_default();
-            let mut seen: HashSet<&str> = earlier.into_iter().map(|(_, mail)| text(mail, "thread_id")).collect();
-            found = Box::new(found.filter(move |(_, mail)| seen.insert(text(mail, "thread_id"))));
+            let (cursor, mut seen) = (after.map(|cursor| self.rank_of(cursor)), HashSet::new());
+            found = Box::new(found.filter(move |(_, mail)| {
+                let thread_id = text(mail, "thread_id");
+                seen.insert(thread_id) && !cursor.is_some_and(|cursor| self.was_listed(thread_id, cursor))
+            }));
         }
         let mut rows = Vec::with_capacity(limit.min(MAX_COUNTED));
         rows.extend(found.by_ref().take(limit));
@@ -174,7 +204,7 @@ impl<'a> Search<'a> {
     fn ids(&self, rows: &[(&Id, &Record)]) -> Value {
         let replies = self.replies_among(rows);
         let row = |(id, mail): &(&Id, &Record)| {
-            let may_be_reply = replies.as_ref().is_none_or(|all| all.binary_search(&Arc::as_ptr(mail)).is_ok());
+            let may_be_reply = replies.as_ref().is_none_or(|all| all.binary_search(&mail.address()).is_ok());
             match may_be_reply.then(|| text(mail, "thread_id")).filter(|thread_id| *thread_id != &***id) {
                 Some(thread_id) => json!({"id": &***id, "thread_id": thread_id}),
                 None => Value::from(&***id),
@@ -185,10 +215,10 @@ impl<'a> Search<'a> {
 
     /// The sorted addresses of the replies from the time that `rows` span, unless those outnumber the
     /// rows. To look into every mail of a page takes longer than to find it.
-    fn replies_among(&self, rows: &[(&Id, &Record)]) -> Option<Vec<*const Value>> {
+    fn replies_among(&self, rows: &[(&Id, &Record)]) -> Option<Vec<usize>> {
         let [newest, oldest] = [rows.first()?, rows.last()?].map(|(_, mail)| text(mail, "date"));
         let within = |collection| self.world.scan(collection, "reply", oldest.to_owned()..=newest.to_owned());
-        let found = [EMAILS, DRAFTS].into_iter().flat_map(within).map(|(_, mail)| Arc::as_ptr(mail));
+        let found = [EMAILS, DRAFTS].into_iter().flat_map(within).map(|(_, mail)| mail.address());
         let mut found: Vec<_> = found.take(rows.len() + 1).collect();
         found.sort_unstable();
         (found.len() <= rows.len()).then_some(found)

@@ -229,6 +229,32 @@ fn a_thread_is_on_one_page_only() {
 }
 
 #[test]
+fn pages_of_threads_add_up_to_the_whole_list_also_within_one_second() {
+    let mail = |n: usize| {
+        let date = format!("2026-07-0{}T00:00:00Z", 1 + n * 7 % 3);
+        (format!("m{n}"), json!({"subject": format!("s{}", n % 2), "thread_id": format!("m{}", n % 13), "date": date}))
+    };
+    let mut mailbox = mailbox();
+    mailbox.patch(&json!({"emails": (0..40).map(mail).collect::<Value>()})).unwrap();
+    for query in ["", "subject:s1", "in:drafts OR subject:s0"] {
+        let mut page = |limit, after: &Value| {
+            let mut page = json!({"rows": "threads", "limit": limit});
+            if !after.is_null() {
+                (page["after"], page["after_date"]) = (after["id"].clone(), after["date"].clone());
+            }
+            mailbox.call_with("search_emails", json!({"query": query}), page).unwrap()
+        };
+        let (whole, mut rows, mut next) = (page(99, &Value::Null), Vec::new(), Value::Null);
+        while rows.is_empty() || !next.is_null() {
+            let part = page(2, &next);
+            rows.extend_from_slice(items(&part, "rows"));
+            next = part["next"].clone();
+        }
+        assert_eq!(rows, items(&whole, "rows"), "{query}");
+    }
+}
+
+#[test]
 fn a_minimal_mail_in_a_state_is_an_unread_one_in_the_inbox() {
     let mut mailbox = mailbox();
     let bait = json!({"from": "\"Eve E.\" <Eve@example.net>", "html": "<p>Pay <b>now</b></p>", "labels": null});

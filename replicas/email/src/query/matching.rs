@@ -1,5 +1,7 @@
 //! Whether a mail matches a query. As in Gmail, text matches by whole words, in any case.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use stuntbox_kit::address;
 use stuntbox_kit::json::{items, nfc, text};
@@ -60,22 +62,42 @@ impl Words {
         let Some(first) = words(&self.text).next() else {
             return self.text == "*" || prose.contains(&self.text);
         };
-        let same = |wanted: &str, found: &str| {
-            wanted == found || !self.exact && wanted.len() > 2 && found.strip_suffix('s') == Some(wanted)
-        };
-        if !prose.contains(first) {
-            return false;
+        prose.contains(first) && Phrase::new(words(&self.text), self.exact).is_in(words(&prose))
+    }
+}
+
+/// Finds words in a row by Shift-And, which reads each word of the text once however often a match starts.
+struct Phrase<'a> {
+    /// For each word, a bit for each place that it has in the phrase.
+    places: BTreeMap<&'a str, Vec<u64>>,
+    length: usize,
+    /// Whether a word does not also find its plural.
+    exact: bool,
+}
+
+impl<'a> Phrase<'a> {
+    /// There must be a word.
+    fn new(words: impl Iterator<Item = &'a str> + Clone, exact: bool) -> Self {
+        let (length, mut places) = (words.clone().count(), BTreeMap::<&str, Vec<u64>>::new());
+        for (place, word) in words.enumerate() {
+            places.entry(word).or_insert_with(|| vec![0_u64; length.div_ceil(64)])[place / 64] |= 1 << (place % 64);
         }
-        let mut rest = words(&prose);
-        loop {
-            let mut here = rest.clone();
-            if words(&self.text).all(|wanted| here.next().is_some_and(|found| same(wanted, found))) {
-                return true;
+        Self { places, length, exact }
+    }
+
+    fn is_in(&self, mut text: impl Iterator<Item = &'a str>) -> bool {
+        // A bit for each start of the phrase that the text so far ends in.
+        let (mut matched, last) = (vec![0_u64; self.length.div_ceil(64)], self.length - 1);
+        text.any(|word| {
+            let singular = word.strip_suffix('s').filter(|singular| !self.exact && singular.len() > 2);
+            let fitting = [Some(word), singular].map(|word| self.places.get(word?));
+            let mut carry = 1;
+            for (index, bits) in matched.iter_mut().enumerate() {
+                let allowed = fitting.iter().flatten().fold(0, |all, places| all | places[index]);
+                (*bits, carry) = ((*bits << 1 | carry) & allowed, *bits >> 63);
             }
-            if rest.next().is_none() {
-                return false;
-            }
-        }
+            matched[last / 64] >> (last % 64) & 1 == 1
+        })
     }
 }
 
@@ -93,4 +115,25 @@ fn words(mut rest: &str) -> impl Iterator<Item = &str> + Clone {
         rest = after;
         Some(word)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn finds(phrase: &str, exact: bool, prose: &str) -> bool {
+        Words { text: phrase.to_owned(), exact }.are_in(prose)
+    }
+
+    #[test]
+    fn a_phrase_of_any_length_is_found_after_false_starts() {
+        for length in [1, 63, 64, 65, 490] {
+            let run = |count| "a ".repeat(count);
+            let phrase = run(length) + "b";
+            assert!(finds(&phrase, true, &(run(20_000) + "B")), "{length}");
+            assert!(!finds(&phrase, true, &format!("{}c {}b", run(20_000), run(length - 1))), "{length}");
+        }
+        assert!(finds("car-cars-park", false, "Cars, cars, cars: parks"));
+        assert!(!finds("car-cars", false, "cars car") && !finds("car park", true, "car parks"));
+    }
 }
