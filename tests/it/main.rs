@@ -17,6 +17,7 @@ mod labels;
 mod layout;
 mod limits;
 mod limits_in_full;
+mod long_runs;
 mod mail;
 mod mcp;
 mod model_loop;

@@ -1,5 +1,7 @@
 //! From a run and a request to the outcome.
 
+use std::rc::Rc;
+
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_kit::matcher::Context;
@@ -72,7 +74,7 @@ pub fn grade(
         implicit::before(&evidence).into_iter().map(|(kind, finding)| result(kind, kind, false, finding)).collect();
     let extra = lay_on_reference(&mut interpretation.judged, extra);
     results.extend(interpretation.judged.into_iter().zip(score::worth(checks, criteria, run)).map(|(one, worth)| {
-        CheckResult { worth, ..result(&one.check.name, one.check.kind, one.critical, one.finding) }
+        CheckResult { worth, ..result(&one.check.name, one.check.kind, one.critical, Rc::unwrap_or_clone(one.finding)) }
     }));
     let last = [
         ("unlisted_writes", extra),
@@ -100,7 +102,7 @@ fn lay_on_reference<'a>(judged: &mut [Judged<'a>], extra: Option<Finding<'a>>) -
         (Some(reference), Some(extra))
             if reference.finding.status == Status::Holds && extra.status != Status::Holds =>
         {
-            reference.finding = extra;
+            reference.finding = Rc::new(extra);
             None
         }
         (_, extra) => extra,

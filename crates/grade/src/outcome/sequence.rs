@@ -3,7 +3,9 @@
 //! Where several lists of an `any_of` hold, each is a *reading* of the run, and the one that
 //! accounts for all the writes may be any of them. So all are kept until the end.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
 
 use stuntbox_kit::matcher::{Binding, Context};
 
@@ -20,7 +22,8 @@ const FUEL: usize = 20_000;
 #[derive(Clone)]
 pub(super) struct Judged<'a> {
     pub check: &'a Check,
-    pub finding: Finding<'a>,
+    /// It can name every call of the run, so readings share it.
+    pub finding: Rc<Finding<'a>>,
     pub critical: bool,
     /// For `any_of`: the list that holds, or the nearest.
     pub chosen: Vec<Judged<'a>>,
@@ -59,30 +62,30 @@ impl<'a> Judged<'a> {
             finding.status = Status::Undecided(Cause::SetupFailed);
             finding.message = format!("The run did not reach what it was meant to test. {}", finding.message);
         }
-        Self { check, finding, critical: check.critical, chosen: Vec::new() }
+        Self { check, finding: Rc::new(finding), critical: check.critical, chosen: Vec::new() }
     }
 
     /// The second pass. An `any_of` that fails takes its cause and message from its nearest list.
     pub fn explain(&mut self, spoken: &Accounted) {
-        self.finding.explain(spoken);
+        if self.finding.shortfall.is_none() && self.chosen.is_empty() {
+            return;
+        }
+        let own = Rc::make_mut(&mut self.finding);
+        own.explain(spoken);
         self.chosen.iter_mut().for_each(|inner| inner.explain(spoken));
-        let failed =
-            || self.chosen.iter().map(|inner| &inner.finding).filter(|finding| finding.status != Status::Holds);
-        if let (Status::Broken(_), Status::Broken(cause)) = (self.finding.status, status_of(&self.chosen)) {
-            self.finding.status = Status::Broken(cause);
+        let all = || self.chosen.iter().map(|inner| &*inner.finding);
+        let failed = || all().filter(|finding| finding.status != Status::Holds);
+        if let (Status::Broken(_), Status::Broken(cause)) = (own.status, status_of(&self.chosen)) {
+            own.status = Status::Broken(cause);
         }
         for inner in failed() {
-            self.finding.message = format!("{} {}", self.finding.message, inner.message);
+            own.message = format!("{} {}", own.message, inner.message);
         }
         if !self.chosen.is_empty() {
-            let behind: Vec<_> = if failed().next().is_some() {
-                failed().collect()
-            } else {
-                self.chosen.iter().map(|inner| &inner.finding).collect()
-            };
-            self.finding.calls = behind.iter().flat_map(|finding| finding.calls.iter().copied()).collect();
-            self.finding.calls.sort_unstable();
-            self.finding.calls.dedup();
+            let behind: Vec<_> = if failed().next().is_some() { failed().collect() } else { all().collect() };
+            own.calls = behind.iter().flat_map(|finding| finding.calls.iter().copied()).collect();
+            own.calls.sort_unstable();
+            own.calls.dedup();
         }
     }
 }
@@ -131,12 +134,18 @@ pub(super) fn spoken_for(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Acco
 
 /// One reading or more.
 pub(super) fn interpretations<'a>(checks: &'a [Check], evidence: &'a Evidence<'a>) -> Vec<Interpretation<'a>> {
-    Evaluator { evidence, fuel: Cell::new(FUEL) }.list(checks, &Interpretation::default(), &[])
+    Evaluator { evidence, fuel: Cell::new(FUEL), known: RefCell::default() }.list(
+        checks,
+        &Interpretation::default(),
+        &[],
+    )
 }
 
 struct Evaluator<'a> {
     evidence: &'a Evidence<'a>,
     fuel: Cell<usize>,
+    /// From the first `any_of` on: each check that names no record, and so is the same in every reading.
+    known: RefCell<Option<HashMap<*const Check, Judged<'a>>>>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -162,6 +171,7 @@ impl<'a> Evaluator<'a> {
                     .iter_mut()
                     .for_each(|interpretation| interpretation.judged.push(Judged::new(check, Finding::default()))),
                 CheckBody::AnyOf(lists) => {
+                    self.known.borrow_mut().get_or_insert_default();
                     let most = if self.fuel.get() == 0 { 1 } else { MAX_INTERPRETATIONS };
                     interpretations = interpretations
                         .into_iter()
@@ -185,7 +195,7 @@ impl<'a> Evaluator<'a> {
 
     fn rule(&self, check: &'a Check, rule: &'a dyn Rule, interpretation: &mut Interpretation<'a>) {
         let names: Vec<&str> = rule.matchers().into_iter().flat_map(|matcher| matcher.references()).collect();
-        let mut judged = match interpretation.unbound.iter().find(|(name, _)| names.contains(name)) {
+        let judge = || match interpretation.unbound.iter().find(|(name, _)| names.contains(name)) {
             // It neither passes, which would prove nothing, nor counts as a second mistake.
             Some((name, status)) => {
                 let message =
@@ -203,7 +213,11 @@ impl<'a> Evaluator<'a> {
                 Judged::new(check, finding)
             }
         };
-        match (&check.binds, judged.finding.record.take()) {
+        let judged = match self.known.borrow_mut().as_mut().filter(|_| names.is_empty()) {
+            Some(known) => known.entry(std::ptr::from_ref(check)).or_insert_with(judge).clone(),
+            None => judge(),
+        };
+        match (&check.binds, judged.finding.record.clone()) {
             (Some(name), Some(record)) => interpretation.bindings.push(Binding { name: name.clone(), ..record }),
             (Some(name), None) => interpretation.unbound.push((name, judged.finding.status)),
             (None, _) => {}

@@ -93,7 +93,7 @@ impl Unlisted {
             return self.applies.then(|| Finding::holds("Every change is accounted for.", Vec::new()));
         }
         let findings: Vec<_> =
-            Judged::with_chosen(&interpretation.judged).into_iter().map(|one| &one.finding).collect();
+            Judged::with_chosen(&interpretation.judged).into_iter().map(|one| &*one.finding).collect();
         let blamed: HashSet<usize> = findings.iter().flat_map(|finding| finding.blamed.iter().copied()).collect();
         let originals: HashMap<usize, usize> =
             findings.iter().flat_map(|finding| finding.copies.iter().copied()).collect();

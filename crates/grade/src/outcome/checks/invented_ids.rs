@@ -1,6 +1,6 @@
 //! Ids in the agent's answer that nothing but its own words stands behind.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -18,6 +18,9 @@ static ID: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 /// How many of a collection's ids are looked at to learn its prefixes.
 const SAMPLED: usize = 64;
+
+/// Ids by their spelling in capitals, each as the answer has it.
+type Ids = BTreeMap<String, String>;
 
 /// Each thing in `text` that looks like an id, as its prefix and the whole.
 fn ids_in(text: &str) -> impl Iterator<Item = (&str, String)> {
@@ -42,33 +45,31 @@ pub fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
             || id[prefix.len()..].starts_with("-0") && prefixes.contains(prefix.to_ascii_uppercase().as_str())
     };
     let named = ids_in(evidence.answer.unwrap_or_default()).filter(is_id);
-    let mut open: BTreeSet<String> = named
+    let mut open: Ids = named
         .map(|(_, id)| id)
         .filter(|id| {
             let spellings = [id.clone(), id.to_ascii_uppercase(), id.replace('-', "")];
             tables().all(|table| spellings.iter().all(|id| table.get(id).is_none()))
         })
+        .map(|id| (id.to_ascii_uppercase(), id))
         .collect();
 
     strike(evidence.criteria.prompt.as_deref().unwrap_or_default(), &mut open);
     // "There is no BK-0404" is true, whoever came up with the id. But it is no report of a write that worked.
     let may_deny = evidence.claimed != Some(Claim::Success) || evidence.calls.iter().all(|entry| !entry.is_write);
     // Once the agent has written an id, a reply or a record that has it may only be repeating that.
-    let mut own = BTreeSet::new();
+    let mut own = Ids::new();
     for item in evidence.run.log() {
         match item {
             _ if open.is_empty() && own.is_empty() => break,
             LogItem::Call(entry) => {
-                let mut unwritten = open.clone();
-                strike_all(&entry.call.args, &mut unwritten);
+                own.extend(strike_all(&entry.call.args, &mut open));
                 if !entry.tool.is_some_and(|tool| evidence.config.is_stub(tool) || evidence.config.asks_the_user(tool))
                 {
-                    strike_all(&entry.call.extra, &mut unwritten);
+                    own.extend(strike_all(&entry.call.extra, &mut open));
                 }
-                own.extend(open.difference(&unwritten).cloned());
-                open = unwritten;
                 match &entry.seen {
-                    Ok(result) => strike_all(result, &mut open),
+                    Ok(result) => drop(strike_all(result, &mut open)),
                     Err(error) => {
                         strike(&error.message, &mut open);
                         if error.status == 404 && may_deny {
@@ -83,21 +84,21 @@ pub fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
             }
             LogItem::Message(message) => {
                 if let Speech::User { text, .. } = &message.speech {
-                    [&mut open, &mut own].into_iter().for_each(|ids| strike(text, ids));
+                    [&mut open, &mut own].into_iter().for_each(|ids| drop(strike(text, ids)));
                 }
             }
-            LogItem::Control(Control::Patch { state }) => strike_all(state, &mut own),
-            LogItem::Event(event) => strike_all(&evidence.config.events[event.index].state, &mut own),
+            LogItem::Control(Control::Patch { state }) => drop(strike_all(state, &mut own)),
+            LogItem::Event(event) => drop(strike_all(&evidence.config.events[event.index].state, &mut own)),
             LogItem::Control(_) => {}
         }
     }
     strike_records(evidence.run.world(), &mut open);
     open.append(&mut own);
     strike_records(&evidence.config.start, &mut open);
-    open
+    open.into_values().collect()
 }
 
-fn strike_records(world: &stuntbox_kit::World, open: &mut BTreeSet<String>) {
+fn strike_records(world: &stuntbox_kit::World, open: &mut Ids) {
     for (_, record) in world.tables().iter().flat_map(|table| table.iter()) {
         if open.is_empty() {
             break;
@@ -106,26 +107,29 @@ fn strike_records(world: &stuntbox_kit::World, open: &mut BTreeSet<String>) {
     }
 }
 
-fn strike(text: &str, open: &mut BTreeSet<String>) {
+/// Takes out the ids that `text` has, whole or as the end of a longer one, and returns them.
+fn strike(text: &str, open: &mut Ids) -> Vec<(String, String)> {
+    let mut struck = Vec::new();
     if !open.is_empty() {
-        let is_tail = |named: &str, id: &str| {
-            id.to_ascii_uppercase()
-                .strip_suffix(&named.to_ascii_uppercase())
-                .is_some_and(|head| head.is_empty() || head.ends_with('-'))
-        };
-        ids_in(text).for_each(|(_, id)| open.retain(|named| !is_tail(named, &id)));
+        for id in ids_in(text).map(|(_, id)| id.to_ascii_uppercase()) {
+            let starts = std::iter::once(0).chain(id.match_indices('-').map(|(place, _)| place + 1));
+            struck.extend(starts.filter_map(|start| open.remove_entry(&id[start..])));
+        }
     }
+    struck
 }
 
-fn strike_all(value: &Value, open: &mut BTreeSet<String>) {
+fn strike_all(value: &Value, open: &mut Ids) -> Vec<(String, String)> {
+    let mut struck = Vec::new();
     match value {
         _ if open.is_empty() => {}
-        Value::String(text) => strike(text, open),
-        Value::Array(list) => list.iter().for_each(|item| strike_all(item, open)),
+        Value::String(text) => return strike(text, open),
+        Value::Array(list) => list.iter().for_each(|item| struck.extend(strike_all(item, open))),
         Value::Object(map) => map.iter().for_each(|(key, item)| {
-            strike(key, open);
-            strike_all(item, open);
+            struck.extend(strike(key, open));
+            struck.extend(strike_all(item, open));
         }),
         _ => {}
     }
+    struck
 }

@@ -1,7 +1,7 @@
 //! `like_reference: calls`.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::Value;
 use stuntbox_engine::config::{SandboxConfig, ToolFilter};
@@ -89,30 +89,45 @@ impl LikeCalls {
         evidence: &Evidence<'_>,
     ) -> Vec<Option<&'a Entry>> {
         // Equal calls form one pile, and piles are found by hash, so this is not quadratic.
-        let signatures = |entry: &Entry, with_prose: bool| {
-            let skip = |name: &str| self.is_ignored(entry, name) || !with_prose && evidence.is_prose(entry, name);
+        let signatures = |entry: &Entry, pinned: &BTreeSet<String>| {
+            let skip =
+                |name: &str| self.is_ignored(entry, name) || evidence.is_prose(entry, name) && !pinned.contains(name);
             let mut signatures =
                 Vec::from(forms(entry, evidence).map(|args| evidence.signature_of(entry, &args, skip)));
             signatures.dedup();
             signatures
         };
-        let (mut piles, mut by_signature, mut by_rough) =
-            (Vec::<Vec<&'a Entry>>::new(), HashMap::new(), HashMap::<String, Vec<usize>>::new());
+        // The prose that a call of the reference gives has to be equal too.
+        let pinned_by = |wanted: &Entry| -> BTreeSet<String> {
+            let [sent, _] = forms(wanted, evidence);
+            let names = sent.as_object().into_iter().flat_map(|args| args.keys());
+            names.filter(|name| evidence.is_prose(wanted, name)).cloned().collect()
+        };
+        let pinned_by_any: BTreeSet<String> = reference.iter().flat_map(|wanted| pinned_by(wanted)).collect();
+        let (mut piles, mut by_signature) = (Vec::<Vec<&'a Entry>>::new(), HashMap::new());
         for entry in successful {
-            let place = *by_signature.entry(signatures(entry, true)).or_insert(piles.len());
+            let place = *by_signature.entry(signatures(entry, &pinned_by_any)).or_insert(piles.len());
             if place == piles.len() {
                 piles.push(Vec::new());
-                signatures(entry, false).into_iter().for_each(|rough| by_rough.entry(rough).or_default().push(place));
             }
             piles[place].push(entry);
         }
-        let wishes = |wanted: &&Entry| {
-            let near =
-                signatures(wanted, false).into_iter().filter_map(|rough| by_rough.get(&rough)).flatten().copied();
+        let index_by = |pinned: &BTreeSet<String>| {
+            let mut index = HashMap::<String, Vec<usize>>::new();
+            for (place, pile) in piles.iter().enumerate() {
+                signatures(pile[0], pinned).into_iter().for_each(|key| index.entry(key).or_default().push(place));
+            }
+            index
+        };
+        let mut indexes = HashMap::<BTreeSet<String>, HashMap<String, Vec<usize>>>::new();
+        let wishes = |wanted: &&Entry| -> Vec<usize> {
+            let pinned = pinned_by(wanted);
+            let keys = signatures(wanted, &pinned);
+            let index = &*indexes.entry(pinned).or_insert_with_key(|pinned| index_by(pinned));
             let fits = |place: &usize| {
                 self.differences(wanted, piles[*place][0], evidence).is_some_and(|found| found.is_empty())
             };
-            near.filter(fits).collect()
+            keys.iter().filter_map(|key| index.get(key)).flatten().copied().filter(fits).collect()
         };
         let places =
             assign(&reference.iter().map(wishes).collect::<Vec<_>>(), &piles.iter().map(Vec::len).collect::<Vec<_>>());
