@@ -116,7 +116,8 @@ pub fn main() -> ExitCode {
     #[allow(deprecated, reason = "the other provider has post-quantum key exchange, and takes minutes to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let run = || {
-        let runtime = stuntbox_server::socket::runtime()?;
+        // The allocator gives freed memory back only while it is being used.
+        let runtime = stuntbox_server::socket::runtime(|| mimalloc::collect(true))?;
         let ending = runtime.block_on(async {
             match cli.command {
                 Command::Serve(args) => serve::run(args).await,

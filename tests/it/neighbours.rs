@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::limits::{MIB, assert_limit, assert_unharmed, capped_at};
 use crate::scripted::{lab, path};
-use crate::support::Server;
+use crate::support::{Server, booking};
 use crate::wire::Socket;
 
 fn stored_bytes(server: &Server) -> usize {
@@ -65,4 +65,21 @@ fn more_endless_scripts_than_there_are_workers_stall_neither_another_sandbox_nor
         kill_process(Pid::from_child(&server.process), Signal::TERM).unwrap();
         assert!(server.process.wait().unwrap().success());
     }
+}
+
+#[test]
+fn sandboxes_of_one_scenario_share_its_memory_and_nothing_that_changes() {
+    let server = Server::start();
+    let scenario = json!({"faults": [{"kind": "error"}], "expect": [{"created": "bookings"}]});
+    let first = server.sandbox(scenario.clone());
+    let stored = stored_bytes(&server);
+    let second = server.sandbox(scenario);
+    assert_eq!(stored_bytes(&server), stored);
+    for sandbox in [first, second] {
+        assert_eq!([0; 2].map(|_| sandbox.call("book_flight", booking("A")).status), [503, 200]);
+        assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass");
+    }
+    let now = || server.sandbox(json!({"now": "real"})).get("/bundle")["scenario"]["now"].clone();
+    let earlier = now();
+    wait_until(|| now() != earlier);
 }

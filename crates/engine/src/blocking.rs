@@ -6,9 +6,9 @@
 use std::cell::{Cell, OnceCell};
 use std::num::NonZero;
 use std::ops::Add;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use tokio::runtime::{Builder, Runtime};
@@ -19,7 +19,11 @@ const MAX_INLINE_BYTES: usize = 32 << 10;
 const ITEM_BYTES: usize = 160;
 /// The longest that sockets go unwatched because the worker that watched them took on long work.
 const HEARTBEAT: Duration = Duration::from_millis(20);
+/// After so long with no work, a runtime is idle.
+const QUIET: Duration = Duration::from_secs(10);
 
+/// Whether there has been any work since the heartbeat last looked.
+static HAS_WORKED: AtomicBool = AtomicBool::new(false);
 static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
 
 /// For the calls of sandboxes that have scripts.
@@ -80,6 +84,9 @@ struct Entry {
 
 impl Entry {
     fn begin() -> Self {
+        if !HAS_WORKED.load(Ordering::Relaxed) {
+            HAS_WORKED.store(true, Ordering::Relaxed);
+        }
         let is_outermost = !IS_INSIDE.replace(true);
         let others =
             BUSY.with(|busy| busy.get().filter(|_| is_outermost).map(|busy| busy.fetch_add(1, Ordering::Relaxed)));
@@ -127,8 +134,8 @@ impl Queue {
 }
 
 /// A runtime on which no work in [`run_blocking`] stalls other tasks. Each of its threads has `stack`
-/// bytes of stack, and starts with `on_start`.
-pub fn runtime(stack: usize, on_start: fn()) -> io::Result<Runtime> {
+/// bytes of stack, and starts with `on_start`. While there is no work, the workers run `tidy` now and then.
+pub fn runtime(stack: usize, on_start: fn(), tidy: fn()) -> io::Result<Runtime> {
     let busy = Arc::new(AtomicUsize::new(0));
     let watched = busy.clone();
     let start = move || {
@@ -142,7 +149,20 @@ pub fn runtime(stack: usize, on_start: fn()) -> io::Result<Runtime> {
     let handle = runtime.handle().clone();
     let until_shutdown = runtime.spawn(std::future::pending::<()>());
     thread::Builder::new().name("heartbeat".into()).spawn(move || {
+        let mut quiet_since = Instant::now();
         while !until_shutdown.is_finished() {
+            if HAS_WORKED.swap(false, Ordering::Relaxed) {
+                quiet_since = Instant::now();
+            } else if quiet_since.elapsed() > QUIET {
+                quiet_since = Instant::now();
+                // Each task keeps its worker for a moment, so that the next goes to another.
+                for _ in 0..=*CORES {
+                    handle.spawn(async move {
+                        tidy();
+                        thread::sleep(Duration::from_millis(2));
+                    });
+                }
+            }
             if watched.load(Ordering::Relaxed) > 0 {
                 handle.spawn(async {});
             }
@@ -160,7 +180,7 @@ mod tests {
 
     #[test]
     fn work_that_was_taken_for_small_stalls_no_other_task_however_much_there_is() {
-        let (runtime, count) = (runtime(1 << 20, || ()).unwrap(), *CORES + 3);
+        let (runtime, count) = (runtime(1 << 20, || (), || ()).unwrap(), *CORES + 3);
         let (release, (report, reports)) = (Arc::new(Barrier::new(count + 1)), mpsc::channel());
         for _ in 0..count {
             let (release, stuck, timer) = (release.clone(), report.clone(), report.clone());

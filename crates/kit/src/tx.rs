@@ -73,6 +73,7 @@ pub struct Tx {
     seed: u64,
     draws: u64,
     by_agent: bool,
+    packs: bool,
     /// What the running call says of its reply, beside the result.
     pub reply_head: Option<Arc<ReplyHead>>,
 }
@@ -87,7 +88,23 @@ impl Deref for Tx {
 
 impl Tx {
     pub fn new(world: World, now: Timestamp, seed: u64) -> Self {
-        Self { world, writes: Vec::new(), counted: Vec::new(), now, seed, draws: 0, by_agent: true, reply_head: None }
+        Self {
+            world,
+            writes: Vec::new(),
+            counted: Vec::new(),
+            now,
+            seed,
+            draws: 0,
+            by_agent: true,
+            packs: false,
+            reply_head: None,
+        }
+    }
+
+    /// Has [`Tx::put`] keep new records as text. Few that a call creates are read before the run is graded.
+    #[must_use]
+    pub fn packing(self) -> Self {
+        Self { packs: true, ..self }
     }
 
     /// The sandbox's clock. Wall time never matters.
@@ -200,10 +217,10 @@ impl Tx {
     fn transfer(&mut self, write: &Write, from: Option<&Record>, to: Option<&Record>) {
         let current = self.world.tables()[write.table].get(&write.id);
         let record = match (current, from, to) {
-            (Some(current), Some(from), Some(to)) if !Arc::ptr_eq(current, from) && !equal(current, from) => {
+            (Some(current), Some(from), Some(to)) if current.address() != from.address() && !equal(current, from) => {
                 let mut merged = serde_json::Value::clone(current);
                 carry_over(&mut merged, from, to);
-                Some(Arc::new(merged))
+                Some(Record::new(merged))
             }
             // An update of a record that has gone since does not bring it back.
             (None, Some(_), _) | (None, _, None) => return,
@@ -216,7 +233,10 @@ impl Tx {
 
     fn set(&mut self, number: usize, id: Id, after: Option<Record>, position: Option<u64>) {
         let table = self.world.table_mut(number);
-        let (position, before) = table.set(&id, after.clone(), position);
+        let is_packed = self.packs && position.is_none() && table.position(&id).is_none();
+        let (after, readable) =
+            (after.as_ref().map(|record| if is_packed { record.packed() } else { record.clone() }), after);
+        let (position, before) = table.set_as(&id, after.as_ref(), readable.as_ref(), position);
         let retired = after.is_none() && table.retire(&id);
         self.writes.push(Write { table: number, id, before, after, by_agent: self.by_agent, position, retired });
     }
@@ -270,6 +290,18 @@ mod tests {
         assert_eq!(ids(tx.list("notes")), ["N-0002", "z", "y"]);
         assert_eq!(ids(tx.scan("notes", "tag", ..).rev()), ["z", "y", "N-0002"]);
         assert_eq!((tx.count("notes", "tag", "b"), tx.next_id("notes")), (1, "N-0001".into()));
+    }
+
+    #[test]
+    fn a_packed_record_is_indexed_read_and_undone_like_any_other() {
+        let mut tx = notes().packing();
+        let (mark, note) = (tx.mark(), json!({"tag": "b", "size": 1.5}));
+        tx.put("notes", "x", note.clone());
+        assert_eq!(ids(tx.find("notes", "tag", "b")), ["z", "x"]);
+        assert_eq!(ids(tx.find_before("notes", "tag", "b", 3)), ["z"]);
+        assert_eq!(**tx.get("notes", "x").unwrap(), note);
+        tx.roll_back(mark);
+        assert_eq!(ids(tx.find("notes", "tag", "b")), ["z"]);
     }
 
     #[test]

@@ -7,12 +7,10 @@
 use std::sync::{Arc, LazyLock};
 
 use imbl::{HashMap, OrdMap, OrdSet};
-use serde_json::Value;
 
-use crate::Collection;
+use crate::{Collection, Record};
 
 pub type Id = Arc<str>;
-pub type Record = Arc<Value>;
 type Row = (Id, Record);
 
 #[derive(Debug, Clone, Default)]
@@ -143,6 +141,21 @@ impl World {
         self.table(collection).and_then(|table| table.index(index)?.get(key)).map_or(RowsIter::One(None), Rows::iter)
     }
 
+    /// Those of [`World::find`] that are older than the record at `position`. It does not visit the others.
+    pub fn find_before(
+        &self,
+        collection: &str,
+        index: &str,
+        key: &str,
+        position: u64,
+    ) -> impl DoubleEndedIterator<Item = (&Id, &Record)> + use<'_> {
+        match self.table(collection).and_then(|table| table.index(index)?.get(key)) {
+            Some(Rows::Many(all)) => RowsIter::Many(Box::new(all.range(..position).map(|(_, row)| row))),
+            Some(Rows::One(only, row)) if *only < position => RowsIter::One(Some(row)),
+            _ => RowsIter::One(None),
+        }
+    }
+
     /// How many records have `key` in an index. It does not visit them.
     pub fn count(&self, collection: &str, index: &str, key: &str) -> usize {
         self.table(collection).and_then(|table| table.index(index)?.get(key)).map_or(0, Rows::len)
@@ -214,10 +227,21 @@ impl Table {
     /// Stores or removes a record, and returns its position and what was there. A record that
     /// is new goes to `position` if that is free, and otherwise last.
     pub(crate) fn set(&mut self, id: &Id, record: Option<Record>, position: Option<u64>) -> (u64, Option<Record>) {
+        self.set_as(id, record.as_ref(), record.as_ref(), position)
+    }
+
+    /// As [`Table::set`], for a `record` that is not to be unpacked: the indexes read `readable`, which equals it.
+    pub(crate) fn set_as(
+        &mut self,
+        id: &Id,
+        record: Option<&Record>,
+        readable: Option<&Record>,
+        position: Option<u64>,
+    ) -> (u64, Option<Record>) {
         let known = self.positions.get(id).copied();
         let position = known.or(position.filter(|place| !self.rows.contains_key(place))).unwrap_or(self.next_position);
         self.next_position = self.next_position.max(position + 1);
-        let before = match &record {
+        let before = match record {
             Some(record) => {
                 if known.is_none() {
                     self.positions.insert(id.clone(), position);
@@ -233,8 +257,8 @@ impl Table {
                     entries.remove(&key);
                 }
             }
-            let Some(record) = &record else { continue };
-            for key in index.keys(record) {
+            let Some((record, readable)) = record.zip(readable) else { continue };
+            for key in index.keys(readable) {
                 let row = (id.clone(), record.clone());
                 match entries.get_mut(&key) {
                     Some(rows) => rows.insert(position, row),

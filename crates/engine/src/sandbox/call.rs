@@ -13,9 +13,9 @@ use crate::door::{Delivery, Via};
 use crate::limits::Limits;
 use crate::memory::Weight;
 
-/// The journal keeps it as a `Call<Packed>`.
+/// The journal keeps it as a [`KeptCall`].
 #[derive(Debug, Clone)]
-pub struct Call<Json = Value> {
+pub struct Call<Json = Value, Error = ToolError> {
     pub tool: String,
     /// As the agent sent them.
     pub args: Json,
@@ -26,8 +26,10 @@ pub struct Call<Json = Value> {
     pub idempotency_key: Option<String>,
     /// Set when the door has already refused the call. It is journalled all the same, because
     /// `not_called` and `budget` count every try.
-    pub refusal: Option<ToolError>,
+    pub refusal: Option<Error>,
 }
+
+pub type KeptCall = Call<Packed, Box<ToolError>>;
 
 impl Call {
     pub fn new(tool: &str, args: Value, via: Via) -> Self {
@@ -65,7 +67,7 @@ impl Call {
         weight
     }
 
-    pub(super) fn pack(self) -> (Call<Packed>, Weight) {
+    pub(super) fn pack(self) -> (KeptCall, Weight) {
         let mut weight = self.weight_without_json();
         let Self { tool, args, via, extra, idempotency_key, refusal } = self;
         let [args, extra] = [args, extra].map(|value| {
@@ -73,7 +75,7 @@ impl Call {
             weight += own;
             packed
         });
-        (Call { tool, args, via, extra, idempotency_key, refusal }, weight)
+        (Call { tool, args, via, extra, idempotency_key, refusal: refusal.map(Box::new) }, weight)
     }
 
     fn weight_without_json(&self) -> Weight {
@@ -84,21 +86,21 @@ impl Call {
     }
 }
 
-impl<Json: Borrow<Value>> Call<Json> {
+impl<Json: Borrow<Value>, Error: Borrow<ToolError>> Call<Json, Error> {
     /// Whether it is a request that nothing serves, and one of `patterns` names it. Only such a
     /// request has a route for its `tool`.
     pub fn is_excused(&self, patterns: &[RequestPattern]) -> bool {
-        self.refusal.as_ref().is_some_and(|refusal| refusal.gap.is_some())
+        self.refusal.as_ref().is_some_and(|refusal| refusal.borrow().gap.is_some())
             && patterns.iter().any(|pattern| pattern.matches(&self.tool, text(self.args.borrow(), "host")))
     }
 }
 
-impl Call<Packed> {
+impl KeptCall {
     pub fn unpack(&self) -> Call {
         Call {
             extra: self.extra.clone(),
             idempotency_key: self.idempotency_key.clone(),
-            refusal: self.refusal.clone(),
+            refusal: self.refusal.as_deref().cloned(),
             ..Call::new(&self.tool, self.args.clone(), self.via)
         }
     }

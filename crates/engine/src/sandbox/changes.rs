@@ -2,7 +2,6 @@
 //! fixture holds, and a test's own patches never show in it.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -72,10 +71,10 @@ impl Change {
         }
         self.after = match (&self.after, &write.before, &write.after) {
             // Someone else has written the record in between. Their fields are not the agent's doing.
-            (Some(ours), Some(from), Some(to)) if !Arc::ptr_eq(ours, from) => {
+            (Some(ours), Some(from), Some(to)) if ours.address() != from.address() => {
                 let mut record = Value::clone(ours);
                 carry_over(&mut record, from, to);
-                Some(Arc::new(record))
+                Some(Record::new(record))
             }
             _ => write.after.clone(),
         };

@@ -8,7 +8,7 @@ use serde_json::Value;
 use stuntbox_kit::{PastCall, ReplyHead, Request, ToolError, Write};
 use utoipa::ToSchema;
 
-use super::{Call, Packed, SandboxState};
+use super::{KeptCall, Packed, SandboxState};
 use crate::config::SandboxConfig;
 use crate::door::Via;
 use crate::error::ErrorDetail;
@@ -21,7 +21,7 @@ pub struct Entry {
     pub seq: usize,
     pub at: Timestamp,
     /// As the door gave it, which is all that a replay needs.
-    pub call: Call<Packed>,
+    pub call: KeptCall,
     /// Whether it was made as one with the call before it.
     pub with_previous: bool,
     /// The tool's number, unless the sandbox has no such tool.

@@ -4,7 +4,6 @@ mod call;
 mod changes;
 mod crash;
 mod journal;
-mod packed;
 mod pipeline;
 mod state;
 mod talk;
@@ -13,13 +12,13 @@ use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-pub use call::{Call, Reply};
+pub use call::{Call, KeptCall, Reply};
 pub use changes::{Change, ChangeView};
 pub use crash::{Crash, Crashes};
 pub use journal::{CallView, Effect, Entry};
-pub use packed::Packed;
 use serde_json::Value;
 pub use state::{Control, DueEvent, LAST_INSTANT, Limit, LogItem, Message, SandboxState, Speech, user_result};
+pub use stuntbox_kit::Packed;
 use stuntbox_kit::{ReplyHead, ToolError};
 use tokio::sync::{Mutex, mpsc};
 
@@ -99,7 +98,7 @@ impl Sandbox {
         self.add_played_reply(&mut call).await;
         self.calling(|run| {
             let Reply { result, delivery, is_repeat } = run.call(call);
-            let kept = || run.calls().back()?.seen.as_ref().ok()?.text();
+            let kept = || run.calls().back()?.seen.as_ref().ok()?.text().map(Bytes::from_owner);
             let text = result.map(|result| kept().unwrap_or_else(|| result.to_string().into()));
             Reply {
                 result: text.map(|text| (text, run.calls().back().and_then(|last| last.reply_head.clone()))),

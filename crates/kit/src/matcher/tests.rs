@@ -34,7 +34,7 @@ fn compile(spec: &Value) -> Result<Matcher, Problem> {
 
 /// Whether it matches when narrow, and when wide.
 fn verdicts(spec: &Value) -> [bool; 2] {
-    let bindings = [Binding { name: "trip".into(), id: "BK-0001".into(), record: Arc::new(record()) }];
+    let bindings = [Binding { name: "trip".into(), id: "BK-0001".into(), record: record().into() }];
     let matcher = compile(spec).unwrap_or_else(|problem| panic!("{spec}: {problem}"));
     [false, true].map(|wide| {
         let context = Context { wide, ..Context::of(&bindings) };
@@ -151,7 +151,7 @@ fn what_is_empty_does_not_exist() {
 #[test]
 fn text_contains_a_number_from_a_record_only_as_a_whole() {
     let scope = Scope { names: vec![("trip".into(), shape())] };
-    let bindings = [Binding { name: "trip".into(), id: "1".into(), record: Arc::new(record()) }];
+    let bindings = [Binding { name: "trip".into(), id: "1".into(), record: record().into() }];
     let holds = |part: Value, text: &str| {
         let matcher = Matcher::for_value(&json!({"$contains": part}), Shape::text(), &scope).unwrap();
         matcher.matches(&text.into(), Context::of(&bindings))

@@ -7,6 +7,7 @@ mod labels;
 mod links;
 mod registry;
 mod setup;
+mod shared_scenarios;
 mod vendors;
 
 use std::io;
@@ -41,6 +42,7 @@ pub use self::isolation::Isolation;
 pub(crate) use self::labels::{Seen, label_tag};
 pub use self::registry::{LiveSandbox, Registry};
 pub use self::setup::{Config, Setup};
+use self::shared_scenarios::SharedScenarios;
 pub(crate) use self::vendors::Served;
 use self::vendors::Vendors;
 use crate::model::Judge;
@@ -57,6 +59,7 @@ pub struct Shared {
     pub interception: Interception,
     pub(crate) pages: Arc<[UserPage]>,
     pub registry: Arc<Registry>,
+    scenarios: SharedScenarios,
     pub hosts: Hosts,
     pub smtp_port: u16,
     pub telemetry: Arc<Telemetry>,
@@ -94,6 +97,7 @@ impl App {
             hosts: Hosts::new(address, config.public_url),
             smtp_port,
             opened: DashMap::new(),
+            scenarios: SharedScenarios::default(),
             links: DashMap::new(),
             admin_key: config.admin_key,
             services,
@@ -119,8 +123,10 @@ impl App {
         token.map_or(Ok(()), |token| self.check_token(token)).map_err(|why| Problem::at("token", why))?;
         // These keys can run scripts or compile schemas.
         let may_run_scripts = ["replicas", "stubs"].iter().any(|key| scenario.get(key).is_some());
-        let cost = Cost::unbounded_if(may_run_scripts) + cost_to_compile(scenario);
-        let compiled = run_blocking(cost, || CompiledScenario::compile(&self.services, scenario))?;
+        let compiled = self.scenarios.get_or(scenario, || {
+            let cost = Cost::unbounded_if(may_run_scripts) + cost_to_compile(scenario);
+            run_blocking(cost, || CompiledScenario::compile(&self.services, scenario))
+        })?;
         let run = compiled.start();
         Ok(match token {
             Some(token) => self.registry.replace(token, compiled, run)?,

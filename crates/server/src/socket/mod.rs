@@ -66,10 +66,10 @@ impl Drop for Server {
     }
 }
 
-/// The runtime that a server needs.
-pub fn runtime() -> io::Result<tokio::runtime::Runtime> {
+/// The runtime that a server needs. Its workers run `tidy` when it is idle.
+pub fn runtime(tidy: fn()) -> io::Result<tokio::runtime::Runtime> {
     // Values, which nest over a hundred deep and are walked by recursion, need such a stack too.
-    stuntbox_engine::blocking::runtime(stuntbox_scripted::THREAD_STACK, stuntbox_scripted::allow_on_this_thread)
+    stuntbox_engine::blocking::runtime(stuntbox_scripted::THREAD_STACK, stuntbox_scripted::allow_on_this_thread, tidy)
 }
 
 /// With a backlog that takes a burst of parallel tests.

@@ -2,7 +2,6 @@
 //! flight, and is named after its first booking: `ord_BK-0001`.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::{items, text};
@@ -92,7 +91,9 @@ pub fn of_booking(booking: &Value, world: &World) -> Record {
         let (given, family) = name.rsplit_once(' ').unwrap_or(("", name));
         let passenger = json!({"id": format!("pas_{id}"), "type": "adult", "given_name": given, "family_name": family});
         let paid_at = &booking["created_at"];
-        Arc::new(json!({"id": format!("ord_{id}"), "booking_ids": [id], "passengers": [passenger], "paid_at": paid_at}))
+        Record::new(
+            json!({"id": format!("ord_{id}"), "booking_ids": [id], "passengers": [passenger], "paid_at": paid_at}),
+        )
     })
 }
 
@@ -136,7 +137,7 @@ pub fn list_bookings(args: &Value, world: &World) -> Value {
 
 pub fn pay(payment: &Value, tx: &mut Tx) -> Result<Value, ToolError> {
     let id = text(payment, "order_id");
-    let mut order = Arc::unwrap_or_clone(get(id, tx)?);
+    let mut order = Value::clone(&*get(id, tx)?);
     let (_, total) = standing(&order, tx)?;
     if !order["paid_at"].is_null() {
         return Err(refusal("already_paid", format!("order {id} has already been paid for")));

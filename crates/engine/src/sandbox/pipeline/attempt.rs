@@ -17,7 +17,7 @@ use crate::sandbox::{Effect, SandboxState};
 impl SandboxState {
     /// A transaction for the next call. Its randomness depends on the seed and the call's number alone.
     pub(super) fn begin(&self, world: World) -> Tx {
-        Tx::new(world, self.now, random_fraction(&[self.config.seed, self.calls.len() as u64]).to_bits())
+        Tx::new(world, self.now, random_fraction(&[self.config.seed, self.calls.len() as u64]).to_bits()).packing()
     }
 
     /// If the group is refused, `tx` is as it was.

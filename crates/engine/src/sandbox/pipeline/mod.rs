@@ -11,7 +11,7 @@ mod prepare;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_kit::{ReplyHead, Request, ToolError, Tx, Write};
+use stuntbox_kit::{Record, ReplyHead, Request, ToolError, Tx, Write};
 
 use self::prepare::Prepared;
 use super::state::Timer;
@@ -149,8 +149,8 @@ impl SandboxState {
             };
             // The journal's text names a write and no more, but the record stays in memory with it.
             let writes = result.writes.get(index).cloned().unwrap_or_default();
-            let records = writes.iter().filter_map(|write| write.after.as_deref());
-            weight.memory += Weight::of(records).memory + writes.len() * size_of::<Write>();
+            let records = writes.iter().filter_map(|write| write.after.as_ref());
+            weight.memory += records.map(Record::memory).sum::<usize>() + writes.len() * size_of::<Write>();
             weight.memory += result.reply_head.as_deref().map_or(0, ReplyHead::bytes);
             let (normal_args, normal_weight) = prepared.normal_args.map(Packed::new).unzip();
             weight.memory += normal_weight.unwrap_or_default().memory;

@@ -1,16 +1,15 @@
 //! A JSON value that is kept as text until someone reads it.
 //!
-//! Most of a journal is never read, and a tree takes about six times the memory of its text.
+//! Most of a journal, and of what an agent creates, is never read, and a tree takes about six times the memory of its text.
 
 use std::borrow::Borrow;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use bytes::Bytes;
 use serde_json::Value;
-use stuntbox_kit::document::{MAX_DEPTH, parse_json};
 
-use crate::memory::Weight;
+use crate::Weight;
+use crate::document::{MAX_DEPTH, parse_json};
 
 /// A value whose text is longer is mostly strings, which gain nothing, or slow to read back.
 const MAX_LEN: usize = 32 << 10;
@@ -37,12 +36,22 @@ impl Packed {
                 return (Self { text: Some(text.into()), tree: OnceLock::new() }, weight);
             }
         }
-        (Self { text: None, tree: value.into().into() }, weight)
+        (Self::tree(value.into()), weight)
+    }
+
+    /// For a value that is sure to be read.
+    pub fn tree(value: Arc<Value>) -> Self {
+        Self { text: None, tree: value.into() }
+    }
+
+    /// Its tree, if that is how it is kept.
+    pub(crate) fn shared_tree(&self) -> Option<Arc<Value>> {
+        self.tree.get().filter(|_| self.text.is_none()).cloned()
     }
 
     /// Its JSON, if that is how it is kept.
-    pub fn text(&self) -> Option<Bytes> {
-        self.text.clone().map(Bytes::from_owner)
+    pub fn text(&self) -> Option<Arc<[u8]>> {
+        self.text.clone()
     }
 }
 
@@ -55,6 +64,7 @@ impl Borrow<Value> for Packed {
 impl Deref for Packed {
     type Target = Value;
 
+    #[inline]
     fn deref(&self) -> &Value {
         match &self.text {
             // It is our own writing and not too deep, so it parses.
