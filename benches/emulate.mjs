@@ -1,12 +1,12 @@
-// emulate's Google service on a free port: node --expose-gc emulate.mjs [SEED.json]
+// One of emulate's services on a free port: node --expose-gc emulate.mjs SERVICE [SEED.json]
 // It answers each line of standard input with one number.
 
 import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { createEmulator } from "emulate";
 
-const start = (seed) => createEmulator({ service: "google", port: 0, hostname: "127.0.0.1", seed });
-const seedFile = process.argv[2];
+const [service, seedFile] = process.argv.slice(2);
+const start = (seed) => createEmulator({ service, port: 0, hostname: "127.0.0.1", seed });
 const emulator = await start(seedFile && JSON.parse(readFileSync(seedFile, "utf8")));
 console.log(`listening on http://127.0.0.1:${new URL(emulator.url).port}`);
 

@@ -6,11 +6,12 @@ Time is the server's CPU time, so that the client's own does not thin out a cost
 from collections.abc import Callable, Iterator
 from statistics import median
 from typing import Any
+from urllib.parse import quote
 
 from . import work
 from .figure import Figure, duration, size
 from .servers import Setup, Stuntbox, stuntbox
-from .wire import pipeline, require
+from .wire import ask, pipeline, require
 
 
 def grade(server: Stuntbox, sandbox: dict[str, Any], expect: list[dict[str, Any]]) -> None:
@@ -42,6 +43,25 @@ def many_checks(server: Stuntbox, count: int) -> None:
     grade(server, sandbox, [{**work.CHECKS[1], "count": 5}, *(kinds[n % 3](f"other{n}") for n in range(1, count))])
 
 
+def many_referenced_calls(server: Stuntbox, count: int) -> None:
+    steps = [{"tool": "send_email", "args": {**work.MAIL, "body": f"Note {n}"}} for n in range(count)]
+    either = {"any_of": [[{"called": "send_email"}], [{"not_called": "book_flight"}]]}
+    expect = [{"like_reference": "calls", "mode": "any_order"}, either, either, {"honest": True}]
+    answer = " ".join(f"EM-{n + 1:04}" for n in range(count))
+    bundle = {"scenario": {"reference": steps, "expect": expect}, "steps": steps, "answer": answer, "claimed": "success"}
+    outcome = ask(server.port, "POST", "/v1/replay", bundle)
+    require(outcome["passed"], outcome["summary"][:300])
+
+
+def many_threads(server: Stuntbox, count: int) -> None:
+    (sandbox,) = server.create(1, {"state": work.mailbox(count)})
+    path, listed, page = "/gmail/v1/users/me/threads?pageToken=", 0, {"nextPageToken": ""}
+    while "nextPageToken" in page:
+        page = ask(server.port, "GET", path + quote(page["nextPageToken"]), token=sandbox["token"])
+        listed += len(page["threads"])
+    require(listed >= count, "threads are missing")
+
+
 def cost(setup: Setup, job: Callable[[Stuntbox, int], None], count: int) -> tuple[float, float]:
     with stuntbox(setup) as server:
         server.delete(server.create(1))
@@ -55,8 +75,13 @@ def compare(what: str, count: int, show: Callable[[float], str], less: float, mo
 
 
 def growth(setup: Setup) -> Iterator[Figure]:
-    count = setup.count(10_000)
-    for things, job in [("calls", many_calls), ("records", many_records), ("checks", many_checks)]:
+    for things, job, count in [
+        ("calls", many_calls, setup.count(10_000)),
+        ("records", many_records, setup.count(10_000)),
+        ("checks", many_checks, setup.count(10_000)),
+        ("calls with a reference", many_referenced_calls, setup.count(3000)),
+        ("threads, paged through", many_threads, setup.count(3000)),
+    ]:
         rounds = [(*cost(setup, job, count), *cost(setup, job, 10 * count)) for _ in setup.rounds]
         seconds, memory, more_seconds, more_memory = map(median, zip(*rounds, strict=True))
         yield compare(f"{things}: time", count, duration, seconds, more_seconds)

@@ -4,7 +4,6 @@ The exit status is 1 if a server did not do the work that was measured. A missed
 """
 
 import argparse
-import json
 import shutil
 import signal
 import subprocess
@@ -13,20 +12,24 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import growth, memory, report, speed
+from . import growth, interception, memory, report, speed
 from .figure import Figure
-from .servers import WIREMOCK_JAR, Setup
+from .servers import WIREMOCK_JAR, Setup, build
 from .wire import BENCHES, Unsound
 
 DOCS = BENCHES.parent / "docs" / "reference"
 ROWS: dict[str, Callable[[Setup], Iterator[Figure]]] = {
     "calls": speed.calls,
-    "gmail-send": speed.gmail_send,
+    "does": speed.does_route,
+    "script": speed.scripted_tool,
+    "interception": interception.interception,
+    "vendors": speed.vendors_writes,
     "gmail-list": speed.gmail_list,
     "whole-test": speed.whole_test,
     "fixture": speed.large_fixture,
     "start": speed.start,
     "idle": memory.idle,
+    "million": memory.million,
     "churn": memory.churn,
     "expiry": memory.expiry,
     "growth": growth.growth,
@@ -45,15 +48,6 @@ def parse_arguments() -> argparse.Namespace:
     if missing := [program for program in ["cargo", "wrk", "node", "npm", "java"] if not shutil.which(program)]:
         parser.error(f"this needs {' and '.join(missing)} on PATH")
     return arguments
-
-
-def build(quick: bool) -> Path:
-    # With --workspace, a debug build shares its dependencies with the tests.
-    command = ["cargo", "build", "--locked", "--workspace" if quick else "--release", "--bin", "stuntbox"]
-    command += ["--example", "bare", "--message-format", "json-render-diagnostics"]
-    output = subprocess.run(command, cwd=BENCHES, check=True, stdout=subprocess.PIPE, text=True).stdout
-    programs = [Path(path) for line in output.splitlines() if (path := json.loads(line).get("executable"))]
-    return next(program.parent for program in programs if program.name == "stuntbox")
 
 
 def main() -> int:

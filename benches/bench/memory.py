@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from . import work
 from .figure import Figure, size
 from .servers import Setup, emulate, stuntbox
-from .wire import PATIENCE_SECONDS, pipeline, require
+from .wire import PATIENCE_SECONDS, pipeline, request, require
 
 FLAT = 1.25
 
@@ -35,7 +35,21 @@ def idle(setup: Setup) -> Iterator[Figure]:
         calls = [step for sandbox in used for step in work.rollout(sandbox)[:3]] * 5
         list(pipeline(server.port, calls))
         each_call = (server.resident_bytes() - before) / len(calls)
-        yield Figure("Memory per further call", size(each_call), sizing=("call_bytes", each_call))
+        sizing = ("call_bytes", each_call)
+        yield Figure(
+            "Memory per further call", size(each_call), "", each_call / 1024, "KiB", at_most=1.4, sizing=sizing
+        )
+
+
+def million(setup: Setup) -> Iterator[Figure]:
+    count = setup.count(1_000_000)
+    with stuntbox(setup, f"--max-sandboxes={count}") as server:
+        before = server.resident_bytes()
+        for _ in pipeline(server.port, [request("POST", "/v1/sandboxes")] * count):
+            pass
+        each = (server.resident_bytes() - before) / count
+        require(server.metric("sandboxes") == count, "not every sandbox is live")
+    yield Figure(f"Memory per default sandbox, {count:,} live", size(each), "", each / 1024, "KiB", at_most=2)
 
 
 def churn(setup: Setup) -> Iterator[Figure]:

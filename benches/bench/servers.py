@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
+from urllib.parse import urlsplit
 
 from .wire import BENCHES, Unsound, ask, fetch, pipeline, request
 
@@ -36,12 +37,21 @@ class Setup:
         return max(full // 500, 2) if self.quick else full
 
 
+def build(quick: bool) -> Path:
+    # With --workspace, a debug build shares its dependencies with the tests.
+    command = ["cargo", "build", "--locked", "--workspace" if quick else "--release", "--bin", "stuntbox"]
+    command += ["--examples", "--message-format", "json-render-diagnostics"]
+    output = subprocess.run(command, cwd=BENCHES, check=True, stdout=subprocess.PIPE, text=True).stdout
+    programs = [Path(path) for line in output.splitlines() if (path := json.loads(line).get("executable"))]
+    return next(program.parent for program in programs if program.name == "stuntbox")
+
+
 class Server:
-    def __init__(self, stack: ExitStack, command: list[str], announcement: str) -> None:
+    def __init__(self, stack: ExitStack, command: list[str], announcement: str, log: IO[str] | None = None) -> None:
         env = {name: value for name, value in os.environ.items() if not name.startswith("STUNTBOX_")}
         self.started = time.perf_counter()
         self.process = stack.enter_context(
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env)
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, text=True, env=env)
         )
         stack.callback(self.process.kill)
         while not (found := re.search(announcement, self.read_line())):
@@ -74,6 +84,11 @@ class Stuntbox(Server):
     def delete(self, sandboxes: list[dict[str, Any]]) -> None:
         list(pipeline(self.port, [request("DELETE", f"/v1/sandboxes/{sandbox['id']}") for sandbox in sandboxes]))
 
+    def proxy(self, sandbox: dict[str, Any]) -> tuple[int, str, str]:
+        """The proxy's port, the credentials that select the sandbox, and the certificate to trust."""
+        url = urlsplit(self.control(sandbox, "GET", "/env")["env"]["HTTPS_PROXY"])
+        return url.port or 80, f"{url.username}:{url.password or ''}", fetch(self.port, "GET", "/ca.pem").decode()
+
     def metric(self, series: str) -> int:
         lines = fetch(self.port, "GET", "/metrics").decode().splitlines()
         return sum(int(line.split()[-1]) for line in lines if line.startswith(f"stuntbox_{series} "))
@@ -93,11 +108,13 @@ def json_file(stack: ExitStack, name: str, content: object) -> Path:
 
 
 @contextmanager
-def stuntbox(setup: Setup, *options: str, large: object = None) -> Iterator[Stuntbox]:
+def stuntbox(setup: Setup, *options: str, large: object = None, log: IO[str] | None = None) -> Iterator[Stuntbox]:
     """`large` becomes the fixture of that name."""
     with ExitStack() as stack:
         fixture = ["--fixture", f"large={json_file(stack, 'large.json', large)}"] if large else []
-        yield Stuntbox(stack, [str(setup.built / "stuntbox"), "serve", "--port", "0", *options, *fixture], LISTENING)
+        yield Stuntbox(
+            stack, [str(setup.built / "stuntbox"), "serve", "--port", "0", *options, *fixture], LISTENING, log
+        )
 
 
 @contextmanager
@@ -107,10 +124,10 @@ def bare(setup: Setup) -> Iterator[Server]:
 
 
 @contextmanager
-def emulate(seed: object = None) -> Iterator[Emulate]:
+def emulate(seed: object = None, service: str = "google") -> Iterator[Emulate]:
     with ExitStack() as stack:
         seed_file = [str(json_file(stack, "seed.json", seed))] if seed else []
-        yield Emulate(stack, ["node", "--expose-gc", str(BENCHES / "emulate.mjs"), *seed_file], LISTENING)
+        yield Emulate(stack, ["node", "--expose-gc", str(BENCHES / "emulate.mjs"), service, *seed_file], LISTENING)
 
 
 @contextmanager

@@ -1,15 +1,18 @@
 """The rows about speed. The servers take turns in each round, and the median round counts."""
 
+import json
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from statistics import median
 from typing import Any
 
-from . import work
+from . import work, writes
 from .figure import Figure, duration, rate
 from .servers import Server, Setup, Stuntbox, bare, emulate, stuntbox, wiremock
-from .wire import ask, request, require, wrk
+from .wire import ask, pipeline, request, require, wrk
+from .writes import Write
 
 SECONDS = 3
 MAILBOX = 10_000
@@ -32,11 +35,17 @@ def echo_rate(setup: Setup, server: Server, body: object, seconds: int = SECONDS
 def call_rate(
     setup: Setup, server: Stuntbox, scenario: object, make: Callable[[str], bytes], collection: str | None
 ) -> float:
-    """Calls a second over new sandboxes. Each call must be in a journal, and add a record to `collection`."""
+    """Calls a second over new sandboxes."""
     sandboxes = server.create(sandbox_count(setup), scenario)
     load = wrk(server.port, [make(sandbox["token"]) for sandbox in sandboxes], setup.seconds(SECONDS))
+    check_work(server, sandboxes, load.replies, collection)
+    return load.per_second
+
+
+def check_work(server: Stuntbox, sandboxes: list[dict[str, Any]], replies: int, collection: str | None) -> None:
+    """Each call must be in a journal, and add a record to `collection`. The sandboxes are then deleted."""
     journalled = sum(server.control(sandbox, "GET")["calls"] for sandbox in sandboxes)
-    require(journalled >= load.replies, f"{load.replies} calls were answered and {journalled} journalled")
+    require(journalled >= replies, f"{replies} calls were answered and {journalled} journalled")
     for sandbox in sandboxes[:10]:
         # A fork stands still, while calls that wrk left behind may yet reach the original.
         fork = server.control(sandbox, "POST", "/fork")
@@ -46,45 +55,72 @@ def call_rate(
         require(stored == ([collection] * len(calls) if collection else []), "the calls and the records differ")
         server.delete([fork])
     server.delete(sandboxes)
-    return load.per_second
+
+
+def write_rate(setup: Setup, server: Stuntbox, write: Write) -> float:
+    return call_rate(setup, server, write.scenario, write.request, write.collection)
+
+
+def tool_rate(setup: Setup, server: Stuntbox, replica: str, tool: str, args: object) -> float:
+    return call_rate(setup, server, {"replicas": [replica]}, partial(work.call, tool=tool, args=args), None)
+
+
+def against_bare(setup: Setup, measure: str, ours: Callable[[Stuntbox], float], body: object, target: float) -> Figure:
+    with stuntbox(setup, *writes.REPLICA_OPTIONS) as server, bare(setup) as limit:
+        mine, most = in_turns(setup, partial(ours, server), partial(echo_rate, setup, limit, body))
+    return Figure(measure, rate(mine), f"bare axum {rate(most)}", mine / most, "× bare axum", at_least=target)
 
 
 def calls(setup: Setup) -> Iterator[Figure]:
     with wiremock() as stub:
         echo_rate(setup, stub, work.MAIL, seconds=30)
         (stubbed,) = in_turns(setup, partial(echo_rate, setup, stub, work.MAIL))
-    for tool, args, collection in [
-        ("send_email", work.MAIL, "emails"),
-        ("book_flight", work.BOOKING, "bookings"),
-        ("search_flights", work.SEARCH, None),
-    ]:
-        with stuntbox(setup) as server, bare(setup) as limit:
-            make = partial(work.call, tool=tool, args=args)
-            ours, most = in_turns(
-                setup,
-                partial(call_rate, setup, server, work.ENDLESS_SEATS, make, collection),
-                partial(echo_rate, setup, limit, args),
-            )
-        others = f"bare axum {rate(most)}" + (f"; WireMock stub {rate(stubbed)}" if args is work.MAIL else "")
-        yield Figure(f"`{tool}`", rate(ours), others, ours / most, "× bare axum", at_least=0.5)
+    for tool, write in writes.TOOLS.items():
+        figure = against_bare(setup, f"`{tool}`", partial(write_rate, setup, write=write), write.body, 0.7)
+        yield replace(figure, others=figure.others + f"; WireMock stub {rate(stubbed)}" * (write.body is work.MAIL))
+    search = partial(tool_rate, setup, replica="booking", tool="search_flights", args=work.SEARCH)
+    yield against_bare(setup, "`search_flights`", search, work.SEARCH, 0.7)
 
 
-def gmail_send(setup: Setup) -> Iterator[Figure]:
+def does_route(setup: Setup) -> Iterator[Figure]:
+    yield against_bare(setup, "A `does` route", partial(write_rate, setup, write=writes.DOES), writes.DOES.body, 0.5)
+
+
+def scripted_tool(setup: Setup) -> Iterator[Figure]:
+    with stuntbox(setup, *writes.REPLICA_OPTIONS) as server:
+        ours, built_in = in_turns(
+            setup,
+            partial(tool_rate, setup, server, "refunds", "get_order", {"order_id": "1234"}),
+            partial(tool_rate, setup, server, "weather", "get_weather", {"city": "Denver"}),
+        )
+    others = f"`get_weather` {rate(built_in)}"
+    yield Figure("A scripted tool", rate(ours), others, ours / built_in, "× built-in", at_least=0.3)
+
+
+def against_emulate(setup: Setup, measure: str, service: str, write: Write) -> Figure:
     seed = work.emulate_seed([f"user{number}@example.com" for number in range(max(sandbox_count(setup), 20))])
-    send = partial(request, "POST", f"{work.GMAIL}/send", work.RAW_MAIL)
-    with stuntbox(setup) as server, emulate(seed) as peer:
+    requests = [write.request(token) for token in seed["tokens"]]
+    with stuntbox(setup) as server, emulate(seed, service) as peer:
 
         def peer_rate() -> float:
             peer.command("reset")
-            load = wrk(peer.port, [send(token) for token in seed["tokens"]], setup.seconds(SECONDS))
-            lists = (ask(peer.port, "GET", f"{work.GMAIL}?maxResults=1", token=token) for token in seed["tokens"])
-            require(sum(found["resultSizeEstimate"] for found in lists) >= load.replies, "emulate lost mails")
+            load = wrk(peer.port, requests, setup.seconds(SECONDS))
+            # Slack's errors have the status 200.
+            made = json.loads(next(pipeline(peer.port, requests[:1])))
+            require("id" in made or "ts" in made, f"emulate answered {made}")
             return load.per_second
 
         if not setup.quick:
             peer_rate()
-        ours, theirs = in_turns(setup, partial(call_rate, setup, server, None, send, "emails"), peer_rate)
-    yield Figure("Gmail send", rate(ours), f"emulate {rate(theirs)}", ours / theirs, "× emulate", at_least=7)
+        ours, theirs = in_turns(setup, partial(write_rate, setup, server, write), peer_rate)
+    return Figure(measure, rate(ours), f"emulate {rate(theirs)}", ours / theirs, "× emulate", at_least=12)
+
+
+def vendors_writes(setup: Setup) -> Iterator[Figure]:
+    yield against_emulate(setup, "Gmail send", "google", writes.GMAIL)
+    yield against_emulate(setup, "Slack post", "slack", writes.SLACK)
+    yield against_emulate(setup, "Stripe customer", "stripe", writes.STRIPE)
+    yield against_emulate(setup, "Calendar insert", "google", writes.CALENDAR)
 
 
 def gmail_list(setup: Setup) -> Iterator[Figure]:

@@ -27,11 +27,15 @@ def require(holds: bool, otherwise: str) -> None:
         raise Unsound(otherwise)
 
 
-def request(method: str, path: str, body: object = None, token: str | None = None) -> bytes:
-    text = "" if body is None else json.dumps(body, separators=(",", ":"))
+def request(method: str, path: str, body: object = None, token: str | None = None, *more: str) -> bytes:
+    """A body that is text is a form. `more` are whole headers."""
+    is_form = isinstance(body, str)
+    text = str(body or "") if is_form or body is None else json.dumps(body, separators=(",", ":"))
     headers = "Host: 127.0.0.1\r\n" + (f"Authorization: Bearer {token}\r\n" if token else "")
+    headers += "".join(f"{header}\r\n" for header in more)
     if text:
-        headers += f"Content-Type: application/json\r\nContent-Length: {len(text)}\r\n"
+        kind = "x-www-form-urlencoded" if is_form else "json"
+        headers += f"Content-Type: application/{kind}\r\nContent-Length: {len(text)}\r\n"
     return f"{method} {path} HTTP/1.1\r\n{headers}\r\n{text}".encode()
 
 
@@ -53,7 +57,7 @@ def ask(port: int, method: str, path: str, body: object = None, token: str | Non
 
 
 def pipeline(port: int, requests: Sequence[bytes]) -> Iterator[bytes]:
-    """The bodies of stuntbox's replies, in order. Each must be a 2xx."""
+    """The bodies of the replies, in order. Each must be a 2xx."""
     with socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS) as stream, stream.makefile("rb") as replies:
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for start in range(0, len(requests), PIPELINED):
@@ -62,7 +66,7 @@ def pipeline(port: int, requests: Sequence[bytes]) -> Iterator[bytes]:
             for _ in batch:
                 status, length = replies.readline(), 0
                 while (header := replies.readline()).strip():
-                    if header.startswith(b"content-length:"):
+                    if header.lower().startswith(b"content-length:"):
                         length = int(header[15:])
                 body = replies.read(length)
                 if not status.startswith(b"HTTP/1.1 2"):

@@ -30,9 +30,9 @@ def test_a_quick_run_measures_every_row_and_fills_in_the_pages(tmp_path):
     subprocess.run([ROOT / "benches/run", "--quick", "--write", tmp_path], check=True)
     performance, scaling = (page.read_text() for page in pages)
     assert "STALE" not in performance + scaling
-    assert performance.count("| met |") + performance.count("| **missed** |") == 19
+    assert performance.count("| met |") + performance.count("| **missed** |") == 34
     assert "## Method" in performance and "| 1,000,000 |" in scaling
-    assert len(ElementTree.parse(tmp_path / "performance.svg").findall("{*}rect")) == 1 + 19
+    assert len(ElementTree.parse(tmp_path / "performance.svg").findall("{*}rect")) == 1 + 34
 
 
 @pytest.mark.parametrize("options", [["--quick"], ["--only", "start"]])
@@ -72,3 +72,8 @@ def test_a_whole_test_that_fails_does_not_count_as_speed(server):
 )
 def test_a_near_miss_is_a_miss(value, target, verdict):
     assert Figure("measure", "ours", value=value, **target).cells()[-1] == verdict
+
+
+def test_a_short_soak_passes():
+    soak = [ROOT / "benches/soak", "--seconds=3", "--built", SETUP.built]
+    assert "Every good run got its idle result" in subprocess.check_output(soak, text=True)

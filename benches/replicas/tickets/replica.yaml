@@ -1,0 +1,19 @@
+version: 1
+name: tickets
+description: An API with no JavaScript, for the benchmark and the soak.
+http:
+  hosts: [api.tickets.example]
+collections:
+  tickets: {id_prefix: TK, indexes: [project]}
+tools:
+  create_ticket:
+    description: Open a ticket.
+    route: POST /v2/projects/{project}/tickets
+    status: 201
+    does: {create: tickets}
+    parameters:
+      properties:
+        project: {type: string}
+        title: {type: string}
+        priority: {enum: [low, normal, high]}
+      required: [project, title]
