@@ -2,6 +2,7 @@
 
 mod agent_args;
 mod agreement;
+mod allocator;
 mod audit;
 mod cases;
 mod compare;
@@ -116,8 +117,7 @@ pub fn main() -> ExitCode {
     #[allow(deprecated, reason = "the other provider has post-quantum key exchange, and takes minutes to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let run = || {
-        // The allocator gives freed memory back only while it is being used.
-        let runtime = stuntbox_server::socket::runtime(|| mimalloc::collect(true))?;
+        let runtime = stuntbox_server::socket::runtime(allocator::release_memory)?;
         let ending = runtime.block_on(async {
             match cli.command {
                 Command::Serve(args) => serve::run(args).await,

@@ -17,3 +17,11 @@ tools:
         title: {type: string}
         priority: {enum: [low, normal, high]}
       required: [project, title]
+  get_ticket:
+    description: Read a ticket.
+    route: GET /v2/tickets/{id}
+    does: {get: tickets}
+    parameters:
+      properties:
+        id: {type: string}
+      required: [id]
