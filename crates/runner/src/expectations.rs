@@ -155,6 +155,7 @@ impl<'a> CheckWriter<'a> {
         let tools = &config.catalog.replicas()[config.catalog.owner_of(change.table)].definition().tools;
         let is_argument = |field: &str| {
             tools.iter().any(|tool| tool.write && takes(tool, field))
+                || collection.door_fields.iter().any(|own| own == field)
                 || calls.iter().any(|entry| entry.call.extra.get(field).is_some_and(|given| given != &json!([])))
         };
         // A check counts only live records, unless it names what makes them so.

@@ -1,5 +1,8 @@
 """Stripe's Python client, unmodified, against the Stripe door."""
 
+import os
+import subprocess
+
 import pytest
 import stripe
 
@@ -139,3 +142,18 @@ def test_in_a_sandbox_without_payments_nothing_serves_stripe(new_sandbox):
     with pytest.raises(stripe.InvalidRequestError):
         connect(sandbox).refunds.create(REFUND)
     assert (sandbox.calls()[0]["tool"], sandbox.outcome()["cause"]) == ("POST /v1/refunds", "replica_gap")
+
+
+def test_a_recording_pins_that_the_invoice_went_out_with_its_item(tmp_path):
+    """A recorded test that missed either would pass an agent that leaves an empty draft."""
+    requests = [
+        "invoices?customer=cus_1004&collection_method=send_invoice&days_until_due=30",
+        "invoiceitems?customer=cus_1004&invoice=in_0001&price=price_1002",
+        "invoices/in_0001/send",
+    ]
+    agent = "; ".join(f'curl -sf --noproxy "*" -o /dev/null -X POST "$STUNTBOX_URL/v1/{path}"' for path in requests)
+    (tmp_path / "task.yaml").write_text("replicas: [payments]\nprompt: Bill Northwind for a handbook.\n")
+    command = [os.environ["STUNTBOX_BIN"], "record", tmp_path / "task.yaml", "--", "sh", "-ec", agent]
+    recorded = subprocess.run(command, capture_output=True, text=True, check=True).stdout.partition("expect:")[2]
+    for pinned in ["status: open", "times_sent: 1", "invoice_id:", "price_id: price_1002"]:
+        assert pinned in recorded

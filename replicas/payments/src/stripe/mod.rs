@@ -39,16 +39,23 @@ pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
 pub fn collections() -> Vec<Collection> {
     vec![
         catalog::PRODUCTS.collection(&[]).prose(&["description"]),
-        catalog::PRICES.collection(&[]).permanent().index_field("product_id").index_field("lookup_key"),
+        catalog::PRICES
+            .collection(&[])
+            .door_fields(&["product_id", "interval"])
+            .permanent()
+            .index_field("product_id")
+            .index_field("lookup_key"),
         links::LINKS.collection(&["currency"]).live_while("active", true).permanent(),
         invoices::INVOICES
             .collection(&["number", "total", "finalized_at", "closed_at", "payment_id"])
             .prose(&["description", "footer"])
+            .door_fields(&["status", "times_sent"])
             .live_while("status", json!({"$ne": "void"}))
             .link("customer_id", CUSTOMERS.collection)
             .index_field("customer_id"),
         invoice_items::ITEMS
             .collection(&["product_id", "unit_amount"])
+            .door_fields(&["invoice_id", "price_id"])
             .prose(&["description"])
             .link("customer_id", CUSTOMERS.collection)
             .link("invoice_id", invoices::INVOICES.collection)
