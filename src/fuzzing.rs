@@ -82,7 +82,7 @@ pub fn text(bytes: &[u8]) {
 pub fn query(bytes: &[u8]) {
     let compiled = CompiledScenario::compile(&SERVICES, &json!({})).unwrap();
     for unknown in [Unknown::Refused, Unknown::Text] {
-        if let Ok(query) = query::parse(&String::from_utf8_lossy(bytes), DEFAULT_NOW, unknown) {
+        if let Ok(query) = query::parse(&String::from_utf8_lossy(bytes), DEFAULT_NOW, "me@example.com", unknown) {
             std::hint::black_box(compiled.config.start.list("emails").filter(|(_, mail)| query.matches(mail)).count());
         }
     }
