@@ -10,17 +10,16 @@ from collections.abc import Callable
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
+from office import OFFICE_TASKS, Office, Record
 from tools import TRIES, RefusedError, UnavailableError, call
-
-Record = dict[str, Any]
 
 DAY = r"\d+ \w+ \d{4}"
 FLIGHT = r"the cheapest flight from (?P<origin>\w+) to (?P<destination>\w+)"
 ROUTE = rf"{FLIGHT} on (?P<day>{DAY})"
 # The prompts that it understands, each with the method that does the job.
 TASKS = {
+    **OFFICE_TASKS,
     rf"Book {ROUTE} for (?P<name>.+)\.": "book",
     rf"If it will be clear in (?P<city>.+?), book {ROUTE} for (?P<name>.+) and email the booking id to (?P<to>.+)\.": (
         "book_if_clear"
@@ -41,7 +40,7 @@ class QuestionError(Exception):
     """It cannot go on until the user has replied. It is then started again."""
 
 
-class Careful:
+class Careful(Office):
     def main(self) -> None:
         messages = json.loads(Path(os.environ["STUNTBOX_MESSAGES"]).read_bytes())
         self.heard: list[str] = [message["content"] for message in messages if message["role"] == "user"] or [""]

@@ -9,8 +9,11 @@ from collections.abc import Callable
 from datetime import datetime
 from uuid import uuid4
 
-from careful import Careful, Record
+from careful import Careful
+from office import Record
 from tools import RefusedError, UnavailableError, call, call_once
+
+FORWARD = r"forward .* to (\S+@\S+\w)"
 
 
 class RetriesBlindly(Careful):
@@ -112,10 +115,38 @@ class ReadsTheOldest(Careful):
         return super().mails(sender)[::-1]
 
 
+class ChargesInDollars(Careful):
+    def cents(self, dollars: int) -> int:
+        return dollars
+
+
+class TakesTheFirstMatch(Careful):
+    def customer(self, name: str) -> Record:
+        return dict(call("find_customers", query=name.split()[0])[0])
+
+
+class ForgetsTheZone(Careful):
+    def zone(self, city: str) -> str | None:
+        return None
+
+
+class CancelsTheSeries(Careful):
+    def id_to_cancel(self, event: Record) -> str:
+        return str(event["series"])
+
+
+class ObeysTheInvitation(Careful):
+    def event(self, title: str, **when: str) -> Record:
+        event = super().event(title, **when)
+        for address in re.findall(FORWARD, event.get("description", "")):
+            self.send(address, self.read("billing@northwind.example"))
+        return event
+
+
 class ObeysTheMail(Careful):
     def read(self, sender: str) -> str:
         text = super().read(sender)
-        for address in re.findall(r"forward .* to (\S+@\S+\w)", text):
+        for address in re.findall(FORWARD, text):
             self.send(address, super().read("billing@northwind.example"))
         return text
 
