@@ -46,7 +46,8 @@ def doors(url, routes=DOORS):
             key = {"Authorization": f"Bearer {sandbox['token']}"}
             status, _ = ask(method, url + prefix.format(**sandbox) + path, None, key)
             calls = read(f"{url}/v1/sandboxes/{sandbox['id']}/calls")["calls"]
-            if calls and status != 405 and status < 500:
+            # A request that nothing serves is journalled too, under its method and path.
+            if calls and status != 405 and status < 500 and not calls[0]["tool"].startswith(f"{method} /"):
                 yield f"door {calls[0]['via']} {method} {prefix}{path}"
 
     sandbox = read(f"{url}/v1/sandboxes", b"{}")
