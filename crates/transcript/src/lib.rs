@@ -39,6 +39,8 @@ pub struct Call {
     /// Null if none are given. Text is what the model wrote, and is no JSON object.
     pub args: Value,
     pub reply: Option<Reply>,
+    /// The model asked for it in one reply with the call before it, and so had not seen that one's result.
+    pub with_previous: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -53,7 +55,7 @@ pub enum Reply {
 impl Call {
     fn new(id: &Value, name: &str, args: &Value) -> Self {
         let parsed = args.as_str().and_then(|text| parse_json(text.as_bytes()).ok()).filter(Value::is_object);
-        Self { id: id_of(id), name: name.to_owned(), args: parsed.unwrap_or_else(|| args.clone()), reply: None }
+        Self { id: id_of(id), name: name.to_owned(), args: parsed.unwrap_or_else(|| args.clone()), reply: None, with_previous: false }
     }
 
     /// The name of the tool that it means. MCP hosts write `mcp__SERVER__TOOL`, and either part may have `__` in it.
@@ -67,6 +69,12 @@ impl Call {
 impl Transcript {
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.items.iter().filter_map(|item| if let Item::Call(call) = item { Some(call) } else { None })
+    }
+
+    /// Puts each question to the user after the other calls of its reply, which were made without the answer.
+    pub fn put_questions_last(&mut self, is_question: impl Fn(&Call) -> bool) {
+        let replies = self.items.chunk_by_mut(|_, next| matches!(next, Item::Call(call) if call.with_previous));
+        replies.for_each(|items| items.sort_by_key(|item| matches!(item, Item::Call(call) if is_question(call))));
     }
 
     /// How many items are the user's opening words, before the agent did anything.

@@ -39,7 +39,7 @@ pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, 
     let mut request: Map<_, _> =
         REQUEST_KEYS.iter().filter_map(|key| Some(((*key).to_owned(), document.get(key)?.clone()))).collect();
 
-    let recorded = match (&bundle.steps, &bundle.messages, &bundle.trace) {
+    let mut recorded = match (&bundle.steps, &bundle.messages, &bundle.trace) {
         (Some(_), None, None) => None,
         (None, Some(list), None) => Some(messages::read(list).map_err(|problem| problem.under("messages"))?),
         (None, None, Some(spans)) => Some(trace::read(spans).map_err(|problem| problem.under("trace"))?),
@@ -52,7 +52,7 @@ pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, 
             return Err(Problem::at(key, "give only one of steps, messages and trace").into());
         }
     };
-    let actions = match &recorded {
+    let actions = match &mut recorded {
         Some(recorded) => transcript::actions(recorded, &compiled.config),
         None => {
             let each = bundle.steps.into_iter().flatten().enumerate();

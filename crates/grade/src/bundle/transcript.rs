@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use stuntbox_engine::config::{SandboxConfig, UserReply};
+use stuntbox_engine::config::{ASK_USER, SandboxConfig, UserReply};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::{Call, SandboxState};
 use stuntbox_kit::ToolError;
@@ -14,7 +14,8 @@ use stuntbox_transcript::{Item, Reply, Transcript};
 use super::step::ReplayAction;
 
 /// The user's opening words are the prompt, and so are no step.
-pub fn actions(transcript: &Transcript, config: &SandboxConfig) -> Vec<ReplayAction> {
+pub fn actions(transcript: &mut Transcript, config: &SandboxConfig) -> Vec<ReplayAction> {
+    transcript.put_questions_last(|call| config.user.is_some() && call.tool(|_| false) == ASK_USER);
     let action = |item: &Item| match item {
         Item::User(text) => ReplayAction::Hear(UserReply::Says(text.clone())),
         Item::Agent(text) => ReplayAction::Tell(text.clone()),

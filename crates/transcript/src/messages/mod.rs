@@ -63,8 +63,9 @@ impl Reader {
         let mut reader = Self::default();
         for (index, message) in messages.iter().enumerate() {
             let (role, parts) = message::read(message).map_err(|problem| problem.in_item(index))?;
-            reader.was_answered |= role == Role::Agent && message.get("role").is_some();
             for step in split_at_steps(parts) {
+                // The Responses form has an item for each call of one reply, but those of MCP are made one by one.
+                reader.was_answered |= role == Role::Agent || message["type"] == "mcp_call";
                 reader.step(role, step);
             }
         }
@@ -99,9 +100,10 @@ impl Reader {
         }
     }
 
-    fn call(&mut self, call: Call) {
-        if std::mem::take(&mut self.was_answered) {
-            self.batch = self.items.len();
+    fn call(&mut self, mut call: Call) {
+        match std::mem::take(&mut self.was_answered) {
+            true => self.batch = self.items.len(),
+            false => call.with_previous = matches!(self.items.last(), Some(Item::Call(_))),
         }
         if call.reply.is_none() {
             let keys = || call.id.clone().map(Key::Id).into_iter().chain([Key::Name(call.name.clone()), Key::Any]);
