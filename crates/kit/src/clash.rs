@@ -80,6 +80,13 @@ pub(crate) fn rename(world: &mut World, from: &Definition, to: &Definition) {
     }
 }
 
+impl Renamed {
+    /// A collection's name as its replica knows it.
+    fn bare<'a>(&self, collection: &'a str) -> &'a str {
+        collection.strip_prefix(&format!("{}.", self.definition.name)).unwrap_or(collection)
+    }
+}
+
 #[deny(clippy::missing_trait_methods, reason = "a method that is not passed on would be lost in silence")]
 impl Replica for Renamed {
     fn definition(&self) -> &Definition {
@@ -130,8 +137,19 @@ impl Replica for Renamed {
     }
 
     fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
-        let inner = collection.strip_prefix(&format!("{}.", self.definition.name)).unwrap_or(collection);
-        self.inner.cannot_hold(inner, field, text, &self.own_view(world))
+        self.inner.cannot_hold(self.bare(collection), field, text, &self.own_view(world))
+    }
+
+    fn arrival(&self, collection: &str, record: &Value) -> Option<jiff::Timestamp> {
+        self.inner.arrival(self.bare(collection), record)
+    }
+
+    fn status_of(&self, code: &str) -> Option<u16> {
+        self.inner.status_of(code)
+    }
+
+    fn seconds_taken(&self, request: &Request<'_>) -> u32 {
+        self.inner.seconds_taken(request)
     }
 
     fn is_slow(&self) -> bool {
