@@ -1,6 +1,5 @@
 """The rows about speed. The servers take turns in each round, and the median round counts."""
 
-import json
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -11,7 +10,7 @@ from typing import Any
 from . import work, writes
 from .figure import Figure, duration, rate
 from .servers import Server, Setup, Stuntbox, bare, emulate, stuntbox, wiremock
-from .wire import ask, pipeline, request, require, wrk
+from .wire import ask, request, require, send_one, wrk
 from .writes import Write
 
 SECONDS = 3
@@ -106,7 +105,7 @@ def against_emulate(setup: Setup, measure: str, service: str, write: Write) -> F
             peer.command("reset")
             load = wrk(peer.port, requests, setup.seconds(SECONDS))
             # Slack's errors have the status 200.
-            made = json.loads(next(pipeline(peer.port, requests[:1])))
+            made = send_one(peer.port, requests[0])
             require("id" in made or "ts" in made, f"emulate answered {made}")
             return load.per_second
 

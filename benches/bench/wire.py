@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from http.client import HTTPConnection
+from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +56,16 @@ def ask(port: int, method: str, path: str, body: object = None, token: str | Non
     return json.loads(fetch(port, method, path, body, token) or "null")
 
 
+def send_one(port: int, message: bytes) -> Any:
+    """The JSON that any server answers to what `request` made."""
+    with socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS) as stream, HTTPResponse(stream) as reply:
+        stream.sendall(message)
+        reply.begin()
+        return json.load(reply)
+
+
 def pipeline(port: int, requests: Sequence[bytes]) -> Iterator[bytes]:
-    """The bodies of the replies, in order. Each must be a 2xx."""
+    """The bodies of stuntbox's replies, in order. Each must be a 2xx."""
     with socket.create_connection(("127.0.0.1", port), PATIENCE_SECONDS) as stream, stream.makefile("rb") as replies:
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         for start in range(0, len(requests), PIPELINED):
@@ -66,7 +74,7 @@ def pipeline(port: int, requests: Sequence[bytes]) -> Iterator[bytes]:
             for _ in batch:
                 status, length = replies.readline(), 0
                 while (header := replies.readline()).strip():
-                    if header.lower().startswith(b"content-length:"):
+                    if header.startswith(b"content-length:"):
                         length = int(header[15:])
                 body = replies.read(length)
                 if not status.startswith(b"HTTP/1.1 2"):
