@@ -48,6 +48,7 @@ SHOP = {
             "post": operation("addNote", ref("Note"), 201, ref("Note")),
         },
         "/customers/{id}/orders": {"get": operation("ordersOfCustomer", {"type": "array", "items": ORDER})},
+        "/shops/{shop}/orders": {"post": operation("orderAtShop", ONE, 201, NEW_ORDER)},
         "/exports": {"post": operation("postExport", ref("Note"), 202, having(text=TEXT))},
     },
     "components": {
@@ -89,7 +90,7 @@ def test_only_plain_operations_get_a_does_and_the_rest_are_listed(draft, guesses
         "listNotes": {"list": "notes"},
         "addNote": {"create": "notes"},
     }
-    for name in ["searchOrders", "cancelOrder", "postCancellation", "postCopy", "ordersOfCustomer", "postExport"]:
+    for name in ["searchOrders", "cancelOrder", "postCancellation", "postCopy", "orderAtShop", "postExport"]:
         assert f"  {name} (" in said
 
 

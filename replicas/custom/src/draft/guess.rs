@@ -108,7 +108,10 @@ pub fn guess<'a>(spec: Spec<'a>, operations: &[Operation<'a>]) -> Guesses<'a> {
             (None, None) => Err(NO_RECORD),
             (None, Some(_)) if !group.has(Verb::Create) && resources.iter().any(is_same) => Err(VIEW),
             (None, Some(own))
-                if !group.has(Verb::Get) && readable.iter().any(|known| is_same(known) && !own.may_be(known)) =>
+                if !group.has(Verb::Get)
+                    && readable
+                        .iter()
+                        .any(|known| is_same(known) && (!own.may_be(known) || resources.iter().any(is_same))) =>
             {
                 Err(VIEW)
             }
@@ -298,7 +301,14 @@ impl<'a> Group<'a> {
 
     fn resource(&self, spec: Spec<'a>) -> Option<Resource<'a>> {
         let noun = self.noun();
-        let placeholder = self.members.iter().find_map(|(_, guess)| guess.id).unwrap_or("id");
+        // A placeholder is no id if the reply lacks its field, as a list for `/taxonomies/{namespace}` does.
+        let placeholder = self.members.iter().find_map(|(_, guess)| {
+            guess.id.filter(|id| {
+                let reply = guess.found.as_ref().filter(|_| guess.verb == Verb::Get);
+                reply.is_none_or(|found| id_field(spec, &found.record, id, &noun).is_some())
+            })
+        });
+        let placeholder = placeholder.unwrap_or("id");
         let verbs = [Verb::Get, Verb::Create, Verb::Update, Verb::Replace, Verb::List];
         let in_order = verbs.iter().flat_map(|verb| self.members.iter().filter(move |(_, guess)| guess.verb == *verb));
         in_order.into_iter().find_map(|(_, guess)| {

@@ -101,6 +101,12 @@ impl<'a> Spec<'a> {
     pub fn flat(self, schema: &'a Value) -> Flat<'a> {
         let mut flat = Flat::default();
         self.merge(schema, &mut flat, 0, &mut { MAX_LAYERS });
+        // A name that is required and not described may hold anything.
+        for name in flat.required.clone() {
+            if flat.property(name).is_none() {
+                flat.properties.push((name, vec![&NOTHING]));
+            }
+        }
         flat
     }
 
