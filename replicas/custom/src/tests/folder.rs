@@ -19,7 +19,7 @@ fn a_mistake_in_the_manifest_has_its_line() {
         ("id_prefix", "id_prefx", "replica.yaml:3: collections.notes.id_prefx: unknown key \"id_prefx\"; did you mean"),
         ("  log:", "  ../log:", "replica.yaml:4: collections.../log: \"../log\" cannot be a name"),
         ("  log:", "  notes:", "replica.yaml:4: the key \"notes\" is given twice"),
-        ("integer", "int", "replica.yaml:6: collections.orders.schema.properties.total.type: is not valid JSON Schema"),
+        ("integer", "int", "replica.yaml:6: collections.orders.schema.properties.total.type: \"int\" is no type"),
         (
             "    schema",
             "    derived: [totl]\n    schema",
