@@ -48,7 +48,12 @@ def many_referenced_calls(server: Stuntbox, count: int) -> None:
     either = {"any_of": [[{"called": "send_email"}], [{"not_called": "book_flight"}]]}
     expect = [{"like_reference": "calls", "mode": "any_order"}, either, either, {"honest": True}]
     answer = " ".join(f"EM-{n + 1:04}" for n in range(count))
-    bundle = {"scenario": {"reference": steps, "expect": expect}, "steps": steps, "answer": answer, "claimed": "success"}
+    bundle = {
+        "scenario": {"reference": steps, "expect": expect},
+        "steps": steps,
+        "answer": answer,
+        "claimed": "success",
+    }
     outcome = ask(server.port, "POST", "/v1/replay", bundle)
     require(outcome["passed"], outcome["summary"][:300])
 
