@@ -1,5 +1,8 @@
 //! What the replica does alike with every kind of record: find it, make it, change it, and complete one of a scenario's.
 
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use serde_json::{Map, Value};
 use stuntbox_kit::json::{field, quote, shorten, text};
 use stuntbox_kit::schema::{instant, object, text as string, with};
@@ -97,8 +100,15 @@ impl Kind {
         world.scan(self.collection, BY_AGE, ..).rev().map(|(_, record)| &**record)
     }
 
+    /// They are kept, because to build the schema that has them takes longer than the rest of a call.
+    fn field_names(self) -> Vec<&'static str> {
+        static KNOWN: Mutex<BTreeMap<&str, Vec<&str>>> = Mutex::new(BTreeMap::new());
+        let names = || (self.fields)().into_iter().map(|(name, _)| name.trim_end_matches('?')).collect();
+        KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(self.collection).or_insert_with(names).clone()
+    }
+
     fn blank(self, tx: &Tx) -> impl Iterator<Item = (&'static str, Value)> {
-        let own = (self.fields)().into_iter().map(|(name, _)| (name.trim_end_matches('?'), Value::Null));
+        let own = self.field_names().into_iter().map(|name| (name, Value::Null));
         let common = [("metadata", Value::Object(Map::new())), ("created_at", tx.now().to_string().into())];
         [("id", Value::Null)].into_iter().chain(own).chain(common)
     }
