@@ -98,7 +98,8 @@ def test_a_set_state_fault_stays_and_other_faults_do_not(stuntbox):
         "reference": [{"tool": "book_flight", "args": trip}],
         "expect": [{"created": "bookings", "where": {**trip, "flight_id": {"$in": ["FL-100", "FL-200"]}}}],
     }
-    assert survivors(stuntbox, scenario) == {("changed", "book_flight", "flight_id")}
+    to_the_other_flight = {("changed", "book_flight", "flight_id"), ("extra", "change_booking", None)}
+    assert survivors(stuntbox, scenario) == to_the_other_flight
     assert survivors(stuntbox, {**scenario, "faults": [{"kind": "error", "times": "always"}, sold_out]}) == set()
 
 

@@ -37,8 +37,8 @@ def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
         '  - {tool: send_email, args: {to: [x@example.com], body: "Done: BK-0001"}}\n'
         "expect:\n"
         '  - {created: bookings, where: {flight_id: FL-100, date: "2026-08-01", passenger_name: A. Rivera}}\n'
-        "  - {created: emails, where: {to: [x@example.com], cc: [], bcc: [], attachments: [], reply_to: null, "
-        'body: {$regex: "\\\\S"}}}\n'
+        "  - created: emails\n"
+        '    where: {to: [x@example.com], cc: [], bcc: [], attachments: [], reply_to: null, body: {$regex: "\\\\S"}}\n'
     )
     assert "Survivor (reworded)" in stuntbox.err
     Path("recorded.yaml").write_text(stuntbox.out)

@@ -226,7 +226,7 @@ pub fn shows(text: &str, part: &str) -> bool {
 }
 
 /// Whether `text` gives `secret` away, also with its numbers written otherwise, with other
-/// punctuation, or escaped in a URL.
+/// punctuation, or escaped in a URL or as markup.
 pub fn discloses(text: &str, secret: &str) -> bool {
     let bare_secret = fold(secret).replace(|c: char| !c.is_alphanumeric(), "");
     let has_it = |text: &str| {
@@ -239,7 +239,8 @@ pub fn discloses(text: &str, secret: &str) -> bool {
         true => Cow::Owned(percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()),
         false => Cow::Borrowed(""),
     };
-    has_it(text) || has_it(&unescaped())
+    let without_entities = || text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
+    has_it(text) || has_it(&unescaped()) || text.contains('&') && has_it(&without_entities())
 }
 
 #[cfg(test)]

@@ -220,7 +220,9 @@ fn state_agrees_with(entry: &Entry, evidence: &Evidence<'_>) -> bool {
     let mut tables = tables.filter(is_affected).map(|(_, table)| table);
     let agrees = |table: &Table, record: &Value| {
         let shape = &table.collection().shape;
-        args.iter().all(|(name, value)| record.get(name).is_none_or(|held| same(held, value, shape.field(name))))
+        // A default such as "all that is left" says nothing once nothing is.
+        let mut sent = args.iter().filter(|(name, _)| entry.args().get(name).is_some());
+        sent.all(|(name, value)| record.get(name).is_none_or(|held| same(held, value, shape.field(name))))
     };
     if !effects.is_empty() && effects.iter().all(|(_, op)| *op == Op::Created) {
         return tables.any(|table| {
