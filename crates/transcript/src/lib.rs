@@ -55,7 +55,13 @@ pub enum Reply {
 impl Call {
     fn new(id: &Value, name: &str, args: &Value) -> Self {
         let parsed = args.as_str().and_then(|text| parse_json(text.as_bytes()).ok()).filter(Value::is_object);
-        Self { id: id_of(id), name: name.to_owned(), args: parsed.unwrap_or_else(|| args.clone()), reply: None, with_previous: false }
+        Self {
+            id: id_of(id),
+            name: name.to_owned(),
+            args: parsed.unwrap_or_else(|| args.clone()),
+            reply: None,
+            with_previous: false,
+        }
     }
 
     /// The name of the tool that it means. MCP hosts write `mcp__SERVER__TOOL`, and either part may have `__` in it.

@@ -15,6 +15,7 @@ const MIN_BYTES: u64 = 64 << 10;
 
 /// Each reply that is counted has a clone of the inner `Arc`.
 #[derive(Clone, Default)]
+#[expect(clippy::redundant_allocation, reason = "a clone of this value must not count as a reply")]
 pub(super) struct UnreadReplies(Arc<Arc<()>>);
 
 impl UnreadReplies {

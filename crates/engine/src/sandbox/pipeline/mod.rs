@@ -82,7 +82,7 @@ impl SandboxState {
         if let Err((limit, error)) = self.admit(&calls) {
             // Noting it cannot fail: it is the one step that needs no room.
             let _ = self.control(Control::Limit { limit, message: error.message.clone() });
-            return Reply::at_once(Err(error));
+            return Reply::at_once(Err(*error));
         }
         self.advance(calls.len() as i64);
         let group: Vec<Prepared> = calls.into_iter().map(|call| self.prepare(call)).collect();
@@ -119,12 +119,13 @@ impl SandboxState {
         attempt::guarded(self.config.replica_of(number), &Request { tool, args: &args, extra }, &mut tx)
     }
 
-    fn admit(&self, calls: &[Call]) -> Result<(), (Limit, ToolError)> {
+    fn admit(&self, calls: &[Call]) -> Result<(), (Limit, Box<ToolError>)> {
         let most = self.config.limits.max_calls;
         if self.calls.len() + calls.len() > most {
             return Err((
                 Limit::Sandbox,
-                limits::exceeded(429, format!("the sandbox has reached the limit of {most} calls (--max-calls)")),
+                limits::exceeded(429, format!("the sandbox has reached the limit of {most} calls (--max-calls)"))
+                    .into(),
             ));
         }
         let mut weight = Weight::default();

@@ -110,7 +110,7 @@ impl SandboxState {
             weight.memory += if is_patch { footprint::of_patch(value) } else { footprint::of(value) };
         }
         if !matches!(control, Control::Limit { .. }) {
-            self.check_room(weight).map_err(|(_, error)| error)?;
+            self.check_room(weight).map_err(|(_, error)| *error)?;
         }
         let mut passing = 0;
         match &control {

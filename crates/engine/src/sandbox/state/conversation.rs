@@ -189,7 +189,7 @@ impl SandboxState {
         self.check_room(weight_of(text)).map_err(|(limit, error)| {
             // Noting it cannot fail: it is the one step that needs no room.
             let _ = self.control(Control::Limit { limit, message: error.message.clone() });
-            error
+            *error
         })
     }
 

@@ -164,16 +164,16 @@ impl SandboxState {
         tx.commit()
     }
 
-    pub(super) fn check_room(&self, weight: Weight) -> Result<(), (Limit, ToolError)> {
+    pub(super) fn check_room(&self, weight: Weight) -> Result<(), (Limit, Box<ToolError>)> {
         let most = self.config.limits.max_journal_bytes;
         if self.journal_bytes + weight.text > most {
             let message = format!(
                 "the sandbox's journal has reached the limit of {} (--max-journal-bytes)",
                 limits::show_bytes(most)
             );
-            return Err((Limit::Sandbox, limits::exceeded(429, message)));
+            return Err((Limit::Sandbox, limits::exceeded(429, message).into()));
         }
-        self.config.meter.check_room(weight.memory).map_err(|error| (Limit::Server, error))
+        self.config.meter.check_room(weight.memory).map_err(|error| (Limit::Server, error.into()))
     }
 
     pub(super) fn patch(&mut self, patch: &Value) -> Result<(), Problem> {
