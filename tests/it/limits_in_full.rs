@@ -16,7 +16,7 @@ fn a_sandbox_takes_100_000_calls() {
     for size in [1000; 99].into_iter().chain([999]) {
         let batch = json!({"ids": vec!["none"; size]});
         let reply = Reply::of(sandbox.door(Method::POST, "/gmail/v1/users/me/messages/batchDelete").json(&batch));
-        assert_eq!(reply.status, 404);
+        assert_eq!(reply.status, 204);
     }
     sandbox.call("list_bookings", json!({})).ok();
     assert_limit(sandbox.call("list_bookings", json!({})), 429, "100000 calls (--max-calls)");
