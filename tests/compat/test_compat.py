@@ -102,7 +102,7 @@ def test_a_loss_in_the_command_line_is_found(tmp_path, edit, found):
 
 
 def test_a_route_that_no_door_has_is_no_fact():
-    absent = ["GET /air/airlines", "PUT /emails/x", "GET /gmail/v1/users/me/history", "GET /v1/archive", "GET /x"]
+    absent = ["GET /air/airlines", "PUT /emails/x", "GET /gmail/v1/users/me/settings/pop", "GET /v1/archive", "GET /x"]
     with probes.running(PROGRAM) as url:
         assert [fact for fact in probes.doors(url, absent) if not fact.startswith("door mcp ")] == []
 
