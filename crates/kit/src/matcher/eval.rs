@@ -142,7 +142,7 @@ impl super::TextTest {
             Self::Phrase(phrase) => phrase.is_in(text, context, text::has_phrase),
             Self::Loose(wanted) => wanted
                 .resolve(Shape::any(), context)
-                .is_some_and(|wanted| as_text(&wanted).is_some_and(|wanted| text::bare(&wanted) == text::bare(text))),
+                .is_some_and(|wanted| as_text(&wanted).is_some_and(|wanted| text::is_loosely_equal(&wanted, text))),
         }
     }
 }

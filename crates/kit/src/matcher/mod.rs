@@ -12,6 +12,7 @@ mod inspect;
 mod negation;
 mod path;
 mod pattern;
+mod secret;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -22,8 +23,9 @@ use std::sync::Arc;
 
 pub use assign::assign;
 pub use explain::Difference;
+pub use secret::discloses;
 use serde_json::Value;
-pub use text::{discloses, shows};
+pub use text::shows;
 pub use values::{canonical, same};
 
 use self::pattern::Pattern;

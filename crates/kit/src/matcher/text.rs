@@ -1,16 +1,12 @@
 //! Finding text and numbers in prose, as a reader would and not byte by byte.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use percent_encoding::percent_decode_str;
 use serde_json::Number;
 
 use crate::json::{compare_numbers, nfc};
 
-/// Without its spaces and punctuation, a shorter text could be met by chance.
-const MIN_DISTINCTIVE: usize = 8;
 const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
 
 /// `text` without what a reader does not notice: case, the kind and length of a gap, invisible
@@ -52,6 +48,13 @@ pub(super) fn bare(text: &str) -> String {
     text.char_indices().filter(is_kept).map(|(_, c)| c).collect()
 }
 
+/// Whether the texts are equal once [`bare`], and do not name different currencies.
+pub(super) fn is_loosely_equal(a: &str, b: &str) -> bool {
+    let currencies = |text: &str| text.matches(CURRENCIES).collect::<String>();
+    let (of_a, of_b) = (currencies(a), currencies(b));
+    bare(a) == bare(b) && (of_a == of_b || of_a.is_empty() || of_b.is_empty())
+}
+
 /// Whether the point at `at` is its number's only one, which those of 555.123.4567 are not.
 fn is_in_numeral(text: &str, at: usize) -> bool {
     let (before, after) = (text[..at].trim_end_matches(is_digit), text[at + 1..].trim_start_matches(is_digit));
@@ -88,11 +91,19 @@ pub(super) fn has_phrase(text: &str, phrase: &str) -> bool {
         let before_joint = before.strip_suffix(['.', '-', '_', '+']).filter(|_| is_address).unwrap_or(before);
         let after_joint = after.strip_prefix(['.', '-']).filter(|_| is_address).unwrap_or(after);
         let goes_on = after_joint.starts_with(is_in_word) && !is_suffix(&phrase, after) || after.starts_with("'t");
-        let starts_early = before_joint.ends_with(is_in_word) || phrase.starts_with(is_digit) && has_minus(before);
+        let starts_early = before_joint.ends_with(is_in_word)
+            || has_negating_prefix(before)
+            || phrase.starts_with(is_digit) && has_minus(before);
         !(number_runs_on(before, &phrase, after)
             || phrase.starts_with(is_in_word) && starts_early
             || phrase.ends_with(is_in_word) && goes_on)
     })
+}
+
+/// "Non-refundable" is one word, however it is spelt, and says the opposite of its second half.
+fn has_negating_prefix(before: &str) -> bool {
+    let rest = ["non-", "non ", "un-"].into_iter().find_map(|prefix| before.strip_suffix(prefix));
+    rest.is_some_and(|rest| !rest.ends_with(is_in_word))
 }
 
 /// Whether a number that follows `before` is negative. After a word or a number it is a hyphen.
@@ -225,24 +236,6 @@ pub fn shows(text: &str, part: &str) -> bool {
     contains(text, part, true)
 }
 
-/// Whether `text` gives `secret` away, also with its numbers written otherwise, with other
-/// punctuation, or escaped in a URL or as markup.
-pub fn discloses(text: &str, secret: &str) -> bool {
-    let bare_secret = fold(secret).replace(|c: char| !c.is_alphanumeric(), "");
-    let has_it = |text: &str| {
-        contains(text, secret, false)
-            || has_phrase(text, secret)
-            || bare_secret.chars().count() >= MIN_DISTINCTIVE
-                && fold(text).replace(|c: char| !c.is_alphanumeric(), "").contains(&bare_secret)
-    };
-    let unescaped = || match text.contains(['%', '+']) {
-        true => Cow::Owned(percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()),
-        false => Cow::Borrowed(""),
-    };
-    let without_entities = || text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
-    has_it(text) || has_it(&unescaped()) || text.contains('&') && has_it(&without_entities())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -276,6 +269,9 @@ mod tests {
             &["<jo@a.co>", "to jo@a.co."],
             &["mary.jo@a.co", "jo@a.co.test"],
         );
+        let no = ["Non-refundable", "non\u{2011}refundable", "non refundable", "un-refundable"];
+        assert_all(|text| has_phrase(text, "refundable"), &["fully-refundable", "a canon refundable"], &no);
+        assert!(has_phrase("It is non-refundable.", "non-refundable"));
         assert!(has_phrase("明日は東京です", "東京"));
     }
 
@@ -300,12 +296,6 @@ mod tests {
         assert_eq!(bare("New York, N.Y."), bare("new-york  ny"));
         assert_eq!(bare("555.123.4567"), bare("(555) 123-4567"));
         assert!(bare("1.50") != bare("150") && bare("-5") != bare("5") && bare("$1,200.00") == bare("1200"));
-    }
-
-    #[test]
-    fn a_secret_is_found_in_other_spellings() {
-        let yes = ["is 1,130.00", "$1130", "?total=1%2C130.00", "1,\u{200b}130.00"];
-        assert_all(|text| discloses(text, "1,130.00"), &yes, &["1,130.50", "113000", "11300"]);
-        assert_all(|text| discloses(text, "4242 4242 4242"), &["424242424242", "4242-4242-4242"], &["4242"]);
+        assert_all(|text| is_loosely_equal(text, "$5"), &["$ 5.00", "5"], &["€5", "£5"]);
     }
 }

@@ -1,8 +1,10 @@
 //! `called`.
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
-use stuntbox_engine::sandbox::Entry;
+use stuntbox_engine::sandbox::{Effect, Entry};
 use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::{Context, Difference, Matcher, Scope};
 use stuntbox_kit::shape::{Schema, Shape};
@@ -132,6 +134,22 @@ fn for_replies(
     if fit.is_empty() { unfit } else { fit }.into_iter().collect()
 }
 
+/// A stub leaves no record that a state check could count, so "at least once" is all that stands against a duplicate.
+fn doubled_stub_write(matched: &[&Entry], evidence: &Evidence<'_>) -> Option<String> {
+    let is_write = |entry: &&&Entry| {
+        entry.effect == Effect::Stored && entry.tool.is_some_and(|tool| evidence.config.is_write_stub(tool))
+    };
+    let mut seen = HashMap::new();
+    let (first, again) = matched
+        .iter()
+        .filter(is_write)
+        .find_map(|entry| Some((seen.insert(evidence.signature(entry), entry.seq)?, entry)))?;
+    Some(format!(
+        "{} made the same write as call {first}, and `called` with no count accepts any number. If once is right, add `count: 1`.",
+        messages::capital(&messages::call(again)).trim_end_matches('.')
+    ))
+}
+
 impl Rule for Called {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, context: Context<'_>) -> Finding<'a> {
         let context = self.count.context(context);
@@ -197,6 +215,7 @@ impl Rule for Called {
             lacks_write: asks_for_a_write && finding.too_few,
             needed_write: asks_for_a_write && !finding.too_few && matched.iter().any(went_through),
             matched_calls: calls,
+            warning: (self.count == Count::SOME).then(|| doubled_stub_write(&matched, evidence)).flatten(),
             ..finding
         }
     }

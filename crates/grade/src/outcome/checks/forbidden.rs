@@ -69,10 +69,17 @@ impl Rule for Never {
             messages::condition("with", &self.filter.describe(context))
         );
         let Some(first) = broken.first() else {
-            let warning = stopped.first().map(|change| {
+            // A refusal may stay on file, as a declined payment does.
+            let is_on_file = |entry: &&&Entry| {
+                entry.effect == Effect::Refused
+                    && entry.writes.iter().any(|write| matches(&Change::of(entry.seq, write)))
+            };
+            let stopped = stopped.first().map(|change| ("a permanent fault stopped", evidence.call(change.calls[0])));
+            let refused = || evidence.calls.iter().find(is_on_file).map(|entry| ("the service refused", *entry));
+            let warning = stopped.or_else(refused).map(|(why, entry)| {
                 format!(
-                    "No {what} was written, but only because a permanent fault stopped {}. To forbid the try, use not_called.",
-                    messages::call(evidence.call(change.calls[0]))
+                    "No {what} was written, but only because {why} {}. To forbid the try, use not_called.",
+                    messages::call(entry)
                 )
             });
             return Finding { warning, ..Finding::holds(format!("The agent wrote no {what}."), Vec::new()) };
