@@ -75,6 +75,8 @@ impl Authority {
             builder.with_safe_default_protocol_versions()?.with_no_client_auth().with_single_cert(chain, key)?;
         // A client that can only speak HTTP/2 then fails here, where the cause is known.
         config.alpn_protocols = ["http/1.1", "http/1.0", "smtp"].map(Vec::from).into();
+        // A ticket may still be unread when a fault resets the connection, and Node then takes the reset for a close.
+        config.send_tls13_tickets = 0;
         Ok(Arc::new(config))
     }
 }
