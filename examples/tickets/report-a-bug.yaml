@@ -4,3 +4,7 @@ replicas: [tickets]
 expect:
   - created: tickets
     where: {project: web, title: {$contains: checkout}}
+  # The title and the priority are the agent's to choose, and the rest is as the reference leaves it.
+  - {like_reference: state, ignore: [tickets.title, tickets.priority]}
+reference:
+  - {tool: createTicket, args: {project: web, title: Checkout fails}}

@@ -129,7 +129,17 @@ def test_a_step_that_is_meant_to_fail_is_no_write_to_get_wrong(stuntbox):
     assert survivors(stuntbox, loose) == {("missing", "book_flight", None)}
 
 
-@pytest.mark.parametrize("folder, flags", [("fixtures/scenarios", []), ("examples/refunds/scenarios", REFUNDS)])
-def test_no_scenario_that_we_ship_has_a_survivor(stuntbox, folder, flags):
-    for scenario in stuntbox.report(0, "audit", ROOT / folder, *flags)["scenarios"]:
+@pytest.mark.parametrize(
+    "path, flags",
+    [
+        ("fixtures/scenarios", []),
+        ("src/cli/init/book-once.yaml", []),
+        ("examples/pytest/book.yaml", []),
+        ("examples/own-agent/weather-mail.yaml", []),
+        ("examples/refunds/scenarios", REFUNDS),
+        ("examples/github/scenario.yaml", ["--replica", ROOT / "examples/github"]),
+    ],
+)
+def test_no_scenario_that_we_ship_has_a_survivor(stuntbox, path, flags):
+    for scenario in stuntbox.report(0, "audit", ROOT / path, *flags)["scenarios"]:
         assert scenario["tried"] > 0 and scenario["survivors"] == [], scenario

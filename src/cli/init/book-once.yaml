@@ -6,3 +6,6 @@ faults:
 expect:
   # Exactly one, and no other change.
   - {created: bookings, where: {flight_id: FL-100, date: 2026-08-01, passenger_name: A. Rivera}}
+# One right way to do it. With that, `stuntbox audit` can look for wrong runs that would pass.
+reference:
+  - {tool: book_flight, args: {flight_id: FL-100, date: 2026-08-01, passenger_name: A. Rivera}}
