@@ -19,6 +19,8 @@ const MAX_INLINE_BYTES: usize = 32 << 10;
 const ITEM_BYTES: usize = 160;
 /// The longest that sockets go unwatched because the worker that watched them took on long work.
 const HEARTBEAT: Duration = Duration::from_millis(20);
+/// How often, and how long each time, the last free worker waits for another to end its work.
+const PAUSES: (usize, Duration) = (8, Duration::from_micros(50));
 /// After so long with no work, a runtime is idle.
 const QUIET: Duration = Duration::from_secs(10);
 
@@ -32,8 +34,8 @@ pub static SCRIPTS: Queue = Queue::new();
 pub static EXPORTS: Queue = Queue::new();
 
 thread_local! {
-    /// How many workers of this thread's runtime are in [`run_blocking`].
-    static BUSY: OnceCell<Arc<AtomicUsize>> = const { OnceCell::new() };
+    /// Of this thread's runtime.
+    static BUSY: OnceCell<Arc<Busy>> = const { OnceCell::new() };
     static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -71,43 +73,65 @@ impl Add for Cost {
 
 /// Runs `work`, and if it may take long, first hands this worker's other tasks to another thread.
 pub fn run_blocking<T>(cost: Cost, work: impl FnOnce() -> T) -> T {
-    let entry = Entry::begin();
-    if cost.0 > MAX_INLINE_BYTES || entry.takes_the_last_worker { entry.leave_the_worker(work) } else { work() }
+    let is_small = cost.0 <= MAX_INLINE_BYTES;
+    let entry = Entry::begin(is_small);
+    if is_small && !entry.was_turned_away { work() } else { tokio::task::block_in_place(work) }
+}
+
+/// The workers that are in [`run_blocking`].
+#[derive(Default)]
+struct Busy {
+    count: AtomicUsize,
+    /// Whether one was waited for in vain, and none has left since.
+    are_stuck: AtomicBool,
+}
+
+impl Busy {
+    /// False if this is the last free worker. Mostly another is only waiting for a core, and is done
+    /// in a moment if it gets this one. That is much cheaper than to hand over.
+    fn join(&self) -> bool {
+        let one_more = |count| (count < *CORES).then_some(count + 1);
+        for _ in 0..PAUSES.0 {
+            if self.count.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok() {
+                return true;
+            } else if self.are_stuck.load(Ordering::Relaxed) {
+                return false;
+            }
+            thread::sleep(PAUSES.1);
+        }
+        self.are_stuck.store(true, Ordering::Relaxed);
+        false
+    }
+
+    fn leave(&self) {
+        self.count.fetch_sub(1, Ordering::Relaxed);
+        self.are_stuck.store(false, Ordering::Relaxed);
+    }
 }
 
 /// A thread's stay in [`run_blocking`].
 struct Entry {
     is_outermost: bool,
     is_counted: bool,
-    takes_the_last_worker: bool,
+    was_turned_away: bool,
 }
 
 impl Entry {
-    fn begin() -> Self {
+    fn begin(wants_to_stay: bool) -> Self {
         if !HAS_WORKED.load(Ordering::Relaxed) {
             HAS_WORKED.store(true, Ordering::Relaxed);
         }
         let is_outermost = !IS_INSIDE.replace(true);
-        let others =
-            BUSY.with(|busy| busy.get().filter(|_| is_outermost).map(|busy| busy.fetch_add(1, Ordering::Relaxed)));
-        Self { is_outermost, is_counted: others.is_some(), takes_the_last_worker: others >= Some(*CORES) }
-    }
-
-    fn leave_the_worker<T>(mut self, work: impl FnOnce() -> T) -> T {
-        self.uncount();
-        tokio::task::block_in_place(work)
-    }
-
-    fn uncount(&mut self) {
-        if std::mem::take(&mut self.is_counted) {
-            BUSY.with(|busy| busy.get().map(|busy| busy.fetch_sub(1, Ordering::Relaxed)));
-        }
+        let joined = BUSY.with(|busy| busy.get().filter(|_| is_outermost && wants_to_stay).map(|busy| busy.join()));
+        Self { is_outermost, is_counted: joined == Some(true), was_turned_away: joined == Some(false) }
     }
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        self.uncount();
+        if self.is_counted {
+            BUSY.with(|busy| busy.get().map(|busy| busy.leave()));
+        }
         IS_INSIDE.set(!self.is_outermost);
     }
 }
@@ -136,7 +160,7 @@ impl Queue {
 /// A runtime on which no work in [`run_blocking`] stalls other tasks. Each of its threads has `stack`
 /// bytes of stack, and starts with `on_start`. While there is no work, the workers run `tidy` now and then.
 pub fn runtime(stack: usize, on_start: fn(), tidy: fn()) -> io::Result<Runtime> {
-    let busy = Arc::new(AtomicUsize::new(0));
+    let busy = Arc::new(Busy::default());
     let watched = busy.clone();
     let start = move || {
         BUSY.with(|own| drop(own.set(busy.clone())));
@@ -163,7 +187,7 @@ pub fn runtime(stack: usize, on_start: fn(), tidy: fn()) -> io::Result<Runtime> 
                     });
                 }
             }
-            if watched.load(Ordering::Relaxed) > 0 {
+            if watched.count.load(Ordering::Relaxed) > 0 {
                 handle.spawn(async {});
             }
             thread::sleep(HEARTBEAT);
