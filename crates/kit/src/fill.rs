@@ -25,10 +25,14 @@ impl Patched<'_> {
 
 /// The zone that a record's `time_zone` names.
 pub fn time_zone(record: &Value) -> Result<TimeZone, Problem> {
+    zone_named(text(record, "time_zone"))
+}
+
+/// The problem, if any, is said to be at `time_zone`.
+pub fn zone_named(name: &str) -> Result<TimeZone, Problem> {
     // jiff's own cache takes a lock and compares without case, which was a tenth of a flight search.
     thread_local!(static KNOWN: RefCell<Vec<(String, TimeZone)>> = const { RefCell::new(Vec::new()) });
     const MAX_KNOWN: usize = 64;
-    let name = text(record, "time_zone");
     KNOWN.with_borrow_mut(|known| {
         if let Some((_, zone)) = known.iter().find(|(known, _)| known == name) {
             return Ok(zone.clone());

@@ -9,6 +9,8 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// A value in a message is cut after this many characters.
 const SHOWN: usize = 200;
+/// An object of a record's size has no more.
+const FEW_KEYS: usize = 32;
 /// From here on a float no longer holds every whole number.
 const EXACT: f64 = 9_007_199_254_740_992.0;
 
@@ -16,10 +18,19 @@ const EXACT: f64 = 9_007_199_254_740_992.0;
 /// times quicker than to hash one.
 pub fn field<'a>(record: &'a Value, name: &str) -> &'a Value {
     let found = match record {
-        Value::Object(map) if map.len() <= 32 => map.iter().find(|(key, _)| *key == name).map(|(_, value)| value),
+        Value::Object(map) if map.len() <= FEW_KEYS => map.iter().find(|(key, _)| *key == name).map(|(_, value)| value),
         other => other.get(name),
     };
     found.unwrap_or(&Value::Null)
+}
+
+/// `record[name] = value`, which finds a field that is there as [`field`] does, and does not copy its name.
+pub fn set(record: &mut Value, name: &str, value: impl Into<Value>) {
+    let fields = record.as_object_mut().filter(|map| map.len() <= FEW_KEYS);
+    match fields.and_then(|map| map.iter_mut().find(|(key, _)| *key == name)) {
+        Some((_, held)) => *held = value.into(),
+        None => record[name] = value.into(),
+    }
 }
 
 /// The text in `record[name]`, or `""`.
@@ -186,9 +197,13 @@ mod tests {
     #[test]
     fn a_field_is_found_in_an_object_of_any_size() {
         for size in [1, 32, 33] {
-            let record: Value = (0..size).map(|number| (number.to_string(), number)).collect();
+            let mut record: Value = (0..size).map(|number| (number.to_string(), number)).collect();
             assert_eq!(field(&record, &(size - 1).to_string()), size - 1);
             assert!(field(&record, "other").is_null());
+            set(&mut record, "0", "first");
+            set(&mut record, "other", "last");
+            let values: Vec<&Value> = record.as_object().unwrap().values().collect();
+            assert_eq!((values.len(), values[0], values[size]), (size + 1, &json!("first"), &json!("last")));
         }
         assert!(field(&json!(["a"]), "0").is_null());
     }

@@ -34,7 +34,7 @@ mod world;
 
 pub use catalog::{Catalog, OwnedTool};
 pub use error::{Problem, ToolError};
-pub use fill::time_zone;
+pub use fill::{time_zone, zone_named};
 pub use harness::Harness;
 pub use index::Index;
 pub use packed::Packed;

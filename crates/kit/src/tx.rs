@@ -7,6 +7,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use crate::json::{carry_over, equal};
 use crate::{Id, Record, ReplyHead, World};
@@ -126,6 +127,13 @@ impl Tx {
         }
     }
 
+    /// As [`Tx::put`], and gives the record back for the reply. One that was packed is not copied for that.
+    pub fn put_and_keep(&mut self, collection: &str, id: &str, record: Value) -> Value {
+        let record = Arc::new(record);
+        self.put(collection, id, record.clone());
+        Arc::unwrap_or_clone(record)
+    }
+
     /// Returns whether the record was there.
     pub fn delete(&mut self, collection: &str, id: &str) -> bool {
         let table = self.world.number_of(collection).filter(|_| self.get(collection, id).is_some());
@@ -218,7 +226,7 @@ impl Tx {
         let current = self.world.tables()[write.table].get(&write.id);
         let record = match (current, from, to) {
             (Some(current), Some(from), Some(to)) if current.address() != from.address() && !equal(current, from) => {
-                let mut merged = serde_json::Value::clone(current);
+                let mut merged = Value::clone(current);
                 carry_over(&mut merged, from, to);
                 Some(Record::new(merged))
             }
@@ -296,7 +304,7 @@ mod tests {
     fn a_packed_record_is_indexed_read_and_undone_like_any_other() {
         let mut tx = notes().packing();
         let (mark, note) = (tx.mark(), json!({"tag": "b", "size": 1.5}));
-        tx.put("notes", "x", note.clone());
+        assert_eq!(tx.put_and_keep("notes", "x", note.clone()), note);
         assert_eq!(ids(tx.find("notes", "tag", "b")), ["z", "x"]);
         assert_eq!(ids(tx.find_before("notes", "tag", "b", 3)), ["z"]);
         assert_eq!(**tx.get("notes", "x").unwrap(), note);

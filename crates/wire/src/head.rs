@@ -1,11 +1,12 @@
 //! A request at a door, without its body.
 
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock, Weak};
 
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, Uri};
 use percent_encoding::percent_decode_str;
+use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::json::shorten;
 
 pub struct Head {
@@ -15,6 +16,8 @@ pub struct Head {
     /// Where in the URI's path the door's own starts: after `/s/TOKEN`, or at 0.
     start: usize,
     interception: Option<Arc<Intercepted>>,
+    /// The one that its token was found to lead to. A call that hangs must not keep it in memory.
+    pub(crate) sandbox: OnceLock<Weak<Sandbox>>,
 }
 
 /// How a request that was meant for a vendor came to us.
@@ -35,11 +38,11 @@ impl Head {
             let slashes = rest.len() - rest.trim_start_matches('/').len();
             path.len() - rest.len() + slashes.saturating_sub(1)
         });
-        Self { method, headers, uri, start, interception: None }
+        Self { method, headers, uri, start, interception: None, sandbox: OnceLock::new() }
     }
 
     pub fn intercepted(Parts { method, headers, uri, .. }: Parts, interception: Arc<Intercepted>) -> Self {
-        Self { method, headers, uri, start: 0, interception: Some(interception) }
+        Self { method, headers, uri, start: 0, interception: Some(interception), sandbox: OnceLock::new() }
     }
 
     pub fn interception(&self) -> Option<&Intercepted> {

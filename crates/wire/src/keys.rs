@@ -1,6 +1,6 @@
 //! Which sandbox a request at a door is for, and the keys that it carries.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use axum::http::{HeaderMap, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -66,6 +66,9 @@ pub(crate) fn sandbox_of(
     places: &[KeyPlace],
     sandboxes: &dyn Sandboxes,
 ) -> Result<Arc<Sandbox>, ToolError> {
+    if let Some(known) = head.sandbox.get().and_then(Weak::upgrade) {
+        return Ok(known);
+    }
     let in_place = |place: &KeyPlace| match place {
         KeyPlace::Header(name) => sandboxes.by_token(head.header(name)?),
         KeyPlace::BasicUser => sandboxes.by_token(&basic(head)?.0),
@@ -82,7 +85,8 @@ pub(crate) fn sandbox_of(
             .or_else(|| places.iter().find_map(in_place)),
     };
     let message = "the token is missing, wrong or expired; use the sandbox's url, or its token as the API key";
-    found
-        .inspect(|sandbox| note_keys(head, places, sandbox))
-        .ok_or_else(|| ToolError::new(401, "unauthorized", message))
+    let sandbox = found.ok_or_else(|| ToolError::new(401, "unauthorized", message))?;
+    note_keys(head, places, &sandbox);
+    head.sandbox.get_or_init(|| Arc::downgrade(&sandbox));
+    Ok(sandbox)
 }

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 use stuntbox_kit::json::{quote, text};
-use stuntbox_kit::{Request, ToolError, Tx, World};
+use stuntbox_kit::{Record, Request, ToolError, Tx, World};
 
 use crate::CALENDARS;
 use crate::when::{zone_name, zone_or};
@@ -13,7 +13,7 @@ pub const PRIMARY: &str = "primary";
 pub const USUAL_OWNER: &str = "me@example.com";
 
 pub struct Calendar {
-    pub record: Value,
+    pub record: Record,
     pub zone: TimeZone,
     /// The user's address.
     pub user: String,
@@ -35,10 +35,10 @@ pub fn defaults(id: &str) -> [(&'static str, Value); 6] {
 impl Calendar {
     /// A world with no record of that calendar still has one, so that no event is left without.
     fn with_key(world: &World, id: &str) -> Self {
-        let record = world.get(CALENDARS, id).map_or_else(
-            || Value::from_iter([("id", id.into())].into_iter().chain(defaults(id))),
-            |record| Value::clone(record),
-        );
+        let record = world
+            .get(CALENDARS, id)
+            .cloned()
+            .unwrap_or_else(|| Value::from_iter([("id", id.into())].into_iter().chain(defaults(id))).into());
         let user = world.get(CALENDARS, PRIMARY).map_or(USUAL_OWNER, |own| text(own, "address")).to_owned();
         Self { zone: zone_or(&record, &TimeZone::UTC).unwrap_or(TimeZone::UTC), record, user }
     }
@@ -86,7 +86,7 @@ impl Calendar {
     }
 
     fn shown(&self) -> Value {
-        let mut shown = self.record.clone();
+        let mut shown = Value::clone(&self.record);
         shown["user"] = self.user.as_str().into();
         shown
     }

@@ -1,9 +1,11 @@
 //! An event's record: finding one, putting it in its normal form, and showing it.
 
+use std::sync::LazyLock;
+
 use jiff::SignedDuration;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use stuntbox_kit::json::{is_blank, items, quote, text};
+use stuntbox_kit::json::{field, is_blank, items, quote, set, text};
 use stuntbox_kit::{Patched, Problem, ToolError, Tx, World};
 
 use crate::calendars::{Calendar, PRIMARY};
@@ -20,14 +22,24 @@ pub fn is_cancelled(event: &Value) -> bool {
 
 /// A new event with nothing said of it yet. Null only holds a field's place.
 pub fn blank(calendar: &Calendar, tx: &Tx) -> Value {
+    // To copy an object hashes none of its keys.
+    static BLANK: LazyLock<Value> = LazyLock::new(|| {
+        json!({
+            "id": null, "calendar": null, "title": "", "start": null, "end": null, "all_day": null,
+            "time_zone": null, "attendees": [], "notified": [], "status": "confirmed",
+            "location": "", "description": "", "organizer": null, "response": "accepted", "comment": "",
+            "busy": true, "optional": [], "accepted": [], "declined": [], "tentative": [], "names": {},
+            "lists_user": false, "details": {}, "version": 1, "created_at": null, "updated_at": null,
+        })
+    });
     let now = tx.now().to_string();
-    json!({
-        "id": null, "calendar": calendar.id(), "title": "", "start": null, "end": null, "all_day": null,
-        "time_zone": zone_name(&calendar.zone), "attendees": [], "notified": [], "status": "confirmed",
-        "location": "", "description": "", "organizer": calendar.address(), "response": "accepted", "comment": "",
-        "busy": true, "optional": [], "accepted": [], "declined": [], "tentative": [], "names": {},
-        "lists_user": false, "details": {}, "version": 1, "created_at": now, "updated_at": now,
-    })
+    let mut event = BLANK.clone();
+    set(&mut event, "calendar", calendar.id());
+    set(&mut event, "time_zone", zone_name(&calendar.zone));
+    set(&mut event, "organizer", calendar.address());
+    set(&mut event, "created_at", now.as_str());
+    set(&mut event, "updated_at", now);
+    event
 }
 
 /// An event or an occurrence. With `calendar`, it must be in that one.
@@ -56,10 +68,10 @@ pub fn settle(event: &mut Value, calendar: &Calendar) -> Result<(), ToolError> {
         return Err(reversed(start, end, &zone));
     }
     // One zone for the whole calendar, so that the same instant is always the same text.
-    event["start"] = start.write(&calendar.zone).into();
-    event["end"] = end.write(&calendar.zone).into();
-    event["all_day"] = start.is_day().into();
-    event["time_zone"] = zone_name(&zone).into();
+    set(event, "start", start.write(&calendar.zone));
+    set(event, "end", end.write(&calendar.zone));
+    set(event, "all_day", start.is_day());
+    set(event, "time_zone", zone_name(&zone));
     if is_series(event) {
         event["series"] = event["id"].clone();
     } else if event.get("original_start").is_none() {
@@ -88,7 +100,7 @@ pub fn recurrence_text(given: &Value) -> String {
 }
 
 fn settle_recurrence(event: &mut Value) -> Result<(), ToolError> {
-    match recurrence_text(&event["recurrence"]) {
+    match recurrence_text(field(event, "recurrence")) {
         none if none.is_empty() => remove(event, &["recurrence"]),
         _ if event.get("original_start").is_some() => {
             let message = format!("one occurrence cannot repeat; change its series, {}", quote(text(event, "series")));
@@ -106,9 +118,9 @@ fn settle_attendees(event: &mut Value, user: &str) {
         event["lists_user"] = true.into();
     }
     for list in ANSWERS.into_iter().chain(["optional"]) {
-        event[list] = strings(event, list).intersection(&attendees).cloned().collect();
+        set(event, list, Value::from_iter(&strings(event, list) & &attendees));
     }
-    event["attendees"] = attendees.into_iter().collect();
+    set(event, "attendees", Value::from_iter(attendees));
 }
 
 /// For a fixture or a test's patch.
@@ -124,7 +136,7 @@ pub fn complete(patched: &Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
     let base = before.clone().filter(|_| patched.before.is_none()).unwrap_or_else(|| blank(&calendar, tx));
     let fields = base.as_object().into_iter().flatten().filter(|(name, _)| *name != "id");
     let mut event = patched.filled(fields.map(|(name, value)| (name.as_str(), value.clone())))?;
-    let is_given = |field: &str| patched.patch.get(field).is_some_and(|value| !value.is_null());
+    let is_given = |name: &str| patched.patch.get(name).is_some_and(|value| !value.is_null());
     event["calendar"] = calendar.id().into();
     if event["start"].is_null() {
         return Err(Problem::at("start", "is required; give a day, or a time with its offset"));
@@ -170,9 +182,9 @@ pub fn next_version(event: &Value) -> Value {
 
 /// An event as a tool gives it, with its times in `zone`. Only a vendor's door needs it `whole`.
 pub fn shown(mut event: Value, calendar: &Calendar, zone: &TimeZone, whole: bool) -> Value {
-    for field in ["start", "end", "original_start"] {
-        if let Ok(when) = When::of(&event, field, zone) {
-            event[field] = when.write(zone).into();
+    for name in ["start", "end", "original_start"] {
+        if let Some(Ok(when)) = field(&event, name).as_str().map(|time| When::read(time, zone)) {
+            set(&mut event, name, when.write(zone));
         }
     }
     let is_busy_time =
@@ -183,16 +195,16 @@ pub fn shown(mut event: Value, calendar: &Calendar, zone: &TimeZone, whole: bool
         "created_at" | "updated_at" => false,
         _ => !is_blank(value),
     };
+    let shows_details = calendar.shows_details();
     if let Value::Object(fields) = &mut event {
-        fields
-            .retain(|name, value| (calendar.shows_details() || is_busy_time(name)) && (whole || is_plain(name, value)));
+        fields.retain(|name, value| (shows_details || is_busy_time(name)) && (whole || is_plain(name, value)));
     }
     event
 }
 
 /// Whether each word of `query` is in the event's text, or in the address or name of someone in it.
 pub fn has_words(event: &Value, query: &str) -> bool {
-    let own = ["title", "description", "location", "organizer"].map(|field| text(event, field));
+    let own = ["title", "description", "location", "organizer"].map(|name| text(event, name));
     let names = event["names"].as_object().into_iter().flat_map(|names| names.values());
     let people = items(event, "attendees").iter().chain(names).filter_map(Value::as_str);
     let all = own.into_iter().chain(people).collect::<Vec<_>>().join("\n").to_lowercase();

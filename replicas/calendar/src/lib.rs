@@ -112,7 +112,7 @@ impl Replica for Calendars {
 
 fn remove(record: &mut Value, fields: &[&str]) {
     if let Value::Object(record) = record {
-        record.retain(|name, _| !fields.contains(&name.as_str()));
+        fields.iter().for_each(|name| drop(record.shift_remove(*name)));
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::{Offset, TimeZone};
-use serde_json::{Value, json};
+use serde_json::Value;
 use stuntbox_kit::json::{quote, text};
 use stuntbox_kit::{ToolError, date};
 
@@ -100,7 +100,7 @@ impl When {
 }
 
 pub fn zone_named(name: &str) -> Result<TimeZone, ToolError> {
-    Ok(stuntbox_kit::time_zone(&json!({"time_zone": name.trim()}))?)
+    Ok(stuntbox_kit::zone_named(name.trim())?)
 }
 
 /// The zone that `time_zone` names in a record or in arguments, or else `usual`.

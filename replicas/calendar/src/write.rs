@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use stuntbox_kit::json::{carry_over, items, quote, text};
+use stuntbox_kit::json::{carry_over, items, quote, set, text};
 use stuntbox_kit::{Request, ToolError, Tx};
 
 use crate::calendars::Calendar;
@@ -31,11 +31,11 @@ pub fn create(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         None => tx.next_id(EVENTS),
     };
     let mut event = event::blank(&calendar, tx);
-    event["id"] = id.as_str().into();
+    set(&mut event, "id", id.as_str());
     apply(&mut event, request.args, &extra, &calendar)?;
-    event["notified"] = told(strings(&event, "attendees"), request.args, &extra, tx).into_iter().collect();
-    tx.put(EVENTS, &id, event.clone());
-    Ok(reply(event, &calendar, request))
+    let notified = told(strings(&event, "attendees"), request.args, &extra, tx);
+    set(&mut event, "notified", Value::from_iter(notified));
+    Ok(reply(tx.put_and_keep(EVENTS, &id, event), &calendar, request))
 }
 
 pub fn update(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
@@ -137,26 +137,26 @@ fn not_organizer(event: &Value, deed: &str) -> ToolError {
 
 /// Lays a call's arguments over an event.
 fn apply(event: &mut Value, args: &Value, extra: &Value, calendar: &Calendar) -> Result<(), ToolError> {
-    let before = event.clone();
+    let before = (args.get("start").is_some() && args.get("end").is_none()).then(|| event.clone());
     for field in ["title", "start", "end", "attendees", "location", "description", "recurrence"] {
         if let Some(value) = args.get(field) {
-            event[field] = value.clone();
+            set(event, field, value.clone());
         }
     }
     // A time with no offset is in the zone that the call names, or else in the user's, as tools show times.
     let zone = zone_or(args, &calendar.zone)?;
     for field in ["start", "end"].into_iter().filter(|field| args.get(field).is_some()) {
-        event[field] = When::of(args, field, &zone)?.write(&zone).into();
+        set(event, field, When::of(args, field, &zone)?.write(&zone));
     }
     if !text(args, "time_zone").trim().is_empty() {
         event["time_zone"] = args["time_zone"].clone();
         remove(event, &["end_time_zone"]);
     }
-    if args.get("start").is_some() && args.get("end").is_none() {
-        event["end"] = event::usual_end(event, Some(&before), calendar)?.into();
+    if before.is_some() {
+        event["end"] = event::usual_end(event, before.as_ref(), calendar)?.into();
     }
     for (field, value) in extra["fields"].as_object().into_iter().flatten() {
-        event[field] = value.clone();
+        set(event, field, value.clone());
     }
     items(extra, "guests").iter().for_each(|guest| apply_guest(event, guest));
     event::settle(event, calendar)
@@ -164,15 +164,15 @@ fn apply(event: &mut Value, args: &Value, extra: &Value, calendar: &Calendar) ->
 
 fn apply_guest(event: &mut Value, guest: &Value) {
     let address = &guest["address"];
-    let mut set = |list: &str, is_in: bool| {
+    let mut put = |list: &str, is_in: bool| {
         if let Value::Array(people) = &mut event[list] {
             people.retain(|other| other != address);
             people.extend(is_in.then(|| address.clone()));
         }
     };
-    set("optional", guest["optional"] == true);
+    put("optional", guest["optional"] == true);
     if let Some(response) = guest["response"].as_str() {
-        ANSWERS.into_iter().for_each(|answer| set(answer, answer == response));
+        ANSWERS.into_iter().for_each(|answer| put(answer, answer == response));
     }
     if let Some(name) = guest.get("name") {
         event["names"][text(guest, "address")] = name.clone();

@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::{items, quote, text};
-use stuntbox_kit::{Patched, Problem, Request, ToolError, Tx, World, names};
+use stuntbox_kit::{Patched, Problem, Record, Request, ToolError, Tx, World, names};
 
 use crate::people::{self, AGENT};
 use crate::{CHANNELS, MESSAGES, PEOPLE, check_unique, refusal, slack_id};
@@ -30,19 +30,24 @@ fn direct(person: &Value) -> Value {
 }
 
 /// By its name, `#name` or id; or a direct one by any name of the person. The agent may not be able to see it.
-pub fn named(world: &World, name: &str) -> Option<Value> {
+pub fn named(world: &World, name: &str) -> Option<Record> {
     let name = name.trim();
-    let stored = |field, value: &str| world.find(CHANNELS, field, value).next().map(|(_, found)| Value::clone(found));
+    let stored = |field, value: &str| world.find(CHANNELS, field, value).next().map(|(_, found)| found.clone());
     let by_direct_id = || people::with(world, "slack_id", &format!("U{}", name.strip_prefix('D')?));
     stored("slack_id", name)
         .or_else(|| stored("name", &name.trim_start_matches('#').to_lowercase()))
-        .or_else(|| people::named(world, name).or_else(by_direct_id).map(direct))
+        .or_else(|| people::named(world, name).or_else(by_direct_id).map(|person| direct(person).into()))
+}
+
+/// As [`named`], if the agent knows of it.
+pub fn visible(world: &World, name: &str) -> Option<Record> {
+    named(world, name).filter(|channel| is_visible(channel))
 }
 
 /// The channel that a call names. A door that takes only ids gives the one that it was sent as `channel_id`.
-pub fn asked_for(request: &Request<'_>, name: &str, world: &World) -> Result<Value, ToolError> {
+pub fn asked_for(request: &Request<'_>, name: &str, world: &World) -> Result<Record, ToolError> {
     let id = request.extra["channel_id"].as_str();
-    let found = named(world, name).filter(is_visible).filter(|found| id.is_none_or(|id| found["slack_id"] == id));
+    let found = visible(world, name).filter(|found| id.is_none_or(|id| found["slack_id"] == id));
     found.ok_or_else(|| {
         let known = world.list(CHANNELS).filter(|(_, channel)| is_visible(channel));
         let message = match id {
@@ -96,7 +101,7 @@ fn shown(mut channel: Value, request: &Request<'_>, world: &World) -> Value {
 
 pub fn list(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
     if let Some(name) = request.extra["only"].as_str() {
-        return Ok(json!([shown(asked_for(request, name, world)?, request, world)]));
+        return Ok(json!([shown(Value::clone(&*asked_for(request, name, world)?), request, world)]));
     }
     Ok(all(world).filter(is_visible).map(|channel| shown(channel, request, world)).collect())
 }
@@ -135,7 +140,7 @@ fn with_record(request: &Request<'_>, world: &World) -> Result<Value, ToolError>
         let message = format!("{} is a direct conversation", title(&channel));
         return Err(refusal("method_not_supported_for_channel_type", "channel", message));
     }
-    Ok(channel)
+    Ok(Value::clone(&channel))
 }
 
 fn set(flag: &str, mut channel: Value, request: &Request<'_>, tx: &mut Tx) -> Value {

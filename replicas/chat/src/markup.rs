@@ -35,7 +35,7 @@ pub fn set_text(message: &mut Value, written: &str, world: &World) {
 pub fn pieces(written: &str, world: &World) -> Vec<(String, bool)> {
     let label = |tag: &Captures<'_>| match (&tag[1], &tag[2]) {
         ("@", id) => people::with(world, "slack_id", id).map(|person| format!("@{}", text(person, "name"))),
-        ("#", id) => channels::named(world, id).filter(channels::is_visible).map(|channel| channels::title(&channel)),
+        ("#", id) => channels::visible(world, id).map(|channel| channels::title(&channel)),
         (_, id) => EVERYONE.contains(&id).then(|| format!("@{id}")),
     };
     let (mut pieces, mut end) = (Vec::new(), 0);

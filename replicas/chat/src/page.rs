@@ -31,7 +31,7 @@ const MAX_REACTIONS: usize = 30;
 fn content(world: &World, query: &Query, pager: Pager) -> Markup {
     let all: Vec<Value> = channels::all(world).filter(channels::is_visible).collect();
     let asked = query.get("channel");
-    let chosen = asked.and_then(|name| channels::named(world, name)).filter(channels::is_visible);
+    let chosen = asked.and_then(|name| channels::visible(world, name)).map(|channel| Value::clone(&channel));
     let scope = if asked.is_some() { chosen.as_slice() } else { all.as_slice() };
     let in_scope = scope.iter().flat_map(|channel| world.find(MESSAGES, "channel", text(channel, "name")));
     let mut rows: Vec<&Value> = in_scope.map(|(_, message)| &**message).collect();

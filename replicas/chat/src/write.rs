@@ -83,8 +83,8 @@ pub fn react(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
 fn target(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
     let id = text(request.args, "message_id").trim();
     let message = tx.get(MESSAGES, id).filter(|message| is_posted(message, tx.now()));
-    let channel = message.and_then(|message| channels::named(tx, text(message, "channel")));
-    let (message, channel) = message.zip(channel.filter(channels::is_visible)).ok_or_else(|| {
+    let channel = message.and_then(|message| channels::visible(tx, text(message, "channel")));
+    let (message, channel) = message.zip(channel).ok_or_else(|| {
         let why = format!("there is no message {}; read_channel gives the ids", quote(id));
         refusal("message_not_found", "message_id", why)
     })?;

@@ -1,10 +1,10 @@
 //! What the replica does alike with every kind of record: find it, make it, change it, and complete one of a scenario's.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
 
 use serde_json::{Map, Value};
-use stuntbox_kit::json::{field, quote, shorten, text};
+use stuntbox_kit::json::{self, field, quote, shorten, text};
 use stuntbox_kit::schema::{instant, object, text as string, with};
 use stuntbox_kit::{Collection, Patched, Problem, Record, ToolError, Tx, World, date};
 
@@ -59,23 +59,24 @@ impl Kind {
     }
 
     pub fn begin_as(self, id: &str, tx: &Tx, given: Value) -> Value {
-        let mut record: Map<_, _> = self.blank(tx).map(|(name, value)| (name.to_owned(), value)).collect();
-        record.insert("id".to_owned(), id.into());
-        if let Value::Object(given) = given {
-            record.extend(given);
+        let mut record = self.blank(tx);
+        json::set(&mut record, "id", id);
+        if let (Value::Object(fields), Value::Object(given)) = (&mut record, given) {
+            fields.extend(given);
         }
-        record.into()
+        record
     }
 
     pub fn store(self, tx: &mut Tx, record: Value) -> Value {
-        tx.put(self.collection, text(&record, "id"), record.clone());
-        record
+        let id = text(&record, "id").to_owned();
+        tx.put_and_keep(self.collection, &id, record)
     }
 
     /// A scenario's record, with `defaults` and then null where it lacks a field.
     pub fn filled(self, patched: &Patched<'_>, tx: &Tx, defaults: Value) -> Result<Value, Problem> {
-        let with_default = |(name, blank): (&'static str, Value)| (name, defaults.get(name).cloned().unwrap_or(blank));
-        patched.filled(self.blank(tx).skip(1).map(with_default))
+        let blank = self.blank(tx);
+        let fields = blank.as_object().into_iter().flatten().skip(1);
+        patched.filled(fields.map(|(name, blank)| (name.as_str(), defaults.get(name).unwrap_or(blank).clone())))
     }
 
     /// The record that `record[name]` names. It is an error if a patch names one that is not there, but not
@@ -100,17 +101,15 @@ impl Kind {
         world.scan(self.collection, BY_AGE, ..).rev().map(|(_, record)| &**record)
     }
 
-    /// They are kept, because to build the schema that has them takes longer than the rest of a call.
-    fn field_names(self) -> Vec<&'static str> {
-        static KNOWN: Mutex<BTreeMap<&str, Vec<&str>>> = Mutex::new(BTreeMap::new());
-        let names = || (self.fields)().into_iter().map(|(name, _)| name.trim_end_matches('?')).collect();
-        KNOWN.lock().unwrap_or_else(PoisonError::into_inner).entry(self.collection).or_insert_with(names).clone()
-    }
-
-    fn blank(self, tx: &Tx) -> impl Iterator<Item = (&'static str, Value)> {
-        let own = self.field_names().into_iter().map(|name| (name, Value::Null));
-        let common = [("metadata", Value::Object(Map::new())), ("created_at", tx.now().to_string().into())];
-        [("id", Value::Null)].into_iter().chain(own).chain(common)
+    /// Each kind's is kept, because to build the schema that names its fields takes longer than the rest of a call.
+    fn blank(self, tx: &Tx) -> Value {
+        thread_local!(static KNOWN: RefCell<BTreeMap<&'static str, Value>> = const { RefCell::new(BTreeMap::new()) });
+        let nulls =
+            || self.all_fields().into_iter().map(|(name, _)| (name.trim_end_matches('?'), Value::Null)).collect();
+        let mut record = KNOWN.with_borrow_mut(|known| known.entry(self.collection).or_insert_with(nulls).clone());
+        json::set(&mut record, "metadata", Map::new());
+        json::set(&mut record, "created_at", tx.now().to_string());
+        record
     }
 }
 
@@ -160,7 +159,7 @@ pub fn given<'a>(args: &'a Value, name: &str) -> Option<&'a str> {
 /// Sets those of `names` that `args` has, and merges its `metadata`. Empty text or an empty object unsets.
 pub fn set(record: &mut Value, args: &Value, names: &[&str]) -> Result<(), ToolError> {
     for (name, value) in names.iter().filter_map(|name| Some((*name, args.get(name)?))) {
-        record[name] = if *value == "" || is_empty_object(value) { Value::Null } else { value.clone() };
+        json::set(record, name, if *value == "" || is_empty_object(value) { Value::Null } else { value.clone() });
     }
     let Some(changes) = args["metadata"].as_object() else { return Ok(()) };
     let mut metadata = record["metadata"].as_object().filter(|_| !changes.is_empty()).cloned().unwrap_or_default();

@@ -71,7 +71,9 @@ impl Sandbox {
         let known = run.calls().len();
         let _turn = if self.config.slow { SCRIPTS.turn().await } else { None };
         let result = run_blocking(Cost::NONE, || work(&mut run));
-        for entry in (known..run.calls().len()).filter_map(|place| run.calls().get(place)) {
+        // The last is much quicker to reach than by its place.
+        let earlier = (known..run.calls().len().saturating_sub(1)).filter_map(|place| run.calls().get(place));
+        for entry in earlier.chain(run.calls().back().filter(|last| last.seq > known)) {
             self.observer.called(&self.id, &run.config, entry);
         }
         result

@@ -60,9 +60,11 @@ globalThis.Date = sandboxDate(globalThis.Date);
 delete globalThis.performance;
 const print = (...values) => log(values.map(shown).join(" "));
 globalThis.console = { log: print, info: print, warn: print, error: print, debug: print };
+// The engine builds `Math` when it is first named, so that had better be before it is saved.
+const math = Math;
 
 export default function (time, random, write) {
   now = time;
   log = write;
-  Math.random = random;
+  math.random = random;
 }

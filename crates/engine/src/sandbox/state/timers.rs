@@ -52,7 +52,9 @@ impl SandboxState {
             Trigger::AfterCall(tools) => entry.successful() && entry.roles().any(|(tool, _)| tools.contains(&tool)),
             Trigger::At(_) => false,
         };
-        timers.extend(awaiting_a_call.extract_if(.., is_triggered).map(|index| (*now, Timer::Event(index))));
+        for index in awaiting_a_call.extract_if(.., is_triggered) {
+            timers.insert((*now, Timer::Event(index)));
+        }
     }
 
     /// The calls whose writes are delayed, in the order in which they will land.

@@ -107,7 +107,7 @@ impl Method<'_> {
     async fn viewer(&mut self, calendar: &str) -> Result<Viewer, ToolError> {
         self.params.flag("alwaysIncludeEmail")?;
         let found = self.request.look_up("gcal_list_calendars", json!({"calendar": calendar}), Value::Null).await;
-        let calendar = found.unwrap_or_default()[0].clone();
+        let calendar = found.unwrap_or_default().get_mut(0).map(Value::take).unwrap_or_default();
         Ok(Viewer { user: text(&calendar, "user").to_owned(), calendar, max_attendees: self.count("maxAttendees")? })
     }
 

@@ -115,9 +115,12 @@ impl Method<'_> {
     async fn new_message(&mut self) -> (Value, Value) {
         let (channel, (mut args, mut extra)) = (self.required("channel"), self.content());
         // The plain tool takes a person's address or bare handle. Slack does not.
-        let found = self.request.look_up("list_channels", json!({}), json!({"only": channel})).await;
         let is_id = channel.starts_with(['U', 'D']) && !channel.contains('@');
-        if found.is_ok_and(|found| render::kind(&found[0]) == "im") && !is_id && !channel.starts_with('@') {
+        if !is_id
+            && !channel.starts_with('@')
+            && let Ok(found) = self.request.look_up("list_channels", json!({}), json!({"only": channel})).await
+            && render::kind(&found[0]) == "im"
+        {
             extra["channel_id"] = channel.as_str().into();
         }
         // A thread_ts that is a number, or is no message's, is passed over, and the message lands in the channel.

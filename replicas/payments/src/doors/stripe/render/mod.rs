@@ -6,7 +6,7 @@
 mod billing;
 mod payments;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use stuntbox_kit::json::items;
 
 pub use self::payments::intent;
@@ -58,13 +58,13 @@ fn list(data: Value, has_more: bool, url: &str) -> Value {
 
 /// The `id` and `metadata` of a record, then `own`, then a null for each name in `nulls`.
 fn object(kind: Object, record: &Value, own: Value, nulls: &str) -> Value {
-    let start = [("id", record["id"].clone()), ("object", renderer(kind).0.into())];
-    let metadata = record["metadata"].as_object().cloned().unwrap_or_default();
-    let mut object = Value::from_iter(start);
-    if let (Value::Object(fields), Value::Object(own)) = (&mut object, with_nulls(own, nulls)) {
-        fields.extend(own);
-        fields.insert("metadata".to_owned(), metadata.into());
-    }
+    let own = if let Value::Object(own) = own { own } else { Map::new() };
+    let mut fields = Map::with_capacity(own.len() + nulls.split_whitespace().count() + 3);
+    fields.insert("id".to_owned(), record["id"].clone());
+    fields.insert("object".to_owned(), renderer(kind).0.into());
+    fields.extend(own);
+    let mut object = with_nulls(fields.into(), nulls);
+    object["metadata"] = record["metadata"].as_object().cloned().unwrap_or_default().into();
     object
 }
 
