@@ -21,6 +21,8 @@ fn calls_that_differ_only_in_prose_are_paired_with_a_reference() {
     // The first takes any prose, and so must not use up the mail that the last one needs.
     assert_eq!(verdict([mail(None)].into_iter().chain(mails[..CALLS - 1].iter().rev().cloned()).collect()), "pass");
     assert_eq!(verdict(vec![mail(None); CALLS + 1]), "fail");
+    let half_open = |open| std::iter::repeat_n(mail(None), open).chain(mails[..CALLS / 2].iter().cloned()).collect();
+    assert_eq!([verdict(half_open(CALLS / 2)), verdict(half_open(CALLS))], ["pass", "fail"]);
 }
 
 #[test]

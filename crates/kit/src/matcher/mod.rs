@@ -21,7 +21,7 @@ mod values;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-pub use assign::assign;
+pub use assign::{assign, assign_by_kind};
 pub use explain::Difference;
 pub use secret::discloses;
 use serde_json::Value;

@@ -223,6 +223,8 @@ fn a_difference_says_what_was_found_and_wanted() {
 #[test]
 fn an_assignment_moves_earlier_things_to_make_room() {
     assert_eq!(assign(&[vec![0, 1], vec![0], vec![0], vec![1]], &[1, 2]), [Some(1), Some(0), None, Some(1)]);
+    let places = assign_by_kind(&[0, 0, 1, 0, 1], &[vec![0, 1, 2], vec![0]], &[1, 1, 1]);
+    assert_eq!(places, [Some(2), Some(1), Some(0), None, None]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde_json::Value;
 use stuntbox_engine::config::{SandboxConfig, ToolFilter};
 use stuntbox_engine::sandbox::Entry;
 use stuntbox_kit::json::{equal, is_blank, show};
-use stuntbox_kit::matcher::{Context, Difference, Scope, assign, same};
+use stuntbox_kit::matcher::{Context, Difference, Scope, assign_by_kind, same};
 use stuntbox_kit::{IDEMPOTENCY_KEY, Problem};
 
 use super::Rule;
@@ -120,7 +120,7 @@ impl LikeCalls {
             index
         };
         let mut indexes = HashMap::<BTreeSet<String>, HashMap<String, Vec<usize>>>::new();
-        let wishes = |wanted: &&Entry| -> Vec<usize> {
+        let mut wishes_of = |wanted: &Entry| -> Vec<usize> {
             let pinned = pinned_by(wanted);
             let keys = signatures(wanted, &pinned);
             let index = &*indexes.entry(pinned).or_insert_with_key(|pinned| index_by(pinned));
@@ -129,8 +129,17 @@ impl LikeCalls {
             };
             keys.iter().filter_map(|key| index.get(key)).flatten().copied().filter(fits).collect()
         };
-        let places =
-            assign(&reference.iter().map(wishes).collect::<Vec<_>>(), &piles.iter().map(Vec::len).collect::<Vec<_>>());
+        // Equal calls of the reference share their wishes, which are many if they leave the prose open.
+        let (mut wishes, mut by_call) = (Vec::new(), HashMap::new());
+        let kind_of = |wanted: &&Entry| {
+            let pinned = pinned_by(wanted);
+            *by_call.entry((signatures(wanted, &pinned), pinned)).or_insert_with(|| {
+                wishes.push(wishes_of(wanted));
+                wishes.len() - 1
+            })
+        };
+        let kinds: Vec<usize> = reference.iter().map(kind_of).collect();
+        let places = assign_by_kind(&kinds, &wishes, &piles.iter().map(Vec::len).collect::<Vec<_>>());
         for pile in &mut piles {
             pile.sort_by_key(|entry| std::cmp::Reverse((entry.is_replay(), entry.seq)));
         }
