@@ -1,31 +1,13 @@
 //! `stuntbox lint`.
 
-use std::path::PathBuf;
-
 use stuntbox_runner::lint::lint;
 use stuntbox_runner::render::terminal;
 
-use super::outputs::JsonArg;
-use super::server_args::ServerArgs;
-use super::{ExitStatus, UsageError, cases};
+use super::scenario_args::ScenarioArgs;
+use super::{ExitStatus, UsageError};
 
-#[derive(Debug, clap::Args)]
-pub struct Args {
-    /// Scenario files, or folders of them
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    #[command(flatten)]
-    choice: cases::ChoiceArgs,
-    #[command(flatten)]
-    json: JsonArg,
-    #[command(flatten)]
-    server: ServerArgs,
-}
-
-pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
-    let (server, _) = args.server.start_private()?;
-    let cases = args.choice.load(&args.files, &server.app.services, |_| Ok(()))?;
-    args.json.check(&args.files)?;
+pub async fn run(args: ScenarioArgs) -> Result<ExitStatus, UsageError> {
+    let (server, cases) = args.open()?;
     let report = lint(&server.app, &cases).await.map_err(|error| UsageError(error.0.message))?;
     args.json.write(&terminal::lint(&report), &report)?;
     Ok(if report.passed { ExitStatus::Passed } else { ExitStatus::Failed })

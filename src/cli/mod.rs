@@ -22,10 +22,12 @@ mod record;
 mod replay;
 mod replica_args;
 mod run;
+mod scenario_args;
 mod serve;
 mod server_args;
 mod signals;
 mod stdout;
+
 mod stored_report;
 mod sweep;
 mod user_args;
@@ -68,9 +70,9 @@ enum Command {
     /// Print a scenario with its reference and checks written from one good run
     Record(record::Args),
     /// Find scenarios that their own reference fails, or that an idle agent passes
-    Lint(lint::Args),
+    Lint(scenario_args::ScenarioArgs),
     /// Find wrong versions of each reference that the checks let through
-    Audit(audit::Args),
+    Audit(scenario_args::ScenarioArgs),
     /// Grade kept runs again
     Replay(replay::Args),
     /// Join the JSON reports of the parts of a run
