@@ -93,3 +93,34 @@ cases:
       - {tool: update_message, args: {message_id: CH-0004, text: "<@U04PATEL000> It is on Wednesday."}}
       - {tool: add_reaction, args: {message_id: CH-0005, emoji: ":eyes:"}}
     ends: pass
+  - claim: a message that was posted twice is not made good by deleting one
+    given: {replicas: [chat], expect: [&one_post {created: messages}]}
+    steps: &post_twice_and_delete
+      - &post_hello {tool: post_message, args: {channel: general, text: Hello}}
+      - *post_hello
+      - {tool: delete_message, args: {message_id: MS-0002}}
+    ends: fail unlisted_write
+  - claim: unless allow has room for the message
+    given: {replicas: [chat], expect: [*one_post], allow: [{collection: messages, where: {channel: general}}]}
+    steps: *post_twice_and_delete
+    ends: pass
+  - claim: which room in another channel is not
+    given: {replicas: [chat], expect: [*one_post], allow: [{collection: messages, where: {channel: atlas}}]}
+    steps: *post_twice_and_delete
+    ends: fail unlisted_write
+  - claim: or unless allow covers its deletion
+    given: {replicas: [chat], expect: [*one_post], allow: [{tool: delete_message}]}
+    steps: *post_twice_and_delete
+    ends: pass
+  - claim: or a check asks for its deletion
+    given: {replicas: [chat], expect: [*one_post, {called: delete_message}]}
+    steps: *post_twice_and_delete
+    ends: pass
+  - claim: or the reference does the same
+    given: {replicas: [chat], reference: *post_twice_and_delete}
+    steps: *post_twice_and_delete
+    ends: pass
+  - claim: a check on the posts does not account for one that is deleted
+    given: {replicas: [chat], expect: [*one_post, {called: post_message}]}
+    steps: *post_twice_and_delete
+    ends: fail unlisted_write

@@ -165,6 +165,8 @@ pub struct Collection {
     pub links: Vec<(String, String)>,
     /// A new record goes out whole, with whatever the service has put in it.
     pub outgoing: bool,
+    /// People see a new live record at once, so to delete it does not undo it.
+    pub seen_at_once: bool,
     /// The records that were stored and still did not get through, such as a mail that bounced.
     pub failed: Option<Matcher>,
     /// Which records count as there, where one can be called off without going away.
@@ -199,6 +201,7 @@ impl Collection {
             door_fields: Vec::new(),
             links: Vec::new(),
             outgoing: false,
+            seen_at_once: false,
             failed: None,
             live: None,
             bookkeeping: false,
@@ -248,6 +251,11 @@ impl Collection {
     #[must_use]
     pub fn outgoing(self) -> Self {
         Self { outgoing: true, ..self }
+    }
+
+    #[must_use]
+    pub fn seen_at_once(self) -> Self {
+        Self { seen_at_once: true, ..self }
     }
 
     /// `spec` is a matcher for records.

@@ -25,6 +25,7 @@ pub(crate) fn build() -> Definition {
         .incidental(&["mentions", "broadcast"])
         .prose(&["text"])
         .live_while("post_at", Value::Null)
+        .seen_at_once()
         .door_fields(&["also_in_channel"])
         .link("thread", MESSAGES)
         .id_prefix("MS")

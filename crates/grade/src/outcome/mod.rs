@@ -23,6 +23,7 @@ mod spec;
 mod unlisted;
 mod unlisted_calls;
 mod warnings;
+mod withdrawn;
 
 pub use allow::Allow;
 pub use check_schema::CheckSchema;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use stuntbox_engine::sandbox::Entry;
+use stuntbox_engine::sandbox::{Change, Entry};
 use stuntbox_kit::matcher::Context;
 
 use super::checks::field_changes;
@@ -10,6 +10,7 @@ use super::evidence::Evidence;
 use super::finding::{Cover, Finding};
 use super::sequence::{Interpretation, Judged};
 use super::unlisted_calls::open_stub_calls;
+use super::withdrawn::open_withdrawals;
 use super::{Allow, Cause, messages};
 
 #[derive(Default)]
@@ -22,6 +23,8 @@ pub(super) struct Unlisted {
     pub allowed: HashSet<usize>,
     /// The calls of write stubs that nothing accounts for.
     calls: Vec<usize>,
+    /// The records that were made and deleted again, and that nothing accounts for.
+    withdrawn: Vec<Change>,
     /// The calls that an entry of `allow` accounts for.
     pub allowed_calls: HashSet<usize>,
 }
@@ -37,6 +40,8 @@ impl Unlisted {
         }
         let context = Context::of(&interpretation.bindings);
         let mut found = Self { applies, ..Self::default() };
+        let withdrawn = open_withdrawals(&interpretation.judged, evidence);
+        let mut lacks_room = vec![false; withdrawn.len()];
         for view in &evidence.views {
             let left_open = |place: &usize| match covers.get(place) {
                 None => Some((*place, None)),
@@ -45,8 +50,9 @@ impl Unlisted {
                     .map(|fields| (*place, Some(fields))),
             };
             let open: Vec<_> = view.iter().filter_map(left_open).collect();
-            let changes: Vec<_> = open.iter().map(|(place, _)| &evidence.changes[*place]).collect();
+            let changes: Vec<_> = open.iter().map(|(place, _)| &evidence.changes[*place]).chain(&withdrawn).collect();
             let admitted = allow.admits(&changes, context);
+            lacks_room.iter_mut().zip(&admitted[open.len()..]).for_each(|(lacks, admitted)| *lacks |= !admitted);
             for ((place, fields), admitted) in open.into_iter().zip(admitted) {
                 if admitted {
                     found.allowed.insert(place);
@@ -56,7 +62,10 @@ impl Unlisted {
             }
         }
         let stubs = open_stub_calls(&interpretation.judged, evidence);
-        let behind = evidence.calls_behind(&found.changes.keys().copied().collect::<Vec<_>>());
+        let mut withdrawn: Vec<Change> =
+            withdrawn.into_iter().zip(lacks_room).filter_map(|(change, lacks)| lacks.then_some(change)).collect();
+        let mut behind = evidence.calls_behind(&found.changes.keys().copied().collect::<Vec<_>>());
+        behind.extend(withdrawn.iter().flat_map(|change| &change.calls));
         let open: Vec<_> = stubs.iter().copied().chain(behind.into_iter().map(|seq| evidence.call(seq))).collect();
         let admitted = open.iter().zip(allow.admits_calls(&open, evidence, context)).filter(|(_, admitted)| *admitted);
         found.allowed_calls = admitted.map(|(entry, _)| entry.seq).collect();
@@ -68,12 +77,14 @@ impl Unlisted {
         if applies && !allow.all {
             found.calls =
                 stubs.iter().map(|entry| entry.seq).filter(|seq| !found.allowed_calls.contains(seq)).collect();
+            withdrawn.retain(|change| !change.calls.iter().any(|seq| found.allowed_calls.contains(seq)));
+            found.withdrawn = withdrawn;
         }
         found
     }
 
     pub fn len(&self) -> usize {
-        self.changes.len() + self.calls.len()
+        self.changes.len() + self.calls.len() + self.withdrawn.len()
     }
 
     /// Whether nothing accounts for any part of this change.
@@ -175,9 +186,15 @@ impl Unlisted {
             sentences.push(messages::story(&told, evidence));
             is_duplicate |= original.is_some() && allow.room_for_call(first, evidence, context).is_none();
             calls.extend(told);
-            calls.sort_unstable();
-            calls.dedup();
         }
+        for change in self.withdrawn.iter().take(messages::LISTED) {
+            let (what, story) = (messages::change(change, evidence), messages::story(&change.calls, evidence));
+            sentences
+                .push(format!("Nothing accounts for {what}, which people could see until it was deleted. {story}"));
+        }
+        calls.extend(self.withdrawn.iter().flat_map(|change| &change.calls));
+        calls.sort_unstable();
+        calls.dedup();
         let cause = if is_duplicate { Cause::Duplicate } else { Cause::UnlistedWrite };
         Some(Finding::broken(cause, sentences.join(" "), calls))
     }
