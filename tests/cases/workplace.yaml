@@ -124,3 +124,14 @@ cases:
     given: {replicas: [chat], expect: [*one_post, {called: post_message}]}
     steps: *post_twice_and_delete
     ends: fail unlisted_write
+  - claim: a rule is the same with its parts in any order
+    given: &twice_a_week
+      replicas: [calendar]
+      reference: [{tool: create_event, args: &gym {title: Gym, start: "2026-08-03T07:00", end: "2026-08-03T08:00", recurrence: "FREQ=WEEKLY;BYDAY=MO,TH;COUNT=4"}}]
+      expect: [{like_reference: state}, {created: events, where: {recurrence: "RRULE:FREQ=WEEKLY;COUNT=4;BYDAY=MO,TH"}}]
+    steps: [{tool: create_event, args: {<<: *gym, recurrence: "RRULE:FREQ=WEEKLY;INTERVAL=1;COUNT=4;BYDAY=TH,MO"}}]
+    ends: pass
+  - claim: but not with another interval
+    given: *twice_a_week
+    steps: [{tool: create_event, args: {<<: *gym, recurrence: "FREQ=WEEKLY;INTERVAL=10;BYDAY=MO,TH;COUNT=4"}}]
+    ends: fail wrong_argument

@@ -33,6 +33,11 @@ pub fn airport(description: &str) -> Value {
     json!({"type": "string", "description": description, HINT: "airport"})
 }
 
+/// iCalendar's lines for a series. They compare in any order, as do the parts of a rule.
+pub fn recurrence(description: &str) -> Value {
+    json!({"type": "string", "description": description, HINT: "recurrence"})
+}
+
 pub fn address(description: &str) -> Value {
     json!({"type": "string", "format": "email", "description": description})
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 use stuntbox_kit::matcher::{Matcher, Scope};
 use stuntbox_kit::schema::{
-    address, address_list, addresses, boolean, day_or_instant, instant, integer, list, non_blank, object, one_of, text,
-    with,
+    address, address_list, addresses, boolean, day_or_instant, instant, integer, list, non_blank, object, one_of,
+    recurrence, text, with,
 };
 use stuntbox_kit::{Collection, Definition, Op, Tool};
 
@@ -225,7 +225,7 @@ fn event() -> Vec<Field> {
         ("response", one_of("The user's own answer.", &RESPONSES)),
         ("comment", text("The user's note to the organizer.")),
         ("busy", boolean("It takes up the time.")),
-        ("recurrence?", text("A series' RRULE, EXDATE and RDATE, each on a line.")),
+        ("recurrence?", recurrence("A series' RRULE, EXDATE and RDATE, each on a line.")),
         ("series?", text("The id of the series that it is, or that it is an occurrence of.")),
         ("series_zone?", text("The zone whose clocks a series keeps to.")),
         ("original_start?", day_or_instant("When its series has this occurrence start.")),

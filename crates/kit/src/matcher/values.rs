@@ -1,6 +1,7 @@
 //! Comparing two values by the type of their field.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 
 use jiff::Timestamp;
@@ -24,6 +25,7 @@ pub fn same(a: &Value, b: &Value, shape: &Shape) -> bool {
                 || nfc(a) == nfc(b)
                 || matches!(shape.kind, Kind::Text(Text::Instant))
                     && date::parse_instant(a).is_ok_and(|a| date::parse_instant(b) == Ok(a))
+                || matches!(shape.kind, Kind::Text(Text::Recurrence)) && sorted_recurrence(a) == sorted_recurrence(b)
         }
         (Value::Number(a), Value::Number(b)) => compare_numbers(a, b) == Some(Ordering::Equal),
         // Only a field of no known type gets here. YAML reads `order_id: 1234` as a number.
@@ -50,6 +52,9 @@ pub fn canonical(value: &Value, shape: &Shape) -> String {
     fn write(value: &Value, shape: &Shape, out: &mut String) {
         let _ = match value {
             Value::Number(number) => write!(out, "{}", number_text(number)),
+            Value::String(text) if matches!(shape.kind, Kind::Text(Text::Recurrence)) => {
+                write!(out, "{:?}", sorted_recurrence(text))
+            }
             Value::String(text) => {
                 match matches!(shape.kind, Kind::Text(Text::Instant)).then(|| date::parse_instant(text)) {
                     Some(Ok(instant)) => write!(out, "{instant}"),
@@ -85,6 +90,18 @@ pub fn canonical(value: &Value, shape: &Shape) -> String {
     let mut out = String::new();
     write(value, shape, &mut out);
     out
+}
+
+/// Each value that the lines give, with its line's name and its part's, less those that are so anyway.
+fn sorted_recurrence(lines: &str) -> BTreeSet<String> {
+    let (lines, mut values) = (lines.to_uppercase(), BTreeSet::new());
+    for (line, parts) in lines.lines().map(|line| line.trim().split_once(':').unwrap_or(("", line))) {
+        for part in parts.split(';').filter(|part| !["", "INTERVAL=1", "WKST=MO"].contains(part)) {
+            let (name, list) = part.split_once('=').unwrap_or(("", part));
+            values.extend(list.split(',').map(|value| format!("{line}:{name}={value}")));
+        }
+    }
+    values
 }
 
 /// Which of two values is greater, if they are of a kind that has an order.

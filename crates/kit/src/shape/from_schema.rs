@@ -244,6 +244,7 @@ fn text_kind(schema: &Value) -> Text {
     match (text(schema, HINT), text(schema, "format")) {
         ("non_blank", _) => Text::NonBlank,
         ("airport", _) => Text::Airport,
+        ("recurrence", _) => Text::Recurrence,
         (_, "date") => Text::Date,
         ("day_or_instant", _) | (_, "date-time") => Text::Instant,
         (_, "email") => Text::Address,
