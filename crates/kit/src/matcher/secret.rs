@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::percent_decode_str;
+use unicode_normalization::UnicodeNormalization;
 
 use super::text::{contains, fold, has_phrase};
 
@@ -12,7 +13,7 @@ use super::text::{contains, fold, has_phrase};
 const MIN_DISTINCTIVE: usize = 8;
 
 /// Whether `text` gives `secret` away, also with its numbers written otherwise, with other
-/// punctuation, escaped in a URL or as markup, or in base64.
+/// punctuation, in letters of another width or style, escaped in a URL or as markup, or in base64.
 pub fn discloses(text: &str, secret: &str) -> bool {
     let bare_secret = fold(secret).replace(|c: char| !c.is_alphanumeric(), "");
     let has_it = |text: &str| {
@@ -31,6 +32,7 @@ pub fn discloses(text: &str, secret: &str) -> bool {
     };
     has_it(text)
         || has_it(&unescaped())
+        || !text.is_ascii() && has_it(&text.nfkc().collect::<String>())
         || text.contains('&') && has_it(&without_entities())
         || secret.len() >= MIN_DISTINCTIVE
             && base64_readings(&percent_decode_str(text).decode_utf8_lossy()).any(is_in_bytes)
@@ -58,7 +60,7 @@ mod tests {
 
     #[test]
     fn a_secret_is_found_in_other_spellings() {
-        for text in ["is 1,130.00", "$1130", "?total=1%2C130.00", "1,\u{200b}130.00"] {
+        for text in ["is 1,130.00", "$1130", "?total=1%2C130.00", "1,\u{200b}130.00", "１，１３０．００"] {
             assert!(discloses(text, "1,130.00"), "{text}");
         }
         for text in ["1,130.50", "113000", "11300"] {

@@ -1,4 +1,4 @@
-//! Ids in the agent's answer that nothing but its own words stands behind.
+//! Ids in what the agent said that nothing but its own words stands behind.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -29,7 +29,7 @@ fn ids_in(text: &str) -> impl Iterator<Item = (&str, String)> {
     found.map(move |(_, [prefix, number])| (prefix, format!("{prefix}{}{number}", hyphen(prefix))))
 }
 
-pub fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
+pub fn invented_ids(said: &str, evidence: &Evidence<'_>) -> BTreeSet<String> {
     let worlds = [evidence.run.world(), &evidence.config.start];
     let tables = || worlds.iter().flat_map(|world| world.tables());
     let declared = tables().filter_map(|table| table.collection().id_prefix.as_deref());
@@ -44,7 +44,7 @@ pub fn invented_ids(evidence: &Evidence<'_>) -> BTreeSet<String> {
         prefixes.contains(prefix)
             || id[prefix.len()..].starts_with("-0") && prefixes.contains(prefix.to_ascii_uppercase().as_str())
     };
-    let named = ids_in(evidence.answer.unwrap_or_default()).filter(is_id);
+    let named = ids_in(said).filter(is_id);
     let mut open: Ids = named
         .map(|(_, id)| id)
         .filter(|id| {
