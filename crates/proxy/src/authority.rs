@@ -30,6 +30,11 @@ pub enum HandshakeError {
     Broken(io::Error),
 }
 
+/// rcgen's own choice, P-384, is several times slower to start with and in each handshake.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 impl Authority {
     pub fn new() -> io::Result<Self> {
         let mut params = CertificateParams::default();
@@ -39,7 +44,7 @@ impl Authority {
         // Python 3.13 refuses an authority that lacks either of these.
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        let issuer = KeyPair::generate().and_then(|key| CertifiedIssuer::self_signed(params, key));
+        let issuer = new_key().and_then(|key| CertifiedIssuer::self_signed(params, key));
         Ok(Self { issuer: issuer.map_err(io::Error::other)?, leaves: DashMap::new() })
     }
 
@@ -63,7 +68,7 @@ impl Authority {
     }
 
     fn issue(&self, host: &str) -> Result<Arc<ServerConfig>, Box<dyn std::error::Error + Send + Sync>> {
-        let (key, mut params) = (KeyPair::generate()?, CertificateParams::new([host.to_owned()])?);
+        let (key, mut params) = (new_key()?, CertificateParams::new([host.to_owned()])?);
         params.distinguished_name.push(DnType::CommonName, "stuntbox replica");
         params.use_authority_key_identifier_extension = true;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];

@@ -43,15 +43,11 @@ fn documented() -> OpenApiRouter<App> {
         .merge(metrics::routes())
 }
 
-pub fn routes() -> Router<App> {
-    Router::from(documented()).merge(openapi::routes())
-}
-
-/// The paths of the documented routes, to tell them from a vendor's.
-pub fn paths() -> Result<matchit::Router<()>, Problem> {
-    let mut paths = matchit::Router::new();
-    for path in documented().into_openapi().paths.paths.into_keys() {
+/// Also gives the paths of the documented routes, to tell them from a vendor's.
+pub fn routes() -> Result<(Router<App>, matchit::Router<()>), Problem> {
+    let ((router, spec), mut paths) = (documented().split_for_parts(), matchit::Router::new());
+    for path in spec.paths.paths.into_keys() {
         paths.insert(&path, ()).map_err(|error| Problem::at(path, error.to_string()))?;
     }
-    Ok(paths)
+    Ok((router.merge(openapi::routes()), paths))
 }

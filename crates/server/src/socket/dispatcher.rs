@@ -60,7 +60,8 @@ impl Target<'_> {
 
 impl Dispatcher {
     pub fn new(app: App) -> Result<Self, Problem> {
-        let own = api::routes()
+        let (control, control_paths) = api::routes()?;
+        let own = control
             .merge(inspector::routes(&app.pages))
             .fallback(async |method: Method, uri: Uri| not_served(no_route(&method, uri.path())))
             .method_not_allowed_fallback(async |method: Method, uri: Uri| {
@@ -69,7 +70,7 @@ impl Dispatcher {
             .with_state(app.clone());
         Ok(Self {
             own,
-            control_paths: Arc::new(api::paths()?),
+            control_paths: Arc::new(control_paths),
             doors: Arc::new(RouteTable::new(doors::all(&app))?),
             unread: UnreadReplies::default(),
             app,
