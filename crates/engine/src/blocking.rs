@@ -7,7 +7,7 @@ use std::cell::{Cell, OnceCell};
 use std::num::NonZero;
 use std::ops::Add;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
@@ -21,6 +21,11 @@ const ITEM_BYTES: usize = 160;
 const HEARTBEAT: Duration = Duration::from_millis(20);
 /// How often, and how long each time, the last free worker waits for another to end its work.
 const PAUSES: (usize, Duration) = (8, Duration::from_micros(50));
+/// In this time, only [`HAND_OVERS_PER_CORE`] are made without a wait.
+const PACE: Duration = Duration::from_millis(2);
+const HAND_OVERS_PER_CORE: usize = 4;
+/// For long work. Beyond that many at once, a worker's tasks wait until one has ended.
+const THREADS_PER_CORE: usize = 32;
 /// After so long with no work, a runtime is idle.
 const QUIET: Duration = Duration::from_secs(10);
 
@@ -75,7 +80,27 @@ impl Add for Cost {
 pub fn run_blocking<T>(cost: Cost, work: impl FnOnce() -> T) -> T {
     let is_small = cost.0 <= MAX_INLINE_BYTES;
     let entry = Entry::begin(is_small);
-    if is_small && !entry.was_turned_away { work() } else { tokio::task::block_in_place(work) }
+    if is_small && !entry.was_turned_away {
+        return work();
+    }
+    if entry.is_outermost {
+        pace_hand_overs();
+    }
+    tokio::task::block_in_place(work)
+}
+
+/// Each hand-over wakes a thread, which on busy cores runs only some milliseconds later. Unpaced, a burst
+/// of quick calls would so get a thread each, with its stack and its share of the heap.
+fn pace_hand_overs() {
+    static RECENT: LazyLock<Mutex<(Instant, usize)>> = LazyLock::new(|| Mutex::new((Instant::now(), 0)));
+    let (since, count) = {
+        let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+        *recent = if recent.0.elapsed() < PACE { (recent.0, recent.1 + 1) } else { (Instant::now(), 1) };
+        *recent
+    };
+    if count > HAND_OVERS_PER_CORE * *CORES {
+        thread::sleep(PACE.saturating_sub(since.elapsed()));
+    }
 }
 
 /// The workers that are in [`run_blocking`].
@@ -167,8 +192,8 @@ pub fn runtime(stack: usize, on_start: fn(), tidy: fn()) -> io::Result<Runtime> 
         on_start();
     };
     let mut builder = Builder::new_multi_thread();
-    let runtime =
-        builder.enable_all().worker_threads(*CORES + 1).thread_stack_size(stack).on_thread_start(start).build()?;
+    builder.worker_threads(*CORES + 1).max_blocking_threads(THREADS_PER_CORE * *CORES);
+    let runtime = builder.enable_all().thread_stack_size(stack).on_thread_start(start).build()?;
     // An idle worker sleeps until it is given a task, and only then looks at the sockets.
     let handle = runtime.handle().clone();
     let until_shutdown = runtime.spawn(std::future::pending::<()>());
@@ -221,5 +246,18 @@ mod tests {
             reports.recv_timeout(Duration::from_secs(60)).unwrap();
         }
         release.wait();
+    }
+
+    #[test]
+    fn far_more_long_work_than_there_are_workers_runs_at_once() {
+        let (runtime, count) = (runtime(1 << 20, || (), || ()).unwrap(), THREADS_PER_CORE * *CORES);
+        let together = Arc::new(Barrier::new(count));
+        let (report, reports) = mpsc::channel();
+        for _ in 0..count {
+            let (together, report) = (together.clone(), report.clone());
+            runtime.spawn(async move { report.send(run_blocking(Cost::UNBOUNDED, || together.wait().is_leader())) });
+        }
+        let leaders = (0..count).filter(|_| reports.recv_timeout(Duration::from_secs(60)).unwrap());
+        assert_eq!(leaders.count(), 1);
     }
 }
