@@ -3,9 +3,26 @@
 use std::sync::Mutex;
 
 use mimalloc::sys::mi_option_arena_purge_min_size as LEAST_RETURNED_KIB;
+use stuntbox_engine::blocking::Idle;
+
+pub const WHEN_IDLE: Idle = Idle { changed: pause_huge_pages, tidy: release_memory };
+
+/// Linux would otherwise go on to make huge pages of what is left, and so take back all that was given up.
+#[cfg(target_os = "linux")]
+fn pause_huge_pages(is_idle: bool) {
+    use rustix::thread::{disable_transparent_huge_pages, transparent_huge_pages_are_disabled};
+    static ARE_IN_USE: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| transparent_huge_pages_are_disabled() == Ok(false));
+    if *ARE_IN_USE {
+        let _ = disable_transparent_huge_pages(is_idle);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn pause_huge_pages(_is_idle: bool) {}
 
 /// Gives back all that this thread and those that have ended have freed.
-pub fn release_memory() {
+fn release_memory() {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock();
     let usual = mimalloc::option_get(LEAST_RETURNED_KIB);

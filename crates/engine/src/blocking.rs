@@ -182,9 +182,22 @@ impl Queue {
     }
 }
 
+/// What a runtime does when it has had no work for a while.
+#[derive(Clone, Copy)]
+pub struct Idle {
+    /// Told when that begins, and when it ends.
+    pub changed: fn(is_idle: bool),
+    /// Run by each worker, now and then.
+    pub tidy: fn(),
+}
+
+impl Idle {
+    pub const NOTHING: Self = Self { changed: |_| (), tidy: || () };
+}
+
 /// A runtime on which no work in [`run_blocking`] stalls other tasks. Each of its threads has `stack`
-/// bytes of stack, and starts with `on_start`. While there is no work, the workers run `tidy` now and then.
-pub fn runtime(stack: usize, on_start: fn(), tidy: fn()) -> io::Result<Runtime> {
+/// bytes of stack, and starts with `on_start`.
+pub fn runtime(stack: usize, on_start: fn(), idle: Idle) -> io::Result<Runtime> {
     let busy = Arc::new(Busy::default());
     let watched = busy.clone();
     let start = move || {
@@ -198,16 +211,22 @@ pub fn runtime(stack: usize, on_start: fn(), tidy: fn()) -> io::Result<Runtime> 
     let handle = runtime.handle().clone();
     let until_shutdown = runtime.spawn(std::future::pending::<()>());
     thread::Builder::new().name("heartbeat".into()).spawn(move || {
-        let mut quiet_since = Instant::now();
+        let (mut quiet_since, mut is_idle) = (Instant::now(), false);
         while !until_shutdown.is_finished() {
             if HAS_WORKED.swap(false, Ordering::Relaxed) {
                 quiet_since = Instant::now();
+                if std::mem::take(&mut is_idle) {
+                    (idle.changed)(false);
+                }
             } else if quiet_since.elapsed() > QUIET {
                 quiet_since = Instant::now();
+                if !std::mem::replace(&mut is_idle, true) {
+                    (idle.changed)(true);
+                }
                 // Each task keeps its worker for a moment, so that the next goes to another.
                 for _ in 0..=*CORES {
                     handle.spawn(async move {
-                        tidy();
+                        (idle.tidy)();
                         thread::sleep(Duration::from_millis(2));
                     });
                 }
@@ -229,7 +248,7 @@ mod tests {
 
     #[test]
     fn work_that_was_taken_for_small_stalls_no_other_task_however_much_there_is() {
-        let (runtime, count) = (runtime(1 << 20, || (), || ()).unwrap(), *CORES + 3);
+        let (runtime, count) = (runtime(1 << 20, || (), Idle::NOTHING).unwrap(), *CORES + 3);
         let (release, (report, reports)) = (Arc::new(Barrier::new(count + 1)), mpsc::channel());
         for _ in 0..count {
             let (release, stuck, timer) = (release.clone(), report.clone(), report.clone());
@@ -250,7 +269,7 @@ mod tests {
 
     #[test]
     fn far_more_long_work_than_there_are_workers_runs_at_once() {
-        let (runtime, count) = (runtime(1 << 20, || (), || ()).unwrap(), THREADS_PER_CORE * *CORES);
+        let (runtime, count) = (runtime(1 << 20, || (), Idle::NOTHING).unwrap(), THREADS_PER_CORE * *CORES);
         let together = Arc::new(Barrier::new(count));
         let (report, reports) = mpsc::channel();
         for _ in 0..count {

@@ -12,6 +12,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+pub use stuntbox_engine::blocking::Idle;
 use tokio::net::{TcpListener, TcpSocket};
 
 use self::connection::accept;
@@ -66,10 +67,10 @@ impl Drop for Server {
     }
 }
 
-/// The runtime that a server needs. Its workers run `tidy` when it is idle.
-pub fn runtime(tidy: fn()) -> io::Result<tokio::runtime::Runtime> {
+/// The runtime that a server needs.
+pub fn runtime(idle: Idle) -> io::Result<tokio::runtime::Runtime> {
     // Values, which nest over a hundred deep and are walked by recursion, need such a stack too.
-    stuntbox_engine::blocking::runtime(stuntbox_scripted::THREAD_STACK, stuntbox_scripted::allow_on_this_thread, tidy)
+    stuntbox_engine::blocking::runtime(stuntbox_scripted::THREAD_STACK, stuntbox_scripted::allow_on_this_thread, idle)
 }
 
 /// With a backlog that takes a burst of parallel tests.
