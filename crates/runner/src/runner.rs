@@ -119,7 +119,7 @@ impl Runner {
         Ok(Trial {
             is_unconnected,
             compiled: sandbox.compiled.clone(),
-            run: sandbox.snapshot().await,
+            run: sandbox.reviewed().await.0,
             agent,
             said,
             took: began.elapsed(),

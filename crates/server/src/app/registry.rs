@@ -19,6 +19,8 @@ use uuid::Uuid;
 use crate::telemetry::Telemetry;
 
 const TOKEN_LEN: RangeInclusive<usize> = 16..=256;
+/// How often, and how long each time.
+const HANDSHAKE_WAITS: (usize, std::time::Duration) = (400, std::time::Duration::from_millis(5));
 
 /// A sandbox with what only the test may see of it. Doors get the [`Sandbox`] alone.
 pub struct LiveSandbox {
@@ -29,6 +31,8 @@ pub struct LiveSandbox {
     last_used: AtomicU64,
     /// Whether any request has come with its token.
     reached: AtomicBool,
+    /// How many TLS handshakes are under way.
+    handshakes: AtomicUsize,
     /// Whether a test chose its token, which a later sandbox may then take over.
     is_token_chosen: bool,
 }
@@ -134,6 +138,7 @@ impl Registry {
             review: review.into(),
             last_used: self.clock().into(),
             reached: false.into(),
+            handshakes: 0.into(),
             is_token_chosen: chosen.is_some(),
         });
         self.telemetry.created(&sandbox.id);
@@ -211,6 +216,23 @@ impl Registry {
     }
 }
 
+/// A TLS handshake that is under way, until this is dropped.
+pub struct Handshake(Arc<LiveSandbox>);
+
+impl Handshake {
+    pub fn begin(registry: &Registry, token: &str) -> Option<Self> {
+        let sandbox = registry.by_token.get(token)?.clone();
+        sandbox.handshakes.fetch_add(1, Relaxed);
+        Some(Self(sandbox))
+    }
+}
+
+impl Drop for Handshake {
+    fn drop(&mut self) {
+        self.0.handshakes.fetch_sub(1, Relaxed);
+    }
+}
+
 impl Sandboxes for Registry {
     fn by_token(&self, token: &str) -> Option<Arc<Sandbox>> {
         let live = self.by_token.get(token).filter(|live| self.note_use(live))?;
@@ -232,8 +254,12 @@ impl LiveSandbox {
         self.review.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A snapshot of the run, and what has been said of it.
+    /// A snapshot of the run, and what has been said of it. A client that gives up on a handshake
+    /// may be gone before that is journalled, so it first waits a little for any that is under way.
     pub async fn reviewed(&self) -> (SandboxState, Review) {
+        for _ in (0..HANDSHAKE_WAITS.0).take_while(|_| self.handshakes.load(Relaxed) > 0) {
+            tokio::time::sleep(HANDSHAKE_WAITS.1).await;
+        }
         self.peek(|run| (run.clone(), self.review().clone())).await
     }
 

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::connection::converse;
 use super::dispatcher::{Dispatcher, Origin};
 use super::proxy::{Caller, Way, way};
-use crate::app::{App, Served};
+use crate::app::{App, Handshake, Served};
 
 /// How long a client may take over its `CONNECT`, to begin a handshake, and to end it.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -129,6 +129,7 @@ impl Tunnel<'_> {
             self.failed(&why).await;
             return Err(Refusal::new(status, why));
         }
+        let _under_way = Handshake::begin(&self.app.registry, &self.interception.token);
         let handshake = async {
             let hello = ClientHello::read(stream).await.map_err(HandshakeError::Broken)?;
             self.app.interception.authority.accept(hello, &self.destination.host).await
