@@ -41,9 +41,8 @@ impl Network {
         }
         let isolation = Isolation::new(context.app, &context.sandbox.sandbox)?;
         let running = run(wrapped(&command, &isolation));
-        // The wrapper tells why it fails before it exits, so that is looked at first.
+        // A wrapper that fails does not exit until its reason has been read.
         tokio::select! {
-            biased;
             Err(error) = isolation.serve() => Err(error),
             ran = running => ran,
         }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::io::{self, IoSlice, Write};
 use std::mem::MaybeUninit;
-use std::net::{SocketAddr, TcpListener, UdpSocket};
+use std::net::{Shutdown, SocketAddr, TcpListener, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{self as unix, UnixStream};
@@ -32,6 +32,8 @@ pub fn enter_if_asked() {
         // The socket closes by itself when the agent starts. Anything more on it is an error.
         let Err(error) = enter(&server, &addresses.to_string_lossy(), Command::new(program).args(arguments));
         let _ = write!(server, "{error}");
+        // Had it exited before the server has read that, it could be taken for an agent that crashed.
+        let _ = server.shutdown(Shutdown::Write).and_then(|()| io::copy(&mut server, &mut io::sink()));
     }
     std::process::exit(2);
 }
