@@ -1,7 +1,5 @@
 //! The allocator gives freed memory back only while it is in use, and only in whole huge pages.
 
-use std::sync::Mutex;
-
 use mimalloc::sys::mi_option_arena_purge_min_size as LEAST_RETURNED_KIB;
 use stuntbox_engine::blocking::Idle;
 
@@ -21,10 +19,8 @@ fn pause_huge_pages(is_idle: bool) {
 #[cfg(not(target_os = "linux"))]
 fn pause_huge_pages(_is_idle: bool) {}
 
-/// Gives back all that this thread and those that have ended have freed.
+/// Gives back all that threads which have ended have freed.
 fn release_memory() {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _turn = ONE_AT_A_TIME.lock();
     let usual = mimalloc::option_get(LEAST_RETURNED_KIB);
     mimalloc::option_set(LEAST_RETURNED_KIB, 64);
     // It looks for ranges to give back only once another has been freed.

@@ -27,7 +27,6 @@ mod serve;
 mod server_args;
 mod signals;
 mod stdout;
-
 mod stored_report;
 mod sweep;
 mod user_args;

@@ -11,7 +11,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Going through this many bytes of JSON takes about as long as handing a worker's tasks over.
@@ -26,6 +26,8 @@ const PACE: Duration = Duration::from_millis(2);
 const HAND_OVERS_PER_CORE: usize = 4;
 /// For long work. Beyond that many at once, a worker's tasks wait until one has ended.
 const THREADS_PER_CORE: usize = 32;
+/// How long a thread waits for more work. With longer, the server's own chores would keep old ones going.
+const SPARE_FOR: Duration = Duration::from_secs(1);
 /// After so long with no work, a runtime is idle.
 const QUIET: Duration = Duration::from_secs(10);
 
@@ -80,7 +82,7 @@ impl Add for Cost {
 pub fn run_blocking<T>(cost: Cost, work: impl FnOnce() -> T) -> T {
     let is_small = cost.0 <= MAX_INLINE_BYTES;
     let entry = Entry::begin(is_small);
-    if is_small && !entry.was_turned_away {
+    if is_small && entry.joined != Some(false) {
         return work();
     }
     if entry.is_outermost {
@@ -137,8 +139,8 @@ impl Busy {
 /// A thread's stay in [`run_blocking`].
 struct Entry {
     is_outermost: bool,
-    is_counted: bool,
-    was_turned_away: bool,
+    /// Whether it is among the [`Busy`]. None if it did not ask to be.
+    joined: Option<bool>,
 }
 
 impl Entry {
@@ -148,13 +150,13 @@ impl Entry {
         }
         let is_outermost = !IS_INSIDE.replace(true);
         let joined = BUSY.with(|busy| busy.get().filter(|_| is_outermost && wants_to_stay).map(|busy| busy.join()));
-        Self { is_outermost, is_counted: joined == Some(true), was_turned_away: joined == Some(false) }
+        Self { is_outermost, joined }
     }
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        if self.is_counted {
+        if self.joined == Some(true) {
             BUSY.with(|busy| busy.get().map(|busy| busy.leave()));
         }
         IS_INSIDE.set(!self.is_outermost);
@@ -187,7 +189,7 @@ impl Queue {
 pub struct Idle {
     /// Told when that begins, and when it ends.
     pub changed: fn(is_idle: bool),
-    /// Run by each worker, now and then.
+    /// Run now and then.
     pub tidy: fn(),
 }
 
@@ -205,7 +207,7 @@ pub fn runtime(stack: usize, on_start: fn(), idle: Idle) -> io::Result<Runtime> 
         on_start();
     };
     let mut builder = Builder::new_multi_thread();
-    builder.worker_threads(*CORES + 1).max_blocking_threads(THREADS_PER_CORE * *CORES);
+    builder.worker_threads(*CORES + 1).max_blocking_threads(THREADS_PER_CORE * *CORES).thread_keep_alive(SPARE_FOR);
     let runtime = builder.enable_all().thread_stack_size(stack).on_thread_start(start).build()?;
     // An idle worker sleeps until it is given a task, and only then looks at the sockets.
     let handle = runtime.handle().clone();
@@ -223,13 +225,8 @@ pub fn runtime(stack: usize, on_start: fn(), idle: Idle) -> io::Result<Runtime> 
                 if !std::mem::replace(&mut is_idle, true) {
                     (idle.changed)(true);
                 }
-                // Each task keeps its worker for a moment, so that the next goes to another.
-                for _ in 0..=*CORES {
-                    handle.spawn(async move {
-                        (idle.tidy)();
-                        thread::sleep(Duration::from_millis(2));
-                    });
-                }
+                (idle.tidy)();
+                replace_workers(&handle);
             }
             if watched.count.load(Ordering::Relaxed) > 0 {
                 handle.spawn(async {});
@@ -238,6 +235,18 @@ pub fn runtime(stack: usize, on_start: fn(), idle: Idle) -> io::Result<Runtime> 
         }
     })?;
     Ok(runtime)
+}
+
+/// A thread keeps all the stack and heap that it ever needed, until it ends.
+fn replace_workers(runtime: &Handle) {
+    for _ in 0..=*CORES {
+        runtime.spawn(async {
+            // So that the next task goes to another worker.
+            thread::sleep(HEARTBEAT);
+            // So that a new thread has taken over by the time that this one could go on.
+            tokio::task::block_in_place(|| thread::sleep(2 * HEARTBEAT));
+        });
+    }
 }
 
 #[cfg(test)]
@@ -265,6 +274,19 @@ mod tests {
             reports.recv_timeout(Duration::from_secs(60)).unwrap();
         }
         release.wait();
+    }
+
+    #[test]
+    fn a_worker_that_has_been_replaced_ends_and_the_runtime_goes_on() {
+        thread_local!(static UNTIL_THE_END: OnceCell<mpsc::Sender<()>> = const { OnceCell::new() });
+        let (runtime, (alive, ended)) = (runtime(1 << 20, || (), Idle::NOTHING).unwrap(), mpsc::channel());
+        runtime.spawn(async { UNTIL_THE_END.with(|own| drop(own.set(alive))) });
+        let has_ended = |_| {
+            replace_workers(runtime.handle());
+            ended.recv_timeout(2 * SPARE_FOR) == Err(mpsc::RecvTimeoutError::Disconnected)
+        };
+        assert!((0..30).any(has_ended));
+        assert_eq!(runtime.block_on(runtime.spawn(async { 7 })).unwrap(), 7);
     }
 
     #[test]
