@@ -7,6 +7,7 @@ import socket
 import ssl
 import subprocess
 import sys
+import threading
 from urllib.parse import urlsplit
 
 import httpx
@@ -176,6 +177,18 @@ DISTRUSTING = {
 def test_a_client_that_gave_up_over_trust_voids_the_run(tmp_path, client):
     ran = run(tmp_path, {**IDLE, "allow": [{"host": "*"}]}, "sh", "-c", f"{DISTRUSTING[client]}; true")
     assert ran.results == [("invalid", "replica_gap")] and "does not trust stuntbox's CA" in ran.summary
+
+
+def test_an_outcome_waits_for_a_handshake_that_is_under_way(sandbox):
+    connection, _ = connect(sandbox)
+    hello = ssl.MemoryBIO()
+    client = ssl.create_default_context().wrap_bio(ssl.MemoryBIO(), hello, server_hostname="api.resend.com")
+    with pytest.raises(ssl.SSLWantReadError):
+        client.do_handshake()
+    connection.sendall(hello.read())
+    assert connection.recv(1)
+    threading.Timer(0.5, connection.close).start()
+    assert result(sandbox) == ("invalid", "replica_gap")
 
 
 @pytest.mark.parametrize("mode", ["--intercept", "--isolate"])

@@ -40,7 +40,6 @@ pub use self::interception::Interception;
 pub(crate) use self::interception::{Entrance, Leads};
 pub use self::isolation::Isolation;
 pub(crate) use self::labels::{Seen, label_tag};
-pub(crate) use self::registry::Handshake;
 pub use self::registry::{LiveSandbox, Registry};
 pub use self::setup::{Config, Setup};
 use self::shared_scenarios::SharedScenarios;

@@ -14,13 +14,12 @@ use stuntbox_grade::bundle::Review;
 use stuntbox_grade::scenario::CompiledScenario;
 use stuntbox_kit::ToolError;
 use stuntbox_wire::Sandboxes;
+use tokio_util::sync::{CancellationToken, DropGuard};
 use uuid::Uuid;
 
 use crate::telemetry::Telemetry;
 
 const TOKEN_LEN: RangeInclusive<usize> = 16..=256;
-/// How often, and how long each time.
-const HANDSHAKE_WAITS: (usize, std::time::Duration) = (400, std::time::Duration::from_millis(5));
 
 /// A sandbox with what only the test may see of it. Doors get the [`Sandbox`] alone.
 pub struct LiveSandbox {
@@ -31,8 +30,8 @@ pub struct LiveSandbox {
     last_used: AtomicU64,
     /// Whether any request has come with its token.
     reached: AtomicBool,
-    /// How many TLS handshakes are under way.
-    handshakes: AtomicUsize,
+    /// Of TLS, each cancelled once it has ended.
+    handshakes: Mutex<Vec<CancellationToken>>,
     /// Whether a test chose its token, which a later sandbox may then take over.
     is_token_chosen: bool,
 }
@@ -138,7 +137,7 @@ impl Registry {
             review: review.into(),
             last_used: self.clock().into(),
             reached: false.into(),
-            handshakes: 0.into(),
+            handshakes: Mutex::default(),
             is_token_chosen: chosen.is_some(),
         });
         self.telemetry.created(&sandbox.id);
@@ -214,22 +213,14 @@ impl Registry {
     fn clock(&self) -> u64 {
         self.started.elapsed().as_millis() as u64
     }
-}
 
-/// A TLS handshake that is under way, until this is dropped.
-pub struct Handshake(Arc<LiveSandbox>);
-
-impl Handshake {
-    pub fn begin(registry: &Registry, token: &str) -> Option<Self> {
-        let sandbox = registry.by_token.get(token)?.clone();
-        sandbox.handshakes.fetch_add(1, Relaxed);
-        Some(Self(sandbox))
-    }
-}
-
-impl Drop for Handshake {
-    fn drop(&mut self) {
-        self.0.handshakes.fetch_sub(1, Relaxed);
+    /// The token's sandbox is not [reviewed](LiveSandbox::reviewed) until what this gives is dropped.
+    pub(crate) fn begin_handshake(&self, token: &str) -> Option<DropGuard> {
+        let (sandbox, ended) = (self.by_token.get(token)?, CancellationToken::new());
+        let mut handshakes = sandbox.handshakes();
+        handshakes.retain(|ended| !ended.is_cancelled());
+        handshakes.push(ended.clone());
+        Some(ended.drop_guard())
     }
 }
 
@@ -255,12 +246,17 @@ impl LiveSandbox {
     }
 
     /// A snapshot of the run, and what has been said of it. A client that gives up on a handshake
-    /// may be gone before that is journalled, so it first waits a little for any that is under way.
+    /// may be gone before that is journalled, so it first waits for those that are under way.
     pub async fn reviewed(&self) -> (SandboxState, Review) {
-        for _ in (0..HANDSHAKE_WAITS.0).take_while(|_| self.handshakes.load(Relaxed) > 0) {
-            tokio::time::sleep(HANDSHAKE_WAITS.1).await;
+        let under_way = self.handshakes().clone();
+        for ended in under_way {
+            ended.cancelled().await;
         }
         self.peek(|run| (run.clone(), self.review().clone())).await
+    }
+
+    fn handshakes(&self) -> MutexGuard<'_, Vec<CancellationToken>> {
+        self.handshakes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn was_reached(&self) -> bool {

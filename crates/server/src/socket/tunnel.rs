@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::connection::converse;
 use super::dispatcher::{Dispatcher, Origin};
 use super::proxy::{Caller, Way, way};
-use crate::app::{App, Handshake, Served};
+use crate::app::{App, Served};
 
 /// How long a client may take over its `CONNECT`, to begin a handshake, and to end it.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -129,10 +129,12 @@ impl Tunnel<'_> {
             self.failed(&why).await;
             return Err(Refusal::new(status, why));
         }
-        let _under_way = Handshake::begin(&self.app.registry, &self.interception.token);
+        let mut _under_way = None;
         let handshake = async {
-            let hello = ClientHello::read(stream).await.map_err(HandshakeError::Broken)?;
-            self.app.interception.authority.accept(hello, &self.destination.host).await
+            let hello = ClientHello::read(stream).await;
+            // Before its hello is whole, a client has seen no certificate to give up over.
+            _under_way = self.app.registry.begin_handshake(&self.interception.token);
+            self.app.interception.authority.accept(hello.map_err(HandshakeError::Broken)?, &self.destination.host).await
         };
         let why = match timeout(PATIENCE, handshake).await {
             Ok(Ok(secured)) => return Ok(Some(Box::new(secured))),
