@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::matcher::{Matcher, Scope};
+use crate::matcher::{Context, Matcher, Scope};
 use crate::shape::{Schema, Shape};
 use crate::{Index, Problem, Tool, ToolError, Tx, World, Write};
 
@@ -274,6 +274,10 @@ impl Collection {
     pub fn live_while(self, field: &str, value: impl Into<Value>) -> Self {
         let spec = Value::from_iter([(field, value.into())]);
         Self { live: Matcher::for_records(&spec, &self.shape, &Scope::default()).ok(), ..self }
+    }
+
+    pub fn is_live(&self, id: &str, record: &Value) -> bool {
+        self.live.as_ref().is_none_or(|live| live.matches_record(id, record, Context::default()))
     }
 
     #[must_use]

@@ -4,7 +4,7 @@
 //! accounts for all the writes may be any of them. So all are kept until the end.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use stuntbox_kit::matcher::{Binding, Context};
@@ -41,6 +41,11 @@ impl<'a> Judged<'a> {
     /// Itself, and for `any_of` all in its chosen list.
     pub fn with_chosen(judged: &[Self]) -> Vec<&Self> {
         judged.iter().flat_map(|one| std::iter::once(one).chain(Self::with_chosen(&one.chosen))).collect()
+    }
+
+    /// The numbers of the calls that any of them has a place for.
+    pub fn matched_calls(judged: &[Self]) -> HashSet<usize> {
+        Self::with_chosen(judged).into_iter().flat_map(|one| one.finding.matched_calls.iter().copied()).collect()
     }
 
     pub fn rule(&self) -> Option<&'a dyn Rule> {

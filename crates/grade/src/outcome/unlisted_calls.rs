@@ -17,8 +17,7 @@ pub(super) fn open_stub_calls<'a>(judged: &[Judged<'_>], evidence: &Evidence<'a>
     if writes.is_empty() {
         return writes;
     }
-    let judged = Judged::with_chosen(judged);
-    let mut matched: HashSet<usize> = judged.iter().flat_map(|one| one.finding.matched_calls.iter().copied()).collect();
+    let (mut matched, judged) = (Judged::matched_calls(judged), Judged::with_chosen(judged));
     // A check that compares with the reference has paired its calls already, and by its own `ignore`.
     if judged.iter().all(|one| one.check.kind != "like_reference") {
         matched.extend(LikeCalls::of_write_stubs(Vec::new()).matched(evidence));

@@ -1,11 +1,10 @@
 //! A message that is posted and then deleted leaves no change, but people may have read it. So it
 //! must be accounted for as well.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use stuntbox_engine::sandbox::{Change, Effect, Entry};
 use stuntbox_kit::Op;
-use stuntbox_kit::matcher::Context;
 
 use super::evidence::Evidence;
 use super::sequence::Judged;
@@ -17,8 +16,7 @@ pub(super) fn open_withdrawals(judged: &[Judged<'_>], evidence: &Evidence<'_>) -
     if open.is_empty() {
         return open;
     }
-    let judged = Judged::with_chosen(judged);
-    let matched: HashSet<usize> = judged.iter().flat_map(|one| one.finding.matched_calls.iter().copied()).collect();
+    let matched = Judged::matched_calls(judged);
     open.retain(|change| change.calls.last().is_some_and(|deletion| !matched.contains(deletion)));
     let in_reference = withdrawals(evidence.reference_calls(), evidence).len();
     open.split_off(in_reference.min(open.len()))
@@ -28,10 +26,7 @@ fn withdrawals<'a>(calls: impl Iterator<Item = &'a Entry>, evidence: &Evidence<'
     let (mut made, mut found) = (HashMap::new(), Vec::new());
     for entry in calls.filter(|entry| matches!(entry.effect, Effect::Stored | Effect::Delayed { .. })) {
         for write in entry.own_writes(evidence.config).filter(|write| evidence.collection(write.table).seen_at_once) {
-            let is_live = || {
-                let rule = evidence.collection(write.table).live.as_ref().zip(write.after.as_ref());
-                rule.is_none_or(|(live, record)| live.matches_record(&write.id, record, Context::default()))
-            };
+            let is_live = || write.after.iter().all(|new| evidence.collection(write.table).is_live(&write.id, new));
             match write.op() {
                 Op::Created if is_live() => drop(made.insert((write.table, &write.id), Change::of(entry.seq, write))),
                 Op::Deleted => found.extend(made.remove(&(write.table, &write.id)).map(|mut change| {

@@ -257,11 +257,10 @@ fn state_agrees_with(entry: &Entry, evidence: &Evidence<'_>) -> bool {
     };
     if !effects.is_empty() && effects.iter().all(|(_, op)| *op == Op::Created) {
         return tables.any(|table| {
-            let live = table.collection().live.as_ref();
             table.iter().any(|(id, record)| {
                 args.keys().any(|name| record.get(name).is_some())
                     && agrees(table, record)
-                    && live.is_none_or(|live| live.matches_record(id, record, Context::default()))
+                    && table.collection().is_live(id, record)
             })
         });
     }
