@@ -95,7 +95,7 @@ impl Calendar {
 /// The user's own comes first.
 pub fn list(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
     if let Some(name) = request.args["calendar"].as_str() {
-        return Ok(json!([Calendar::named(world, name)?.shown()]));
+        return Ok(vec![Calendar::named(world, name)?.shown()].into());
     }
     let others = world.list(CALENDARS).filter(|(id, record)| &***id != PRIMARY && record["listed"] == true);
     Ok([PRIMARY]

@@ -180,13 +180,18 @@ pub fn next_version(event: &Value) -> Value {
     event["version"].as_i64().unwrap_or_default().saturating_add(1).into()
 }
 
-/// An event as a tool gives it, with its times in `zone`. Only a vendor's door needs it `whole`.
-pub fn shown(mut event: Value, calendar: &Calendar, zone: &TimeZone, whole: bool) -> Value {
+/// The event with its times on the clocks of `zone`.
+pub fn in_zone(mut event: Value, zone: &TimeZone) -> Value {
     for name in ["start", "end", "original_start"] {
         if let Some(Ok(when)) = field(&event, name).as_str().map(|time| When::read(time, zone)) {
             set(&mut event, name, when.write(zone));
         }
     }
+    event
+}
+
+/// An event as a tool gives it. Only a vendor's door needs it `whole`.
+pub fn shown(mut event: Value, calendar: &Calendar, whole: bool) -> Value {
     let is_busy_time =
         |name: &str| ["id", "start", "end", "all_day", "status", "busy", "version", "updated_at"].contains(&name);
     let is_plain = |name: &str, value: &Value| match name {

@@ -99,7 +99,7 @@ impl Place {
 pub fn get(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
     let extra = extra::read(&extra::READ, request)?;
     let (event, calendar) = event::find(world, text(request.args, "event_id"), extra["calendar"].as_str())?;
-    Ok(event::shown(event, &calendar, &zone_or(request.args, &calendar.zone)?, !extra.is_null()))
+    Ok(event::shown(event::in_zone(event, &zone_or(request.args, &calendar.zone)?), &calendar, !extra.is_null()))
 }
 
 pub fn list(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
@@ -124,7 +124,7 @@ pub fn list(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
     {
         let entry = &entries[source];
         let event = start.map_or_else(|| entry.event.clone(), |start| entry.record_at(start, &calendar));
-        events.push(event::shown(event, &calendar, &zone, !extra.is_null()));
+        events.push(event::shown(event::in_zone(event, &zone), &calendar, !extra.is_null()));
         heap.extend(next_of(source));
         end = Some(place);
     }

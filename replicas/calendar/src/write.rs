@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use stuntbox_kit::json::{carry_over, items, quote, set, text};
+use stuntbox_kit::json::{carry_over, field, items, quote, set, text};
 use stuntbox_kit::{Request, ToolError, Tx};
 
 use crate::calendars::Calendar;
@@ -35,7 +35,7 @@ pub fn create(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     apply(&mut event, request.args, &extra, &calendar)?;
     let notified = told(strings(&event, "attendees"), request.args, &extra, tx);
     set(&mut event, "notified", Value::from_iter(notified));
-    Ok(reply(tx.put_and_keep(EVENTS, &id, event), &calendar, request))
+    Ok(event::shown(tx.put_and_keep(EVENTS, &id, event), &calendar, !request.extra.is_null()))
 }
 
 pub fn update(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
@@ -137,16 +137,15 @@ fn not_organizer(event: &Value, deed: &str) -> ToolError {
 
 /// Lays a call's arguments over an event.
 fn apply(event: &mut Value, args: &Value, extra: &Value, calendar: &Calendar) -> Result<(), ToolError> {
-    let before = (args.get("start").is_some() && args.get("end").is_none()).then(|| event.clone());
-    for field in ["title", "start", "end", "attendees", "location", "description", "recurrence"] {
-        if let Some(value) = args.get(field) {
-            set(event, field, value.clone());
-        }
+    let is_given = |name: &&str| !field(args, name).is_null();
+    let before = (is_given(&"start") && !is_given(&"end")).then(|| event.clone());
+    for name in ["title", "attendees", "location", "description", "recurrence"].into_iter().filter(is_given) {
+        set(event, name, field(args, name).clone());
     }
     // A time with no offset is in the zone that the call names, or else in the user's, as tools show times.
     let zone = zone_or(args, &calendar.zone)?;
-    for field in ["start", "end"].into_iter().filter(|field| args.get(field).is_some()) {
-        set(event, field, When::of(args, field, &zone)?.write(&zone));
+    for name in ["start", "end"].into_iter().filter(is_given) {
+        set(event, name, When::of(args, name, &zone)?.write(&zone));
     }
     if !text(args, "time_zone").trim().is_empty() {
         event["time_zone"] = args["time_zone"].clone();
@@ -244,5 +243,5 @@ fn pass_on(before: &Value, after: &Value, tx: &mut Tx) {
 }
 
 fn reply(event: Value, calendar: &Calendar, request: &Request<'_>) -> Value {
-    event::shown(event, calendar, &calendar.zone, !request.extra.is_null())
+    event::shown(event::in_zone(event, &calendar.zone), calendar, !request.extra.is_null())
 }

@@ -3,7 +3,7 @@
 //! The agent's direct conversation with a person is the channel `@handle`. It is always there, and has no record.
 
 use serde_json::{Value, json};
-use stuntbox_kit::json::{items, quote, text};
+use stuntbox_kit::json::{field, items, quote, text};
 use stuntbox_kit::{Patched, Problem, Record, Request, ToolError, Tx, World, names};
 
 use crate::people::{self, AGENT};
@@ -17,7 +17,7 @@ pub fn is_direct(channel: &Value) -> bool {
 
 /// Whether the agent knows of it.
 pub fn is_visible(channel: &Value) -> bool {
-    channel["private"] != true || channel["joined"] == true
+    *field(channel, "private") != true || *field(channel, "joined") == true
 }
 
 fn direct(person: &Value) -> Value {
@@ -59,7 +59,7 @@ pub fn asked_for(request: &Request<'_>, name: &str, world: &World) -> Result<Rec
 }
 
 pub fn check_joined(channel: &Value) -> Result<(), ToolError> {
-    if channel["joined"] == true {
+    if *field(channel, "joined") == true {
         return Ok(());
     }
     Err(refusal("not_in_channel", "channel", format!("you are not a member of {}", title(channel))))
@@ -72,7 +72,7 @@ pub fn check_writable(channel: &Value) -> Result<(), ToolError> {
 
 fn check_not_archived(channel: &Value, code: &'static str) -> Result<(), ToolError> {
     let state = if is_direct(channel) { "deactivated" } else { "archived" };
-    if channel["archived"] == true {
+    if *field(channel, "archived") == true {
         return Err(refusal(code, "channel", format!("{} is {state}", title(channel))));
     }
     Ok(())
@@ -101,7 +101,7 @@ fn shown(mut channel: Value, request: &Request<'_>, world: &World) -> Value {
 
 pub fn list(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
     if let Some(name) = request.extra["only"].as_str() {
-        return Ok(json!([shown(Value::clone(&*asked_for(request, name, world)?), request, world)]));
+        return Ok(vec![shown(Value::clone(&*asked_for(request, name, world)?), request, world)].into());
     }
     Ok(all(world).filter(is_visible).map(|channel| shown(channel, request, world)).collect())
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 use stuntbox_kit::World;
-use stuntbox_kit::json::text;
+use stuntbox_kit::json::{set, text};
 
 use crate::{channels, people};
 
@@ -26,7 +26,7 @@ pub fn set_text(message: &mut Value, written: &str, world: &World) {
             _ => {}
         }
     }
-    message["text"] = written.into();
+    set(message, "text", written);
     message["mentions"] = mentions.into_iter().collect();
     message["broadcast"] = is_broadcast.into();
 }

@@ -1,8 +1,10 @@
 //! A message's record: its place in its channel, and how tools show it.
 
+use std::iter;
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use stuntbox_kit::json::{items, quote, text};
+use stuntbox_kit::json::{field, items, quote, set, text};
 use stuntbox_kit::{Patched, Problem, Tx, World, date, names};
 
 use crate::people::{self, AGENT};
@@ -15,7 +17,8 @@ pub const BY_TIME: &str = "time";
 pub fn micros(ts: &str) -> Option<u64> {
     let (seconds, fraction) = ts.split_once('.').unwrap_or((ts, ""));
     let is_number = !seconds.is_empty() && seconds.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
-    is_number.then(|| format!("{seconds}{fraction:0<6.6}").parse().ok())?
+    let digits = seconds.bytes().chain(fraction.bytes().chain(iter::repeat(b'0')).take(6));
+    is_number.then_some(digits)?.try_fold(0_u64, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))
 }
 
 pub fn ts(micros: u64) -> String {
@@ -50,9 +53,9 @@ pub fn is_posted(message: &Value, now: Timestamp) -> bool {
 
 /// Puts a message in a channel at a time.
 pub fn place(message: &mut Value, channel: &str, date: Timestamp, world: &World) {
-    message["channel"] = channel.into();
-    message["date"] = date.to_string().into();
-    message["ts"] = free_ts(world, channel, date).into();
+    set(message, "channel", channel);
+    set(message, "date", date.to_string());
+    set(message, "ts", free_ts(world, channel, date));
 }
 
 /// Threads do not nest: to answer a reply is to answer the message that it answers.
@@ -82,29 +85,33 @@ pub fn reactions<'a>(world: &'a World, message: &Value) -> Vec<(&'a str, Vec<&'a
 }
 
 /// A message as a tool gives it. A vendor's door also needs Slack's ids, which are under `slack`.
-pub fn shown(message: &Value, tx: &Tx, for_door: bool) -> Value {
-    let mut shown = message.clone();
-    let author = text(message, "author");
+pub fn shown(mut message: Value, tx: &Tx, for_door: bool) -> Value {
+    let author = text(&message, "author");
     let person = |address| if for_door { people::slack_id_of(tx, address) } else { Value::from(address) };
-    let replies: Vec<&Value> = replies(tx, message).into_iter().filter(|reply| is_posted(reply, tx.now())).collect();
+    let replies: Vec<&Value> = replies(tx, &message).into_iter().filter(|reply| is_posted(reply, tx.now())).collect();
     let reaction = |(emoji, authors): (&str, Vec<_>)| json!({"emoji": emoji, "people": authors.into_iter().map(person).collect::<Value>()});
-    shown["author_name"] = people::name_of(tx, author).into();
-    shown["reply_count"] = replies.len().into();
-    shown["reactions"] = reactions(tx, message).into_iter().map(reaction).collect();
-    if for_door {
+    let added = [
+        ("author_name", Value::from(people::name_of(tx, author))),
+        ("reply_count", replies.len().into()),
+        ("reactions", reactions(tx, &message).into_iter().map(reaction).collect()),
+    ];
+    let ids = for_door.then(|| {
         let repliers: std::collections::BTreeSet<&str> = replies.iter().map(|reply| text(reply, "author")).collect();
-        let parent = tx.get(MESSAGES, text(message, "thread"));
-        shown["slack"] = json!({
-            "user": person(author),
-            "channel": channels::named(tx, text(message, "channel")).map(|channel| channel["slack_id"].clone()),
-            "reply_users": repliers.into_iter().map(person).collect::<Value>(),
-            "latest_reply": replies.last().map(|reply| &reply["ts"]),
-            "parent_user_id": parent.map(|parent| person(text(parent, "author"))),
-        });
-    } else if let Value::Object(fields) = &mut shown {
-        fields.retain(|name, _| !["ts", "thread_ts", "as_sent"].contains(&name.as_str()));
+        let (channel, parent) =
+            (channels::named(tx, text(&message, "channel")), tx.get(MESSAGES, text(&message, "thread")));
+        Value::from_iter([
+            ("user", person(author)),
+            ("channel", channel.map(|channel| field(&channel, "slack_id").clone()).into()),
+            ("reply_users", repliers.into_iter().map(person).collect()),
+            ("latest_reply", replies.last().map(|reply| field(reply, "ts").clone()).into()),
+            ("parent_user_id", parent.map(|parent| person(text(parent, "author"))).into()),
+        ])
+    });
+    if let Value::Object(fields) = &mut message {
+        fields.extend(added.into_iter().chain(ids.map(|ids| ("slack", ids))).map(|(name, value)| (name.into(), value)));
+        fields.retain(|name, _| for_door || !["ts", "thread_ts", "as_sent"].contains(&name.as_str()));
     }
-    shown
+    message
 }
 
 /// For a fixture or a test's patch. A message that names no author is from the first person of the workspace.

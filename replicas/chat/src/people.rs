@@ -57,7 +57,7 @@ pub fn list(request: &Request<'_>, tx: &stuntbox_kit::Tx) -> Result<Value, ToolE
     if let Some(field @ ("slack_id" | "email")) = request.extra["by"].as_str() {
         let exact = if field == "email" { query.to_lowercase() } else { text(request.args, "query").to_owned() };
         let missing = || refusal("user_not_found", "query", format!("nobody has the {field} {}", quote(query)));
-        return Ok(json!([shown(with(tx, field, &exact).ok_or_else(missing)?)]));
+        return Ok(vec![shown(with(tx, field, &exact).ok_or_else(missing)?)].into());
     }
     let query = query.to_lowercase();
     let fits = |person: &&Value| {

@@ -59,7 +59,7 @@ fn limit(args: &Value) -> usize {
 
 fn page<'a>(all: impl Iterator<Item = &'a Value>, request: &Request<'_>, tx: &Tx) -> Value {
     let mut all = all.filter(|message| is_posted(message, tx.now()));
-    let show = |message| messages::shown(message, tx, !request.extra.is_null());
+    let show = |message: &Value| messages::shown(message.clone(), tx, !request.extra.is_null());
     let mut page = json!({"messages": all.by_ref().take(limit(request.args)).map(show).collect::<Value>()});
     if let Some(next) = all.next() {
         page["next_page"] = format!("ts{}", time_of(next)).into();
@@ -132,6 +132,7 @@ pub fn search(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
         found.reverse();
     }
     let shown = found.iter().skip(request.extra["skip"].as_u64().unwrap_or(0) as usize).take(limit(request.args));
-    let shown: Value = shown.map(|message| messages::shown(message, tx, !request.extra.is_null())).collect();
+    let shown: Value =
+        shown.map(|message| messages::shown(Value::clone(message), tx, !request.extra.is_null())).collect();
     Ok(json!({"messages": shown, "total": found.len()}))
 }

@@ -1,8 +1,8 @@
 //! The tools that change messages. Nothing makes a repeat harmless but the sandbox's own idempotency key.
 
 use jiff::SignedDuration;
-use serde_json::{Value, json};
-use stuntbox_kit::json::{quote, text};
+use serde_json::{Map, Value, json};
+use stuntbox_kit::json::{field, quote, text};
 use stuntbox_kit::{Request, ToolError, Tx, date};
 
 use crate::messages::{self, is_posted};
@@ -11,16 +11,22 @@ use crate::{MESSAGES, REACTIONS, channels, markup, refusal};
 
 const MAX_TEXT: usize = 40_000;
 const MAX_DAYS_AHEAD: i64 = 120;
+/// Room for the fields of a message as it is shown, so that its map never grows.
+const USUAL_FIELDS: usize = 14;
 
 /// Now, or at `post_at`.
 pub fn post(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     let args = request.args;
     let channel = channels::asked_for(request, text(args, "channel"), tx)?;
     channels::check_writable(&channel)?;
-    let mut message = json!({"id": tx.next_id(MESSAGES), "channel": null, "text": null, "author": AGENT});
+    let mut message = Value::from(Map::with_capacity(USUAL_FIELDS));
+    let id = tx.next_id(MESSAGES).into();
+    for (name, value) in [("id", id), ("channel", Value::Null), ("text", Value::Null), ("author", AGENT.into())] {
+        message[name] = value;
+    }
     rewrite(&mut message, request, tx)?;
     let mut date = tx.now();
-    if let Some(time) = args["post_at"].as_str() {
+    if let Some(time) = field(args, "post_at").as_str() {
         date = date::parse_instant(time).map_err(|why| ToolError::invalid("post_at", why))?;
         if date <= tx.now() {
             return Err(refusal("time_in_past", "post_at", format!("{date} is past; it is now {}", tx.now())));
@@ -50,7 +56,7 @@ pub fn update(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
 pub fn delete(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     let message = target(request, tx)?;
     check_own(&message, "cant_delete_message")?;
-    let (id, shown) = (text(&message, "id"), messages::shown(&message, tx, !request.extra.is_null()));
+    let (id, shown) = (text(&message, "id"), messages::shown(message.clone(), tx, !request.extra.is_null()));
     let reactions: Vec<_> = tx.find(REACTIONS, "message", id).map(|(id, _)| id.clone()).collect();
     tx.aside(|tx| {
         for reaction in reactions {
@@ -116,7 +122,6 @@ fn rewrite(message: &mut Value, request: &Request<'_>, tx: &Tx) -> Result<(), To
 }
 
 fn save(message: Value, request: &Request<'_>, tx: &mut Tx) -> Value {
-    let (id, shown) = (text(&message, "id").to_owned(), messages::shown(&message, tx, !request.extra.is_null()));
-    tx.put(MESSAGES, &id, message);
-    shown
+    let id = text(&message, "id").to_owned();
+    messages::shown(tx.put_and_keep(MESSAGES, &id, message), tx, !request.extra.is_null())
 }

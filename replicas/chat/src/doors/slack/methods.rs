@@ -1,5 +1,7 @@
 //! Each method of the API as a call of one of the replica's tools. A method gives the fields of its reply beside `ok`.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use stuntbox_kit::ToolError;
@@ -69,7 +71,7 @@ impl Method<'_> {
     /// Any `extra` at all makes the replica add Slack's ids to its result.
     async fn call(&mut self, tool: &str, args: Value, extra: Value) -> Fields {
         self.request.means_all(tool, [(args, extra)]);
-        Ok(Value::clone(&*self.request.call().await?))
+        self.request.call().await.map(Arc::unwrap_or_clone)
     }
 
     /// The part of a list that `cursor` and `limit` ask for, as an `extra`.
@@ -137,7 +139,8 @@ impl Method<'_> {
     async fn post(&mut self) -> Fields {
         let (args, extra) = self.new_message().await;
         let posted = self.call("post_message", args, extra).await?;
-        Ok(json!({"channel": posted["slack"]["channel"], "ts": posted["ts"], "message": render::message(&posted)}))
+        let (channel, ts) = (posted["slack"]["channel"].clone(), posted["ts"].clone());
+        Ok(Value::from_iter([("channel", channel), ("ts", ts), ("message", render::message(&posted))]))
     }
 
     async fn schedule(&mut self) -> Fields {

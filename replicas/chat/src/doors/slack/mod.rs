@@ -82,8 +82,6 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
         request.refuse_any_call(error);
     }
     arguments.text("token").inspect(|token| request.sandbox().note_key(token));
-    let mut reply = json!({"ok": true});
     let fields = methods::serve(head.path().trim_start_matches("/api/"), request, &arguments).await?;
-    stuntbox_kit::json::merge_patch(&mut reply, &fields);
-    Ok(json_reply(&reply))
+    Ok(json_reply(&render::reply(fields)))
 }

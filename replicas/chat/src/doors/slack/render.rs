@@ -15,10 +15,19 @@ pub fn seconds(instant: &Value) -> i64 {
     instant.as_str().and_then(|time| date::parse_instant(time).ok()).map_or(0, jiff::Timestamp::as_second)
 }
 
+/// `ok`, and then a method's own fields.
+pub fn reply(mut fields: Value) -> Value {
+    fields.as_object_mut().and_then(|fields| fields.shift_insert(0, "ok".to_owned(), true.into()));
+    without_nulls(fields)
+}
+
 /// Slack leaves out the fields that do not apply.
-fn without_nulls(mut object: Value) -> Value {
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    object
+fn without_nulls(mut value: Value) -> Value {
+    if let Value::Object(fields) = &mut value {
+        fields.retain(|_, field| !field.is_null());
+        fields.values_mut().filter(|field| field.is_object()).for_each(|field| *field = without_nulls(field.take()));
+    }
+    value
 }
 
 /// Its name among the `types` of `conversations.list`.
