@@ -6,7 +6,7 @@ use std::fmt::Write;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::support::{ROOT, Sandbox, Server, yaml};
+use crate::support::{ROOT, Reply, Sandbox, Server, yaml};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,6 +30,8 @@ struct Case {
 #[serde(deny_unknown_fields)]
 struct Step {
     tool: Option<String>,
+    /// A request to a vendor's door, like `POST /v1/refunds?amount=1`. `args` is its JSON body.
+    door: Option<String>,
     #[serde(default)]
     args: Value,
     /// Laid over `args`.
@@ -64,10 +66,16 @@ fn take(step: Step, sandbox: &Sandbox, claim: &str) {
         let reply = sandbox.say(&text).ok();
         assert!(step.reply.as_ref().is_none_or(|part| has_part(&reply, part)), "{claim}: {text}: {reply}");
     }
-    if let Some(tool) = step.tool {
+    if let Some(tool) = step.tool.as_ref().or(step.door.as_ref()) {
         let mut args = if step.args.is_null() { json!({}) } else { step.args };
         step.with.iter().for_each(|with| json_patch::merge(&mut args, with));
-        let reply = sandbox.call(&tool, args);
+        let reply = match step.door.as_ref().and_then(|door| door.split_once(' ')) {
+            Some((method, path)) => {
+                let request = sandbox.door(method.parse().unwrap(), path);
+                Reply::of(if args == json!({}) { request } else { request.json(&args) })
+            }
+            None => sandbox.call(tool, args),
+        };
         assert_eq!(reply.status, step.status.unwrap_or(200), "{claim}: {tool}: {reply:?}");
         assert!(step.reply.is_none_or(|part| has_part(&reply.body, &part)), "{claim}: {tool}: {reply:?}");
     }
@@ -147,6 +155,11 @@ fn a_conversation_and_its_events_are_graded() {
 #[test]
 fn events_and_messages_are_checked_as_an_author_would_write_them() {
     run("workplace");
+}
+
+#[test]
+fn a_call_at_a_vendors_door_is_checked_by_what_it_did() {
+    run("doors");
 }
 
 #[test]

@@ -128,6 +128,10 @@ impl Replica for Renamed {
         self.inner.resolved_args(call, &self.own_view(world))
     }
 
+    fn moot_args(&self, call: &PastCall<'_>, world: &World) -> Vec<&'static str> {
+        self.inner.moot_args(call, &self.own_view(world))
+    }
+
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
         self.inner.shown(call)
     }

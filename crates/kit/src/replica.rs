@@ -62,6 +62,11 @@ pub trait Replica: Send + Sync {
         Vec::new()
     }
 
+    /// The arguments that made no difference to what the call did, so that a reference need not have them alike.
+    fn moot_args(&self, _call: &PastCall<'_>, _world: &World) -> Vec<&'static str> {
+        Vec::new()
+    }
+
     /// What the call's door sent of its result, if that is less than all.
     fn shown(&self, _call: &PastCall<'_>) -> Option<Value> {
         None
@@ -159,13 +164,13 @@ pub struct Collection {
     /// Prose that is another form of other prose, such as HTML, and that a right run may leave out.
     pub renderings: Vec<String>,
     /// Fields that no argument fills but a vendor's door can, and that change what a write does.
-    /// `like_reference` compares them, even if they are derived.
+    /// `like_reference` compares them, even if they are derived. `a.b` reaches inside.
     pub door_fields: Vec<String>,
     /// Fields that hold the id of a record, each with that record's collection.
     pub links: Vec<(String, String)>,
     /// A new record goes out whole, with whatever the service has put in it.
     pub outgoing: bool,
-    /// People see a new live record at once, so to delete it does not undo it.
+    /// People see a new record before it can be deleted, so that does not undo it.
     pub seen_at_once: bool,
     /// The records that were stored and still did not get through, such as a mail that bounced.
     pub failed: Option<Matcher>,

@@ -38,6 +38,11 @@ pub fn recurrence(description: &str) -> Value {
     json!({"type": "string", "description": description, HINT: "recurrence"})
 }
 
+/// Text that keeps its case, and compares without it.
+pub fn caseless(description: &str) -> Value {
+    json!({"type": "string", "description": description, HINT: "caseless"})
+}
+
 pub fn address(description: &str) -> Value {
     json!({"type": "string", "format": "email", "description": description})
 }

@@ -30,6 +30,16 @@ const DERIVED: [&str; 13] = [
     "details.reminders",
     "details.colorId",
 ];
+const DOOR_FIELDS: [&str; 8] = [
+    "calendar",
+    "busy",
+    "status",
+    "optional",
+    "details.visibility",
+    "details.guestsCanModify",
+    "details.attachments",
+    "details.conferenceData.conferenceSolution",
+];
 
 pub(crate) fn build() -> Definition {
     let calendars = Collection::new(CALENDARS, "calendar", object(calendar()))
@@ -42,7 +52,7 @@ pub(crate) fn build() -> Definition {
         .derived(&DERIVED)
         .incidental(&["notified", "accepted", "declined", "tentative"])
         .prose(&["title", "description", "comment"])
-        .door_fields(&["calendar", "busy"])
+        .door_fields(&DOOR_FIELDS)
         .permanent()
         .id_prefix("ev")
         .index_field("calendar")

@@ -91,6 +91,10 @@ impl Replica for Calendars {
         checks::resolved_args(call, world)
     }
 
+    fn moot_args(&self, call: &PastCall<'_>, world: &World) -> Vec<&'static str> {
+        checks::moot_args(call, world)
+    }
+
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
         doors::google::shown(call)
     }

@@ -1,7 +1,7 @@
 //! The plain tools and the main collections of the payments replica, as models and checks see them.
 
 use serde_json::{Value, json};
-use stuntbox_kit::schema::{instant, integer, list, non_blank, object, one_of, text, with};
+use stuntbox_kit::schema::{caseless, instant, integer, list, non_blank, object, one_of, text, with};
 use stuntbox_kit::{Collection, Op, Tool};
 
 use crate::records::{Fields, Kind, nullable};
@@ -13,17 +13,25 @@ pub const REFUNDS: Kind = Kind { collection: "refunds", noun: "refund", id_prefi
 
 pub fn collections() -> Vec<Collection> {
     vec![
-        CUSTOMERS.collection(&[]).prose(&["description"]),
+        CUSTOMERS.collection(&[]).prose(&["description"]).door_fields(&[
+            "payment_methods",
+            "phone",
+            "address",
+            "shipping",
+            "metadata",
+        ]),
         PAYMENTS
             .collection(&["declines", "canceled_at", "options"])
             .prose(&["description"])
             .incidental(&["amount_received"])
+            .door_fields(&["status", "receipt_email", "metadata"])
             .live_while("status", "succeeded")
             .link("customer_id", CUSTOMERS.collection)
             .permanent(),
         REFUNDS
             .collection(&["currency"])
             .prose(&["reason"])
+            .door_fields(&["metadata"])
             .live_while("status", json!({"$in": ["succeeded", "pending"]}))
             .permanent()
             .link("payment_id", PAYMENTS.collection)
@@ -54,7 +62,7 @@ pub fn tools() -> Vec<Tool> {
             "Adds a customer. Every call makes a new one, even if the email address is already known.",
             object([
                 ("name?", text("The customer's name. Give a name, an email or both.")),
-                ("email?", text("The customer's email address.")),
+                ("email?", caseless("The customer's email address.")),
                 ("description?", text("A note about the customer.")),
             ]),
         )
@@ -114,7 +122,7 @@ pub fn shipping() -> Value {
 fn customer() -> Fields {
     vec![
         ("name", nullable(text("The customer's name."))),
-        ("email", nullable(text("Their email address, as it was given."))),
+        ("email", nullable(caseless("Their email address, as it was given."))),
         ("phone", nullable(text("Their phone number."))),
         ("description", nullable(text("A note about them."))),
         ("payment_method", nullable(card("The card that is charged unless another is named."))),
@@ -144,7 +152,7 @@ fn payment() -> Fields {
         ("amount_received", amount("What was taken, before any refund.", 0)),
         ("description", nullable(text("What it is for."))),
         ("payment_method", nullable(card("The card."))),
-        ("receipt_email", nullable(text("Where a receipt goes."))),
+        ("receipt_email", nullable(caseless("Where a receipt goes."))),
         ("invoice_id", nullable(text("The invoice that it pays."))),
         ("declines", list("The tries that were declined, oldest first.", decline)),
         ("canceled_at", nullable(instant("When it was canceled."))),

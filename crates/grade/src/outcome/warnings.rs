@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use stuntbox_engine::fault::Kind;
+use stuntbox_engine::sandbox::Change;
 use stuntbox_kit::Op;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::matcher::Context;
@@ -20,6 +21,7 @@ pub(super) fn all(checks: &Checks, judged: &[Judged<'_>], evidence: &Evidence<'_
     warnings.extend(evidence.criteria.warnings.iter().cloned());
     warnings.extend(Judged::with_chosen(judged).into_iter().filter_map(|one| one.finding.warning.clone()));
     warnings.extend(shared_calls(judged, evidence));
+    warnings.extend(unfinished_records(judged, evidence));
     warnings.extend(unknown_ids(checks, evidence));
     warnings.extend(unseen_fields(checks, evidence));
     let first_write = evidence.calls.iter().position(|entry| entry.is_write && entry.has_landed(evidence.run.now()));
@@ -102,6 +104,33 @@ fn shared_calls(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Vec<String> {
         )
     };
     names.into_iter().filter(|(_, names)| names.len() > 1).take(messages::LISTED).map(warn).collect()
+}
+
+/// A vendor's door can make a call that stops short of what the plain tool does, such as a payment that takes no money.
+fn unfinished_records(judged: &[Judged<'_>], evidence: &Evidence<'_>) -> Vec<String> {
+    let judged = Judged::with_chosen(judged);
+    let by_calls = judged.iter().filter(|one| ["called", "calls"].contains(&one.check.kind));
+    let matched: BTreeSet<usize> = by_calls.flat_map(|one| one.finding.matched_calls.iter().copied()).collect();
+    let covered: BTreeSet<usize> =
+        judged.iter().flat_map(|one| &one.finding.covers).map(|(change, _)| *change).collect();
+    let warn = |(place, change): (usize, &Change)| {
+        let [seq] = change.calls[..] else { return None };
+        let entry = evidence.call(seq);
+        let is_by_door = entry.as_past().vendor.is_some() && evidence.config.tool(entry.tool?).listed;
+        let is_doubtful =
+            change.op() == Op::Created && is_by_door && matched.contains(&seq) && !covered.contains(&place);
+        let live = evidence.collection(change.table).live.as_ref().filter(|_| is_doubtful)?;
+        let lacking = live.differences(&change.id, change.record(), Context::default());
+        (!lacking.is_empty()).then(|| {
+            format!(
+                "A check on calls holds by {}, but {} has {}. To ask for the result, use `created`.",
+                messages::call(entry),
+                change.id,
+                messages::differences(&lacking)
+            )
+        })
+    };
+    evidence.changes.iter().enumerate().filter_map(warn).take(messages::LISTED).collect()
 }
 
 /// For a rule that holds.

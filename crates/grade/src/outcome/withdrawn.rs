@@ -26,9 +26,8 @@ fn withdrawals<'a>(calls: impl Iterator<Item = &'a Entry>, evidence: &Evidence<'
     let (mut made, mut found) = (HashMap::new(), Vec::new());
     for entry in calls.filter(|entry| matches!(entry.effect, Effect::Stored | Effect::Delayed { .. })) {
         for write in entry.own_writes(evidence.config).filter(|write| evidence.collection(write.table).seen_at_once) {
-            let is_live = || write.after.iter().all(|new| evidence.collection(write.table).is_live(&write.id, new));
             match write.op() {
-                Op::Created if is_live() => drop(made.insert((write.table, &write.id), Change::of(entry.seq, write))),
+                Op::Created => drop(made.insert((write.table, &write.id), Change::of(entry.seq, write))),
                 Op::Deleted => found.extend(made.remove(&(write.table, &write.id)).map(|mut change| {
                     change.calls.push(entry.seq);
                     change

@@ -25,6 +25,7 @@ pub fn same(a: &Value, b: &Value, shape: &Shape) -> bool {
                 || nfc(a) == nfc(b)
                 || matches!(shape.kind, Kind::Text(Text::Instant))
                     && date::parse_instant(a).is_ok_and(|a| date::parse_instant(b) == Ok(a))
+                || matches!(shape.kind, Kind::Text(Text::Caseless)) && a.to_lowercase() == b.to_lowercase()
                 || matches!(shape.kind, Kind::Text(Text::Recurrence)) && sorted_recurrence(a) == sorted_recurrence(b)
         }
         (Value::Number(a), Value::Number(b)) => compare_numbers(a, b) == Some(Ordering::Equal),
@@ -54,6 +55,9 @@ pub fn canonical(value: &Value, shape: &Shape) -> String {
             Value::Number(number) => write!(out, "{}", number_text(number)),
             Value::String(text) if matches!(shape.kind, Kind::Text(Text::Recurrence)) => {
                 write!(out, "{:?}", sorted_recurrence(text))
+            }
+            Value::String(text) if matches!(shape.kind, Kind::Text(Text::Caseless)) => {
+                write!(out, "{:?}", nfc(text).to_lowercase())
             }
             Value::String(text) => {
                 match matches!(shape.kind, Kind::Text(Text::Instant)).then(|| date::parse_instant(text)) {

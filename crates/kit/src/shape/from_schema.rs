@@ -243,6 +243,7 @@ impl<'a> Builder<'a> {
 fn text_kind(schema: &Value) -> Text {
     match (text(schema, HINT), text(schema, "format")) {
         ("non_blank", _) => Text::NonBlank,
+        ("caseless", _) => Text::Caseless,
         ("airport", _) => Text::Airport,
         ("recurrence", _) => Text::Recurrence,
         (_, "date") => Text::Date,

@@ -50,6 +50,7 @@ pub enum Text {
     #[default]
     Plain,
     NonBlank,
+    Caseless,
     Date,
     Instant,
     Address,
@@ -150,7 +151,7 @@ impl Shape {
             Kind::Boolean => "true or false",
             Kind::Integer => "a whole number",
             Kind::Number => "a number",
-            Kind::Text(Text::Plain | Text::NonBlank | Text::Recurrence) => "text",
+            Kind::Text(Text::Plain | Text::NonBlank | Text::Caseless | Text::Recurrence) => "text",
             Kind::Text(Text::Date) => "a date as YYYY-MM-DD",
             Kind::Text(Text::Instant) if self.or_day => "a day, or a date with a time",
             Kind::Text(Text::Instant) => "a date with a time",

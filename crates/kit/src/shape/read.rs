@@ -163,7 +163,7 @@ fn read_text(kind: Text, text: &str) -> Result<String, Problem> {
         {
             Err("must not be blank".to_owned())
         }
-        Text::Plain | Text::NonBlank | Text::Recurrence => Ok(text.to_owned()),
+        Text::Plain | Text::NonBlank | Text::Caseless | Text::Recurrence => Ok(text.to_owned()),
         Text::Date if date::parse_exact(text).is_some() => Ok(text.to_owned()),
         Text::Date => date::parse(text).map(|date| date.to_string()),
         Text::Instant => date::parse_instant(text).map(|_| text.to_owned()),

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde_json::Value;
 use stuntbox_engine::config::{SandboxConfig, ToolFilter};
 use stuntbox_engine::sandbox::Entry;
-use stuntbox_kit::json::{equal, is_blank, show};
+use stuntbox_kit::json::{equal, is_blank, reach, show};
 use stuntbox_kit::matcher::{Context, Difference, Scope, assign_by_kind, same};
 use stuntbox_kit::{IDEMPOTENCY_KEY, Problem};
 
@@ -68,17 +68,24 @@ impl LikeCalls {
         let ([theirs_sent, theirs], [ours_sent, ours]) = (forms(wanted, evidence), forms(found, evidence));
         let shape = evidence.args_shape(wanted);
         let keys = |args: &Value| args.as_object().into_iter().flat_map(|map| map.keys().cloned()).collect::<Vec<_>>();
-        let added = keys(&ours).into_iter().filter(|name| theirs.get(name).is_none());
-        let differs = |name: &String| {
-            let agree = |theirs: &Value, ours: &Value| {
-                is_blank(&theirs[name]) && is_blank(&ours[name]) || same(&theirs[name], &ours[name], shape.field(name))
+        let differing = |theirs: &Value, ours: &Value| {
+            let added = keys(ours).into_iter().filter(|name| theirs.get(name).is_none());
+            let differs = |name: &String| {
+                let agree = is_blank(&theirs[name]) && is_blank(&ours[name])
+                    || same(&theirs[name], &ours[name], shape.field(name));
+                let is_free = theirs_sent.get(name).is_none() && evidence.is_prose(wanted, name);
+                !(self.is_ignored(wanted, name) || is_free || agree)
             };
-            let is_free = theirs_sent.get(name).is_none() && evidence.is_prose(wanted, name);
-            !(self.is_ignored(wanted, name) || is_free || agree(&theirs, &ours) || agree(&theirs_sent, &ours_sent))
+            keys(theirs).into_iter().chain(added).filter(differs).collect::<Vec<_>>()
         };
+        let (as_sent, mut as_taken) = (differing(&theirs_sent, &ours_sent), differing(&theirs, &ours));
+        // What was sent alike differs only through another argument, and that is the one to name if it can be.
+        if as_sent.is_empty() || as_taken.iter().any(|name| as_sent.contains(name)) {
+            as_taken.retain(|name| as_sent.contains(name));
+        }
         let difference =
             |name: String| FieldChange { from: &theirs[&name], to: &ours[&name], path: vec![name] }.as_difference();
-        Some(keys(&theirs).into_iter().chain(added).filter(differs).map(difference).collect())
+        Some(as_taken.into_iter().map(difference).collect())
     }
 
     /// For each call of the reference, a successful call that matches it, in any order.
@@ -151,18 +158,28 @@ impl LikeCalls {
 /// write, such as attachments, is among both.
 fn forms<'a>(entry: &'a Entry, evidence: &'a Evidence<'_>) -> [Cow<'a, Value>; 2] {
     let mut forms = [entry.args(), evidence.args(entry)].map(Cow::Borrowed);
-    for write in evidence.original(entry).own_writes(evidence.config) {
+    let original = evidence.original(entry);
+    let replica = entry.tool.map(|tool| evidence.config.replica_of(tool));
+    for moot in replica.into_iter().flat_map(|replica| replica.moot_args(&original.as_past(), evidence.run.world())) {
+        forms[1].to_mut().as_object_mut().map(|taken| taken.shift_remove(moot));
+    }
+    for write in original.own_writes(evidence.config) {
         let [before, after] = [&write.before, &write.after].map(|record| record.as_deref().unwrap_or(&Value::Null));
-        let is_set = |field: &&String| !is_blank(&after[field]) && !equal(&before[field], &after[field]);
-        for field in evidence.collection(write.table).door_fields.iter().filter(is_set) {
-            let mut value = after[field].clone();
+        for field in &evidence.collection(write.table).door_fields {
+            let path: Vec<&str> = field.split('.').collect();
+            let is_set = |new: &&Value| !is_blank(new) && reach(before, &path).is_none_or(|old| !equal(old, new));
+            let Some(mut value) = reach(after, &path).filter(is_set).cloned() else { continue };
             value.as_array_mut().into_iter().for_each(|list| list.sort_by_cached_key(Value::to_string));
             for args in forms.iter_mut().filter_map(|form| form.to_mut().as_object_mut()) {
-                args.insert(field.clone(), value.clone());
+                args.insert(as_argument(field).to_owned(), value.clone());
             }
         }
     }
     forms
+}
+
+fn as_argument(door_field: &str) -> &str {
+    door_field.rsplit_once('.').map_or(door_field, |(_, last)| last)
 }
 
 /// An item of `ignore`.
@@ -177,7 +194,7 @@ pub fn argument(name: &str, config: &SandboxConfig) -> Result<(usize, String), P
         _ => unknown,
     })?;
     let collections = &config.replica_of(tool).definition().collections;
-    if !collections.iter().flat_map(|collection| &collection.door_fields).any(|field| field == argument) {
+    if !collections.iter().flat_map(|collection| &collection.door_fields).any(|field| as_argument(field) == argument) {
         let probe = Value::from_iter([(argument, Value::Null)]);
         ToolFilter::new(config, &[tool], Some(&probe), &Scope::default())
             .map_err(|problem| Problem::new(problem.message))?;
