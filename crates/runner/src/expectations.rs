@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use stuntbox_engine::sandbox::{Change, Effect, Entry, SandboxState};
 use stuntbox_grade::outcome::remove_field;
-use stuntbox_kit::json::{equal, is_blank};
+use stuntbox_kit::json::{equal, is_blank, reach};
 use stuntbox_kit::matcher::Context;
 use stuntbox_kit::shape::{Kind, Text};
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Op, Tool};
@@ -175,8 +175,12 @@ impl<'a> CheckWriter<'a> {
             // Such as whom a message mentions, which its prose would otherwise hide.
             let came_along = collection.incidental.contains(field) && !is_blank(value) && *value != false;
             let matters = is_argument(field) || ends_it(field) || holds_files(field) || came_along;
-            !value.is_null() && (!is_built_in || matters)
+            !value.is_null() && (!is_built_in || matters && *value != json!({}))
         });
+        for field in collection.door_fields.iter().filter(|field| field.contains('.')) {
+            let value = reach(change.record(), &field.split('.').collect::<Vec<_>>());
+            fields.extend(value.map(|value| (field.clone(), value.clone())));
+        }
         if fields.get("id").is_none_or(|id| *id == *change.id) {
             fields.shift_remove("id");
             let is_own_choice = calls

@@ -59,3 +59,17 @@ def test_record_pins_a_mention_and_gives_a_time_its_offset(tmp_path):
     assert posted["where"]["mentions"] == ["raj@acme.com"]
     read = {"called": "list_events", "args": {"start": "2026-07-29T09:00:00-07:00"}}
     assert read in recorded("list_events", start="2026-07-29T09:00")
+
+
+def test_record_pins_that_an_event_is_private(tmp_path):
+    event = {"summary": "Doctor", "start": {"date": "2026-08-06"}, "end": {"date": "2026-08-07"}}
+
+    def stuntbox(command, file, **more):
+        post = 'curl -sf --noproxy "*" "$STUNTBOX_URL/calendar/v3/calendars/primary/events" --json "$0"'
+        agent = ["sh", "-c", post, json.dumps({**event, **more})]
+        return subprocess.run([os.environ["STUNTBOX_BIN"], command, tmp_path / file, "--", *agent], capture_output=True)
+
+    (tmp_path / "s.json").write_text(json.dumps({"name": "s", "replicas": ["calendar"]}))
+    (tmp_path / "recorded.json").write_bytes(stuntbox("record", "s.json", visibility="private").stdout)
+    assert stuntbox("run", "recorded.json", visibility="private").returncode == 0
+    assert stuntbox("run", "recorded.json").returncode == 1
