@@ -39,8 +39,10 @@ pub(crate) fn settle(
             let effects = tool.effects.iter().map(|(collection, op)| (outer(collection), *op)).collect();
             Arc::new(Tool { effects, ..Tool::clone(tool) })
         };
-        let collection =
-            |inner: &Arc<Collection>| Arc::new(Collection { name: outer(&inner.name), ..Collection::clone(inner) });
+        let collection = |inner: &Arc<Collection>| {
+            let links = inner.links.iter().map(|(field, other)| (field.clone(), outer(other))).collect();
+            Arc::new(Collection { name: outer(&inner.name), links, ..Collection::clone(inner) })
+        };
         let mut definition = own.clone();
         definition.collections = own.collections.iter().map(collection).collect();
         definition.tools = kept.into_iter().map(tool).collect();

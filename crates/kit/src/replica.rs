@@ -281,6 +281,17 @@ impl Collection {
         Self { live: Matcher::for_records(&spec, &self.shape, &Scope::default()).ok(), ..self }
     }
 
+    /// What tells a record from all other values. An id with no prefix, such as 1, needs its collection's name for that.
+    pub fn full_id(&self, id: &str) -> String {
+        if self.id_prefix.is_some() { id.to_owned() } else { format!("{}\0{id}", self.name) }
+    }
+
+    /// The [`Collection::full_id`] of the record that `value` names, if `field` is a link to ids with no prefix.
+    pub fn linked_id(&self, field: &str, value: &Value) -> Option<String> {
+        let (_, other) = self.links.iter().find(|(own, _)| own == field)?;
+        Some(format!("{other}\0{}", value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+    }
+
     pub fn is_live(&self, id: &str, record: &Value) -> bool {
         self.live.as_ref().is_none_or(|live| live.matches_record(id, record, Context::default()))
     }

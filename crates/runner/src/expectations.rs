@@ -68,22 +68,22 @@ fn of_reads(run: &SandboxState) -> Vec<Value> {
 
 fn of_some_writes(run: &SandboxState, is_wanted: impl Fn(usize) -> bool) -> Vec<Value> {
     let changes = run.changes();
-    let mut writer = CheckWriter { run, made: HashMap::new(), named: HashMap::new(), used: HashSet::new() };
+    let mut writer = CheckWriter { run, made: HashSet::new(), named: HashMap::new(), used: HashSet::new() };
     for change in changes.iter().filter(|change| change.op() == Op::Created) {
         let collection = writer.collection(change);
-        // A bare count, such as "1", could be any other value too.
-        if collection.id_prefix.is_some() {
-            writer.made.insert(&change.id, collection);
+        if collection.id_prefix.is_some() || collection.derived.iter().any(|field| field == "id") {
+            writer.made.insert(collection.full_id(&change.id));
         }
     }
     let mut checks = Vec::<Value>::new();
     for change in changes.iter().filter(|change| change.calls.iter().any(|seq| is_wanted(*seq))) {
         let check = writer.check(change);
-        if let Some(collection) = writer.made.get(&*change.id).filter(|_| change.op() == Op::Created) {
+        let collection = writer.collection(change);
+        if change.op() == Op::Created && writer.made.contains(&collection.full_id(&change.id)) {
             let noun = collection.noun.trim_end_matches(" record").replace([' ', '.'], "_");
             let taken = writer.named.values().filter(|(name, _)| name.starts_with(&noun)).count();
             let name = if taken == 0 { noun } else { format!("{noun}_{}", taken + 1) };
-            writer.named.insert(&change.id, (name, checks.len()));
+            writer.named.insert(collection.full_id(&change.id), (name, checks.len()));
         }
         checks.push(check);
     }
@@ -120,10 +120,10 @@ fn is_part_of(check: &Value, other: &Value) -> bool {
 
 struct CheckWriter<'a> {
     run: &'a SandboxState,
-    /// The counted ids that the run made.
-    made: HashMap<&'a str, &'a Collection>,
+    /// The [full ids](Collection::full_id) of the counted records that the run made.
+    made: HashSet<String>,
     /// Those whose check has been written, each with its name and the place of that check.
-    named: HashMap<&'a str, (String, usize)>,
+    named: HashMap<String, (String, usize)>,
     /// The names that some check reads.
     used: HashSet<String>,
 }
@@ -188,11 +188,13 @@ impl<'a> CheckWriter<'a> {
                 .filter_map(|entry| entry.args().as_object())
                 .flat_map(Map::values)
                 .any(|arg| *arg == *change.id);
-            if is_own_choice
-                && !self.made.contains_key(&*change.id)
-                && !collection.derived.iter().any(|field| field == "id")
-            {
+            if is_own_choice && !self.made.contains(&collection.full_id(&change.id)) {
                 fields.shift_insert(0, "id".to_owned(), Value::from(&*change.id));
+            }
+        }
+        for (field, value) in &mut fields {
+            if let Some(id) = collection.linked_id(field, value).filter(|id| self.named.contains_key(id)) {
+                *value = id.into();
             }
         }
         let loosened = fields.into_iter().map(|(field, value)| (field, self.loosened(value)));
@@ -232,7 +234,7 @@ impl<'a> CheckWriter<'a> {
     /// A matcher for `value` that takes any time of the run's, and any id for the same new record.
     fn loosened(&mut self, value: Value) -> Value {
         match value {
-            Value::String(id) if self.made.contains_key(id.as_str()) => match self.named.get(id.as_str()) {
+            Value::String(id) if self.made.contains(&id) => match self.named.get(id.as_str()) {
                 Some((name, _)) => {
                     self.used.insert(name.clone());
                     json!({"$ref": format!("{name}.id")})

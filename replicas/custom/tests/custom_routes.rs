@@ -366,3 +366,26 @@ fn every_export_can_be_pasted_into_stubs_and_both_spellings_reach_a_dotted_tool(
     let clash = server.post("/v1/sandboxes", &json!({"stubs": [{"name": "a.b"}, {"name": "a_b"}]}));
     assert!(clash.error(422, "invalid_request").contains("have one name"));
 }
+
+#[test]
+fn a_parent_with_a_number_for_an_id_is_compared_by_what_it_is() {
+    let manifest = "
+name: board
+collections:
+  posts: {id_format: number}
+  replies: {id_format: number, parents: {post: posts}}
+tools:
+  post: {does: {create: posts}, parameters: {properties: {title: {type: string}}}}
+  reply: {does: {create: replies}, parameters: {properties: {post: {type: integer}, votes: {type: integer}}}}";
+    let server = Server::start([load(manifest).unwrap()]);
+    let reference =
+        "[{tool: post, args: {title: A}}, {tool: post, args: {title: B}}, {tool: reply, args: {post: 1, votes: 1}}]";
+    for (post, votes, verdict) in [(2, 1, "pass"), (1, 1, "fail"), (2, 2, "fail")] {
+        let sandbox = server.sandbox(yaml(&format!("reference: {reference}")));
+        for title in ["B", "A"] {
+            sandbox.call("post", json!({"title": title})).ok();
+        }
+        sandbox.call("reply", json!({"post": post, "votes": votes})).ok();
+        assert_eq!(sandbox.outcome(json!({}))["verdict"], verdict, "post {post}, votes {votes}");
+    }
+}

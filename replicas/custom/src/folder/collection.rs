@@ -136,6 +136,7 @@ impl Declared {
             });
             known.map_err(|problem| problem.under(field).under("parents"))?;
         }
+        collection.links.clone_from(&store.parents);
         if !store.is_served {
             return Ok(());
         }

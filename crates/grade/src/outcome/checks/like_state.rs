@@ -31,8 +31,8 @@ pub struct LikeState {
 /// What must be equal for two changes to be the same change.
 type ChangeKey = (usize, Op, String);
 
-/// For each counted id that a run made: what stands for it where another record names it.
-type Aliases<'a> = HashMap<&'a str, String>;
+/// For the [full id](Collection::full_id) of each counted record that a run made: what stands for it where another names it.
+type Aliases = HashMap<String, String>;
 
 impl LikeState {
     pub fn compile(spec: &CheckSpec, check_schema: &CheckSchema<'_>) -> Result<Self, Problem> {
@@ -117,19 +117,22 @@ impl LikeState {
 
     /// Two runs may give the same record different ids, and then a reply to it, or a refund of
     /// it, names different ids. So such a name is compared by what the record is.
-    fn aliases<'c>(&self, changes: &'c [Change], evidence: &Evidence<'_>) -> Aliases<'c> {
-        let has_prefix =
-            |change: &&Change| change.op() == Op::Created && evidence.collection(change.table).id_prefix.is_some();
-        let blanks: Aliases<'c> =
-            changes.iter().filter(has_prefix).map(|change| (&*change.id, String::new())).collect();
-        let alias =
-            |change: &'c Change| Some((&*change.id, format!("\0{:?}", self.essence(change, &blanks, evidence)?)));
-        changes.iter().filter(has_prefix).filter_map(alias).collect()
+    fn aliases(&self, changes: &[Change], evidence: &Evidence<'_>) -> Aliases {
+        let is_counted = |change: &&Change| {
+            change.op() == Op::Created && self.id_is_counted(change.table, evidence.collection(change.table))
+        };
+        let blank = |change: &Change| (full_id(change, evidence), String::new());
+        let blanks: Aliases = changes.iter().filter(is_counted).map(blank).collect();
+        let alias = |change: &Change| {
+            Some((full_id(change, evidence), format!("\0{:?}", self.essence(change, &blanks, evidence)?)))
+        };
+        changes.iter().filter(is_counted).filter_map(alias).collect()
     }
 
-    fn essence(&self, change: &Change, aliases: &Aliases<'_>, evidence: &Evidence<'_>) -> Option<ChangeKey> {
-        let substance = renamed(self.substance(change, evidence)?, aliases);
-        Some((change.table, change.op(), canonical(&substance, &evidence.collection(change.table).shape)))
+    fn essence(&self, change: &Change, aliases: &Aliases, evidence: &Evidence<'_>) -> Option<ChangeKey> {
+        let collection = evidence.collection(change.table);
+        let substance = with_aliases(self.substance(change, evidence)?, collection, aliases);
+        Some((change.table, change.op(), canonical(&substance, &collection.shape)))
     }
 
     /// The prose that a change of the reference's fills. The agent may word it as it likes, but not leave it empty.
@@ -153,24 +156,27 @@ impl LikeState {
     /// Each change comes with the aliases of its own run.
     fn differences(
         &self,
-        wanted: (&Change, &Aliases<'_>),
-        found: (&Change, &Aliases<'_>),
+        wanted: (&Change, &Aliases),
+        found: (&Change, &Aliases),
         evidence: &Evidence<'_>,
     ) -> Vec<Difference> {
-        let shape = &evidence.collection(wanted.0.table).shape;
+        let collection = evidence.collection(wanted.0.table);
         let plain = [wanted, found].map(|(change, _)| self.substance(change, evidence).unwrap_or_default());
-        let (theirs, ours) = (renamed(plain[0].clone(), wanted.1), renamed(plain[1].clone(), found.1));
+        let theirs = with_aliases(plain[0].clone(), collection, wanted.1);
+        let ours = with_aliases(plain[1].clone(), collection, found.1);
         let really = |field: &FieldChange<'_>| {
-            field.path.first().is_none_or(|top| !same(&theirs[top], &ours[top], shape.field(top)))
+            field.path.first().is_none_or(|top| !same(&theirs[top], &ours[top], collection.shape.field(top)))
         };
         let describe = |field: FieldChange<'_>| {
             let [from, to] = [&plain[0], &plain[1]].map(|record| reach(record, &field.path).unwrap_or(&Value::Null));
+            let names = [from.as_str().map(str::to_owned), collection.linked_id(&field.path.join("."), from)];
+            let named = names.into_iter().flatten().find(|id| wanted.1.contains_key(id));
             let mut difference = FieldChange { from, to, path: field.path }.as_difference();
             if wanted.0.op() == Op::Updated && from.is_null() {
                 difference.wanted = "no change".to_owned();
             }
-            let reference = evidence.criteria.reference.iter().flat_map(|reference| &reference.changes);
-            match reference.filter(|change| wanted.1.contains_key(&*change.id)).find(|change| *from == *change.id) {
+            let mut reference = evidence.criteria.reference.iter().flat_map(|reference| &reference.changes);
+            match named.and_then(|id| reference.find(|change| full_id(change, evidence) == id)) {
                 Some(named) => Difference { wanted: format!("the id of {}", in_words(named, evidence)), ..difference },
                 None => difference,
             }
@@ -196,7 +202,7 @@ impl LikeState {
         &self,
         missing: &[&Change],
         steps: &Steps<'_>,
-        aliases: [&Aliases<'_>; 2],
+        aliases: [&Aliases; 2],
         evidence: &Evidence<'_>,
         spoken: &Accounted,
     ) -> Reason {
@@ -374,7 +380,21 @@ fn changed_part(from: &Value, to: &Value) -> Value {
         .collect()
 }
 
-fn renamed(value: Value, aliases: &Aliases<'_>) -> Value {
+fn full_id(change: &Change, evidence: &Evidence<'_>) -> String {
+    evidence.collection(change.table).full_id(&change.id)
+}
+
+/// An id with a prefix is known wherever it stands, and any other only in a link.
+fn with_aliases(mut substance: Value, collection: &Collection, aliases: &Aliases) -> Value {
+    for (field, value) in substance.as_object_mut().into_iter().flatten() {
+        if let Some(alias) = collection.linked_id(field, value).and_then(|id| aliases.get(&id)) {
+            *value = alias.as_str().into();
+        }
+    }
+    renamed(substance, aliases)
+}
+
+fn renamed(value: Value, aliases: &Aliases) -> Value {
     match value {
         _ if aliases.is_empty() => value,
         Value::String(text) => aliases.get(text.as_str()).cloned().unwrap_or(text).into(),
