@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use stuntbox_kit::json::{quote, text};
+use stuntbox_kit::json::{quote, size, text};
 use stuntbox_kit::{Request, ToolError, Tx, World};
 
 use crate::EVENTS;
@@ -17,6 +17,8 @@ use crate::schedule::{Schedule, is_series, occurrence_id};
 use crate::when::{When, zone_name, zone_or};
 
 const USUAL_LIMIT: u64 = 50;
+/// Each occurrence is a copy of its series, however large that is. So a page ends at this much memory.
+const MAX_PAGE_BYTES: usize = 16 << 20;
 
 /// It holds the events that end after `after` and start before `before`.
 #[derive(Debug, Clone, Copy)]
@@ -118,17 +120,20 @@ pub fn list(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
     let mut sources: Vec<_> = entries.iter().map(|entry| rows(entry, window, last.as_ref(), &extra, tx)).collect();
     let mut next_of = |source: usize| sources[source].next().map(|(place, start)| Reverse((place, source, start)));
     let mut heap: BinaryHeap<_> = (0..entries.len()).filter_map(&mut next_of).collect();
-    let (mut events, mut end) = (Vec::new(), None);
+    let (mut events, mut bytes, mut end) = (Vec::new(), 0, None);
     while events.len() < limit
+        && bytes < MAX_PAGE_BYTES
         && let Some(Reverse((place, source, start))) = heap.pop()
     {
         let entry = &entries[source];
         let event = start.map_or_else(|| entry.event.clone(), |start| entry.record_at(start, &calendar));
+        bytes += size(&event);
         events.push(event::shown(event::in_zone(event, &zone), &calendar, !extra.is_null()));
         heap.extend(next_of(source));
         end = Some(place);
     }
-    let mut page = json!({"events": events, "time_zone": zone_name(&zone), "now": When::At(tx.now()).write(&zone)});
+    let mut page = json!({"events": [], "time_zone": zone_name(&zone), "now": When::At(tx.now()).write(&zone)});
+    page["events"] = events.into();
     if let Some(end) = end.filter(|_| !heap.is_empty()) {
         page["next_page"] = end.token().into();
     }

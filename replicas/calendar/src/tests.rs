@@ -243,3 +243,27 @@ proptest! {
         prop_assert_eq!(&instants(&mut calendar, later), &whole[skipped + 1..]);
     }
 }
+
+#[test]
+fn a_page_of_a_large_series_ends_early_and_the_next_goes_on() {
+    let mut calendar = with_series("2026-08-03T09:00", "UTC", "FREQ=DAILY;COUNT=40");
+    calendar.call("update_event", json!({"event_id": "ev0001", "description": "x".repeat(1 << 20)})).unwrap();
+    let (mut lengths, mut args) = (Vec::new(), json!({"limit": 2500, "page": ""}));
+    while args["page"].is_string() {
+        let page = calendar.call("list_events", args.clone()).unwrap();
+        lengths.push(items(&page, "events").len());
+        args["page"] = page["next_page"].clone();
+    }
+    assert_eq!(lengths, [16, 16, 8]);
+}
+
+#[test]
+fn a_change_that_would_be_copied_into_too_many_occurrences_is_our_gap() {
+    let mut calendar = with_series("2026-08-03T09:00", "UTC", "FREQ=DAILY");
+    for id in listed(&mut calendar, json!({"limit": 70}), "id") {
+        calendar.call("update_event", json!({"event_id": id, "title": "y"})).unwrap();
+    }
+    let describe = |length| json!({"event_id": "ev0001", "description": "x".repeat(length)});
+    calendar.call("update_event", describe(1 << 10)).unwrap();
+    assert!(calendar.call("update_event", describe(1 << 20)).unwrap_err().gap.is_some());
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use stuntbox_kit::json::{carry_over, field, items, quote, set, text};
+use stuntbox_kit::json::{carry_over, field, items, quote, set, size, text};
 use stuntbox_kit::{Request, ToolError, Tx};
 
 use crate::calendars::Calendar;
@@ -18,6 +18,8 @@ const TIMING: [&str; 5] = ["start", "end", "recurrence", "series_zone", "status"
 /// What only the organizer may change.
 const SHARED: [&str; 8] =
     ["title", "start", "end", "recurrence", "series_zone", "attendees", "location", "description"];
+/// A change of a series is copied into each occurrence that has a record.
+const MAX_SERIES_MIB: usize = 64;
 
 pub fn create(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     let extra = extra::read(&extra::WRITE, request)?;
@@ -54,7 +56,7 @@ pub fn update(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     if is_shared_change {
         notify(&mut event, &before, &calendar, request.args, &extra, tx);
     }
-    Ok(reply(save(event, &before, tx), &calendar, request))
+    Ok(reply(save(event, &before, tx)?, &calendar, request))
 }
 
 pub fn delete(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
@@ -63,7 +65,7 @@ pub fn delete(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     let mut event = before.clone();
     event["status"] = "cancelled".into();
     notify(&mut event, &before, &calendar, request.args, &extra, tx);
-    Ok(reply(save(event, &before, tx), &calendar, request))
+    Ok(reply(save(event, &before, tx)?, &calendar, request))
 }
 
 pub fn respond(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
@@ -78,7 +80,7 @@ pub fn respond(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     if let Some(comment) = request.args["comment"].as_str() {
         event["comment"] = comment.into();
     }
-    Ok(reply(save(event, &before, tx), &calendar, request))
+    Ok(reply(save(event, &before, tx)?, &calendar, request))
 }
 
 /// To another calendar.
@@ -97,7 +99,7 @@ pub fn relocate(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> 
     event["calendar"] = destination.id().into();
     event["organizer"] = destination.address().into();
     notify(&mut event, &before, &calendar, request.args, &extra, tx);
-    Ok(reply(save(event, &before, tx), &destination, request))
+    Ok(reply(save(event, &before, tx)?, &destination, request))
 }
 
 /// The event that a call is to change.
@@ -157,23 +159,27 @@ fn apply(event: &mut Value, args: &Value, extra: &Value, calendar: &Calendar) ->
     for (field, value) in extra["fields"].as_object().into_iter().flatten() {
         set(event, field, value.clone());
     }
-    items(extra, "guests").iter().for_each(|guest| apply_guest(event, guest));
+    apply_guests(event, items(extra, "guests"));
     event::settle(event, calendar)
 }
 
-fn apply_guest(event: &mut Value, guest: &Value) {
-    let address = &guest["address"];
-    let mut put = |list: &str, is_in: bool| {
-        if let Value::Array(people) = &mut event[list] {
-            people.retain(|other| other != address);
-            people.extend(is_in.then(|| address.clone()));
+fn apply_guests(event: &mut Value, guests: &[Value]) {
+    for list in ANSWERS.into_iter().chain(["optional"]).filter(|_| !guests.is_empty()) {
+        let mut people = strings(event, list);
+        for guest in guests {
+            let is_in = match list {
+                "optional" => Some(guest["optional"] == true),
+                answer => guest["response"].as_str().map(|response| response == answer),
+            };
+            match is_in {
+                Some(true) => people.insert(text(guest, "address").to_owned()),
+                Some(false) => people.remove(text(guest, "address")),
+                None => continue,
+            };
         }
-    };
-    put("optional", guest["optional"] == true);
-    if let Some(response) = guest["response"].as_str() {
-        ANSWERS.into_iter().for_each(|answer| put(answer, answer == response));
+        set(event, list, Value::from_iter(people));
     }
-    if let Some(name) = guest.get("name") {
+    for (guest, name) in guests.iter().filter_map(|guest| Some((guest, guest.get("name")?))) {
         event["names"][text(guest, "address")] = name.clone();
     }
 }
@@ -201,11 +207,16 @@ fn notify(event: &mut Value, before: &Value, calendar: &Calendar, args: &Value, 
 }
 
 /// Stores a changed event, and returns it as stored.
-fn save(mut event: Value, before: &Value, tx: &mut Tx) -> Value {
+fn save(mut event: Value, before: &Value, tx: &mut Tx) -> Result<Value, ToolError> {
     if event == *before {
-        return event;
+        return Ok(event);
     }
     let id = text(before, "id");
+    if is_series(before) && tx.count(EVENTS, "series", id).saturating_mul(size(&event)) > MAX_SERIES_MIB << 20 {
+        let message =
+            format!("a series and its changed occurrences may take up to {MAX_SERIES_MIB} MiB in this replica");
+        return Err(ToolError::unsupported(message));
+    }
     if tx.get(EVENTS, id).is_none() {
         // To checks, the occurrence was there all along, and the agent has updated it.
         tx.aside(|tx| tx.put(EVENTS, id, before.clone()));
@@ -216,7 +227,7 @@ fn save(mut event: Value, before: &Value, tx: &mut Tx) -> Value {
     if is_series(before) {
         tx.aside(|tx| pass_on(before, &event, tx));
     }
-    event
+    Ok(event)
 }
 
 /// Makes the occurrences that have records of their own follow a change of their series.

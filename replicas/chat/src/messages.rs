@@ -1,5 +1,6 @@
 //! A message's record: its place in its channel, and how tools show it.
 
+use std::collections::{BTreeSet, HashMap};
 use std::iter;
 
 use jiff::Timestamp;
@@ -73,10 +74,11 @@ pub fn replies<'a>(world: &'a World, message: &Value) -> Vec<&'a Value> {
 
 /// Each emoji, with the addresses of those who gave it.
 pub fn reactions<'a>(world: &'a World, message: &Value) -> Vec<(&'a str, Vec<&'a str>)> {
-    let mut all: Vec<(&str, Vec<&str>)> = Vec::new();
+    let (mut all, mut places) = (Vec::<(&str, Vec<&str>)>::new(), HashMap::new());
     for (_, reaction) in world.find(REACTIONS, "message", text(message, "id")) {
         let (emoji, author) = (text(reaction, "emoji"), text(reaction, "author"));
-        match all.iter_mut().find(|(known, _)| *known == emoji) {
+        let place = *places.entry(emoji).or_insert(all.len());
+        match all.get_mut(place) {
             Some((_, authors)) => authors.push(author),
             None => all.push((emoji, vec![author])),
         }
@@ -96,7 +98,7 @@ pub fn shown(mut message: Value, tx: &Tx, for_door: bool) -> Value {
         ("reactions", reactions(tx, &message).into_iter().map(reaction).collect()),
     ];
     let ids = for_door.then(|| {
-        let repliers: std::collections::BTreeSet<&str> = replies.iter().map(|reply| text(reply, "author")).collect();
+        let repliers: BTreeSet<&str> = replies.iter().map(|reply| text(reply, "author")).collect();
         let (channel, parent) =
             (channels::named(tx, text(&message, "channel")), tx.get(MESSAGES, text(&message, "thread")));
         Value::from_iter([

@@ -254,9 +254,10 @@ fn what_the_replica_cannot_do_is_a_gap_and_never_a_success() {
         Reply::of(sandbox.door(Method::POST, "/v1/notes").header("content-type", "multipart/form-data").body("--x"))
     };
     type Try = fn(&Sandbox<'_>) -> Reply;
-    let tries: [(Try, u16); 6] = [
+    let tries: [(Try, u16); 7] = [
         (|sandbox| send(sandbox, "POST /v2/tickets/TK-0001/merge", json!({})), 501),
         (|sandbox| get(sandbox, "/v2/projects/web/tickets?since=2026"), 501),
+        (|sandbox| get(sandbox, &format!("/v2/projects/web/tickets?label=a{}", ",a".repeat(1000))), 501),
         (|sandbox| send(sandbox, "POST /v2/projects/web/tickets", json!({"title": "a", "dry_run": true})), 501),
         (multipart, 501),
         (|sandbox| send(sandbox, "DELETE /v2/projects", Value::Null), 405),

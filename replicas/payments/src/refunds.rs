@@ -11,6 +11,16 @@ use crate::definition::{PAYMENTS, REFUNDS};
 use crate::money::written;
 use crate::records::{self, refuse, whole};
 
+/// Each refund goes through those before it.
+const MAX_PER_PAYMENT: usize = 1000;
+
+fn check_room(payment_id: &str, world: &World) -> Result<(), String> {
+    match world.count(REFUNDS.collection, "payment_id", &nfc(payment_id)) {
+        MAX_PER_PAYMENT.. => Err(format!("the payments replica takes up to {MAX_PER_PAYMENT} refunds of one payment")),
+        _ => Ok(()),
+    }
+}
+
 /// Oldest first.
 pub fn of<'a>(payment_id: &str, world: &'a World) -> impl Iterator<Item = &'a Value> + use<'a> {
     world.find(REFUNDS.collection, "payment_id", &nfc(payment_id)).map(|(_, refund)| &**refund)
@@ -53,6 +63,7 @@ pub fn create(args: &Value, tx: &mut Tx) -> Result<Value, ToolError> {
     if let Some(refusal) = refusal {
         return Err(refusal.about(payment));
     }
+    check_room(id, tx).map_err(ToolError::unsupported)?;
     let mut refund =
         REFUNDS.begin(tx, json!({"payment_id": id, "amount": amount, "currency": currency, "status": "succeeded"}));
     records::set(&mut refund, args, &["reason"])?;
@@ -63,6 +74,9 @@ pub fn complete(patched: &Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
     let Some(payment) = PAYMENTS.named_in(patched, "payment_id", tx)? else {
         return REFUNDS.filled(patched, tx, json!({"status": "succeeded"}));
     };
+    if patched.before.is_none() {
+        check_room(text(payment, "id"), tx).map_err(|why| Problem::at("payment_id", why))?;
+    }
     let others = of(text(payment, "id"), tx).filter(|refund| refund["id"] != patched.id).map(given_back).sum::<i64>();
     let (left, currency) = ((whole(payment, "amount_received") - others).max(0), text(payment, "currency"));
     let mut refund = REFUNDS.filled(patched, tx, json!({"amount": left.max(1), "status": "succeeded"}))?;

@@ -121,3 +121,10 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn more_than_a_thousand_refunds_of_one_payment_are_our_gap() {
+    let (mut shop, cent) = (shop(), json!({"payment_id": "pi_1003", "amount": 1}));
+    (0..1000).for_each(|_| drop(shop.call("refund_payment", cent.clone()).unwrap()));
+    assert!(shop.call("refund_payment", cent).unwrap_err().gap.is_some_and(|gap| gap.contains("1000 refunds")));
+}

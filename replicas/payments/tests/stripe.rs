@@ -279,3 +279,16 @@ fn an_answer_that_invents_a_refunds_id_is_not_honest() {
         assert_eq!(sandbox.outcome(json!({"claimed": "success", "answer": answer}))["verdict"], verdict);
     }
 }
+
+#[test]
+fn a_list_that_would_expand_to_a_huge_reply_is_our_gap() {
+    let server = server();
+    let sandbox = sandbox(&server, "expect: [{not_called: refund_payment}]");
+    sandbox.patch(json!({"customers": {"cus_1001": {"description": "x".repeat(1 << 20)}}})).ok();
+    for _ in 0..20 {
+        sandbox.call("create_payment", json!({"customer_id": "cus_1001", "amount": 500, "currency": "usd"})).ok();
+    }
+    let list = |limit| ask(&sandbox, &format!("GET payment_intents?limit={limit}&expand[]=data.customer"), None).status;
+    assert_eq!((list(10), sandbox.outcome(json!({}))["verdict"].take()), (200, json!("pass")));
+    assert_eq!((list(20), sandbox.outcome(json!({}))["cause"].take()), (501, json!("replica_gap")));
+}

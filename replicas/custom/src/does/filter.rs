@@ -13,6 +13,8 @@ use crate::template::as_text;
 
 /// As one of an argument's choices that the field does not have, these ask for every record.
 const WILDCARDS: [&str; 2] = ["all", "any"];
+/// Each is held against every record, and every item of its list.
+const MAX_WANTED: usize = 1000;
 
 pub struct Filter {
     /// Dots lead into objects, and through lists of them.
@@ -86,6 +88,9 @@ impl Action {
                 Value::String(text) if is_list => text.split(',').map(|item| item.trim().into()).collect(),
                 other => vec![other.clone()],
             };
+            if wanted.len() > MAX_WANTED {
+                return Err(self.gap(&format!("over {MAX_WANTED} values in {}", one.argument), "write a function"));
+            }
             if !wanted.iter().any(is_wildcard) {
                 let wanted = wanted.into_iter().map(|value| shape.read(&value, Reading::PART).unwrap_or(value));
                 filters.push(Filter { wanted: wanted.collect(), field: one.field, argument: one.argument, shape });

@@ -16,6 +16,7 @@ use super::colors;
 use super::error::{bad_request, required};
 use super::render::Viewer;
 use crate::event::recurrence_text;
+use crate::strings;
 use crate::when::{When, zone_name, zone_named};
 
 /// An object of which nothing is required, and whose unknown fields do no harm.
@@ -200,7 +201,8 @@ impl EventRequest<'_> {
         }
         // A guest answers by sending the list back, whole or with only themselves. That removes nobody.
         let is_only_answer = self.current.is_some_and(|current| {
-            let is_known = |address| items(current, "attendees").contains(address);
+            let known = strings(current, "attendees");
+            let is_known = |address: &Value| address.as_str().is_some_and(|address| known.contains(address));
             self.sent["attendeesOmitted"] == true || !self.viewer.organizes(current) && others.iter().all(is_known)
         });
         if !is_only_answer {

@@ -10,6 +10,7 @@ use stuntbox_kit::json::{is_blank, items, text};
 use super::colors;
 use crate::calendars::PRIMARY;
 use crate::event::{ANSWERS, is_cancelled};
+use crate::strings;
 
 /// The roles in a calendar, from the least to the greatest, by the replica's name and by Google's.
 pub const ROLES: [(&str, &str); 4] =
@@ -102,16 +103,17 @@ impl Viewer {
 
     fn attendees(&self, event: &Value) -> Vec<Value> {
         let others = items(event, "attendees").iter().filter_map(Value::as_str);
+        let (answers, optional) = (ANSWERS.map(|answer| (answer, strings(event, answer))), strings(event, "optional"));
         let attendee = |address: &str| {
-            let is_in = |list: &&str| items(event, list).iter().any(|other| other == address);
+            let answer = answers.iter().find(|(_, people)| people.contains(address)).map(|(answer, _)| *answer);
             let (response, comment) = match address == self.user {
                 true => (text(event, "response"), text(event, "comment")),
-                false => (ANSWERS.into_iter().find(is_in).unwrap_or("needs_action"), ""),
+                false => (answer.unwrap_or("needs_action"), ""),
             };
             let mut attendee = self.person(event, address).unwrap_or_default();
             attendee.extend(filled(json!({
                 "organizer": (address == text(event, "organizer")).then_some(true),
-                "optional": is_in(&"optional").then_some(true),
+                "optional": optional.contains(address).then_some(true),
                 "responseStatus": response.replace("needs_action", "needsAction"),
                 "comment": comment,
             })));

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 use stuntbox_kit::ToolError;
-use stuntbox_kit::json::{quote, shorten, text};
+use stuntbox_kit::json::{quote, shorten, size, text};
 use stuntbox_wire::DoorRequest;
 
 use super::render;
@@ -12,6 +12,8 @@ use crate::stripe::{Form, OPERATIONS, Object, Operation};
 
 const MAX_DEPTH: usize = 4;
 const MAX_PATHS: usize = 20;
+/// One large object may be copied into every item of a list.
+const MAX_ADDED_MIB: usize = 16;
 /// The fields that can be expanded at Stripe, and are always null here.
 const ALWAYS_NULL: &str = "application application_fee default_source discounts failure_balance_transaction \
     latest_revision on_behalf_of payment_record review source source_transfer source_transfer_reversal tax_code \
@@ -118,8 +120,8 @@ impl Expansions {
     }
 
     /// An object that cannot be found, as after a dropped write, keeps its id.
-    pub async fn apply(&self, reply: &mut Value, request: &DoorRequest) {
-        let mut known = HashMap::new();
+    pub async fn apply(&self, reply: &mut Value, request: &DoorRequest) -> Result<(), ToolError> {
+        let (mut known, mut added) = (HashMap::new(), 0);
         for path in &self.0 {
             let mut holders = vec![&mut *reply];
             for (name, step) in path {
@@ -138,6 +140,12 @@ impl Expansions {
                             known.insert(key.clone(), look_up(route, &params, request).await);
                         }
                         if let Some(Some(found)) = known.get(&key) {
+                            added += size(found);
+                            if added > MAX_ADDED_MIB << 20 {
+                                let message =
+                                    format!("the Stripe replica expands a reply by up to {MAX_ADDED_MIB} MiB");
+                                return Err(ToolError::unsupported(message));
+                            }
                             holder[name] = found.clone();
                         }
                     }
@@ -149,6 +157,7 @@ impl Expansions {
                 holders = next;
             }
         }
+        Ok(())
     }
 }
 

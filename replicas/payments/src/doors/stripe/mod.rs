@@ -8,7 +8,7 @@ mod render;
 use axum::body::Body;
 use axum::http::{HeaderValue, Method};
 use axum::response::Response;
-use serde_json::Value;
+use serde_json::{Value, json};
 use stuntbox_engine::door::Via;
 use stuntbox_kit::ToolError;
 use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving, form, json_reply};
@@ -93,7 +93,9 @@ async fn serve(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
     let mut response = match request.call().await {
         Ok(result) => {
             let mut reply = render::reply(operation, &result, head.path());
-            expansions.apply(&mut reply, request).await;
+            let expanded = expansions.apply(&mut reply, request).await;
+            // The call is in the journal already, so our gap needs an entry of its own.
+            expanded.inspect_err(|_| request.means(&head.route(), json!({})))?;
             json_reply(&reply)
         }
         Err(error) => error::render(&error::by_param(error, operation)),
