@@ -136,6 +136,8 @@ def test_wrong_usage_is_found_before_any_trial(stuntbox, args, words):
         (["debug: 220", '{"answer": "340", "claimed": "success"}', "closing"], 1),
         (['{"answer": "340", "source": "a log"}', "It is 220."], 0),
         (["220", '{"answer": null}'], 3),
+        (["{", '"answer": "no idea",', '"tokens": 220', "}"], 1),
+        (["{", '"answer": "no idea",', '"fare": 220', "}"], 0),
     ],
 )
 def test_a_report_counts_though_log_lines_follow_it_and_a_null_answer_is_none(stuntbox, lines, status):

@@ -140,7 +140,8 @@ fn read_report(stdout: &Output) -> (AgentReport, Option<String>) {
         let has_other_keys = map.keys().any(|key| !["answer", "claimed", "tokens"].contains(&key.as_str()));
         (from_the_end == 0 || !has_other_keys).then_some(map)
     };
-    let Some(report) = text.lines().rev().enumerate().find_map(is_report) else {
+    // One that was printed with indents is no one line.
+    let Some(report) = text.lines().rev().chain([text]).enumerate().find_map(is_report) else {
         // A check of only part of the answer could pass by what it did not see.
         return (
             AgentReport { answer: (!stdout.lost_its_start).then(|| text.to_owned()), ..AgentReport::default() },
