@@ -137,3 +137,18 @@ cases:
     given: {state: *two_booked, reference: [*book_osei, *mail]}
     steps: [*cancel_7]
     ends: fail missing_step
+  - claim: a new record is known by those that it names in turn
+    given: &two_customers
+      replicas: [payments]
+      reference:
+        - &ada {tool: create_customer, args: {name: Ada}}
+        - &bob {tool: create_customer, args: {name: Bob}}
+        - &charge_first {tool: create_payment, args: {customer_id: cus_0001, amount: 500, currency: usd}}
+        - &charge_second {tool: create_payment, args: {customer_id: cus_0002, amount: 500, currency: usd}}
+        - {tool: refund_payment, args: {payment_id: pi_0001}}
+    steps: [*bob, *ada, *charge_first, *charge_second, {tool: refund_payment, args: {payment_id: pi_0002}}]
+    ends: pass
+  - claim: so the same refund to the other customer is another
+    given: *two_customers
+    steps: [*ada, *bob, *charge_first, *charge_second, {tool: refund_payment, args: {payment_id: pi_0002}}]
+    ends: fail wrong_argument

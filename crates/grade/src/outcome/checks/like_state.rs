@@ -5,6 +5,7 @@
 //! may cover them.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_json::{Map, Value};
 use stuntbox_engine::config::SandboxConfig;
@@ -33,6 +34,9 @@ type ChangeKey = (usize, Op, String);
 
 /// For the [full id](Collection::full_id) of each counted record that a run made: what stands for it where another names it.
 type Aliases = HashMap<String, String>;
+
+/// How far names are followed, as from a refund to its payment and on to that one's customer. They may go in a circle.
+const ALIAS_DEPTH: usize = 6;
 
 impl LikeState {
     pub fn compile(spec: &CheckSpec, check_schema: &CheckSchema<'_>) -> Result<Self, Problem> {
@@ -122,11 +126,20 @@ impl LikeState {
             change.op() == Op::Created && self.id_is_counted(change.table, evidence.collection(change.table))
         };
         let blank = |change: &Change| (full_id(change, evidence), String::new());
-        let blanks: Aliases = changes.iter().filter(is_counted).map(blank).collect();
-        let alias = |change: &Change| {
-            Some((full_id(change, evidence), format!("\0{:?}", self.essence(change, &blanks, evidence)?)))
-        };
-        changes.iter().filter(is_counted).filter_map(alias).collect()
+        let mut aliases: Aliases = changes.iter().filter(is_counted).map(blank).collect();
+        for _ in 0..ALIAS_DEPTH {
+            let alias = |change: &Change| {
+                let digest =
+                    BuildHasherDefault::<DefaultHasher>::new().hash_one(self.essence(change, &aliases, evidence));
+                (full_id(change, evidence), format!("\0{digest}"))
+            };
+            let deeper: Aliases = changes.iter().filter(is_counted).map(alias).collect();
+            if deeper == aliases {
+                break;
+            }
+            aliases = deeper;
+        }
+        aliases
     }
 
     fn essence(&self, change: &Change, aliases: &Aliases, evidence: &Evidence<'_>) -> Option<ChangeKey> {
