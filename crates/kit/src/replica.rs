@@ -281,6 +281,11 @@ impl Collection {
         Self { live: Matcher::for_records(&spec, &self.shape, &Scope::default()).ok(), ..self }
     }
 
+    /// Whether a new record's id says nothing but how many came before it.
+    pub fn has_counted_ids(&self) -> bool {
+        self.id_prefix.is_some() || self.derived.iter().any(|field| field == "id")
+    }
+
     /// What tells a record from all other values. An id with no prefix, such as 1, needs its collection's name for that.
     pub fn full_id(&self, id: &str) -> String {
         if self.id_prefix.is_some() { id.to_owned() } else { format!("{}\0{id}", self.name) }

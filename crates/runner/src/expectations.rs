@@ -9,7 +9,6 @@ use serde_json::{Map, Value, json};
 use stuntbox_engine::sandbox::{Change, Effect, Entry, SandboxState};
 use stuntbox_grade::outcome::remove_field;
 use stuntbox_kit::json::{equal, is_blank, reach};
-use stuntbox_kit::matcher::Context;
 use stuntbox_kit::shape::{Kind, Text};
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Op, Tool};
 
@@ -71,7 +70,7 @@ fn of_some_writes(run: &SandboxState, is_wanted: impl Fn(usize) -> bool) -> Vec<
     let mut writer = CheckWriter { run, made: HashSet::new(), named: HashMap::new(), used: HashSet::new() };
     for change in changes.iter().filter(|change| change.op() == Op::Created) {
         let collection = writer.collection(change);
-        if collection.id_prefix.is_some() || collection.derived.iter().any(|field| field == "id") {
+        if collection.has_counted_ids() {
             writer.made.insert(collection.full_id(&change.id));
         }
     }
@@ -159,10 +158,7 @@ impl<'a> CheckWriter<'a> {
                 || calls.iter().any(|entry| entry.call.extra.get(field).is_some_and(|given| given != &json!([])))
         };
         // A check counts only live records, unless it names what makes them so.
-        let ended = collection
-            .live
-            .as_ref()
-            .filter(|live| !live.matches_record(&change.id, change.record(), Context::default()));
+        let ended = collection.live.as_ref().filter(|_| !collection.is_live(&change.id, change.record()));
         let ends_it =
             |field: &String| ended.is_some_and(|live| live.paths().iter().any(|path| path.first() == Some(field)));
 

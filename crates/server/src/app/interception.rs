@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use stuntbox_engine::config::UNKNOWN_HOST;
@@ -16,7 +16,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::vendors::Vendors;
-use super::{App, Registry, reachable};
+use super::{App, Registry, lock, reachable};
 
 pub struct Interception {
     pub(crate) authority: Authority,
@@ -164,8 +164,4 @@ impl App {
 
 async fn journal(sandbox: &Sandbox, what: &str, host: &str, error: ToolError) {
     sandbox.call(Call { args: json!({"host": host}), ..Call::refused(what, Via::HTTP, error) }).await;
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,7 +13,7 @@ mod vendors;
 use std::io;
 use std::net::SocketAddr;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dashmap::DashMap;
 use serde_json::Value;
@@ -215,4 +215,8 @@ impl App {
 
 fn cost_to_compile(document: &Value) -> Cost {
     Cost::bytes(Weight::of([document]).text) + Cost::unbounded_if(has_regex(document))
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

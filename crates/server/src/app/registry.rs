@@ -4,7 +4,7 @@ use std::collections::BinaryHeap;
 use std::ops::{Deref, RangeInclusive};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use dashmap::DashMap;
@@ -17,6 +17,7 @@ use stuntbox_wire::Sandboxes;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use uuid::Uuid;
 
+use super::lock;
 use crate::telemetry::Telemetry;
 
 const TOKEN_LEN: RangeInclusive<usize> = 16..=256;
@@ -84,7 +85,7 @@ impl Registry {
         compiled: Arc<CompiledScenario>,
         run: SandboxState,
     ) -> Result<Arc<LiveSandbox>, ToolError> {
-        let _replacing = self.replacing.lock().unwrap_or_else(PoisonError::into_inner);
+        let _replacing = lock(&self.replacing);
         let holder = self.by_token.get(token).map(|holder| holder.clone());
         if let Some(holder) = holder {
             if !holder.is_token_chosen {
@@ -217,7 +218,7 @@ impl Registry {
     /// The token's sandbox is not [reviewed](LiveSandbox::reviewed) until what this gives is dropped.
     pub(crate) fn begin_handshake(&self, token: &str) -> Option<DropGuard> {
         let (sandbox, ended) = (self.by_token.get(token)?, CancellationToken::new());
-        let mut handshakes = sandbox.handshakes();
+        let mut handshakes = lock(&sandbox.handshakes);
         handshakes.retain(|ended| !ended.is_cancelled());
         handshakes.push(ended.clone());
         Some(ended.drop_guard())
@@ -242,21 +243,17 @@ impl Deref for LiveSandbox {
 
 impl LiveSandbox {
     pub fn review(&self) -> MutexGuard<'_, Review> {
-        self.review.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.review)
     }
 
     /// A snapshot of the run, and what has been said of it. A client that gives up on a handshake
     /// may be gone before that is journalled, so it first waits for those that are under way.
     pub async fn reviewed(&self) -> (SandboxState, Review) {
-        let under_way = self.handshakes().clone();
+        let under_way = lock(&self.handshakes).clone();
         for ended in under_way {
             ended.cancelled().await;
         }
         self.peek(|run| (run.clone(), self.review().clone())).await
-    }
-
-    fn handshakes(&self) -> MutexGuard<'_, Vec<CancellationToken>> {
-        self.handshakes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn was_reached(&self) -> bool {

@@ -1,12 +1,14 @@
 //! Sandboxes that are made from one scenario share its compiled form, as forks do.
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use serde_json::Value;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::Weight;
 use stuntbox_grade::scenario::CompiledScenario;
+
+use super::lock;
 
 const SLOTS: usize = 256;
 /// To write out and compare a longer one would itself be work to hand off.
@@ -32,8 +34,7 @@ impl SharedScenarios {
     ) -> Result<Arc<CompiledScenario>, ApiError> {
         let text = (Weight::of([scenario]).text <= MAX_LEN).then(|| serde_json::to_string(scenario).ok());
         let Some(text) = text.flatten() else { return compile() };
-        let slot =
-            || self.slots[self.hasher.hash_one(&text) as usize % SLOTS].lock().unwrap_or_else(PoisonError::into_inner);
+        let slot = || lock(&self.slots[self.hasher.hash_one(&text) as usize % SLOTS]);
         let known = slot().upgrade();
         // A compiled scenario's source has the instant in place of `now: real`, so that one is never shared.
         match known.filter(|known| known.source.get() == text) {

@@ -70,11 +70,9 @@ impl LikeState {
         Ok(Self { ignore, stubs: LikeCalls::of_write_stubs(arguments) })
     }
 
-    /// Whether a new record's id says nothing but how many came before it.
+    /// An id that is ignored says as little as one that is counted.
     fn id_is_counted(&self, table: usize, collection: &Collection) -> bool {
-        collection.id_prefix.is_some()
-            || collection.derived.iter().any(|field| field == "id")
-            || self.ignore.iter().any(|(own, path)| *own == table && *path == ["id"])
+        collection.has_counted_ids() || self.ignore.iter().any(|(own, path)| *own == table && *path == ["id"])
     }
 
     /// A record without the fields that may differ.
