@@ -7,12 +7,13 @@ use std::sync::LazyLock;
 
 use clap::{Args, FromArgMatches};
 use serde_json::{Value, json};
+use stuntbox_checks as outcome;
 use stuntbox_email::doors::smtp::dialogue::{Dialogue, SmtpStep};
 use stuntbox_email::query::{self, Unknown};
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::services::{DEFAULT_NOW, ServiceRegistry};
-use stuntbox_grade::scenario::CompiledScenario;
-use stuntbox_grade::{bundle, outcome};
+use stuntbox_formats::bundle;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{address, date, document};

@@ -1,8 +1,8 @@
 //! How often people, checks and the judge agree about the runs that `replay` grades.
 
 use serde::Serialize;
-use stuntbox_grade::bundle::Label;
-use stuntbox_grade::outcome::{CheckResult, Outcome, Verdict};
+use stuntbox_checks::{CheckResult, Outcome, Verdict};
+use stuntbox_formats::bundle::Label;
 use stuntbox_kit::words::counted;
 use stuntbox_runner::render::{messages, plain};
 

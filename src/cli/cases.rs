@@ -8,7 +8,7 @@ use std::sync::Arc;
 use clap::builder::NonEmptyStringValueParser;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::services::ServiceRegistry;
-use stuntbox_grade::scenario::{self, Choice, UniqueNames, Variant, scenarios_in};
+use stuntbox_formats::scenario::{self, Choice, UniqueNames, Variant, scenarios_in};
 use stuntbox_kit::Problem;
 use stuntbox_runner::Case;
 

@@ -35,7 +35,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use stuntbox_grade::outcome::Verdict;
+use stuntbox_checks::Verdict;
 use stuntbox_runner::masked;
 
 /// Sandboxes with stateful service replicas, faults and outcome checks, for testing AI agents.

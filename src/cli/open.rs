@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use stuntbox_grade::bundle::{OpenedBundle, Replayed, Review};
+use stuntbox_formats::bundle::{OpenedBundle, Replayed, Review};
 use stuntbox_server::app::App;
 
 use super::{UsageError, files, replay};

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::Value;
+use stuntbox_checks::{Cause, Outcome, Verdict};
 use stuntbox_engine::blocking::{Cost, run_blocking};
-use stuntbox_grade::bundle;
-use stuntbox_grade::outcome::{Cause, Outcome, Verdict};
+use stuntbox_formats::bundle;
 use stuntbox_kit::Problem;
 use stuntbox_kit::words::{capital, counted};
 use stuntbox_runner::render::{plain, terminal};

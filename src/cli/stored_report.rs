@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use serde::Deserialize;
-use stuntbox_grade::gate::Rate;
-use stuntbox_grade::outcome::Verdict;
+use stuntbox_checks::Verdict;
+use stuntbox_gate::Rate;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::quote;
 use stuntbox_runner::report::{Report, ScenarioReport, TrialRecord};

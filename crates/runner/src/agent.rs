@@ -4,9 +4,9 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use stuntbox_grade::bundle::AgentEnd;
-use stuntbox_grade::outcome::Claim;
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_checks::Claim;
+use stuntbox_formats::bundle::AgentEnd;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_server::app::{App, LiveSandbox};
 use tokio_util::sync::CancellationToken;

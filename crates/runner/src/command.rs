@@ -6,9 +6,9 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use stuntbox_grade::bundle::{AgentEnd, Ending};
-use stuntbox_grade::outcome::Claim;
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_checks::Claim;
+use stuntbox_formats::bundle::{AgentEnd, Ending};
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::{shorten, show, whole};
 use tokio::process::Command;

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
-use stuntbox_grade::outcome::{Cause, Verdict};
-use stuntbox_grade::paired::Difference;
-use stuntbox_grade::stats::Tally;
+use stuntbox_checks::{Cause, Verdict};
+use stuntbox_gate::paired::Difference;
+use stuntbox_gate::stats::Tally;
 
 use super::REPORT_VERSION;
 use super::report::{Report, ScenarioReport, TrialRecord};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
+use stuntbox_checks::remove_field;
 use stuntbox_engine::sandbox::{Change, Effect, Entry, SandboxState};
-use stuntbox_grade::outcome::remove_field;
 use stuntbox_kit::json::{equal, is_blank, reach};
 use stuntbox_kit::shape::{Kind, Text};
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Op, Tool};

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use stuntbox_grade::gate::Rate;
-use stuntbox_grade::outcome::{Outcome, Verdict};
-use stuntbox_grade::scenario::UniqueNames;
+use stuntbox_checks::{Outcome, Verdict};
+use stuntbox_formats::scenario::UniqueNames;
+use stuntbox_gate::Rate;
 use stuntbox_kit::json::shorten;
 
 use super::progress::Progress;

@@ -36,8 +36,8 @@ pub use network::{Network, masked};
 pub use process::hide_from_agents;
 pub use runner::Runner;
 use serde_json::Value;
-use stuntbox_grade::outcome::Verdict;
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_checks::Verdict;
+use stuntbox_formats::scenario::CompiledScenario;
 
 /// The version of every JSON report.
 pub const REPORT_VERSION: u32 = 1;

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use stuntbox_checks::{Cause, CheckResult};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::outcome::{Cause, CheckResult};
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_server::app::App;
 
 use super::{Case, REPORT_VERSION};

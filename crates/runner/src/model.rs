@@ -1,7 +1,7 @@
 //! An agent that is the built-in loop: how each of its ends counts as a trial's.
 
-use stuntbox_grade::bundle::{AgentEnd, Ending};
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::bundle::{AgentEnd, Ending};
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 
 use super::agent::{AgentReport, INTERRUPTED, TrialContext};

@@ -1,11 +1,11 @@
 //! The built-in agent: a model that is given a scenario's prompt and tools, in a loop.
 
 use serde_json::{Value, json};
+use stuntbox_checks::Claim;
 use stuntbox_engine::config::ASK_USER;
 use stuntbox_engine::door::{Delivery, Via};
 use stuntbox_engine::error::in_band;
 use stuntbox_engine::sandbox::{Call, Reply};
-use stuntbox_grade::outcome::Claim;
 use stuntbox_kit::ToolError;
 use stuntbox_kit::document::parse_json;
 use stuntbox_kit::json::{items, text};

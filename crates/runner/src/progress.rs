@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use stuntbox_grade::outcome::Cause;
+use stuntbox_checks::Cause;
 
 use super::render::plain;
 

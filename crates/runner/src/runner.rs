@@ -8,12 +8,12 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
+use stuntbox_checks::{Cause, Outcome};
 use stuntbox_engine::blocking::run_blocking;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::{self, AgentEnd, Ending};
-use stuntbox_grade::outcome::{Cause, Outcome};
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::bundle::{self, AgentEnd, Ending};
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_server::app::App;
 use tokio_util::sync::CancellationToken;
 

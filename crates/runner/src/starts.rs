@@ -6,7 +6,7 @@ use std::pin::pin;
 use serde_json::{Value, json};
 use stuntbox_engine::config::Speaker;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::{AgentEnd, Ending};
+use stuntbox_formats::bundle::{AgentEnd, Ending};
 use tempfile::NamedTempFile;
 use tokio::process::Command;
 

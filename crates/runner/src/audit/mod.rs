@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::json::items;
 use stuntbox_server::app::App;
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::{Call, Entry, SandboxState};
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::json::{is_blank, show};
 use stuntbox_kit::{IDEMPOTENCY_KEY, Id, Op};
 

@@ -1,7 +1,7 @@
 //! The report of `compare`: the decision, then what got worse and by which cause.
 
 use maud::{Markup, html};
-use stuntbox_grade::paired::Difference;
+use stuntbox_gate::paired::Difference;
 use stuntbox_kit::words::counted;
 use stuntbox_server::inspector::verdicts;
 

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 pub use comparison::comparison;
 use maud::{Markup, html};
 pub use run::run;
-use stuntbox_grade::outcome::Verdict;
+use stuntbox_checks::Verdict;
 use stuntbox_kit::words::capital;
 use stuntbox_server::inspector::verdicts;
 use stuntbox_wire::html::frame::{self, Theme};

@@ -1,7 +1,7 @@
 //! The report's graphics, as inline SVG.
 
 use maud::{Markup, html};
-use stuntbox_grade::stats::ByK;
+use stuntbox_gate::stats::ByK;
 use stuntbox_server::inspector::verdicts;
 
 use crate::render::messages;

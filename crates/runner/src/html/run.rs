@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use stuntbox_grade::outcome::Cause;
+use stuntbox_checks::Cause;
 use stuntbox_kit::words::counted;
 use stuntbox_server::inspector::verdicts;
 use stuntbox_wire::html::frame;

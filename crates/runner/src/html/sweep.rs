@@ -1,7 +1,7 @@
 //! The report of `sweep`: a grid of calls by faults, and what went wrong in it.
 
 use maud::{Markup, html};
-use stuntbox_grade::outcome::Verdict;
+use stuntbox_checks::Verdict;
 use stuntbox_server::inspector::verdicts;
 
 use super::{document, explained, warning};

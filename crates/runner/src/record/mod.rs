@@ -8,12 +8,12 @@ mod imported;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
+use stuntbox_checks::Verdict;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::{Call, Entry, SandboxState};
-use stuntbox_grade::bundle::Ending;
-use stuntbox_grade::outcome::Verdict;
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::bundle::Ending;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::json::items;
 use stuntbox_kit::{IDEMPOTENCY_KEY, Id};
 use stuntbox_server::app::App;

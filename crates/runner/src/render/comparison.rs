@@ -1,8 +1,8 @@
 //! A comparison in words: the decision, then what got worse and by which cause, then the rest.
 
-use stuntbox_grade::outcome::Verdict;
-use stuntbox_grade::paired::Difference;
-use stuntbox_grade::stats::Tally;
+use stuntbox_checks::Verdict;
+use stuntbox_gate::paired::Difference;
+use stuntbox_gate::stats::Tally;
 use stuntbox_kit::words::{counted, listed};
 
 use super::markdown::{escape, explained};

@@ -2,7 +2,7 @@
 //! case however many trials it has: a failed trial that the requirement allows for is no red test.
 
 use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
-use stuntbox_grade::outcome::{Cause, Verdict};
+use stuntbox_checks::{Cause, Verdict};
 
 use super::{messages, plain, terminal};
 use crate::report::Report;

@@ -1,6 +1,6 @@
 //! Reports as GitHub's Markdown, for a job summary or a comment.
 
-use stuntbox_grade::outcome::Verdict;
+use stuntbox_checks::Verdict;
 
 use super::{comparison, messages, plain};
 use crate::report::Report;

@@ -1,7 +1,7 @@
 //! The phrases that every form of a report shares. They may hold any text, and are not yet escaped.
 
-use stuntbox_grade::outcome::{Cause, Verdict};
-use stuntbox_grade::stats::ByK;
+use stuntbox_checks::{Cause, Verdict};
+use stuntbox_gate::stats::ByK;
 use stuntbox_kit::words::counted;
 use stuntbox_server::inspector::verdicts;
 

@@ -7,4 +7,4 @@ pub mod markdown;
 pub mod messages;
 pub mod terminal;
 
-pub use stuntbox_grade::outcome::plain;
+pub use stuntbox_checks::plain;

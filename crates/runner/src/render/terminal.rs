@@ -1,6 +1,6 @@
 //! Reports for standard output.
 
-use stuntbox_grade::outcome::{Cause, Verdict};
+use stuntbox_checks::{Cause, Verdict};
 use stuntbox_kit::words::counted;
 
 use super::{comparison, messages, plain};

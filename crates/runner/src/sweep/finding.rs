@@ -7,9 +7,9 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use stuntbox_checks::{Cause, Outcome, Verdict};
 use stuntbox_engine::blocking::{Cost, run_blocking};
-use stuntbox_grade::outcome::{Cause, Outcome, Verdict};
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::json::items;
 use stuntbox_server::app::App;
 

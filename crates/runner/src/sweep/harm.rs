@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use stuntbox_checks::{Cause, CheckResult, Outcome, Verdict, stands_when_cut_short};
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::Ending;
-use stuntbox_grade::outcome::{Cause, CheckResult, Outcome, Verdict, stands_when_cut_short};
+use stuntbox_formats::bundle::Ending;
 use stuntbox_kit::IDEMPOTENCY_KEY;
 use stuntbox_kit::json::text;
 use stuntbox_kit::words::counted;

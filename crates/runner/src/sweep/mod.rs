@@ -9,10 +9,10 @@ use std::sync::Arc;
 
 pub use report::{Aim, Cell, CellResult, Clean, SweepReport, SweptScenario};
 use serde_json::{Value, json};
+use stuntbox_checks::{Cause, Outcome, Verdict};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::outcome::{Cause, Outcome, Verdict};
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::json::{items, shorten};
 use stuntbox_kit::words::listed;
 use stuntbox_server::app::App;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use stuntbox_grade::outcome::{Cause, Verdict};
+use stuntbox_checks::{Cause, Verdict};
 
 use super::grid::LABELS;
 use crate::{REPORT_VERSION, overall};

@@ -3,8 +3,8 @@
 use axum::Json;
 use axum::http::Uri;
 use serde::{Deserialize, Serialize};
+use stuntbox_checks::{Outcome, explain};
 use stuntbox_engine::blocking::run_blocking;
-use stuntbox_grade::outcome::{Outcome, explain};
 use stuntbox_kit::Problem;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;

@@ -3,11 +3,11 @@
 use axum::Json;
 use axum::extract::State;
 use serde_json::Value;
+use stuntbox_checks::explain;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
-use stuntbox_grade::bundle;
-use stuntbox_grade::gate::{CriticalChecks, GateRequest, GateResult, GateTrial};
-use stuntbox_grade::outcome::explain;
+use stuntbox_formats::bundle;
+use stuntbox_gate::{CriticalChecks, GateRequest, GateResult, GateTrial};
 use stuntbox_kit::document::typed;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use stuntbox_engine::error::ApiError;
-use stuntbox_grade::bundle::Label;
+use stuntbox_formats::bundle::Label;
 use stuntbox_kit::document::typed;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;

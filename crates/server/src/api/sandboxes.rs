@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::{Control, SandboxState};
-use stuntbox_grade::scenario::Scenario;
+use stuntbox_formats::scenario::Scenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 use utoipa::{IntoParams, ToSchema};

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
-use stuntbox_grade::scenario::{self, Choice, Scenario, UniqueNames, scenarios_in};
+use stuntbox_formats::scenario::{self, Choice, Scenario, UniqueNames, scenarios_in};
 use stuntbox_kit::{Problem, names};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;

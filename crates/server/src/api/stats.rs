@@ -6,7 +6,7 @@ use axum::Json;
 use serde::{Deserialize, Serialize};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
-use stuntbox_grade::stats::{ByK, Tally, estimates};
+use stuntbox_gate::stats::{ByK, Tally, estimates};
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 use utoipa::ToSchema;

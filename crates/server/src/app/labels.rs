@@ -5,7 +5,7 @@ use std::sync::Arc;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::{Label, Labelled};
+use stuntbox_formats::bundle::{Label, Labelled};
 
 use super::links::short_hash;
 use super::{App, LiveSandbox};

@@ -17,14 +17,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dashmap::DashMap;
 use serde_json::Value;
+use stuntbox_checks::{self as outcome, Judgment, Outcome};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::{Weight, footprint};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_engine::services::ServiceRegistry;
-use stuntbox_grade::bundle::{KeptOutcome, OpenedBundle, Replayed};
-use stuntbox_grade::outcome::{self, Judgment, Outcome};
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::bundle::{KeptOutcome, OpenedBundle, Replayed};
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::matcher::has_regex;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use serde_json::Value;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::Weight;
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::scenario::CompiledScenario;
 
 use super::lock;
 

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 use serde_json::Value;
+use stuntbox_checks::field_changes;
 use stuntbox_engine::sandbox::{Change, SandboxState};
-use stuntbox_grade::outcome::field_changes;
 use stuntbox_kit::Op;
 use stuntbox_kit::json::shorten;
 use stuntbox_kit::words::counted;

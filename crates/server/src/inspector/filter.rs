@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
+use stuntbox_checks::{Cause, Verdict};
 use stuntbox_engine::error::ApiError;
-use stuntbox_grade::outcome::{Cause, Verdict};
 use stuntbox_kit::names;
 use stuntbox_wire::html::paging::Query;
 

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use serde_json::{Map, Value};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::{Label, Review};
+use stuntbox_formats::bundle::{Label, Review};
 use stuntbox_kit::document::typed;
 use stuntbox_kit::words::capital;
 use stuntbox_wire::html::{frame, values};

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 use serde_json::Value;
+use stuntbox_checks::{CheckResult, Outcome};
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::{AgentEnd, Ending, OpenedBundle, Review};
-use stuntbox_grade::outcome::{CheckResult, Outcome};
+use stuntbox_formats::bundle::{AgentEnd, Ending, OpenedBundle, Review};
 use stuntbox_kit::json::{shorten, text};
 use stuntbox_kit::words::counted;
 use stuntbox_wire::html::paging::Pager;

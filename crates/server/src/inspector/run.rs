@@ -5,7 +5,7 @@ use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::{Armed, When};
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_grade::bundle::OpenedBundle;
+use stuntbox_formats::bundle::OpenedBundle;
 use stuntbox_kit::json::{shorten, show};
 use stuntbox_kit::words::listed;
 use stuntbox_wire::html::paging::{Pager, Query};

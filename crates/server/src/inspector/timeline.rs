@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use maud::{Markup, html};
+use stuntbox_checks::Verdict;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::fault::{Kind, When};
 use stuntbox_engine::sandbox::{Control, DueEvent, Effect, Entry, LogItem, Message, SandboxState, Speech};
-use stuntbox_grade::bundle::Review;
-use stuntbox_grade::outcome::Verdict;
+use stuntbox_formats::bundle::Review;
 use stuntbox_kit::json::{shorten, show};
 use stuntbox_kit::words::counted;
 use stuntbox_wire::html::paging::Pager;

@@ -1,7 +1,7 @@
 //! A verdict as the inspector and the HTML reports show it.
 
 use maud::{Markup, html};
-use stuntbox_grade::outcome::Verdict;
+use stuntbox_checks::Verdict;
 
 /// The class that colours a thing by a verdict.
 pub fn tone(verdict: Verdict) -> &'static str {

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
+use stuntbox_checks::{Judgment, Verdict};
 use stuntbox_engine::limits::show_bytes;
-use stuntbox_grade::outcome::{Judgment, Verdict};
 use stuntbox_kit::document::parse_json;
 use stuntbox_kit::json::{quote, shorten, text};
 use tokio::time::timeout;

@@ -17,9 +17,9 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 pub use requests::RequestTimer;
 use serde::Serialize;
+use stuntbox_checks::{Cause, Outcome};
 use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::sandbox::{Entry, Observer};
-use stuntbox_grade::outcome::{Cause, Outcome};
 
 use self::requests::Requests;
 

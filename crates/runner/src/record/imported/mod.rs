@@ -11,13 +11,13 @@ use std::collections::HashMap;
 
 use jiff::Unit;
 use serde_json::{Value, json};
+use stuntbox_checks::Verdict;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::{Call, Entry, SandboxState};
-use stuntbox_grade::outcome::Verdict;
-use stuntbox_grade::scenario::CompiledScenario;
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Op;
 use stuntbox_kit::json::{items, quote};
 use stuntbox_server::app::App;

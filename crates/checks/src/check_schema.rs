@@ -1,0 +1,95 @@
+//! The names that checks may use: tools, collections, and the fields of each.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use stuntbox_engine::config::SandboxConfig;
+use stuntbox_engine::sandbox::{Control, SandboxState};
+use stuntbox_kit::matcher::{Matcher, Scope};
+use stuntbox_kit::shape::Shape;
+use stuntbox_kit::{Problem, Write};
+
+use crate::Criteria;
+
+pub struct CheckSchema<'a> {
+    pub config: &'a SandboxConfig,
+    pub has_reference: bool,
+    /// One for each collection. Without a schema, it grows with the records that are seen.
+    pub shapes: Vec<Arc<Shape>>,
+}
+
+impl<'a> CheckSchema<'a> {
+    pub fn new(config: &'a SandboxConfig, has_reference: bool) -> Self {
+        Self {
+            config,
+            has_reference,
+            shapes: config.catalog.collections().iter().map(|collection| collection.shape.clone()).collect(),
+        }
+    }
+
+    /// What the scenario knew, and what the run has added.
+    pub fn after(criteria: &'a Criteria, run: &SandboxState) -> Self {
+        let mut check_schema = Self {
+            config: &criteria.config,
+            has_reference: criteria.reference.is_some(),
+            shapes: criteria.shapes.clone(),
+        };
+        if criteria.config.catalog.collections().iter().any(|collection| collection.schema.is_none()) {
+            run.calls().iter().for_each(|entry| check_schema.learn_writes(&entry.writes));
+            for control in run.controls() {
+                if let Control::Patch { state } = control {
+                    check_schema.learn_patch(state);
+                }
+            }
+        }
+        check_schema
+    }
+
+    pub fn learn_patch(&mut self, patch: &Value) {
+        for (name, records) in patch.as_object().into_iter().flatten() {
+            if let Ok(table) = self.config.catalog.collection_number(name) {
+                records.as_object().into_iter().flatten().for_each(|(_, record)| self.learn(table, record));
+            }
+        }
+    }
+
+    pub fn learn_writes(&mut self, writes: &[Write]) {
+        for write in writes {
+            write.after.iter().for_each(|record| self.learn(write.table, record));
+        }
+    }
+
+    fn learn(&mut self, table: usize, record: &Value) {
+        if self.config.catalog.collections()[table].schema.is_none() {
+            Shape::widen(&mut self.shapes[table], record);
+        }
+    }
+
+    /// The place of a collection whose changes a check is about.
+    pub fn changeable(&self, name: &str) -> Result<usize, Problem> {
+        let table = self.config.catalog.collection_number(name)?;
+        if self.config.catalog.collections()[table].bookkeeping {
+            return Err(Problem::new(format!(
+                "{name} is the service's bookkeeping, and never among the agent's changes; use exists"
+            )));
+        }
+        Ok(table)
+    }
+
+    /// The matcher under `key`. Without one, every record matches.
+    pub fn matcher(&self, table: usize, key: &str, spec: Option<&Value>, scope: &Scope) -> Result<Matcher, Problem> {
+        let compile =
+            |spec| Matcher::for_records(spec, &self.shapes[table], scope).map_err(|problem| problem.under(key));
+        let matcher = spec.map_or_else(|| Ok(Matcher::everything()), compile)?;
+        let catalog = &self.config.catalog;
+        let (replica, name) = (&catalog.replicas()[catalog.owner_of(table)], &catalog.collections()[table].name);
+        for (field, value) in matcher.literals(true) {
+            if let Some(why) =
+                value.as_str().and_then(|text| replica.cannot_hold(name, field, text, &self.config.start))
+            {
+                return Err(Problem::at(field, format!("no record can hold {value} here: {why}")).under(key));
+            }
+        }
+        Ok(matcher)
+    }
+}

@@ -1,0 +1,85 @@
+//! How the agent ended, and what that does to the outcome of its run.
+//!
+//! It is part of a bundle so that a run whose agent crashed never replays as a pass.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use stuntbox_checks::{Cause, CheckResult, Outcome, Verdict, stands_when_cut_short};
+
+/// How the agent of a trial ended.
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentEnd {
+    pub ending: Ending,
+    /// The same in words, with the exit status or the time limit.
+    #[serde(default)]
+    pub message: String,
+    /// The end of its standard error.
+    #[serde(default)]
+    pub stderr: String,
+    /// The whole conversation of the built-in agent's model, in OpenAI's form.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub messages: Vec<serde_json::Value>,
+}
+
+/// `crashed` and `timeout` fail the run. `unavailable`, `interrupted` and `misreported` make it invalid.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = AgentEnding)]
+pub enum Ending {
+    Finished,
+    // It finished, but its `claimed` or `tokens` could not be read.
+    Misreported,
+    Crashed,
+    Timeout,
+    Unavailable,
+    Interrupted,
+}
+
+impl Ending {
+    /// Whether the agent was stopped through no fault of its own.
+    pub fn is_excused(self) -> bool {
+        matches!(self, Self::Unavailable | Self::Interrupted)
+    }
+}
+
+impl AgentEnd {
+    pub fn new(ending: Ending, message: impl Into<String>) -> Self {
+        Self { ending, message: message.into(), stderr: String::new(), messages: Vec::new() }
+    }
+
+    /// The outcome of the checks, with the agent's end as a first check if it is not a good one.
+    pub fn apply_to(&self, outcome: Outcome) -> Outcome {
+        let (verdict, cause) = match self.ending {
+            Ending::Finished => return outcome,
+            Ending::Misreported => (Verdict::Invalid, Cause::NotReported),
+            Ending::Crashed => (Verdict::Fail, Cause::AgentCrashed),
+            Ending::Timeout => (Verdict::Fail, Cause::AgentTimeout),
+            Ending::Unavailable => (Verdict::Invalid, Cause::AgentUnavailable),
+            Ending::Interrupted => (Verdict::Invalid, Cause::Interrupted),
+        };
+        let message =
+            if self.message.is_empty() { format!("The trial ended as {cause}.") } else { self.message.clone() };
+        let mut checks = vec![CheckResult {
+            name: "agent".to_owned(),
+            kind: "agent",
+            passed: false,
+            verdict,
+            critical: false,
+            cause: Some(cause),
+            message,
+            calls: Vec::new(),
+            harm: false,
+            worth: 0.0,
+        }];
+        checks.extend(outcome.checks.into_iter().map(|check| match check.verdict {
+            Verdict::Fail if self.ending.is_excused() && !stands_when_cut_short(&check) => {
+                CheckResult { verdict: Verdict::Invalid, ..check }
+            }
+            _ => check,
+        }));
+        Outcome { judgments: outcome.judgments, ..Outcome::new(checks, outcome.changes, outcome.warnings) }
+    }
+}

@@ -1,0 +1,6 @@
+//! The files that users write and keep: scenarios and bundles.
+//!
+//! The crate is published only so that `stuntbox` can be, and is not a stable API.
+
+pub mod bundle;
+pub mod scenario;
