@@ -99,6 +99,7 @@ mod tests {
             cause: None,
             message: String::new(),
             calls: Vec::new(),
+            harm: false,
             worth: 0.0,
         };
         let label: Label = serde_json::from_str(r#"{"verdict": "pass"}"#).unwrap();
