@@ -34,6 +34,7 @@ mod scripted;
 mod scripted_check;
 mod scripted_model;
 mod stats;
+mod stored;
 mod transcripts;
 mod verdicts;
 mod wire;
