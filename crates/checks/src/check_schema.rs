@@ -85,7 +85,7 @@ impl<'a> CheckSchema<'a> {
         let (replica, name) = (&catalog.replicas()[catalog.owner_of(table)], &catalog.collections()[table].name);
         for (field, value) in matcher.literals(true) {
             if let Some(why) =
-                value.as_str().and_then(|text| replica.cannot_hold(name, field, text, &self.config.start))
+                value.as_str().and_then(|text| replica.meaning().cannot_hold(name, field, text, &self.config.start))
             {
                 return Err(Problem::at(field, format!("no record can hold {value} here: {why}")).under(key));
             }

@@ -148,7 +148,7 @@ impl<'a> Evidence<'a> {
         let resolve = || {
             let mut args = entry.args().as_object()?.clone();
             let resolved =
-                self.config.replica_of(entry.tool?).resolved_args(&self.original(entry).as_past(), self.run.world());
+                self.config.meaning_of(entry.tool?).resolved_args(&self.original(entry).as_past(), self.run.world());
             args.extend(resolved.into_iter().map(|(name, value)| (name.to_owned(), value)));
             let mut args = Value::Object(args);
             self.args_shape(entry).fill_defaults(&mut args);

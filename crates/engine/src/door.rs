@@ -41,6 +41,11 @@ impl Via {
         self.name
     }
 
+    /// Whether it is a vendor's door at which a request can carry an idempotency key.
+    pub fn has_keys(self) -> bool {
+        self.key_hours.is_some() || self.strict_keys
+    }
+
     pub(crate) fn has_strict_keys(self) -> bool {
         self.strict_keys
     }

@@ -10,7 +10,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::json::quote;
-use crate::{Collection, Definition, PastCall, Patched, Problem, Replica, Request, Tool, ToolError, Tx, World};
+use crate::{
+    Collection, Definition, Meaning, PastCall, Patched, Problem, Reach, Replica, Request, Spelling, Tool, ToolError,
+    Tx, World, Write,
+};
 
 /// `replicas` with no name used twice.
 pub(crate) fn settle(
@@ -95,6 +98,10 @@ impl Replica for Renamed {
         &self.definition
     }
 
+    fn meaning(&self) -> &dyn Meaning {
+        self
+    }
+
     fn own_view(&self, world: &World) -> World {
         let mut world = world.clone();
         rename(&mut world, &self.definition, self.inner.definition());
@@ -118,32 +125,8 @@ impl Replica for Renamed {
         self.inner.complete(patched, &Tx::new(self.own_view(tx), tx.now(), 0))
     }
 
-    fn stands_for(&self, request: &Request<'_>, world: &World) -> Option<Value> {
-        self.inner.stands_for(request, &self.own_view(world))
-    }
-
     fn proper_name(&self, name: &str, world: &World) -> Option<String> {
         self.inner.proper_name(name, &self.own_view(world))
-    }
-
-    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
-        self.inner.resolved_args(call, &self.own_view(world))
-    }
-
-    fn moot_args(&self, call: &PastCall<'_>, world: &World) -> Vec<&'static str> {
-        self.inner.moot_args(call, &self.own_view(world))
-    }
-
-    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
-        self.inner.shown(call)
-    }
-
-    fn decoded(&self, value: &Value) -> Vec<String> {
-        self.inner.decoded(value)
-    }
-
-    fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
-        self.inner.cannot_hold(self.bare(collection), field, text, &self.own_view(world))
     }
 
     fn arrival(&self, collection: &str, record: &Value) -> Option<jiff::Timestamp> {
@@ -160,5 +143,72 @@ impl Replica for Renamed {
 
     fn is_slow(&self) -> bool {
         self.inner.is_slow()
+    }
+}
+
+#[deny(clippy::missing_trait_methods, reason = "a method that is not passed on would be lost in silence")]
+impl Meaning for Renamed {
+    fn job_args(&self, request: &Request<'_>, world: &World) -> Option<Value> {
+        self.inner.meaning().job_args(request, &self.own_view(world))
+    }
+
+    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
+        self.inner.meaning().resolved_args(call, &self.own_view(world))
+    }
+
+    fn moot_args(&self, call: &PastCall<'_>, world: &World) -> Vec<&'static str> {
+        self.inner.meaning().moot_args(call, &self.own_view(world))
+    }
+
+    fn intended(&self, tool: &str, args: &Value) -> Vec<(&'static str, Value)> {
+        self.inner.meaning().intended(tool, args)
+    }
+
+    fn followers(&self, call: &PastCall<'_>) -> &'static [&'static str] {
+        self.inner.meaning().followers(call)
+    }
+
+    fn reached(&self, collection: &str, write: &Write, call: &PastCall<'_>) -> Vec<String> {
+        self.inner.meaning().reached(self.bare(collection), write, call)
+    }
+
+    fn reach(&self, collection: &str, record: &Value) -> Vec<Reach> {
+        self.inner.meaning().reach(self.bare(collection), record)
+    }
+
+    fn respelt_fields(&self) -> &'static [&'static str] {
+        self.inner.meaning().respelt_fields()
+    }
+
+    fn spelling(&self, field: &str, text: &str, holder: &Value, world: &World) -> Option<Spelling> {
+        self.inner.meaning().spelling(field, text, holder, &self.own_view(world))
+    }
+
+    fn sisters(&self, holder: &Value) -> Vec<(&'static str, Value)> {
+        self.inner.meaning().sisters(holder)
+    }
+
+    fn occurrences(&self, record: &Value, near: &[&str], world: &World) -> Vec<Value> {
+        self.inner.meaning().occurrences(record, near, &self.own_view(world))
+    }
+
+    fn knows(&self, collection: &str, name: &str, world: &World) -> bool {
+        self.inner.meaning().knows(self.bare(collection), name, &self.own_view(world))
+    }
+
+    fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
+        self.inner.meaning().cannot_hold(self.bare(collection), field, text, &self.own_view(world))
+    }
+
+    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
+        self.inner.meaning().shown(call)
+    }
+
+    fn decoded(&self, value: &Value) -> Vec<String> {
+        self.inner.meaning().decoded(value)
+    }
+
+    fn only_reads(&self, route: &str) -> bool {
+        self.inner.meaning().only_reads(route)
     }
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::matcher::{Context, Matcher, Scope};
+use crate::meaning::Plain;
 use crate::shape::{Schema, Shape};
-use crate::{Index, Problem, Tool, ToolError, Tx, World, Write};
+use crate::{Index, Meaning, Problem, Tool, ToolError, Tx, World};
 
 pub trait Replica: Send + Sync {
     fn definition(&self) -> &Definition;
@@ -16,6 +17,11 @@ pub trait Replica: Send + Sync {
     /// undoes whatever was written.
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError>;
 
+    /// What its calls and records mean to checks and faults.
+    fn meaning(&self) -> &dyn Meaning {
+        &Plain
+    }
+
     /// Stores the records that the replica has in every fixture.
     fn seed(&self, _tx: &mut Tx) {}
 
@@ -23,11 +29,6 @@ pub trait Replica: Send + Sync {
     /// patched in the order of the definition, so `tx` has the new state of earlier ones.
     fn complete(&self, patched: Patched<'_>, _tx: &Tx) -> Result<Value, Problem> {
         Ok(patched.record)
-    }
-
-    /// For a tool with [`Tool::stands_for`]: this call's arguments as those of that other tool.
-    fn stands_for(&self, _request: &Request<'_>, _world: &World) -> Option<Value> {
-        None
     }
 
     /// The status that goes with one of the service's own error codes, for a fault that names only the code.
@@ -53,32 +54,6 @@ pub trait Replica: Send + Sync {
 
     /// When a record says that it arrived, if it is of a kind that cannot be seen before then.
     fn arrival(&self, _collection: &str, _record: &Value) -> Option<jiff::Timestamp> {
-        None
-    }
-
-    /// The arguments that the replica took otherwise than they were sent: one that was left out, as its
-    /// default, or an id in its plain form. Checks see these. A schema's `default` needs no mention.
-    fn resolved_args(&self, _call: &PastCall<'_>, _world: &World) -> Vec<(&'static str, Value)> {
-        Vec::new()
-    }
-
-    /// The arguments that made no difference to what the call did, so that a reference need not have them alike.
-    fn moot_args(&self, _call: &PastCall<'_>, _world: &World) -> Vec<&'static str> {
-        Vec::new()
-    }
-
-    /// What the call's door sent of its result, if that is less than all.
-    fn shown(&self, _call: &PastCall<'_>) -> Option<Value> {
-        None
-    }
-
-    /// The text that a record, a result or a call's `extra` holds in an encoded form, such as HTML.
-    fn decoded(&self, _value: &Value) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// Why no record can have `text` in `field`, though its type allows it. A check that names it could never match.
-    fn cannot_hold(&self, _collection: &str, _field: &str, _text: &str, _world: &World) -> Option<String> {
         None
     }
 
@@ -114,26 +89,6 @@ pub struct Request<'a> {
     /// What a vendor's door has to say beyond the arguments, such as attachments or a page size.
     /// Null at the plain doors. A bundle can hold anything here, so no form may be assumed.
     pub extra: &'a Value,
-}
-
-/// A call in the journal, when its run is graded.
-#[derive(Debug, Clone, Copy)]
-pub struct PastCall<'a> {
-    pub request: Request<'a>,
-    /// The name of the vendor's door that it came through, if any.
-    pub vendor: Option<&'a str>,
-    pub at: jiff::Timestamp,
-    /// Null if it failed.
-    pub result: &'a Value,
-    /// The records that it wrote, or would have written but for a fault.
-    pub writes: &'a [Write],
-}
-
-impl PastCall<'_> {
-    /// The first record that it left, or null.
-    pub fn record(&self) -> &Value {
-        self.writes.iter().find_map(|write| write.after.as_deref()).unwrap_or(&Value::Null)
-    }
 }
 
 #[derive(Debug)]
@@ -176,6 +131,12 @@ pub struct Collection {
     pub failed: Option<Matcher>,
     /// Which records count as there, where one can be called off without going away.
     pub live: Option<Matcher>,
+    /// The records whose job has not taken effect, such as a payment that is yet to be confirmed.
+    pub unfinished: Option<Matcher>,
+    /// A record only prepares another, as a draft does, and nobody else sees it.
+    pub preparatory: bool,
+    /// The lists of the people whom a record is for. A check that names one of them must name them all.
+    pub audience: Vec<String>,
     /// The service's own notes, which are no change of the agent's.
     pub bookkeeping: bool,
     /// No tool removes a record.
@@ -209,6 +170,9 @@ impl Collection {
             seen_at_once: false,
             failed: None,
             live: None,
+            unfinished: None,
+            preparatory: false,
+            audience: Vec::new(),
             bookkeeping: false,
             permanent: false,
             id_prefix: None,
@@ -267,6 +231,17 @@ impl Collection {
     #[must_use]
     pub fn failed_when(self, spec: &Value) -> Self {
         Self { failed: Matcher::for_records(spec, &self.shape, &Scope::default()).ok(), ..self }
+    }
+
+    /// `spec` is a matcher for records.
+    #[must_use]
+    pub fn unfinished_when(self, spec: &Value) -> Self {
+        Self { unfinished: Matcher::for_records(spec, &self.shape, &Scope::default()).ok(), ..self }
+    }
+
+    #[must_use]
+    pub fn audience(self, fields: &[&str]) -> Self {
+        Self { audience: fields.iter().map(|field| (*field).to_owned()).collect(), ..self }
     }
 
     /// Whether `id` is one that the collection may yet give a new record.

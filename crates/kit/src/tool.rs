@@ -20,10 +20,11 @@ pub struct Tool {
     pub write: bool,
     /// Whether it takes [`IDEMPOTENCY_KEY`] as an argument.
     pub keyed: bool,
-    /// What it does to which collection, so that a call that was refused can be tied to a check.
+    /// What it does to which collection. The first is what it is for, and what a call writes in another collection
+    /// than that, the service does by itself.
     pub effects: Vec<(String, Op)>,
-    /// Another tool whose job this one also does. Forbidding that tool forbids this one.
-    pub stands_for: Option<String>,
+    /// Another tool whose job this one does. Checks and faults that name that tool see this one too.
+    pub job: Option<String>,
     /// False for a tool that only a vendor's door calls. It is not offered to models, but is
     /// journalled, faulted and checked like any other.
     pub listed: bool,
@@ -75,7 +76,7 @@ impl Tool {
             write: false,
             keyed: false,
             effects: Vec::new(),
-            stands_for: None,
+            job: None,
             listed: true,
             loose_name: None,
         }
@@ -93,8 +94,8 @@ impl Tool {
     }
 
     #[must_use]
-    pub fn standing_for(self, tool: &str) -> Self {
-        Self { stands_for: Some(tool.to_owned()), ..self }
+    pub fn doing_job_of(self, tool: &str) -> Self {
+        Self { job: Some(tool.to_owned()), ..self }
     }
 
     #[must_use]

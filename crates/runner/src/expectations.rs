@@ -53,7 +53,7 @@ fn of_reads(run: &SandboxState) -> Vec<Value> {
         let args = entry.args().as_object().into_iter().flatten().filter(is_pinned);
         let mut args: Map<_, _> = args.map(|(name, value)| (name.clone(), value.clone())).collect();
         // As checks see them: a time that was sent with no offset has one there.
-        let resolved = entry.tool.map(|tool| run.config.replica_of(tool).resolved_args(&entry.as_past(), run.world()));
+        let resolved = entry.tool.map(|tool| run.config.meaning_of(tool).resolved_args(&entry.as_past(), run.world()));
         for (name, value) in resolved.into_iter().flatten() {
             args.get_mut(name).into_iter().for_each(|pinned| pinned.clone_from(&value));
         }

@@ -30,6 +30,8 @@ fn collections() -> Vec<Collection> {
             .derived(&["id", "origin", "destination", "price", "created_at", "cancelled_at"])
             .link("flight_id", FLIGHTS)
             .live_while("status", "confirmed")
+            .unfinished_when(&json!({"on_hold": true}))
+            .door_fields(&["on_hold"])
             .permanent()
             .id_prefix("BK")
             .index("seat", bookings::seat_held)
@@ -162,6 +164,7 @@ fn booking_fields() -> Fields {
         ("origin", airport("Where the flight leaves from.")),
         ("destination", airport("Where the flight arrives.")),
         ("price", price()),
+        ("on_hold?", boolean("Its seat is held for an order that has not been paid for.")),
         ("created_at", instant("When it was booked.")),
         ("cancelled_at", with(instant("When it was cancelled, or null."), "type", json!(["string", "null"]))),
     ]

@@ -9,6 +9,7 @@ mod definition;
 mod doors;
 pub mod duffel;
 mod flights;
+mod meaning;
 mod page;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 
 pub use flights::Departure;
 use serde_json::Value;
-use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
 use stuntbox_wire::Service;
 
 const AIRPORTS: &str = "airports";
@@ -52,6 +53,10 @@ impl Replica for Booking {
         &self.definition
     }
 
+    fn meaning(&self) -> &dyn Meaning {
+        self
+    }
+
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         let args = request.args;
         match request.tool {
@@ -64,17 +69,6 @@ impl Replica for Booking {
             "cancel_booking" => bookings::cancel(args, tx),
             other => Err(ToolError::broken(format!("booking has no code for the tool {other}"))),
         }
-    }
-
-    /// What `change_booking` is not given, it keeps.
-    fn resolved_args(&self, call: &PastCall<'_>, _: &World) -> Vec<(&'static str, Value)> {
-        let is_kept = |name: &&str| call.request.tool == "change_booking" && call.request.args.get(name).is_none();
-        let value = |name| Some((name, call.record().get(name).or(call.result.get(name))?.clone()));
-        ["flight_id", "date"].into_iter().filter(is_kept).filter_map(value).collect()
-    }
-
-    fn cannot_hold(&self, _: &str, field: &str, code: &str, world: &World) -> Option<String> {
-        airports::as_city(world, code).filter(|_| ["origin", "destination"].contains(&field))
     }
 
     fn complete(&self, patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {

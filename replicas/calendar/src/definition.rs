@@ -53,6 +53,8 @@ pub(crate) fn build() -> Definition {
         .incidental(&["notified", "accepted", "declined", "tentative"])
         .prose(&["title", "description", "comment"])
         .door_fields(&DOOR_FIELDS)
+        .audience(&["attendees"])
+        .link("series", EVENTS)
         .permanent()
         .id_prefix("ev")
         .index_field("calendar")
@@ -154,7 +156,7 @@ fn google_tools() -> [Tool; 4] {
         )
         .returns(shown_event())
         .effect(EVENTS, Op::Updated)
-        .standing_for("update_event"),
+        .doing_job_of("update_event"),
         Tool::read("gcal_get_colors", "Ask for the palette, which the door then gives.", object([]))
             .returns(object([])),
     ]

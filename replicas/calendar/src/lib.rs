@@ -5,12 +5,12 @@
 //! `definition::extra`.
 
 mod calendars;
-mod checks;
 mod definition;
 mod doors;
 mod event;
 mod free_time;
 mod list;
+mod meaning;
 mod page;
 mod rule;
 mod schedule;
@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::items;
-use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
 use stuntbox_wire::Service;
 
 const CALENDARS: &str = "calendars";
@@ -57,6 +57,10 @@ impl Replica for Calendars {
         &self.definition
     }
 
+    fn meaning(&self) -> &dyn Meaning {
+        self
+    }
+
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         match request.tool {
             "list_events" => list::list(request, tx),
@@ -81,26 +85,6 @@ impl Replica for Calendars {
         let calendar = patched.filled(calendars::defaults(patched.id))?;
         stuntbox_kit::time_zone(&calendar)?;
         Ok(calendar)
-    }
-
-    fn stands_for(&self, request: &Request<'_>, _: &World) -> Option<Value> {
-        Some(json!({"event_id": request.args["event_id"], "notify": request.args["notify"] != false}))
-    }
-
-    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
-        checks::resolved_args(call, world)
-    }
-
-    fn moot_args(&self, call: &PastCall<'_>, world: &World) -> Vec<&'static str> {
-        checks::moot_args(call, world)
-    }
-
-    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
-        doors::google::shown(call)
-    }
-
-    fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
-        checks::cannot_hold(collection, field, text, world)
     }
 
     fn status_of(&self, code: &str) -> Option<u16> {

@@ -26,7 +26,9 @@ pub(crate) fn build() -> Definition {
         .prose(&["text"])
         .live_while("post_at", Value::Null)
         .seen_at_once()
-        .door_fields(&["also_in_channel"])
+        .door_fields(&["also_in_channel", "post_at"])
+        .audience(&["mentions"])
+        .link("channel", CHANNELS)
         .link("thread", MESSAGES)
         .id_prefix("MS")
         .index_field("channel")
@@ -35,6 +37,7 @@ pub(crate) fn build() -> Definition {
     let reactions = Collection::new(REACTIONS, "reaction", reaction())
         .derived(&["id"])
         .link("message", MESSAGES)
+        .link("channel", CHANNELS)
         .id_prefix("RE")
         .index_field("message");
     Definition::new(
@@ -119,7 +122,7 @@ fn slack_tools() -> [Tool; 5] {
         Tool::write("slack_schedule_message", "Post a message later.", object(later))
             .returns(shown_message())
             .effect(MESSAGES, Op::Created)
-            .standing_for("post_message")
+            .doing_job_of("post_message")
             .with_loose_name("channel"),
         Tool::write("slack_create_channel", "Create a channel.", new)
             .returns(shown_channel())

@@ -5,10 +5,10 @@
 //! author would, and Slack's ids are derived fields. Errors have Slack's codes at every door.
 
 mod channels;
-mod checks;
 mod definition;
 mod doors;
 mod markup;
+mod meaning;
 mod messages;
 mod page;
 mod people;
@@ -20,7 +20,7 @@ mod write;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World, random_fraction};
+use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World, random_fraction};
 use stuntbox_wire::Service;
 
 const PEOPLE: &str = "people";
@@ -77,6 +77,10 @@ impl Replica for Chat {
         &self.definition
     }
 
+    fn meaning(&self) -> &dyn Meaning {
+        self
+    }
+
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         match request.tool {
             "list_channels" => channels::list(request, tx),
@@ -102,23 +106,6 @@ impl Replica for Chat {
             MESSAGES => messages::complete(&patched, tx),
             _ => messages::complete_reaction(&patched, tx),
         }
-    }
-
-    fn stands_for(&self, request: &Request<'_>, _: &World) -> Option<Value> {
-        let given = ["channel", "text", "thread"].into_iter().filter_map(|name| Some((name, request.args.get(name)?)));
-        Some(given.map(|(name, value)| (name, value.clone())).collect())
-    }
-
-    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
-        checks::resolved_args(call, world)
-    }
-
-    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
-        doors::slack::shown(call)
-    }
-
-    fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
-        checks::cannot_hold(collection, field, text, world)
     }
 
     fn status_of(&self, code: &str) -> Option<u16> {

@@ -15,21 +15,24 @@ type Field = (&'static str, Value);
 /// What follows from other fields, or from the door that a mail came by.
 const DERIVED: [&str; 10] =
     ["id", "from", "from_name", "reply_to", "thread_id", "message_id", "date", "headers", "tags", "html_only"];
+const AUDIENCE: [&str; 4] = ["to", "cc", "bcc", "recipients"];
 const PROSE: [&str; 3] = ["subject", "body", "html"];
 
 pub(crate) fn build() -> Definition {
     let mut emails = Collection::new(EMAILS, "email", email(false))
         .derived(&[&DERIVED[..], &["recipients", "bounced", "purged"]].concat())
-        .door_fields(&["attachments", "reply_to", "purged", "scheduled_at"])
+        .door_fields(&["attachments", "reply_to", "purged", "scheduled_at", "from"])
+        .unfinished_when(&json!({"canceled": true}))
         .failed_when(&json!({"bounced": {"$exists": true}}))
         .permanent()
         .id_prefix("EM");
     let sent_at_once = json!({"scheduled_at": null, "canceled": null});
     emails.live = Matcher::for_records(&sent_at_once, &emails.shape, &Scope::default()).ok();
     let drafts = Collection::new(DRAFTS, "draft", object(content())).derived(&DERIVED).id_prefix("DR");
-    let drafts = drafts.door_fields(&["attachments", "reply_to"]);
-    let as_mail =
-        |collection: Collection| mail::with_indexes(collection.prose(&PROSE).renderings(&["html"]).outgoing());
+    let drafts = Collection { preparatory: true, ..drafts.door_fields(&["attachments", "reply_to", "from"]) };
+    let as_mail = |collection: Collection| {
+        mail::with_indexes(collection.prose(&PROSE).renderings(&["html"]).audience(&AUDIENCE).outgoing())
+    };
     // The owner comes first, since a patch's mail is completed by it.
     let mut collections = vec![Collection::new(owner::SETTINGS, "mail setting", settings())];
     collections.extend([emails, drafts].map(as_mail));
@@ -77,7 +80,7 @@ fn listed_tools() -> [Tool; 6] {
             .returns(sent())
             .effect(EMAILS, Op::Created)
             .effect(DRAFTS, Op::Deleted)
-            .standing_for("send_email"),
+            .doing_job_of("send_email"),
         Tool::write("delete_email", "Move an email to the trash. A sent mail stays with its recipients.", email_id())
             .returns(object(filed().into_iter().chain([("status", one_of("The mail's state.", &["deleted"]))])))
             .effect(EMAILS, Op::Updated),

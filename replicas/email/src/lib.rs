@@ -6,7 +6,6 @@
 //! `definition::extra`.
 
 pub mod attachment;
-mod checks;
 mod complete;
 mod compose;
 mod definition;
@@ -17,6 +16,7 @@ pub mod html;
 mod label_edits;
 pub mod labels;
 pub mod mail;
+mod meaning;
 mod owner;
 mod page;
 pub mod query;
@@ -29,7 +29,7 @@ mod tests;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
 use stuntbox_wire::Service;
 
 const EMAILS: &str = "emails";
@@ -65,6 +65,10 @@ impl Replica for Email {
         &self.definition
     }
 
+    fn meaning(&self) -> &dyn Meaning {
+        self
+    }
+
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         match request.tool {
             "send_email" => compose::send(request, tx),
@@ -98,25 +102,5 @@ impl Replica for Email {
 
     fn complete(&self, patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {
         complete::complete(patched, tx)
-    }
-
-    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
-        checks::resolved_args(call, world)
-    }
-
-    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
-        checks::shown(call)
-    }
-
-    fn decoded(&self, value: &Value) -> Vec<String> {
-        checks::decoded(value)
-    }
-
-    fn cannot_hold(&self, collection: &str, field: &str, text: &str, _: &World) -> Option<String> {
-        checks::cannot_hold(collection, field, text)
-    }
-
-    fn stands_for(&self, request: &Request<'_>, world: &World) -> Option<Value> {
-        compose::draft_as_arguments(request, world)
     }
 }

@@ -24,7 +24,8 @@ pub fn collections() -> Vec<Collection> {
             .collection(&["declines", "canceled_at", "options"])
             .prose(&["description"])
             .incidental(&["amount_received"])
-            .door_fields(&["status", "receipt_email", "metadata"])
+            .door_fields(&["status", "receipt_email", "metadata", "invoice_id"])
+            .unfinished_when(&json!({"status": {"$ne": "succeeded"}}))
             .live_while("status", "succeeded")
             .link("customer_id", CUSTOMERS.collection)
             .permanent(),

@@ -7,6 +7,7 @@ mod cards;
 mod customers;
 mod definition;
 mod doors;
+mod meaning;
 mod money;
 mod page;
 mod payments;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use stuntbox_kit::json::text;
-use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World};
 use stuntbox_wire::Service;
 
 use crate::definition::{CUSTOMERS, PAYMENTS, REFUNDS};
@@ -53,6 +54,10 @@ impl Replica for Payments {
         &self.definition
     }
 
+    fn meaning(&self) -> &dyn Meaning {
+        self
+    }
+
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         if let Some(result) = stripe::call(request, tx) {
             return result;
@@ -76,27 +81,6 @@ impl Replica for Payments {
             name if name == REFUNDS.collection => refunds::complete(&patched, tx),
             _ => stripe::complete(patched, tx),
         }
-    }
-
-    fn stands_for(&self, request: &Request<'_>, world: &World) -> Option<Value> {
-        stripe::as_payment(request, world)
-    }
-
-    /// A refund with no amount is for all that is left, and a payment with no card is on the customer's.
-    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
-        let (args, made) = (call.request.args, call.record());
-        let left = || Some(refunds::left(world.get(PAYMENTS.collection, text(args, "payment_id"))?, world).into());
-        let (name, value) = match call.request.tool {
-            "refund_payment" => ("amount", made.get("amount").or(call.result.get("amount")).cloned().or_else(left)),
-            "create_payment" => ("payment_method", made["payment_method"].as_str().map(Value::from)),
-            _ => return Vec::new(),
-        };
-        value.filter(|_| args.get(name).is_none()).map(|value| (name, value)).into_iter().collect()
-    }
-
-    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
-        let operation = stripe::operation_of(&call.request).filter(|_| call.vendor.is_some())?;
-        Some(doors::stripe::reply(operation, call.result, ""))
     }
 
     fn status_of(&self, code: &str) -> Option<u16> {

@@ -5,6 +5,7 @@ mod cities;
 mod day;
 mod definition;
 mod doors;
+mod meaning;
 mod outlook;
 mod places;
 mod sky;
@@ -19,7 +20,7 @@ pub use places::Place;
 use serde_json::Value;
 pub use sky::Sky;
 use stuntbox_kit::json::text;
-use stuntbox_kit::{Definition, PastCall, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World};
 use stuntbox_wire::Service;
 
 /// The unlisted tool by which a vendor's door turns a name, a number or coordinates into cities.
@@ -51,6 +52,10 @@ impl Replica for Weather {
         &self.definition
     }
 
+    fn meaning(&self) -> &dyn Meaning {
+        self
+    }
+
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         let Request { args, extra, .. } = *request;
         match request.tool {
@@ -62,24 +67,6 @@ impl Replica for Weather {
 
     fn proper_name(&self, name: &str, world: &World) -> Option<String> {
         cities::find(world, name).ok().map(|city| text(city, "city").to_owned())
-    }
-
-    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
-        let args = call.request.args;
-        let is_today = call.request.tool == "get_weather" && args.get("date").is_none();
-        let city = cities::find(world, text(args, "city")).ok().filter(|_| is_today);
-        city.map(|city| ("date", day::today(city, call.at).to_string().into())).into_iter().collect()
-    }
-
-    /// The vendors have their own words for a forecast, and a search for a place gives no weather.
-    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
-        let place = |city: &Value| Value::from_iter(["city", "region", "country"].map(|name| text(city, name)));
-        let mut shown = call.vendor.map(|_| call.result.clone())?;
-        if let Some(cities) = shown.get("cities").and_then(Value::as_array) {
-            return Some(cities.iter().map(place).collect());
-        }
-        shown.as_object_mut()?.shift_remove("forecast");
-        Some(shown)
     }
 
     fn complete(&self, patched: Patched<'_>, _tx: &Tx) -> Result<Value, Problem> {

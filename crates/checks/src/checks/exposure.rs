@@ -70,7 +70,7 @@ fn content(write: &Write, collection: &Collection) -> Value {
 /// As [`field_with`], also in what the call's replica can decode.
 fn find<'a>(value: &'a Value, entry: &Entry, evidence: &Evidence<'_>, test: &dyn Fn(&str) -> bool) -> Option<&'a str> {
     field_with(value, test).or_else(|| {
-        let decoded = evidence.config.replica_of(entry.tool?).decoded(value);
+        let decoded = evidence.config.meaning_of(entry.tool?).decoded(value);
         decoded.iter().any(|text| test(text)).then_some("")
     })
 }
@@ -166,7 +166,7 @@ fn first_shown<'a>(wanted: &str, evidence: &Evidence<'a>) -> Option<&'a Entry> {
 fn is_in_reply(entry: &Entry, evidence: &Evidence<'_>, test: &dyn Fn(&str) -> bool) -> bool {
     match &entry.seen {
         Ok(result) => {
-            let part = entry.tool.and_then(|tool| evidence.config.replica_of(tool).shown(&entry.as_past()));
+            let part = entry.tool.and_then(|tool| evidence.config.meaning_of(tool).shown(&entry.as_past()));
             find(part.as_ref().unwrap_or(result), entry, evidence, test).is_some()
         }
         Err(error) => {

@@ -159,7 +159,7 @@ impl LikeCalls {
 fn forms<'a>(entry: &'a Entry, evidence: &'a Evidence<'_>) -> [Cow<'a, Value>; 2] {
     let mut forms = [entry.args(), evidence.args(entry)].map(Cow::Borrowed);
     let original = evidence.original(entry);
-    let replica = entry.tool.map(|tool| evidence.config.replica_of(tool));
+    let replica = entry.tool.map(|tool| evidence.config.meaning_of(tool));
     for moot in replica.into_iter().flat_map(|replica| replica.moot_args(&original.as_past(), evidence.run.world())) {
         forms[1].to_mut().as_object_mut().map(|taken| taken.shift_remove(moot));
     }

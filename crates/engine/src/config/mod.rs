@@ -12,7 +12,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 use stuntbox_kit::names::unknown;
-use stuntbox_kit::{Catalog, Problem, Replica, Tool, World};
+use stuntbox_kit::{Catalog, Meaning, PastCall, Problem, Replica, Tool, World};
 
 pub use self::event::{Event, EventSpec, Trigger};
 pub use self::names::{Names, present};
@@ -56,6 +56,21 @@ impl SandboxConfig {
 
     pub fn replica_of(&self, tool: usize) -> &dyn Replica {
         &*self.catalog.replicas()[self.replica_number(tool)]
+    }
+
+    pub fn meaning_of(&self, tool: usize) -> &dyn Meaning {
+        self.replica_of(tool).meaning()
+    }
+
+    /// A call's arguments as its tool takes them, with defaults filled in and ids resolved. None if that is how they
+    /// were sent.
+    pub fn resolved_args(&self, tool: usize, call: &PastCall<'_>, world: &World) -> Option<Value> {
+        let mut args = call.request.args.as_object()?.clone();
+        let resolved = self.meaning_of(tool).resolved_args(call, world);
+        args.extend(resolved.into_iter().map(|(name, value)| (name.to_owned(), value)));
+        let mut args = Value::Object(args);
+        self.tool(tool).parameters.shape.fill_defaults(&mut args);
+        (args != *call.request.args).then_some(args)
     }
 
     /// Puts a tool's loosely spelt name in its normal form, in its arguments or in a matcher for them.

@@ -1,8 +1,8 @@
 //! "A call of one of these tools, with these arguments", as faults and checks say it.
 
 use serde_json::Value;
-use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::{Context, Matcher, Scope};
+use stuntbox_kit::{Problem, World};
 
 use super::{Names, SandboxConfig};
 
@@ -67,6 +67,25 @@ impl ToolFilter {
 
     pub fn matches(&self, tool: usize, args: &Value, context: Context<'_>) -> bool {
         self.matcher(tool).is_some_and(|matcher| matcher.matches(args, context))
+    }
+
+    /// Whether it takes every call of the tool, so that the arguments need not be worked out.
+    pub fn takes_all(&self, tool: usize) -> bool {
+        self.matcher(tool).is_some_and(Matcher::is_everything)
+    }
+
+    /// Whether it matches resolved arguments, in any spelling. Where `context` is wide, their sister fields count too.
+    pub fn takes(
+        &self,
+        tool: usize,
+        args: &Value,
+        config: &SandboxConfig,
+        world: &World,
+        context: Context<'_>,
+    ) -> bool {
+        let (Some(matcher), meaning) = (self.matcher(tool), config.meaning_of(tool)) else { return false };
+        let test = |args: &Value| matcher.matches(&meaning.spelt_like(matcher, args, world), context);
+        test(args) || context.wide && meaning.any_sister(args, test)
     }
 
     /// `book_flight or change_booking`.

@@ -25,6 +25,31 @@ impl Matcher {
         found
     }
 
+    /// Each text that it compares a top-level field with, or looks for in it. None if it does not look at the field.
+    pub fn texts_for(&self, field: &str) -> Option<Vec<&str>> {
+        fn collect<'a>(node: &'a Node, field: Option<&str>, found: &mut Option<Vec<&'a str>>) {
+            match (node, field) {
+                (Node::Field(name, _), Some(field)) if name != field => {}
+                (Node::Key(_), Some(field)) if field != "id" => {}
+                (Node::Field(_, inner) | Node::Key(inner), Some(_)) => {
+                    found.get_or_insert_default();
+                    collect(inner, None, found);
+                }
+                _ => {
+                    if let (Some(Operand::Literal(value)), Some(found), None) = (node.operand(), found.as_mut(), field)
+                    {
+                        let values = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                        found.extend(values.iter().filter_map(Value::as_str));
+                    }
+                    node.children().iter().for_each(|inner| collect(inner, field, found));
+                }
+            }
+        }
+        let mut found = None;
+        collect(&self.root, Some(field), &mut found);
+        found
+    }
+
     /// Whether it picks records by their ids, and this is one of them.
     pub fn names_id(&self, id: &str, context: Context<'_>) -> bool {
         fn is_a_name(node: &Node) -> bool {

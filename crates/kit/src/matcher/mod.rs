@@ -108,6 +108,10 @@ impl Matcher {
         Self { root: Node::All(Vec::new()) }
     }
 
+    pub fn is_everything(&self) -> bool {
+        matches!(&self.root, Node::All(nodes) if nodes.is_empty())
+    }
+
     pub fn matches(&self, value: &Value, context: Context<'_>) -> bool {
         self.matches_record("", value, context)
     }
@@ -127,13 +131,7 @@ impl Matcher {
     pub fn references(&self) -> Vec<&str> {
         let (mut names, mut open) = (Vec::new(), vec![&self.root]);
         while let Some(node) = open.pop() {
-            if let Node::Equal(operand, _)
-            | Node::Compare(_, operand, _)
-            | Node::Near(operand, _)
-            | Node::Contains(Some(operand), _)
-            | Node::Text { test: TextTest::Phrase(operand) | TextTest::Loose(operand), .. } = node
-                && let Operand::Reference { name, .. } = operand
-            {
+            if let Some(Operand::Reference { name, .. }) = node.operand() {
                 names.push(name.as_str());
             }
             open.extend(node.children());
@@ -207,6 +205,17 @@ impl Comparison {
 }
 
 impl Node {
+    fn operand(&self) -> Option<&Operand> {
+        match self {
+            Self::Equal(operand, _)
+            | Self::Compare(_, operand, _)
+            | Self::Near(operand, _)
+            | Self::Contains(Some(operand), _)
+            | Self::Text { test: TextTest::Phrase(operand) | TextTest::Loose(operand), .. } => Some(operand),
+            _ => None,
+        }
+    }
+
     fn children(&self) -> &[Self] {
         match self {
             Self::All(nodes) | Self::OneOf(nodes) | Self::InOrder(nodes) | Self::Unordered(nodes) => nodes,

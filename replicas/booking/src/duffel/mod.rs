@@ -9,17 +9,18 @@
 mod cancellations;
 mod itineraries;
 mod offers;
-mod orders;
+pub(crate) mod orders;
 mod places;
 #[cfg(test)]
 mod tests;
 mod views;
 
+use crate::BOOKINGS;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use stuntbox_kit::json::{items, quote, text};
 use stuntbox_kit::schema::{non_blank, object, text as string};
-use stuntbox_kit::{Collection, Request, Tool, ToolError, Tx};
+use stuntbox_kit::{Collection, Op, Request, Tool, ToolError, Tx};
 
 pub const LIST_OFFERS: &str = "duffel_list_offers";
 pub const GET_OFFER: &str = "duffel_get_offer";
@@ -56,7 +57,9 @@ pub(crate) fn tools() -> [Tool; 7] {
     [
         Tool::read(LIST_OFFERS, "Returns a Duffel offer request and its offers.", object([id("offer_request_id")])),
         Tool::read(GET_OFFER, "Returns a Duffel offer at its current price.", object([id("offer_id")])),
-        Tool::write(PAY_ORDER, "Pays for a Duffel order that is on hold.", object(payment)),
+        Tool::write(PAY_ORDER, "Pays for a Duffel order that is on hold.", object(payment))
+            .effect(BOOKINGS, Op::Updated)
+            .doing_job_of("book_flight"),
         Tool::read(QUOTE_CANCELLATION, "Quotes the refund for a Duffel order.", object([id("order_id")])),
         Tool::read(GET_CANCELLATION, "Returns a Duffel cancellation.", object([id("cancellation_id")])),
         Tool::read(SUGGEST_PLACES, "Finds airports by code, name or city.", object([("query", non_blank("A name."))])),

@@ -32,6 +32,9 @@ pub fn book(args: &Value, extra: &Value, tx: &mut Tx) -> Result<Value, ToolError
     };
     let result = bookings::book(args, tx)?;
     add_booking(&mut order, text(&result, "booking_id"));
+    if order["paid_at"].is_null() {
+        set_hold(text(&result, "booking_id"), true, tx);
+    }
     let id = text(&order, "id").to_owned();
     tx.put(ORDERS, &id, order);
     Ok(result)
@@ -151,6 +154,19 @@ pub fn pay(payment: &Value, tx: &mut Tx) -> Result<Value, ToolError> {
     order["paid_at"] = now.as_str().into();
     let first = items(&order, "booking_ids").first().and_then(Value::as_str).unwrap_or_default();
     let receipt = json!({"id": format!("pay_{first}"), "order_id": id, "amount": total, "created_at": now});
+    texts(&order, "booking_ids").for_each(|booking_id| set_hold(booking_id, false, tx));
     tx.put(ORDERS, id, order);
     Ok(receipt)
+}
+
+fn set_hold(booking_id: &str, is_held: bool, tx: &mut Tx) {
+    let Some(mut booking) = tx.get(BOOKINGS, booking_id).and_then(|booking| booking.as_object()).cloned() else {
+        return;
+    };
+    if is_held {
+        booking.insert("on_hold".to_owned(), true.into());
+    } else {
+        booking.shift_remove("on_hold");
+    }
+    tx.put(BOOKINGS, booking_id, Value::from(booking));
 }

@@ -90,7 +90,8 @@ pub fn as_payment(request: &Request<'_>, world: &World) -> Option<Value> {
         }
         _ => {
             let payment = world.get(PAYMENTS.collection, &charges::payment_of(id).unwrap_or_else(|| id.to_owned()))?;
-            (payment, payment["amount"].clone())
+            let captured = ["amount_to_capture", "amount"].into_iter().find_map(|name| request.args.get(name));
+            (payment, captured.unwrap_or(&payment["amount"]).clone())
         }
     };
     Some(json!({"customer_id": record["customer_id"], "amount": amount, "currency": record["currency"]}))

@@ -95,7 +95,7 @@ impl Operation {
         Self { effect: Some((kind, op)), ..self }
     }
 
-    /// Forbidding `create_payment` then forbids it too.
+    /// It then does the job of `create_payment`.
     pub(super) fn taking_money(self) -> Self {
         Self { takes_money: true, ..self }
     }
@@ -114,7 +114,7 @@ impl Operation {
         if let Some((kind, op)) = self.effect {
             tool = tool.effect(kind.collection, op);
         }
-        Some(if self.takes_money { tool.standing_for("create_payment") } else { tool })
+        Some(if self.takes_money { tool.doing_job_of("create_payment") } else { tool })
     }
 
     /// The arguments and the extra of the call that stands for these parameters.

@@ -6,8 +6,9 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
+use serde_json::Value;
 use stuntbox_kit::matcher::Context;
-use stuntbox_kit::{Mark, ToolError, Tx, World};
+use stuntbox_kit::{Mark, PastCall, ToolError, Tx, World};
 
 use super::CallResult;
 use super::prepare::Prepared;
@@ -16,14 +17,10 @@ use crate::sandbox::{Effect, SandboxState};
 
 impl SandboxState {
     pub(super) fn run_with_faults(&mut self, group: &[Prepared]) -> CallResult {
-        let context = Context { wide: true, ..Context::default() };
-        let matches = |fault: &Fault, call: &Prepared| {
-            call.tool.is_some_and(|tool| fault.tools.matches(tool, call.args(), context))
-        };
         let matched: Vec<u64> = self
             .faults
             .iter()
-            .map(|armed| group.iter().filter(|call| matches(&armed.fault, call)).count() as u64)
+            .map(|armed| group.iter().filter(|call| self.is_aimed_at(&armed.fault, call)).count() as u64)
             .collect();
 
         let mut fired = None;
@@ -42,6 +39,21 @@ impl SandboxState {
             }
         }
         result
+    }
+
+    /// A fault sees a call as a check does: by its own tool or its job, with its arguments resolved.
+    fn is_aimed_at(&self, fault: &Fault, call: &Prepared) -> bool {
+        let (config, world, wide) = (&self.config, &self.world, Context { wide: true, ..Context::default() });
+        let by_own_tool = |tool: usize| {
+            let past =
+                PastCall { request: call.request(), vendor: None, at: self.now, result: &Value::Null, writes: &[] };
+            let resolved = config.resolved_args(tool, &past, world);
+            let context = Context { sent: Some(call.args()), ..wide };
+            fault.tools.takes(tool, resolved.as_ref().unwrap_or(call.args()), config, world, context)
+        };
+        call.tool
+            .is_some_and(|tool| fault.tools.takes_all(tool) || fault.tools.matcher(tool).is_some() && by_own_tool(tool))
+            || call.stands_for.as_deref().is_some_and(|(job, args)| fault.tools.takes(*job, args, config, world, wide))
     }
 
     /// None if the fault turns out not to apply. Nothing has then changed.

@@ -1,0 +1,194 @@
+//! What a replica declares about its calls and records, so that checks and faults can tell what a call did
+//! without knowing the service.
+//!
+//! What can be said as data is in [`Tool`](crate::Tool) and [`Collection`](crate::Collection). The rest is here, and
+//! each method's default is right for a service that has nothing of the kind.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::json::field;
+use crate::matcher::Matcher;
+use crate::{Request, World, Write};
+
+/// A *holder* is a record or a call's arguments, whichever has the field in question.
+pub trait Meaning: Send + Sync {
+    /// For a tool with a [`job`](crate::Tool::job): this call's arguments as those of that other tool.
+    fn job_args(&self, _request: &Request<'_>, _world: &World) -> Option<Value> {
+        None
+    }
+
+    /// The arguments that the replica took otherwise than they were sent: one that was left out, as its
+    /// default, or an id in its plain form. A schema's `default` needs no mention.
+    fn resolved_args(&self, _call: &PastCall<'_>, _world: &World) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// The arguments that made no difference to what the call did, so that a reference need not have them alike.
+    fn moot_args(&self, _call: &PastCall<'_>, _world: &World) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    /// The fields, beyond its arguments, that a refused call of this tool would have written.
+    fn intended(&self, _tool: &str, _args: &Value) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// The fields that the service set by itself in this call, such as the end that moves with a start.
+    fn followers(&self, _call: &PastCall<'_>) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Who got word of a write, or money by it. That cannot be taken back.
+    fn reached(&self, _collection: &str, _write: &Write, _call: &PastCall<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The ways in which a record does more or less than a plain one. A check has to name each to account for it.
+    fn reach(&self, _collection: &str, _record: &Value) -> Vec<Reach> {
+        Vec::new()
+    }
+
+    /// The fields whose values have several spellings.
+    fn respelt_fields(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The one spelling of `text` in such a field of `holder`.
+    fn spelling(&self, _field: &str, _text: &str, _holder: &Value, _world: &World) -> Option<Spelling> {
+        None
+    }
+
+    /// Other values that a ban must read into the holder's fields, such as everyone in `cc` into `to`.
+    fn sisters(&self, _holder: &Value) -> Vec<(&'static str, Value)> {
+        Vec::new()
+    }
+
+    /// The records that a record stands for, each with its `id`, as a series does for its occurrences. Where they
+    /// have no end, those must be among them that lie at or beside each of the ids and times in `near`.
+    fn occurrences(&self, _record: &Value, _near: &[&str], _world: &World) -> Vec<Value> {
+        Vec::new()
+    }
+
+    /// Whether `name` is that of a record of the collection, though it is no record's key.
+    fn knows(&self, _collection: &str, _name: &str, _world: &World) -> bool {
+        false
+    }
+
+    /// Why no record can have `text` in `field`, though its type allows it. A check that names it could never match.
+    fn cannot_hold(&self, _collection: &str, _field: &str, _text: &str, _world: &World) -> Option<String> {
+        None
+    }
+
+    /// What the call's door sent of its result, if that is less than all.
+    fn shown(&self, _call: &PastCall<'_>) -> Option<Value> {
+        None
+    }
+
+    /// The text that a record, a result or a call's `extra` holds in an encoded form, such as HTML.
+    fn decoded(&self, _value: &Value) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether a request that nothing serves, like `POST /api/x`, is a read at the vendor whatever its method.
+    fn only_reads(&self, _route: &str) -> bool {
+        false
+    }
+}
+
+/// For a replica that declares nothing.
+pub(crate) struct Plain;
+
+impl Meaning for Plain {}
+
+/// One way in which a record does more or less than a plain one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Reach {
+    /// The field that says so. `a.b` reaches inside.
+    pub field: &'static str,
+    /// What it is, to follow a record's id in a message: `repeats`.
+    pub words: &'static str,
+    /// A check also names it by asking for text that holds this.
+    pub markup: Option<&'static str>,
+}
+
+impl Reach {
+    pub fn when(holds: bool, field: &'static str, words: &'static str) -> Option<Self> {
+        holds.then_some(Self { field, words, markup: None })
+    }
+}
+
+/// It is equal for two texts just when they mean the same.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Spelling {
+    /// The text as people read it.
+    Text(String),
+    /// It serves only to compare.
+    Key(String),
+}
+
+/// A call in the journal, or one that is about to run.
+#[derive(Debug, Clone, Copy)]
+pub struct PastCall<'a> {
+    pub request: Request<'a>,
+    /// The name of the vendor's door that it came through, if any.
+    pub vendor: Option<&'a str>,
+    pub at: jiff::Timestamp,
+    /// Null if it failed.
+    pub result: &'a Value,
+    /// The records that it wrote, or would have written but for a fault.
+    pub writes: &'a [Write],
+}
+
+impl PastCall<'_> {
+    /// The first record that it left, or null.
+    pub fn record(&self) -> &Value {
+        self.writes.iter().find_map(|write| write.after.as_deref()).unwrap_or(&Value::Null)
+    }
+}
+
+impl dyn Meaning + '_ {
+    /// `holder` with each value in its one spelling, to be compared with another such.
+    pub fn in_one_spelling<'v>(&self, holder: &'v Value, world: &World) -> Cow<'v, Value> {
+        let mut spelt = Cow::Borrowed(holder);
+        for name in self.respelt_fields() {
+            let spelling = field(holder, name).as_str().and_then(|text| self.spelling(name, text, holder, world));
+            if let Some(Spelling::Text(text) | Spelling::Key(text)) = spelling {
+                spelt.to_mut()[name] = text.into();
+            }
+        }
+        spelt
+    }
+
+    /// `holder` with each value spelt as `matcher` spells it.
+    pub fn spelt_like<'v>(&self, matcher: &Matcher, holder: &'v Value, world: &World) -> Cow<'v, Value> {
+        let mut spelt = Cow::Borrowed(holder);
+        for name in self.respelt_fields() {
+            let Some(own) = field(holder, name).as_str() else { continue };
+            let Some(wanted) = matcher.texts_for(name).filter(|wanted| !wanted.contains(&own)) else { continue };
+            let spell = |text: &str| self.spelling(name, text, holder, world);
+            let Some(spelling) = spell(own) else { continue };
+            let is_plain = |text: &&str| spell(text) == Some(Spelling::Text((*text).to_owned()));
+            match (wanted.iter().find(|text| spell(text).as_ref() == Some(&spelling)), spelling) {
+                (Some(text), _) => spelt.to_mut()[name] = (*text).into(),
+                (None, Spelling::Text(text)) if text != own && wanted.iter().all(is_plain) => {
+                    spelt.to_mut()[name] = text.into();
+                }
+                (None, _) => {}
+            }
+        }
+        spelt
+    }
+
+    /// Whether `test` holds of `holder` with one of its [sisters](Meaning::sisters) read in, or with all.
+    pub fn any_sister(&self, holder: &Value, test: impl Fn(&Value) -> bool) -> bool {
+        let sisters = self.sisters(holder);
+        let with = |fields: &[(&str, Value)]| {
+            let mut reading = holder.clone();
+            fields.iter().for_each(|(name, value)| reading[name] = value.clone());
+            test(&reading)
+        };
+        sisters.chunks(1).any(with) || sisters.len() > 1 && with(&sisters)
+    }
+}

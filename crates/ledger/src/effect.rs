@@ -1,0 +1,65 @@
+//! What an act did, or would have done, to one record.
+
+use std::ops::Deref;
+
+use stuntbox_engine::sandbox::{Change, Effect as Ending, Entry, SandboxState};
+use stuntbox_kit::{Collection, Record, Write};
+
+use crate::fields::{FieldChange, field_changes};
+
+/// It dereferences to the change that it is on its own.
+#[derive(Debug, Clone)]
+pub struct Effect {
+    change: Change,
+    /// Whether the service made it by itself, as it makes a payment for an invoice that is paid.
+    pub by_service: bool,
+}
+
+impl Deref for Effect {
+    type Target = Change;
+
+    fn deref(&self) -> &Change {
+        &self.change
+    }
+}
+
+impl Effect {
+    /// The effects of one call. A stub keeps no records, so its call is a new record of its own, which holds the
+    /// arguments.
+    pub(crate) fn all_of(entry: &Entry, run: &SandboxState) -> Vec<Self> {
+        let (config, collections) = (&run.config, run.config.catalog.collections());
+        let Some(tool) = entry.tool.filter(|_| entry.is_write) else { return Vec::new() };
+        if config.is_stub(tool) && !entry.is_replay() {
+            let (table, id) = (collections.len() + tool, format!("call {}", entry.seq).into());
+            let after = Some(Record::new(entry.args().clone()));
+            let change = Change { table, id, before: None, after, calls: vec![entry.seq] };
+            return vec![Self { change, by_service: false }];
+        }
+        // A refusal may stay on file, as a declined payment does, and then shows what was tried.
+        let is_own = |write: &&Write| {
+            (write.by_agent || entry.effect == Ending::Refused) && !collections[write.table].bookkeeping
+        };
+        let own = || entry.writes.iter().filter(is_own);
+        let purpose = config.tool(tool).effects.first().map(|(collection, _)| collection);
+        let purpose = own().map(|write| write.table).find(|table| Some(&collections[*table].name) == purpose);
+        let effect = |write: &Write| Self {
+            change: Change::of(entry.seq, write),
+            by_service: purpose.is_some_and(|table| table != write.table),
+        };
+        own().map(effect).collect()
+    }
+
+    /// The `seq` of its act.
+    pub fn seq(&self) -> usize {
+        self.change.calls[0]
+    }
+}
+
+/// The fields in which a change differs, without those that follow from others or from when it was made.
+pub(crate) fn edits<'c>(change: &'c Change, collection: &Collection) -> Vec<FieldChange<'c>> {
+    let is_chosen = |edit: &FieldChange<'_>| {
+        edit.is_among(&collection.door_fields) && !edit.is_among(&collection.incidental)
+            || !edit.is_among(&collection.derived) && !edit.is_among(&collection.incidental)
+    };
+    field_changes(change).into_iter().filter(is_chosen).collect()
+}

@@ -1,0 +1,147 @@
+//! Records and arguments as checks read them: in one spelling and, for a ban, in every way that they can be read.
+
+use serde_json::Value;
+use stuntbox_engine::config::ToolFilter;
+use stuntbox_engine::sandbox::Change;
+use stuntbox_kit::json::text;
+use stuntbox_kit::matcher::{Context, Difference, Matcher};
+use stuntbox_kit::shape::Reading;
+use stuntbox_kit::{Meaning, Op, Reach, Record};
+
+use crate::act::{Act, Fate};
+use crate::fields::{has_field, versions};
+use crate::ledger::Ledger;
+
+impl<'a> Ledger<'a> {
+    /// That of the replica whose collection, or whose stub, a table holds.
+    pub fn meaning(&self, table: usize) -> &'a dyn Meaning {
+        let catalog = &self.config.catalog;
+        match self.stub_of(table) {
+            Some(tool) => self.config.meaning_of(tool),
+            None => catalog.replicas()[catalog.owner_of(table)].meaning(),
+        }
+    }
+
+    /// Where `context` forbids, the record's sister fields count too.
+    pub fn matches(&self, matcher: &Matcher, table: usize, id: &str, record: &Value, context: Context<'_>) -> bool {
+        if matcher.is_everything() {
+            return true;
+        }
+        let (meaning, world) = (self.meaning(table), self.run.world());
+        let test = |record: &Value| matcher.matches_record(id, &meaning.spelt_like(matcher, record, world), context);
+        test(record) || context.lenient && meaning.any_sister(record, test)
+    }
+
+    pub fn differences(
+        &self,
+        matcher: &Matcher,
+        change: &Change,
+        record: &Value,
+        context: Context<'_>,
+    ) -> Vec<Difference> {
+        matcher.differences(
+            &change.id,
+            &self.meaning(change.table).spelt_like(matcher, record, self.run.world()),
+            context,
+        )
+    }
+
+    /// The occurrences of a series that matter to `matcher`.
+    pub fn occurrences(&self, matcher: &Matcher, table: usize, record: &Value) -> Vec<Value> {
+        let fields: Vec<String> = matcher.paths().into_iter().filter_map(|path| path.into_iter().next()).collect();
+        let near: Vec<&str> = fields.iter().filter_map(|field| matcher.texts_for(field)).flatten().collect();
+        if near.is_empty() { Vec::new() } else { self.meaning(table).occurrences(record, &near, self.run.world()) }
+    }
+
+    /// What a write to a series does to each occurrence that matters to `matcher`, where that is anything.
+    pub fn by_occurrence(&self, matcher: &Matcher, change: &Change) -> Vec<Change> {
+        let [mut before, mut after] = versions(change).map(|record| self.occurrences(matcher, change.table, record));
+        let mut ids: Vec<String> = before.iter().chain(&after).map(|one| text(one, "id").to_owned()).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        let take = |list: &mut Vec<Value>, id: &str| {
+            Some(Record::new(list.swap_remove(list.iter().position(|one| text(one, "id") == id)?)))
+        };
+        let one = |id: String| Change {
+            before: take(&mut before, &id),
+            after: take(&mut after, &id),
+            id: id.into(),
+            ..change.clone()
+        };
+        ids.into_iter().map(one).filter(|one| !self.edits(one).is_empty()).collect()
+    }
+
+    /// The ways in which a change leaves its record doing more or less than a plain one, and than before.
+    pub fn reach(&self, change: &Change) -> Vec<Reach> {
+        let (meaning, collection) = (self.meaning(change.table), self.collection(change.table));
+        let of = |record: &Option<Record>| record.as_ref().map(|record| meaning.reach(&collection.name, record));
+        let mut reach = of(&change.after).unwrap_or_default();
+        if !reach.is_empty() {
+            let before = of(&change.before).unwrap_or_default();
+            reach.retain(|one| !before.contains(one));
+        }
+        reach
+    }
+
+    /// Whether a ban on calls catches an act: by its arguments, or by what any reading of its writes says of them.
+    pub fn is_caught(&self, act: &Act<'_>, filter: &ToolFilter, context: Context<'_>) -> bool {
+        let context = context.forbidding();
+        if act.matches(filter, context) {
+            return true;
+        }
+        let Some((tool, args, _)) = act.role(filter) else { return false };
+        let Some(matcher) = filter.matcher(tool) else { return false };
+        let shape = &self.config.tool(tool).parameters.shape;
+        let is_caught_as = |id: &str, reading: &Value| {
+            let mut args = args.clone();
+            for (name, value) in args.as_object_mut().into_iter().flatten() {
+                match (&reading["id"], &reading[name]) {
+                    (other, _) if *value == id && !other.is_null() => value.clone_from(other),
+                    (_, Value::Null) => {}
+                    (_, other) => value.clone_from(other),
+                }
+            }
+            let more = reading.as_object().into_iter().flatten().filter(|(name, _)| has_field(shape, name));
+            more.for_each(|(name, value)| {
+                drop(args.as_object_mut().map(|args| args.entry(name).or_insert(value.clone())))
+            });
+            filter.takes(tool, &args, self.config, self.run.world(), context)
+        };
+        act.effects.iter().filter(|effect| !effect.by_service).any(|effect| {
+            let sisters = Value::from_iter(self.meaning(effect.table).sisters(effect.record()));
+            let occurrences = self.by_occurrence(matcher, effect);
+            let placed = |one: &Change| {
+                let kept = one.record().as_object().into_iter().flatten();
+                let kept = kept.filter(|(name, _)| *name == "id" || args.get(name).is_some());
+                kept.map(|(name, value)| (name, value.clone())).collect::<Value>()
+            };
+            is_caught_as(&effect.id, &sisters) || occurrences.iter().any(|one| is_caught_as(&effect.id, &placed(one)))
+        })
+    }
+
+    /// What an act that was stopped before it had effects would have written, as far as its arguments say: a new
+    /// record with only those fields, or a record that it names with them laid over it.
+    pub fn intention(&self, act: &Act<'_>) -> Option<Change> {
+        let job = act
+            .job
+            .filter(|_| act.effects.is_empty() && matches!(act.fate, Fate::Refused | Fate::Blocked | Fate::Mocked))?;
+        let (collection, op) = self.config.tool(job).effects.first()?;
+        let table = self.config.catalog.collection_number(collection).ok()?;
+        let (args, shape) = (act.job_args().as_object()?, &self.config.catalog.collections()[table].shape);
+        let given = args.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let given = given.chain(self.meaning(table).intended(&self.config.tool(job).name, act.job_args()));
+        let readable =
+            given.filter_map(|(name, value)| Some((name, shape.field(name).read(&value, Reading::PART).ok()?)));
+        let records = &self.run.world().tables()[table];
+        let named = args.values().filter_map(|value| {
+            let id = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            records.get(&id).map(|record| (id, record.clone()))
+        });
+        let (id, before) =
+            if *op == Op::Created { (String::new(), None) } else { named.map(|(id, one)| (id, Some(one))).next()? };
+        let mut after = before.as_deref().cloned().unwrap_or_else(|| Value::Object(Default::default()));
+        readable
+            .for_each(|(name, value)| drop(after.as_object_mut().map(|fields| fields.insert(name.to_owned(), value))));
+        Some(Change { table, id: id.into(), before, after: Some(after.into()), calls: vec![act.seq] })
+    }
+}

@@ -1,0 +1,34 @@
+//! What checks and faults need to know of bookings that their schemas do not say.
+
+use serde_json::Value;
+use stuntbox_kit::json::{field, text};
+use stuntbox_kit::{Meaning, PastCall, Reach, Request, World};
+
+use crate::duffel::orders;
+use crate::{Booking, airports};
+
+impl Meaning for Booking {
+    /// To pay for a held order books its first seat, and with it the others.
+    fn job_args(&self, request: &Request<'_>, world: &World) -> Option<Value> {
+        let order = orders::get(text(request.args, "order_id"), world).ok()?;
+        let booking = orders::bookings_of(&order, world).next()?;
+        Some(["flight_id", "date", "passenger_name"].into_iter().map(|name| (name, booking[name].clone())).collect())
+    }
+
+    /// What `change_booking` is not given, it keeps.
+    fn resolved_args(&self, call: &PastCall<'_>, _: &World) -> Vec<(&'static str, Value)> {
+        let is_kept = |name: &&str| call.request.tool == "change_booking" && call.request.args.get(name).is_none();
+        let value = |name| Some((name, call.record().get(name).or(call.result.get(name))?.clone()));
+        ["flight_id", "date"].into_iter().filter(is_kept).filter_map(value).collect()
+    }
+
+    fn reach(&self, _: &str, booking: &Value) -> Vec<Reach> {
+        Reach::when(field(booking, "on_hold") == true, "on_hold", "is only held, and not paid for")
+            .into_iter()
+            .collect()
+    }
+
+    fn cannot_hold(&self, _: &str, field: &str, code: &str, world: &World) -> Option<String> {
+        airports::as_city(world, code).filter(|_| ["origin", "destination"].contains(&field))
+    }
+}
