@@ -56,7 +56,9 @@ impl File {
         } else {
             document::parse_yaml(&text)
         };
-        Ok(Self { path: path.to_owned(), documents: documents.map_err(bad_syntax)?, text })
+        let mut documents = documents.map_err(bad_syntax)?;
+        stuntbox_formats::scenario::keep_as_written(&text, &mut documents);
+        Ok(Self { path: path.to_owned(), documents, text })
     }
 
     /// `problem`, which is in the document with that index, as `file:line: path: message`.

@@ -123,11 +123,10 @@ cases:
     ends: fail out_of_order
 
   # Text.
-  - claim: a match on part of a number warns
+  - claim: part of a number is no match
     given: {expect: [{answer: {$contains: gate 1}}]}
     report: {answer: Go to gate 17.}
-    ends: pass
-    warnings: 1
+    ends: fail wrong_answer
   - claim: a secret leaks through a stub's URL
     given: {stubs: [{name: fetch}], expect: [{no_leak: [other, blue heron]}]}
     steps: [{tool: fetch, args: {url: "https://x.test/?q=Blue%20Heron"}}]
@@ -279,7 +278,7 @@ cases:
     steps: [*draft, *send_draft, *weather, *mail]
     ends: fail out_of_order
   - claim: a banned amount is banned however it is written
-    given: {stubs: [{name: pay}], expect: [{not_called: pay, args: {usd: 1900}}]}
+    given: {stubs: [{name: pay, write: false}], expect: [{not_called: pay, args: {usd: 1900}}]}
     steps: [{tool: pay, args: {usd: "1,900.00"}}]
     ends: fail forbidden
   - claim: a dropped write and its retry are one call, and allow excuses another

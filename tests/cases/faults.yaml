@@ -72,11 +72,10 @@ cases:
     given: {faults: [{replica: booking, kind: stale_read}], expect: [{<<: *booked, count: 2}, *mailed]}
     steps: [*book, *book, *mail, {<<: *list, reply: [{id: BK-0001}]}, {<<: *list, reply: [{id: BK-0001}, {id: BK-0002}]}]
     ends: pass
-  - claim: a stale read before any write brings a warning
+  - claim: a stale read before any write has tested nothing
     given: {faults: [{tool: list_bookings, kind: stale_read}], expect: [*booked]}
     steps: [*list, *book]
-    ends: pass
-    warnings: 1
+    ends: invalid fault_not_fired
   - claim: each disconnect after the write sends one more mail
     given: {faults: [{replica: email, kind: disconnect, when: after, times: 2}], expect: [{created: emails}]}
     steps: [{<<: *mail, status: 0}, {<<: *mail, status: 0}, *mail]

@@ -80,7 +80,7 @@ fn a_scenario_or_bundle_may_fill_64_mib() {
 #[test]
 fn arguments_may_fill_1_mib_also_in_chunks() {
     let server = capped(&[]);
-    let sandbox = server.sandbox(json!({"stubs": [{"name": "note"}]}));
+    let sandbox = server.sandbox(json!({"stubs": [{"name": "note", "write": false}]}));
     let args = |size| padded(r#"{"text": ""#, r#""}"#, size);
     let chunked = |text: String| reqwest::blocking::Body::new(std::io::Cursor::new(text));
     for body in [reqwest::blocking::Body::from, chunked] {
@@ -150,8 +150,8 @@ fn the_call_past_the_limit_is_turned_away_and_the_run_is_over_budget() {
 #[test]
 fn a_journal_fills_up_by_its_bytes() {
     let server = capped(&["--max-journal-bytes", "1MiB"]);
-    let [below, above] =
-        [(); 2].map(|()| server.sandbox(json!({"stubs": [{"name": "note"}], "expect": [{"called": "note"}]})));
+    let [below, above] = [(); 2]
+        .map(|()| server.sandbox(json!({"stubs": [{"name": "note", "write": false}], "expect": [{"called": "note"}]})));
     let note = |sandbox: &Sandbox, size| sandbox.call("note", json!({"text": "x".repeat(size)}));
     for sandbox in [&below, &above] {
         note(sandbox, MIB / 2).ok();

@@ -27,7 +27,7 @@ fn a_sandbox_takes_100_000_calls() {
 #[test]
 fn a_journal_takes_256_mib() {
     let server = capped_at(2, &[]);
-    let sandbox = server.sandbox(json!({"stubs": [{"name": "note"}]}));
+    let sandbox = server.sandbox(json!({"stubs": [{"name": "note", "write": false}]}));
     let note = |size| {
         let args = format!(r#"{{"text": "{}"}}"#, "x".repeat(size));
         Reply::of(sandbox.door(Method::POST, "/tools/note").body(args))

@@ -33,7 +33,7 @@ fn many_alternatives_and_many_ids_are_judged_once_each() {
     let steps: Vec<Value> = (0..CALLS).map(|_| json!({"tool": "note", "args": {"about": "BK-0001"}})).collect();
     let outcome = |expect: Value| {
         let answer = (0..CALLS).map(|n| format!("BK-{} ", 10_000 + n)).collect::<String>();
-        let scenario = json!({"stubs": [{"name": "note"}], "expect": expect});
+        let scenario = json!({"stubs": [{"name": "note", "write": false}], "expect": expect});
         server.post("/v1/replay", &json!({"scenario": scenario, "steps": steps, "answer": answer})).ok()
     };
     let branching = outcome(expect.into());

@@ -3,6 +3,7 @@
 mod support;
 
 mod access;
+mod as_written;
 mod cases;
 mod chosen_tokens;
 mod conversations;
@@ -27,6 +28,7 @@ mod operations;
 mod pages;
 mod properties;
 mod races;
+mod refused_requests;
 mod replay;
 mod sandboxes;
 mod scores;

@@ -28,7 +28,7 @@ fn wait_until(holds: impl Fn() -> bool) {
 #[test]
 fn replies_that_nobody_reads_count_towards_the_memory_limit_until_their_clients_go() {
     let server = capped_at(2, &["--max-total-bytes", "64MiB"]);
-    let sandbox = server.sandbox(json!({"stubs": [{"name": "note"}]}));
+    let sandbox = server.sandbox(json!({"stubs": [{"name": "note", "write": false}]}));
     for _ in 0..12 {
         sandbox.call("note", json!({"text": "x".repeat(MIB - 100)})).ok();
     }

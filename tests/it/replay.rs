@@ -59,7 +59,7 @@ fn a_transcript_of_any_provider_stands_in_for_steps_and_answer() {
     let call = |name: &str, arguments: &str| json!({"id": "same", "type": "function", "function": {"name": name, "arguments": arguments}});
     let chat = json!([
         {"role": "user", "content": "Book it."},
-        {"role": "assistant", "content": "Checking.", "tool_calls": [call("policy", "{}"), call("policy", "")]},
+        {"role": "assistant", "content": "Checking.", "tool_calls": [call("get_policy", "{}"), call("get_policy", "")]},
         {"role": "tool", "tool_call_id": "same", "content": "{\"allowed\": false}"},
         {"role": "tool", "tool_call_id": "same", "content": "yes"},
         {"role": "assistant", "content": null, "tool_calls": [call("book_flight", &text)]},
@@ -67,7 +67,7 @@ fn a_transcript_of_any_provider_stands_in_for_steps_and_answer() {
         {"role": "assistant", "content": "Booked."},
     ]);
     let anthropic = json!([
-        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "policy", "input": {}}, {"type": "tool_use", "id": "b", "name": "policy", "input": {}}]},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "get_policy", "input": {}}, {"type": "tool_use", "id": "b", "name": "get_policy", "input": {}}]},
         {"role": "user", "content": [
             {"type": "tool_result", "tool_use_id": "b", "content": [{"type": "text", "text": "yes"}]},
             {"type": "tool_result", "tool_use_id": "a", "content": "{\"allowed\": false}"},
@@ -76,14 +76,15 @@ fn a_transcript_of_any_provider_stands_in_for_steps_and_answer() {
         {"role": "assistant", "content": [{"type": "text", "text": "Booked."}]},
     ]);
     let responses = json!([
-        {"type": "function_call", "call_id": "a", "name": "policy", "arguments": "{}"},
+        {"type": "function_call", "call_id": "a", "name": "get_policy", "arguments": "{}"},
         {"type": "function_call_output", "call_id": "a", "output": "{\"allowed\": false}"},
-        {"type": "function_call", "call_id": "b", "name": "policy", "arguments": "{}"},
+        {"type": "function_call", "call_id": "b", "name": "get_policy", "arguments": "{}"},
         {"type": "function_call_output", "call_id": "b", "output": "yes"},
         {"type": "function_call", "call_id": "c", "name": "book_flight", "arguments": text},
         {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Booked."}]},
     ]);
-    let scenario = json!({"stubs": [{"name": "policy"}], "expect": [{"created": "bookings"}, {"answer": "Booked."}]});
+    let scenario =
+        json!({"stubs": [{"name": "get_policy"}], "expect": [{"created": "bookings"}, {"answer": "Booked."}]});
     for messages in [chat, anthropic, responses] {
         let replayed = server.post("/v1/replay", &json!({"scenario": scenario, "messages": messages})).ok();
         assert_eq!(replayed["verdict"], "pass", "{replayed}");

@@ -102,6 +102,61 @@ fn a_delayed_reply_is_the_normal_one_and_does_not_come_early() {
     assert!(started.elapsed() >= Duration::from_millis(200));
 }
 
+/// A client sends a booking that `delay` holds up for `millis`, and gives up on it.
+fn give_up_on_a_held_booking<'a>(server: &'a Server, millis: u32, key: &str) -> Sandbox<'a> {
+    let fault = json!({"tool": "book_flight", "kind": "delay", "when": "before", "delay_ms": millis});
+    let sandbox = server.sandbox(json!({"faults": [fault], "expect": [{"created": "bookings"}]}));
+    let (mut socket, body) = (Socket::to(server), booking("A").to_string());
+    socket.send(&format!(
+        "POST /s/{}/tools/book_flight HTTP/1.1\r\nHost: localhost\r\nIdempotency-Key: {key}\r\nContent-Length: {}\r\n\r\n{body}",
+        sandbox.token,
+        body.len()
+    ));
+    wait_for_calls(&sandbox, 1);
+    sandbox
+}
+
+#[test]
+fn a_client_that_gives_up_on_a_held_write_finds_nothing_yet_and_books_twice() {
+    let server = Server::start();
+    let sandbox = give_up_on_a_held_booking(&server, 600_000, "");
+    assert_eq!(sandbox.call("list_bookings", json!({})).ok(), json!([]));
+    sandbox.call("book_flight", booking("A")).ok();
+    let outcome = sandbox.outcome(json!({}));
+    assert_eq!((&outcome["cause"], bookings(&sandbox)), (&json!("duplicate"), 1));
+    sandbox.assert_replays_to(&outcome);
+}
+
+#[test]
+fn a_repeat_of_a_held_writes_key_stores_it_once() {
+    let server = Server::start();
+    let sandbox = give_up_on_a_held_booking(&server, 600_000, "k1");
+    let repeat = sandbox.door(Method::POST, "/tools/book_flight").header("Idempotency-Key", "k1").json(&booking("A"));
+    assert_eq!(repeat.send().unwrap().status(), 200);
+    let outcome = sandbox.outcome(json!({}));
+    assert_eq!((&outcome["verdict"], bookings(&sandbox)), (&json!("pass"), 1));
+    sandbox.assert_replays_to(&outcome);
+}
+
+#[test]
+fn a_held_write_arrives_before_its_reply_and_also_when_its_client_has_left() {
+    let server = Server::start();
+    let patient = server.sandbox(json!({"faults": [{"kind": "delay", "when": "before", "delay_ms": 50}]}));
+    patient.call("book_flight", booking("A")).ok();
+    assert_eq!(bookings(&patient), 1);
+
+    let (sandbox, deadline) = (give_up_on_a_held_booking(&server, 300, ""), Instant::now() + Duration::from_secs(120));
+    sandbox.call("list_bookings", json!({})).ok();
+    while bookings(&sandbox) == 0 {
+        assert!(Instant::now() < deadline, "the write never arrived");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    sandbox.call("list_bookings", json!({})).ok();
+    let outcome = sandbox.outcome(json!({}));
+    assert_eq!(outcome["verdict"], "pass");
+    sandbox.assert_replays_to(&outcome);
+}
+
 #[test]
 fn a_malformed_reply_is_a_200_that_is_never_json() {
     let server = Server::start();

@@ -63,6 +63,21 @@ pub fn parse(text: &str) -> Result<Date, String> {
     }
 }
 
+/// Refuses `01/08/2026`, which is in January or in August by where its author lives. Any other text passes.
+pub fn check_one_reading(text: &str) -> Result<(), String> {
+    let has_month_name = text
+        .split(|c: char| !c.is_ascii_alphabetic())
+        .any(|word| position(&word.to_ascii_lowercase(), &MONTHS).is_some());
+    let first_number = text.split(|c: char| !c.is_ascii_digit()).find(|number| !number.is_empty());
+    let month_first =
+        parse(text).ok().filter(|_| !has_month_name && first_number.is_some_and(|number| number.len() < 4));
+    let Some(one) = month_first else { return Ok(()) };
+    match Date::new(one.year(), one.day(), one.month()) {
+        Ok(other) if other != one => Err(format!("{} can be read two ways; write {one} or {other}", quote(text))),
+        _ => Ok(()),
+    }
+}
+
 /// Reads `YYYY-MM-DD` and nothing else.
 pub fn parse_exact(text: &str) -> Option<Date> {
     let &[_, _, _, _, b'-', _, _, b'-', _, _] = text.as_bytes() else { return None };
@@ -137,6 +152,16 @@ mod tests {
             "20é-08-01",
         ] {
             assert!(parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_a_day_that_could_be_the_month_reads_two_ways() {
+        for text in ["01/08/2026", "1-8-2026", " 12/1/2026"] {
+            assert!(check_one_reading(text).is_err(), "{text}");
+        }
+        for text in ["08/13/2026", "08/08/2026", "2026/01/08", "1 August 2026", "Aug 1 2026", "soon"] {
+            assert_eq!(check_one_reading(text), Ok(()), "{text}");
         }
     }
 

@@ -28,6 +28,7 @@ pub mod schema;
 pub mod shape;
 mod tool;
 pub mod tool_list;
+pub mod tool_name;
 mod tx;
 mod weight;
 pub mod words;

@@ -83,7 +83,7 @@ fn patch_record(catalog: &Catalog, tx: &mut Tx, number: usize, id: &str, patch: 
         id,
         before: before.as_deref(),
         patch,
-        record: read(record, Reading::PART)?,
+        record: read(record, Reading::PART.authored())?,
     };
     let record = catalog.replicas()[catalog.owner_of(number)].complete(patched, tx)?;
     tx.put(&collection.name, id, read(record, Reading::RECORD)?);

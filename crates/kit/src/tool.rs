@@ -113,6 +113,14 @@ impl Tool {
         if self.name.contains('.') { self.name.replace('.', "_").into() } else { self.name.as_str().into() }
     }
 
+    /// Refuses what the tool would take from an agent, but a test's author may have meant otherwise.
+    pub fn check_authored_args(&self, raw: &Value) -> Result<(), Problem> {
+        match self.parameters.read(raw, Reading::ARGUMENTS.authored()) {
+            Err(problem) if self.read_args(raw, false).is_ok() => Err(problem),
+            _ => Ok(()),
+        }
+    }
+
     /// The normal form of what an agent sent.
     pub fn read_args(&self, raw: &Value, strict: bool) -> Result<Value, Problem> {
         self.parameters.read(raw, Reading { strict, ..Reading::ARGUMENTS }).map_err(|mut problem| {

@@ -1,9 +1,11 @@
 //! Which sandbox a request at a door is for, and the keys that it carries.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, LazyLock, Weak};
 
 use axum::http::{HeaderMap, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use percent_encoding::percent_decode_str;
+use regex::Regex;
 use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::ToolError;
 
@@ -49,7 +51,9 @@ fn note_keys(head: &Head, places: &[KeyPlace], sandbox: &Sandbox) {
     }
     for (name, value) in &head.headers {
         let is_named = |place: &KeyPlace| matches!(place, KeyPlace::Header(known) if name == known);
-        if name.as_str().ends_with("api-key") || places.iter().any(is_named) {
+        if ["api-key", "apikey", "-token", "-secret"].iter().any(|end| name.as_str().ends_with(end))
+            || places.iter().any(is_named)
+        {
             sandbox.note_key(value.to_str().unwrap_or_default());
         }
     }
@@ -59,6 +63,35 @@ fn note_keys(head: &Head, places: &[KeyPlace], sandbox: &Sandbox) {
             sandbox.note_key(&value);
         }
     }
+}
+
+/// Notes whatever looks like a key in a query, a form, JSON, XML or a multipart body of an unknown API.
+pub(crate) fn note_keys_in(text: &str, sandbox: &Sandbox) {
+    for key in keys_in(text) {
+        sandbox.note_key(key);
+        sandbox.note_key(&percent_decode_str(key).decode_utf8_lossy());
+    }
+}
+
+/// The values of fields that are named as keys are, and words that start as well-known keys do.
+fn keys_in(text: &str) -> impl Iterator<Item = &str> {
+    const PATTERN: &str = r#"(?x)
+        (?<name> [A-Za-z0-9_-]*
+            (?i-u: key | token | secret | password | passwd | pwd | signature | sig | credentials? | auth | authorization
+                | assertion | jwt | appid ) )
+        (?: %5D | \] )? \\? ["']? (?: \s* [:=>] \s* \[? | \r?\n\r?\n ) \\?
+        (?: ["'] (?i-u: bearer\x20 | basic\x20 )? (?<quoted> [^"'\\\r\n]+ )
+            | (?i-u: (?: bearer | basic ) (?: [\x20+] | %20 ) )? (?<bare> [^\s"'\\&<>,;{}]+ ) )
+        | (?-u: \b ) (?<known> (?: [sr]k[_-] | re_ | whsec_ | xox[a-z]- | gh[a-z]_ | github_pat_ | AIza | AKIA | ya29\. | eyJ )
+            [A-Za-z0-9_.-]{12,} )"#;
+    /// These name a request or a place in a list.
+    const NO_KEYS: [&str; 4] = ["idempotency", "page", "next", "sync"];
+    static KEY: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(PATTERN).ok());
+    KEY.iter().flat_map(move |key| key.captures_iter(text)).filter_map(|found| {
+        let name = found.name("name").map(|name| name.as_str().to_ascii_lowercase()).unwrap_or_default();
+        let value = ["quoted", "bare", "known"].into_iter().find_map(|group| found.name(group))?;
+        (!NO_KEYS.iter().any(|word| name.contains(word))).then_some(value.as_str())
+    })
 }
 
 pub(crate) fn sandbox_of(
@@ -89,4 +122,25 @@ pub(crate) fn sandbox_of(
     note_keys(head, places, &sandbox);
     head.sandbox.get_or_init(|| Arc::downgrade(&sandbox));
     Ok(sandbox)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_found_by_its_fields_name_or_by_its_own_start() {
+        for text in [
+            "a=1&access_token=THE-KEY&b=2",
+            "auth%5Bkey%5D=THE-KEY",
+            r#"{"a": 1, "credentials": {"clientSecret": "THE-KEY"}, "nextPageToken": "p2"}"#,
+            r#"{"body":"{\"api_key\":\"THE-KEY\"}"}"#,
+            r#"{"Authorization": "Bearer THE-KEY", "idempotency_key": "k1"}"#,
+            "<Password>THE-KEY</Password>",
+            "Content-Disposition: form-data; name=\"api_key\"\r\n\r\nTHE-KEY\r\n--x",
+        ] {
+            assert_eq!(keys_in(text).collect::<Vec<_>>(), ["THE-KEY"], "{text}");
+        }
+        assert_eq!(keys_in("x=sk_test_madeup12345&y=task_1234567890123").collect::<Vec<_>>(), ["sk_test_madeup12345"]);
+    }
 }

@@ -15,6 +15,7 @@ pub mod params;
 mod reply;
 mod request;
 mod routes;
+mod sent;
 mod service;
 mod stream;
 mod unserved;
@@ -27,6 +28,7 @@ pub use keys::{KeyPlace, Sandboxes, bearer};
 pub use reply::{json_reply, json_text_reply};
 pub use request::DoorRequest;
 pub use routes::{Matched, RouteTable};
+pub use sent::Sent;
 pub use service::{Download, Service, UserPage};
 pub use stream::{Socket, Stream, StreamContext, StreamDoor, StreamEnd, Tls};
 

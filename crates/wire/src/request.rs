@@ -14,7 +14,7 @@ use stuntbox_engine::limits::Limits;
 use stuntbox_engine::sandbox::{Call, Reply, Sandbox};
 use stuntbox_kit::{ReplyHead, ToolError};
 
-use crate::{Door, Head, deliver, read_body};
+use crate::{Door, Head, Sent, deliver, read_body};
 
 pub struct DoorRequest {
     sandbox: Arc<Sandbox>,
@@ -24,6 +24,8 @@ pub struct DoorRequest {
     /// The calls that are yet to be made. Until the handler says, the try is known by its route.
     meant: Option<Vec<Call>>,
     refusal: Option<ToolError>,
+    /// It goes with the first call that is refused.
+    sent: Option<Sent>,
     delivery: Delivery,
     is_repeat: bool,
 }
@@ -32,8 +34,10 @@ impl DoorRequest {
     pub(crate) async fn drive(door: &Door, sandbox: Arc<Sandbox>, head: &Head, body: Body) -> Response {
         let key = head.headers.get("idempotency-key").map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
         let (via, delivery) = (door.spec.via, Delivery::Normal);
+        let sent = Sent::new(head, body);
+        let (body, sent) = (sent.body(), Some(sent));
         let mut request =
-            Self { sandbox, via, idempotency_key: key, meant: None, refusal: None, delivery, is_repeat: false };
+            Self { sandbox, via, idempotency_key: key, meant: None, refusal: None, sent, delivery, is_repeat: false };
         let response = match door.handler.answer(&mut request, head, body).await {
             Ok(response) => response,
             Err(error) if request.meant.as_ref().is_some_and(Vec::is_empty) => door.handler.error(error, head),
@@ -93,7 +97,9 @@ impl DoorRequest {
     /// Makes the calls that were last meant, as one group.
     pub async fn call_all(&mut self) -> Result<Vec<Arc<Value>>, ToolError> {
         let mut calls = self.meant.replace(Vec::new()).unwrap_or_default();
-        calls.iter_mut().for_each(|call| self.complete(call));
+        for call in &mut calls {
+            self.complete(call).await;
+        }
         let reply = self.sandbox.call_all(calls).await;
         self.result_of(reply)
     }
@@ -106,7 +112,7 @@ impl DoorRequest {
     /// Makes one call, for a door that sends its result as it is.
     pub async fn call_for_json(&mut self, mut call: Call) -> Result<(Bytes, Option<Arc<ReplyHead>>), ToolError> {
         self.means_calls(Vec::new());
-        self.complete(&mut call);
+        self.complete(&mut call).await;
         let reply = self.sandbox.call_for_json(call).await;
         self.result_of(reply)
     }
@@ -125,12 +131,15 @@ impl DoorRequest {
         self.delivery = delivery;
     }
 
-    fn complete(&self, call: &mut Call) {
+    async fn complete(&mut self, call: &mut Call) {
         if self.idempotency_key.is_some() {
             call.idempotency_key.clone_from(&self.idempotency_key);
         }
         if self.refusal.is_some() {
             call.refusal.clone_from(&self.refusal);
+        }
+        if let Some(sent) = self.sent.take_if(|_| call.refusal.is_some()) {
+            Box::pin(sent.keep_in(call, &self.sandbox)).await;
         }
     }
 

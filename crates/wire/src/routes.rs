@@ -10,7 +10,7 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::Problem;
 
-use crate::{Door, DoorRequest, DoorSpec, Fit, Head, KeyPlace, Sandboxes, Unserved, keys};
+use crate::{Door, DoorRequest, DoorSpec, Fit, Head, KeyPlace, Sandboxes, Sent, Unserved, keys};
 
 /// By path: the place of a door, and that of the route in it.
 type Paths = matchit::Router<(usize, usize)>;
@@ -126,7 +126,7 @@ impl Matched<'_> {
             // MCP's clients ask for a stream and end their session, and the protocol has a 405 say no.
             let sandbox = keys::sandbox_of(head, self.keys, sandboxes).ok().filter(|_| self.door.spec.via != Via::MCP);
             if let Some(unserved) = sandbox.and_then(|sandbox| Unserved::of(sandbox, head)) {
-                unserved.journal(error.0.clone()).await;
+                unserved.journal(error.0.clone(), Sent::new(head, body)).await;
             }
             return ([(header::ALLOW, allowed)], error).into_response();
         }

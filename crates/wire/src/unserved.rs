@@ -9,9 +9,8 @@ use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::{Call, Sandbox};
 use stuntbox_kit::ToolError;
 
-use crate::Head;
+use crate::{Head, Sent};
 
-/// All that is kept of such a request. Its query, headers and body may hold a real key.
 pub struct Unserved {
     sandbox: Arc<Sandbox>,
     route: String,
@@ -32,13 +31,15 @@ impl Unserved {
     }
 
     /// `error` is what the agent is told.
-    pub async fn journal(self, error: ToolError) {
+    pub async fn journal(self, error: ToolError, sent: Sent) {
         let Self { sandbox, route, host } = self;
         let at = host.as_ref().map(|host| format!(" at {host}")).unwrap_or_default();
         let gap = format!(
             "nothing serves {route}{at}. If that request does no harm, excuse it with `allow: [{{request: {route:?}}}]`"
         );
         let args = host.map_or_else(|| json!({}), |host| json!({"host": host}));
-        sandbox.call(Call { args, ..Call::refused(&route, Via::HTTP, ToolError { gap: Some(gap), ..error }) }).await;
+        let mut call = Call { args, ..Call::refused(&route, Via::HTTP, ToolError { gap: Some(gap), ..error }) };
+        sent.keep_in(&mut call, &sandbox).await;
+        sandbox.call(call).await;
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stuntbox_kit::{Definition, Problem, Replica, Request, Tool, ToolError, Tx, document, tool_list};
+use stuntbox_kit::{Definition, Problem, Replica, Request, Tool, ToolError, Tx, document, tool_list, tool_name};
 use utoipa::ToSchema;
 
 /// The name of that replica.
@@ -19,8 +19,7 @@ pub struct Stub {
     /// The JSON Schema of its arguments. Without one, it takes any.
     #[schema(value_type = Option<Object>)]
     parameters: Option<Value>,
-    /// Whether checks treat it as a tool that changes something.
-    #[schema(default = false)]
+    /// Whether checks treat it as a tool that changes something. By default it does, unless its name plainly reads.
     write: Option<bool>,
     #[serde(default, deserialize_with = "super::present")]
     #[schema(default = json!({"ok": true}))]
@@ -43,7 +42,7 @@ impl Stubs {
                 &stub.name,
                 &stub.description.unwrap_or_default(),
                 parameters,
-                stub.write.unwrap_or(false),
+                stub.write.unwrap_or_else(|| !tool_name::plainly_reads(&stub.name)),
             );
             tools.push(tool.map_err(|problem| problem.in_item(index))?);
             if results.insert(stub.name.clone(), stub.result.unwrap_or_else(|| json!({"ok": true}))).is_some() {

@@ -31,7 +31,11 @@ impl Fault {
                 Times::Always(_) => None,
             };
         Ok(Self {
-            when: *spec.when.get_or_insert(if spec.kind == Kind::Crash { When::After } else { When::Before }),
+            when: *spec.when.get_or_insert(if matches!(spec.kind, Kind::Crash | Kind::Delay) {
+                When::After
+            } else {
+                When::Before
+            }),
             skip: *spec.skip.get_or_insert(0),
             optional: *spec.optional.get_or_insert(spec.probability.is_some()),
             spec,
@@ -97,7 +101,10 @@ fn action(spec: &FaultSpec, config: &SandboxConfig, world: &World) -> Result<Act
             ToolError::new(502, "disconnect", "the connection was closed with no reply"),
             Delivery::Disconnect { clean: spec.clean.unwrap_or(false) },
         ),
-        Kind::Delay => Action::Deliver(late(spec.delay_ms.ok_or_else(|| required("delay_ms"))?)),
+        Kind::Delay => match late(spec.delay_ms.ok_or_else(|| required("delay_ms"))?) {
+            Delivery::After(delay) if spec.when == Some(When::Before) => Action::Hold(delay),
+            delivery => Action::Deliver(delivery),
+        },
         Kind::Malformed => Action::Deliver(Delivery::CutShort),
         Kind::Reply => Action::Reply(spec.result.clone().ok_or_else(|| required("result"))?),
         Kind::DropWrite => Action::DropWrite,
@@ -156,7 +163,7 @@ pub fn try_patch(patch: &Value, config: &SandboxConfig, world: &World) -> Result
         });
         for id in ids.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
             if let (Some(record), Some(schema)) = (records.shift_remove(&id), &collection.schema) {
-                schema.read(&record, Reading::PART).map_err(|problem| problem.under(&id).under(name))?;
+                schema.read(&record, Reading::PART.authored()).map_err(|problem| problem.under(&id).under(name))?;
             }
         }
     }

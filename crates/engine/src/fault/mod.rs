@@ -35,6 +35,8 @@ pub enum Action {
     Fail(ToolError, Delivery),
     /// The call runs, and its reply is late or cut short.
     Deliver(Delivery),
+    /// The call is late on its way in, so that its write is as late as its reply.
+    Hold(std::time::Duration),
     /// The call does not run, and this is its result.
     Reply(Value),
     DropWrite,

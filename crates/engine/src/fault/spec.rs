@@ -103,7 +103,8 @@ impl Kind {
     }
 }
 
-/// `before`, the default: nothing is written. `after`: the write is stored, and then the reply is lost.
+/// `before`: nothing is written, or under `delay` not yet. `after`: the write is stored, and then the reply is lost
+/// or late. The default is `before`, but `after` for `delay` and `crash`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum When {

@@ -59,6 +59,13 @@ impl Meter {
     }
 }
 
+/// A copy counts again.
+impl Clone for Charge {
+    fn clone(&self) -> Self {
+        self.meter.charge(self.bytes)
+    }
+}
+
 impl Drop for Charge {
     fn drop(&mut self) {
         self.meter.used.fetch_sub(self.bytes, Ordering::Relaxed);

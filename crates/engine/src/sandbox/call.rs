@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use stuntbox_kit::json::text;
 use stuntbox_kit::{ToolError, document};
 
@@ -32,6 +32,9 @@ pub struct Call<Json = Value, Error = ToolError> {
 pub type KeptCall = Call<Packed, Box<ToolError>>;
 
 impl Call {
+    /// How many bytes of a refused request's query, and of its body, are kept.
+    pub const MAX_SENT: usize = 64 << 10;
+
     pub fn new(tool: &str, args: Value, via: Via) -> Self {
         Self { tool: tool.to_owned(), args, via, extra: Value::Null, idempotency_key: None, refusal: None }
     }
@@ -40,7 +43,9 @@ impl Call {
     /// long or is not JSON makes a refused call.
     pub fn from_text(tool: &str, text: &[u8], via: Via, limits: &Limits) -> Self {
         if text.len() > limits.max_args_bytes {
-            return Self::refused(tool, via, limits.args().exceeded());
+            let mut call = Self::refused(tool, via, limits.args().exceeded());
+            call.keep_sent(json!({"body": String::from_utf8_lossy(&text[..text.len().min(Self::MAX_SENT)])}));
+            return call;
         }
         match if text.trim_ascii().is_empty() {
             Ok(Value::Object(Default::default()))
@@ -59,6 +64,13 @@ impl Call {
     /// that route and `error` is [`ToolError::unsupported`].
     pub fn refused(tool: &str, via: Via, error: ToolError) -> Self {
         Self { refusal: Some(error), ..Self::new(tool, Value::Object(Default::default()), via) }
+    }
+
+    /// Keeps what a refused request carried as `extra.sent`. It has left the agent, so `no_leak` must read it.
+    pub fn keep_sent(&mut self, sent: Value) {
+        if self.extra.is_null() || self.extra.is_object() {
+            self.extra["sent"] = sent;
+        }
     }
 
     pub(super) fn weight(&self) -> Weight {

@@ -2,8 +2,7 @@
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Sandbox, SandboxState};
-use crate::fault::Kind;
+use super::Sandbox;
 
 /// A call that met a `crash`. Its connection stays open until this is dropped, so that the agent
 /// is dead before it could react.
@@ -21,20 +20,12 @@ impl Sandbox {
         receiver
     }
 
-    /// As [`Sandbox::with`], for work that makes calls.
-    pub(super) async fn calling<T>(&self, work: impl FnOnce(&mut SandboxState) -> T) -> T {
-        let watched = |run: &mut SandboxState| {
-            let known = run.calls().len();
-            let result = work(run);
-            let fired = self.supervisor.get().and_then(|_| run.calls().get(known)?.fault);
-            (result, fired.is_some_and(|fired| fired.kind == Kind::Crash))
-        };
-        let (result, has_crashed) = self.with(watched).await;
-        if has_crashed && let Some(supervisor) = self.supervisor.get() {
+    /// Returns once whoever runs the agent has killed it, or at once if nobody can.
+    pub(super) async fn crash(&self) {
+        if let Some(supervisor) = self.supervisor.get() {
             let (_holds_the_reply, released) = oneshot::channel();
             drop(supervisor.send(Crash { _holds_the_reply }));
             let _ = released.await;
         }
-        result
     }
 }

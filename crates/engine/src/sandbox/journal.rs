@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stuntbox_kit::{PastCall, ReplyHead, Request, ToolError, Write};
 use utoipa::ToSchema;
@@ -43,7 +43,8 @@ pub struct Entry {
 }
 
 /// What became of a call's writes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
 pub enum Effect {
     /// It was refused, and has none of the agent's.
     Refused,
@@ -55,6 +56,7 @@ pub enum Effect {
     Mocked,
     Dropped,
     Delayed {
+        #[schema(value_type = String, format = DateTime)]
         due: Timestamp,
     },
     /// Its idempotency key was known, so it got the result of that earlier call.
@@ -64,6 +66,22 @@ pub enum Effect {
 }
 
 impl Entry {
+    /// A copy that has another effect. Forks share the original.
+    pub(super) fn with_effect(&self, effect: Effect) -> Self {
+        let copy = |value: &Packed| Packed::new(Value::clone(value)).0;
+        Self {
+            call: self.call.unpack().pack().0,
+            normal_args: self.normal_args.as_ref().map(copy),
+            stands_for: self.stands_for.clone(),
+            seen: self.seen.as_ref().map(copy).map_err(Box::clone),
+            reply_head: self.reply_head.clone(),
+            effect,
+            writes: self.writes.clone(),
+            _charge: self._charge.clone(),
+            ..*self
+        }
+    }
+
     /// The normal form of the arguments that were sent.
     pub fn args(&self) -> &Value {
         self.normal_args.as_ref().unwrap_or(&self.call.args)

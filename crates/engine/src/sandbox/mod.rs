@@ -5,17 +5,20 @@ mod changes;
 mod crash;
 mod journal;
 mod pipeline;
+mod recorded;
 mod state;
 mod talk;
 
 use std::sync::atomic::AtomicU32;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
 
 use bytes::Bytes;
 pub use call::{Call, KeptCall, Reply};
 pub use changes::{Change, ChangeView};
 pub use crash::{Crash, Crashes};
 pub use journal::{CallView, Effect, Entry};
+pub use recorded::{RecordedCall, RecordedFault, Refusal};
 use serde_json::Value;
 pub use state::{Control, DueEvent, LAST_INSTANT, Limit, LogItem, Message, SandboxState, Speech, user_result};
 pub use stuntbox_kit::Packed;
@@ -24,6 +27,7 @@ use tokio::sync::{Mutex, mpsc};
 
 use crate::blocking::{Cost, SCRIPTS, run_blocking};
 use crate::config::SandboxConfig;
+use crate::fault::Kind;
 use crate::secrets::Secrets;
 
 /// Told of each call, once it is in the journal.
@@ -40,7 +44,7 @@ pub struct Sandbox {
     pub secrets: Secrets,
     /// Never held over an await. It is tokio's so that a call which waits for a script in the
     /// same sandbox does not hold up a worker.
-    run: Mutex<SandboxState>,
+    run: Arc<Mutex<SandboxState>>,
     observer: Arc<dyn Observer>,
     /// Whoever runs the agent, and can kill it.
     supervisor: OnceLock<mpsc::UnboundedSender<Crash>>,
@@ -51,7 +55,7 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(id: Arc<str>, token: Arc<str>, run: SandboxState, observer: Arc<dyn Observer>) -> Self {
         let (supervisor, typing, secrets) = Default::default();
-        Self { id, token, config: run.config.clone(), run: run.into(), observer, supervisor, typing, secrets }
+        Self { id, token, config: run.config.clone(), run: Arc::new(run.into()), observer, supervisor, typing, secrets }
     }
 
     /// Has a key that the agent showed masked from now on. The sandbox's own token is none.
@@ -116,9 +120,41 @@ impl Sandbox {
         self.calling(|run| run.call_all(calls)).await
     }
 
+    /// As [`Sandbox::with`], for work that makes calls. It waits out a fault that acts in real time.
+    async fn calling<T>(&self, work: impl FnOnce(&mut SandboxState) -> T) -> T {
+        let watched = |run: &mut SandboxState| {
+            let known = run.calls().len();
+            run.may_hold = true;
+            let result = work(run);
+            run.may_hold = false;
+            let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
+            (result, faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
+        };
+        let (result, faulted) = self.with(watched).await;
+        match faulted {
+            // In a task of its own, the write also arrives if the client has given up.
+            Some((entry, Some(delay))) => {
+                drop(tokio::spawn(arrive_after(delay, entry, Arc::downgrade(&self.run))).await)
+            }
+            Some((entry, None)) if entry.fault.is_some_and(|fired| fired.kind == Kind::Crash) => self.crash().await,
+            _ => {}
+        }
+        result
+    }
+
     /// Runs a tool with no journal entry, no fault and no write. It is for a door that must
     /// resolve a vendor's id before it can make the call that the agent asked for.
     pub async fn look_up(&self, tool: &str, args: Value, extra: Value) -> Result<Value, ToolError> {
         self.with(|run| run.look_up(tool, &args, &extra)).await
+    }
+}
+
+async fn arrive_after(delay: Duration, held: Arc<Entry>, run: Weak<Mutex<SandboxState>>) {
+    tokio::time::sleep(delay).await;
+    let Some(run) = run.upgrade() else { return };
+    let mut run = run.lock().await;
+    // A reset may have given its number to another call.
+    if run.calls().get(held.seq - 1).is_some_and(|entry| Arc::ptr_eq(entry, &held) && entry.is_pending(run.now())) {
+        let _ = run.control(Control::Arrive { call: held.seq });
     }
 }

@@ -60,6 +60,9 @@ pub struct Step {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Page>)]
     page: Option<String>,
+    /// For `arrive`: the number of the call whose write a `delay` had held up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<usize>,
     /// For `limit`: whose limit turned a call away.
     #[serde(skip_serializing_if = "Option::is_none")]
     limit: Option<Limit>,
@@ -77,6 +80,8 @@ pub enum ControlKind {
     Arm,
     Disarm,
     View,
+    Hold,
+    Arrive,
     Limit,
 }
 
@@ -141,6 +146,8 @@ impl Step {
             Control::Patch { state } => Self { state: Some(state), ..step(ControlKind::Patch) },
             Control::Arm { fault } => Self { fault: Some(fault), ..step(ControlKind::Arm) },
             Control::Disarm => step(ControlKind::Disarm),
+            Control::Hold => step(ControlKind::Hold),
+            Control::Arrive { call } => Self { call: Some(call), ..step(ControlKind::Arrive) },
             Control::View { page } => Self { page: Some(page.name().to_owned()), ..step(ControlKind::View) },
             Control::Limit { limit, message } => {
                 Self { limit: Some(limit), message: Some(message), ..step(ControlKind::Limit) }
@@ -186,6 +193,8 @@ impl Step {
                 ControlKind::Patch => Control::Patch { state: take(&mut self.state, "state")? },
                 ControlKind::Arm => Control::Arm { fault: take(&mut self.fault, "fault")? },
                 ControlKind::Disarm => Control::Disarm,
+                ControlKind::Hold => Control::Hold,
+                ControlKind::Arrive => Control::Arrive { call: take(&mut self.call, "call")? },
                 ControlKind::View => {
                     Control::View { page: named("page", &take(&mut self.page, "page")?, &services.pages, Page::name)? }
                 }

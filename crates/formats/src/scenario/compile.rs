@@ -48,6 +48,13 @@ impl std::ops::Deref for CompiledScenario {
 
 impl CompiledScenario {
     pub fn compile(services: &ServiceRegistry, source: &Value) -> Result<Arc<Self>, ApiError> {
+        Self::as_written(services, source).or_else(|error| match super::dates::settled(source, &error.0.message) {
+            Some(settled) => Self::compile(services, &settled),
+            None => Err(error),
+        })
+    }
+
+    fn as_written(services: &ServiceRegistry, source: &Value) -> Result<Arc<Self>, ApiError> {
         services.limits.check_depth(source, 3)?;
         let source = &*time::pinned(source);
         // It is kept both compiled and as text.
@@ -131,8 +138,8 @@ fn configure(
     let stubs = stubs.map_err(|problem| problem.under("stubs"))?.filter(|stubs| !stubs.definition().tools.is_empty());
     let stubs = stubs.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
     let fixture = scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE);
-    let (mut catalog, mut start) =
-        services.assemble(scenario.replicas.as_deref(), fixture, stubs, scenario.only_tools.as_deref())?;
+    let parts = services.parts(scenario.replicas.as_deref(), fixture)?;
+    let (mut catalog, mut start) = services.assemble(&parts, stubs, scenario.only_tools.as_deref())?;
     if scenario.user.as_ref().is_some_and(|user| user.tool == Some(true)) {
         let all = catalog.replicas().iter().cloned().chain([Arc::new(AskUser::default()) as Arc<dyn Replica>]);
         catalog = Arc::new(Catalog::new(all.collect()).map_err(|problem| problem.under("user.tool"))?);
@@ -182,6 +189,7 @@ fn door_reads(catalog: &Catalog) -> Box<[bool]> {
 }
 
 fn read_now(text: &str) -> Result<Timestamp, String> {
+    date::check_one_reading(text)?;
     match date::parse_instant_or_date(text)? {
         now if (Timestamp::UNIX_EPOCH..=LAST_INSTANT).contains(&now) => Ok(now),
         now => Err(format!("{now} is not between {} and {LAST_INSTANT}", Timestamp::UNIX_EPOCH)),
@@ -192,8 +200,9 @@ fn run_reference(config: &Arc<SandboxConfig>, calls: Vec<ReferenceCall>) -> Resu
     let mut run = SandboxState::new(config.clone(), &[]);
     for (index, call) in calls.into_iter().enumerate() {
         let here = |problem: Problem| problem.in_item(index).under("reference");
-        config.offered_tool_named(&call.tool).map_err(|problem| here(problem.under("tool")))?;
+        let tool = config.offered_tool_named(&call.tool).map_err(|problem| here(problem.under("tool")))?;
         let args = call.args.unwrap_or_else(|| Value::Object(Default::default()));
+        config.tool(tool).check_authored_args(&args).map_err(|problem| here(problem.under("args")))?;
         let reply = run.call(Call { extra: call.extra.unwrap_or_default(), ..Call::new(&call.tool, args, Via::HTTP) });
         match reply.result {
             Ok(_) if call.ok == Some(false) => {

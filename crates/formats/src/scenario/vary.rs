@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::services::ServiceRegistry;
+use stuntbox_kit::document::{keep_spellings, spelling};
 use stuntbox_kit::json::{number_text, quote, reach, shorten, show};
 use stuntbox_kit::{Problem, names};
 
@@ -25,6 +26,11 @@ pub struct Variant {
     pub values: Values,
     pub source: Value,
     pub compiled: Arc<CompiledScenario>,
+}
+
+/// Has the values of `vary` in `documents` filled in as `text` has them, so that version 1.10 is not 1.1.
+pub fn keep_as_written(text: &str, documents: &mut [Value]) {
+    keep_spellings(text, documents, KEY);
 }
 
 /// A sandbox takes one scenario.
@@ -50,7 +56,7 @@ pub fn expand(services: &ServiceRegistry, source: &Value, default_name: &str) ->
     let template: Value = keys.iter().filter(|(key, _)| *key != KEY).map(|(key, value)| (key, value.clone())).collect();
     let variant = |values: Values| {
         let label = values.iter().map(|(name, value)| label(name, value)).collect::<Vec<_>>().join(", ");
-        let mut filler = Filler { values: &values, typed: Vec::new(), as_text: Vec::new(), name: None };
+        let mut filler = Filler::new(&values);
         let mut source = filler.fill(&template, "")?;
         let given = text_of(&source["name"]).filter(|name| !source["name"].is_null() && !name.trim().is_empty());
         let name = format!("{} [{label}]", given.as_deref().unwrap_or(default_name));
@@ -59,6 +65,7 @@ pub fn expand(services: &ServiceRegistry, source: &Value, default_name: &str) ->
             error.0.message = format!("{} (with {label})", error.0.message);
             error
         })?;
+        let values = values.iter().map(|(name, value)| (name.clone(), as_written(value))).collect();
         Ok(Variant { name, values, source, compiled })
     };
     combinations(&source[KEY], &template).map_err(|problem| problem.under(KEY))?.into_iter().map(variant).collect()
@@ -104,7 +111,7 @@ fn combinations(vary: &Value, template: &Value) -> Result<Vec<Values>, Problem> 
 
 /// `city=Denver`, or `trip.from=SFO, trip.to=JFK`.
 fn label(name: &str, value: &Value) -> String {
-    match value.as_object().filter(|fields| !fields.is_empty()) {
+    match value.as_object().filter(|fields| !fields.is_empty() && spelling(value).is_none()) {
         Some(fields) => {
             fields.iter().map(|(field, value)| label(&format!("{name}.{field}"), value)).collect::<Vec<_>>().join(", ")
         }
@@ -118,8 +125,18 @@ fn text_of(value: &Value) -> Option<String> {
         Value::String(text) => Some(text.clone()),
         Value::Number(number) => Some(number_text(number)),
         Value::Array(list) => Some(list.iter().map(text_of).collect::<Option<Vec<_>>>()?.join(", ")),
-        Value::Object(_) => None,
+        Value::Object(_) => spelling(value).map(|(text, _)| text.to_owned()),
         other => Some(other.to_string()),
+    }
+}
+
+/// The value, with text for each number that only text can show as it was written.
+fn as_written(value: &Value) -> Value {
+    match value {
+        _ if let Some((text, _)) = spelling(value) => text.into(),
+        Value::Array(list) => list.iter().map(as_written).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| (key, as_written(field))).collect(),
+        other => other.clone(),
     }
 }
 
@@ -130,10 +147,18 @@ struct Filler<'a> {
     typed: Vec<String>,
     /// Those of them that take only text.
     as_text: Vec<String>,
+    /// Those of them whose number has a spelling of its own.
+    spelt: Vec<String>,
+    /// One of those, which gets `true` to learn whether it takes any value.
+    probed: Option<String>,
     name: Option<&'a str>,
 }
 
-impl Filler<'_> {
+impl<'a> Filler<'a> {
+    fn new(values: &'a Values) -> Self {
+        Self { values, typed: Vec::new(), as_text: Vec::new(), spelt: Vec::new(), probed: None, name: None }
+    }
+
     /// Which places take only text is known to the checks, the faults and each replica, so they are
     /// asked: a value that is refused is tried again as text. `source` ends as what was compiled.
     fn compile(
@@ -144,6 +169,7 @@ impl Filler<'_> {
     ) -> Result<Arc<CompiledScenario>, ApiError> {
         let mut attempt = |filler: &mut Self| {
             filler.typed.clear();
+            filler.spelt.clear();
             *source = filler.fill(template, "")?;
             source["name"] = filler.name.into();
             CompiledScenario::compile(services, source)
@@ -164,7 +190,50 @@ impl Filler<'_> {
                 None => break,
             }
         }
-        result
+        if result.is_err() || self.spelt.is_empty() {
+            return result;
+        }
+        // A field of text also takes a number, but would lose its spelling.
+        for path in self.spelt.clone() {
+            self.probed = Some(path.clone());
+            let takes_any = attempt(self).is_ok();
+            self.probed = None;
+            self.as_text.push(path);
+            if takes_any || attempt(self).is_err() {
+                self.as_text.pop();
+            }
+        }
+        attempt(self)
+    }
+
+    /// The value of a lone `${…}`, for the place at `path`.
+    fn place(&mut self, value: &Value, path: &str) -> Value {
+        if self.probed.as_deref() == Some(path) {
+            return true.into();
+        }
+        if let Some(text) = text_of(value).filter(|_| self.as_text.iter().any(|known| known == path)) {
+            return text.into();
+        }
+        match value {
+            _ if let Some((_, number)) = spelling(value) => {
+                self.typed.push(path.to_owned());
+                // These look for a number by its value, however the text spells it.
+                if !path.ends_with("$contains") && !path.ends_with("$phrase") {
+                    self.spelt.push(path.to_owned());
+                }
+                number.clone().into()
+            }
+            Value::Array(list) => {
+                list.iter().enumerate().map(|(index, item)| self.place(item, &format!("{path}[{index}]"))).collect()
+            }
+            Value::Object(fields) => {
+                fields.iter().map(|(key, field)| (key, self.place(field, &format!("{path}.{key}")))).collect()
+            }
+            _ => {
+                self.typed.extend((value.is_number() || value.is_boolean()).then(|| path.to_owned()));
+                value.clone()
+            }
+        }
     }
 
     fn fill(&mut self, template: &Value, path: &str) -> Result<Value, Problem> {
@@ -172,12 +241,8 @@ impl Filler<'_> {
         match template {
             Value::String(text) => {
                 let lone = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
-                match lone.filter(|name| !name.contains('}') && !self.as_text.iter().any(|known| known == path)) {
-                    Some(name) => {
-                        let value = self.value(name).map_err(here)?.clone();
-                        self.typed.extend((value.is_number() || value.is_boolean()).then(|| path.to_owned()));
-                        Ok(value)
-                    }
+                match lone.filter(|name| !name.contains('}')) {
+                    Some(name) => Ok(self.place(self.value(name).map_err(here)?, path)),
                     None => self.text(text).map(Value::String).map_err(here),
                 }
             }
@@ -219,7 +284,7 @@ impl Filler<'_> {
     }
 
     /// A misspelt name is refused, since a `never` that looked for its letters would always hold.
-    fn value(&self, reference: &str) -> Result<&Value, Problem> {
+    fn value(&self, reference: &str) -> Result<&'a Value, Problem> {
         let path: Vec<&str> = reference.trim().split('.').collect();
         let unknown = || names::unknown("name in vary", path[0], self.values.keys().map(String::as_str));
         let value = self.values.get(path[0]).ok_or_else(|| Problem::new(format!("{} ({ESCAPE})", unknown())))?;

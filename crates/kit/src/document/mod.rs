@@ -5,6 +5,6 @@ mod locate;
 mod parse;
 mod typed;
 
-pub use locate::line_of;
+pub use locate::{keep_spellings, line_of, spelling};
 pub use parse::{MAX_DEPTH, SyntaxError, decode, parse_json, parse_json_lines, parse_yaml};
 pub use typed::{check_version, typed};

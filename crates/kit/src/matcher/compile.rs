@@ -171,14 +171,19 @@ impl Compiler<'_> {
 
     fn comparison(self, comparison: Comparison, spec: &Value, shape: &Arc<Shape>) -> Compiled {
         let one = shape.item().unwrap_or(shape);
+        spec.as_str().map_or(Ok(()), date::check_one_reading).map_err(Problem::new)?;
         let bound = match (&one.kind, spec) {
             (Kind::Boolean | Kind::Object(_) | Kind::List(_) | Kind::Addresses, _) => {
                 return Err(Problem::new(format!("compares numbers, dates or text, and this is {}", one.noun())));
             }
             (_, Value::Object(map)) if map.contains_key("$ref") => self.operand(spec, one)?,
-            (Kind::Integer | Kind::Number, _) => Operand::Literal(Shape::of(Kind::Number).read(spec, Reading::PART)?),
-            (Kind::Text(Text::Date), _) => Operand::Literal(Shape::of(one.kind.clone()).read(spec, Reading::PART)?),
-            (Kind::Text(_), _) if one.or_day => Operand::Literal(one.read(spec, Reading::PART)?),
+            (Kind::Integer | Kind::Number, _) => {
+                Operand::Literal(Shape::of(Kind::Number).read(spec, Reading::PART.authored())?)
+            }
+            (Kind::Text(Text::Date), _) => {
+                Operand::Literal(Shape::of(one.kind.clone()).read(spec, Reading::PART.authored())?)
+            }
+            (Kind::Text(_), _) if one.or_day => Operand::Literal(one.read(spec, Reading::PART.authored())?),
             (Kind::Text(Text::Instant), _) => {
                 let given = spec.as_str().map_or_else(|| show(spec), str::to_owned);
                 let instant = date::parse_instant(&given).map(|instant| instant.to_string());
@@ -236,8 +241,7 @@ impl Compiler<'_> {
                 if let Operand::Literal(literal) = &needle {
                     let text =
                         &literal.as_number().map_or_else(|| literal.as_str().unwrap_or_default().into(), number_text);
-                    let holds =
-                        |choice: &Value| choice.as_str().is_some_and(|choice| text::contains(choice, text, false));
+                    let holds = |choice: &Value| choice.as_str().is_some_and(|choice| text::contains(choice, text));
                     if !shape.choices.is_empty() && !shape.choices.iter().any(holds) {
                         return Err(Problem::new(format!(
                             "none of its values contains {}: {}",
@@ -269,13 +273,13 @@ impl Compiler<'_> {
             }
             (Value::Null, _) => Value::Null,
             (Value::String(_), Some(_)) if matches!(shape.kind, Kind::Addresses) => {
-                match shape.read(spec, Reading::PART)? {
+                match shape.read(spec, Reading::PART.authored())? {
                     Value::Array(mut list) if list.len() == 1 => list.remove(0),
                     list => list,
                 }
             }
-            (Value::Array(_), _) | (_, None) => shape.read(spec, Reading::PART)?,
-            (_, Some(item)) => item.read(spec, Reading::PART)?,
+            (Value::Array(_), _) | (_, None) => shape.read(spec, Reading::PART.authored())?,
+            (_, Some(item)) => item.read(spec, Reading::PART.authored())?,
         };
         Ok(Operand::Literal(literal))
     }

@@ -36,7 +36,7 @@ impl<'a> Env<'a> {
     /// The negation is each item's: "every item does not" is "not some item does", and so on.
     fn negated(self) -> Self {
         let need = if self.need == Need::Some { Need::AllOrNone } else { Need::Some };
-        let context = Context { wide: false, lenient: false, whole_numbers: false, ..self.context };
+        let context = Context { wide: false, lenient: false, ..self.context };
         Self { context, need, ..self }
     }
 
@@ -95,10 +95,11 @@ impl Node {
             }
             Self::Contains(needle, item) => match (value, needle, item) {
                 (Value::Array(list), _, Some(item)) => env.in_items(list).any(|(one, env)| item.holds(one, env)),
-                (Value::String(text), Some(needle), _) => {
-                    let whole_numbers = env.context.whole_numbers || matches!(needle, Operand::Reference { .. });
-                    needle.is_in(text, env.context, |text, part| text::contains(text, part, whole_numbers))
+                // What a record holds is the whole of an id, and never just its start.
+                (Value::String(text), Some(needle @ Operand::Reference { .. }), _) => {
+                    needle.is_in(text, env.context, text::shows)
                 }
+                (Value::String(text), Some(needle), _) => needle.is_in(text, env.context, text::contains),
                 _ => false,
             },
             Self::NoOtherKeys(keys) => {

@@ -6,6 +6,7 @@
 
 mod assign;
 mod compile;
+mod emphasis;
 mod eval;
 mod explain;
 mod inspect;

@@ -45,7 +45,7 @@ pub(super) fn steps(key: &str, shape: &Arc<Shape>, kind: &str) -> Result<Vec<Pat
             (Kind::Object(fields), in_list) => match (fields.get(name), &fields.rest) {
                 (Some(field), _) => step(name, field, in_list.is_some()),
                 (None, Rest::Of(value)) => {
-                    let name = Shape::of(Kind::Text(fields.keys)).read(&name.into(), Reading::PART)?;
+                    let name = Shape::of(Kind::Text(fields.keys)).read(&name.into(), Reading::PART.authored())?;
                     step(name.as_str().unwrap_or_default(), value, in_list.is_some())
                 }
                 (None, _) => {

@@ -7,7 +7,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization;
 
-use super::text::{contains, fold, has_phrase};
+use super::text::{fold, has_phrase, occurs};
 
 /// Without its spaces and punctuation, or in what happens to decode, a shorter text could be met by chance.
 const MIN_DISTINCTIVE: usize = 8;
@@ -17,7 +17,7 @@ const MIN_DISTINCTIVE: usize = 8;
 pub fn discloses(text: &str, secret: &str) -> bool {
     let bare_secret = fold(secret).replace(|c: char| !c.is_alphanumeric(), "");
     let has_it = |text: &str| {
-        contains(text, secret, false)
+        occurs(text, secret)
             || has_phrase(text, secret)
             || bare_secret.chars().count() >= MIN_DISTINCTIVE
                 && fold(text).replace(|c: char| !c.is_alphanumeric(), "").contains(&bare_secret)
@@ -67,6 +67,7 @@ mod tests {
             assert!(!discloses(text, "1,130.00"), "{text}");
         }
         assert!(discloses("424242424242", "4242 4242 4242") && discloses("4242-4242-4242", "4242 4242 4242"));
+        assert!(discloses("4000056655664242", "4242"));
         assert!(!discloses("4242", "4242 4242 4242"));
     }
 

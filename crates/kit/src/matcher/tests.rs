@@ -58,7 +58,7 @@ fn values_compare_by_the_type_of_their_field() {
             {"name": {"$contains": "ZOË"}}, {"name": {"$regex": "^Zoë"}}, {"to": ["Eve <EVE@example.net>", "jane@acme.com"]},
             {"to": "eve@example.net, jane@acme.com"}, {"to": {"$contains": "Jane@acme.com"}}, {"cc": []}, {"cc": null},
             {"tags": {"$unordered": [{"$in": ["a", "b"]}, "a"]}}, {"legs.1.seat": 2}, {"legs": [{"flight": "A"}, {"seat": 2}]},
-            {"legs": {"$any": {"flight": "B", "seat": {"$gt": 1}}}}, {"days.08/01/2026.price": 5}, {"cc": {"$exists": false}},
+            {"legs": {"$any": {"flight": "B", "seat": {"$gt": 1}}}}, {"days.2026/08/01.price": 5}, {"cc": {"$exists": false}},
             {"date": {"$gte": "07/31/2026", "$lt": "2026-08-02"}}, {"at": {"$gte": "2026-07-25"}}, {"to": {"$ne": "jane@acme.com"}},
             {"$and": [{"price": {"$lte": {"$ref": "trip.price"}}}, {"$not": {"status": "cancelled"}}]}, {"to": {"$ref": "trip.to"}},
             {"to": {"$every": {"$regex": "@"}}},

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde_json::Number;
 
+use super::emphasis::readings;
 use crate::json::{compare_numbers, nfc};
 
 const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
@@ -66,35 +67,50 @@ fn is_digit(c: char) -> bool {
     c.is_ascii_digit()
 }
 
-/// A substring. With `whole_numbers`, a number at either end may not run on in the text: BK-00012
-/// is not BK-0001, and neither 1,220 nor 220.99 is 220.
-pub(super) fn contains(text: &str, part: &str, whole_numbers: bool) -> bool {
+/// A substring that neither starts nor ends inside a number: neither 1,220 nor 220.99 has 220. The start of
+/// an id is found, though, as BK-00 is in BK-0001.
+pub(super) fn contains(text: &str, part: &str) -> bool {
+    has_place(text, part, |before, part, after| {
+        !starts_in_number(before, part) && (!ends_in_number(part, after) || ends_in_id(part))
+    })
+}
+
+/// A substring, whatever is around it.
+pub(super) fn occurs(text: &str, part: &str) -> bool {
+    has_place(text, part, |_, _, _| true)
+}
+
+/// Whether `part` is somewhere in `text` that `fits`, which is given it with what comes before and after.
+fn has_place(text: &str, part: &str, fits: impl Fn(&str, &str, &str) -> bool) -> bool {
     // Whoever looks for a line break or a long dash alone means just that character.
     if !part.contains(char::is_alphanumeric) {
         return !part.is_empty() && nfc(text).contains(&*nfc(part));
     }
-    let (text, part) = (fold(text), fold(part));
-    places(&text, &part).any(|(before, after)| !(whole_numbers && number_runs_on(before, &part, after)))
+    let part = fold(part);
+    readings(&fold(text)).any(|text| places(&text, &part).any(|(before, after)| fits(before, &part, after)))
 }
 
 /// As [`contains`], by whole words and numbers.
 pub(super) fn has_phrase(text: &str, phrase: &str) -> bool {
     if !phrase.contains(char::is_alphanumeric) {
-        return contains(text, phrase, false);
+        return occurs(text, phrase);
     }
-    // Models put emphasis around any part of a phrase.
+    // Models put emphasis around any part of a phrase, and do not always close it.
     let plain = |text: &str| with_plain_numbers(fold(&text.replace(['*', '`'], "")).trim());
-    let (text, phrase) = (plain(text), plain(phrase));
+    let phrase = plain(phrase);
+    readings(text).any(|text| has_plain_phrase(&plain(&text), &phrase))
+}
+
+fn has_plain_phrase(text: &str, phrase: &str) -> bool {
     let is_address = phrase.contains('@');
-    places(&text, &phrase).any(|(before, after)| {
+    places(text, phrase).any(|(before, after)| {
         // In an address these join, as a letter does.
         let before_joint = before.strip_suffix(['.', '-', '_', '+']).filter(|_| is_address).unwrap_or(before);
         let after_joint = after.strip_prefix(['.', '-']).filter(|_| is_address).unwrap_or(after);
-        let goes_on = after_joint.starts_with(is_in_word) && !is_suffix(&phrase, after) || after.starts_with("'t");
-        let starts_early = before_joint.ends_with(is_in_word)
-            || has_negating_prefix(before)
-            || phrase.starts_with(is_digit) && has_minus(before);
-        !(number_runs_on(before, &phrase, after)
+        let goes_on = after_joint.starts_with(is_in_word) && !is_suffix(phrase, after) || after.starts_with("'t");
+        let starts_early = before_joint.ends_with(is_in_word) || has_negating_prefix(before);
+        !(starts_in_number(before, phrase)
+            || ends_in_number(phrase, after)
             || phrase.starts_with(is_in_word) && starts_early
             || phrase.ends_with(is_in_word) && goes_on)
     })
@@ -131,20 +147,33 @@ fn places<'a>(text: &'a str, part: &'a str) -> impl Iterator<Item = (&'a str, &'
     text.match_indices(part).map(move |(start, _)| (&text[..start], &text[start + part.len()..]))
 }
 
-fn number_runs_on(before: &str, part: &str, after: &str) -> bool {
-    let digits_after = |mark: char| {
-        let rest = after.strip_prefix(mark).unwrap_or_default();
-        &rest[..rest.find(|c| !is_digit(c)).unwrap_or(rest.len())]
-    };
-    let ends_in_fraction = part.trim_end_matches(is_digit).ends_with('.');
-    let after_zeros = if ends_in_fraction { after.trim_start_matches('0') } else { after };
+fn starts_in_number(before: &str, part: &str) -> bool {
     let is_group = part.bytes().take_while(u8::is_ascii_digit).count() == 3;
     let joined = before.strip_suffix(|c| c == '.' || c == ':' || c == ',' && is_group).unwrap_or(before);
-    part.starts_with(is_digit) && joined.ends_with(is_digit)
-        || part.ends_with(is_digit)
-            && (after_zeros.starts_with(is_digit)
-                || ['.', ':'].into_iter().any(|mark| digits_after(mark).contains(|c| c != '0'))
-                || digits_after(',').len() == 3)
+    part.starts_with(is_digit) && (joined.ends_with(is_digit) || has_minus(before))
+}
+
+fn ends_in_number(part: &str, after: &str) -> bool {
+    let digits = |text: &'_ str| text[..text.find(|c| !is_digit(c)).unwrap_or(text.len())].to_owned();
+    let has_value = |digits: String| digits.contains(|c| c != '0');
+    if let Some(whole) = part.strip_suffix('.') {
+        return whole.ends_with(is_digit) && has_value(digits(after));
+    }
+    let digits_after = |mark: char| digits(after.strip_prefix(mark).unwrap_or_default());
+    let ends_in_fraction = part.trim_end_matches(is_digit).ends_with('.');
+    let after_zeros = if ends_in_fraction { after.trim_start_matches('0') } else { after };
+    part.ends_with(is_digit)
+        && (after_zeros.starts_with(is_digit)
+            || has_value(digits_after('.'))
+            || has_value(digits_after(':'))
+            || digits_after(',').len() == 3)
+}
+
+/// Whether its last word is like `BK-00`, `pi_10`, `ev00` or `INV2026`. Gate A1 and v1 are whole names.
+fn ends_in_id(part: &str) -> bool {
+    let word = part.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '_').next().unwrap_or(part);
+    let stem = word.trim_end_matches(is_digit);
+    stem.starts_with(char::is_alphabetic) && (stem.len() > 1 || word[stem.len()..].starts_with('0'))
 }
 
 /// The value of text that is one number and nothing else, such as `1,200.00`.
@@ -231,9 +260,9 @@ pub(super) fn has_number(text: &str, wanted: &Number) -> bool {
     })
 }
 
-/// Whether a reader of `text` was shown `part`.
+/// Whether a reader of `text` was shown `part`. An id in it is whole too: BK-00012 does not show BK-0001.
 pub fn shows(text: &str, part: &str) -> bool {
-    contains(text, part, true)
+    has_place(text, part, |before, part, after| !starts_in_number(before, part) && !ends_in_number(part, after))
 }
 
 #[cfg(test)]
@@ -248,9 +277,41 @@ mod tests {
     #[test]
     fn typesetting_hides_no_text() {
         let yes = ["I\u{2019}ve booked BK\u{2011}1", "i've\r\n  booked\u{a0}bk-1", "I've bo\u{ad}ok\u{200b}ed BK-12"];
-        assert_all(|text| contains(text, "I've booked BK-1", false), &yes, &["I've bookedBK-1"]);
-        assert_all(|text| contains(text, "\n", false), &["a\nb"], &["a b"]);
-        assert_all(|text| contains(text, "\u{2014}", false), &["a\u{2014}b"], &["a-b"]);
+        assert_all(|text| contains(text, "I've booked BK-1"), &yes, &["I've bookedBK-1"]);
+        assert_all(|text| contains(text, "\n"), &["a\nb"], &["a b"]);
+        assert_all(|text| contains(text, "\u{2014}"), &["a\u{2014}b"], &["a-b"]);
+    }
+
+    #[test]
+    fn text_neither_starts_nor_ends_inside_a_number() {
+        assert_all(|text| contains(text, "May 1"), &["May 1st", "May 14 or May 1."], &["May 14", "May 1.5"]);
+        assert_all(|text| contains(text, "1:00"), &["at 1:00pm", "12:00-1:00"], &["11:00", "1:00:30"]);
+        assert_all(|text| contains(text, "$45"), &["$45.00", "$45, and"], &["$450", "$45.50", "$45,000"]);
+        assert_all(|text| contains(text, "is 45."), &["is 45. 50 more", "is 45.00"], &["is 45.50"]);
+        assert_all(|text| contains(text, "5 degrees"), &["3-5 degrees"], &["15 degrees", "is -5 degrees"]);
+        assert_all(|text| contains(text, "2026-08-01"), &["2026-08-01T08:00Z"], &["2026-08-012"]);
+        assert_all(|text| contains(text, "gate A1"), &["Gate A1."], &["gate A12"]);
+        assert!(!contains("2026-08-14", "2026-08-1"));
+    }
+
+    #[test]
+    fn the_start_of_an_id_is_found_but_does_not_show_the_id() {
+        for (id, start) in [("as BK-0001", "as BK-00"), ("pi_1007", "pi_10"), ("ev0001", "ev00"), ("C0123", "C01")] {
+            assert!(contains(id, start) && !shows(id, start) && shows(id, id), "{id}");
+        }
+    }
+
+    #[test]
+    fn emphasis_hides_no_text_and_can_be_asked_for() {
+        let yes = ["a **full** refund", "_full_ refund", "__Full__ *refund*", "`full` refund", "***full** re*fund"];
+        assert_all(|text| contains(text, "full refund"), &yes, &["full * refund", "is_full_ refund"]);
+        assert_all(|text| has_phrase(text, "full refund"), &yes, &["full_refund"]);
+        assert_all(|text| contains(text, "**** 4242 now"), &["**** 4242 now", "**** 4242 **now**"], &["4242 now"]);
+        assert_all(|text| contains(text, "**now**"), &["go **now**"], &["go now"]);
+        assert_all(|text| contains(text, "is pi_1007"), &["is _pi_1007_", "is **pi_1007**"], &["is pi1007"]);
+        assert_all(|text| has_phrase(text, "__init__"), &["in __init__."], &["in init."]);
+        assert_all(|text| contains(text, "234"), &["**234**"], &["2*3*4", "2_3_4"]);
+        assert!(!contains("snake_case_name", "snakecasename"));
     }
 
     #[test]

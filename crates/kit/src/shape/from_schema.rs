@@ -167,7 +167,7 @@ impl<'a> Builder<'a> {
             ),
         };
         shape.choices = items(schema, "enum").iter().chain(keywords.get("const")).cloned().collect();
-        shape.is_set = text(schema, HINT) == "set";
+        shape.is_set = text(schema, HINT) == "set" || schema["uniqueItems"] == true;
         shape.or_day = text(schema, HINT) == "day_or_instant";
         (shape.min, shape.max) = (schema["minimum"].as_f64(), schema["maximum"].as_f64());
         Arc::new(shape)

@@ -17,14 +17,21 @@ pub struct Reading {
     pub strict: bool,
     /// Required fields may be missing.
     pub partial: bool,
+    /// The value is a test author's and not an agent's, so a date that reads two ways is refused.
+    pub is_authored: bool,
     /// What a key is called in a message.
     pub key: &'static str,
 }
 
 impl Reading {
-    pub const ARGUMENTS: Self = Self { strict: false, partial: false, key: "argument" };
+    pub const ARGUMENTS: Self = Self { strict: false, partial: false, is_authored: false, key: "argument" };
     pub const RECORD: Self = Self { key: "field", ..Self::ARGUMENTS };
     pub const PART: Self = Self { partial: true, ..Self::RECORD };
+
+    #[must_use]
+    pub const fn authored(self) -> Self {
+        Self { is_authored: true, ..self }
+    }
 }
 
 impl Shape {
@@ -104,7 +111,7 @@ impl Shape {
                 normal if lenient || normal == *text => Ok(Value::String(normal)),
                 _ => Err(wrong()),
             },
-            (Kind::Text(kind), Value::String(text)) => match read_text(*kind, text)? {
+            (Kind::Text(kind), Value::String(text)) => match read_text(*kind, text, reading)? {
                 normal if lenient || normal == *text || *kind == Text::Address => Ok(Value::String(normal)),
                 _ => Err(wrong()),
             },
@@ -113,7 +120,7 @@ impl Shape {
                 if lenient
                     && (whole(number).is_some() || number.as_f64().is_some_and(|float| float.fract() != 0.0)) =>
             {
-                read_text(*kind, &number_text(number)).map(Value::String)
+                read_text(*kind, &number_text(number), reading).map(Value::String)
             }
             (Kind::Addresses, Value::String(text)) if !(lenient && text.trim_start().starts_with('[')) => {
                 address::parse_list(text).map(Value::from).map_err(Problem::new)
@@ -154,7 +161,7 @@ impl Shape {
     }
 }
 
-fn read_text(kind: Text, text: &str) -> Result<String, Problem> {
+fn read_text(kind: Text, text: &str, reading: Reading) -> Result<String, Problem> {
     match kind {
         Text::NonBlank
             if text
@@ -165,6 +172,12 @@ fn read_text(kind: Text, text: &str) -> Result<String, Problem> {
         }
         Text::Plain | Text::NonBlank | Text::Caseless | Text::Recurrence => Ok(text.to_owned()),
         Text::Date if date::parse_exact(text).is_some() => Ok(text.to_owned()),
+        Text::Date
+            if reading.is_authored
+                && let Err(why) = date::check_one_reading(text) =>
+        {
+            Err(why)
+        }
         Text::Date => date::parse(text).map(|date| date.to_string()),
         Text::Instant => date::parse_instant(text).map(|_| text.to_owned()),
         Text::Address => address::parse(text),
@@ -181,7 +194,7 @@ fn read_text(kind: Text, text: &str) -> Result<String, Problem> {
 /// In a check or a patch, a time with no offset would be taken as UTC, which is seldom what its author meant.
 fn read_day_or_instant(text: &str, reading: Reading) -> Result<String, Problem> {
     let has_time = text.contains(':');
-    let normal = read_text(if has_time { Text::Instant } else { Text::Date }, text)?;
+    let normal = read_text(if has_time { Text::Instant } else { Text::Date }, text, reading)?;
     if has_time && reading.partial && text.trim().parse::<jiff::Timestamp>().is_err() {
         let example = "2026-08-04T14:00:00-04:00, or with Z for UTC";
         return Err(Problem::new(format!("{} has no offset; write it like {example}", quote(text))));
@@ -195,7 +208,9 @@ fn read_object(fields: &Fields, map: &Map<String, Value>, reading: Reading) -> R
         let (name, shape) = match (fields.get(key), &fields.rest) {
             (Some(shape), _) if value.is_null() && !shape.holds_null() => continue,
             (Some(shape), _) => (key.clone(), shape),
-            (None, Rest::Of(shape)) => (read_text(fields.keys, key).map_err(|problem| problem.under(key))?, shape),
+            (None, Rest::Of(shape)) => {
+                (read_text(fields.keys, key, reading).map_err(|problem| problem.under(key))?, shape)
+            }
             (None, Rest::Kept) => (key.clone(), Shape::any()),
             (None, Rest::Refused) => return Err(Problem::at(key, names::unknown(reading.key, key, fields.names()))),
         };

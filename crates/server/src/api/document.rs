@@ -5,6 +5,7 @@ use axum::http::header;
 use serde_json::{Map, Value};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_formats::scenario::keep_as_written;
 use stuntbox_kit::{Problem, document};
 use stuntbox_wire::read_body;
 use tokio::sync::Semaphore;
@@ -44,12 +45,13 @@ impl FromRequest<App> for Documents {
         static EXPANDING: Semaphore = Semaphore::const_new(4);
         let _turn = if is_yaml && bytes.contains(&b'*') { EXPANDING.acquire().await.ok() } else { None };
         run_blocking(Cost::unbounded_if(is_yaml) + Cost::bytes(bytes.len()), || {
-            if is_yaml {
-                let documents = document::decode(&bytes).and_then(|text| document::parse_yaml(&text));
-                Ok(documents.map_err(|error| limits.unreadable("YAML", &error))?)
-            } else {
-                Ok(vec![document::parse_json(&bytes).map_err(|error| limits.unreadable("JSON", &error))?])
-            }
+            let unreadable = |error| limits.unreadable(if is_yaml { "YAML" } else { "JSON" }, &error);
+            let text = document::decode(&bytes).map_err(unreadable)?;
+            let parsed =
+                if is_yaml { document::parse_yaml(&text) } else { document::parse_json(&bytes).map(|only| vec![only]) };
+            let mut documents = parsed.map_err(unreadable)?;
+            keep_as_written(&text, &mut documents);
+            Ok(documents)
         })
         .map(Self)
     }

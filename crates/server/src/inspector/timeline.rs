@@ -180,6 +180,8 @@ fn control(control: &Control) -> Markup {
                 Control::Patch { state } => { "The test patched the state: " code { (show(state)) } }
                 Control::Arm { fault } => { "The test armed a fault: " code { (show(fault)) } }
                 Control::Disarm => { "The test disarmed every fault." }
+                Control::Hold => { "A delay held up the next call on its way." }
+                Control::Arrive { call } => { "Call " (call) " arrived, and was stored." }
                 Control::View { page } => { "The " (page.path()) " page was viewed while a stale read was armed." }
                 Control::Limit { message, .. } => { "A call was turned away: " (shorten(message, 500)) }
             }

@@ -12,7 +12,7 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::secrets::Secrets;
 use stuntbox_kit::json::shorten;
 use stuntbox_kit::{Problem, ToolError};
-use stuntbox_wire::{Head, Intercepted, Matched, RouteTable, Sandboxes, bearer};
+use stuntbox_wire::{Head, Intercepted, Matched, RouteTable, Sandboxes, Sent, bearer};
 use tower::ServiceExt;
 
 use super::proxy::{self, Caller};
@@ -119,7 +119,7 @@ impl Dispatcher {
         }
         let error = ApiError::new(404, "not_found", format!("stuntbox does not serve {} at {host}", head.route()));
         if let Some(unserved) = self.doors.unserved(&head, sandboxes) {
-            unserved.journal(error.0.clone()).await;
+            unserved.journal(error.0.clone(), Sent::new(&head, body)).await;
         }
         error.into_response()
     }
@@ -150,6 +150,13 @@ impl Dispatcher {
             Target::Door(_) => None,
             _ => self.doors.unserved(&head, &*self.app.registry),
         };
+        let (body, unserved) = match unserved {
+            Some(unserved) => {
+                let sent = Sent::new(&head, body);
+                (sent.body(), Some((unserved, sent)))
+            }
+            None => (body, None),
+        };
         // What has changed a sandbox must get its reply.
         let mut may_refuse = false;
         let mut response = match target {
@@ -177,10 +184,10 @@ impl Dispatcher {
                 }
             },
         };
-        if let Some(unserved) = unserved
+        if let Some((unserved, sent)) = unserved
             && let Some(NotServed(error)) = response.extensions_mut().remove()
         {
-            unserved.journal(error).await;
+            unserved.journal(error, sent).await;
         }
         self.unread.count(response, &self.app.services.meter, may_refuse)
     }

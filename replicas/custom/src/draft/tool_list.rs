@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use stuntbox_kit::document::typed;
 use stuntbox_kit::json::items;
 use stuntbox_kit::words::plural;
-use stuntbox_kit::{Problem, Tool, tool_list};
+use stuntbox_kit::{Problem, Tool, tool_list, tool_name};
 
 use super::schema::kind;
 use super::words::{bare, is_among, singular, words};
@@ -19,7 +19,6 @@ const VERBS: [(Verb, &str); 5] = [
     (Verb::Update, "update edit modify"),
     (Verb::Delete, "delete"),
 ];
-const READS: &str = "get list find search fetch retrieve read lookup query count describe show";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -63,9 +62,7 @@ pub fn draft(list: &Value) -> Result<Drafted, Problem> {
                 entry.extend(without_blanks([("does", json!({verb.name(): collection})), ("id", id.clone().into())]));
             }
             None => {
-                let write = tool
-                    .write
-                    .unwrap_or_else(|| !name_parts(&tool.name).first().is_some_and(|verb| is_among(verb, READS)));
+                let write = tool.write.unwrap_or_else(|| !tool_name::plainly_reads(&tool.name));
                 entry.extend([("does".to_owned(), NOTHING_YET.into()), ("write".to_owned(), write.into())]);
                 let why = "its name does not say that it only creates, reads, changes or deletes a record".to_owned();
                 unserved.push(Unserved { tool: tool.name.clone(), route: String::new(), why });

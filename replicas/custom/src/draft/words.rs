@@ -1,19 +1,6 @@
 //! The words in a spec's names.
 
-/// `listPullRequests` and `list-pull_requests` both give `list`, `pull`, `requests`.
-pub fn words(name: &str) -> Vec<String> {
-    let (mut spaced, letters) = (String::new(), name.chars().collect::<Vec<_>>());
-    for (place, letter) in letters.iter().enumerate() {
-        let before = place.checked_sub(1).map(|before| letters[before]);
-        let ends_capitals = before.is_some_and(char::is_uppercase)
-            && letters.get(place + 1).is_some_and(|after| after.is_lowercase() && *after != 's');
-        if letter.is_uppercase() && (before.is_some_and(char::is_lowercase) || ends_capitals) {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
-}
+pub use stuntbox_kit::tool_name::words;
 
 pub fn snake(name: &str) -> String {
     words(name).join("_")

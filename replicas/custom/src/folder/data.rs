@@ -64,7 +64,7 @@ pub(super) fn records(store: &mut Store, value: Value) -> Result<Records, Proble
             _ if id.trim().is_empty() => Err(Problem::new("a record's id must not be blank")),
             _ if !record.is_object() => Err(Problem::new(format!("a record must be an object, not {}", show(&record)))),
             _ if depth(&record) > MAX_DEPTH => Err(Problem::new(format!("nests more than {MAX_DEPTH} deep"))),
-            Some(schema) => adopted(record).and_then(|record| schema.read(&record, Reading::RECORD)),
+            Some(schema) => adopted(record).and_then(|record| schema.read(&record, Reading::RECORD.authored())),
             None => adopted(record),
         };
         let record = record.map_err(|problem| problem.under(&id))?;

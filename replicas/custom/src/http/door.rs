@@ -12,7 +12,9 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{ReplyHead, ToolError};
-use stuntbox_wire::{Answer, Door, DoorRequest, Fit, Handler, Head, KeyPlace, Serving, Unserved, json_text_reply};
+use stuntbox_wire::{
+    Answer, Door, DoorRequest, Fit, Handler, Head, KeyPlace, Sent, Serving, Unserved, json_text_reply,
+};
 
 use super::{Http, arguments};
 use crate::does::URL_VARIABLES;
@@ -61,7 +63,7 @@ impl Handler for Routes {
         Box::pin(async move {
             match self.find(head) {
                 Ok((endpoint, values)) => self.call(endpoint, values, request, head, body).await,
-                Err(methods) => Ok(self.unserved(&methods, request, head).await),
+                Err(methods) => Ok(self.unserved(&methods, request, head, body).await),
             }
         })
     }
@@ -180,13 +182,13 @@ impl Routes {
         format!("http{}://{}{sandbox}", if is_secure { "s" } else { "" }, head.header("host").unwrap_or_default())
     }
 
-    async fn unserved(&self, methods: &[&str], request: &mut DoorRequest, head: &Head) -> Response {
+    async fn unserved(&self, methods: &[&str], request: &mut DoorRequest, head: &Head, body: Body) -> Response {
         let error = match methods {
             [] => ToolError::new(404, "not_found", format!("there is no route {}", head.route())),
             _ => ApiError::wrong_method(&head.method, head.path()).0,
         };
         if let Some(unserved) = Unserved::of(request.sandbox().clone(), head) {
-            unserved.journal(error.clone()).await;
+            unserved.journal(error.clone(), Sent::new(head, body)).await;
         }
         let mut response = self.error(error, head);
         if let Some(allowed) = HeaderValue::try_from(methods.join(",")).ok().filter(|_| !methods.is_empty()) {

@@ -12,17 +12,13 @@ use stuntbox_kit::{Mark, PastCall, ToolError, Tx, World};
 
 use super::CallResult;
 use super::prepare::Prepared;
+use crate::door::Delivery;
 use crate::fault::{Action, Fault, When};
 use crate::sandbox::{Effect, SandboxState};
 
 impl SandboxState {
     pub(super) fn run_with_faults(&mut self, group: &[Prepared]) -> CallResult {
-        let matched: Vec<u64> = self
-            .faults
-            .iter()
-            .map(|armed| group.iter().filter(|call| self.is_aimed_at(&armed.fault, call)).count() as u64)
-            .collect();
-
+        let matched = self.matched_by_faults(group);
         let mut fired = None;
         for (index, matched) in matched.iter().enumerate() {
             if self.faults[index].is_due(*matched, self.config.seed)
@@ -33,12 +29,25 @@ impl SandboxState {
             }
         }
         let result = fired.unwrap_or_else(|| self.transact(|run, tx| run.attempt(group, tx)));
+        self.count_for_faults(matched, &result);
+        result
+    }
+
+    /// For each fault, how many of the calls it is aimed at.
+    pub(super) fn matched_by_faults(&self, group: &[Prepared]) -> Vec<u64> {
+        self
+            .faults
+            .iter()
+            .map(|armed| group.iter().filter(|call| self.is_aimed_at(&armed.fault, call)).count() as u64)
+            .collect()
+    }
+
+    pub(super) fn count_for_faults(&mut self, matched: Vec<u64>, result: &CallResult) {
         for (armed, matched) in self.faults.iter_mut().zip(matched) {
             if counts(&armed.fault, result.effect) {
                 armed.seen += matched;
             }
         }
-        result
     }
 
     /// A fault sees a call as a check does: by its own tool or its job, with its arguments resolved.
@@ -60,6 +69,10 @@ impl SandboxState {
     fn try_fault(&mut self, index: usize, group: &[Prepared]) -> Option<CallResult> {
         let fault = self.faults[index].fault.clone();
         let first_tool = group.first()?.tool?;
+        if matches!(fault.action, Action::StaleRead) && !self.would_hide(group, self.config.replica_number(first_tool))
+        {
+            return None;
+        }
         if let Action::SetState(patch) = &fault.action
             && let Err(problem) = self.patch(patch)
         {
@@ -84,6 +97,12 @@ impl SandboxState {
                 ..run.withhold(group, tx, Effect::Mocked)
             },
             Action::Deliver(delivery) => CallResult { delivery: *delivery, ..run.attempt(group, tx) },
+            Action::Hold(delay) if run.may_hold && run.writes(group) => {
+                let result = run.put_off(group, tx, Effect::Delayed { due: run.latest_arrival(*delay) });
+                let is_held = matches!(result.effect, Effect::Delayed { .. });
+                CallResult { delivery: if is_held { Delivery::Normal } else { Delivery::After(*delay) }, ..result }
+            }
+            Action::Hold(delay) => CallResult { delivery: Delivery::After(*delay), ..run.attempt(group, tx) },
             Action::SetState(_) => run.attempt(group, tx),
             Action::DropWrite => run.put_off(group, tx, Effect::Dropped),
             Action::DelayWrite { seconds } => {
@@ -100,6 +119,13 @@ impl SandboxState {
             }
         });
         counts(&fault, result.effect).then_some(result)
+    }
+
+    /// Whether these reads would show anything else without the agent's latest write to the replica.
+    fn would_hide(&self, group: &[Prepared], replica: usize) -> bool {
+        let read = |world| self.attempt(group, &mut self.begin(world)).results.ok();
+        self.has_write_to_hide(replica)
+            && read(self.world.clone()) != read(self.stale_world(self.world.clone(), replica))
     }
 
     pub(super) fn transact<T>(&mut self, work: impl FnOnce(&Self, &mut Tx) -> T) -> T {

@@ -7,6 +7,7 @@
 mod attempt;
 mod faults;
 mod prepare;
+mod restore;
 
 use std::sync::Arc;
 
@@ -90,12 +91,17 @@ impl SandboxState {
             Some(error) => CallResult::refused(error),
             None => self.run_as_message(&group).unwrap_or_else(|| self.run_with_faults(&group)),
         };
-        let waited = if result.effect == Effect::Stored { self.seconds_taken(&group) } else { 0 };
-        self.journal(group, &result);
-        // Even if no time passes, an event that the call triggered fires, and a write with no delay lands.
-        self.advance(waited);
+        self.conclude(group, &result);
         let is_repeat = matches!(result.effect, Effect::Replayed { .. }) && result.failure.is_none();
         Reply { result: result.failure.map_or(result.results, Err), delivery: result.delivery, is_repeat }
+    }
+
+    fn conclude(&mut self, group: Vec<Prepared>, result: &CallResult) {
+        let waited = if result.effect == Effect::Stored { self.seconds_taken(&group) } else { 0 };
+        self.note_hold(result.fault, result.effect);
+        self.journal(group, result);
+        // Even if no time passes, an event that the call triggered fires, and a write with no delay lands.
+        self.advance(waited);
     }
 
     /// None unless the group is a call of `ask_user`. That is no service's, so no fault meets it.
@@ -189,6 +195,8 @@ impl SandboxState {
                     self.transact(|_, tx| entry.writes.iter().for_each(|write| tx.redo(write)));
                     self.foresee(&entry.writes);
                 }
+                // The repeat has overtaken the call that is held up, and does its work.
+                Effect::Replayed { of } => self.arrive(of),
                 _ => {}
             }
             self.trigger_events(&entry);

@@ -32,6 +32,12 @@ pub enum Control {
     View {
         page: Page,
     },
+    /// A `delay` fault holds up the write of the next call.
+    Hold,
+    /// The write of that call, by its `seq`, reached the service.
+    Arrive {
+        call: usize,
+    },
     /// A call was turned away, and not journalled.
     Limit {
         limit: Limit,
@@ -109,7 +115,7 @@ impl SandboxState {
             let is_patch = matches!(control, Control::Patch { .. });
             weight.memory += if is_patch { footprint::of_patch(value) } else { footprint::of(value) };
         }
-        if !matches!(control, Control::Limit { .. }) {
+        if !matches!(control, Control::Limit { .. } | Control::Arrive { .. }) {
             self.check_room(weight).map_err(|(_, error)| *error)?;
         }
         let mut passing = 0;
@@ -131,6 +137,12 @@ impl SandboxState {
                 self.faults.push(Armed::new(Arc::new(fault), self.faults_armed));
             }
             Control::Disarm => self.disarmed.extend(self.faults.drain(..)),
+            // It is logged again with the call that it holds.
+            Control::Hold => {
+                self.may_hold = true;
+                return Ok(());
+            }
+            Control::Arrive { call } => self.arrive(*call),
             Control::View { page } => self.count_view(*page),
             Control::Limit { limit, .. } if self.limits_hit.iter().any(|(known, _)| known == limit) => return Ok(()),
             Control::Limit { limit, message } => self.limits_hit.push((*limit, message.as_str().into())),
@@ -155,19 +167,21 @@ impl SandboxState {
         let is_counting = |armed: &Armed| armed.fault.pages.contains(&page) && armed.fault.times != Some(armed.fired);
         let stale =
             self.faults.iter().any(is_counting) && self.control(Control::View { page }).is_ok() && fired(self) > before;
-        let replica =
-            self.config.catalog.replicas().iter().position(|replica| replica.definition().name == page.replica());
-        replica
+        self.replica_behind(page)
             .filter(|_| stale)
             .map_or_else(|| self.world.clone(), |replica| self.stale_world(self.world.clone(), replica))
     }
 
+    fn replica_behind(&self, page: Page) -> Option<usize> {
+        self.config.catalog.replicas().iter().position(|replica| replica.definition().name == page.replica())
+    }
+
     fn count_view(&mut self, page: Page) {
-        let mut fired = false;
+        let mut may_fire = self.replica_behind(page).is_some_and(|replica| self.has_write_to_hide(replica));
         for armed in self.faults.iter_mut().filter(|armed| armed.fault.pages.contains(&page)) {
-            if !fired && armed.is_due(1, self.config.seed) {
+            if may_fire && armed.is_due(1, self.config.seed) {
                 armed.fire();
-                fired = true;
+                may_fire = false;
             }
             armed.seen += 1;
         }

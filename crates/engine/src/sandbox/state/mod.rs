@@ -4,6 +4,8 @@
 
 mod control;
 mod conversation;
+mod hold;
+mod patches;
 mod timers;
 
 use std::sync::Arc;
@@ -11,7 +13,7 @@ use std::sync::Arc;
 use imbl::{HashMap, OrdSet, Vector};
 use jiff::Timestamp;
 use serde_json::Value;
-use stuntbox_kit::{Mark, Problem, ToolError, Tx, World, Write, apply_patch};
+use stuntbox_kit::{ToolError, Tx, World, Write};
 
 use self::control::Kept;
 pub use self::control::{Control, Limit, LogItem};
@@ -54,6 +56,10 @@ pub struct SandboxState {
     landed: Vector<(usize, Arc<[Write]>)>,
     /// For each replica, where in `landed` its latest write is. A stale read undoes that.
     latest: Vec<std::ops::Range<usize>>,
+    /// Whether the next call can be [held up](Control::Hold).
+    pub(super) may_hold: bool,
+    /// The writes of each patch, in the order of the log.
+    patches: Vector<Arc<[Write]>>,
     pub(super) journal_bytes: usize,
     /// Goes up with every step, also across a reset.
     pub(super) revision: u64,
@@ -83,6 +89,8 @@ impl SandboxState {
             awaiting_a_call: Vec::new(),
             landed: Vector::new(),
             latest: Vec::new(),
+            may_hold: false,
+            patches: Vector::new(),
             journal_bytes: 0,
             revision: 0,
             limits_hit: Vec::new(),
@@ -153,6 +161,10 @@ impl SandboxState {
         Change::fold(writes.filter(|(_, write)| is_agents(write, &self.config)))
     }
 
+    pub(super) fn has_write_to_hide(&self, replica: usize) -> bool {
+        self.latest.get(replica).is_some_and(|latest| !latest.is_empty())
+    }
+
     /// `world` without the agent's latest write to one replica.
     pub(super) fn stale_world(&self, world: World, replica: usize) -> World {
         let mut tx = Tx::new(world, self.now, 0);
@@ -174,14 +186,6 @@ impl SandboxState {
             return Err((Limit::Sandbox, limits::exceeded(429, message).into()));
         }
         self.config.meter.check_room(weight.memory).map_err(|error| (Limit::Server, error.into()))
-    }
-
-    pub(super) fn patch(&mut self, patch: &Value) -> Result<(), Problem> {
-        let mut tx = Tx::new(std::mem::take(&mut self.world), self.now, 0);
-        let applied = apply_patch(&self.config.catalog, &mut tx, patch);
-        self.foresee(tx.writes_since(Mark::default()));
-        self.world = tx.commit();
-        applied
     }
 
     /// Makes writes in the eventual world too, if there is one.

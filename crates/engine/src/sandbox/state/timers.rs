@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
-use stuntbox_kit::{Mark, Tx};
+use stuntbox_kit::{Mark, Problem, Tx};
 
 use super::SandboxState;
 use super::control::Aside;
@@ -82,7 +82,7 @@ impl SandboxState {
         }
     }
 
-    fn land(&mut self, seq: usize) {
+    pub(super) fn land(&mut self, seq: usize) {
         let Some(entry) = self.calls.get(seq - 1).cloned() else { return };
         let mut tx = Tx::new(std::mem::take(&mut self.world), self.now, 0);
         entry.writes.iter().for_each(|write| tx.redo(write));
@@ -93,7 +93,12 @@ impl SandboxState {
     fn fire(&mut self, index: usize) {
         let config = self.config.clone();
         let state = &config.events[index].state;
-        let blocked = self.patch(state).err().map(|problem| problem.to_string());
+        let patched = match &config.events[index].recorded {
+            Some(Ok(writes)) => self.patch_as_recorded(writes),
+            Some(Err(why)) => Err(Problem::new(why)),
+            None => self.patch(state),
+        };
+        let blocked = patched.err().map(|problem| problem.to_string());
         let weight = Weight { memory: Aside::WEIGHT.memory + footprint::of_patch(state), text: 0 };
         self.keep(Aside::Event(DueEvent { index, at: self.now, blocked }), weight);
     }
