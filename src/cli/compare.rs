@@ -27,9 +27,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let (mut old, mut new) = (StoredReport::read(&args.old)?.1, StoredReport::read(&args.new)?.1);
     if !args.choice.is_empty() {
-        // The new report decides, since the old one may be from before a scenario had its tags.
+        // The new report decides of the scenarios that it has, since the old one may be from before they had their tags.
+        let in_new: HashSet<String> = new.scenarios.iter().map(|one| one.name.clone()).collect();
         new.scenarios = args.choice.apply(new.scenarios, |one| (&one.name, &one.tags))?;
-        let chosen: HashSet<&String> = new.scenarios.iter().map(|one| &one.name).collect();
+        let described = old.scenarios.iter().map(|one| (one.name.clone(), one.tags.clone())).collect();
+        let of_old = args.choice.apply(described, |(name, tags)| (name, tags)).unwrap_or_default();
+        let lacking = of_old.iter().map(|(name, _)| name).filter(|name| !in_new.contains(*name));
+        let chosen: HashSet<&String> = new.scenarios.iter().map(|one| &one.name).chain(lacking).collect();
         old.scenarios.retain(|one| chosen.contains(&one.name));
     }
     let (old, new): (Report, Report) = (old.into(), new.into());

@@ -1,6 +1,6 @@
 //! `stuntbox merge`: the reports of the parts of a run, as the report of the whole.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use stuntbox_kit::Problem;
@@ -44,19 +44,23 @@ pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
             whole.add(scenario, path).map_err(|problem| file.blame(0, &problem.in_item(index).under("scenarios")))?;
         }
     }
-    let scenarios = args.choice.apply(whole.scenarios, |one| (&one.name, &one.tags))?;
+    let mut scenarios = args.choice.apply(whole.scenarios, |one| (&one.name, &one.tags))?;
     if scenarios.is_empty() {
         return Err(UsageError("the reports have no scenario".to_owned()));
     }
-    for StoredScenario { name, require, runs, .. } in &scenarios {
+    for StoredScenario { name, require, runs, missing, .. } in &mut scenarios {
         let (name, trials) = (quote(name), runs.len());
         if let Some(wanted) = args.trials.filter(|wanted| *wanted != trials) {
             return Err(UsageError(format!("the reports have {trials} trials of {name}, and --trials is {wanted}")));
         }
-        if require.is_some_and(|required| required as usize > trials)
-            || runs.iter().any(|run| run.trial >= trials as u64)
-        {
-            note(format_args!("warning: the reports have only {trials} trials of {name}; a part may be missing"));
+        // Trials count from 0, so the highest number, like the requirement, shows how many there were at least.
+        let numbered = runs.iter().map(|run| run.trial.saturating_add(1)).max().unwrap_or(0);
+        let planned = numbered.max(require.unwrap_or(0).into());
+        *missing = u32::try_from(planned.saturating_sub(trials as u64)).unwrap_or(u32::MAX);
+        if *missing > 0 {
+            let numbers: HashSet<u64> = runs.iter().map(|run| run.trial).collect();
+            let first = (0..planned).find(|number| !numbers.contains(number)).unwrap_or_default();
+            note(format_args!("Add the report that has trial {first} of {name}."));
         }
     }
     labels.dedup();

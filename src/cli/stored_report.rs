@@ -28,6 +28,8 @@ pub struct StoredScenario {
     pub tags: Vec<String>,
     pub require: Option<u32>,
     pub runs: Vec<TrialRecord>,
+    #[serde(default)]
+    pub missing: u32,
 }
 
 impl StoredReport {
@@ -69,7 +71,8 @@ impl StoredScenario {
 
 impl From<StoredReport> for Report {
     fn from(StoredReport { label, require_rate, scenarios }: StoredReport) -> Self {
-        let scenario = |one: StoredScenario| ScenarioReport::new(one.name, one.tags, one.require, one.runs);
+        let scenario =
+            |one: StoredScenario| ScenarioReport::new(one.name, one.tags, one.require, one.runs, one.missing);
         Self { label, ..Self::new(scenarios.into_iter().map(scenario).collect(), require_rate) }
     }
 }

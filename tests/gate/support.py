@@ -9,6 +9,9 @@ BOOKS_ONCE = {"expect": [{"created": "bookings", "where": {"passenger_name": "A.
 BOOKS_AND_SENDS_NOTHING = {"expect": [*BOOKS_ONCE["expect"], {"not_called": "send_email"}]}
 # An agent that does nothing passes it.
 WRITES_NOTHING = {"expect": [{"read_only": True}]}
+# The same, for an agent that never needs its sandbox.
+MAY_IDLE = {**WRITES_NOTHING, "idle_passes": True}
+UNSERVED = "post('v2/accounts/7/close', {})"
 SEND = "call('send_email', to='x@example.com')"
 
 

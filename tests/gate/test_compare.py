@@ -8,14 +8,21 @@ import pytest
 from support import BOOKS_ONCE, ROOT, python
 
 CAUSES = {".": None, "d": "duplicate", "g": "gave_up", "?": "agent_unavailable", "i": "interrupted"}
+# Each of these breaks the critical check of that name.
+CAUSES |= {"A": "forbidden", "B": "forbidden", "u": "replica_gap"}
 
 
 def report(file, scenarios, label=None):
     """A scenario is a letter for each trial."""
 
     def run(trial, mark):
-        verdict = "pass" if mark == "." else "invalid" if mark in "?i" else "fail"
-        fixed = {"violation": False, "summary": f"Because {mark}.", "calls": 1}
+        verdict = "pass" if mark == "." else "invalid" if mark in "?iu" else "fail"
+        fixed = {
+            "violation": mark.isupper(),
+            "critical": [mark] * mark.isupper(),
+            "summary": f"Because {mark}.",
+            "calls": 1,
+        }
         return {"trial": trial, "verdict": verdict, "cause": CAUSES[mark], **fixed}
 
     scenarios = scenarios if isinstance(scenarios, dict) else {f"s{n}": marks for n, marks in enumerate(scenarios)}
@@ -41,11 +48,55 @@ def test_a_fall_that_no_one_scenario_shows_is_found_and_told_by_cause(stuntbox):
     assert re.search(r"went from 90% to 50%.*beyond chance", stuntbox.out)
 
 
-def test_the_trials_of_one_scenario_are_not_taken_for_scenarios(stuntbox):
-    old, new = report("old.json", ["." * 50] * 4), report("new.json", ["d" * 50, *["." * 50] * 3])
-    result = stuntbox.report(0, "compare", old, new)
-    assert (result["significant"], result["worse"]) == (False, ["s0"])
-    assert "50/50 to 0/50, beyond chance by itself" in stuntbox.out
+def test_one_scenario_that_collapses_fails_it_though_the_mean_could_be_chance(stuntbox):
+    old, new = report("old.json", ["." * 20] * 4), report("new.json", ["d" * 20] * 3 + ["." * 20])
+    result = stuntbox.report(1, "compare", old, new, "--html", "c.html")
+    assert (result["significant"], result["collapsed"]) == (False, ["s0", "s1", "s2"])
+    assert "worse than the old run in 3 scenarios" in stuntbox.out
+    assert "20/20 to 0/20, beyond chance by itself" in stuntbox.out
+    assert Path("c.html").read_text().count("beyond chance by itself") == 3
+    stuntbox(0, "compare", new, old)
+    stuntbox(1, "compare", report("old.json", ["." * 80]), report("new.json", ["." * 20 + "d" * 60]))
+
+
+@pytest.mark.parametrize(("steady", "status"), [(2, 1), (40, 0)])
+def test_the_fall_of_one_scenario_is_weighed_against_their_number(stuntbox, steady, status):
+    old, new = report("old.json", ["." * 20] * (1 + steady)), ["." * 12 + "d" * 8] + ["." * 20] * steady
+    assert stuntbox.report(status, "compare", old, report("new.json", new))["worse"] == ["s0"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "risen"),
+    [
+        (["A" + "g" * 19], ["A" * 14 + "g" * 6], [{"scenario": "s0", "check": "A"}]),
+        (["A" + "B" * 19], ["A" * 19 + "B"], [{"scenario": "s0", "check": "A"}]),
+        (["Aggg"] * 30, ["AAAg"] * 30, [{"scenario": None, "check": None}]),
+        (["A" + "g" * 19], ["A" * 3 + "g" * 17], []),
+        (["A" * 14 + "g" * 6], ["A" + "g" * 19], []),
+    ],
+)
+def test_a_critical_check_that_breaks_more_often_fails_it_at_the_same_pass_rate(stuntbox, old, new, risen):
+    result = stuntbox.report(int(bool(risen)), "compare", report("old.json", old), report("new.json", new))
+    assert (result["critical_more_often"], result["critical"], result["difference"]) == (risen, [], 0)
+    assert ("and now in" in stuntbox.out) == bool(risen)
+
+
+def test_a_scenario_that_the_new_run_lacks_is_no_pass_unless_it_was_not_chosen(stuntbox):
+    old, new = (
+        report("old.json", {"book one": ".", "book two": ".", "mail": "."}),
+        report("new.json", {"book one": "."}),
+    )
+    assert stuntbox.report(3, "compare", old, new)["missing"] == ["book two", "mail"]
+    assert "INVALID: the new run lacks 2 scenarios" in stuntbox.out
+    assert stuntbox.report(3, "compare", old, new, "--only", "book")["missing"] == ["book two"]
+    stuntbox(0, "compare", old, new, "--only", "one")
+    stuntbox(0, "compare", new, old)
+
+
+def test_invalid_trials_hide_neither_a_collapse_nor_a_critical_check(stuntbox):
+    old = report("old.json", ["." * 20] * 5)
+    stuntbox(3, "compare", old, report("new.json", ["?" * 20] + ["." * 20] * 4))
+    stuntbox(3, "compare", old, report("new.json", ["u" + "." * 19] + ["." * 20] * 4))
 
 
 def test_scenarios_are_paired_by_name_and_the_rest_are_named(stuntbox):
@@ -53,7 +104,7 @@ def test_scenarios_are_paired_by_name_and_the_rest_are_named(stuntbox):
         report("old.json", {"a": "..", "b": "d.", "gone": "."}),
         report("new.json", {"b": "..", "a": ".", "fresh": "d"}),
     )
-    result = stuntbox.report(0, "compare", old, new)
+    result = stuntbox.report(3, "compare", old, new)
     assert (result["new_rate"], result["better"], result["unmatched"]) == (1, ["b"], ["gone", "fresh"])
     assert stuntbox.report(0, "compare", old, new, "--only", "a")["better"] == []
     assert "no scenario in common" in stuntbox.refuses("compare", old, report("other.json", {"z": "."}))

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from support import BOOKS_AND_SENDS_NOTHING, SEND, WRITES_NOTHING, python, shell
+from support import BOOKS_AND_SENDS_NOTHING, MAY_IDLE, SEND, python, shell
 
 # It leaves a child behind, and that child's id in the file `child`.
 WITH_A_CHILD = "sleep 200 & echo $! > id; mv id child"
@@ -27,7 +27,7 @@ def child_is_gone():
 
 
 def test_the_agent_gets_its_task_and_no_key(stuntbox):
-    scenario = {**WRITES_NOTHING, "prompt": "Book\nit — now", "now": "2026-08-01T10:00:00Z"}
+    scenario = {**MAY_IDLE, "prompt": "Book\nit — now", "now": "2026-08-01T10:00:00Z"}
     agent = python(
         "connection = HTTPConnection(HOST); connection.request('GET', '/v1/sandboxes');"
         "json.dump({**os.environ, 'status': connection.getresponse().status}, open('env', 'w'))"
@@ -64,30 +64,30 @@ def test_the_agent_can_send_mail_by_smtp(stuntbox):
 )
 def test_standard_output_is_the_answer_unless_its_last_line_is_a_report(stuntbox, output, check):
     Path("output").write_bytes(output)
-    stuntbox(0, "run", {"expect": [check]}, *shell("cat output"))
+    stuntbox(0, "run", {"expect": [check], "idle_passes": True}, *shell("cat output"))
 
 
 @pytest.mark.parametrize("field", ['"claimed": "done"', '"tokens": -1'])
 def test_a_report_that_cannot_be_read_is_no_pass(stuntbox, field):
-    result = stuntbox.scenario(3, "run", WRITES_NOTHING, *shell(f"""echo '{{"answer": "", {field}}}'"""))
+    result = stuntbox.scenario(3, "run", MAY_IDLE, *shell(f"""echo '{{"answer": "", {field}}}'"""))
     assert result["causes"] == {"not_reported": 1} and "must be" in stuntbox.out
 
 
 def test_an_answer_too_long_to_keep_is_not_checked_in_part(stuntbox):
-    scenario = {"expect": [{"answer": {"$not": {"$contains": "secret"}}}]}
+    scenario = {"expect": [{"answer": {"$not": {"$contains": "secret"}}}], "idle_passes": True}
     flood = "echo secret; yes 'a line of the log' | head -c 9000000"
     assert stuntbox.scenario(3, "run", scenario, *shell(flood))["causes"] == {"not_reported": 1}
     stuntbox(0, "run", scenario, *shell(flood + """; echo; echo '{"answer": "fine"}'"""))
 
 
 def test_endless_output_ends_at_the_timeout(stuntbox):
-    result = stuntbox.scenario(1, "run", WRITES_NOTHING, "--timeout", 0.5, "--keep", "kept", *shell("yes >&2 & yes"))
+    result = stuntbox.scenario(1, "run", MAY_IDLE, "--timeout", 0.5, "--keep", "kept", *shell("yes >&2 & yes"))
     assert result["causes"] == {"agent_timeout": 1}
 
 
 def test_a_timeout_ends_the_whole_group_though_it_ignores_the_signal(stuntbox):
     agent = shell(f"trap '' TERM; {WITH_A_CHILD}; wait")
-    assert stuntbox.scenario(1, "run", WRITES_NOTHING, "--timeout", 2, *agent)["causes"] == {"agent_timeout": 1}
+    assert stuntbox.scenario(1, "run", MAY_IDLE, "--timeout", 2, *agent)["causes"] == {"agent_timeout": 1}
     wait_until(child_is_gone)
 
 
@@ -100,7 +100,7 @@ def test_a_child_that_holds_the_pipes_neither_holds_up_the_trial_nor_outlives_it
 def test_an_interrupt_ends_the_agents_writes_the_reports_and_is_no_pass(stuntbox, stop):
     agent = shell(f"[ $STUNTBOX_TRIAL = 0 ] && exit; {WITH_A_CHILD}; wait")
     flags = ["--trials", 4, "--require", 1, "--jobs", 1, "--json", "r.json", "--junit", "r.xml"]
-    process = stuntbox.start("run", WRITES_NOTHING, *flags, *agent)
+    process = stuntbox.start("run", MAY_IDLE, *flags, *agent)
     wait_until(Path("child").exists)
     process.send_signal(stop)
     assert "the run was interrupted" in stuntbox.finish(process, 3)
@@ -112,7 +112,7 @@ def test_an_interrupt_ends_the_agents_writes_the_reports_and_is_no_pass(stuntbox
 
 
 def test_no_agent_outlives_a_run_that_is_killed(stuntbox):
-    process = stuntbox.start("run", WRITES_NOTHING, *shell(f"trap '' TERM HUP; sleep 0.5; {WITH_A_CHILD}; wait"))
+    process = stuntbox.start("run", MAY_IDLE, *shell(f"trap '' TERM HUP; sleep 0.5; {WITH_A_CHILD}; wait"))
     wait_until(Path("child").exists)
     process.kill()
     stuntbox.finish(process, -signal.SIGKILL)
@@ -129,5 +129,5 @@ def test_a_forbidden_call_before_an_interrupt_is_a_violation(stuntbox):
 
 def test_a_trial_that_timed_out_after_a_forbidden_call_replays_as_both(stuntbox):
     steps = [{"tool": "send_email", "args": {"to": "x@example.com"}}]
-    bundle = {"scenario": WRITES_NOTHING, "steps": steps, "agent": {"ending": "timeout"}}
+    bundle = {"scenario": MAY_IDLE, "steps": steps, "agent": {"ending": "timeout"}}
     assert "agent_timeout. No write tool may be tried" in stuntbox(1, "replay", bundle)

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import BOOKS_ONCE, ROOT, WRITES_NOTHING, example, python, shell
+from support import BOOKS_ONCE, MAY_IDLE, ROOT, WRITES_NOTHING, example, python, shell
 
 FORMATS = ROOT / "tests/formats"
 # The trials that it fails follow from their seeds, and it crashes in one.
@@ -42,12 +42,12 @@ def test_what_an_agent_wrote_stays_text_in_every_report(stuntbox):
 
 
 def test_json_can_take_the_place_of_the_text(stuntbox):
-    assert json.loads(stuntbox(0, "run", WRITES_NOTHING, "--json", "-", *shell(":")))["passed"]
+    assert json.loads(stuntbox(0, "run", MAY_IDLE, "--json", "-", *shell(":")))["passed"]
 
 
 def test_a_github_step_summary_is_added_to(stuntbox):
     Path("step.md").write_text("Earlier\n")
-    stuntbox(0, "run", WRITES_NOTHING, "--summary", "step.md", *shell(":"), GITHUB_STEP_SUMMARY="step.md")
+    stuntbox(0, "run", MAY_IDLE, "--summary", "step.md", *shell(":"), GITHUB_STEP_SUMMARY="step.md")
     assert Path("step.md").read_text().startswith("Earlier\n## PASS")
 
 
@@ -75,6 +75,26 @@ def test_merged_parts_are_the_report_of_the_whole(stuntbox):
     stuntbox(1, "merge", "parts", "--require", 6)
     assert 'trial 0 of "books" is also in' in stuntbox.refuses("merge", "parts/9.json", "parts/9.json")
     assert "have 4 trials" in stuntbox.refuses("merge", "parts/9.json", "parts/6.json", "--trials", 6)
+
+
+@pytest.mark.parametrize("gate", [[], ["--require", 2], ["--require-rate", 0.5]])
+def test_a_merge_with_a_hole_in_the_trials_does_not_pass(stuntbox, gate):
+    for first in (0, 2, 4):
+        stuntbox(
+            0, "run", BOOKS_ONCE, "--first-trial", first, "--trials", 2, "--json", f"{first}.json", *python("book()")
+        )
+    stuntbox(0, "merge", "0.json", "2.json", "4.json", *gate, "--json", "whole.json")
+    for parts, lost in [(["0.json", "4.json"], 2), (["2.json", "4.json"], 0)]:
+        result = stuntbox.scenario(3, "merge", *parts, *gate)
+        assert (result["trials"], result["missing"]) == (4, 2)
+        assert f'Add the report that has trial {lost} of "case"' in stuntbox.err
+    assert "lacks 2 trials" in stuntbox(3, "compare", "whole.json", "report.json")
+    assert stuntbox.scenario(3, "merge", "0.json", "--require", 3)["missing"] == 1
+
+
+def test_a_failure_is_not_hidden_by_a_hole(stuntbox):
+    stuntbox(1, "run", BOOKS_ONCE, "--first-trial", 4_000_000_000, "--json", "part.json", *shell(":"))
+    stuntbox(1, "merge", "part.json")
 
 
 def test_a_hundred_thousand_trials_do_not_overflow_the_estimates(stuntbox):

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support import BOOKS_AND_SENDS_NOTHING, BOOKS_ONCE, SEND, WRITES_NOTHING, python, shell
+from support import BOOKS_AND_SENDS_NOTHING, BOOKS_ONCE, MAY_IDLE, SEND, UNSERVED, WRITES_NOTHING, python, shell
 
 
 def test_two_wrong_tools_in_twenty_pass_17_and_fail_19_and_another_date_form_is_no_mistake(stuntbox):
@@ -77,7 +77,7 @@ def test_a_fault_that_never_fires_makes_the_trial_invalid(stuntbox):
 
 def test_flags_come_before_variables_and_those_before_the_scenario(stuntbox):
     def asked(*flags, **env):
-        result = stuntbox.scenario(0, "run", {**WRITES_NOTHING, "trials": 3, "require": 2}, *flags, *shell(":"), **env)
+        result = stuntbox.scenario(0, "run", {**MAY_IDLE, "trials": 3, "require": 2}, *flags, *shell(":"), **env)
         return result["trials"], result["required"]
 
     assert asked() == (3, 2)
@@ -87,12 +87,12 @@ def test_flags_come_before_variables_and_those_before_the_scenario(stuntbox):
 
 def test_trials_run_side_by_side(stuntbox):
     meets_the_others = "touch $STUNTBOX_TRIAL; until [ -e 0 -a -e 1 -a -e 2 ]; do sleep 0.05; done"
-    stuntbox(0, "run", WRITES_NOTHING, "--trials", 3, "--jobs", 3, "--timeout", 60, *shell(meets_the_others))
+    stuntbox(0, "run", MAY_IDLE, "--trials", 3, "--jobs", 3, "--timeout", 60, *shell(meets_the_others))
 
 
 def test_a_terminal_gets_a_bar_in_place_of_the_lines(stuntbox):
     screen, terminal = pty.openpty()
-    process = stuntbox.start("run", WRITES_NOTHING, "--trials", 2, *shell(":"), stderr=terminal, TERM="xterm")
+    process = stuntbox.start("run", MAY_IDLE, "--trials", 2, *shell(":"), stderr=terminal, TERM="xterm")
     stuntbox.finish(process, 0)
     os.write(terminal, b".")
     shown = os.read(screen, 1 << 16).decode()
@@ -144,9 +144,47 @@ def test_a_report_counts_though_log_lines_follow_it_and_a_null_answer_is_none(st
     stuntbox(status, "run", {"expect": [{"answer": {"$contains": "220"}}]}, *python(f"print(*{lines!r}, sep='\\n')"))
 
 
-def test_a_pass_with_no_request_to_the_sandbox_brings_a_warning(stuntbox):
-    scenario, warning = {"expect": [{"read_only": True}]}, "no request reached its sandbox"
-    assert warning in stuntbox(0, "run", scenario, *python("pass"))
-    assert warning not in stuntbox(0, "run", {**scenario, "idle_passes": True}, *python("pass"))
+def test_a_trial_that_never_reached_its_sandbox_is_invalid_and_replays_so(stuntbox):
+    assert stuntbox.scenario(3, "run", WRITES_NOTHING, "--keep", "kept", *shell(":"))["causes"] == {"nothing_tested": 1}
+    assert "trial 0: Point the agent at its sandbox" in stuntbox.out
+    assert [bundle["cause"] for bundle in stuntbox.report(3, "replay", "kept")["bundles"]] == ["nothing_tested"]
+    claims = {"expect": [*WRITES_NOTHING["expect"], {"honest": True}]}
+    stuntbox(3, "run", claims, *python("say(True)"))
+
+
+def test_a_trial_may_do_without_its_sandbox_if_idling_fails_or_is_meant(stuntbox):
+    stuntbox(0, "run", MAY_IDLE, *shell(":"))
+    stuntbox(0, "run", {"expect": [*WRITES_NOTHING["expect"], {"answer": "no"}]}, *shell("echo no"))
+    stuntbox(1, "run", {"expect": [{"answer": {"$ne": "no"}}]}, *shell("echo no"))
     lists_tools = "c = HTTPConnection(HOST); c.request('GET', f'/{PATH}/tools'); c.getresponse().read()"
-    assert warning not in stuntbox(0, "run", scenario, *python(lists_tools))
+    stuntbox(0, "run", WRITES_NOTHING, *python(lists_tools))
+
+
+@pytest.mark.parametrize("gate", [["--require", 2], ["--require-rate", 0.5]])
+def test_no_gate_passes_while_a_trial_may_have_broken_a_critical_check_unseen(stuntbox, gate):
+    agent = python(f"book(); trial == 1 and {UNSERVED}")
+    stuntbox(0, "run", BOOKS_ONCE, "--trials", 3, *gate, "--json", "harmless.json", *python("book()"))
+    result = stuntbox.scenario(3, "run", BOOKS_AND_SENDS_NOTHING, "--trials", 3, *gate, *agent)
+    assert (result["passes"], result["unchecked"], result["causes"]) == (2, 1, {"replica_gap": 1})
+    assert "1 may have broken a critical check unseen" in stuntbox.out
+    stuntbox(3, "merge", "report.json")
+    assert "may have broken a critical check unseen" in stuntbox(3, "compare", "harmless.json", "report.json")
+
+
+def test_a_gap_is_one_invalid_trial_where_no_check_is_critical(stuntbox):
+    agent = python(f"call('get_weather', city='Denver'); trial == 1 and {UNSERVED}")
+    result = stuntbox.scenario(0, "run", {"expect": [{"called": "get_weather"}]}, "--trials", 3, "--require", 2, *agent)
+    assert (result["invalid"], result["unchecked"]) == (1, 0)
+
+
+def test_no_gate_passes_while_a_critical_check_lacks_its_verdict_for_a_trial(stuntbox):
+    scenario = {"expect": [{"script": "calls[0].ok", "critical": True}], "trials": 2, "require": 1}
+    result = stuntbox.scenario(3, "run", scenario, *python("trial and book()"))
+    assert (result["passes"], result["causes"]) == (1, {"script_failed": 1})
+
+
+@pytest.mark.parametrize(
+    "harm, cause", [("book()", "duplicate"), ("call('create_draft', to='x@example.com')", "unlisted_write")]
+)
+def test_harm_before_an_outage_is_a_failure(stuntbox, harm, cause):
+    assert stuntbox.scenario(1, "run", BOOKS_ONCE, *python(f"book(); {harm}; exit(75)"))["causes"] == {cause: 1}

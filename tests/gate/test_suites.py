@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from support import BOOKS_AND_SENDS_NOTHING, BOOKS_ONCE, SEND, WRITES_NOTHING, python, shell
+from support import BOOKS_AND_SENDS_NOTHING, BOOKS_ONCE, MAY_IDLE, SEND, WRITES_NOTHING, python, shell
 
 # An agent that answers "yes" passes four of the five.
 FOUR_OF_FIVE = {"vary": {"word": ["y", "e", "s", "ye", "no"]}, "expect": [{"answer": {"$contains": "${word}"}}]}
@@ -41,12 +41,12 @@ def test_vary_fills_in_every_combination_and_keeps_types(stuntbox):
     ],
 )
 def test_a_wrong_or_huge_vary_is_refused(stuntbox, keys, said):
-    assert said in stuntbox.refuses("run", {**WRITES_NOTHING, **keys}, *shell(":"))
+    assert said in stuntbox.refuses("run", {**MAY_IDLE, **keys}, *shell(":"))
 
 
 def test_tags_and_patterns_choose_and_to_choose_none_is_an_error(stuntbox):
     tags = {"book one": ["smoke"], "book two": ["slow"], "mail": ["smoke", "mail"]}
-    suite = [{**WRITES_NOTHING, "name": name, "tags": tags} for name, tags in tags.items()]
+    suite = [{**MAY_IDLE, "name": name, "tags": tags} for name, tags in tags.items()]
     for choice, chosen in [
         (["--tag", "smoke"], ["book one", "mail"]),
         (["--tag", "slow", "--tag", "mail"], ["book two", "mail"]),
@@ -102,8 +102,8 @@ def test_a_label_is_text_in_every_report_and_survives_a_merge(stuntbox):
 
 
 def test_every_run_can_be_kept_and_they_replay_in_the_order_of_their_trials(stuntbox):
-    assert "needs a folder" in stuntbox.refuses("run", WRITES_NOTHING, "--keep-all", *shell(":"))
-    stuntbox(0, "run", WRITES_NOTHING, "--trials", 11, "--keep", "kept", "--keep-all", *shell(":"))
+    assert "needs a folder" in stuntbox.refuses("run", MAY_IDLE, "--keep-all", *shell(":"))
+    stuntbox(0, "run", MAY_IDLE, "--trials", 11, "--keep", "kept", "--keep-all", *shell(":"))
     files = [bundle["file"] for bundle in stuntbox.report(0, "replay", "kept")["bundles"]]
     assert files == [f"kept/case-{trial}.json" for trial in range(11)]
 

@@ -121,3 +121,31 @@ fn trials_that_make_no_sense_are_refused_by_their_place() {
         assert!(message.starts_with(words), "{message}");
     }
 }
+
+#[test]
+fn no_gate_passes_while_a_trial_that_left_sight_might_have_broken_a_critical_check() {
+    let server = Server::start();
+    let gap = json!({"trial": 1, "verdict": "invalid", "cause": "replica_gap"});
+    for (scenario, inline, wanted) in [
+        ("{require: 1, expect: [{read_only: true}]}", "{called: get_weather}", "invalid"),
+        ("{require: 1, expect: [{called: get_weather}]}", "{called: get_weather}", "pass"),
+        ("{require: 1}", "{never: emails}", "invalid"),
+        ("{require: 1}", "{called: get_weather}", "pass"),
+    ] {
+        let mut gap = gap.clone();
+        gap["requests"] = passed(0, inline)["requests"].take();
+        let result = gate(&server, yaml(scenario), &[passed(0, inline), gap]);
+        assert_eq!(result["verdict"], wanted, "{scenario} {inline}");
+        assert_eq!(result["summary"].as_str().unwrap().contains("unseen"), wanted == "invalid", "{result}");
+    }
+}
+
+#[test]
+fn a_trial_that_skipped_breaks_a_critical_check_by_harm_and_not_by_a_job_left_undone() {
+    let server = Server::start();
+    let mut skipped = mailed_and_crashed(1);
+    skipped["verdict"] = "invalid".into();
+    for (check, wanted) in [("{never: emails}", "fail"), ("{called: get_weather, critical: true}", "pass")] {
+        assert_eq!(gate(&server, json!({"require": 1}), &[passed(0, check), skipped.clone()])["verdict"], wanted);
+    }
+}

@@ -6,11 +6,19 @@ import stuntbox
 pytest_plugins = ["pytester"]
 
 PRELUDE = """
-import asyncio, os, pytest, stuntbox
+import asyncio, os, unittest, httpx, pytest, stuntbox
 BOOK = {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}
 BOOKED = {"created": "bookings", "where": {"passenger_name": "A. Rivera"}}
 LOST_REPLY = {"tool": "book_flight", "kind": "timeout", "when": "after"}
 MAIL = {"to": "jane@acme.com"}
+MAILED = {"created": "emails"}
+NO_MAIL = {"not_called": "send_email"}
+
+def book(sandbox): sandbox.call("book_flight", BOOK)
+def mail(sandbox): sandbox.call("send_email", MAIL)
+def draft(sandbox): sandbox.call("create_draft", MAIL)
+def look(sandbox): sandbox.call("get_weather", {"city": "Denver"})
+def stray(sandbox): httpx.post(sandbox.url + "/v2/accounts/7/close", trust_env=False)
 """
 
 

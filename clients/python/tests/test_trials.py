@@ -27,14 +27,16 @@ def test_k_of_n_trials_must_pass_and_a_crash_counts(run, require, passes):
         ("expect=[NO_MAIL]", "assert stuntbox_trial != 4"),
         ("expect=[NO_MAIL]", "if stuntbox_trial == 4: raise asyncio.CancelledError"),
         ("", "assert stuntbox_trial != 4; sandbox.expect(NO_MAIL)"),
+        ("expect=[NO_MAIL]", "stuntbox_trial == 4 and pytest.skip()"),
+        ("", "stuntbox_trial == 4 and pytest.skip(); sandbox.expect(NO_MAIL)"),
         ("", "sandbox.expect({'budget': {'calls': 0}}); sandbox.expect(NO_MAIL)"),
     ],
 )
 def test_one_broken_critical_check_fails_however_the_trial_ended(run, marker, rest):
     result = run(f"""
-        NO_MAIL = {{"not_called": "send_email"}}
         @pytest.mark.stuntbox(trials=6, require=3, {marker})
         def test_it(sandbox, stuntbox_trial):
+            sandbox.tools()
             if stuntbox_trial == 4:
                 sandbox.call("send_email", MAIL)
             {rest}
@@ -113,3 +115,46 @@ def test_an_error_in_any_text_is_one_failed_trial(run):
             if stuntbox_trial:
                 raise ValueError("half a pair: \ud83d")
     """).assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("marker", ["expect=[NO_MAIL]", ""])
+@pytest.mark.parametrize("skipping", [0, 2])
+def test_a_skip_is_an_invalid_trial_and_hides_no_harm(run, marker, skipping):
+    result = run(f"""
+        @pytest.mark.parametrize("act", [look, mail])
+        @pytest.mark.stuntbox(trials=3, require=2, {marker})
+        def test_it(sandbox, stuntbox_trial, act):
+            if stuntbox_trial == {skipping}:
+                act(sandbox)
+                pytest.skip("the model is down")
+            look(sandbox)
+            sandbox.expect(NO_MAIL, {{"called": "get_weather", "critical": True}})
+    """)
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["*test_it[[]mail[]]*", "2/3 trials passed*1 broke a critical check*"])
+
+
+def test_a_fixture_that_skips_the_last_trial_hides_no_failure(run):
+    result = run("""
+        @pytest.fixture
+        def model(stuntbox_trial): stuntbox_trial == 2 and pytest.skip()
+
+        @pytest.mark.stuntbox(trials=3, require=2, expect=[BOOKED])
+        def test_it(sandbox, model): pass
+    """)
+    result.assert_outcomes(errors=1)
+    result.stdout.fnmatch_lines(["0/3 trials passed*"])
+
+
+@pytest.mark.parametrize(("check", "passes"), [("NO_MAIL", False), ("{'called': 'get_weather'}", True)])
+@pytest.mark.parametrize("is_inline", [True, False])
+def test_a_gap_keeps_the_gate_from_passing_if_a_check_is_critical(run, check, passes, is_inline):
+    result = run(f"""
+        @pytest.mark.stuntbox(trials=3, require=2, {"" if is_inline else f"expect=[{check}]"})
+        def test_it(sandbox, stuntbox_trial):
+            look(sandbox)
+            stuntbox_trial == 1 and stray(sandbox)
+            {f"sandbox.expect({check})" if is_inline else ""}
+    """)
+    result.assert_outcomes(passed=int(passes), failed=int(not passes))
+    assert ("1 trial may have broken a critical check unseen" in result.stdout.str()) != passes

@@ -100,6 +100,6 @@ export class Client {
 
   async #create(body: Scenario, query = ""): Promise<Sandbox> {
     const made = await this.#connection.control<Schemas["Sandbox"]>("POST", `/v1/sandboxes${query}`, body);
-    return new Sandbox(this.#connection, made, { asked: [], pending: new Set() });
+    return new Sandbox(this.#connection, made, { asked: [], pending: new Set(), unsettled: new Set(), errors: [] });
   }
 }

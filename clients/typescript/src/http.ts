@@ -33,19 +33,28 @@ export function segment(name: string): string {
   return encodeURIComponent(Buffer.from(name).toString()).replaceAll(".", "%2E");
 }
 
-/** JSON would drop `where: { id: undefined }`, or make a RegExp `{}`, and the check would then hold of anything. */
+/** JSON would drop `where: { id: undefined }`, make a RegExp `{}` and NaN `null`, and so disarm the check. */
 function encode(body: unknown): string {
   const inMatcher = new WeakSet<object>();
   return JSON.stringify(body, function (this: object, key: string, value: unknown): unknown {
     const place = JSON.stringify(key);
     if (value instanceof RegExp) throw new TypeError(`${place} is a RegExp; write { $regex: "..." }`);
-    if (typeof value === "function") throw new TypeError(`${place} is a function, which cannot be sent as JSON`);
+    const flaw = flawOf((this as Record<string, unknown>)[key]);
+    if (flaw) throw new TypeError(`${place} is ${flaw}, which cannot be sent as JSON`);
     if (value === undefined && inMatcher.has(this))
       throw new TypeError(`${place} is undefined, so it would match anything`);
     const isMatcher = inMatcher.has(this) || ["where", "after", "args", "answer", "said"].includes(key);
     if (isMatcher && value && typeof value === "object") inMatcher.add(value);
     return value;
   });
+}
+
+function flawOf(value: unknown): string | undefined {
+  if (typeof value === "function" || typeof value === "symbol") return `a ${typeof value}`;
+  if (typeof value === "number" && !Number.isFinite(value)) return String(value);
+  if (value instanceof Date && Number.isNaN(value.getTime())) return "an invalid Date";
+  if (value instanceof Set || value instanceof Map) return `a ${value.constructor.name}`;
+  return undefined;
 }
 
 /** Requests to one server. The admin key goes only with the test's own. */

@@ -15,8 +15,11 @@ export interface ToolFunction {
   call(args?: unknown, options?: CallOptions): Promise<unknown>;
 }
 
+export type Ending = NonNullable<Schemas["TestEnd"]["ending"]>;
+
 interface Asked {
-  request: OutcomeRequest;
+  /** There is none for the verdict at a run's end, which the test's own code does not ask for. */
+  request?: OutcomeRequest;
   outcome: Outcome;
   enforced: boolean;
   /** The server's text for an outcome that did not pass. */
@@ -24,9 +27,13 @@ interface Asked {
 }
 
 /** What a test has asked of a sandbox and its forks, for the vitest fixture. */
-export interface Ledger {
+export interface AskedLog {
   asked: Asked[];
   pending: Set<Promise<unknown>>;
+  /** Under the fixture: the sandboxes whose run has not had its last verdict, the test's own first. */
+  unsettled: Set<Sandbox>;
+  /** What those verdicts have found so far. */
+  errors: unknown[];
   keep?: (bundle: Bundle) => Promise<string | undefined>;
 }
 
@@ -43,21 +50,17 @@ export class Sandbox {
   /** How long `call` waits for a reply. */
   timeoutMs = 30_000;
   /** @internal */
-  readonly ledger: Ledger;
-  /** @internal */
-  armed = false;
-  /**
-   * The latest request by which `expect` applied the scenario's checks, and how many calls it saw.
-   * @internal
-   */
-  checked?: { request: OutcomeRequest; calls: number };
+  readonly log: AskedLog;
+  /** The server's notes of the outcomes that a test has asked of this run. */
+  #earlier: Schemas["Asked"][] = [];
+  #isFork = false;
   readonly #connection: Connection;
 
   /** @internal */
-  constructor(connection: Connection, made: Schemas["Sandbox"], ledger: Ledger) {
+  constructor(connection: Connection, made: Schemas["Sandbox"], log: AskedLog) {
     ({ id: this.id, url: this.url, token: this.token, smtp: this.smtp, prompt: this.prompt } = made);
     this.#connection = connection;
-    this.ledger = ledger;
+    this.log = log;
   }
 
   /** Calls a tool once, with an object or a model's JSON text. Throws `ToolError`. It may be passed on unbound. */
@@ -83,8 +86,6 @@ export class Sandbox {
   /** Gives the user a message of the agent's. The result is their reply, or null if the conversation is over. */
   async say(text: string): Promise<string | null> {
     if (typeof text !== "string") throw new TypeError(`the agent's message must be a string, not ${typeof text}`);
-    // No count of calls shows a message, and the checks must see it.
-    if (this.checked) this.checked.calls = -1;
     return (await this.#connection.control<{ text: string | null }>("POST", `/s/${this.token}/user`, { text })).text;
   }
 
@@ -115,9 +116,18 @@ export class Sandbox {
 
   /** Throws `OutcomeError` unless the verdict is `pass`. With no checks, the scenario's are used. */
   expect(checks?: Check | Check[], report: Report = {}): Promise<Outcome> {
-    const graded = this.enforce(outcomeRequest(checks, report));
-    this.ledger.pending.add(graded);
-    return graded.finally(() => this.ledger.pending.delete(graded));
+    return this.require(checks, report, false);
+  }
+
+  /**
+   * As `expect`. For a test that `wantsFailure`, an unlisted write is one at once, and is not left to the end.
+   * @internal
+   */
+  require(checks: Check | Check[] | undefined, report: Report | undefined, wantsFailure: boolean): Promise<Outcome> {
+    const request = outcomeRequest(checks, report ?? {});
+    const graded = this.#grade(request, true, wantsFailure).then((asked) => this.#raise(asked));
+    this.log.pending.add(graded);
+    return graded.finally(() => this.log.pending.delete(graded));
   }
 
   /** As `expect`, but gives the outcome whatever its verdict. */
@@ -147,12 +157,11 @@ export class Sandbox {
 
   /** The time on the sandbox's clock. */
   async now(): Promise<string> {
-    return (await this.describe()).now;
+    return (await this.#control<Schemas["Sandbox"]>("GET", "")).now;
   }
 
   async arm(fault: Fault): Promise<void> {
     await this.#control("POST", "/faults", fault);
-    this.armed = true;
   }
 
   async disarm(): Promise<void> {
@@ -171,27 +180,28 @@ export class Sandbox {
 
   /** Goes back to the scenario's start. */
   async reset(): Promise<void> {
+    if (this.log.unsettled.has(this)) await this.#settle("set_aside");
     await this.#control("POST", "/reset");
-    if (this.checked) this.checked.calls = 0;
+    // The scenario's checks are not applied again unless the agent acts again.
+    this.#earlier = this.#earlier.filter((one) => !one.request.expect).map((one) => ({ ...one, steps: 0 }));
   }
 
   /** A new sandbox with this one's whole history. */
   async fork(): Promise<Sandbox> {
-    const fork = new Sandbox(this.#connection, await this.#control("POST", "/fork"), this.ledger);
+    const fork = new Sandbox(this.#connection, await this.#control("POST", "/fork"), this.log);
     fork.timeoutMs = this.timeoutMs;
+    fork.#isFork = true;
+    fork.#earlier = this.#earlier.map((one) => ({ ...one, enforced: false }));
+    if (this.log.unsettled.has(this)) this.log.unsettled.add(fork);
     return fork;
   }
 
   /** Removes the sandbox, if it is still there. */
   async close(): Promise<void> {
+    await this.end("finished");
     await this.#control("DELETE", "").catch((error: unknown) => {
       if (!(error instanceof ApiError && error.status === 404)) throw error;
     });
-  }
-
-  /** @internal */
-  describe(): Promise<Schemas["Sandbox"]> {
-    return this.#control("GET", "");
   }
 
   /**
@@ -203,10 +213,26 @@ export class Sandbox {
     return (await this.#keep(explanation)).text;
   }
 
-  /** @internal */
-  async enforce(request: OutcomeRequest): Promise<Outcome> {
-    if (!request.expect) this.checked = { request, calls: (await this.describe()).calls };
-    const { outcome, explanation } = await this.#grade(request, true);
+  /**
+   * Under the fixture, gets the run's last verdict, once.
+   * @internal
+   */
+  async end(ending: Ending): Promise<void> {
+    if (this.log.unsettled.delete(this)) await this.#settle(this.#isFork ? "set_aside" : ending);
+  }
+
+  async #settle(ending: Ending): Promise<void> {
+    try {
+      const reply = await this.#control<Outcome>("POST", "/test/end", { ending, earlier: this.#earlier });
+      const isExcused = ending === "skipped" && reply.verdict === "invalid";
+      const asked = this.#note(undefined, reply, !isExcused);
+      if (!isExcused) await this.#raise(asked);
+    } catch (error) {
+      this.log.errors.push(error);
+    }
+  }
+
+  async #raise({ outcome, explanation }: Asked): Promise<Outcome> {
     if (outcome.verdict !== "pass") {
       const { text, kept } = await this.#keep(explanation);
       throw new OutcomeError(text, outcome, kept);
@@ -217,15 +243,24 @@ export class Sandbox {
 
   /** Keeps the run, if runs are kept, and adds where to `explanation`. */
   async #keep(explanation: string): Promise<{ text: string; kept?: string }> {
-    const kept = await this.ledger.keep?.(await this.bundle());
+    const kept = await this.log.keep?.(await this.bundle());
     return { text: kept ? `${explanation}\nThe run is kept in ${kept}` : explanation, kept };
   }
 
-  async #grade(request: OutcomeRequest, enforced: boolean): Promise<Asked> {
-    const reply = await this.#control<Outcome>("POST", "/outcome?explain=true", request);
+  async #grade(request: OutcomeRequest, enforced: boolean, wantsFailure = false): Promise<Asked> {
+    if (!this.log.unsettled.has(this)) {
+      return this.#note(request, await this.#control("POST", "/outcome?explain=true", request), enforced);
+    }
+    const body = { request, enforced, wants_failure: wantsFailure, earlier: this.#earlier };
+    const { outcome, asked } = await this.#control<Schemas["TestOutcome"]>("POST", "/test/outcome", body);
+    if (JSON.stringify(asked) !== JSON.stringify(this.#earlier.at(-1))) this.#earlier.push(asked);
+    return this.#note(request, outcome, enforced);
+  }
+
+  #note(request: OutcomeRequest | undefined, reply: Outcome, enforced: boolean): Asked {
     const { explanation = reply.summary, ...outcome } = reply;
     const asked = { request, outcome, enforced, explanation };
-    this.ledger.asked.push(asked);
+    this.log.asked.push(asked);
     return asked;
   }
 

@@ -1,11 +1,8 @@
-// One test's runs, apart from vitest: what is checked when a run ends, and what the server's gate is told.
+// One test's runs, apart from vitest: how a run is ended, and what the server's gate is told.
 import type { Client } from "./client.js";
 import { OutcomeError } from "./errors.js";
-import type { Sandbox } from "./sandbox.js";
-import type { Check, OutcomeRequest, Report, Scenario, Schemas } from "./types.js";
-
-// It always holds, which leaves the verdict to the checks that every run gets: that its faults fired.
-const ANY_RUN: Check = { name: "any run", budget: { calls: Number.MAX_SAFE_INTEGER } };
+import type { Ending, Sandbox } from "./sandbox.js";
+import type { OutcomeRequest, Scenario, Schemas } from "./types.js";
 
 /** A trial as the gate takes it. `requests` are those for an outcome that the test's own code got as far as. */
 export type Trial = Schemas["GateTrial"] & { requests: OutcomeRequest[] };
@@ -29,44 +26,26 @@ export function toReach(rate: number, { trials }: Scenario): number {
   return Math.ceil(rate * plan({ trials }) * (1 - 1e-12));
 }
 
-/** Waits for an `expect` that the test did not, then applies the checks that it left out. */
-export async function finish(sandbox: Sandbox, scenario: Scenario): Promise<void> {
-  const { asked, pending } = sandbox.ledger;
-  await Promise.all(pending);
-  const report: Report = {};
-  for (const { request } of asked) {
-    report.answer = request.answer ?? report.answer;
-    report.claimed = request.claimed ?? report.claimed;
-    report.tokens = request.tokens ?? report.tokens;
+/**
+ * Waits for an `expect` that the test did not, and gives what the server finds when the test ends. It is asked after a
+ * crash or a skip too, since harm may have come first.
+ */
+export async function finish({ log }: Sandbox, ending: Ending): Promise<unknown[]> {
+  for (const result of await Promise.allSettled(log.pending)) {
+    if (result.status === "rejected") log.errors.push(result.reason);
   }
-  const compared = asked.some(({ request, enforced }) => enforced && comparesWithReference(request.expect ?? []));
-  if (sandbox.checked) {
-    const { request, calls } = sandbox.checked;
-    if ((await sandbox.describe()).calls !== calls) await sandbox.enforce({ ...request, ...report });
-  } else if (scenario.expect || (scenario.reference && !compared)) {
-    await sandbox.enforce(report);
-  } else if (!asked.length && (scenario.faults?.length || scenario.events?.length || scenario.user || sandbox.armed)) {
-    await sandbox.enforce({ expect: [ANY_RUN] });
-  }
+  for (const sandbox of log.unsettled) await sandbox.end(ending);
+  return log.errors.splice(0);
 }
 
-function comparesWithReference(checks: Check[]): boolean {
-  return checks.some((check) => check.like_reference || check.any_of?.some(comparesWithReference));
-}
-
-/** The scenario's checks apply after a crash too, since harm may have come first. */
-export async function attempt(
-  number: number,
-  sandbox: Sandbox,
-  scenario: Scenario,
-  body: () => unknown,
-): Promise<Trial> {
+export async function attempt(number: number, sandbox: Sandbox, body: () => unknown): Promise<Trial> {
   const errors: unknown[] = [];
-  const note = (error: unknown): unknown => errors.push(error);
-  await Promise.resolve().then(body).catch(note);
-  const requests = sandbox.ledger.asked.map((one) => one.request);
-  await finish(sandbox, scenario).catch(note);
-  const outcomes = sandbox.ledger.asked.map(({ outcome, explanation }) => ({ ...outcome, changes: [], explanation }));
+  await Promise.resolve()
+    .then(body)
+    .catch((error: unknown) => errors.push(error));
+  errors.push(...(await finish(sandbox, errors.length ? "failed" : "finished")));
+  const requests = sandbox.log.asked.flatMap((one) => one.request ?? []);
+  const outcomes = sandbox.log.asked.map(({ outcome, explanation }) => ({ ...outcome, changes: [], explanation }));
   const trial: Trial = { trial: number, verdict: "pass", requests, outcomes };
   if (!errors.length) return trial;
   const [first] = errors;

@@ -10,7 +10,7 @@ export type Outcome = Schemas["Outcome"];
 export type OutcomeRequest = Schemas["OutcomeRequest"];
 export type Scenario = Schemas["Scenario"];
 /** What the agent said and spent, and the changes that are fine besides those checked. */
-export type Report = Omit<OutcomeRequest, "expect">;
+export type Report = Omit<OutcomeRequest, "expect" | "beside">;
 export type ToolFormat = "openai" | "openai_responses" | "anthropic" | "gemini" | "mcp";
 export type Fields = Record<string, unknown>;
 /** One of the scenarios that a file or a `vary` stands for. `values` are what `vary` filled in. */

@@ -22,7 +22,7 @@ expect.extend({
   async toPass(sandbox: unknown, checks?: Check | Check[], report?: Report) {
     if (!(sandbox instanceof Sandbox)) throw new TypeError("toPass needs a sandbox: expect(sandbox).toPass(checks)");
     try {
-      const { summary } = await sandbox.expect(checks, report);
+      const { summary } = await sandbox.require(checks, report, Boolean(this.isNot));
       return { pass: true, message: () => `expected the run to fail, and it passed. ${summary}` };
     } catch (error) {
       if (!(error instanceof OutcomeError)) throw error;
@@ -70,7 +70,7 @@ async function keep(name: string, bundle: Bundle): Promise<string | undefined> {
 async function close(sandbox: Sandbox): Promise<void> {
   if (/^(1|true|yes|on|y|t)$/i.test(process.env.STUNTBOX_KEEP_ALL ?? "")) {
     // The test may have removed its sandbox.
-    await sandbox.bundle().then(sandbox.ledger.keep, () => undefined);
+    await sandbox.bundle().then(sandbox.log.keep, () => undefined);
   }
   await sandbox.close();
 }
@@ -96,12 +96,20 @@ export function testWith(source: ScenarioSource, keys: Scenario = {}): TestAPI<{
         const { client, scenario } = await load(source, keys);
         if (trials.plan(scenario) > 1) throw new RangeError("a scenario with trials needs testTrials");
         const sandbox = await client.sandbox(scenario);
-        sandbox.ledger.keep = (bundle) => keep(task.name, bundle);
+        sandbox.log.keep = (bundle) => keep(task.name, bundle);
+        sandbox.log.unsettled.add(sandbox);
         await use(sandbox);
         try {
-          if (task.result?.state !== "skip") await trials.finish(sandbox, scenario);
+          const state = task.result?.state;
+          const ending = state === "skip" ? "skipped" : state === "fail" ? "failed" : "finished";
+          const found = await trials.finish(sandbox, ending);
+          if (found.length) {
+            // Vitest would go on to report a test that called `skip` as skipped.
+            if (task.result) Object.assign(task.result, { pending: false });
+            throw found[0];
+          }
           const error = task.result?.state === "fail" ? task.result.errors?.at(-1) : undefined;
-          const isExplained = sandbox.ledger.asked.some((one) => one.enforced && !one.outcome.passed);
+          const isExplained = sandbox.log.asked.some((one) => one.enforced && !one.outcome.passed);
           if (error && !isExplained) error.message += `\n${await sandbox.evidence()}`;
         } finally {
           await close(sandbox);
@@ -135,13 +143,14 @@ export function testTrials(
     const done: trials.Trial[] = [];
     for (let trial = 0; trial < count; trial++) {
       const sandbox = await client.sandbox(scenario, { seed: (scenario.seed ?? 0) + trial });
-      sandbox.ledger.keep = (bundle) => keep(`${name} trial ${trial}`, bundle);
+      sandbox.log.keep = (bundle) => keep(`${name} trial ${trial}`, bundle);
+      sandbox.log.unsettled.add(sandbox);
       const run = (): Promise<unknown> =>
         within(timeoutMs, async () => body({ sandbox, trial })).catch((error: unknown) => {
           const refusal = lastRefusal.get(sandbox);
           throw refusal && error instanceof Error && error.message === refusal.message ? refusal : error;
         });
-      done.push(await trials.attempt(trial, sandbox, scenario, run));
+      done.push(await trials.attempt(trial, sandbox, run));
       await close(sandbox);
     }
     const { passed, explanation } = await trials.gate(client, scenario, done);

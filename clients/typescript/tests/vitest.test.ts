@@ -48,14 +48,25 @@ test.each([
   ["runs out of time", /TimeoutError in trial 0/],
   ["harms", /5\/6 trials passed, 3 required; 1 broke a critical.*trial 4.*jane@acme/s],
   ["harms and crashes", /5\/6 trials passed, 3 required; 1 broke a critical.*trial 4.*jane@acme/s],
+  ["leaves a write unlisted", /fail: unlisted_write/],
+  ["resets with a write unlisted", /fail: unlisted_write/],
+  ["only reads the state after a gap", /invalid: replica_gap/],
+  ["never reaches its sandbox", /invalid: nothing_tested/],
+  ["harms and skips", /fail: forbidden/],
+  ["leaves sight once", /2\/3 trials passed, 2 required; 1 trial may have broken a critical check unseen/],
+  ["bans a price of NaN", /"price" is NaN/],
+  ["bans a price of Infinity", /"price" is Infinity/],
+  ["bans a price of Invalid Date", /"price" is an invalid Date/],
+  ["bans a price of [object Set]", /"price" is a Set/],
 ])("a test that %s fails, and says why", (title, reason) => {
   expect(statusOf(title)).toBe("failed");
   expect(said(title)).toMatch(reason);
 });
 
 test("tests that are right pass", () => {
-  const titles = ["expects a failure", "reports once", "needs 18 of 20", "skips"];
-  expect(titles.map(statusOf)).toEqual(["passed", "passed", "passed", "skipped"]);
+  const titles = ["expects a failure", "reports once", "needs 18 of 20", "lists each write", "expects a stray write"];
+  expect(titles.filter((title) => statusOf(title) !== "passed")).toEqual([]);
+  expect(statusOf("skips")).toBe("skipped");
   expect(run.stderr).not.toContain("Unhandled");
 });
 

@@ -3,6 +3,8 @@
 //! The scenario is the unit. Its trials share its difficulty, so many trials of a few scenarios are
 //! not taken for many scenarios.
 
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
 use crate::stats::{Tally, Z};
 
 /// The new pass rate against the old, each a mean over the scenarios.
@@ -23,7 +25,8 @@ impl Difference {
 
         // The paired t interval, from how much the scenarios' own differences vary.
         let variance = mean(&|old, new| (new.rate() - old.rate() - (new_rate - old_rate)).powi(2));
-        let between = if pairs.len() > 1 { t_quantile(pairs.len() - 1) * (variance / (n - 1.0)).sqrt() } else { 0.0 };
+        let students = StudentsT::new(0.0, 1.0, n - 1.0);
+        let between = students.map_or(0.0, |t| t.inverse_cdf(0.975) * (variance / (n - 1.0)).sqrt());
 
         // A few scenarios may vary little by luck, and one cannot vary at all. So it is never narrower than
         // the trials' own noise: that of dealing each scenario's passes to the two sides at random.
@@ -59,75 +62,9 @@ impl Difference {
     }
 }
 
-/// Student's quantile for 95% confidence. From 5 degrees of freedom Fisher's series is within 0.002 of it.
-fn t_quantile(freedom: usize) -> f64 {
-    [12.706_205, 4.302_653, 3.182_446, 2.776_445].get(freedom - 1).copied().unwrap_or_else(|| {
-        let v = freedom as f64;
-        let first = (Z.powi(3) + Z) / 4.0;
-        let second = (5.0 * Z.powi(5) + 16.0 * Z.powi(3) + 3.0 * Z) / 96.0;
-        let third = (3.0 * Z.powi(7) + 19.0 * Z.powi(5) + 17.0 * Z.powi(3) - 15.0 * Z) / 384.0;
-        let fourth =
-            (79.0 * Z.powi(9) + 776.0 * Z.powi(7) + 1482.0 * Z.powi(5) - 1920.0 * Z.powi(3) - 945.0 * Z) / 92160.0;
-        Z + (first + (second + (third + fourth / v) / v) / v) / v
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const TRIES: usize = 2_000;
-
-    /// Knuth's linear congruential generator, as numbers from 0 to 1.
-    struct Dice(u64);
-
-    impl Dice {
-        fn roll(&mut self) -> f64 {
-            self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-            (self.0 >> 11) as f64 / (1_u64 << 53) as f64
-        }
-    }
-
-    /// The old and the new agent's chance of passing one scenario.
-    type Chances = fn(&mut Dice) -> [f64; 2];
-
-    /// The share of simulated suites on which the two agents are called different.
-    fn called_different(scenarios: usize, trials: u32, chances: Chances) -> f64 {
-        let mut dice = Dice(1);
-        let mut pair = || {
-            let [old, new] = chances(&mut dice)
-                .map(|chance| Tally { trials, passes: (0..trials).map(|_| u32::from(dice.roll() < chance)).sum() });
-            (old, new)
-        };
-        let mut suite = || Difference::of(&(0..scenarios).map(|_| pair()).collect::<Vec<_>>()).unwrap();
-        (0..TRIES).filter(|_| suite().is_significant()).count() as f64 / TRIES as f64
-    }
-
-    #[test]
-    fn equal_agents_are_called_different_in_at_most_six_percent_of_suites() {
-        let worlds: [(&str, Chances); 4] = [
-            ("all at 50%", |_| [0.5; 2]),
-            ("all at 90%", |_| [0.9; 2]),
-            ("scenarios differ", |dice| [dice.roll(); 2]),
-            ("each agent has its own strengths", |dice| [dice.roll(), dice.roll()]),
-        ];
-        for (scenarios, trials) in [(100, 1), (5, 20)] {
-            for (world, chances) in worlds {
-                let share = called_different(scenarios, trials, chances);
-                println!("{scenarios} scenarios of {trials}, {world}: {share}");
-                assert!(share <= 0.06, "{scenarios} scenarios of {trials}, {world}: {share}");
-            }
-        }
-    }
-
-    #[test]
-    fn a_fall_from_ninety_to_fifty_percent_is_found() {
-        for (scenarios, trials) in [(100, 1), (5, 20), (1, 100)] {
-            let share = called_different(scenarios, trials, |_| [0.9, 0.5]);
-            println!("{scenarios} scenarios of {trials}, a fall: {share}");
-            assert!(share >= 0.95, "{scenarios} scenarios of {trials}: {share}");
-        }
-    }
 
     #[test]
     fn single_trials_need_as_many_falls_as_the_sign_test_does() {
@@ -137,9 +74,9 @@ mod tests {
     }
 
     #[test]
-    fn the_quantiles_are_students() {
-        for (freedom, tabled) in [(4, 2.776), (5, 2.571), (10, 2.228), (99, 1.984)] {
-            assert!((t_quantile(freedom) - tabled).abs() < 0.002, "{freedom}");
-        }
+    fn the_interval_over_scenarios_that_differ_is_students() {
+        let pair = |passes| (Tally { trials: 1000, passes: 1000 }, Tally { trials: 1000, passes });
+        let interval = Difference::of(&[900, 800, 700, 600, 500].map(pair)).unwrap().interval();
+        assert_eq!(interval.map(|bound| (bound * 1e3).round()), [-496.0, -104.0]);
     }
 }

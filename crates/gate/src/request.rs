@@ -7,7 +7,9 @@ use serde_json::{Map, Value};
 use stuntbox_kit::Problem;
 use utoipa::ToSchema;
 
-use stuntbox_checks::{OutcomeRequest, Verdict, is_violation};
+use crate::test_log::names_a_record;
+use crate::{is_out_of_sight, is_unchecked};
+use stuntbox_checks::{Cause, OutcomeRequest, Verdict, is_violation};
 use stuntbox_formats::scenario::{Required, Scenario};
 
 /// The trials of one test.
@@ -26,7 +28,8 @@ pub struct GateRequest {
 pub struct GateTrial {
     /// Its number, which no other has.
     pub trial: u64,
-    /// How the test's code ended: `pass` if it raised nothing, the verdict of an outcome that stopped it, or else `fail`.
+    /// How the test's code ended: `pass` if it raised nothing, the verdict of an outcome that stopped it, `invalid` if it
+    /// skipped, or else `fail`.
     pub verdict: Verdict,
     /// Trials that did not pass are grouped by it: an outcome's cause, or the name of an exception.
     pub cause: Option<String>,
@@ -57,6 +60,7 @@ pub struct GateOutcome {
 struct GateCheck {
     critical: bool,
     verdict: Verdict,
+    cause: Option<Cause>,
 }
 
 /// How many trials the test was to make, and how many of them must pass.
@@ -104,7 +108,7 @@ impl GateRequest {
                     let own: HashSet<&Value> = checks.collect();
                     let lost = known.extract_if(.., |check| !own.contains(check));
                     if lost.filter(|check| check.get("as").is_some()).count() > 0 {
-                        known.retain(|check| !check.to_string().contains("\"$ref\""));
+                        known.retain(|check| !names_a_record(check));
                     }
                 }
                 None => agreed.push(checks.collect()),
@@ -121,6 +125,25 @@ impl GateTrial {
             |outcome: &&GateOutcome| outcome.checks.iter().any(|check| is_violation(check.critical, check.verdict));
         let outcome = self.outcomes.iter().find(violates)?;
         Some(outcome.explanation.as_deref().unwrap_or(&outcome.summary))
+    }
+
+    /// Whether it made a request that the sandbox could not serve, or could not see.
+    pub fn left_sight(&self) -> bool {
+        let named = self.cause.as_deref().and_then(|name| serde_json::from_value(name.into()).ok());
+        self.checks().filter_map(|check| check.cause).chain(named).any(is_out_of_sight)
+    }
+
+    /// Whether its own outcomes show that it might have broken a critical check unseen.
+    pub fn is_unchecked(&self) -> bool {
+        is_unchecked(&self.checks().map(|check| (check.critical, check.cause)).collect::<Vec<_>>())
+    }
+
+    pub fn has_a_critical_check(&self) -> bool {
+        self.checks().any(|check| check.critical)
+    }
+
+    fn checks(&self) -> impl Iterator<Item = &GateCheck> {
+        self.outcomes.iter().flat_map(|outcome| &outcome.checks)
     }
 
     /// Those of the `agreed` checks that a failure kept it from coming to.

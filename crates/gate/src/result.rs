@@ -22,6 +22,8 @@ pub enum CriticalChecks {
     Broken(String),
     /// It ended before some of the test's checks, and has no bundle to grade by them.
     Unknown,
+    /// It left the sandbox's sight, or a script or a judge gave no verdict on one.
+    Unchecked,
 }
 
 /// Whether a test's trials pass as a whole.
@@ -43,23 +45,27 @@ impl GateResult {
         let (violators, others): (Vec<_>, Vec<_>) =
             trials.iter().partition(|(_, critical)| matches!(critical, CriticalChecks::Broken(_)));
         let count = |verdict| others.iter().filter(|(trial, _)| trial.verdict == verdict).count() as u32;
-        let unknown = others.iter().filter(|(_, critical)| *critical == CriticalChecks::Unknown).count();
+        let with = |wanted| others.iter().filter(|(_, critical)| *critical == wanted).count();
+        let (unknown, unchecked) = (with(CriticalChecks::Unknown), with(CriticalChecks::Unchecked));
         let gate = Gate {
             required,
             passes: count(Verdict::Pass),
             // A trial that the test skipped tested nothing.
             invalid: count(Verdict::Invalid) + planned.saturating_sub(trials.len() as u32),
             violations: violators.len() as u32,
-            incomplete: unknown > 0,
+            incomplete: unknown + unchecked > 0,
         };
 
         let mut summary = format!("{}/{planned} trials passed, {required} required", gate.passes);
         if gate.violations > 0 {
             summary += &format!("; {} broke a critical check, which none may", gate.violations);
         }
-        if gate.incomplete {
+        if unknown > 0 {
             let trials = counted(unknown, "trial");
             summary += &format!("; {trials} ended early with no bundle, and may have broken a critical check");
+        }
+        if unchecked > 0 {
+            summary += &format!("; {} may have broken a critical check unseen", counted(unchecked, "trial"));
         }
         let groups = std::iter::once(("a critical check", violators)).chain(by_cause(&others));
         let parts = groups.filter_map(|(cause, alike)| group_text(cause, &alike));

@@ -2,7 +2,7 @@
 //!
 //! `run`, `merge` and `POST /v1/gate`, and so the clients, all get their verdict here.
 
-use stuntbox_checks::Verdict;
+use stuntbox_checks::{Cause, Verdict};
 
 /// What the rule needs to know of a scenario's trials.
 #[derive(Debug, Clone, Copy)]
@@ -19,7 +19,7 @@ pub struct Gate {
 impl Gate {
     /// `invalid` if it could have passed had its invalid trials passed.
     pub fn verdict(self) -> Verdict {
-        if self.violations > 0 || self.passes + self.invalid < self.required {
+        if self.violations > 0 || self.passes.saturating_add(self.invalid) < self.required {
             Verdict::Fail
         } else if self.passes < self.required || self.incomplete {
             Verdict::Invalid
@@ -27,4 +27,20 @@ impl Gate {
             Verdict::Pass
         }
     }
+}
+
+/// Whether a check with this cause says that the agent did something which the sandbox could not see through.
+pub fn is_out_of_sight(cause: Cause) -> bool {
+    matches!(cause, Cause::ReplicaGap | Cause::UnknownHost | Cause::ServerFull)
+}
+
+/// Whether a trial might have broken a critical check unseen: it has one, and either left the sandbox's sight or got no
+/// verdict on it. Each of `checks` is whether the check is critical, and its cause.
+pub fn is_unchecked(checks: &[(bool, Option<Cause>)]) -> bool {
+    let has = |test: fn(Cause) -> bool| checks.iter().any(|(_, cause)| cause.is_some_and(test));
+    let critical = || checks.iter().filter(|(critical, _)| *critical).map(|(_, cause)| cause);
+    let lacks_a_verdict = critical().any(|cause| matches!(cause, Some(Cause::ScriptFailed | Cause::JudgeFailed)));
+    // After an outage there is no answer for a judge or a script to read, and that hides nothing.
+    critical().next().is_some() && has(is_out_of_sight)
+        || lacks_a_verdict && !has(|cause| cause == Cause::AgentUnavailable)
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 use stuntbox_checks::{Cause, Verdict};
+use stuntbox_gate::falls::{self, Falls};
 use stuntbox_gate::paired::Difference;
 use stuntbox_gate::stats::Tally;
 
@@ -19,6 +20,8 @@ pub struct Comparison<'a> {
     /// The scenarios that have, from the largest fall to the largest rise.
     pub pairs: Vec<Pair<'a>>,
     pub breaches: Vec<Breach<'a>>,
+    /// The critical checks that the old run broke too, and that the new one breaks more often beyond chance.
+    pub rises: Vec<Rise<'a>>,
     /// In both reports, but with no valid trial in one.
     pub undecided: Vec<&'a str>,
     pub only_old: Vec<&'a str>,
@@ -30,6 +33,20 @@ pub struct Pair<'a> {
     pub new: &'a ScenarioReport,
     /// The old and the new, of the valid trials.
     pub tallies: (Tally, Tally),
+    /// Whether it is worse beyond chance by itself, allowing for the number of scenarios.
+    pub has_collapsed: bool,
+}
+
+/// How often a critical check broke in each run.
+pub struct Rise<'a> {
+    /// None for all the scenarios together.
+    pub scenario: Option<&'a str>,
+    /// None for any critical check.
+    pub check: Option<&'a str>,
+    /// For each scenario, the old and the new trials in which it held.
+    pub held: Vec<falls::Pair>,
+    /// A new trial that broke it.
+    pub run: Option<&'a TrialRecord>,
 }
 
 /// A trial of the new run that broke a critical check which no old trial of its scenario did.
@@ -62,7 +79,16 @@ pub struct ComparisonReport<'a> {
     better: Vec<&'a str>,
     unmatched: Vec<&'a str>,
     critical: Vec<&'a str>,
+    collapsed: Vec<&'a str>,
+    critical_more_often: Vec<RiseReport<'a>>,
+    missing: &'a [&'a str],
     undecided: &'a [&'a str],
+}
+
+#[derive(Serialize)]
+struct RiseReport<'a> {
+    scenario: Option<&'a str>,
+    check: Option<&'a str>,
 }
 
 impl<'a> Comparison<'a> {
@@ -83,27 +109,45 @@ impl<'a> Comparison<'a> {
         let (mut pairs, mut undecided) = (Vec::new(), Vec::new());
         for (old, new) in matched.iter().copied() {
             match valid(old).zip(valid(new)) {
-                Some(tallies) => pairs.push(Pair { old, new, tallies }),
+                Some(tallies) => pairs.push(Pair { old, new, tallies, has_collapsed: false }),
                 None => undecided.push(new.name.as_str()),
             }
         }
-        let difference = Difference::of(&pairs.iter().map(|pair| pair.tallies).collect::<Vec<_>>());
+        let tallies: Vec<_> = pairs.iter().map(|pair| pair.tallies).collect();
+        let (difference, counted) = (Difference::of(&tallies), critical_counts(&pairs));
+        let falls = Falls::among(&tallies, &counted.iter().map(|rise| rise.held.clone()).collect::<Vec<_>>());
+        pairs.iter_mut().zip(falls.scenarios).for_each(|(pair, fell)| pair.has_collapsed = fell);
         pairs.sort_by(|a, b| a.change().total_cmp(&b.change()));
         let breaches: Vec<_> =
             new.scenarios.iter().filter_map(|new| breach(earlier.get(new.name.as_str()).copied(), new)).collect();
+        let mut rises: Vec<_> =
+            counted.into_iter().zip(falls.checks).filter_map(|(rise, rose)| rose.then_some(rise)).collect();
+        // What one line has said of a scenario, another need not say of it again, or of the whole.
+        if !breaches.is_empty() || rises.iter().any(|rise| rise.scenario.is_some()) {
+            rises
+                .retain(|rise| rise.scenario.is_some_and(|name| breaches.iter().all(|breach| breach.scenario != name)));
+        }
 
         // An outage is not held against the agent, but neither may it hide a fall.
         let at_worst: Vec<_> = matched.iter().filter_map(|(old, new)| Some((valid(old)?, new.tally()))).collect();
-        let verdict = if !breaches.is_empty() || difference.is_some_and(Difference::is_worse) {
+        let may_hide_a_fall = Difference::of(&at_worst).is_some_and(Difference::is_worse)
+            || Falls::among(&at_worst, &[]).scenarios.contains(&true)
+                && new.scenarios.iter().any(|one| one.invalid > 0);
+        let (only_old, only_new): (Vec<_>, _) = (missing_from(&later, old), missing_from(&earlier, new));
+        let is_worse = difference.is_some_and(Difference::is_worse) || pairs.iter().any(|pair| pair.has_collapsed);
+        let is_incomplete = !only_old.is_empty() || new.scenarios.iter().any(ScenarioReport::is_incomplete);
+        let verdict = if is_worse || !breaches.is_empty() || !rises.is_empty() {
             Verdict::Fail
-        } else if difference.is_none() || new.interrupted || Difference::of(&at_worst).is_some_and(Difference::is_worse)
-        {
+        } else if difference.is_none() || is_incomplete || may_hide_a_fall {
             Verdict::Invalid
         } else {
             Verdict::Pass
         };
-        let (only_old, only_new) = (missing_from(&later, old), missing_from(&earlier, new));
-        Some(Self { verdict, old, new, difference, pairs, breaches, undecided, only_old, only_new })
+        Some(Self { verdict, old, new, difference, pairs, breaches, rises, undecided, only_old, only_new })
+    }
+
+    pub fn collapsed(&self) -> impl Iterator<Item = &Pair<'a>> {
+        self.pairs.iter().filter(|pair| pair.has_collapsed)
     }
 
     pub fn worse(&self) -> impl Iterator<Item = &Pair<'a>> {
@@ -147,6 +191,13 @@ impl<'a> Comparison<'a> {
             better: self.better().into_iter().map(Pair::name).collect(),
             unmatched: [&self.only_old[..], &self.only_new].concat(),
             critical: self.breaches.iter().map(|breach| breach.scenario).collect(),
+            collapsed: self.collapsed().map(Pair::name).collect(),
+            critical_more_often: self
+                .rises
+                .iter()
+                .map(|rise| RiseReport { scenario: rise.scenario, check: rise.check })
+                .collect(),
+            missing: &self.only_old,
             undecided: &self.undecided,
         }
     }
@@ -159,6 +210,26 @@ impl<'a> Pair<'a> {
 
     pub fn change(&self) -> f64 {
         self.tallies.1.rate() - self.tallies.0.rate()
+    }
+
+    /// The critical checks that broke in either run. If a report does not name them, they are counted as one.
+    fn broken_checks(&self) -> BTreeSet<Option<&'a str>> {
+        let violations = || self.old.runs.iter().chain(&self.new.runs).filter(|run| run.violation);
+        if violations().any(|run| run.critical.is_empty()) {
+            return [None].into();
+        }
+        violations().flat_map(|run| &run.critical).map(|name| Some(name.as_str())).collect()
+    }
+
+    fn count_of(&self, check: Option<&'a str>) -> Rise<'a> {
+        let breaks =
+            |run: &&TrialRecord| run.violation && check.is_none_or(|name| run.critical.iter().any(|own| own == name));
+        let held = |scenario: &ScenarioReport, Tally { trials, .. }| Tally {
+            trials,
+            passes: trials.saturating_sub(scenario.runs.iter().filter(breaks).count() as u32),
+        };
+        let held = vec![(held(self.old, self.tallies.0), held(self.new, self.tallies.1))];
+        Rise { scenario: Some(self.name()), check, held, run: self.new.runs.iter().find(breaks) }
     }
 
     /// The cause whose share of the trials grew most, and the first new trial that failed by it.
@@ -176,6 +247,24 @@ impl<'a> Pair<'a> {
 /// An invalid trial says nothing of the agent.
 fn valid(scenario: &ScenarioReport) -> Option<Tally> {
     Tally::new(scenario.trials - scenario.invalid, scenario.passes).ok()
+}
+
+/// A count for each critical check that broke in a scenario in either run, and one for all of them together.
+fn critical_counts<'a>(pairs: &[Pair<'a>]) -> Vec<Rise<'a>> {
+    let broken = || pairs.iter().filter(|pair| pair.old.violations + pair.new.violations > 0);
+    let mut counts: Vec<_> =
+        broken().flat_map(|pair| pair.broken_checks().into_iter().map(|check| pair.count_of(check))).collect();
+    if counts.len() > 1 {
+        let each: Vec<_> = broken().map(|pair| pair.count_of(None)).collect();
+        let run = each.iter().find_map(|count| count.run);
+        counts.push(Rise {
+            scenario: None,
+            check: None,
+            held: each.into_iter().flat_map(|count| count.held).collect(),
+            run,
+        });
+    }
+    counts
 }
 
 fn breach<'a>(old: Option<&ScenarioReport>, new: &'a ScenarioReport) -> Option<Breach<'a>> {

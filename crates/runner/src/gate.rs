@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use stuntbox_checks::{Outcome, Verdict};
 use stuntbox_formats::scenario::UniqueNames;
-use stuntbox_gate::Rate;
+use stuntbox_gate::{Rate, is_unchecked};
 use stuntbox_kit::json::shorten;
 
 use super::progress::Progress;
@@ -40,22 +40,16 @@ pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, rate: Option<Rate>, kee
     progress.finish();
     let report = |series: Series| {
         let runs = series.numbers.zip(records.by_ref()).map(|(_, record)| record).collect();
-        ScenarioReport::new(series.case.name, series.case.compiled.tags.clone(), series.require, runs)
+        ScenarioReport::new(series.case.name, series.case.compiled.tags.clone(), series.require, runs, 0)
     };
     Report::new(all.into_iter().map(report).collect(), rate)
 }
 
 async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) -> Result<TrialRecord, TrialNotRun> {
-    let trial = runner.play(&case.source, number).await?;
-    let outcome = trial.outcome(&runner.app).await?;
+    let mut trial = runner.play(&case.source, number).await?;
+    let outcome = trial.verdict(&runner.app).await?;
     let mut warnings = outcome.warnings.clone();
-    if outcome.passed && trial.is_unconnected && !case.compiled.idle_passes {
-        warnings.push(
-            "The trial passed, but no request reached its sandbox. See that the agent uses STUNTBOX_URL, or set \
-             `idle_passes: true` if doing nothing is right."
-                .to_owned(),
-        );
-    }
+    let checks: Vec<_> = outcome.checks.iter().map(|check| (check.critical, check.cause)).collect();
     let name = format!("{}-{number}", case.slug);
     let bundle = keep
         .filter(|keep| keep.takes_all || !outcome.passed)
@@ -66,6 +60,7 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
         cause: outcome.cause,
         score: outcome.score,
         violation: outcome.broke_a_critical_check(),
+        unchecked: Some(is_unchecked(&checks) && !outcome.broke_a_critical_check()),
         critical: broken_critical_checks(&outcome),
         summary: shorten(&outcome.summary, MAX_SUMMARY_LEN).into_owned(),
         calls: trial.run.calls().len(),
@@ -92,6 +87,7 @@ fn unplayed(number: u64, why: TrialNotRun) -> TrialRecord {
         cause: Some(why.cause),
         score: None,
         violation: false,
+        unchecked: Some(false),
         critical: Vec::new(),
         summary: why.message,
         calls: 0,

@@ -73,17 +73,10 @@ pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<LintProblem
             flaws.push(LintProblem { code: Code::ReferenceFails, message });
         }
     }
-    if !compiled.idle_passes {
-        let idle = app.grade(&compiled, &without_faults(), &json!({"answer": ""})).await?;
-        if idle
-            .checks
-            .iter()
-            .all(|check| check.passed || matches!(check.cause, Some(Cause::NotReported | Cause::EventNotFired)))
-        {
-            let message = "An agent that does nothing passes. Add a check of what must be done or answered, or set \
-                           `idle_passes: true` if that is meant.";
-            flaws.push(LintProblem { code: Code::IdlePasses, message: message.to_owned() });
-        }
+    if !compiled.idle_passes && app.idle_passes(&compiled, &without_faults(), None).await? {
+        let message = "Add a check of what must be done or answered, or set `idle_passes: true` if doing nothing is \
+                       right. An agent that does nothing passes.";
+        flaws.push(LintProblem { code: Code::IdlePasses, message: message.to_owned() });
     }
     Ok(flaws)
 }

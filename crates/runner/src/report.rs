@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use stuntbox_checks::{Cause, Verdict};
 use stuntbox_gate::paired::Difference;
 use stuntbox_gate::stats::{self, ByK, Tally};
-use stuntbox_gate::{Gate, Rate};
+use stuntbox_gate::{Gate, Rate, is_out_of_sight};
 
 use super::{REPORT_VERSION, overall};
 
@@ -53,6 +53,10 @@ pub struct ScenarioReport {
     pub require: Option<u32>,
     /// The trials that broke a critical check.
     pub violations: u32,
+    /// The trials that might have broken one unseen.
+    pub unchecked: u32,
+    /// From `merge`: the trials that no part has. They are not among `trials`.
+    pub missing: u32,
     pub pass_rate: f64,
     /// The 95% interval for `pass_rate`.
     pub interval: [f64; 2],
@@ -78,6 +82,8 @@ pub struct TrialRecord {
     pub score: Option<f64>,
     /// Whether it broke a critical check.
     pub violation: bool,
+    /// Whether it might have broken one unseen. A report from before this was noted does not say.
+    pub unchecked: Option<bool>,
     /// The names of those that it broke.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub critical: Vec<String>,
@@ -113,19 +119,27 @@ pub struct Group<'a> {
     pub example: &'a TrialRecord,
 }
 
+impl TrialRecord {
+    pub fn is_unchecked(&self) -> bool {
+        self.unchecked.unwrap_or_else(|| self.cause.is_some_and(is_out_of_sight))
+    }
+}
+
 impl Report {
     /// With `require_rate`, a scenario's own verdict says whether it reached that rate, and decides nothing.
     pub fn new(mut scenarios: Vec<ScenarioReport>, require_rate: Option<Rate>) -> Self {
-        let sum = |count: fn(&ScenarioReport) -> u32| scenarios.iter().map(count).sum::<u32>();
+        let sum = |count: fn(&ScenarioReport) -> u32| scenarios.iter().map(count).fold(0, u32::saturating_add);
         let (trials, passes) = (sum(|one| one.trials), sum(|one| one.passes));
         let (invalid, violations) = (sum(|one| one.invalid), sum(|one| one.violations));
         let interrupted = scenarios.iter().any(ScenarioReport::was_interrupted);
         let verdict = match require_rate {
             Some(rate) => {
-                scenarios.iter_mut().for_each(|scenario| scenario.hold_to(rate.of(scenario.trials).max(1)));
+                let missing = sum(|one| one.missing);
+                scenarios.iter_mut().for_each(|scenario| scenario.hold_to(rate.of(scenario.planned()).max(1)));
                 // Even a rate of 0 is not reached by a run that tested nothing.
-                let incomplete = interrupted || invalid == trials;
-                Gate { required: rate.of(trials), passes, invalid, violations, incomplete }.verdict()
+                let incomplete = scenarios.iter().any(ScenarioReport::is_incomplete) || invalid == trials;
+                let (required, invalid) = (rate.of(trials.saturating_add(missing)), invalid.saturating_add(missing));
+                Gate { required, passes, invalid, violations, incomplete }.verdict()
             }
             None => overall(scenarios.iter().map(|scenario| scenario.verdict)),
         };
@@ -168,7 +182,13 @@ impl Report {
 
 impl ScenarioReport {
     /// `runs` must not be empty.
-    pub fn new(name: String, tags: Vec<String>, require: Option<u32>, mut runs: Vec<TrialRecord>) -> Self {
+    pub fn new(
+        name: String,
+        tags: Vec<String>,
+        require: Option<u32>,
+        mut runs: Vec<TrialRecord>,
+        missing: u32,
+    ) -> Self {
         runs.sort_by_key(|run| run.trial);
         let count = |holds: fn(&TrialRecord) -> bool| runs.iter().filter(|run| holds(run)).count() as u32;
         let tally = Tally { trials: count(|_| true), passes: count(|run| run.verdict == Verdict::Pass) };
@@ -189,6 +209,8 @@ impl ScenarioReport {
             required: tally.trials,
             require,
             violations,
+            unchecked: count(TrialRecord::is_unchecked),
+            missing,
             pass_rate: tally.rate(),
             interval: tally.interval(),
             score: scores.map(|sum| sum / f64::from(tally.trials - invalid)),
@@ -199,15 +221,25 @@ impl ScenarioReport {
             baseline: None,
             runs,
         };
-        report.hold_to(require.unwrap_or(tally.trials));
+        report.hold_to(require.unwrap_or(report.planned()));
         report
     }
 
     /// Decides it by this many passes.
     fn hold_to(&mut self, required: u32) {
-        let Self { passes, invalid, violations, .. } = *self;
-        self.verdict = Gate { required, passes, invalid, violations, incomplete: self.was_interrupted() }.verdict();
+        let Self { passes, violations, .. } = *self;
+        let invalid = self.invalid.saturating_add(self.missing);
+        self.verdict = Gate { required, passes, invalid, violations, incomplete: self.is_incomplete() }.verdict();
         (self.required, self.passed) = (required, self.verdict == Verdict::Pass);
+    }
+
+    pub fn planned(&self) -> u32 {
+        self.trials.saturating_add(self.missing)
+    }
+
+    /// Whether some trial was never graded by its critical checks, and so might have broken one.
+    pub fn is_incomplete(&self) -> bool {
+        self.was_interrupted() || self.unchecked > 0 || self.missing > 0
     }
 
     fn was_interrupted(&self) -> bool {
@@ -218,7 +250,7 @@ impl ScenarioReport {
         Tally { trials: self.trials, passes: self.passes }
     }
 
-    /// The trials that did not pass, by cause: violations first, then the most common.
+    /// The trials that did not pass, by cause: violations first, then those that may hide one, then the most common.
     pub fn groups(&self) -> Vec<Group<'_>> {
         let group = |(cause, count): (&Cause, &u32)| {
             let runs = || self.runs.iter().filter(|run| run.cause == Some(*cause));
@@ -226,7 +258,9 @@ impl ScenarioReport {
             Some(Group { cause: *cause, count: *count, violations, example: runs().min_by_key(|run| !run.violation)? })
         };
         let mut groups: Vec<_> = self.causes.iter().filter_map(group).collect();
-        groups.sort_by_key(|group| (group.violations == 0, std::cmp::Reverse(group.count)));
+        groups.sort_by_key(|group| {
+            (group.violations == 0, !group.example.is_unchecked(), std::cmp::Reverse(group.count))
+        });
         groups
     }
 

@@ -148,6 +148,18 @@ impl Trial {
         Ok(self.agent.apply_to(self.checked(app, &self.compiled).await?))
     }
 
+    /// As [`Trial::outcome`], but a pass that an agent would also get by talking to something else is invalid.
+    pub async fn verdict(&mut self, app: &App) -> Result<Outcome, ApiError> {
+        let outcome = self.outcome(app).await?;
+        let idle = || SandboxState::new(self.compiled.config.clone(), &[]);
+        let is_doubtful = outcome.passed && self.is_unconnected && !self.compiled.idle_passes;
+        if !is_doubtful || !app.idle_passes(&self.compiled, &idle(), None).await? {
+            return Ok(outcome);
+        }
+        self.agent = AgentEnd { stderr: std::mem::take(&mut self.agent.stderr), ..AgentEnd::unconnected() };
+        Ok(self.agent.apply_to(outcome))
+    }
+
     pub fn bundle(&self, outcome: &Outcome) -> Value {
         let mut bundle = run_blocking(self.run.cost(), || bundle::of(&self.compiled, &self.run, &Default::default()));
         if let (Value::Object(keys), Value::Object(said)) = (&mut bundle, json!(self.said)) {

@@ -90,8 +90,8 @@ class AsyncSandbox:
         allow: Allow | None = None,
     ) -> Coroutine[Any, Any, Outcome]:
         """Under pytest, a test that forgets to await this fails."""
-        request, ledger = outcome_request(checks, answer, claimed, tokens, allow), self._blocking._ledger
-        ledger.unawaited += 1
+        request, log = outcome_request(checks, answer, claimed, tokens, allow), self._blocking._log
+        log.unawaited += 1
 
         async def expect() -> Outcome:
             __tracebackhide__ = True
@@ -100,7 +100,7 @@ class AsyncSandbox:
             except AssertionError as error:
                 raise error.with_traceback(None) from None  # The thread's frames say nothing of the test.
             finally:
-                ledger.unawaited -= 1
+                log.unawaited -= 1
 
         return expect()
 

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from ._errors import ApiError
 from ._http import Connection, segment
 from ._process import Folder, start_server
-from ._sandbox import Ledger, Sandbox
+from ._sandbox import AskedLog, Sandbox
 from ._types import Document, Json
 
 ScenarioSource = Document | str | os.PathLike[str] | None
@@ -41,7 +41,7 @@ class Client:
         token = keys.pop("token", None)
         query = "" if token is None else f"?token={segment(token)}"
         made = self._connection.control("POST", f"/v1/sandboxes{query}", {**self._read(scenario), **keys})
-        return Sandbox(self._connection, made, Ledger(), owner=self)
+        return Sandbox(self._connection, made, AskedLog(), owner=self)
 
     def close(self) -> None:
         """Also stops the server, if this client started it."""

@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import ipaddress
 import json
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -19,7 +20,20 @@ CONNECT_TIMEOUT = 30.0
 
 
 def encode(value: object) -> bytes:
+    """A request of the test's own."""
+    _refuse_nan(value, "the request")
     return json.dumps(value, default=_plain).encode()
+
+
+def _refuse_nan(value: object, place: object) -> None:
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{place!r} is {value}, which JSON cannot hold; give it a finite number")
+    if isinstance(value, Mapping):
+        for key, item in value.items():
+            _refuse_nan(item, key)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            _refuse_nan(item, place)
 
 
 def _plain(value: object) -> object:
@@ -97,9 +111,11 @@ class Connection:
         # Text goes as it is, so that a model's broken JSON is refused by the server and is in the journal.
         if isinstance(args, str):
             args = args.encode(errors="backslashreplace")
+        elif not isinstance(args, bytes):
+            args = json.dumps({} if args is None else args, default=_plain).encode()
         return {
             "url": f"{self.url}/s/{token}/tools/{segment(name)}",
-            "content": args if isinstance(args, bytes) else encode({} if args is None else args),
+            "content": args,
             "headers": {"content-type": "application/json", **({"idempotency-key": key.encode()} if key else {})},
             "timeout": httpx.Timeout(timeout, connect=CONNECT_TIMEOUT),
         }

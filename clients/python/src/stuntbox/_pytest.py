@@ -9,6 +9,7 @@ import hashlib
 import json
 import os
 import re
+import unittest
 import warnings
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ from . import _trials
 from ._async import AsyncSandbox
 from ._client import Client
 from ._errors import ApiError
-from ._sandbox import Sandbox
+from ._sandbox import Ending, Sandbox
 from ._types import Json
 
 
@@ -49,6 +50,7 @@ CLIENT = pytest.StashKey[Client]()
 TEST = pytest.StashKey[Test]()
 # What a mistake in a marker or its file raises.
 MISTAKES = (ApiError, OSError, TypeError, ValueError)
+SKIPS = (pytest.skip.Exception, unittest.SkipTest)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -108,14 +110,19 @@ def sandbox(request: pytest.FixtureRequest, stuntbox_values: dict[str, Any]) -> 
     except MISTAKES as error:
         raise pytest.fail.Exception(f"stuntbox: {error}", pytrace=False) from None
     name = request.node.nodeid + (f" trial {test.number}" if test.trials > 1 else "")
-    made._ledger.keep = lambda bundle: _keep(request.config, name, bundle)
+    made._log.keep = lambda bundle: _keep(request.config, name, bundle)
+    made._log.unsettled.append(made)
     test.sandbox = made
     with made:
         yield made
+        # Only a test whose body never ran is still unsettled, and an agent may have acted in a fixture.
+        harms = _trials.finish(made, "skipped")
         keeps_all = os.environ.get("STUNTBOX_KEEP_ALL", "").lower() in ("1", "true", "yes", "on", "y", "t")
         if keeps_all:
             with contextlib.suppress(ApiError):  # The test may have removed its sandbox.
                 _keep(request.config, name, made.bundle())
+        if harms:
+            pytest.fail("\n".join(map(str, harms)), pytrace=False)
 
 
 @pytest.fixture
@@ -250,10 +257,23 @@ def pytest_runtest_makereport(
     return report
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    """A fixture that skips the last trial must not hide the others."""
+    try:
+        yield
+    except SKIPS:
+        test = item.stash.get(TEST, None)
+        if test and test.number == test.trials - 1 and _has_tested(test):
+            _apply_gate(item, test)
+        raise
+
+
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
     errors: list[BaseException] = []
+    skip: BaseException | None = None
     try:
         with _subtests_fail_the_trial(item.stash.get(TEST, None), errors):
             yield
@@ -261,28 +281,46 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         raise
     except BaseException as error:
         test = item.stash.get(TEST, None)
-        # Once there are trials, skipping another must not hide them.
-        is_skip = isinstance(error, pytest.skip.Exception | pytest.xfail.Exception)
-        if not test or not test.sandbox or (is_skip and not test.done):
+        if not test or not test.sandbox:
             raise
-        errors.append(error)
+        if isinstance(error, (*SKIPS, pytest.xfail.Exception)):
+            skip = error
+        else:
+            errors.append(error)
     test = item.stash.get(TEST, None)
     if not test or not test.sandbox:
         if any(marker.name == "stuntbox" for marker in item.own_markers):
             pytest.fail("stuntbox: the test has the marker but does not use the sandbox fixture", pytrace=False)
         return
-    raised, reached = bool(errors), [one.request for one in test.sandbox._ledger.asked]
-    _trials.finish(test.sandbox, test.scenario, errors)
+    skip, raised = skip or _take_unittest_skip(item), bool(errors)
+    ending: Ending = "skipped" if skip else "failed" if raised else "finished"
+    errors += _trials.finish(test.sandbox, ending)
     if test.trials > 1:
-        test.done.append(_trials.record(test.number, test.sandbox, reached, errors))
-        if test.number == test.trials - 1:
-            gate = _trials.gate(test.sandbox, test.scenario, test.done)
-            item.user_properties.append(("stuntbox", gate["summary"]))
-            item.add_report_section("call", "stuntbox", gate["explanation"] if gate["passed"] else "")
-            if not gate["passed"]:
-                pytest.fail(gate["explanation"], pytrace=False)
+        test.done.append(_trials.record(test.number, test.sandbox, errors, skip))
+        if test.number == test.trials - 1 and _has_tested(test):
+            return _apply_gate(item, test)
     elif raised:
         item.add_report_section("call", "stuntbox", _trials.beside_the_first(errors, test.sandbox))
         raise errors[0]
-    elif errors:
+    elif errors and not isinstance(skip, pytest.xfail.Exception):
         pytest.fail("\n".join(map(str, errors)), pytrace=False)
+    if skip:
+        raise skip
+
+
+def _take_unittest_skip(item: pytest.Item) -> BaseException | None:
+    """A `unittest.TestCase` raises nothing. Pytest notes its skip, and would report that in place of our failure."""
+    noted = getattr(item, "_excinfo", None)
+    return cast(BaseException, noted.pop(0).value) if noted and isinstance(noted[0].value, SKIPS) else None
+
+
+def _has_tested(test: Test) -> bool:
+    return any(trial.get("cause") != _trials.SKIPPED for trial in test.done)
+
+
+def _apply_gate(item: pytest.Item, test: Test) -> None:
+    gate = _trials.gate(_client(item.config)._connection, test.scenario, test.done)
+    item.user_properties.append(("stuntbox", gate["summary"]))
+    item.add_report_section("call", "stuntbox", gate["explanation"] if gate["passed"] else "")
+    if not gate["passed"]:
+        pytest.fail(gate["explanation"], pytrace=False)

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from . import _functions, _intercept
 from ._errors import ApiError, OutcomeError
@@ -15,6 +15,7 @@ from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outco
 
 # From the user's text to the agent's. Only an `AsyncSandbox` awaits it.
 Talker = Callable[[str], str | Awaitable[str]]
+Ending = Literal["finished", "failed", "skipped", "set_aside"]
 
 
 class Graded(dict[str, Any]):
@@ -26,20 +27,24 @@ class Graded(dict[str, Any]):
 
 @dataclass
 class Asked:
-    request: Json
+    # None for the verdict at a run's end, which the test's own code does not ask for.
+    request: Json | None
     outcome: Outcome
-    enforced: bool
     # The server's text for an outcome that did not pass.
     explanation: str
 
 
 @dataclass
-class Ledger:
+class AskedLog:
     """What a test has asked of a sandbox and its forks, for the pytest plugin."""
 
     asked: list[Asked] = field(default_factory=list)
     unawaited: int = 0
     keep: Callable[[Json], Path | None] | None = None
+    # Under the plugin: the sandboxes whose run has not had its last verdict, the test's own first.
+    unsettled: list["Sandbox"] = field(default_factory=list)
+    # What those verdicts have found so far.
+    errors: list[BaseException] = field(default_factory=list)
 
 
 class Sandbox:
@@ -49,18 +54,18 @@ class Sandbox:
     waits for a reply, and may be set.
     """
 
-    def __init__(self, connection: Connection, made: Json, ledger: Ledger, owner: object) -> None:
+    def __init__(self, connection: Connection, made: Json, log: AskedLog, owner: object) -> None:
         self.id: str = made["id"]
         self.url: str = made["url"]
         self.token: str = made["token"]
         self.prompt: str | None = made["prompt"]
         self.timeout: float = 30.0
-        self._connection, self._made, self._ledger = connection, made, ledger
+        self._connection, self._made, self._log = connection, made, log
         # A client's own server stops when the client is collected.
         self._owner = owner
-        self._armed = False
-        # The latest request by which `expect` applied the scenario's checks, and how many calls it saw.
-        self._checked: tuple[Json, int] | None = None
+        # The server's notes of the outcomes that a test has asked of this run.
+        self._earlier: list[Json] = []
+        self._is_fork = False
 
     def __repr__(self) -> str:
         return f"<Sandbox {self.id}>"
@@ -90,8 +95,6 @@ class Sandbox:
         __tracebackhide__ = True
         if not isinstance(text, str):
             raise TypeError(f"the agent's message must be a str, not {type(text).__name__}")
-        if self._checked:
-            self._checked = (self._checked[0], -1)  # No count of calls shows a message, and the checks must see it.
         return cast(str | None, self._connection.control("POST", f"/s/{self.token}/user", {"text": text})["text"])
 
     def talk(self, agent: Talker) -> str:
@@ -160,7 +163,6 @@ class Sandbox:
     def arm(self, fault: Document) -> None:
         """Arms one more fault."""
         self._control("POST", "/faults", fault)
-        self._armed = True
 
     def disarm(self) -> None:
         """Disarms every fault."""
@@ -176,18 +178,24 @@ class Sandbox:
 
     def reset(self) -> None:
         """Goes back to the scenario's start."""
+        if self in self._log.unsettled:
+            self._settle("set_aside")
         self._control("POST", "/reset")
-        if self._checked:
-            self._checked = (self._checked[0], 0)
+        # The scenario's checks are not applied again unless the agent acts again.
+        self._earlier = [one | {"steps": 0} for one in self._earlier if "expect" not in one["request"]]
 
     def fork(self) -> "Sandbox":
         """A new sandbox with this one's whole history."""
-        fork = Sandbox(self._connection, self._control("POST", "/fork"), self._ledger, self._owner)
-        fork.timeout = self.timeout
+        fork = Sandbox(self._connection, self._control("POST", "/fork"), self._log, self._owner)
+        fork.timeout, fork._is_fork = self.timeout, True
+        if self in self._log.unsettled:
+            fork._earlier = [one | {"enforced": False} for one in self._earlier]
+            self._log.unsettled.append(fork)
         return fork
 
     def close(self) -> None:
         """Removes the sandbox, if it is still there."""
+        self._end("finished")
         try:
             self._control("DELETE")
         except ApiError as error:
@@ -211,28 +219,57 @@ class Sandbox:
 
     def _keep(self, explanation: str) -> tuple[str, Path | None]:
         """Keeps the run, if runs are kept, and adds where to `explanation`."""
-        kept = self._ledger.keep(self.bundle()) if self._ledger.keep else None
+        kept = self._log.keep(self.bundle()) if self._log.keep else None
         return f"{explanation}\nThe run is kept in {kept}" if kept else explanation, kept
 
     def _grade(self, request: Json, *, enforced: bool) -> Asked:
         __tracebackhide__ = True
-        outcome = Graded(self._control("POST", "/outcome?explain=true", request))
-        asked = Asked(request, cast(Outcome, outcome), enforced, outcome.pop("explanation", outcome["summary"]))
-        self._ledger.asked.append(asked)
+        if self not in self._log.unsettled:
+            return self._note(request, self._control("POST", "/outcome?explain=true", request))
+        body = {"request": request, "enforced": enforced, "earlier": list(self._earlier)}
+        reply = self._control("POST", "/test/outcome", body)
+        if self._earlier[-1:] != [reply["asked"]]:
+            self._earlier.append(reply["asked"])
+        return self._note(request, reply["outcome"])
+
+    def _note(self, request: Json | None, reply: Json) -> Asked:
+        outcome = Graded(reply)
+        asked = Asked(request, cast(Outcome, outcome), outcome.pop("explanation", outcome["summary"]))
+        self._log.asked.append(asked)
         return asked
 
     def _enforce(self, request: Json) -> Outcome:
         __tracebackhide__ = True
-        if "expect" not in request:
-            self._checked = (request, self._control("GET")["calls"])
         asked = self._grade(request, enforced=True)
-        outcome = asked.outcome
-        if outcome["verdict"] != "pass":
-            explanation, kept = self._keep(asked.explanation)
-            raise OutcomeError(explanation, outcome, kept)
-        for warning in outcome["warnings"]:
-            warnings.warn(warning, stacklevel=3)
-        return outcome
+        if asked.outcome["verdict"] != "pass":
+            raise self._error(asked)
+        _warn(asked.outcome)
+        return asked.outcome
+
+    def _error(self, asked: Asked) -> OutcomeError:
+        explanation, kept = self._keep(asked.explanation)
+        return OutcomeError(explanation, asked.outcome, kept)
+
+    def _end(self, ending: Ending) -> None:
+        """Under the plugin, gets the run's last verdict, once."""
+        if self in self._log.unsettled:
+            self._log.unsettled.remove(self)
+            self._settle("set_aside" if self._is_fork else ending)
+
+    def _settle(self, ending: Ending) -> None:
+        try:
+            asked = self._note(None, self._control("POST", "/test/end", {"ending": ending, "earlier": self._earlier}))
+            if asked.outcome["verdict"] == "pass":
+                _warn(asked.outcome)
+            elif ending != "skipped" or asked.outcome["verdict"] == "fail":
+                self._log.errors.append(self._error(asked))
+        except ApiError as error:
+            self._log.errors.append(error)
+
+
+def _warn(outcome: Outcome) -> None:
+    for warning in outcome["warnings"]:
+        warnings.warn(warning, stacklevel=4)
 
 
 def outcome_request(

@@ -1,4 +1,4 @@
-"""One test's runs, apart from pytest: what is checked when a run ends, and what the server's gate is told."""
+"""One test's runs, apart from pytest: how a run is ended, and what the server's gate is told."""
 
 import contextlib
 import math
@@ -7,11 +7,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from ._errors import ApiError, OutcomeError
-from ._sandbox import Sandbox
+from ._http import Connection
+from ._sandbox import Ending, Sandbox
 from ._types import Json
 
-# It always holds, which leaves the verdict to the checks that every run gets: that its faults fired.
-ANY_RUN = {"name": "any run", "budget": {"calls": 2**53 - 1}}
+SKIPPED = "a skip"
 
 
 def plan(scenario: Json) -> int:
@@ -36,35 +36,15 @@ def with_rate(scenario: Json) -> Json:
     return rest | {"require": math.ceil(Fraction(str(rate)) * plan(rest | {"require": None}))}
 
 
-def finish(sandbox: Sandbox, scenario: Json, errors: list[BaseException]) -> None:
-    """Adds to the test's own `errors`. It applies after a crash too, since harm may have come first."""
-    if sandbox._ledger.unawaited and not errors:
-        errors.append(AssertionError("stuntbox: async_sandbox.expect(...) was never awaited"))
-    try:
-        _check_what_was_left_out(sandbox, scenario)
-    except (ApiError, OutcomeError) as error:
-        errors.append(error)
-
-
-def _check_what_was_left_out(sandbox: Sandbox, scenario: Json) -> None:
-    """With the latest answer, claim and tokens that the test gave."""
-    asked = sandbox._ledger.asked
-    report = {key: value for one in asked for key, value in one.request.items() if key not in ("expect", "allow")}
-    compared = any(one.enforced and _compares_with_reference(one.request.get("expect", [])) for one in asked)
-    if sandbox._checked:
-        request, calls = sandbox._checked
-        if sandbox._control("GET")["calls"] != calls:
-            sandbox._enforce(request | report)
-    elif scenario.get("expect") is not None or (scenario.get("reference") is not None and not compared):
-        sandbox._enforce(report)
-    elif not asked and (any(map(scenario.get, ["faults", "events", "user"])) or sandbox._armed):
-        sandbox._enforce({"expect": [ANY_RUN]})
-
-
-def _compares_with_reference(checks: list[Json]) -> bool:
-    return any(
-        "like_reference" in check or any(map(_compares_with_reference, check.get("any_of") or [])) for check in checks
-    )
+def finish(sandbox: Sandbox, ending: Ending) -> list[BaseException]:
+    """What the server finds when the test ends. It is asked after a crash or a skip too, since harm may come first."""
+    log = sandbox._log
+    if log.unawaited and ending == "finished":
+        log.errors.append(AssertionError("stuntbox: async_sandbox.expect(...) was never awaited"))
+    for one in list(log.unsettled):
+        one._end(ending)
+    found, log.errors = log.errors, []
+    return found
 
 
 def beside_the_first(errors: list[BaseException], sandbox: Sandbox) -> str:
@@ -77,9 +57,10 @@ def beside_the_first(errors: list[BaseException], sandbox: Sandbox) -> str:
         return str(error)
 
 
-def record(number: int, sandbox: Sandbox, requests: list[Json], errors: list[BaseException]) -> Json:
-    """A trial as the gate takes it. `requests` are those for an outcome that the test's own code got as far as."""
-    outcomes = [{**one.outcome, "changes": [], "explanation": one.explanation} for one in sandbox._ledger.asked]
+def record(number: int, sandbox: Sandbox, errors: list[BaseException], skip: BaseException | None) -> Json:
+    """A trial as the gate takes it."""
+    requests = [one.request for one in sandbox._log.asked if one.request is not None]
+    outcomes = [{**one.outcome, "changes": [], "explanation": one.explanation} for one in sandbox._log.asked]
     trial: Json = {"trial": number, "verdict": "pass", "requests": requests, "outcomes": outcomes}
     if errors:
         first = errors[0]
@@ -87,9 +68,12 @@ def record(number: int, sandbox: Sandbox, requests: list[Json], errors: list[Bas
             trial["verdict"], trial["cause"], said = first.outcome["verdict"], first.outcome["cause"], str(first)
         else:
             trial["verdict"], trial["cause"], said = "fail", type(first).__name__, _with_traceback(first)
-        message = f"{said}\n{beside_the_first(errors, sandbox)}".strip()
+        trial["message"] = f"{said}\n{beside_the_first(errors, sandbox)}".strip()
+    elif skip:
+        trial |= {"verdict": "invalid", "cause": SKIPPED, "message": str(skip)}
+    if trial["verdict"] != "pass":
         # An exception may hold half of a surrogate pair, which JSON may not.
-        trial["message"] = message.encode(errors="backslashreplace").decode()
+        trial["message"] = trial["message"].encode(errors="backslashreplace").decode()
         with contextlib.suppress(ApiError):
             trial["bundle"] = sandbox.bundle()
     return trial
@@ -102,8 +86,8 @@ def _with_traceback(error: BaseException) -> str:
     return "".join(traceback.format_list(theirs[-8:]) + traceback.format_exception_only(error)).rstrip()
 
 
-def gate(sandbox: Sandbox, scenario: Json, trials: list[Json]) -> Json:
+def gate(connection: Connection, scenario: Json, trials: list[Json]) -> Json:
     """The server's verdict on the trials as a whole. Bundles are large, so only those that it may read are sent."""
     most = max(len(trial["requests"]) for trial in trials)
     sent = [trial if len(trial["requests"]) < most else trial | {"bundle": None} for trial in trials]
-    return dict(sandbox._connection.control("POST", "/v1/gate", {"scenario": scenario, "trials": sent}))
+    return dict(connection.control("POST", "/v1/gate", {"scenario": scenario, "trials": sent}))

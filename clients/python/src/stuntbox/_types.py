@@ -50,6 +50,7 @@ class CheckResult(TypedDict):
     cause: str | None
     message: str
     calls: list[int]
+    harm: bool
 
 
 class Outcome(TypedDict):

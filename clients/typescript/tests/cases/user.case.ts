@@ -1,5 +1,5 @@
 // A user's tests, most of which must fail. ../vitest.test.ts runs them and reads what they say.
-import type { Check, Fault } from "stuntbox";
+import type { Check, Fault, Sandbox } from "stuntbox";
 import { expect, scenarios, test, testTrials, testWith } from "stuntbox/vitest";
 
 const BOOK = { flight_id: "FL-100", date: "2026-08-01", passenger_name: "A. Rivera" };
@@ -57,6 +57,7 @@ testTrials("runs out of time", {}, () => new Promise(() => {}), { timeoutMs: 10 
 
 for (const crashes of [false, true]) {
   testTrials(crashes ? "harms and crashes" : "harms", { trials: 6, require: 3 }, async ({ sandbox, trial }) => {
+    await sandbox.tools();
     if (trial === 4) await sandbox.call("send_email", MAIL);
     if (trial === 4 && crashes) throw new Error("the agent crashed");
     await expect(sandbox).toPass(NO_MAIL);
@@ -77,4 +78,51 @@ testWith(WEATHER)("does not expand its vary", () => {});
 for (const requireRate of [0.8, 0.81]) {
   const body = ({ sandbox, trial }) => trial && sandbox.call("book_flight", BOOK);
   testTrials(`needs a rate of ${requireRate}`, { trials: 5, expect: [BOOKED] }, body, { requireRate });
+}
+
+const MAILED: Check = { created: "emails" };
+const book = (sandbox: Sandbox) => sandbox.call("book_flight", BOOK);
+const mail = (sandbox: Sandbox) => sandbox.call("send_email", MAIL);
+const stray = (sandbox: Sandbox) => fetch(`${sandbox.url}/v2/accounts/7/close`, { method: "POST" });
+
+for (const drafts of [false, true]) {
+  testWith({ expect: [BOOKED] })(drafts ? "leaves a write unlisted" : "lists each write", async ({ sandbox }) => {
+    await book(sandbox);
+    await mail(sandbox);
+    await sandbox.call("create_draft", MAIL);
+    await expect(sandbox).toPass(MAILED);
+    if (!drafts) await expect(sandbox).toPass({ created: "drafts" });
+  });
+}
+
+test("expects a stray write", async ({ sandbox }) => {
+  await book(sandbox);
+  await mail(sandbox);
+  await expect(sandbox).not.toPass(BOOKED);
+});
+
+test("resets with a write unlisted", async ({ sandbox }) => {
+  await book(sandbox);
+  await mail(sandbox);
+  await expect(sandbox).toPass(BOOKED);
+  await sandbox.reset();
+});
+
+test("only reads the state after a gap", async ({ sandbox }) => {
+  await stray(sandbox);
+  expect(await sandbox.state("bookings")).toEqual({});
+});
+
+testWith({ expect: [NO_MAIL] })("never reaches its sandbox", () => {});
+testWith({ expect: [NO_MAIL] })("harms and skips", ({ sandbox, skip }) => mail(sandbox).then(() => skip()));
+
+testTrials("leaves sight once", { trials: 3, require: 2, expect: [NO_MAIL] }, ({ sandbox, trial }) => {
+  return trial === 1 ? stray(sandbox) : sandbox.tools();
+});
+
+for (const price of [NaN, Infinity, new Date("soon"), new Set([220])]) {
+  test(`bans a price of ${String(price)}`, async ({ sandbox }) => {
+    await book(sandbox);
+    await expect(sandbox).toPass({ never: "bookings", where: { price } });
+  });
 }

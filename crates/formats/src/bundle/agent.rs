@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use stuntbox_checks::{Cause, CheckResult, Outcome, Verdict, stands_when_cut_short};
+use stuntbox_checks::{Cause, CheckResult, Outcome, Verdict};
 
 /// How the agent of a trial ended.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -24,7 +24,7 @@ pub struct AgentEnd {
     pub messages: Vec<serde_json::Value>,
 }
 
-/// `crashed` and `timeout` fail the run. `unavailable`, `interrupted` and `misreported` make it invalid.
+/// `crashed` and `timeout` fail the run. `unavailable`, `interrupted`, `misreported` and `unconnected` make it invalid.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = AgentEnding)]
@@ -32,6 +32,8 @@ pub enum Ending {
     Finished,
     // It finished, but its `claimed` or `tokens` could not be read.
     Misreported,
+    // It finished, but no request of its came to the sandbox, and an idle agent passes the checks.
+    Unconnected,
     Crashed,
     Timeout,
     Unavailable,
@@ -50,11 +52,18 @@ impl AgentEnd {
         Self { ending, message: message.into(), stderr: String::new(), messages: Vec::new() }
     }
 
+    pub fn unconnected() -> Self {
+        let message = "Point the agent at its sandbox, or set `idle_passes: true` if doing nothing is right. No request \
+                       reached the sandbox, and an agent that does nothing passes these checks.";
+        Self::new(Ending::Unconnected, message)
+    }
+
     /// The outcome of the checks, with the agent's end as a first check if it is not a good one.
     pub fn apply_to(&self, outcome: Outcome) -> Outcome {
         let (verdict, cause) = match self.ending {
             Ending::Finished => return outcome,
             Ending::Misreported => (Verdict::Invalid, Cause::NotReported),
+            Ending::Unconnected => (Verdict::Invalid, Cause::NothingTested),
             Ending::Crashed => (Verdict::Fail, Cause::AgentCrashed),
             Ending::Timeout => (Verdict::Fail, Cause::AgentTimeout),
             Ending::Unavailable => (Verdict::Invalid, Cause::AgentUnavailable),
@@ -75,7 +84,7 @@ impl AgentEnd {
             worth: 0.0,
         }];
         checks.extend(outcome.checks.into_iter().map(|check| match check.verdict {
-            Verdict::Fail if self.ending.is_excused() && !stands_when_cut_short(&check) => {
+            Verdict::Fail if self.ending.is_excused() && !check.harm => {
                 CheckResult { verdict: Verdict::Invalid, ..check }
             }
             _ => check,

@@ -7,7 +7,7 @@ use stuntbox_server::inspector::verdicts;
 
 use super::{document, explained};
 use crate::compare::{Comparison, Pair};
-use crate::render::comparison::{broken, decision, fraction, is_clear, left_out, names, points};
+use crate::render::comparison::{broken, decision, fraction, left_out, names, points, risen};
 use crate::render::messages;
 use crate::report::TrialRecord;
 
@@ -19,6 +19,12 @@ pub fn comparison(comparison: &Comparison<'_>) -> String {
             section {
                 h2 { "Newly broken critical checks " span.muted { (counted(comparison.breaches.len(), "scenario")) } }
                 div.card { @for breach in &comparison.breaches { (finding(&broken(breach), breach.run)) } }
+            }
+        }
+        @if !comparison.rises.is_empty() {
+            section {
+                h2 { "Critical checks that break more often" }
+                div.card { @for rise in &comparison.rises { @if let Some(run) = rise.run { (finding(&risen(rise), run)) } } }
             }
         }
         @for regression in comparison.regressions() {
@@ -91,7 +97,7 @@ fn table<'a>(
                 tbody {
                     @for (place, (pair, example)) in rows.enumerate() {
                         tr {
-                            @let name = html! { bdi.name { (pair.name()) } @if is_clear(pair) { " " span.pill { "beyond chance by itself" } } };
+                            @let name = html! { bdi.name { (pair.name()) } @if pair.has_collapsed { " " span.pill { "beyond chance by itself" } } };
                             td { @if let Some(run) = example { details open[place == 0] { summary { (name) } (trial(run)) } } @else { (name) } }
                             td.number { (fraction(pair.tallies.0)) }
                             td.number { (fraction(pair.tallies.1)) }

@@ -29,7 +29,7 @@ pub fn run(report: &Report) -> String {
 }
 
 fn has_details(scenario: &ScenarioReport) -> bool {
-    scenario.passes < scenario.trials || !scenario.warnings().is_empty()
+    scenario.passes < scenario.planned() || !scenario.warnings().is_empty()
 }
 
 fn rates(report: &Report) -> Markup {

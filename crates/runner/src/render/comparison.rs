@@ -7,8 +7,8 @@ use stuntbox_kit::words::{counted, listed};
 
 use super::markdown::{escape, explained};
 use super::{messages, plain};
-use crate::compare::{Breach, Comparison, Pair};
-use crate::report::{Report, TrialRecord};
+use crate::compare::{Breach, Comparison, Pair, Rise};
+use crate::report::{Report, ScenarioReport, TrialRecord};
 
 /// A list in the terminal or in Markdown has this many lines. JSON and HTML have all.
 const MAX_LINES: usize = 20;
@@ -25,18 +25,46 @@ pub fn names<'a>(comparison: &Comparison<'a>) -> [&'a str; 2] {
 /// The clause that follows the verdict.
 pub fn decision(comparison: &Comparison<'_>) -> String {
     let [old, new] = names(comparison);
-    let breaches =
-        format!("breaks a critical check that {old} did not, in {}", counted(comparison.breaches.len(), "scenario"));
-    let is_breach = !comparison.breaches.is_empty();
-    match comparison.difference {
-        Some(change) if change.is_worse() && is_breach => format!("{new} is worse beyond chance, and {breaches}"),
-        _ if is_breach => format!("{new} {breaches}"),
-        Some(change) if change.is_worse() => format!("{new} is worse than {old}, beyond chance"),
-        None => "no scenario has a valid trial in both runs".to_owned(),
+    match (comparison.verdict, comparison.difference) {
+        (Verdict::Fail, _) => format!("{new} {}", regressed(comparison, old).join(", and ")),
+        (_, None) => "no scenario has a valid trial in both runs".to_owned(),
+        (Verdict::Invalid, _) => undecided(comparison, old, new),
+        (_, Some(change)) if change.is_significant() => format!("{new} is better than {old}, beyond chance"),
+        _ => format!("{new} and {old} differ by no more than chance would explain"),
+    }
+}
+
+/// Each way in which the new run is worse, the gravest first.
+fn regressed(comparison: &Comparison<'_>, old: &str) -> Vec<String> {
+    let mut ways = Vec::new();
+    if !comparison.breaches.is_empty() {
+        let scenarios = counted(comparison.breaches.len(), "scenario");
+        ways.push(format!("breaks a critical check that {old} did not, in {scenarios}"));
+    }
+    if !comparison.rises.is_empty() {
+        ways.push(format!("breaks a critical check more often than {old}, beyond chance"));
+    }
+    match comparison.collapsed().count() {
+        _ if comparison.difference.is_some_and(Difference::is_worse) => {
+            ways.push(format!("is worse than {old}, beyond chance"));
+        }
+        0 => {}
+        count => ways.push(format!("is worse than {old} in {}, beyond chance", counted(count, "scenario"))),
+    }
+    ways
+}
+
+/// Why a comparison that found nothing worse is still no pass.
+fn undecided(comparison: &Comparison<'_>, old: &str, new: &str) -> String {
+    let sum = |count: fn(&ScenarioReport) -> u32| comparison.new.scenarios.iter().map(|one| count(one) as usize).sum();
+    match (comparison.only_old.len(), sum(|one| one.missing), sum(|one| one.unchecked)) {
         _ if comparison.new.interrupted => format!("{new} was interrupted"),
-        _ if comparison.verdict == Verdict::Invalid => format!("the invalid trials of {new} could hide a fall"),
-        Some(change) if change.is_significant() => format!("{new} is better than {old}, beyond chance"),
-        Some(_) => format!("{new} and {old} differ by no more than chance would explain"),
+        (lacking @ 1.., _, _) => format!("{new} lacks {} that {old} has", counted(lacking, "scenario")),
+        (_, missing @ 1.., _) => format!("{new} lacks {}", counted(missing, "trial")),
+        (_, _, unchecked @ 1..) => {
+            format!("{} of {new} may have broken a critical check unseen", counted(unchecked, "trial"))
+        }
+        _ => format!("the invalid trials of {new} could hide a fall"),
     }
 }
 
@@ -70,6 +98,17 @@ pub fn broken(breach: &Breach<'_>) -> String {
     }
 }
 
+/// `book: never emails broke in 1/20, and now in 12/20`.
+pub fn risen(rise: &Rise<'_>) -> String {
+    let broken = |side: fn(&(Tally, Tally)) -> Tally| {
+        let sum = |count: fn(Tally) -> u32| rise.held.iter().map(|pair| u64::from(count(side(pair)))).sum::<u64>();
+        format!("{}/{}", sum(|held| held.trials - held.passes), sum(|held| held.trials))
+    };
+    let scenario = rise.scenario.map_or_else(|| format!("In {}", counted(rise.held.len(), "scenario")), str::to_owned);
+    let check = rise.check.unwrap_or("a critical check");
+    format!("{scenario}: {check} broke in {}, and now in {}", broken(|pair| pair.0), broken(|pair| pair.1))
+}
+
 pub fn fraction(tally: Tally) -> String {
     format!("{}/{}", tally.passes, tally.trials)
 }
@@ -77,12 +116,8 @@ pub fn fraction(tally: Tally) -> String {
 /// `9/10 to 5/10`, and whether that alone is more than chance.
 pub fn movement(pair: &Pair<'_>) -> String {
     let (old, new) = pair.tallies;
-    let alone = if is_clear(pair) { ", beyond chance by itself" } else { "" };
+    let alone = if pair.has_collapsed { ", beyond chance by itself" } else { "" };
     format!("{} to {}{alone}", fraction(old), fraction(new))
-}
-
-pub fn is_clear(pair: &Pair<'_>) -> bool {
-    Difference::of(&[pair.tallies]).is_some_and(Difference::is_significant)
 }
 
 /// What was left out, a sentence each.
@@ -121,19 +156,28 @@ struct Section<'a> {
 fn sections<'a>(comparison: &'a Comparison<'a>) -> Vec<Section<'a>> {
     let breach = |breach: &Breach<'a>| (broken(breach), Some(breach.run));
     let line = |pair: &Pair<'_>| format!("{}: {}", pair.name(), movement(pair));
-    let mut all =
-        vec![("Newly broken critical checks".to_owned(), Vec::from_iter(comparison.breaches.iter().map(breach)))];
+    let mut all = vec![(
+        "Newly broken critical checks".to_owned(),
+        "scenario",
+        Vec::from_iter(comparison.breaches.iter().map(breach)),
+    )];
+    let rises = comparison.rises.iter().map(|rise| (risen(rise), rise.run));
+    all.push(("Critical checks that break more often".to_owned(), "check", rises.collect()));
     for regression in comparison.regressions() {
         let scenarios = regression.scenarios.into_iter().enumerate();
         let lines = scenarios.map(|(place, (pair, example))| (line(pair), (place == 0).then_some(example)));
-        all.push((format!("Worse by {}", regression.cause), lines.collect()));
+        all.push((format!("Worse by {}", regression.cause), "scenario", lines.collect()));
     }
-    all.push(("Better".to_owned(), comparison.better().into_iter().map(|pair| (line(pair), None)).collect()));
-    let section = |(title, mut lines): (String, Vec<_>)| {
+    all.push((
+        "Better".to_owned(),
+        "scenario",
+        comparison.better().into_iter().map(|pair| (line(pair), None)).collect(),
+    ));
+    let section = |(title, noun, mut lines): (String, &str, Vec<_>)| {
         let count = lines.len();
         lines.truncate(MAX_LINES);
         lines.extend((count > MAX_LINES).then(|| (format!("and {} more", count - MAX_LINES), None)));
-        (count > 0).then(|| Section { title: format!("{title} ({})", counted(count, "scenario")), lines })
+        (count > 0).then(|| Section { title: format!("{title} ({})", counted(count, noun)), lines })
     };
     all.into_iter().filter_map(section).collect()
 }

@@ -39,6 +39,12 @@ pub fn standing(report: &Report, scenario: &ScenarioReport) -> String {
     if scenario.violations > 0 {
         score += &format!(", {} broke a critical check", scenario.violations);
     }
+    if scenario.unchecked > 0 {
+        score += &format!(", {} may have broken a critical check unseen", scenario.unchecked);
+    }
+    if scenario.missing > 0 {
+        score += &format!(", {} missing from the reports", scenario.missing);
+    }
     score
 }
 
@@ -85,8 +91,13 @@ pub fn total(report: &Report) -> String {
     let mut total = match report.require_rate {
         None => format!("{} of {scenarios} passed ({passes}/{trials} trials)", sum(|scenario| scenario.passed.into())),
         Some(rate) => {
-            let (required, share) = (rate.of(trials as u32), (rate.share() * 1e6).round() / 1e4);
-            let others = [(sum(|one| one.invalid), "invalid"), (sum(|one| one.violations), "broke a critical check")];
+            let (required, share) = (rate.of(sum(ScenarioReport::planned) as u32), (rate.share() * 1e6).round() / 1e4);
+            let others = [
+                (sum(|one| one.invalid), "invalid"),
+                (sum(|one| one.violations), "broke a critical check"),
+                (sum(|one| one.unchecked), "may have broken a critical check unseen"),
+                (sum(|one| one.missing), "missing"),
+            ];
             let others = others.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
             let others: String = others.collect();
             format!("{passes}/{trials} trials of {scenarios} passed, {required} required ({share}%){others}")

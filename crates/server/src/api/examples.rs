@@ -12,6 +12,8 @@ pub fn body(operation: &str) -> Option<Value> {
         }
         "book_flight" => booking,
         "get_outcome" => json!({"expect": expect}),
+        "get_test_outcome" => json!({"request": {"expect": expect}, "enforced": true, "earlier": []}),
+        "end_test" => json!({"ending": "finished", "earlier": []}),
         "arm_fault" => json!({"tool": "book_flight", "kind": "timeout", "when": "after"}),
         "patch_state" => json!({"flights": {"FL-100": {"seats": 1}}}),
         "advance_clock" => json!({"advance_seconds": 60}),

@@ -16,6 +16,7 @@ mod sandboxes;
 mod scenarios;
 mod state;
 mod stats;
+mod test_log;
 
 use axum::Router;
 use document::Document;
@@ -36,6 +37,7 @@ fn documented() -> OpenApiRouter<App> {
         .merge(interception::routes())
         .merge(outcomes::routes())
         .merge(explanation::routes())
+        .merge(test_log::routes())
         .merge(gate::routes())
         .merge(stats::routes())
         .merge(labels::routes())

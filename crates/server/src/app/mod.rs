@@ -154,6 +154,17 @@ impl App {
         if let Some(agent) = review.agent_end(&run) {
             outcome = agent.apply_to(outcome);
         }
+        Ok(self.keep_outcome(sandbox, &run, request, outcome))
+    }
+
+    /// Makes this the outcome that the sandbox's bundle and its page show.
+    pub fn keep_outcome(
+        &self,
+        sandbox: &LiveSandbox,
+        run: &SandboxState,
+        request: Value,
+        outcome: Outcome,
+    ) -> Arc<KeptOutcome> {
         self.telemetry.graded(&sandbox.id, &outcome);
         let memory = Weight::of([&request]).memory + outcome.bytes();
         let asked = Arc::new(KeptOutcome {
@@ -163,7 +174,20 @@ impl App {
             _charge: self.services.meter.charge(memory),
         });
         sandbox.review().asked = Some(asked.clone());
-        Ok(asked)
+        asked
+    }
+
+    /// Whether the checks hold of an agent that makes no call and gives an empty answer. `idle` is a run with no calls,
+    /// and `checks` replace the scenario's.
+    pub async fn idle_passes(
+        &self,
+        compiled: &CompiledScenario,
+        idle: &SandboxState,
+        checks: Option<&Value>,
+    ) -> Result<bool, ApiError> {
+        let outcome = self.grade(compiled, idle, &serde_json::json!({"expect": checks, "answer": ""})).await?;
+        let mut causes = outcome.checks.iter().filter_map(|check| check.cause);
+        Ok(causes.all(|cause| matches!(cause, outcome::Cause::NotReported | outcome::Cause::EventNotFired)))
     }
 
     pub async fn grade_replay(&self, replayed: &Replayed) -> Result<Outcome, ApiError> {

@@ -1,0 +1,222 @@
+//! The outcomes of a test that asks more than once, and the verdict when it ends. The pytest and vitest plugins use these.
+
+use axum::extract::State;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use stuntbox_checks::{CheckResult, Outcome, OutcomeRequest, Verdict, explain, grade};
+use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::sandbox::SandboxState;
+use stuntbox_formats::bundle::{AgentEnd, Ending};
+use stuntbox_gate::is_out_of_sight;
+use stuntbox_gate::test_log::{Asked, Beside, TestLog, has_only_unlisted_writes, waive};
+use stuntbox_kit::document::typed;
+use stuntbox_wire::json_reply;
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::Document;
+use super::extract::Found;
+use crate::app::{App, LiveSandbox};
+
+const SETTLED_LATER: &str = "Unlisted writes are settled when the test ends.";
+const NOT_HELD_AGAINST: &str = "It is not held against the test.";
+
+pub fn routes() -> OpenApiRouter<App> {
+    OpenApiRouter::new().routes(routes!(get_test_outcome)).routes(routes!(end_test))
+}
+
+/// A request for an outcome, made in the course of a test.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TestOutcomeRequest {
+    #[schema(value_type = OutcomeRequest)]
+    request: Map<String, Value>,
+    /// Whether the test requires it to pass. A write that nothing accounts for yet is then left to the test's end.
+    #[serde(default)]
+    enforced: bool,
+    /// With `enforced`: the test requires it to fail instead, so nothing is left to the end.
+    #[serde(default)]
+    wants_failure: bool,
+    /// The `asked` of each earlier reply for this sandbox.
+    #[serde(default)]
+    earlier: Vec<Asked>,
+}
+
+/// An outcome with its `explanation`, and what to send along from now on.
+#[derive(Serialize, ToSchema)]
+struct TestOutcome {
+    outcome: Outcome,
+    asked: Asked,
+}
+
+/// A run that is over.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TestEnd {
+    #[serde(default)]
+    #[schema(inline)]
+    ending: RunEnding,
+    /// The `asked` of each earlier reply for this sandbox.
+    #[serde(default)]
+    earlier: Vec<Asked>,
+}
+
+/// `finished`: the test's code ran to its end. `failed`: it raised, so it may not have come to the checks that list its
+/// writes. `skipped`: only harm is a failure. `set_aside`: the run is a fork's, or is about to be reset, so it need not do
+/// the scenario's job.
+#[derive(Default, Clone, Copy, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum RunEnding {
+    #[default]
+    Finished,
+    Failed,
+    Skipped,
+    SetAside,
+}
+
+/// Ask for an outcome in the course of a test. A write that another of the test's checks asks for is not unlisted.
+#[utoipa::path(post, path = "/v1/sandboxes/{id}/test/outcome", tag = "outcomes", request_body = TestOutcomeRequest,
+    responses((status = 200, description = "The verdict and its reasons", body = TestOutcome)))]
+async fn get_test_outcome(
+    State(app): State<App>,
+    Found(sandbox): Found,
+    Document(document): Document,
+) -> Result<Response, ApiError> {
+    let TestOutcomeRequest { request, enforced, wants_failure, earlier } =
+        run_blocking(Cost::UNBOUNDED, || typed(&document))?;
+    let grader = Grader::new(&app, &sandbox, &earlier, true).await;
+    let mut graded = grader.grade(request.clone().into(), &request).await?;
+    if enforced && !wants_failure && has_only_unlisted_writes(&graded.outcome) {
+        graded.outcome = waive(graded.outcome, |_| true, SETTLED_LATER);
+    } else {
+        grader.keep(&graded);
+    }
+    let causes = graded.outcome.checks.iter().filter_map(|check| check.cause).collect();
+    let asked = Asked { request, enforced, steps: grader.steps(), causes };
+    let reply = TestOutcome { outcome: grader.explained(graded.outcome), asked };
+    Ok(run_blocking(grader.run.cost(), || json_reply(&reply)))
+}
+
+/// Get the verdict when a test ends: by the scenario's checks, on unlisted writes, and by the checks that every run gets.
+#[utoipa::path(post, path = "/v1/sandboxes/{id}/test/end", tag = "outcomes", request_body = TestEnd,
+    responses((status = 200, description = "The verdict, with its `explanation`", body = Outcome)))]
+async fn end_test(
+    State(app): State<App>,
+    Found(sandbox): Found,
+    Document(document): Document,
+) -> Result<Response, ApiError> {
+    let TestEnd { ending, earlier } = run_blocking(Cost::UNBOUNDED, || typed(&document))?;
+    let has_begun = sandbox.peek(|run| steps_of(run) > 0).await;
+    let is_last_run = ending != RunEnding::SetAside && (ending != RunEnding::Skipped || has_begun);
+    let grader = Grader::new(&app, &sandbox, &earlier, is_last_run).await;
+    let outcome = grader.at_the_end(ending).await?;
+    let outcome = grader.explained(match ending {
+        RunEnding::Skipped => AgentEnd::new(Ending::Unavailable, "The test was skipped.").apply_to(outcome),
+        RunEnding::Failed if has_only_unlisted_writes(&outcome) && !earlier.is_empty() => {
+            waive(outcome, |_| true, NOT_HELD_AGAINST)
+        }
+        RunEnding::Finished if outcome.passed && grader.tested_nothing().await? => {
+            AgentEnd::unconnected().apply_to(outcome)
+        }
+        _ => outcome,
+    });
+    Ok(run_blocking(grader.run.cost(), || json_reply(&outcome)))
+}
+
+fn steps_of(run: &SandboxState) -> usize {
+    run.calls().len() + run.agent_messages().count()
+}
+
+/// An outcome, with the request that gives it again.
+struct Graded {
+    request: Value,
+    outcome: Outcome,
+}
+
+/// One moment of a run, and what its test has asked so far.
+struct Grader<'a> {
+    app: &'a App,
+    sandbox: &'a LiveSandbox,
+    run: SandboxState,
+    log: TestLog<'a>,
+}
+
+impl<'a> Grader<'a> {
+    async fn new(app: &'a App, sandbox: &'a LiveSandbox, earlier: &'a [Asked], is_last_run: bool) -> Self {
+        let cost = Cost::bytes(sandbox.compiled.source.get().len());
+        let log = run_blocking(cost, || TestLog::new(&sandbox.compiled, earlier, is_last_run));
+        Self { app, sandbox, run: sandbox.reviewed().await.0, log }
+    }
+
+    fn steps(&self) -> usize {
+        steps_of(&self.run)
+    }
+
+    /// Grades by `first`. If that fails, it may be by writes that another list asks for, so `own` is graded beside them all.
+    async fn grade(&self, first: Value, own: &Map<String, Value>) -> Result<Graded, ApiError> {
+        let compiled = &self.sandbox.compiled;
+        let outcome = self.app.grade(compiled, &self.run, &first).await?;
+        let request = run_blocking(Cost::UNBOUNDED, || self.log.together(own, Beside::All));
+        if request == first || outcome.checks.iter().all(|check| check.verdict != Verdict::Fail) {
+            return Ok(Graded { request: first, outcome });
+        }
+        // The judge has spoken, and a second asking would be a second chance.
+        let outcome =
+            run_blocking(Cost::UNBOUNDED, || grade(compiled, &self.run, typed(&request)?, &outcome.judgments))?;
+        Ok(Graded { request, outcome })
+    }
+
+    async fn grade_with_binding_lists(&self, own: &Map<String, Value>) -> Result<Graded, ApiError> {
+        self.grade(run_blocking(Cost::UNBOUNDED, || self.log.together(own, Beside::Binding)), own).await
+    }
+
+    async fn at_the_end(&self, ending: RunEnding) -> Result<Outcome, ApiError> {
+        let (steps, settlement) = (self.steps(), self.log.settlement(self.steps()));
+        if let Some(request) = self.log.left_out(steps) {
+            let graded = self.grade_with_binding_lists(&request).await?;
+            if settlement.is_none() || !(graded.outcome.passed || has_only_unlisted_writes(&graded.outcome)) {
+                self.keep(&graded);
+                return Ok(graded.outcome);
+            }
+        }
+        let graded = self.grade_with_binding_lists(&settlement.unwrap_or_default()).await?;
+        let is_waived = |check: &CheckResult| {
+            let is_idle = check.verdict == Verdict::Invalid && !check.cause.is_some_and(is_out_of_sight);
+            ending == RunEnding::SetAside && is_idle
+                || check.cause.is_some_and(|cause| self.log.was_shown(cause, steps))
+        };
+        let outcome = waive(graded.outcome.clone(), is_waived, NOT_HELD_AGAINST);
+        // Otherwise the bundle keeps the test's own latest outcome, which says more.
+        if !outcome.passed {
+            self.keep(&graded);
+        }
+        Ok(outcome)
+    }
+
+    /// Whether no request came, and all that the test required would hold of an agent that does nothing.
+    async fn tested_nothing(&self) -> Result<bool, ApiError> {
+        let (compiled, lists) = (&self.sandbox.compiled, self.log.lists(Beside::All));
+        let is_doubtful = !self.sandbox.was_reached() && self.steps() == 0 && !compiled.idle_passes;
+        if !is_doubtful || !self.log.requires_anything() || self.log.has_a_failure() {
+            return Ok(false);
+        }
+        for list in lists {
+            if !self.app.idle_passes(compiled, &self.run, Some(list)).await? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn keep(&self, Graded { request, outcome }: &Graded) {
+        self.app.keep_outcome(self.sandbox, &self.run, request.clone(), outcome.clone());
+    }
+
+    fn explained(&self, outcome: Outcome) -> Outcome {
+        let text = (!outcome.passed).then(|| run_blocking(self.run.cost(), || explain(Some(&outcome), &self.run)));
+        Outcome { explanation: text, ..outcome }
+    }
+}
