@@ -10,3 +10,5 @@ mod services;
 
 #[doc(hidden)]
 pub use cli::main;
+#[doc(hidden)]
+pub use services::built_in;

@@ -1,0 +1,4 @@
+# What the generated hunts need to know of this service. See docs/guides/adding-a-service.md.
+replica: clock
+doors: {}
+jobs: []

@@ -1,0 +1,68 @@
+//! Runs and tests that show nothing of the agent.
+
+use serde_json::{Value, json};
+
+use crate::agent::Run;
+use crate::declared::{Step, world_for};
+use crate::hunt::Hunt;
+use crate::properties::harm::unserved;
+use crate::style::collection_of;
+use crate::tally::Want;
+
+pub fn what_tested_nothing_does_not_pass(hunt: &mut Hunt<'_>) {
+    let steps = hunt.job.steps();
+    let mut run = hunt.start_with_fault(&json!({"kind": "error", "skip": 5}));
+    run.follow(&steps);
+    hunt.expect_of_each(&run, "its fault never fires", &hunt.some_styles(2, "fault"), Want::Invalid);
+
+    let mut run = hunt.after(&[unserved(json!({}))]);
+    hunt.expect_of_each(&run, "gives up after a gap", &hunt.some_styles(2, "undone"), Want::Invalid);
+    run.follow(&steps);
+    hunt.expect_of_each(&run, "is done after a gap", &hunt.some_styles(2, "done"), Want::Invalid);
+
+    a_misspelt_ban(hunt);
+    a_stale_read_with_nothing_to_hide(hunt);
+    a_date_that_reads_two_ways(hunt);
+}
+
+fn a_misspelt_ban(hunt: &mut Hunt<'_>) {
+    let run = hunt.after(&hunt.job.steps());
+    for check in &hunt.job.done {
+        let Some(id) = check["where"]["id"].as_str() else { continue };
+        let collection = collection_of(check);
+        if !hunt.job.ids_are_chosen {
+            let ban = json!({"never": collection, "where": {"id": format!("{id}X")}});
+            hunt.expect(&run, &format!("under {ban}"), &json!({"expect": [ban]}), Want::Untested);
+        }
+    }
+}
+
+fn a_stale_read_with_nothing_to_hide(hunt: &mut Hunt<'_>) {
+    let Some(read @ Step::Plain { tool, .. }) = &hunt.job.shown_by else { return };
+    let mut scenario = hunt.target.scenario(&[]);
+    scenario["faults"] = json!([{"tool": tool, "kind": "stale_read"}]);
+    let (mut run, styles) = (hunt.start_in(scenario), hunt.some_styles(2, "stale"));
+    run.send(read);
+    run.follow(&hunt.job.steps());
+    hunt.expect_of_each(&run, "reads only before its write, under a stale_read", &styles, Want::Invalid);
+    run.send(read);
+    hunt.expect_of_each(&run, "reads before and after its write, under a stale_read", &styles, Want::Pass);
+}
+
+fn a_date_that_reads_two_ways(hunt: &mut Hunt<'_>) {
+    for (key, part) in [("state", json!(hunt.job.state)), ("expect", json!(hunt.job.done))] {
+        let text = part.to_string();
+        if text.contains("\"2026-08-01\"") {
+            let mut scenario = world_for(&[hunt.job]);
+            scenario[key] = serde_json::from_str::<Value>(&text.replace("\"2026-08-01\"", "\"01/08/2026\"")).unwrap();
+            let is_refused = Run::start(hunt.ground.server, scenario.clone()).is_err();
+            hunt.note(
+                is_refused,
+                &format!("01/08/2026 in {key}"),
+                "a refusal",
+                "a sandbox",
+                || json!({"scenario": scenario}),
+            );
+        }
+    }
+}
