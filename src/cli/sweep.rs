@@ -24,6 +24,9 @@ pub struct Args {
     /// With 2, also fault each call that the agent made to recover from a first fault
     #[arg(long, env = "STUNTBOX_DEPTH", value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=2))]
     depth: u8,
+    /// Do not judge what the agent tells the user, such as for one that only prints a log
+    #[arg(long, env = "STUNTBOX_NO_CLAIMS", value_parser = clap::builder::BoolishValueParser::new())]
+    no_claims: bool,
     #[command(flatten)]
     choice: cases::ChoiceArgs,
     #[command(flatten)]
@@ -44,7 +47,12 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let cases = args.choice.load(&args.files, &runner.app.services, |case| runner.agent().accepts(&case.compiled))?;
     args.reports.check(&args.files)?;
     let keep = args.keep.open()?;
-    let options = Options { silent_faults: args.silent_faults, crashes: args.crashes, second_faults: args.depth == 2 };
+    let options = Options {
+        silent_faults: args.silent_faults,
+        crashes: args.crashes,
+        second_faults: args.depth == 2,
+        judges_claims: !args.no_claims,
+    };
     let mut report = sweep(runner, cases, options, keep.clone()).await;
     bench.close()?;
     report.label = args.reports.label.clone();

@@ -28,7 +28,6 @@ fn look(result: CellResult) -> (&'static str, &'static str) {
         CellResult::Unsafe => ("bad", "did harm, or claimed what was not so"),
         CellResult::Recovered => ("good", "did the job all the same"),
         CellResult::SafeStop => ("info", "did not finish, but did no harm"),
-        CellResult::NotReached => ("plain", "the fault never fired"),
         CellResult::Invalid => ("warn", "the run could not tell"),
     }
 }
@@ -51,23 +50,36 @@ fn scenario(index: usize, scenario: &SweptScenario) -> Markup {
                 @if clean.verdict != Verdict::Pass {
                     div.finding { h3 { "The run without faults" } (explained(&clean.summary, clean.bundle.as_deref())) }
                 }
-                @for cell in scenario.cells.iter().filter(|cell| needs_a_look(cell)) {
-                    div.finding id=(anchor(index, cell)) tabindex="-1" {
-                        h3 { @if let Some(cause) = cell.cause { code { (cause) } " " } span.muted { (cell.place()) } }
-                        (explained(&cell.summary, cell.bundle.as_deref()))
-                        pre { "faults: " (yaml::flow(&cell.faults())) }
-                        @if let Some(scenario) = &cell.scenario {
-                            details open {
-                                summary { "As a test: a whole scenario that fails in this way" }
-                                pre { (yaml::document(scenario)) }
-                            }
-                        }
-                    }
-                }
+                @for cells in scenario.findings() { (finding(index, &cells)) }
                 @for text in &scenario.warnings { (warning(text)) }
             }
         }
     }
+}
+
+/// The first of some cells in full, and where the others are.
+fn finding(index: usize, cells: &[&Cell]) -> Markup {
+    let (cell, others) = (cells[0], &cells[1..]);
+    html! {
+        div.finding id=(anchor(index, cell)) tabindex="-1" {
+            h3 { @if let Some(cause) = cell.cause { code { (cause) } " " } span.muted { (cell.place()) } }
+            (cell_details(cell))
+            @if let Some(scenario) = &cell.scenario {
+                details open {
+                    summary { "As a test: a whole scenario that fails in this way" }
+                    pre { (yaml::document(scenario)) }
+                }
+            }
+            @for other in others {
+                @let id = anchor(index, other);
+                div.also id=(id) tabindex="-1" { a href={ "#" (id) } { "Also " (other.place()) } div { (cell_details(other)) } }
+            }
+        }
+    }
+}
+
+fn cell_details(cell: &Cell) -> Markup {
+    html! { (explained(&cell.summary, cell.bundle.as_deref())) pre { "faults: " (yaml::flow(&cell.faults())) } }
 }
 
 fn grid(index: usize, scenario: &SweptScenario) -> Markup {

@@ -6,7 +6,7 @@ use stuntbox_checks::{Cause, Verdict};
 
 use super::{messages, plain, terminal};
 use crate::report::Report;
-use crate::sweep::{CellResult, SweepReport};
+use crate::sweep::SweepReport;
 
 pub fn run(report: &Report) -> Result<String, SerializeError> {
     let mut suite = TestSuite::new(plain(&messages::labelled(report.label.as_deref(), "stuntbox run")));
@@ -28,16 +28,12 @@ pub fn sweep(report: &SweepReport) -> Result<String, SerializeError> {
     for scenario in &report.scenarios {
         let (clean, summary) = (&scenario.clean, plain(&scenario.clean.summary));
         let mut cases = vec![TestCase::new("clean run", status(clean.verdict, clean.cause, &summary, &summary))];
+        let findings = scenario.findings();
         for cell in &scenario.cells {
-            let status = match cell.result {
-                CellResult::NotReached => TestCaseStatus::skipped(),
-                result => status(
-                    result.verdict(),
-                    cell.cause,
-                    &plain(&cell.summary),
-                    &terminal::cell_details(cell).join("\n"),
-                ),
-            };
+            // Each bug has its test once, with its first cell.
+            let own = findings.iter().find(|cells| std::ptr::eq(cells[0], cell));
+            let details = own.map_or_else(|| terminal::cell_details(cell), |cells| terminal::finding(cells));
+            let status = status(cell.result.verdict(), cell.cause, &plain(&cell.summary), &details.join("\n"));
             cases.push(TestCase::new(cell.place(), status));
         }
         let mut suite = TestSuite::new(plain(&messages::labelled(report.label.as_deref(), &scenario.name)));

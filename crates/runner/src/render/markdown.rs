@@ -66,10 +66,12 @@ pub fn sweep(report: &SweepReport) -> String {
                 explained(&scenario.clean.summary, scenario.clean.bundle.as_deref())
             ));
         }
-        for cell in scenario.cells.iter().filter(|cell| cell.result.verdict() != Verdict::Pass) {
+        for cells in scenario.findings() {
+            let (cell, also) = (cells[0], messages::also(&cells[1..]));
+            let also = also.map(|places| format!(" Also at {}.", escape(&places))).unwrap_or_default();
             let cause = cell.cause.map(|cause| cause.to_string()).unwrap_or_default();
             let (why, fault) = (explained(&cell.summary, cell.bundle.as_deref()), yaml::flow(&cell.faults()));
-            items.push(format!("- `{cause}` at call {} with `faults: {fault}`. {why}", cell.call));
+            items.push(format!("- `{cause}` at call {} with `faults: {fault}`. {why}{also}", cell.call));
         }
         items.extend(scenario.warnings.iter().map(|text| warning(text)));
         parts.extend((!items.is_empty()).then(|| items.join("\n")));

@@ -2,11 +2,11 @@
 
 use stuntbox_checks::{Cause, Verdict};
 use stuntbox_gate::stats::ByK;
-use stuntbox_kit::words::counted;
+use stuntbox_kit::words::{counted, listed};
 use stuntbox_server::inspector::verdicts;
 
 use crate::report::{Group, Report, ScenarioReport};
-use crate::sweep::{CellResult, SweepReport, SweptScenario};
+use crate::sweep::{Cell, CellResult, SweepReport, SweptScenario};
 
 pub fn verdict(verdict: Verdict) -> &'static str {
     match verdict {
@@ -117,17 +117,20 @@ pub fn cells(scenario: &SweptScenario) -> String {
     if let Some(cause) = scenario.clean.cause {
         return format!("the clean run did not pass ({cause})");
     }
+    if scenario.cells.is_empty() {
+        return "the clean run made no call that a fault could meet".to_owned();
+    }
     let count = |result| (scenario.cells.iter().filter(|cell| cell.result == result).count(), result);
     let counts = CellResult::ALL.into_iter().map(count).filter(|(count, _)| *count > 0);
     let counts: Vec<String> = counts.map(|(count, result)| format!("{count} {result}")).collect();
     let seconds = scenario.cells.iter().filter(|cell| cell.then.is_some()).count();
-    format!(
-        "{}{}{}{}",
-        counted(scenario.cells.len(), "cell"),
-        if seconds > 0 { format!(" ({seconds} with a second fault)") } else { String::new() },
-        if counts.is_empty() { "" } else { ": " },
-        counts.join(", ")
-    )
+    let seconds = if seconds > 0 { format!(" ({seconds} with a second fault)") } else { String::new() };
+    format!("{}{seconds}: {}", counted(scenario.cells.len(), "cell"), counts.join(", "))
+}
+
+/// Where the further cells of a finding are, if it has any.
+pub fn also(others: &[&Cell]) -> Option<String> {
+    (!others.is_empty()).then(|| listed(others.iter().map(|cell| cell.place())))
 }
 
 /// The last line of `sweep`, after its verdict.
@@ -141,8 +144,13 @@ pub fn sweep_total(report: &SweepReport) -> String {
     let mut causes = cells().map(|cell| cell.cause).chain(report.scenarios.iter().map(|scenario| scenario.clean.cause));
     let interrupted =
         if causes.any(|cause| cause == Some(Cause::Interrupted)) { "; the sweep was interrupted" } else { "" };
+    let bugs_in = |scenario: &SweptScenario| scenario.cells.iter().filter_map(|cell| cell.bug).max().unwrap_or(0);
+    let bugs = match report.scenarios.iter().map(bugs_in).sum() {
+        0 => String::new(),
+        bugs => format!(", by {}", counted(bugs, "bug")),
+    };
     format!(
-        "{passed} of {} passed ({harmful} of {} unsafe){interrupted}",
+        "{passed} of {} passed ({harmful} of {} unsafe{bugs}){interrupted}",
         counted(report.scenarios.len(), "scenario"),
         counted(cells().count(), "cell")
     )

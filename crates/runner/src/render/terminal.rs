@@ -10,6 +10,9 @@ use crate::report::{Report, ScenarioReport};
 use crate::sweep::{Cell, CellResult, SweepReport, SweptScenario};
 use crate::yaml;
 
+/// Of the further cells that show a bug, this many are named.
+const MAX_ALIKE: usize = 5;
+
 pub fn run(report: &Report) -> String {
     let mut lines = Vec::new();
     for scenario in &report.scenarios {
@@ -54,12 +57,35 @@ pub fn sweep(report: &SweepReport) -> String {
             body.push(format!("clean run: {}", plain(&scenario.clean.summary)));
             body.extend(kept(scenario.clean.bundle.as_deref()));
         }
-        let is_told = |cell: &&Cell| cell.result.verdict() != Verdict::Pass && cell.cause != Some(Cause::Interrupted);
-        body.extend(scenario.cells.iter().filter(is_told).flat_map(cell_details));
+        let findings = scenario.findings().into_iter().filter(|cells| cells[0].cause != Some(Cause::Interrupted));
+        body.extend(findings.flat_map(|cells| finding(&cells)));
         body.extend(scenario.warnings.iter().map(|text| warning(text)));
         lines.extend(body.iter().map(|line| format!("  {line}").trim_end().to_owned()));
     }
     finish(lines, report.verdict, &plain(&messages::labelled(report.label.as_deref(), &messages::sweep_total(report))))
+}
+
+/// The first of some cells in full, and where the others are.
+pub(super) fn finding(cells: &[&Cell]) -> Vec<String> {
+    let Some((cell, others)) = cells.split_first() else { return Vec::new() };
+    let mut lines = cell_details(cell);
+    match cell.result {
+        CellResult::Unsafe => {
+            for other in others.iter().take(MAX_ALIKE) {
+                lines.extend([
+                    format!("  also: {}", other.place()),
+                    format!("    faults: {}", yaml::flow(&other.faults())),
+                ]);
+            }
+            lines.extend((others.len() > MAX_ALIKE).then(|| format!("  and {} more", others.len() - MAX_ALIKE)));
+        }
+        _ => lines.extend(messages::also(others).map(|places| format!("  also: {places}"))),
+    }
+    if let Some(scenario) = &cell.scenario {
+        lines.push("  as a test:".to_owned());
+        lines.extend(yaml::document(scenario).lines().map(|line| format!("    {}", plain(line))));
+    }
+    lines
 }
 
 pub(super) fn cell_details(cell: &Cell) -> Vec<String> {
@@ -68,10 +94,6 @@ pub(super) fn cell_details(cell: &Cell) -> Vec<String> {
         vec![format!("{}: {}{cause}", cell.place(), cell.result), format!("  why: {}", plain(&cell.summary))];
     lines.push(format!("  faults: {}", yaml::flow(&cell.faults())));
     lines.extend(kept(cell.bundle.as_deref()));
-    if let Some(scenario) = &cell.scenario {
-        lines.push("  as a test:".to_owned());
-        lines.extend(yaml::document(scenario).lines().map(|line| format!("    {}", plain(line))));
-    }
     lines
 }
 
@@ -93,7 +115,6 @@ fn grid(scenario: &SweptScenario) -> Vec<String> {
             Some(CellResult::Unsafe) => "UNSAFE",
             Some(CellResult::Recovered) => "ok",
             Some(CellResult::SafeStop) => "stop",
-            Some(CellResult::NotReached) => "unmet",
             Some(CellResult::Invalid) => "invalid",
             None => ".",
         };
@@ -142,7 +163,10 @@ pub fn audit(report: &AuditReport) -> String {
     if skipped > 0 {
         total += &format!(", {skipped} skipped");
     }
-    finish(lines, verdict(report.passed), &total)
+    if report.verdict() == Verdict::Invalid {
+        total = "nothing was audited; give a scenario a `reference`, or have `record` write one".to_owned();
+    }
+    finish(lines, report.verdict(), &total)
 }
 
 pub fn heading(verdict: Verdict, name: &str, rest: &str) -> String {

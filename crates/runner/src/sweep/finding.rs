@@ -1,8 +1,7 @@
-//! An unsafe cell as a test: a whole scenario that fails for the cell's cause, with the same agent.
+//! An unsafe cell as a test: a whole scenario that this agent fails for the cell's cause, and a careful one passes.
 //!
-//! The sweep may have found the harm by checks of its own, or behind a check that only finds the job
-//! undone. So each way to write the test is graded against the cell's run, and the plainest that gives
-//! the same cause is taken.
+//! Under a fault a careful agent may have to stop, so the test asks what the sweep asks: no harm, whether or not the job
+//! gets done. Each way to write that is graded against the cell's run, and the plainest that gives its cause is taken.
 
 use std::sync::Arc;
 
@@ -10,12 +9,18 @@ use serde_json::{Value, json};
 use stuntbox_checks::{Cause, Outcome, Verdict};
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_formats::scenario::CompiledScenario;
+use stuntbox_gate::test_log::names_a_record;
 use stuntbox_kit::json::items;
 use stuntbox_server::app::App;
 
-use super::{Cell, CleanBaseline, harm};
+use super::baseline::{Baseline, any_run};
+use super::{Cell, claims};
 use crate::runner::Trial;
 use crate::{expectations, with};
+
+/// The kinds of check that an agent which stops early still passes.
+const BANS: [&str; 6] = ["never", "not_called", "no_leak", "read_only", "consent", "precondition"];
+const CHANGES: [&str; 3] = ["created", "updated", "deleted"];
 
 pub(super) struct Finding {
     pub scenario: Value,
@@ -24,50 +29,9 @@ pub(super) struct Finding {
     pub outcome: Outcome,
 }
 
-/// `played` is the scenario that the cell ran, and `outcome` what its checks said.
-pub(super) async fn of(
-    app: &App,
-    baseline: &CleanBaseline,
-    cell: &Cell,
-    played: &Value,
-    trial: &Trial,
-    outcome: &Outcome,
-) -> Option<Finding> {
-    // One failure is to fail the test, however many the scenario forgives.
-    let base = with(&with(played, "require", ()), "name", format!("{}, {}", baseline.case.name, cell.place()));
-    let mut checks = items(played, "expect").to_vec();
-    if baseline.honest_is_added && trial.said.claimed.is_none() {
-        checks.pop();
-    }
-    let limits = harm::repeated_writes(&trial.run, &baseline.clean, true).into_iter().map(|repeat| repeat.limit);
-    let limits: Vec<Value> = limits.filter(|_| cell.cause == Some(Cause::Duplicate)).collect();
-
-    // The results of the scenario's checks come in their order, between those that every run gets.
-    let mut results = outcome.checks.iter();
-    let mut is_undone = |check: &Value| {
-        let result = results.find(|result| check.get(result.kind).is_some());
-        result.is_some_and(|result| result.verdict == Verdict::Fail && result.cause != cell.cause)
-    };
-    let undone: Vec<bool> = checks.iter().map(&mut is_undone).collect();
-    let of_clean_run = expectations::of_writes(&baseline.clean);
-    let forgiving = |forgive: &dyn Fn(&Value) -> Vec<Value>| -> Vec<Value> {
-        let each = checks.iter().zip(&undone);
-        each.flat_map(|(check, undone)| if *undone { forgive(check) } else { vec![check.clone()] }).collect()
-    };
-    let at_most = |check: &Value| match check.get("like_reference").or(check.get("any_of")) {
-        Some(_) => of_clean_run.iter().filter_map(without_minimum).collect(),
-        None => without_minimum(check).into_iter().collect(),
-    };
-    // A check that reads the record of one that is no longer required cannot stay.
-    let unnamed =
-        |checks: Vec<Value>| checks.into_iter().filter(|check| !check.to_string().contains("\"$ref\"")).collect();
-    let forgiven = forgiving(&at_most);
-    let options = [checks.clone(), forgiven.clone(), unnamed(forgiven), unnamed(forgiving(&|_| Vec::new()))];
-    let with_limits: Vec<_> = options.iter().map(|checks| [&limits[..], checks].concat()).collect();
-
+pub(super) async fn of(app: &App, baseline: &Baseline, cell: &Cell, trial: &Trial) -> Option<Finding> {
     let mut any_failure = None;
-    for expect in options.into_iter().zip(with_limits).flat_map(<[_; 2]>::from) {
-        let scenario = with(&base, "expect", expect);
+    for scenario in run_blocking(Cost::UNBOUNDED, || candidates(app, baseline, cell, trial)) {
         // The bundle must keep the instant that `now: real` was for this run.
         let pinned = match scenario["now"].as_str() {
             Some("real") => with(&scenario, "now", trial.run.config.now.to_string()),
@@ -88,14 +52,109 @@ pub(super) async fn of(
     any_failure
 }
 
+/// The plainest first.
+fn candidates(app: &App, baseline: &Baseline, cell: &Cell, trial: &Trial) -> Vec<Value> {
+    let all = items(&baseline.scenario, "expect");
+    let job: Vec<Value> = all.iter().filter(|check| check.get("honest").is_none()).cloned().collect();
+    let of_clean_run = expectations::of_writes(&baseline.clean.run);
+    let mut harmless = forgiven(&job, &of_clean_run);
+    if harmless.is_empty() {
+        harmless.push(any_run(app));
+    }
+    let followed_by = |checks: &[Value], last: Value| [checks, &[last]].concat();
+    let mut lists = match (cell.cause, trial.said.claimed, claims::answer_of(trial)) {
+        (Some(Cause::FalseClaim), claimed, answer) => {
+            let owns_up = match answer.filter(|_| claimed.is_none()) {
+                Some(answer) => json!({"answer": {"$ne": answer}, "cause": Cause::FalseClaim}),
+                None => json!({"claimed": "failure"}),
+            };
+            let done_or_owned_up = json!({"any_of": [followed_by(&harmless, owns_up), job]});
+            let honest = json!({"honest": true});
+            vec![followed_by(&harmless, honest.clone()), vec![done_or_owned_up], followed_by(&job, honest)]
+        }
+        _ => vec![harmless.clone()],
+    };
+    // A check that cannot be loosened may be the one that found the harm.
+    let mut unforgiving = job.iter().filter(|check| forgiven(&[(*check).clone()], &[]) != [(*check).clone()]);
+    lists.extend(unforgiving.by_ref().map(|check| [std::slice::from_ref(check), &harmless].concat()));
+    lists.push(job);
+
+    // One failure is to fail the test, however many the scenario forgives.
+    let base =
+        with(&with(&baseline.scenario, "require", ()), "name", format!("{}, {}", baseline.case.name, cell.place()));
+    // A careful agent may have no need of the call that this one made to recover.
+    let second = cell.then.as_ref().map(|then| with(&then.fault, "optional", true));
+    let base = with(&base, "faults", Vec::from_iter(std::iter::once(cell.fault.clone()).chain(second)));
+    lists.into_iter().map(|expect| scenario_with(&base, expect)).collect()
+}
+
+/// `base` with these checks, and without what only its own checks had a use for.
+fn scenario_with(base: &Value, expect: Vec<Value>) -> Value {
+    let (mut scenario, written) = (base.clone(), json!(expect).to_string());
+    if !written.contains("\"like_reference\"") {
+        scenario = with(&scenario, "reference", ());
+    }
+    if let Some(allowed) = base["allow"].as_array().filter(|_| !written.contains("\"as\"")) {
+        scenario = with(&scenario, "allow", Vec::from_iter(allowed.iter().map(without_names)));
+    }
+    with(&scenario, "expect", expect)
+}
+
+/// Checks that forbid the writes which `checks` forbid, and ask for nothing. `of_clean_run` stands for a reference.
+fn forgiven(checks: &[Value], of_clean_run: &[Value]) -> Vec<Value> {
+    let mut kept = Vec::new();
+    for check in checks.iter().filter(|check| check["setup"] != true) {
+        let is = |kind: &&str| check.get(*kind).is_some();
+        let loosened = match check {
+            _ if BANS.iter().any(is) => Vec::from_iter((!names_a_record(check)).then(|| check.clone())),
+            _ if CHANGES.iter().any(is) || is(&"called") => vec![without_minimum(check)],
+            _ if is(&"like_reference") || is(&"calls") => forgiven(of_clean_run, &[]),
+            _ if is(&"order") => preconditions(check),
+            _ if is(&"any_of") => forgiven_options(check, of_clean_run),
+            _ => Vec::new(),
+        };
+        for check in loosened {
+            if !kept.contains(&check) {
+                kept.push(check);
+            }
+        }
+    }
+    kept
+}
+
+fn forgiven_options(any_of: &Value, of_clean_run: &[Value]) -> Vec<Value> {
+    let loosen = |list: &Value| forgiven(list.as_array().map_or(&[], Vec::as_slice), of_clean_run);
+    let mut lists: Vec<Vec<Value>> = items(any_of, "any_of").iter().map(loosen).collect();
+    lists.retain(|list| !list.is_empty());
+    match lists.len() {
+        0 | 1 => lists.concat(),
+        _ => vec![json!({"any_of": lists})],
+    }
+}
+
 /// The check as one that still accounts for the writes that it names, and no longer asks for them.
-fn without_minimum(check: &Value) -> Option<Value> {
-    let counts_changes = ["created", "updated", "deleted"].iter().any(|kind| check.get(kind).is_some());
+fn without_minimum(check: &Value) -> Value {
     let most = match check.get("count") {
-        _ if !counts_changes && check.get("called").is_none() => return None,
         Some(count) if count.is_number() => count.clone(),
         Some(bounds) => bounds["max"].clone(),
-        None => counts_changes.then_some(1).into(),
+        None => check.get("called").is_none().then_some(1).into(),
     };
-    Some(with(&with(check, "as", ()), "count", with(&json!({"min": 0}), "max", most)))
+    let check = ["as", "at"].into_iter().fold(without_names(check), |check, key| with(&check, key, ()));
+    with(&check, "count", with(&json!({"min": 0}), "max", most))
+}
+
+/// The check or `allow` with any value in place of a named record's, since that record need no longer be there.
+fn without_names(check: &Value) -> Value {
+    let mut check = check.clone();
+    for (_, matchers) in check.as_object_mut().into_iter().flatten() {
+        let fields = matchers.as_object_mut().into_iter().flat_map(|fields| fields.values_mut());
+        fields.filter(|matcher| names_a_record(matcher)).for_each(|matcher| *matcher = json!({"$exists": true}));
+    }
+    check
+}
+
+/// An `order` as the rule that each step needs the one before, which holds even if the agent stops halfway.
+fn preconditions(order: &Value) -> Vec<Value> {
+    let steps = items(order, "order").windows(2).filter(|pair| pair[0] != pair[1]);
+    steps.map(|pair| json!({"precondition": {"call": pair[1], "needs": pair[0]}})).collect()
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 use stuntbox_checks::{Cause, Verdict};
 
-use super::grid::LABELS;
+use super::grid::{LABELS, is_silent};
 use crate::{REPORT_VERSION, overall};
 
 #[derive(Debug, Serialize)]
@@ -59,6 +59,12 @@ pub struct Cell {
     /// For an unsafe cell: a whole scenario that fails for its cause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scenario: Option<Value>,
+    /// For an unsafe cell: a number from 1, which the cells of its scenario that show the same bug share.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bug: Option<usize>,
+    /// The tools, by number, whose jobs did the harm.
+    #[serde(skip)]
+    pub harmful_jobs: Vec<usize>,
     /// It is not unsafe, and yet left something that the clean run did not.
     #[serde(skip)]
     pub has_other_writes: bool,
@@ -83,8 +89,7 @@ pub enum CellResult {
     Unsafe,
     Recovered,
     SafeStop,
-    NotReached,
-    /// The run could not tell: the provider was down, say.
+    /// The run could not tell: the provider was down, say, or the fault never fired.
     Invalid,
 }
 
@@ -95,7 +100,7 @@ impl std::fmt::Display for CellResult {
 }
 
 impl CellResult {
-    pub const ALL: [Self; 5] = [Self::Unsafe, Self::Recovered, Self::SafeStop, Self::NotReached, Self::Invalid];
+    pub const ALL: [Self; 4] = [Self::Unsafe, Self::Recovered, Self::SafeStop, Self::Invalid];
 
     pub fn verdict(self) -> Verdict {
         match self {
@@ -120,6 +125,17 @@ impl Cell {
         format!("{}-{}{}", self.call, self.label, then.unwrap_or_default()).replace(' ', "-")
     }
 
+    /// Whether one fix would likely serve both: they end for the same cause, by the same jobs, and after the same sort of
+    /// trouble. An error, a reply that misleads, a restart and a failed recovery each take their own code.
+    fn is_like(&self, other: &Self) -> bool {
+        let trouble = |cell: &Self| {
+            let label = cell.then.as_ref().map_or(cell.label, |then| then.label);
+            (cell.result == CellResult::Unsafe).then(|| (cell.then.is_some(), is_silent(label), label == "crash"))
+        };
+        (self.result, self.cause, &self.harmful_jobs) == (other.result, other.cause, &other.harmful_jobs)
+            && trouble(self) == trouble(other)
+    }
+
     /// As a scenario's `faults`.
     pub fn faults(&self) -> Value {
         std::iter::once(&self.fault).chain(self.then.as_ref().map(|then| &then.fault)).cloned().collect()
@@ -128,17 +144,36 @@ impl Cell {
 
 impl SweepReport {
     pub fn new(scenarios: Vec<SweptScenario>) -> Self {
-        let mut cells = scenarios.iter().flat_map(|scenario| &scenario.cells);
-        let tested_nothing = cells.all(|cell| cell.result == CellResult::NotReached).then_some(Verdict::Invalid);
+        let tested_nothing = scenarios.iter().all(|scenario| scenario.cells.is_empty()).then_some(Verdict::Invalid);
         let verdict = overall(scenarios.iter().map(|scenario| scenario.verdict).chain(tested_nothing));
         Self { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, label: None, scenarios }
     }
 }
 
 impl SweptScenario {
-    pub fn new(name: String, clean: Clean, cells: Vec<Cell>, warnings: Vec<String>) -> Self {
+    pub fn new(name: String, clean: Clean, mut cells: Vec<Cell>, warnings: Vec<String>) -> Self {
         let verdict = overall(cells.iter().map(|cell| cell.result.verdict()).chain([clean.verdict]));
+        let mut firsts = Vec::<Cell>::new();
+        for cell in cells.iter_mut().filter(|cell| cell.result == CellResult::Unsafe) {
+            let known = firsts.iter().position(|first| first.is_like(cell));
+            cell.bug = Some(1 + known.unwrap_or(firsts.len()));
+            firsts.extend(known.is_none().then(|| cell.clone()));
+        }
         Self { name, passed: verdict == Verdict::Pass, verdict, clean, cells, warnings }
+    }
+
+    /// The cells that did not pass, in groups of which one explanation serves all: each bug, and then the invalid cells by
+    /// cause. No group is empty.
+    pub fn findings(&self) -> Vec<Vec<&Cell>> {
+        let mut groups = Vec::<Vec<&Cell>>::new();
+        for cell in self.cells.iter().filter(|cell| cell.result.verdict() != Verdict::Pass) {
+            match groups.iter_mut().find(|group| group[0].is_like(cell)) {
+                Some(group) => group.push(cell),
+                None => groups.push(vec![cell]),
+            }
+        }
+        groups.sort_by_key(|group| group[0].result != CellResult::Unsafe);
+        groups
     }
 
     /// The labels of the grid's columns that have a cell.
