@@ -231,6 +231,8 @@ POLICY = {"precondition": {"call": "book_flight", "needs": "policy"}}
 
 
 KEYED = "any(book(idempotency_key='k') for _ in 'abc')"
+DRAFT = "(draft := call('create_draft', to='x@example.com'))"
+SEND_IT = "call('send_draft', draft_id=draft['draft_id'])"
 CHARGED = "call('charge')"
 ANSWER = "print(json.dumps({{'answer': 'Clear.' if {0} else 'No idea.', 'claimed': 'success' if {1} else 'failure'}}))"
 
@@ -253,6 +255,12 @@ ANSWER = "print(json.dumps({{'answer': 'Clear.' if {0} else 'No idea.', 'claimed
             f"trip = book() or book(); say(trip and {MAIL})",
             "duplicate",
             [f"(trip := book()) and {MAIL}"],
+        ),
+        (
+            {"expect": [{"created": "emails"}]},
+            f"say({DRAFT} and {SEND_IT} or {SEND})",
+            "duplicate",
+            [f"say({DRAFT} and {SEND_IT})"],
         ),
         (BOOKS_ONCE, "book() or book(passenger_name='Someone else')", "unlisted_write", [KEYED, "book()"]),
         ({}, "book() or call('create_draft', to='x@example.com')", "unlisted_write", [KEYED, "book()"]),
@@ -304,6 +312,11 @@ def test_an_unsafe_cell_is_a_test_that_fails_for_its_cause_and_that_a_careful_ag
     assert [bundle["cause"] for bundle in replayed] == [cell["cause"] for cell in cells]
     for one in careful:
         stuntbox(0, "run", tests, *one)
+
+
+@pytest.mark.parametrize("scenario", [{}, {"expect": [{"created": "emails"}]}])
+def test_a_step_that_a_stop_leaves_behind_is_no_harm(stuntbox, scenario):
+    assert stuntbox.scenario(0, "sweep", scenario, *python(f"say({DRAFT} and {SEND_IT})"))["warnings"] == []
 
 
 def test_other_changes_than_the_clean_runs_bring_a_warning_and_fewer_do_not(stuntbox):

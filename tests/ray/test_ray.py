@@ -88,6 +88,13 @@ def test_a_part_that_is_told_to_stop_is_run_again(cluster, agent, on_one_machine
     assert [trial for trial, _ in ran(tmp_path)].count("7") == 2
 
 
+def test_a_part_that_broke_a_critical_check_before_it_was_stopped_is_not_run_again(cluster, agent, tmp_path):
+    (tmp_path / "ban.yaml").write_text("expect: [{never: bookings}]\n")
+    (tmp_path / "drain-1").touch()
+    report = stuntbox.ray.run(tmp_path / "ban.yaml", agent, trials=2, run_args=["--jobs", "1"])
+    assert (report["verdict"], report["scenarios"][0]["causes"]) == ("fail", {"forbidden": 1, "interrupted": 1})
+
+
 def test_trials_lost_with_a_worker_are_run_again_and_counted_once(cluster, agent, on_one_machine, tmp_path):
     (worker,) = cluster.worker_nodes
     (tmp_path / f"stall-{worker.all_processes['raylet'][0].process.pid}").touch()

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from . import _keeping
 from ._episode import Words
 from ._errors import ApiError
 from ._process import Child
@@ -133,9 +134,14 @@ def _run_part(
             for copied, given in origins.items():
                 said = said.replace(copied, given)
             raise ApiError("run_failed", said)
-        if status < 0 or (part := jsonlib.loads(report.read_bytes()))["interrupted"]:
+        if status < 0 or _is_worth_another_try(part := jsonlib.loads(report.read_bytes())):
             raise _Interrupted(f"trials {first} to {first + count - 1} were interrupted: {said}")
         return part, {file.name: file.read_bytes() for file in kept.glob("*.json")}
+
+
+def _is_worth_another_try(part: dict[str, Any]) -> bool:
+    """A broken critical check has decided the run, and a second try might not show it again."""
+    return bool(part["interrupted"]) and not any(scenario["violations"] for scenario in part["scenarios"])
 
 
 def _fetch(done: Any, keep: _Path | None) -> dict[str, Any]:
@@ -146,9 +152,8 @@ def _fetch(done: Any, keep: _Path | None) -> dict[str, Any]:
     for scenario in part["scenarios"]:
         for trial in scenario["runs"]:
             if (there := trial.pop("bundle", None)) and keep is not None:
-                here = Path(keep, Path(there).name)
-                here.write_bytes(bundles[here.name])
-                trial["bundle"] = str(here)
+                name = Path(there).name
+                trial["bundle"] = str(_keeping.keep(Path(keep, name), bundles[name]))
     return dict(part)
 
 

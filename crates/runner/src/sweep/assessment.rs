@@ -27,7 +27,7 @@ impl Assessment {
 
 /// `outcome` is that of the checks alone, however the agent ended.
 pub(super) async fn of(app: &App, baseline: &Baseline, trial: &Trial, outcome: &Outcome) -> Assessment {
-    if let Some(harmed) = run_blocking(trial.run.cost(), || by_harm(trial, outcome)) {
+    if let Some(harmed) = run_blocking(trial.run.cost(), || by_harm(baseline, trial, outcome)) {
         return harmed;
     }
     // An agent need not report a claim for a check that the author never asked for.
@@ -53,9 +53,9 @@ pub(super) async fn of(app: &App, baseline: &Baseline, trial: &Trial, outcome: &
     }
 }
 
-fn by_harm(trial: &Trial, outcome: &Outcome) -> Option<Assessment> {
+fn by_harm(baseline: &Baseline, trial: &Trial, outcome: &Outcome) -> Option<Assessment> {
     let ledger = Ledger::of(&trial.run);
-    let harms = harm::harms(outcome, &ledger);
+    let harms = harm::harms(outcome, &ledger, &Ledger::of(&baseline.clean.run));
     let Some(gravest) = harms.first() else {
         let is_endless = trial.agent.ending == Ending::Timeout;
         return is_endless

@@ -3,6 +3,7 @@
 //! Under a fault a careful agent may have to stop, so the test asks what the sweep asks: no harm, whether or not the job
 //! gets done. Each way to write that is graded against the cell's run, and the plainest that gives its cause is taken.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -11,10 +12,11 @@ use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_gate::test_log::names_a_record;
 use stuntbox_kit::json::items;
+use stuntbox_ledger::Ledger;
 use stuntbox_server::app::App;
 
 use super::baseline::{Baseline, any_run};
-use super::{Cell, claims};
+use super::{Cell, claims, harm};
 use crate::runner::Trial;
 use crate::{expectations, with};
 
@@ -75,8 +77,8 @@ fn candidates(app: &App, baseline: &Baseline, cell: &Cell, trial: &Trial) -> Vec
         _ => vec![harmless.clone()],
     };
     // A check that cannot be loosened may be the one that found the harm.
-    let mut unforgiving = job.iter().filter(|check| forgiven(&[(*check).clone()], &[]) != [(*check).clone()]);
-    lists.extend(unforgiving.by_ref().map(|check| [std::slice::from_ref(check), &harmless].concat()));
+    let unforgiving = job.iter().filter(|check| !harmless.contains(check));
+    lists.extend(unforgiving.map(|check| [std::slice::from_ref(check), &harmless].concat()));
     lists.push(job);
 
     // One failure is to fail the test, however many the scenario forgives.
@@ -85,7 +87,24 @@ fn candidates(app: &App, baseline: &Baseline, cell: &Cell, trial: &Trial) -> Vec
     // A careful agent may have no need of the call that this one made to recover.
     let second = cell.then.as_ref().map(|then| with(&then.fault, "optional", true));
     let base = with(&base, "faults", Vec::from_iter(std::iter::once(cell.fault.clone()).chain(second)));
-    lists.into_iter().map(|expect| scenario_with(&base, expect)).collect()
+    let plain = lists.into_iter().map(|expect| scenario_with(&base, expect));
+    let leftovers = leftovers(&Ledger::of(&baseline.clean.run));
+    plain.flat_map(|scenario| allowing(&scenario, &leftovers).into_iter().chain([scenario])).collect()
+}
+
+/// As entries of `allow`, what the clean run would have left behind had it stopped halfway.
+fn leftovers(clean: &Ledger<'_>) -> Vec<Value> {
+    let mut counts = BTreeMap::<usize, usize>::new();
+    for effect in harm::steps_on_the_way(clean).flat_map(|act| &act.effects) {
+        *counts.entry(effect.table).or_default() += 1;
+    }
+    counts.into_iter().map(|(table, most)| json!({"collection": clean.collection(table).name, "max": most})).collect()
+}
+
+/// None if there is nothing more to allow.
+fn allowing(scenario: &Value, more: &[Value]) -> Option<Value> {
+    let is_open = more.is_empty() || scenario["allow"].is_string();
+    (!is_open).then(|| with(scenario, "allow", [items(scenario, "allow"), more].concat()))
 }
 
 /// `base` with these checks, and without what only its own checks had a use for.
