@@ -1,16 +1,56 @@
 //! `allow`: changes, calls and requests that no check asks for, and that are fine all the same.
 
+use serde::Deserialize;
 use serde_json::Value;
-use stuntbox_engine::config::{RequestPattern, ToolFilter};
-use stuntbox_engine::sandbox::{Change, Entry};
+use stuntbox_engine::config::{Names, RequestPattern, ToolFilter};
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::json::show;
 use stuntbox_kit::matcher::{Context, Matcher, Scope, assign};
+use stuntbox_ledger::{Act, Change, Ledger};
+use utoipa::ToSchema;
 
-use super::evidence::Evidence;
-use super::spec::{AllowSpec, Allowance};
-use super::{CheckSchema, Checks};
+use crate::check_schema::CheckSchema;
+use crate::reach::Named;
+
+/// Changes that no check asks for, and that are fine all the same.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(untagged)]
+#[schema(as = Allow)]
+pub enum AllowSpec {
+    All(#[schema(inline)] Everything),
+    Listed(Vec<Allowance>),
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Everything {
+    All,
+}
+
+/// It has exactly one of `collection`, `tool`, `request` and `host`.
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Allowance {
+    /// Changes to the records of this collection.
+    pub collection: Option<String>,
+    /// Calls of this write tool, or any of these, with what they change.
+    pub tool: Option<Names>,
+    /// Requests that nothing serves, like `GET /health*`.
+    pub request: Option<String>,
+    /// Tries to reach this host under interception. They are still refused.
+    pub host: Option<String>,
+    /// A matcher for the call's arguments.
+    #[schema(value_type = Option<Object>)]
+    pub args: Option<Value>,
+    /// A matcher for the record, before or after the change.
+    #[serde(rename = "where")]
+    #[schema(value_type = Option<Object>)]
+    pub filter: Option<Value>,
+    /// How many such changes or calls are fine.
+    #[schema(default = 1)]
+    pub max: Option<u64>,
+}
 
 #[derive(Debug, Default)]
 pub struct Allow {
@@ -29,10 +69,8 @@ struct AllowRule {
 }
 
 impl Allow {
-    /// `checks` gives the names that `$ref` may use.
-    pub fn compile(spec: Value, check_schema: &CheckSchema<'_>, checks: Option<&Checks>) -> Result<Self, Problem> {
-        let no_names = Scope::default();
-        let scope = checks.map_or(&no_names, |checks| &checks.scope);
+    /// `scope` has the names that `$ref` may use.
+    pub fn compile(spec: Value, check_schema: &CheckSchema<'_>, scope: &Scope) -> Result<Self, Problem> {
         let read = match spec {
             Value::Array(_) => typed(&spec).map(AllowSpec::Listed),
             Value::String(_) => typed(&spec).map(AllowSpec::All),
@@ -85,43 +123,62 @@ impl Allow {
         Ok(())
     }
 
-    /// For each call, whether the list has room for it.
-    pub(super) fn admits_calls(&self, calls: &[&Entry], evidence: &Evidence<'_>, context: Context<'_>) -> Vec<bool> {
-        let wishes: Vec<Vec<usize>> =
-            calls.iter().map(|entry| self.tools_for(entry, evidence, context).collect()).collect();
-        let room: Vec<usize> = self.tools.iter().map(|(_, max)| *max).collect();
-        assign(&wishes, &room).iter().map(Option::is_some).collect()
+    /// Whether it lists a collection or a tool, and so says that other writes are not wanted.
+    pub(crate) fn lists_writes(&self) -> bool {
+        !self.entries.is_empty() || !self.tools.is_empty()
     }
 
-    /// How many calls like this one the list has room for, if it names such a call at all.
-    pub(super) fn room_for_call(&self, entry: &Entry, evidence: &Evidence<'_>, context: Context<'_>) -> Option<usize> {
-        self.tools_for(entry, evidence, context).map(|place| self.tools[place].1).reduce(usize::saturating_add)
-    }
-
-    fn tools_for(&self, entry: &Entry, evidence: &Evidence<'_>, context: Context<'_>) -> impl Iterator<Item = usize> {
-        (0..self.tools.len()).filter(move |place| evidence.does_job_of(&self.tools[*place].0, entry, context))
+    /// For each act, whether the list has room for it.
+    pub(crate) fn admits_calls(&self, acts: &[&Act<'_>], ledger: &Ledger<'_>, context: Context<'_>) -> Vec<bool> {
+        let wishes: Vec<Vec<usize>> = acts.iter().map(|act| self.tools_for(act, ledger, context).collect()).collect();
+        assign(&wishes, &Vec::from_iter(self.tools.iter().map(|(_, max)| *max))).iter().map(Option::is_some).collect()
     }
 
     /// For each change, whether the list has room for it. As many as can be are given room, so
     /// the order of the list does not matter.
-    pub fn admits(&self, changes: &[&Change], context: Context<'_>) -> Vec<bool> {
+    pub(crate) fn admits(&self, changes: &[&Change], ledger: &Ledger<'_>, context: Context<'_>) -> Vec<bool> {
         let wishes: Vec<Vec<usize>> =
-            changes.iter().map(|change| self.entries_for(change, context).collect()).collect();
-        let room: Vec<usize> = self.entries.iter().map(|entry| entry.max).collect();
-        assign(&wishes, &room).iter().map(Option::is_some).collect()
+            changes.iter().map(|one| self.entries_for(one, ledger, context).collect()).collect();
+        assign(&wishes, &Vec::from_iter(self.entries.iter().map(|entry| entry.max)))
+            .iter()
+            .map(Option::is_some)
+            .collect()
     }
 
-    /// How many changes like this one the list has room for, if it names such a change at all.
-    pub fn room_for(&self, change: &Change, context: Context<'_>) -> Option<usize> {
-        self.entries_for(change, context).map(|place| self.entries[place].max).reduce(usize::saturating_add)
+    /// How many such changes, or calls like the one behind it, the list has room for, if it names either at all.
+    pub(crate) fn room_for(&self, change: &Change, ledger: &Ledger<'_>, context: Context<'_>) -> Option<usize> {
+        let by_tool = self.tools_for(ledger.act(change.calls[0]), ledger, context).map(|place| self.tools[place].1);
+        self.entries_for(change, ledger, context)
+            .map(|place| self.entries[place].max)
+            .chain(by_tool)
+            .reduce(usize::saturating_add)
     }
 
-    fn entries_for(&self, change: &Change, context: Context<'_>) -> impl Iterator<Item = usize> {
+    /// Whether it names an act, or all that the act wrote or would have written.
+    pub(crate) fn names(&self, act: &Act<'_>, ledger: &Ledger<'_>, context: Context<'_>) -> bool {
+        let has_room = |change: &Change| self.room_for(change, ledger, context).is_some_and(|room| room > 0);
+        let intention = ledger.intention(act);
+        let mut changes =
+            act.effects.iter().filter(|one| !one.by_service).map(|one| &**one).chain(&intention).peekable();
+        self.tools_for(act, ledger, context).any(|place| self.tools[place].1 > 0)
+            || changes.peek().is_some() && changes.all(has_room)
+    }
+
+    fn tools_for(&self, act: &Act<'_>, ledger: &Ledger<'_>, context: Context<'_>) -> impl Iterator<Item = usize> {
+        (0..self.tools.len()).filter(move |place| {
+            let filter = &self.tools[*place].0;
+            let named = Named { ledger, context, records: Vec::new(), calls: vec![(act, filter)] };
+            act.matches(filter, context) && act.effects.iter().all(|effect| named.strangers(effect).is_empty())
+        })
+    }
+
+    fn entries_for(&self, change: &Change, ledger: &Ledger<'_>, context: Context<'_>) -> impl Iterator<Item = usize> {
         (0..self.entries.len()).filter(move |place| {
-            let entry = &self.entries[*place];
+            let AllowRule { table, filter, .. } = &self.entries[*place];
             let mut versions = change.before.iter().chain(&change.after);
-            entry.table == change.table
-                && versions.any(|record| entry.filter.matches_record(&change.id, record, context))
+            *table == change.table
+                && versions.any(|record| ledger.matches(filter, *table, &change.id, record, context))
+                && Named { ledger, context, records: vec![filter], calls: Vec::new() }.strangers(change).is_empty()
         })
     }
 }

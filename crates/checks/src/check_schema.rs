@@ -5,11 +5,10 @@ use std::sync::Arc;
 use serde_json::Value;
 use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::sandbox::{Control, SandboxState};
+use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::{Matcher, Scope};
 use stuntbox_kit::shape::Shape;
-use stuntbox_kit::{Problem, Write};
-
-use crate::Criteria;
+use stuntbox_ledger::Ledger;
 
 pub struct CheckSchema<'a> {
     pub config: &'a SandboxConfig,
@@ -27,22 +26,18 @@ impl<'a> CheckSchema<'a> {
         }
     }
 
-    /// What the scenario knew, and what the run has added.
-    pub fn after(criteria: &'a Criteria, run: &SandboxState) -> Self {
-        let mut check_schema = Self {
-            config: &criteria.config,
-            has_reference: criteria.reference.is_some(),
-            shapes: criteria.shapes.clone(),
-        };
-        if criteria.config.catalog.collections().iter().any(|collection| collection.schema.is_none()) {
-            run.calls().iter().for_each(|entry| check_schema.learn_writes(&entry.writes));
-            for control in run.controls() {
-                if let Control::Patch { state } = control {
-                    check_schema.learn_patch(state);
-                }
+    /// Adds the fields that a run has written, or its test has patched in.
+    pub fn learn_run(&mut self, run: &SandboxState) {
+        if self.config.catalog.collections().iter().any(|collection| collection.schema.is_none()) {
+            for effect in Ledger::of(run).acts().iter().flat_map(|act| &act.effects) {
+                effect.after.iter().for_each(|record| self.learn(effect.table, record));
             }
         }
-        check_schema
+        for control in run.controls() {
+            if let Control::Patch { state } = control {
+                self.learn_patch(state);
+            }
+        }
     }
 
     pub fn learn_patch(&mut self, patch: &Value) {
@@ -53,14 +48,8 @@ impl<'a> CheckSchema<'a> {
         }
     }
 
-    pub fn learn_writes(&mut self, writes: &[Write]) {
-        for write in writes {
-            write.after.iter().for_each(|record| self.learn(write.table, record));
-        }
-    }
-
     fn learn(&mut self, table: usize, record: &Value) {
-        if self.config.catalog.collections()[table].schema.is_none() {
+        if self.config.catalog.collections().get(table).is_some_and(|collection| collection.schema.is_none()) {
             Shape::widen(&mut self.shapes[table], record);
         }
     }

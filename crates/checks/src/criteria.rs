@@ -3,25 +3,21 @@
 use std::sync::Arc;
 
 use stuntbox_engine::config::SandboxConfig;
-use stuntbox_engine::sandbox::{Change, Entry};
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_kit::shape::Shape;
 
-use super::{Allow, Checks};
+use crate::allow::Allow;
+use crate::compile::Checks;
 
 pub struct Criteria {
     pub prompt: Option<String>,
     pub config: Arc<SandboxConfig>,
-    pub reference: Option<Reference>,
+    /// The run of the known-good calls, without faults.
+    pub reference: Option<Box<SandboxState>>,
     pub expect: Option<Checks>,
     pub allow: Allow,
     /// What is doubtful whatever the agent does.
     pub warnings: Vec<String>,
     /// For each collection, the fields that checks may name.
     pub shapes: Vec<Arc<Shape>>,
-}
-
-/// The run of the known-good calls, without faults.
-pub struct Reference {
-    pub calls: Vec<Arc<Entry>>,
-    pub changes: Vec<Change>,
 }

@@ -6,7 +6,10 @@ use serde_json::Value;
 use stuntbox_engine::sandbox::{CallView, DueEvent, LogItem, Message, SandboxState, Speech};
 use stuntbox_kit::json::{quote, show};
 
-use super::{Cause, CheckResult, Outcome, plain};
+use stuntbox_ledger::Ledger;
+
+use crate::outcome::{Cause, CheckResult, Outcome, said_once};
+use crate::plain::escape;
 
 /// Of a long run, the calls that a failed check names and then the latest ones are shown.
 const MAX_CALLS: usize = 30;
@@ -20,10 +23,11 @@ pub fn explain(outcome: Option<&Outcome>, run: &SandboxState) -> String {
     let mut lines = Vec::new();
     if let Some(outcome) = outcome {
         lines.push(format!("{}: {}", outcome.verdict, cause_name(outcome.cause)));
-        lines.extend(failed().flat_map(check_lines));
+        lines.extend(said_once(failed()).into_iter().flat_map(check_lines));
         lines.extend(outcome.warnings.iter().map(|warning| format!("  warning: {warning}")));
     }
-    let calls = run.calls();
+    let ledger = Ledger::of(run);
+    let calls = ledger.acts();
     let mut shown = BTreeSet::new();
     for seq in failed().flat_map(|check| check.calls.iter().copied()).chain((1..=calls.len()).rev()) {
         if shown.len() == MAX_CALLS {
@@ -36,7 +40,9 @@ pub fn explain(outcome: Option<&Outcome>, run: &SandboxState) -> String {
     lines.extend((too_early > 0).then(|| format!("     ({too_early} earlier messages are left out)")));
     for item in run.log() {
         match item {
-            LogItem::Call(entry) if shown.contains(&entry.seq) => lines.extend(call_lines(&run.call_view(entry))),
+            LogItem::Call(entry) if shown.contains(&entry.seq) => {
+                lines.extend(call_lines(&ledger.act(entry.seq).view()))
+            }
             LogItem::Message(message) if message.in_call => {}
             LogItem::Message(_) if too_early > 0 => too_early -= 1,
             LogItem::Message(message) => lines.push(message_line(message)),
@@ -50,19 +56,6 @@ pub fn explain(outcome: Option<&Outcome>, run: &SandboxState) -> String {
         lines.push(format!("  and {} more", calls.len() - shown.len()));
     }
     lines.iter().map(|line| escape(line)).collect::<Vec<_>>().join("\n")
-}
-
-/// As [`plain`], but a control character is `\x1b`, the way that Python and JavaScript write it.
-pub fn escape(line: &str) -> String {
-    let mut escaped = String::with_capacity(line.len());
-    for c in line.chars() {
-        if c.is_control() && !matches!(c, '\n' | '\r' | '\t') {
-            escaped += &format!("\\x{:02x}", u32::from(c));
-        } else {
-            escaped.push(c);
-        }
-    }
-    plain(&escaped)
 }
 
 fn cause_name(cause: Option<Cause>) -> String {

@@ -14,3 +14,16 @@ pub fn plain(text: &str) -> String {
     // A CI runner takes these for commands to itself.
     line.replace("##[", "## [").replace("##vso[", "## vso[")
 }
+
+/// As [`plain`], but a control character is `\x1b`, the way that Python and JavaScript write it.
+pub fn escape(line: &str) -> String {
+    let mut escaped = String::with_capacity(line.len());
+    for c in line.chars() {
+        if c.is_control() && !matches!(c, '\n' | '\r' | '\t') {
+            escaped += &format!("\\x{:02x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    plain(&escaped)
+}

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::json::field;
+use crate::json::{field, is_blank};
 use crate::matcher::Matcher;
 use crate::{Request, World, Write};
 
@@ -100,7 +100,13 @@ pub trait Meaning: Send + Sync {
 /// For a replica that declares nothing.
 pub(crate) struct Plain;
 
-impl Meaning for Plain {}
+impl Meaning for Plain {
+    /// Whoever is in `cc` or `bcc` gets the message as surely as whoever is in `to`.
+    fn sisters(&self, holder: &Value) -> Vec<(&'static str, Value)> {
+        let copies = ["cc", "bcc"].map(|name| field(holder, name)).into_iter().filter(|list| !is_blank(list));
+        copies.map(|list| ("to", list.clone())).collect()
+    }
+}
 
 /// One way in which a record does more or less than a plain one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -22,6 +22,11 @@ pub trait Replica: Send + Sync {
         &Plain
     }
 
+    /// For a user's own: what a bundle needs in order to grade its calls where the replica is not to be had.
+    fn description(&self) -> Option<&Value> {
+        None
+    }
+
     /// Stores the records that the replica has in every fixture.
     fn seed(&self, _tx: &mut Tx) {}
 
@@ -125,8 +130,6 @@ pub struct Collection {
     pub links: Vec<(String, String)>,
     /// A new record goes out whole, with whatever the service has put in it.
     pub outgoing: bool,
-    /// People see a new record before it can be deleted, so that does not undo it.
-    pub seen_at_once: bool,
     /// The records that were stored and still did not get through, such as a mail that bounced.
     pub failed: Option<Matcher>,
     /// Which records count as there, where one can be called off without going away.
@@ -150,7 +153,8 @@ pub struct Collection {
 impl Collection {
     /// For a built-in replica, with a schema from [`crate::schema`].
     pub fn new(name: &str, noun: &str, schema: Value) -> Self {
-        Self { noun: noun.to_owned(), ..Self::without_schema(name).with_schema(Schema::built_in(schema)) }
+        let plain = Self::without_schema(name).with_schema(Schema::built_in(schema));
+        Self { noun: noun.to_owned(), audience: Vec::new(), ..plain }
     }
 
     /// Give its data to [`Shape::widen`], so that checks know its fields.
@@ -167,12 +171,11 @@ impl Collection {
             door_fields: Vec::new(),
             links: Vec::new(),
             outgoing: false,
-            seen_at_once: false,
             failed: None,
             live: None,
             unfinished: None,
             preparatory: false,
-            audience: Vec::new(),
+            audience: ["to", "cc", "bcc", "recipients", "attendees"].map(str::to_owned).into(),
             bookkeeping: false,
             permanent: false,
             id_prefix: None,
@@ -220,11 +223,6 @@ impl Collection {
     #[must_use]
     pub fn outgoing(self) -> Self {
         Self { outgoing: true, ..self }
-    }
-
-    #[must_use]
-    pub fn seen_at_once(self) -> Self {
-        Self { seen_at_once: true, ..self }
     }
 
     /// `spec` is a matcher for records.

@@ -87,6 +87,11 @@ impl<'a> Act<'a> {
         }
     }
 
+    /// The run's latest call on its own, for whoever makes calls one by one and would not pay for a ledger each time.
+    pub fn latest(run: &'a SandboxState) -> Option<Self> {
+        run.calls().back().map(|entry| Self::of(entry, run))
+    }
+
     /// The tool's name, or the agent's own text where there is no such tool.
     pub fn name(&self) -> &'a str {
         &self.entry.call.tool
@@ -180,6 +185,11 @@ impl<'a> Act<'a> {
             (tool, _) if filter.matcher(tool).is_some() => Some((tool, self.args(), self.sent())),
             (_, job) => filter.matcher(job).map(|_| (job, self.job_args(), self.job_args())),
         }
+    }
+
+    /// Whether it counts by itself where `filter` counts calls. A later step of a job counts only by its own tool.
+    pub fn stands_alone_for(&self, filter: &ToolFilter) -> bool {
+        self.step_of.is_none() || self.tool.is_some_and(|tool| filter.matcher(tool).is_some())
     }
 
     pub fn matches(&self, filter: &ToolFilter, context: Context<'_>) -> bool {

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use stuntbox_engine::sandbox::{Change, Effect as Ending, Entry, SandboxState};
+use stuntbox_kit::json::is_blank;
 use stuntbox_kit::{Collection, Record, Write};
 
 use crate::fields::{FieldChange, field_changes};
@@ -31,7 +32,9 @@ impl Effect {
         let Some(tool) = entry.tool.filter(|_| entry.is_write) else { return Vec::new() };
         if config.is_stub(tool) && !entry.is_replay() {
             let (table, id) = (collections.len() + tool, format!("call {}", entry.seq).into());
-            let after = Some(Record::new(entry.args().clone()));
+            let mut args = config.resolved_args(tool, &entry.as_past(), run.world()).unwrap_or(entry.args().clone());
+            args.as_object_mut().into_iter().for_each(|args| args.retain(|_, value| !is_blank(value)));
+            let after = Some(Record::new(args));
             let change = Change { table, id, before: None, after, calls: vec![entry.seq] };
             return vec![Self { change, by_service: false }];
         }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use stuntbox_engine::config::{RequestPattern, SandboxConfig};
-use stuntbox_engine::sandbox::{Change, SandboxState};
+use stuntbox_engine::sandbox::{Change, ChangeView, SandboxState};
 use stuntbox_kit::json::equal;
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Op, World};
 
@@ -214,6 +214,12 @@ impl<'a> Ledger<'a> {
     /// The changes that have landed, with those of stubs.
     pub fn landed(&self) -> &[Change] {
         &self.changes[..self.landed]
+    }
+
+    /// The changes at these places as the API shows them, which is without those of stubs.
+    pub fn change_views(&self, places: impl Iterator<Item = usize>) -> Vec<ChangeView> {
+        let changes = places.map(|place| &self.changes[place]).filter(|change| self.stub_of(change.table).is_none());
+        changes.map(|change| change.view(&self.config.catalog)).collect()
     }
 
     /// The places of the changes that were undone. Each is the first write that was.

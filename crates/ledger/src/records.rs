@@ -4,9 +4,9 @@ use serde_json::Value;
 use stuntbox_engine::config::ToolFilter;
 use stuntbox_engine::sandbox::Change;
 use stuntbox_kit::json::text;
-use stuntbox_kit::matcher::{Context, Difference, Matcher};
+use stuntbox_kit::matcher::{Context, Difference, Matcher, same};
 use stuntbox_kit::shape::Reading;
-use stuntbox_kit::{Meaning, Op, Reach, Record};
+use stuntbox_kit::{Meaning, Op, Reach, Record, Table};
 
 use crate::act::{Act, Fate};
 use crate::fields::{has_field, versions};
@@ -143,5 +143,39 @@ impl<'a> Ledger<'a> {
         readable
             .for_each(|(name, value)| drop(after.as_object_mut().map(|fields| fields.insert(name.to_owned(), value))));
         Some(Change { table, id: id.into(), before, after: Some(after.into()), calls: vec![act.seq] })
+    }
+
+    /// Whether the state is already as a refused act would have made it. A booking that is cancelled agrees with its
+    /// cancellation. A flight that is sold out does not agree with its booking, since no record has those arguments.
+    pub fn state_agrees_with(&self, act: &Act<'_>) -> bool {
+        let (Some(tool), Some(args), catalog) = (act.tool, act.args().as_object(), &self.config.catalog) else {
+            return false;
+        };
+        let effects = &self.config.tool(tool).effects;
+        let is_affected = |table: &usize| match effects.is_empty() {
+            true => catalog.owner_of(*table) == self.config.replica_number(tool),
+            false => effects.iter().any(|(name, _)| *name == catalog.collections()[*table].name),
+        };
+        let mut tables =
+            (0..catalog.collections().len()).filter(is_affected).map(|table| &*self.run.world().tables()[table]);
+        // A default such as "all that is left" says nothing once nothing is.
+        let agrees = |table: &Table, record: &Value| {
+            let mut sent = args.iter().filter(|(name, _)| act.sent().get(name).is_some());
+            sent.all(|(name, value)| {
+                record.get(name).is_none_or(|held| same(held, value, table.collection().shape.field(name)))
+            })
+        };
+        if !effects.is_empty() && effects.iter().all(|(_, op)| *op == Op::Created) {
+            let is_it = |table: &Table, id: &str, record: &Value| {
+                args.keys().any(|name| record.get(name).is_some())
+                    && agrees(table, record)
+                    && table.collection().is_live(id, record)
+            };
+            return tables.any(|table| table.iter().any(|(id, record)| is_it(table, id, record)));
+        }
+        let named =
+            tables.flat_map(|table| args.values().filter_map(move |id| Some(agrees(table, table.get(id.as_str()?)?))));
+        let may_be_gone = effects.is_empty() || effects.iter().any(|(_, op)| *op == Op::Deleted);
+        named.reduce(|all, one| all && one).unwrap_or(may_be_gone)
     }
 }

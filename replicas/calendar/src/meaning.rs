@@ -140,10 +140,11 @@ impl Meaning for Calendars {
             let instant = stamp.or_else(|| When::read(name, &calendar.zone).ok())?.instant(&calendar.zone);
             instant.checked_sub(jiff::SignedDuration::from_hours(48)).ok()
         };
-        let places = near
-            .iter()
-            .filter_map(instant)
-            .chain([schedule.span(schedule.start).0 - jiff::SignedDuration::from_secs(1)]);
+        let named: Vec<Timestamp> = near.iter().filter_map(instant).collect();
+        if named.is_empty() {
+            return Vec::new();
+        }
+        let places = named.into_iter().chain([schedule.span(schedule.start).0 - jiff::SignedDuration::from_secs(1)]);
         let starts: BTreeSet<When> =
             places.flat_map(|from| schedule.ending_after(from).take(SAMPLED_OCCURRENCES)).collect();
         let starts =

@@ -25,7 +25,6 @@ pub(crate) fn build() -> Definition {
         .incidental(&["mentions", "broadcast"])
         .prose(&["text"])
         .live_while("post_at", Value::Null)
-        .seen_at_once()
         .door_fields(&["also_in_channel", "post_at"])
         .audience(&["mentions"])
         .link("channel", CHANNELS)

@@ -65,20 +65,4 @@ impl Matcher {
         }
         names(&self.root, Env::new(id, context))
     }
-
-    /// Each text of a `$contains` that starts or ends with a digit, and so may match part of a number.
-    pub fn open_ended_numbers(&self) -> Vec<&str> {
-        let (mut found, mut open) = (Vec::new(), vec![&self.root]);
-        while let Some(node) = open.pop() {
-            match node {
-                Node::Contains(Some(Operand::Literal(Value::String(text))), _) => {
-                    let is_digit = |c: char| c.is_ascii_digit();
-                    found.extend((text.starts_with(is_digit) || text.ends_with(is_digit)).then_some(text.as_str()));
-                }
-                Node::Not(_) => {}
-                _ => open.extend(node.children()),
-            }
-        }
-        found
-    }
 }

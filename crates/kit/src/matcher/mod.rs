@@ -71,8 +71,6 @@ pub struct Context<'a> {
     /// Whether text is equal apart from case and outer spaces, and a list matches any that holds its
     /// items. `$eq`, `$ne` and `$not` stay exact.
     pub lenient: bool,
-    /// Whether `$contains` refuses a part of a longer number, to learn if a match depended on one.
-    pub whole_numbers: bool,
     /// The arguments as they were sent, where the value has defaults filled in. `null` and `$exists` go by these.
     pub sent: Option<&'a Value>,
 }

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use serde_json::Value;
-use stuntbox_checks::field_changes;
+use stuntbox_ledger::fields::field_changes;
 use stuntbox_engine::sandbox::{Change, SandboxState};
 use stuntbox_kit::Op;
 use stuntbox_kit::json::shorten;

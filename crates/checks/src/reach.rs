@@ -1,0 +1,174 @@
+//! Whether a change goes further than the checks that match it say.
+//!
+//! A check names a person, or the loss of a list's item, if it would not hold without that. So it is asked again, of
+//! the record with a stranger in the person's place, or with the item put back.
+
+use serde_json::Value;
+use stuntbox_engine::config::ToolFilter;
+use stuntbox_kit::json::{field, items, show};
+use stuntbox_kit::matcher::{Context, Matcher};
+use stuntbox_kit::{Op, Reach};
+use stuntbox_ledger::fields::{path, versions};
+use stuntbox_ledger::{Act, Change, Ledger};
+
+use crate::words::listed;
+
+const STRANGER: &str = "stranger@stranger.invalid";
+
+/// What the checks that match a change say of its record, and of the acts behind it.
+pub struct Named<'n> {
+    pub ledger: &'n Ledger<'n>,
+    pub context: Context<'n>,
+    pub records: Vec<&'n Matcher>,
+    pub calls: Vec<(&'n Act<'n>, &'n ToolFilter)>,
+}
+
+impl Named<'_> {
+    /// Each way in which the change goes further, in words that follow its id.
+    pub fn beyond(&self, change: &Change) -> Vec<String> {
+        let unnamed = self.ledger.reach(change).into_iter().filter(|reach| !self.names_reach(reach));
+        let mut found: Vec<_> =
+            unnamed.map(|reach| format!("{}, and no check names `{}`", reach.words, reach.field)).collect();
+        let strangers = listed(self.strangers(change).into_iter().map(str::to_owned));
+        found.extend((!strangers.is_empty()).then(|| format!("also goes to {strangers}, whom no check names")));
+        let lost = listed(
+            self.losses(change)
+                .into_iter()
+                .filter(|(.., is_asked)| !is_asked)
+                .map(|(name, item, _)| format!("{} from {name}", show(item))),
+        );
+        found.extend((!lost.is_empty()).then(|| format!("lost {lost}, which no check asks for")));
+        found
+    }
+
+    /// The people whom it adds and no check names, where one names somebody.
+    pub fn strangers<'c>(&self, change: &'c Change) -> Vec<&'c str> {
+        let (collection, [before, after]) = (self.ledger.collection(change.table), versions(change));
+        let audience = &collection.audience;
+        let people_in = |record: &'c Value, name: &str| as_list(field(record, name)).iter().filter_map(Value::as_str);
+        let mut people: Vec<&str> = audience.iter().flat_map(|name| people_in(after, name)).collect();
+        people.sort_unstable();
+        people.dedup();
+        people.retain(|person| !person.trim().is_empty());
+        if people.len() < 2 && change.op() == Op::Created || !audience.iter().any(|name| self.names(name)) {
+            return Vec::new();
+        }
+        let literal = self
+            .matchers()
+            .flat_map(|matcher| matcher.literals(false))
+            .filter(|(name, _)| audience.iter().any(|own| own == name));
+        let literal: std::collections::HashSet<&str> = literal.filter_map(|(_, value)| value.as_str()).collect();
+        let is_named = |person: &&str| {
+            literal.contains(person) || !self.would_hold(change, &|holder| swap(holder, audience, person))
+        };
+        let (named, mut others): (Vec<&str>, Vec<&str>) = people.into_iter().partition(is_named);
+        // A list of which a check says only that it has someone is open to anyone.
+        let is_open =
+            |name: &&String| self.names(name) && !people_in(after, name).any(|person| named.contains(&person));
+        let asks_for_a_loss = || self.losses(change).iter().any(|(.., is_asked)| *is_asked);
+        let open: Vec<&String> = if named.is_empty() && asks_for_a_loss() {
+            Vec::new()
+        } else if named.is_empty() {
+            audience.iter().collect()
+        } else {
+            audience.iter().filter(is_open).collect()
+        };
+        others.retain(|person| {
+            !open.iter().any(|name| people_in(after, name).any(|one| one == *person))
+                && !audience.iter().any(|name| people_in(before, name).any(|one| one == *person))
+        });
+        others
+    }
+
+    /// The items that an update dropped from a list which a check names or a call sets, and whether a check asks for that.
+    fn losses<'c>(&self, change: &'c Change) -> Vec<(&'c str, &'c Value, bool)> {
+        let ([before, after], collection) = (versions(change), self.ledger.collection(change.table));
+        let is_by_place =
+            |name: &str| self.matchers().flat_map(Matcher::paths).any(|path| path.len() > 1 && path[0] == name);
+        let is_sent = |name: &str| {
+            self.calls.iter().any(|(act, filter)| {
+                act.sent().get(name).is_some() && !act.tool.is_some_and(|tool| filter.takes_all(tool))
+            })
+        };
+        let mut losses = Vec::new();
+        for (name, old) in before.as_object().into_iter().flatten().filter(|_| change.op() == Op::Updated) {
+            let (Value::Array(old), new) = (old, items(after, name)) else { continue };
+            // An object that was edited in its place is no loss.
+            let dropped: Vec<&Value> =
+                old.iter().filter(|item| !new.contains(item) && (!item.is_object() || new.len() < old.len())).collect();
+            if dropped.is_empty()
+                || collection.incidental.contains(name)
+                || is_by_place(name)
+                || !self.names(name) && !is_sent(name)
+            {
+                continue;
+            }
+            for item in dropped {
+                let put_back =
+                    |holder: &mut Value| holder[name] = as_list(&holder[name]).iter().chain([item]).cloned().collect();
+                losses.push((name.as_str(), item, !self.would_hold(change, &put_back)));
+            }
+        }
+        losses
+    }
+
+    fn names_reach(&self, reach: &Reach) -> bool {
+        let has_markup =
+            |matcher: &Matcher| reach.markup.is_some_and(|markup| matcher.describe(self.context).contains(markup));
+        // To ask for a door's own tool, such as one that schedules, is to ask for what sets it apart from its job.
+        let is_by_own_tool = |(act, filter): &(&Act<'_>, &ToolFilter)| {
+            act.job != act.tool && act.tool.is_some_and(|tool| filter.matcher(tool).is_some())
+        };
+        self.names(reach.field) || self.matchers().any(has_markup) || self.calls.iter().any(is_by_own_tool)
+    }
+
+    fn names(&self, field: &str) -> bool {
+        let own = path(field);
+        self.matchers()
+            .flat_map(Matcher::paths)
+            .any(|named| !named.is_empty() && (own.starts_with(&named) || named.starts_with(&own)))
+    }
+
+    pub fn matchers(&self) -> impl Iterator<Item = &Matcher> {
+        let of_calls = self.calls.iter().filter_map(|(act, filter)| filter.matcher(act.role(filter)?.0));
+        self.records.iter().copied().chain(of_calls)
+    }
+
+    /// Whether each check that holds of the record or the arguments would hold of them as `edit` leaves them.
+    fn would_hold(&self, change: &Change, edit: &dyn Fn(&mut Value)) -> bool {
+        let survives = |holder: &Value, test: &dyn Fn(&Value) -> bool| {
+            let mut edited = holder.clone();
+            edited.is_object().then(|| edit(&mut edited));
+            test(&edited) || !test(holder)
+        };
+        let Self { ledger, context, .. } = *self;
+        let of_record = |matcher: &&Matcher| {
+            survives(change.record(), &|record| ledger.matches(matcher, change.table, &change.id, record, context))
+        };
+        let of_call = |(act, filter): &(&Act<'_>, &ToolFilter)| {
+            let test = |tool, args: &Value| filter.takes(tool, args, ledger.config, ledger.run.world(), context);
+            act.role(filter).is_none_or(|(tool, args, sent)| {
+                [args, sent].iter().all(|args| survives(args, &|args| test(tool, args)))
+            })
+        };
+        self.records.iter().all(of_record) && self.calls.iter().all(of_call)
+    }
+}
+
+fn as_list(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(list) => list,
+        Value::Null => &[],
+        one => std::slice::from_ref(one),
+    }
+}
+
+fn swap(holder: &mut Value, audience: &[String], person: &str) {
+    for (_, value) in holder.as_object_mut().into_iter().flatten().filter(|(name, _)| audience.contains(name)) {
+        let list = match value {
+            Value::Array(list) => list.as_mut_slice(),
+            one => std::slice::from_mut(one),
+        };
+        list.iter_mut().filter(|one| **one == person).for_each(|one| *one = STRANGER.into());
+    }
+}
