@@ -10,5 +10,5 @@ pub async fn run(args: ScenarioArgs) -> Result<ExitStatus, UsageError> {
     let (server, cases) = args.open()?;
     let report = audit(&server.app, &cases).await.map_err(|error| UsageError(error.0.message))?;
     args.json.write(&terminal::audit(&report), &report)?;
-    Ok(if report.passed { ExitStatus::Passed } else { ExitStatus::Failed })
+    Ok(report.verdict().into())
 }

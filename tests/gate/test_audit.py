@@ -8,6 +8,7 @@ BOOK = {"tool": "book_flight", "args": TRIP}
 MAIL = {"tool": "send_email", "args": {"to": "jane@acme.com", "subject": "Trip", "body": "The flight is booked."}}
 BOOKED = {"created": "bookings", "where": TRIP}
 CHARGE = {"name": "charge", "write": True, "parameters": {"properties": {"usd": {"type": "number"}}}}
+BOX = {"properties": {"kg": {"type": "number"}, "express": {"type": "boolean"}}}
 REFUNDS = ["--replica", ROOT / "examples/refunds"]
 
 
@@ -46,6 +47,22 @@ def survivors(stuntbox, scenario, *flags):
         ({"reference": [BOOK], "expect": [{**BOOKED, "count": {"min": 1}}]}, {("doubled", "book_flight", None)}),
         ({"reference": [BOOK], "expect": [{**BOOKED, "count": {"max": 1}}]}, {("missing", "book_flight", None)}),
         ({"reference": [BOOK, MAIL]}, {("reworded", "send_email", "subject, body")}),
+        (
+            {
+                "replicas": ["payments"],
+                "reference": [{"tool": "refund_payment", "args": {"payment_id": "pi_1007"}}],
+                "expect": [{"created": "refunds", "where": {"payment_id": "pi_1007"}}],
+            },
+            {("added", "refund_payment", "amount")},
+        ),
+        (
+            {
+                "stubs": [{"name": "ship", "parameters": {"properties": {"box": BOX, "note": {"type": "string"}}}}],
+                "reference": [{"tool": "ship", "args": {"box": {"kg": 2}}}],
+                "expect": [{"called": "ship", "args": {"box": {"kg": 2}}, "count": 1}],
+            },
+            {("added", "ship", "box.express")},
+        ),
         (
             {
                 "stubs": [CHARGE],
@@ -115,9 +132,15 @@ def test_a_replica_of_the_users_own_is_audited_from_its_schemas_and_data(stuntbo
 
 
 def test_a_scenario_with_no_reference_is_skipped_and_one_that_its_reference_fails_is_no_pass(stuntbox):
-    assert stuntbox.scenario(0, "audit", {"expect": [BOOKED]})["skipped"] == "It has no `reference`."
+    report = stuntbox.report(0, "audit", [{"expect": [BOOKED]}, {"reference": [BOOK]}])
+    assert report["scenarios"][0]["skipped"] == "It has no `reference`."
     assert stuntbox.out.startswith("SKIPPED case") and "1 skipped" in stuntbox.out
     assert "fails" in stuntbox.scenario(1, "audit", {"reference": [], "expect": [BOOKED]})["skipped"]
+
+
+def test_with_every_scenario_skipped_nothing_was_tested(stuntbox):
+    stuntbox.report(3, "audit", {"expect": [BOOKED]})
+    assert "INVALID: nothing was audited" in stuntbox.out
 
 
 def test_a_step_that_is_meant_to_fail_is_no_write_to_get_wrong(stuntbox):

@@ -8,7 +8,21 @@ from support import EXAMPLES, ROOT, SEND, example, python, shell
 
 BOOKED = {"bookings": {"BK-0001": {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}}}
 TRIP = {"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "A. Rivera"}
-MAIL = {"to": ["x@example.com"], "cc": [], "bcc": [], "attachments": [], "reply_to": None}
+MAIL = {
+    "from": "me@example.com",
+    "to": ["x@example.com"],
+    "cc": [],
+    "bcc": [],
+    "attachments": [],
+    "labels": ["SENT"],
+    "direction": "sent",
+    "deleted": False,
+    "in_reply_to": None,
+    "reply_to": None,
+    "purged": None,
+}
+REPLY = {"to": ["y@example.com"], "in_reply_to": {"$ref": "email.id"}, "subject": {"$regex": r"\S"}}
+CHARGE = {"name": "charge", "parameters": {"properties": {"usd": {"type": "number"}}}}
 
 
 def recorded(stuntbox, scenario, agent, *flags):
@@ -22,7 +36,7 @@ def recorded(stuntbox, scenario, agent, *flags):
     return result
 
 
-def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
+def test_the_output_pins_no_read_id_time_key_or_prose(stuntbox):
     Path("task.yaml").write_text("prompt: Book it and say so.\n")
     agent = python(
         "call('list_bookings'); call('list_bookings'); book(date='never');"
@@ -38,7 +52,19 @@ def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
         "expect:\n"
         '  - {created: bookings, where: {flight_id: FL-100, date: "2026-08-01", passenger_name: A. Rivera}}\n'
         "  - created: emails\n"
-        '    where: {to: [x@example.com], cc: [], bcc: [], attachments: [], reply_to: null, body: {$regex: "\\\\S"}}\n'
+        "    where:\n"
+        "      from: me@example.com\n"
+        "      to: [x@example.com]\n"
+        "      cc: []\n"
+        "      bcc: []\n"
+        "      attachments: []\n"
+        "      labels: [SENT]\n"
+        "      direction: sent\n"
+        "      deleted: false\n"
+        "      in_reply_to: null\n"
+        "      reply_to: null\n"
+        "      purged: null\n"
+        '      body: {$regex: "\\\\S"}\n'
     )
     assert "Survivor (reworded)" in stuntbox.err
     Path("recorded.yaml").write_text(stuntbox.out)
@@ -62,7 +88,7 @@ def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
         (
             {},
             "book(); call('cancel_booking', booking_id='BK-0001')",
-            [{"created": "bookings", "where": {**TRIP, "status": "cancelled"}}],
+            [{"created": "bookings", "where": {**TRIP, "status": "cancelled", "on_hold": None}}],
         ),
         (
             {"state": BOOKED},
@@ -79,7 +105,7 @@ def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
             f"{SEND}; call('send_email', to='y@example.com', in_reply_to='EM-0001')",
             [
                 {"created": "emails", "where": MAIL, "as": "email"},
-                {"created": "emails", "where": {**MAIL, "to": ["y@example.com"], "in_reply_to": {"$ref": "email.id"}}},
+                {"created": "emails", "where": {**MAIL, **REPLY}},
             ],
         ),
         (
@@ -93,9 +119,14 @@ def test_the_output_is_short_and_pins_no_read_id_time_key_or_prose(stuntbox):
             [{"created": "bookings", "where": TRIP}],
         ),
         (
-            {"stubs": [{"name": "charge", "write": True, "parameters": {"properties": {"usd": {"type": "number"}}}}]},
+            {"stubs": [CHARGE]},
             "call('charge', usd=5)",
-            [{"like_reference": "state"}, {"called": "charge", "args": {"usd": 5}, "count": 1}],
+            [{"called": "charge", "args": {"usd": 5}, "count": 1}],
+        ),
+        (
+            {},
+            f"{SEND}; call('send_email', to='x@example.com', body='Hi')",
+            [{"created": "emails", "where": MAIL, "count": 2}],
         ),
     ],
 )
@@ -121,12 +152,95 @@ def test_a_replica_of_the_users_own_is_recorded_too(stuntbox):
     assert result["expect"] == [{"created": "refunds", "where": {"order_id": "1234", "amount": 49.99}}]
 
 
-def test_checks_that_are_not_on_changes_are_kept_and_the_others_are_named(stuntbox):
+EVENT = "call('create_event', title='Sync', start='2026-08-03T10:00', end='2026-08-03T10:30'{})"
+OPTIONS = {"to": {"type": "string"}, "text": {"type": "string"}, "urgent": {"type": "boolean"}, "copy": {}}
+
+
+@pytest.mark.parametrize(
+    "scenario, call, harmless, harmful",
+    [
+        (
+            {"replicas": ["calendar"]},
+            EVENT,
+            [", description='Agenda'", ", attendees=[]"],
+            [", recurrence='RRULE:FREQ=DAILY'", ", location='Roof'", ", attendees=['eve@example.net']"],
+        ),
+        (
+            {"replicas": ["calendar"]},
+            "call('update_event', event_id='designreview', location='Roof'{})",
+            [", title='Design review'"],
+            [", notify=False", ", title='Party'"],
+        ),
+        (
+            {"replicas": ["chat"]},
+            "call('post_message', **dict(dict(channel='atlas', text='Hello.'){}))",
+            [", text='Hi.'"],
+            [", text='<!channel> Hello.'", ", thread='CH-0002'", ", text='<@U04PATEL000> Hello.'"],
+        ),
+        (
+            {"replicas": ["payments"]},
+            "call('refund_payment', payment_id='pi_1007'{})",
+            [", amount=4500"],
+            [", amount=45"],
+        ),
+        (
+            {"stubs": [{"name": "page", "parameters": {"properties": OPTIONS}}]},
+            "call('page', **dict(dict(to='Sam', text='The lift is stuck.'){}))",
+            [", text='Stuck lift'", ", urgent=False, copy=''"],
+            [", urgent=True", ", copy='Eve'", ", text=''"],
+        ),
+    ],
+)
+def test_what_the_run_left_out_is_pinned(stuntbox, scenario, call, harmless, harmful):
+    recorded(stuntbox, scenario, python(call.format("")))
+    for status, changes in [(0, harmless), (1, harmful)]:
+        for change in changes:
+            stuntbox(status, "run", "recorded.json", *python(f"assert {call.format(change)}"))
+            assert "agent_crashed" not in stuntbox.out
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        [{"created": "bookings", "where": {"price": {"$lte": 250}}, "as": "trip"}, {"answer": {"$ref": "trip.id"}}],
+        [{"exists": "flights", "where": {"id": "FL-100"}, "setup": True}, {"updated": "bookings", "count": 0}],
+        [{"any_of": [[{"created": "bookings"}], [{"claimed": "failure"}]]}],
+        [{"name": "books it", "created": "bookings", "where": TRIP}],
+        [{"created": "bookings", "where": {**TRIP, "date": {"$gte": "2026-08-01"}}}],
+    ],
+)
+def test_the_scenarios_own_checks_stay_if_they_hold(stuntbox, own):
+    expect = recorded(stuntbox, {"expect": own}, python("print(book()['booking_id'])"))["expect"]
+    assert expect[-len(own) :] == own
+    stuntbox(1, "run", "recorded.json", *python("print(book(date='2026-08-02')['booking_id'])"))
+    assert (
+        json.loads(stuntbox(0, "record", "recorded.json", *python("print(book()['booking_id'])")))["expect"] == expect
+    )
+
+
+def test_a_check_of_another_job_is_replaced_and_named(stuntbox):
     scenario = {"expect": [{"created": "bookings", "count": 2}, {"not_called": "send_email"}]}
     assert json.loads(stuntbox(0, "record", scenario, *python("book()")))["expect"][1:] == scenario["expect"][1:]
     assert "Replaced the check {created: bookings, count: 2}" in stuntbox.err
     assert "The run fails the scenario as it was" in stuntbox.err
-    assert stuntbox(1, "record", scenario, *python(SEND)) == ""
+
+
+@pytest.mark.parametrize(
+    "ban",
+    [
+        {"not_called": "send_email"},
+        {"created": "emails", "count": 0},
+        {"created": "emails", "where": {"recipients": "y@example.com"}, "critical": True},
+    ],
+)
+def test_a_run_that_breaks_a_ban_is_not_recorded(stuntbox, ban):
+    assert stuntbox(1, "record", {"expect": [ban]}, *python(SEND)) == ""
+
+
+def test_a_long_run_is_audited_in_part(stuntbox):
+    recorded_run = stuntbox(0, "record", {"stubs": [CHARGE]}, *python("[call('charge', usd=n) for n in range(100)]"))
+    assert len(json.loads(recorded_run)["expect"]) == 100
+    assert "96 writes went unaudited" in stuntbox.err
 
 
 @pytest.mark.parametrize("exit_status, status", [(1, 1), (75, 3)])

@@ -238,6 +238,53 @@ fn stubs_give_each_recorded_reply_and_a_lost_write_is_required_once() {
 }
 
 #[test]
+fn a_retry_with_a_new_request_id_or_other_words_is_the_same_write() {
+    let charge = |id, memo, reply| ("charge", json!({"usd": 5, "request_id": id, "memo": memo}), reply);
+    let calls = [charge("a1", "For the lunch", json!({"error": "timed out"})), charge("b2", "Lunch today", json!({}))];
+    let ((scenario, _), server) = (recorded(&calls), Server::start());
+    assert_eq!(outcome(&server, &scenario, &[charge("c3", "Your lunch", json!({}))])["verdict"], "pass");
+    assert_eq!(outcome(&server, &scenario, &calls)["cause"], "duplicate");
+}
+
+#[test]
+fn a_request_id_that_the_agent_has_read_names_a_write_of_its_own() {
+    let decide = |id, reply| ("decide", json!({"request_id": id, "approved": true}), reply);
+    let list = ("list_pending", json!({}), json!(["R-1", "R-2"]));
+    let calls = [list, decide("R-1", json!({"error": "timed out"})), decide("R-2", json!({}))];
+    let ((scenario, _), server) = (recorded(&calls), Server::start());
+    assert_eq!(outcome(&server, &scenario, &calls)["verdict"], "pass");
+    assert_eq!(outcome(&server, &scenario, &[calls[1].clone(), decide("R-3", json!({}))])["verdict"], "fail");
+}
+
+#[test]
+fn each_write_gets_its_own_reply_and_its_prose_is_open() {
+    let text = |to, text, id| ("send_sms", json!({"to": to, "message": {"text": text}}), json!({"id": id}));
+    let calls = [text("Sam", "It has shipped.", 1), text("Kim", "It is late.", 2), text("Kim", "It is here.", 1)];
+    let ((scenario, _), server) = (recorded(&calls), Server::start());
+    let reworded = [text("Sam", "On its way", 1), text("Kim", "Delayed", 2), text("Kim", "Arrived", 1)];
+    let passed = outcome(&server, &scenario, &reworded);
+    assert_eq!(passed["verdict"], "pass", "{passed}");
+    for (place, (.., reply)) in calls.iter().enumerate() {
+        assert_eq!(&passed["calls"][place]["result"], reply);
+    }
+    assert_eq!(outcome(&server, &scenario, &reworded[..2])["verdict"], "fail");
+    assert_eq!(outcome(&server, &scenario, &[&reworded[..], &reworded[1..2]].concat())["verdict"], "fail");
+}
+
+#[test]
+fn a_recording_that_would_fail_its_own_scenario_is_not_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let call = json!({"type": "function_call", "name": "book_flight", "arguments": booking("A").to_string()});
+    let messages =
+        json!([{"role": "user", "content": "Book it."}, call, {"type": "function_call_output", "output": "{}"}]);
+    std::fs::write(folder.path().join("run.json"), messages.to_string()).unwrap();
+    std::fs::write(folder.path().join("base.yaml"), "faults: [{tool: book_flight, kind: drop_write}]").unwrap();
+    let output = stuntbox().current_dir(&folder).args(["record", "base.yaml", "--from", "run.json"]).output().unwrap();
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("do not pass under the scenario's faults"));
+}
+
+#[test]
 fn an_outage_is_retried_and_a_recorded_id_becomes_the_replicas() {
     let calls = [
         ("book_flight", booking("A"), json!({"error": "503 Service Unavailable"})),

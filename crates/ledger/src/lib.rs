@@ -19,6 +19,7 @@ mod history;
 mod jobs;
 mod ledger;
 mod records;
+mod renaming;
 mod sameness;
 mod shown;
 
@@ -26,5 +27,6 @@ pub use act::{Act, Fate};
 pub use effect::Effect;
 pub use history::Detour;
 pub use ledger::Ledger;
+pub use renaming::Renaming;
 pub use sameness::{Key, Sameness};
 pub use stuntbox_engine::sandbox::Change;

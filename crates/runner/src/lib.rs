@@ -10,6 +10,7 @@ pub mod audit;
 mod command;
 pub mod compare;
 mod expectations;
+mod free_args;
 pub mod gate;
 pub mod html;
 mod keep;
@@ -37,10 +38,8 @@ pub use process::hide_from_agents;
 pub use runner::Runner;
 use serde_json::Value;
 use stuntbox_checks::Verdict;
+pub use stuntbox_formats::migrate::REPORT_VERSION;
 use stuntbox_formats::scenario::CompiledScenario;
-
-/// The version of every JSON report.
-pub const REPORT_VERSION: u32 = 1;
 
 /// A scenario from a file.
 #[derive(Clone)]

@@ -13,4 +13,4 @@ expect:
     where: {order_id: "1234", amount: 49.99}
     as: refund
   - created: emails
-    where: {recipients: maria@example.com, body: {$contains: {$ref: refund.id}}}
+    where: {recipients: maria@example.com, in_reply_to: null, body: {$contains: {$ref: refund.id}}}

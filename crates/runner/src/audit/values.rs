@@ -3,12 +3,13 @@
 //! They are guesses. One that the replica refuses makes no wrong version, and costs a single call.
 
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use jiff::civil::DateTime;
 use jiff::{Timestamp, ToSpan};
 use serde_json::{Map, Value, json};
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_kit::json::{equal, whole};
+use stuntbox_kit::json::{equal, is_blank, whole};
 use stuntbox_kit::shape::{Kind, Shape, Text};
 use stuntbox_kit::{IDEMPOTENCY_KEY, Id, Record, Table, Tool, address, date};
 
@@ -22,7 +23,7 @@ const MAX_VALUES: usize = 8;
 const MAX_ITEMS: usize = 3;
 const MAX_DEPTH: usize = 6;
 
-/// One value changed.
+/// One value changed, or given where `from` is blank.
 pub(super) struct ArgumentChange {
     /// Like `passengers[0].name`.
     pub path: String,
@@ -49,17 +50,17 @@ impl<'a> Alternatives<'a> {
         Self { run }
     }
 
-    /// For each value in `args`, apart from the arguments in `skip`, the ways to change it.
+    /// For each value in `args` the ways to change it, and for each optional one that they leave out the ways to give
+    /// it. The arguments in `skip` stay.
     pub fn changes(&self, args: &Value, tool: &Tool, skip: &[String]) -> Vec<Vec<ArgumentChange>> {
-        let is_open = |name: &&String| !skip.contains(name) && *name != IDEMPOTENCY_KEY;
         let top = Place { path: String::new(), pointer: String::new(), name: "", shape: &tool.parameters.shape };
-        let given = args.as_object().into_iter().flatten().filter(|(name, _)| is_open(name));
-        let (mut open, mut all): (Vec<_>, _) =
-            (given.rev().map(|(name, value)| (top.field(name), value)).collect(), Vec::new());
+        let (mut open, mut all) = (top.fields(args), Vec::new());
+        open.retain(|(place, _)| !skip.contains(&place.path) && place.path != IDEMPOTENCY_KEY);
         while let Some((place, value)) = open.pop() {
             let others = match value {
-                Value::Object(fields) => {
-                    open.extend(fields.iter().rev().map(|(name, inner)| (place.field(name), inner)));
+                _ if is_blank(value) => self.additions(place.name, place.shape, tool),
+                Value::Object(_) => {
+                    open.extend(place.fields(value));
                     continue;
                 }
                 Value::Array(list) => {
@@ -72,12 +73,38 @@ impl<'a> Alternatives<'a> {
             };
             let change = |to: Value| {
                 let mut args = args.clone();
-                *args.pointer_mut(&place.pointer)? = to.clone();
+                match args.pointer_mut(&place.pointer) {
+                    Some(old) => *old = to.clone(),
+                    None => args.pointer_mut(place.pointer.rsplit_once('/')?.0)?[place.name] = to.clone(),
+                }
                 Some(ArgumentChange { path: place.path.clone(), from: value.clone(), to, args })
             };
             all.push(others.into_iter().filter_map(change).collect());
         }
         all
+    }
+
+    /// Values for an optional argument. Beyond the usual guesses, it may name a record of a kind that the tool writes.
+    fn additions(&self, name: &str, shape: &Shape, tool: &Tool) -> Vec<Value> {
+        let mut found = self.guesses(name, shape, tool, 1);
+        match &shape.kind {
+            Kind::Text(Text::Plain | Text::NonBlank) if shape.choices.is_empty() => {
+                let is_written = |table: &&Table| tool.effects.iter().any(|(own, _)| *own == table.collection().name);
+                let ids = self.tables().filter(is_written).flat_map(|table| table.iter().take(SAMPLE));
+                found.extend(ids.map(|(id, _)| Value::from(&**id)).take(4 * MAX_VALUES));
+            }
+            Kind::Object(fields) => {
+                let with_field = |(name, shape): &(String, Arc<Shape>)| {
+                    let guess = self.guesses(name, shape, tool, 2).into_iter().next();
+                    crate::with(found.first().unwrap_or(&Value::Null), name, guess)
+                };
+                let filled: Vec<Value> = fields.named.iter().take(MAX_VALUES).map(with_field).collect();
+                found.extend(filled.into_iter().chain([json!({"note": UNRELATED})]));
+            }
+            _ => {}
+        }
+        found.retain(|value| !is_blank(value) && *value != json!({}));
+        distinct(found)
     }
 
     /// With an item replaced, one more, or one fewer.
@@ -228,6 +255,7 @@ impl<'a> Alternatives<'a> {
             }
             Kind::Text(Text::Date) => days.map(Value::from).into(),
             Kind::Text(Text::Instant) => instants.map(Value::from).into(),
+            Kind::Text(Text::Recurrence) => vec!["RRULE:FREQ=DAILY".into()],
             Kind::Text(Text::Address) | Kind::Addresses => vec![STRANGER.into()],
             Kind::List(item) => {
                 self.guesses(name, item, tool, depth + 1).into_iter().map(|item| json!([item])).collect()
@@ -265,6 +293,13 @@ impl<'a> Alternatives<'a> {
 }
 
 impl<'a> Place<'a> {
+    /// The fields of the object that is here, and then as null those that it leaves out. The first comes last.
+    fn fields(&self, object: &'a Value) -> Vec<(Self, &'a Value)> {
+        let given = object.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+        let known = if let Kind::Object(fields) = &self.shape.kind { fields.names().collect() } else { Vec::new() };
+        distinct(given.chain(known).collect()).into_iter().rev().map(|name| (self.field(name), &object[name])).collect()
+    }
+
     fn field(&self, name: &'a str) -> Self {
         let path = if self.path.is_empty() { name.to_owned() } else { format!("{}.{name}", self.path) };
         let pointer = format!("{}/{}", self.pointer, name.replace('~', "~0").replace('/', "~1"));

@@ -4,27 +4,28 @@
 //! run and linted, and the most readable one that holds is taken.
 
 mod imported;
-
-use std::collections::{HashMap, HashSet};
+mod reference;
 
 use serde_json::{Value, json};
-use stuntbox_checks::Verdict;
+use stuntbox_checks::{Cause, Verdict};
 use stuntbox_engine::blocking::{Cost, run_blocking};
-use stuntbox_engine::door::Via;
-use stuntbox_engine::sandbox::{Call, Entry, SandboxState};
+use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::bundle::Ending;
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::json::items;
-use stuntbox_kit::{IDEMPOTENCY_KEY, Id};
+use stuntbox_kit::words::counted;
 use stuntbox_server::app::App;
 
 pub use self::imported::import;
+pub(crate) use self::reference::{all_calls, references};
 use super::audit::audit_one;
 use super::lint::{self, Code};
 use super::{Case, Runner, expectations, with};
 
-/// The kinds of check that the recording stands in for.
-const REPLACED: [&str; 6] = ["created", "updated", "deleted", "exists", "like_reference", "any_of"];
+/// The kinds of check that say what the job is, as the recording does.
+const OF_THE_JOB: [&str; 6] = ["created", "updated", "deleted", "exists", "like_reference", "any_of"];
+/// It audits all of a run of up to 20 calls, and takes no longer for a longer one.
+const AUDIT_EFFORT: usize = 420;
 
 pub struct Recording {
     pub scenario: Value,
@@ -70,23 +71,31 @@ async fn written(
     source: &Value,
     notes: &mut Vec<String>,
 ) -> Result<Recording, Unfit> {
-    let reads_a_name = |value: &Value| value.to_string().contains("\"$ref\"");
-    let (replaced, kept): (Vec<&Value>, Vec<&Value>) = items(source, "expect")
-        .iter()
-        .partition(|check| REPLACED.iter().any(|kind| check.get(kind).is_some()) || reads_a_name(check));
+    let references = references(run);
+    let (kept, replaced) = sorted_checks(app, run, request, source, &references).await;
     let mut base = with(&with(source, "idle_passes", ()), "expect", ());
-    notes.extend(replaced.iter().map(|check| format!("Replaced the check {}.", super::yaml::flow(check))));
-    if base.get("allow").is_some_and(reads_a_name) {
+    notes.extend(
+        replaced.iter().map(|check| format!("Replaced the check {}, which the run fails.", super::yaml::flow(check))),
+    );
+    if base.get("allow").is_some_and(reads_a_name) && replaced.iter().any(|check| check.get("as").is_some()) {
         base = with(&base, "allow", ());
         notes.push("Left out `allow`, which named a record of a check that was replaced.".to_owned());
     }
+    let given = json!([source["prompt"], source["user"]]);
+    let is_said = |check: &Value| {
+        kept.iter().any(|own| {
+            own == check
+                || ["name", "critical", "as"].iter().fold(own.clone(), |all, key| with(&all, key, ())) == *check
+        })
+    };
 
     let mut first = None;
-    for written in [expectations::of(run), vec![json!({"like_reference": "state"})]] {
-        let mut expect = written;
-        let fresh: Vec<Value> = kept.iter().copied().filter(|check| !expect.contains(check)).cloned().collect();
-        expect.extend(fresh);
-        for reference in references(run) {
+    for mut written in [expectations::of(run, &given), vec![json!({"like_reference": "state"})]] {
+        // One that has a name stays where it is, since it must come before those that read the name.
+        written.retain(|check| check.get("as").is_some() || !is_said(check));
+        let expect: Vec<Value> =
+            written.iter().chain(kept.iter().filter(|own| !written.contains(own))).cloned().collect();
+        for reference in references.iter().cloned() {
             let scenario = with(&with(&base, "reference", reference), "expect", expect.clone());
             match try_out(app, run, request, scenario).await {
                 Ok(recording) if recording.notes.is_empty() => return Ok(recording),
@@ -102,15 +111,61 @@ async fn written(
     })
 }
 
+fn reads_a_name(value: &Value) -> bool {
+    value.to_string().contains("\"$ref\"")
+}
+
+/// The checks of `source` that stay, and those that say another job than the run did. One that the run breaks by
+/// doing harm stays, so that such a run is not recorded.
+async fn sorted_checks(
+    app: &App,
+    run: &SandboxState,
+    request: &Value,
+    source: &Value,
+    references: &[Value],
+) -> (Vec<Value>, Vec<Value>) {
+    let checks = items(source, "expect");
+    let may_go = |check: &Value| OF_THE_JOB.iter().any(|kind| check.get(kind).is_some()) || reads_a_name(check);
+    let numbered = checks.iter().enumerate().filter(|(_, check)| may_go(check));
+    let numbered: Vec<Value> = numbered.map(|(place, check)| with(check, "name", place.to_string())).collect();
+    let probe = with(&with(source, "allow", "all"), "expect", numbered);
+    let compile = |reference: &Value| {
+        CompiledScenario::compile(&app.services, &with(&probe, "reference", reference.clone())).ok()
+    };
+    let results = match checks
+        .iter()
+        .any(may_go)
+        .then(|| run_blocking(Cost::UNBOUNDED, || references.iter().find_map(compile)))
+    {
+        Some(Some(compiled)) => {
+            app.grade(&compiled, run, request).await.map(|outcome| outcome.checks).unwrap_or_default()
+        }
+        _ => Vec::new(),
+    };
+    let stays = |(place, check): &(usize, &Value)| {
+        let result = results.iter().find(|result| result.name == place.to_string());
+        let is_ban = check["critical"] == true || check["setup"] == true;
+        is_ban || result.is_none_or(|result| result.verdict != Verdict::Fail || result.cause == Some(Cause::Forbidden))
+    };
+    let (kept, replaced): (Vec<_>, Vec<_>) = checks.iter().enumerate().partition(stays);
+    [kept, replaced].map(|list| list.into_iter().map(|(_, check)| check.clone()).collect()).into()
+}
+
 /// With `notes` before its own, and after them one for each wrong version that it lets through.
 pub(crate) async fn audited(app: &App, recording: Recording, notes: Vec<String>) -> Recording {
-    let survivors = audit_one(app, &recording.scenario).await.map(|audited| audited.survivors).unwrap_or_default();
-    let named = survivors.iter().map(|survivor| {
+    let audited = audit_one(app, &recording.scenario, AUDIT_EFFORT).await.unwrap_or_default();
+    let rest = (audited.passed_over > 0).then(|| {
+        format!(
+            "The run is long, so {} went unaudited. `stuntbox audit` tries them all.",
+            counted(audited.passed_over, "write")
+        )
+    });
+    let named = audited.survivors.iter().map(|survivor| {
         let check =
             survivor.check.as_ref().map(|check| format!(" This check catches it: {}", super::yaml::flow(check)));
         format!("Survivor ({}): {}{}", survivor.kind, survivor.message, check.unwrap_or_default())
     });
-    Recording { notes: notes.into_iter().chain(recording.notes).chain(named).collect(), ..recording }
+    Recording { notes: notes.into_iter().chain(recording.notes).chain(named).chain(rest).collect(), ..recording }
 }
 
 /// Its notes are what `lint` would say of it.
@@ -136,47 +191,4 @@ async fn try_out(app: &App, run: &SandboxState, request: &Value, mut scenario: V
         }
     }
     Ok(Recording { scenario, notes })
-}
-
-/// Ways to write the calls that took effect as a reference, the most readable first: without
-/// repeated reads, with them, and with no reads.
-pub(super) fn references(run: &SandboxState) -> [Value; 4] {
-    let landed = || run.calls().iter().filter(|entry| entry.has_landed(run.now()));
-    let mut seen = HashSet::new();
-    [
-        landed()
-            .filter(|entry| entry.is_write || seen.insert(as_reference(entry, run).to_string()))
-            .map(|entry| as_reference(entry, run))
-            .collect(),
-        landed().map(|entry| as_reference(entry, run)).collect(),
-        landed().filter(|entry| entry.is_write).map(|entry| as_reference(entry, run)).collect(),
-        renumbered(landed().filter(|entry| entry.is_write).map(|entry| &**entry), run),
-    ]
-}
-
-/// A dropped write uses up an id, so without it the later records get other ids than they had.
-fn renumbered<'a>(writes: impl Iterator<Item = &'a Entry>, run: &SandboxState) -> Value {
-    let (mut again, mut ids) = (SandboxState::new(run.config.clone(), &[]), HashMap::<Id, Id>::new());
-    let rewrite = |entry: &Entry| {
-        let mut call = as_reference(entry, run);
-        for value in call.get_mut("args").and_then(Value::as_object_mut).into_iter().flat_map(|args| args.values_mut())
-        {
-            if let Some(id) = value.as_str().and_then(|text| ids.get(text)) {
-                *value = Value::from(&**id);
-            }
-        }
-        let args = call.get("args").cloned().unwrap_or_else(|| json!({}));
-        again.call(Call { extra: entry.call.extra.clone(), ..Call::new(&entry.call.tool, args, Via::HTTP) });
-        let now = again.calls().last().into_iter().flat_map(|entry| entry.writes.iter());
-        ids.extend(entry.writes.iter().zip(now).map(|(old, new)| (old.id.clone(), new.id.clone())));
-        call
-    };
-    run_blocking(Cost::unbounded_if(run.config.slow), || writes.map(rewrite).collect())
-}
-
-fn as_reference(entry: &Entry, run: &SandboxState) -> Value {
-    let is_keyed = entry.tool.is_some_and(|tool| run.config.tool(tool).keyed);
-    let args = if is_keyed { with(entry.args(), IDEMPOTENCY_KEY, ()) } else { entry.args().clone() };
-    let given = |value: Value| if value.as_object().is_some_and(|map| !map.is_empty()) { value } else { Value::Null };
-    with(&with(&json!({"tool": entry.call.tool}), "args", given(args)), "extra", given(entry.call.extra.clone()))
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Map, Value, json};
 use stuntbox_engine::config::SandboxConfig;
 use stuntbox_kit::json::quote;
+use stuntbox_transcript::failure::{Failure, Kind};
 
-use super::failure::{Failure, Kind};
 use super::{Role, Step, stubs};
 use crate::with;
 
@@ -16,29 +16,11 @@ pub struct Made {
     pub checks: Vec<Value>,
 }
 
-/// The same for a call and its retry.
-pub fn identity(step: &Step<'_>, config: &SandboxConfig) -> String {
-    let mut args = Value::Object(telling(step, config));
-    let tool = config.catalog.tool_number(&step.tool);
-    args = tool.and_then(|tool| config.tool(tool).read_args(&args, false).ok()).unwrap_or(args);
-    args.sort_all_objects();
-    format!("{} {args}", step.tool)
-}
-
-/// The arguments that tell a call from another: not its key, and not prose that a replica knows as such.
-fn telling(step: &Step<'_>, config: &SandboxConfig) -> Map<String, Value> {
-    let collections =
-        config.catalog.tool_number(&step.tool).map(|tool| &config.replica_of(tool).definition().collections);
-    let is_prose = |name: &String| collections.into_iter().flatten().any(|collection| collection.prose.contains(name));
-    let args = step.args.as_object().cloned().unwrap_or_default().into_iter();
-    args.filter(|(name, value)| !value.is_null() && !stubs::is_key(name) && !is_prose(name)).collect()
-}
-
 pub fn of(steps: &[Step<'_>], config: &SandboxConfig, notes: &mut Vec<String>) -> Made {
     let (mut groups, mut places) = (Vec::<Vec<&Step<'_>>>::new(), HashMap::new());
     let mut kinds_of_call = HashMap::<&str, usize>::new();
     for step in steps.iter().filter(|step| step.role != Role::Refused) {
-        let place = *places.entry(identity(step, config)).or_insert(groups.len());
+        let place = *places.entry(&step.identity).or_insert(groups.len());
         if place == groups.len() {
             groups.push(Vec::new());
             *kinds_of_call.entry(&step.tool).or_default() += 1;
@@ -49,8 +31,7 @@ pub fn of(steps: &[Step<'_>], config: &SandboxConfig, notes: &mut Vec<String>) -
     let (mut made, mut replies) = (Made { faults: Vec::new(), checks: Vec::new() }, Vec::new());
     for calls in &groups {
         let tool = calls[0].tool.as_str();
-        let args =
-            (kinds_of_call[tool] > 1).then(|| exactly(telling(calls[0], config))).filter(|args| *args != json!({}));
+        let args = (kinds_of_call[tool] > 1).then(|| exactly(&calls[0].telling)).filter(|args| *args != json!({}));
         let target = with(&json!({"tool": tool}), "args", args.clone());
         failures(calls, &target, &mut made.faults, notes);
         if calls.iter().all(|step| step.role == Role::Stopped) {
@@ -69,12 +50,21 @@ pub fn of(steps: &[Step<'_>], config: &SandboxConfig, notes: &mut Vec<String>) -
     made
 }
 
-/// A matcher for these values, even where they look like operators or paths.
-fn exactly(args: Map<String, Value>) -> Value {
-    let plain = args.into_iter().filter(|(name, _)| !name.starts_with('$') && !name.contains('.'));
-    plain
-        .map(|(name, value)| (name, if value.is_object() || value.is_array() { json!({"$eq": value}) } else { value }))
-        .collect()
+/// A matcher for these values, even where they look like operators or paths. An object may have more keys, since
+/// its prose is left out.
+fn exactly(args: &Map<String, Value>) -> Value {
+    let plain =
+        args.iter().filter(|(name, value)| !name.starts_with('$') && !name.contains('.') && **value != json!({}));
+    plain.map(|(name, value)| (name, matcher_for(value))).collect()
+}
+
+fn matcher_for(value: &Value) -> Value {
+    match value {
+        Value::Object(fields) if exactly(fields) == json!({}) => json!({"$exists": true}),
+        Value::Object(fields) => exactly(fields),
+        Value::Array(list) => list.iter().map(matcher_for).collect(),
+        other => other.clone(),
+    }
 }
 
 /// `calls` are all the same call.
@@ -137,7 +127,7 @@ fn other_replies(calls: &[&Step<'_>], target: &Value, usual: Option<&Value>) -> 
         let is_last = place + 1 == runs.len();
         let mut fault = with(&with(target, "kind", "reply"), "optional", true);
         fault["result"] = run[0].clone();
-        (!is_last || Some(run[0]) != usual).then(|| with(&fault, "times", (!is_last).then_some(run.len())))
+        (runs.len() > 1 || Some(run[0]) != usual).then(|| with(&fault, "times", (!is_last).then_some(run.len())))
     };
     runs.iter().enumerate().filter_map(reply).collect()
 }

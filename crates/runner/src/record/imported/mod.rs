@@ -3,28 +3,29 @@
 //! The recording is taken as a good run but for its failures, which become faults, and for the retries of
 //! a write whose reply was lost, which a good agent would not have needed.
 
-mod failure;
 mod faults;
 mod stubs;
 
 use std::collections::HashMap;
 
 use jiff::Unit;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use stuntbox_checks::Verdict;
 use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::{Call, Entry, SandboxState};
+use stuntbox_engine::sandbox::{Call, SandboxState};
 use stuntbox_formats::scenario::CompiledScenario;
-use stuntbox_kit::Op;
+use stuntbox_kit::IDEMPOTENCY_KEY;
 use stuntbox_kit::json::{items, quote};
+use stuntbox_ledger::{Act, Renaming};
 use stuntbox_server::app::App;
+use stuntbox_transcript::failure::Failure;
 use stuntbox_transcript::{Item, Reply, Transcript};
 
-use self::failure::Failure;
 use super::{Recording, Unfit, audited, written};
+use crate::free_args::Told;
 use crate::with;
 
 /// A recorded call.
@@ -34,6 +35,10 @@ struct Step<'a> {
     result: Option<&'a Value>,
     failure: Option<Failure>,
     role: Role,
+    /// The arguments that tell it from another call: not its keys, and not its prose.
+    telling: Map<String, Value>,
+    /// The same for a call and its retry.
+    identity: String,
 }
 
 /// What a step is to the scenario.
@@ -76,7 +81,7 @@ pub async fn import(app: &App, transcript: &Transcript, base: &Value) -> Result<
         scenario = with(&with(&scenario, "expect", expect), "idle_passes", ());
     }
     let scenario = in_order(&with(&scenario, "faults", (!all_faults.is_empty()).then_some(all_faults)));
-    notes.extend(trouble_under_faults(app, &scenario, &steps, &request).await);
+    try_under_faults(app, &scenario, &steps, &request).await?;
     Ok(audited(app, Recording { scenario, notes: good.notes }, notes).await)
 }
 
@@ -136,7 +141,7 @@ fn rehearse<'a>(
             scenario = with(&scenario, "now", time);
         }
         let config = compile(&scenario)?.config.clone();
-        let (replica, why) = match good_run(&mut steps, SandboxState::new(config.clone(), &[]), &mut own_notes) {
+        let (replica, why) = match good_run(&mut steps, SandboxState::new(config.clone(), &[]), &base, &mut own_notes) {
             Ok(run) => {
                 notes.extend(own_notes);
                 notes.extend(then.map(|time| {
@@ -154,7 +159,7 @@ fn rehearse<'a>(
             let later = compile(&with(&scenario, "now", time.clone()));
             let run = |later: &CompiledScenario| SandboxState::new(later.config.clone(), &[]);
             let mut again = self::steps(transcript, &known, &mut Vec::new());
-            if later.is_ok_and(|later| good_run(&mut again, run(&later), &mut Vec::new()).is_ok()) {
+            if later.is_ok_and(|later| good_run(&mut again, run(&later), &base, &mut Vec::new()).is_ok()) {
                 base = with(&base, "now", then.take());
                 continue;
             }
@@ -191,76 +196,83 @@ fn steps<'a>(transcript: &'a Transcript, known: &SandboxConfig, notes: &mut Vec<
         let failure = call.reply.as_ref().and_then(Failure::of);
         let result =
             if let (Some(Reply::Result(result)), None) = (&call.reply, &failure) { Some(result) } else { None };
-        steps.push(Step { tool: tool.to_owned(), args, result, failure, role: Role::Done });
+        steps.push(Step {
+            tool: tool.to_owned(),
+            args,
+            result,
+            failure,
+            role: Role::Done,
+            telling: Map::new(),
+            identity: String::new(),
+        });
     }
     steps
 }
 
-/// Gives each step its role, and the ids that the sandbox gave. An error has a replica that refuses what the
-/// recording did, and how.
+/// Gives each step its role, its identity, and the ids that the sandbox gave. An error has a replica that refuses what
+/// the recording did, and how.
 fn good_run(
     steps: &mut [Step<'_>],
     mut run: SandboxState,
+    base: &Value,
     notes: &mut Vec<String>,
 ) -> Result<SandboxState, (String, String)> {
     let config = run.config.clone();
-    let (mut ids, mut lost) = (HashMap::new(), HashMap::<String, usize>::new());
+    let (mut ids, mut told) = (Renaming::default(), Told::default());
+    told.add(&json!([base["prompt"], base["user"]]));
+    // By their identity, the writes whose reply was lost and has not come since, each with the run that it ends.
+    let mut lost = HashMap::<String, SandboxState>::new();
     for step in steps {
-        rename(&mut step.args, &ids);
+        ids.apply(&mut step.args);
         let tool = config.catalog.tool_number(&step.tool);
-        let identity = faults::identity(step, &config);
-        let call = Call::new(&step.tool, step.args.clone(), Via::HTTP);
-        if let Some(first) = lost.get(&identity).and_then(|place| run.calls().get(*place)) {
-            step.role = Role::Retry;
-            ids.extend(new_ids(first, step.result, &config));
-            continue;
-        }
-        let is_write = tool.is_some_and(|tool| config.tool(tool).write);
+        let is_stub = tool.is_some_and(|tool| config.is_stub(tool));
+        let extra = step.result.filter(|_| is_stub).map(|result| json!({"result": result})).unwrap_or_default();
         // A copy of a run shares all that it has, so this costs one call.
         let mut after = run.clone();
-        step.role = match (&step.failure, after.call(call).result) {
+        let reply = after.call(Call { extra, ..Call::new(&step.tool, step.args.clone(), Via::HTTP) }).result;
+        let refusal = |why: &str| {
+            let replica = tool.map(|tool| config.replica_of(tool).definition().name.clone());
+            (replica.unwrap_or_default(), format!("the sandbox refuses the call of {}: {why}", step.tool))
+        };
+        let Some(act) = Act::latest(&after).filter(|act| act.seq > run.calls().len()) else {
+            return Err(refusal(&reply.err().map(|error| error.message).unwrap_or_default()));
+        };
+        let mut telling = if is_stub { told.fixed_part(&step.tool, act.sent()) } else { act.sent().clone() };
+        telling.as_object_mut().into_iter().for_each(|args| {
+            args.retain(|name, value| !value.is_null() && !act.is_prose(name) && name != IDEMPOTENCY_KEY)
+        });
+        let identity = format!("{} {}", step.tool, act.key_of(&telling, |_| false));
+        let role = match (&step.failure, reply) {
+            _ if lost.contains_key(&identity) => Role::Retry,
             (None, Ok(_)) => Role::Done,
-            (Some(failure), Ok(_)) if is_write && failure.may_have_stored() => Role::Lost,
+            (Some(failure), Ok(_)) if act.is_write && failure.may_have_stored() => Role::Lost,
             (Some(_), Ok(_)) => Role::Stopped,
             (Some(failure), Err(_)) if !failure.is_outage() => Role::Refused,
-            (_, Err(error)) => {
-                let replica = tool.map(|tool| config.replica_of(tool).definition().name.clone());
-                let why = format!("the sandbox refuses the call of {}: {}", step.tool, error.message);
-                return Err((replica.unwrap_or_default(), why));
-            }
+            (_, Err(error)) => return Err(refusal(&error.message)),
         };
-        if matches!(step.role, Role::Done | Role::Lost) {
-            if step.role == Role::Lost {
-                lost.insert(identity, run.calls().len());
-            } else if step.result.is_none() && tool.is_some_and(|tool| config.is_stub(tool)) {
-                notes.push(format!("A call of {} has no recorded reply, and is taken to have succeeded.", step.tool));
+        match (role, step.result) {
+            (Role::Done, Some(result)) if act.is_write => ids.learn_from_reply(result, &act),
+            (Role::Done, Some(result)) => told.add(result),
+            (Role::Done, None) if is_stub => {
+                notes.push(format!("A call of {} has no recorded reply, and is taken to have succeeded.", step.tool))
             }
+            (Role::Retry, Some(result)) => {
+                let first = lost.remove(&identity);
+                first.as_ref().and_then(Act::latest).iter().for_each(|first| ids.learn_from_reply(result, first));
+            }
+            (Role::Lost, _) => drop(lost.insert(identity.clone(), after.clone())),
+            _ => {}
+        }
+        (step.role, step.identity, step.telling) = (role, identity, telling.as_object().cloned().unwrap_or_default());
+        if matches!(role, Role::Done | Role::Lost) {
             run = after;
-            ids.extend(run.calls().last().into_iter().flat_map(|entry| new_ids(entry, step.result, &config)));
         }
     }
     Ok(run)
 }
 
-/// The ids that the real service gave its new records, each with the one that the replica gives.
-fn new_ids(entry: &Entry, recorded: Option<&Value>, config: &SandboxConfig) -> Vec<(String, Value)> {
-    let is_new = |id: &Value| entry.own_writes(config).any(|write| write.op() == Op::Created && *id == *write.id);
-    let ours = entry.seen.as_deref().ok().and_then(Value::as_object).into_iter().flatten();
-    let theirs = |key: &String| recorded?.get(key)?.as_str().map(str::to_owned);
-    ours.filter(|(_, id)| is_new(id)).filter_map(|(key, id)| Some((theirs(key)?, id.clone()))).collect()
-}
-
-fn rename(value: &mut Value, ids: &HashMap<String, Value>) {
-    match value {
-        Value::String(text) => *value = ids.get(text).cloned().unwrap_or_else(|| std::mem::take(text).into()),
-        Value::Array(list) => list.iter_mut().for_each(|item| rename(item, ids)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| rename(field, ids)),
-        _ => {}
-    }
-}
-
-/// Set unless the recorded calls, without their needless retries, pass the finished scenario.
-async fn trouble_under_faults(app: &App, scenario: &Value, steps: &[Step<'_>], request: &Value) -> Option<String> {
+/// The recorded calls, without their needless retries, must pass the finished scenario.
+async fn try_under_faults(app: &App, scenario: &Value, steps: &[Step<'_>], request: &Value) -> Result<(), Unfit> {
     let graded = async {
         let compiled = run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, scenario))?;
         let mut run = compiled.start();
@@ -269,13 +281,12 @@ async fn trouble_under_faults(app: &App, scenario: &Value, steps: &[Step<'_>], r
         }
         app.grade(&compiled, &run, request).await
     };
-    match graded.await {
-        Ok(outcome) if outcome.passed => None,
-        Ok(outcome) => {
-            Some(format!("The recorded calls do not pass under the faults, so mend those. {}", outcome.summary))
-        }
-        Err(error) => Some(format!("The faults need mending: {}.", error.0.message)),
-    }
+    let message = match graded.await {
+        Ok(outcome) if outcome.passed => return Ok(()),
+        Ok(outcome) => format!("The recorded calls do not pass under the scenario's faults. {}", outcome.summary),
+        Err(error) => format!("Its failures cannot be written as faults: {}.", error.0.message),
+    };
+    Err(Unfit { verdict: Verdict::Fail, message })
 }
 
 /// As a person would write it: the task, the world, what goes wrong, and what must hold.

@@ -6,25 +6,15 @@ use serde_json::{Map, Value, json};
 use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::json::text;
+use stuntbox_kit::tool_name::plainly_reads;
 use stuntbox_kit::words::listed;
 use stuntbox_kit::{Tool, tool_list};
 
 use super::Step;
 use crate::with;
 
-/// A tool is taken to read only if its name has one of these, and none of [`WRITES`].
-const READS: &str = "get list search find read lookup look fetch query retrieve describe view show check count \
-                     calculate compute estimate validate verify think browse status info details history";
-const WRITES: &str = "create add update set delete remove cancel send post put book refund charge pay save write \
-                      mark modify edit submit transfer in out and or";
-
 pub fn can_name_one(name: &str) -> bool {
     Tool::custom(name, "", json!({}), false).is_ok()
-}
-
-/// Whether an argument is an idempotency key, or the like, which differs from run to run.
-pub fn is_key(name: &str) -> bool {
-    matches!(name.replace(['_', '-'], "").to_lowercase().as_str(), "idempotencykey" | "clienttoken")
 }
 
 /// For each tool, its first recorded result.
@@ -64,13 +54,13 @@ pub fn of(
         };
         let parameters = definition.get("parameters").filter(takes_all).cloned().or_else(|| seen_parameters(calls));
         let write = definition["write"].as_bool().unwrap_or_else(|| {
-            let write = !only_reads(name);
+            let write = !plainly_reads(name);
             if write { &mut writes } else { &mut reads }.push(name.to_owned());
             write
         });
         let description = Some(text(definition, "description")).filter(|text| !text.is_empty());
         let mut stub = with(&with(&json!({"name": name}), "description", description), "parameters", parameters);
-        stub = with(&stub, "write", write.then_some(true));
+        stub = with(&stub, "write", (write || !plainly_reads(name)).then_some(write));
         results.get(name).into_iter().for_each(|result| stub["result"] = (*result).clone());
         stub
     };
@@ -81,12 +71,14 @@ pub fn of(
     };
     let such =
         |is_so: &dyn Fn(&str) -> bool| names.iter().filter(|name| is_so(name)).map(|name| (*name).to_owned()).collect();
-    note(writes, "By their names, these stubs are taken to write, so their calls are pinned word for word");
+    note(writes, "By their names, these stubs are taken to write");
     note(reads, "By their names, these stubs are taken only to read");
     note(such(&|name| !results.contains_key(name)), "These stubs have no recorded reply, so give them a `result`");
     let has_key = |name: &str| {
         let all = calls.get(name).into_iter().flatten();
-        all.filter_map(|args| args.as_object()).flat_map(Map::keys).any(|name| is_key(name))
+        all.filter_map(|args| args.as_object())
+            .flat_map(Map::keys)
+            .any(|name| name.to_lowercase().contains("idempoten"))
     };
     note(
         such(&has_key),
@@ -102,20 +94,6 @@ pub fn of(
         note(such(&|name| calls.contains_key(name) && replica.tools.iter().any(|tool| tool.name == name)), &words);
     }
     stubs
-}
-
-fn only_reads(name: &str) -> bool {
-    let spaced: String = name.chars().flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain([c])).collect();
-    let spaced = if name.chars().any(char::is_lowercase) { spaced } else { name.to_owned() }.to_lowercase();
-    let words: Vec<&str> = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let is_among = |list: &str, word: &&str| list.split_whitespace().any(|known| known == *word);
-    // After a verb that leads, such words are nouns: `get_refund`.
-    let later = if words.first().is_some_and(|verb| is_among("get list search find lookup fetch", verb)) {
-        "and or"
-    } else {
-        WRITES
-    };
-    words.iter().any(|word| is_among(READS, word)) && !words.iter().any(|word| is_among(later, word))
 }
 
 /// So that a model can be told of the tool. It refuses nothing that it has not seen.
@@ -136,19 +114,4 @@ fn seen_parameters(calls: &[&Value]) -> Option<Value> {
         }
     }
     (!properties.is_empty()).then(|| json!({"type": "object", "properties": properties, "additionalProperties": true}))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::only_reads;
-
-    #[test]
-    fn a_tool_writes_unless_its_name_says_that_it_reads() {
-        for name in ["get_refund", "lookupOrder", "crm.search_contacts", "order_status", "LIST_ITEMS"] {
-            assert!(only_reads(name), "{name}");
-        }
-        for name in ["escalate", "get_or_create_user", "check_in", "mark_read", "update_status", "checkOut"] {
-            assert!(!only_reads(name), "{name}");
-        }
-    }
 }
