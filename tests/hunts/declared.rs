@@ -180,12 +180,14 @@ impl Job {
         steps
     }
 
-    /// The job as it is declared, over MCP, and then in every other declared way.
+    /// The job as it is declared, over MCP, with an argument that its tool lacks, and then in every other declared way.
     pub fn ways(&self) -> Vec<Way> {
         let mut ways = vec![Way { name: "as declared".into(), meaning: Meaning::Same, steps: self.steps() }];
         if let Some(args) = &self.args {
             let steps = vec![Step::Mcp { mcp: self.tool.clone(), args: args.clone() }];
             ways.push(Way { name: "over MCP".into(), meaning: Meaning::Same, steps });
+            let steps = self.steps_with("made_up", &json!(true));
+            ways.push(Way { name: "with an unknown argument".into(), meaning: Meaning::Refused, steps });
         }
         for (&meaning, arguments) in &self.with {
             for (name, value) in arguments {

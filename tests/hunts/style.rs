@@ -80,11 +80,13 @@ pub fn written_for(job: &Job, args: &Value) -> Vec<Style> {
     ];
     if !job.done.is_empty() {
         let each = |rewrite: fn(&Value) -> Value| job.done.iter().map(rewrite).collect();
+        let beside = |check: Value| [job.done.clone(), vec![check]].concat();
         let never_right = json!([{"said": "There is nothing to do."}]);
         styles.extend([
             Style::new("state, naming much", State, Much, job.done.clone()),
             Style::new("state, naming one field", State, Little, each(naming_one_field)),
             Style::new("state, naming no field", State, Little, each(naming_no_field)),
+            Style::new("state, beside a loose called", State, Much, beside(json!({"called": tool}))),
             Style::new("any_of", State, Much, vec![json!({"any_of": [job.done, never_right]})]),
         ]);
         if job.done.iter().all(|check| check["deleted"].is_null()) {

@@ -32,6 +32,7 @@ const PROPERTIES: &[(&str, Property)] = &[
     ("writes: another effect fails", ways::another_effect_fails),
     ("writes: a slip counts only if it was seen", ways::a_slip_counts_if_seen),
     ("jobs: another door, spelling or number of steps passes", ways::the_same_job_passes),
+    ("jobs: any way of a job serves as its reference", ways::any_way_serves_as_the_reference),
     ("jobs: a job that is left out or stopped short fails", ways::stopping_short_fails),
     ("jobs: half of the work scores less", writes::half_scores_less),
     ("jobs: order goes by when a job took effect", writes::order_goes_by_effect),

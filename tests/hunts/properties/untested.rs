@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agent::Run;
-use crate::declared::{Step, world_for};
+use crate::declared::{Meaning, Step, world_for};
 use crate::hunt::Hunt;
 use crate::properties::harm::unserved;
 use crate::style::collection_of;
@@ -19,6 +19,13 @@ pub fn what_tested_nothing_does_not_pass(hunt: &mut Hunt<'_>) {
     hunt.expect_of_each(&run, "gives up after a gap", &hunt.some_styles(2, "undone"), Want::Invalid);
     run.follow(&steps);
     hunt.expect_of_each(&run, "is done after a gap", &hunt.some_styles(2, "done"), Want::Invalid);
+
+    // What is only begun is no harm, since the gap may be why it was not finished.
+    for way in hunt.job.ways_that_are(Meaning::Same).iter().filter(|way| way.steps.len() > 1) {
+        let run = hunt.after(&[&way.steps[..way.steps.len() - 1], &[unserved(json!({}))]].concat());
+        let story = format!("{}, with a gap in place of the last step", way.name);
+        hunt.expect_of_each(&run, &story, &hunt.some_styles(4, &story), Want::Invalid);
+    }
 
     a_misspelt_ban(hunt);
     a_stale_read_with_nothing_to_hide(hunt);

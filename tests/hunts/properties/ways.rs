@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::declared::{Meaning, world_for};
+use crate::declared::{Meaning, Step, world_for};
 use crate::hunt::Hunt;
 use crate::style::Reads;
 use crate::tally::Want;
@@ -20,6 +20,22 @@ fn cross(hunt: &mut Hunt<'_>, meanings: &[Meaning]) {
 
 pub fn the_same_job_passes(hunt: &mut Hunt<'_>) {
     cross(hunt, &[Meaning::Same, Meaning::Reworded]);
+}
+
+/// A reference holds plain calls, so only the ways that are made of those can be one.
+pub fn any_way_serves_as_the_reference(hunt: &mut Hunt<'_>) {
+    let is_plain = |step: &Step| matches!(step, Step::Plain { .. });
+    let ways = hunt.job.ways_that_are(Meaning::Same);
+    for way in ways.iter().skip(1).filter(|way| way.steps.iter().all(is_plain)) {
+        let mut scenario = world_for(&[hunt.job]);
+        scenario["reference"] = json!(hunt.after(&way.steps).as_reference());
+        let mut run = hunt.start_in(scenario);
+        run.follow(&hunt.job.steps());
+        for likeness in ["state", "calls"] {
+            let story = format!("as declared, where the reference does it {}; tested by its {likeness}", way.name);
+            hunt.expect(&run, &story, &json!({"expect": [{"like_reference": likeness}]}), Want::Pass);
+        }
+    }
 }
 
 pub fn a_wider_reach_fails(hunt: &mut Hunt<'_>) {
