@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 
 use clap::{Args, FromArgMatches};
 use serde_json::{Value, json};
-use stuntbox_checks as outcome;
 use stuntbox_email::doors::smtp::dialogue::{Dialogue, SmtpStep};
 use stuntbox_email::query::{self, Unknown};
 use stuntbox_engine::limits::Limits;
@@ -32,10 +31,10 @@ fn yaml(bytes: &[u8]) -> Option<Value> {
 pub fn scenario(bytes: &[u8]) {
     let Some(document) = yaml(bytes) else { return };
     let Ok(first) = bundle::replay(&SERVICES, &document) else { return };
-    if let Ok(request) = document::typed(&first.request) {
-        let _ = outcome::grade(&first.compiled, &first.run, request, &first.judgments);
-    }
-    let second = bundle::replay(&SERVICES, &bundle::of(&first.compiled, &first.run, &Default::default())).unwrap();
+    let _ = first.doubts.grade(&first.compiled, &first.run, &first.request, &first.judgments);
+    let (compiled, run, secrets) = (&*first.compiled, &first.run, &first.doubts.stand_ins());
+    let text = bundle::Draft { services: &SERVICES, compiled, run, secrets, about: Default::default() }.into_text();
+    let second = bundle::replay(&SERVICES, &document::parse_json(text.as_bytes()).unwrap()).unwrap();
     assert_eq!(first.run.changes().len(), second.run.changes().len());
 }
 

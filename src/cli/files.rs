@@ -29,6 +29,11 @@ impl File {
         Self::read_up_to(path, limits.max_body_bytes, !has_extension(path, &["yaml", "yml"]))
     }
 
+    /// A bundle has every reply of its run, so one that stuntbox wrote may be of any size. What has no end is refused.
+    pub fn read_bundle(path: &Path, limits: &Limits) -> Result<Self, UsageError> {
+        if path.is_file() && is_json(path) { Self::read_unlimited(path) } else { Self::read(path, limits) }
+    }
+
     /// For a report, which grows with the number of trials.
     pub fn read_unlimited(path: &Path) -> Result<Self, UsageError> {
         Self::read_up_to(path, usize::MAX, false)
@@ -72,9 +77,8 @@ fn place(path: &Path, line: Option<usize>) -> String {
 }
 
 /// A refusal by the server, as a mistake at a place in a file.
-pub fn problem_of(ApiError(error): ApiError) -> Problem {
-    let path = error.path.unwrap_or_default();
-    Problem::at(&path, error.message.strip_prefix(&format!("{path}: ")).unwrap_or(&error.message))
+pub fn problem_of(error: ApiError) -> Problem {
+    error.problem()
 }
 
 pub fn is_json(path: &Path) -> bool {

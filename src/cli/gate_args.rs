@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use stuntbox_formats::migrate;
 use stuntbox_gate::Rate;
 use stuntbox_gate::stats::Tally;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
-use stuntbox_runner::REPORT_VERSION;
 use stuntbox_runner::render::{junit, markdown, terminal};
 use stuntbox_runner::report::Report;
 
@@ -79,11 +78,7 @@ impl GateArgs {
 pub fn read_report<T: DeserializeOwned>(path: &Path) -> Result<(File, T), UsageError> {
     let file = File::read_unlimited(path)?;
     let stored = match file.documents.as_slice() {
-        [report] if report.get("version").and_then(Value::as_u64) == Some(REPORT_VERSION.into()) => typed::<T>(report),
-        [report] if report.get("version").is_some() => Err(Problem::at(
-            "version",
-            format!("this stuntbox reads reports of version {REPORT_VERSION}, not {}", report["version"]),
-        )),
+        [report] => migrate::report(report).and_then(|report| typed::<T>(&report)),
         _ => Err(Problem::new("the file has no version")),
     };
     let not_a_report =

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use serde_json::Value;
+use stuntbox_kit::document::{decode, parse_json};
 use stuntbox_runner::{Keep, masked};
 
 use super::{UsageError, files, note, stdout};
@@ -131,6 +133,9 @@ fn check(paths: &[&Option<PathBuf>], inputs: &[PathBuf]) -> Result<(), UsageErro
                 path.display()
             )));
         }
+        if !is_stdout(path) && !is_step_summary(path) && !may_be_replaced(path) {
+            return Err(not_a_report(path));
+        }
         if taken.contains(&identity) && (is_stdout(path) || !identity.exists() || identity.is_file()) {
             return Err(UsageError(format!("{}: two reports cannot go to one file", path.display())));
         }
@@ -161,6 +166,10 @@ fn write<const N: usize>(text: &str, reports: [(&Option<PathBuf>, String); N]) -
     for (path, content) in &reports {
         match path {
             Some(path) if is_stdout(path) => printed = content,
+            // It may have been saved while the trials ran.
+            Some(path) if !is_step_summary(path) && !may_be_replaced(path) => {
+                result = result.and(Err(not_a_report(path)))
+            }
             Some(path) => result = result.and(write_file(path, content).map_err(|error| cannot_write(path, &error))),
             None => {}
         }
@@ -171,14 +180,41 @@ fn write<const N: usize>(text: &str, reports: [(&Option<PathBuf>, String); N]) -
 
 fn write_file(path: &Path, content: &str) -> io::Result<()> {
     let content = &*masked(content);
-    // All the commands of one step of a GitHub job share this file.
-    if std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|shared| shared == path) {
+    if is_step_summary(path) {
         let mut file = OpenOptions::new().append(true).create(true).open(path)?;
         let length = file.metadata()?.len();
         writeln!(file, "{content}").inspect_err(|_| drop(file.set_len(length)))
     } else {
         stuntbox_kit::file::write_whole(path, content.as_bytes())
     }
+}
+
+/// All the commands of one step of a GitHub job share this file, so it is added to.
+fn is_step_summary(path: &Path) -> bool {
+    std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|shared| shared == path)
+}
+
+/// Whether nothing would be lost but an earlier report. A pipe or a device holds nothing.
+fn may_be_replaced(path: &Path) -> bool {
+    let is_descriptor = path.starts_with("/dev") && !path.starts_with("/dev/shm") || path.starts_with("/proc");
+    let is_report = |bytes: Vec<u8>| decode(&bytes).is_ok_and(|text| is_a_report(text.trim()));
+    is_descriptor || !path.is_file() || std::fs::read(path).is_ok_and(is_report)
+}
+
+/// In any of the forms that the commands write.
+fn is_a_report(text: &str) -> bool {
+    let start = &text[..text.floor_char_boundary(4096)];
+    let is_json = |report: Value| report["version"].is_number() && report["passed"].is_boolean();
+    text.is_empty()
+        || ["## PASS", "## FAIL", "## INVALID"].iter().any(|heading| text.starts_with(heading))
+        || text.starts_with("<?xml") && start.contains("<testsuites")
+        || text.starts_with("<!DOCTYPE html>") && start.contains(" · stuntbox ")
+        || text.starts_with('{') && parse_json(text.as_bytes()).is_ok_and(is_json)
+}
+
+fn not_a_report(path: &Path) -> UsageError {
+    let remedy = "name another file, or delete this one";
+    UsageError(format!("{}: this file is no report, and the report would replace it; {remedy}", path.display()))
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> UsageError {

@@ -6,6 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 use stuntbox_checks::{Cause, Outcome, Verdict};
 use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::error::ApiError;
+use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_formats::bundle;
 use stuntbox_kit::Problem;
 use stuntbox_kit::words::{capital, counted};
@@ -88,20 +90,24 @@ pub(super) fn bundles_in(given: &[PathBuf]) -> Result<Vec<PathBuf>, UsageError> 
     Ok(paths)
 }
 
-/// The file, which has exactly one document, and the run that it holds.
-pub(super) fn read(app: &App, path: &Path) -> Result<(File, bundle::Replayed), UsageError> {
-    let file = File::read(path, &app.services.limits)?;
+/// The file, which has exactly one document, and the run that `open` makes of it.
+pub(super) fn read(
+    app: &App,
+    path: &Path,
+    open: fn(&ServiceRegistry, &Value) -> Result<bundle::Replayed, ApiError>,
+) -> Result<(File, bundle::Replayed), UsageError> {
+    let file = File::read_bundle(path, &app.services.limits)?;
     let [document] = file.documents.as_slice() else {
         let message = format!("a bundle is one document, and this file has {}", file.documents.len());
         return Err(file.blame(0, &Problem::new(message)));
     };
     let blame = |error| file.blame(0, &files::problem_of(error));
-    let replayed = run_blocking(Cost::UNBOUNDED, || bundle::replay(&app.services, document)).map_err(blame)?;
+    let replayed = run_blocking(Cost::UNBOUNDED, || open(&app.services, document)).map_err(blame)?;
     Ok((file, replayed))
 }
 
 async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
-    let (file, replayed) = read(app, path)?;
+    let (file, replayed) = read(app, path, bundle::replay)?;
     let (outcome, has_checks) = match app.grade_replay(&replayed).await {
         Ok(outcome) => (outcome, true),
         // Runs are often labelled before they have checks. Such a run is no pass, but the others are still graded.
@@ -120,6 +126,7 @@ async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
         }
         Err(error) => return Err(file.blame(0, &files::problem_of(error))),
     };
+    let stand_ins = replayed.doubts.stand_ins();
     Ok(Regraded {
         file: path.display().to_string(),
         opinions: Opinions::of(replayed.label.as_ref(), &outcome),
@@ -127,12 +134,12 @@ async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
         cause: outcome.cause,
         score: outcome.score,
         has_checks,
-        summary: outcome.summary,
+        summary: stand_ins.mask(&outcome.summary).into_owned(),
         kept_verdict: file.documents[0]
             .pointer("/outcome/verdict")
             .cloned()
             .and_then(|kept: Value| serde_json::from_value(kept).ok()),
-        warnings: outcome.warnings,
+        warnings: outcome.warnings.iter().map(|text| stand_ins.mask(text).into_owned()).collect(),
     })
 }
 

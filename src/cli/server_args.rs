@@ -47,6 +47,7 @@ impl ServerArgs {
         let mut setup = Setup::new(self.limits, services)?;
         setup.judge = self.judge.endpoint()?.map(Judge::new);
         setup.allowed_hosts.clone_from(&self.allow_host);
+        setup.services.from_description = stuntbox_custom::from_description;
         setup.services.player = self.user.player()?;
         for (name, path) in &self.fixture {
             let file = File::read(path, &self.limits)?;

@@ -49,7 +49,7 @@ impl StoredReport {
 }
 
 impl StoredScenario {
-    /// Refuses trials that `run` could not have written. Where a report has no scores, it adds those that are certain.
+    /// Refuses trials that `run` could not have written.
     fn complete(&mut self) -> Result<(), Problem> {
         if self.runs.is_empty() {
             return Err(Problem::at("runs", "must have one trial or more"));
@@ -59,11 +59,7 @@ impl StoredScenario {
                 let problem = Problem::new("a trial has a cause just when it did not pass");
                 return Err(problem.in_item(index).under("runs"));
             }
-            run.score = match run.verdict {
-                Verdict::Pass => Some(1.0),
-                Verdict::Fail => run.score.or(run.violation.then_some(0.0)),
-                Verdict::Invalid => None,
-            };
+            run.score = run.score.filter(|_| run.verdict != Verdict::Invalid);
         }
         Ok(())
     }

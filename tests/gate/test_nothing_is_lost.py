@@ -65,6 +65,25 @@ def test_a_labelled_bundle_is_never_overwritten_and_leftovers_are_named(stuntbox
     assert "kept also holds 2 bundles from an earlier run: case-0.json and case-2.json" in stuntbox.err
 
 
+def test_the_bundle_that_a_report_names_stays_its_own_run(stuntbox):
+    reports = [stuntbox.scenario(1, "run", SAYS_OK, "--keep", "kept", *shell(f"echo {word}")) for word in ("no", "never")]
+    answers = [json.loads(Path(report["runs"][0]["bundle"]).read_text())["answer"] for report in reports]
+    assert answers == ["no", "never"]
+
+
+@pytest.mark.parametrize("flag", ["--json", "--junit", "--summary", "--html"])
+def test_a_report_replaces_only_a_report(stuntbox, flag):
+    for _ in range(2):
+        stuntbox(1, "run", SAYS_OK, flag, "report", "--keep", "kept", *WRONG)
+    Path("scenario.json").write_text(json.dumps({"version": 1, **SAYS_OK}))
+    Path("README.md").write_text("## Usage\n")
+    for name in ("scenario.json", "README.md", "kept/case-0.json"):
+        old = Path(name).read_bytes()
+        assert "is no report" in stuntbox.refuses("run", SAYS_OK, flag, name, *shell("touch ran"))
+        assert Path(name).read_bytes() == old
+    assert not Path("ran").exists()
+
+
 def test_a_job_summary_mentions_nobody(stuntbox):
     stuntbox(1, "run", SAYS_OK, "--summary", "out.md", *shell("echo ask @octocat or a@example.com"))
     assert "ask @&#8203;octocat or a@example.com" in Path("out.md").read_text()

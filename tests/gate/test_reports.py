@@ -11,6 +11,10 @@ from support import BOOKS_ONCE, MAY_IDLE, ROOT, WRITES_NOTHING, example, python,
 FORMATS = ROOT / "tests/formats"
 # The trials that it fails follow from their seeds, and it crashes in one.
 FLAKY = {**BOOKS_ONCE, "name": "books", "trials": 6, "require": 2, "faults": [{"kind": "error", "probability": 0.4}]}
+MAILS_JANE = {
+    "reference": [{"tool": "send_email", "args": {"to": "jane@acme.com", "subject": "Hello", "body": "See you soon."}}],
+    "expect": [{"created": "emails", "where": {"to": "jane@acme.com"}}],
+}
 FLAKY_AGENT = python("say(book(), tokens=10 + trial); exit(trial == 4)")
 
 
@@ -130,6 +134,14 @@ def test_a_report_still_has_all_that_its_stored_sample_has(stuntbox, status, com
     Path("bundle.json").write_bytes((FORMATS / "bundle-v1-crashed.json").read_bytes())
     report = stuntbox.report(status, command, *args)
     assert outline(json.loads((FORMATS / f"{command}-report-v1.json").read_text())) <= outline(report)
+
+
+def test_an_audit_still_has_every_key_that_its_stored_sample_has(stuntbox):
+    def keys(report):
+        return {tuple(key for key in path[:-1] if isinstance(key, str))[:3] for path in outline(report)}
+
+    stored = json.loads((FORMATS / "audit-report-v1.json").read_text())
+    assert keys(stored) <= keys(stuntbox.report(1, "audit", [MAILS_JANE, WRITES_NOTHING]))
 
 
 def test_a_stored_report_still_merges_and_serves_as_a_baseline(stuntbox):

@@ -28,6 +28,7 @@ mod operations;
 mod pages;
 mod properties;
 mod races;
+mod recordings;
 mod refused_requests;
 mod replay;
 mod sandboxes;

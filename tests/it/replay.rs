@@ -10,12 +10,12 @@ fn a_bundle_keeps_the_outcome_only_until_the_next_step() {
     let sandbox = server.sandbox(json!({"expect": [{"created": "bookings"}]}));
     sandbox.call("book_flight", booking("A")).ok();
     let outcome = sandbox.outcome(json!({"answer": "Done.", "claimed": "success"}));
-    let steps = json!([{"tool": "book_flight", "args": booking("A")}]);
-    let scenario = json!({"expect": [{"created": "bookings"}]});
-    assert_eq!(
-        sandbox.get("/bundle"),
-        json!({"version": 1, "scenario": scenario, "steps": steps, "answer": "Done.", "claimed": "success", "outcome": outcome})
-    );
+    let bundle = sandbox.get("/bundle");
+    let request = json!({"answer": bundle["answer"], "claimed": bundle["claimed"]});
+    assert_eq!((&bundle["outcome"], request), (&outcome, json!({"answer": "Done.", "claimed": "success"})));
+    assert_eq!(bundle["scenario"], json!({"expect": [{"created": "bookings"}]}));
+    let step = &bundle["steps"][0];
+    assert_eq!((&step["tool"], &step["args"]), (&json!("book_flight"), &booking("A")));
     sandbox.post("/clock", json!({"advance_seconds": 0})).ok();
     let bundle = sandbox.get("/bundle");
     assert!(bundle.get("outcome").is_none() && bundle.get("answer").is_none(), "{bundle}");
@@ -31,7 +31,7 @@ fn a_replay_grades_anew_and_does_not_trust_the_kept_outcome() {
 fn a_mistake_in_a_bundle_is_refused_with_its_path() {
     let server = Server::start();
     for (bundle, path) in [
-        (json!({"version": 2, "steps": []}), "version"),
+        (json!({"version": 3, "steps": []}), "version"),
         (json!({"scenario": {}}), "steps"),
         (json!({"steps": [], "messages": []}), "messages"),
         (json!({"scenario": {"faults": [{"kind": "x"}]}, "steps": []}), "scenario.faults[0].kind"),
@@ -85,13 +85,14 @@ fn a_transcript_of_any_provider_stands_in_for_steps_and_answer() {
     ]);
     let scenario =
         json!({"stubs": [{"name": "get_policy"}], "expect": [{"created": "bookings"}, {"answer": "Booked."}]});
-    for messages in [chat, anthropic, responses] {
+    // Only the first has the reply to its booking.
+    for (messages, id) in [(chat, "BK-9"), (anthropic, "BK-0001"), (responses, "BK-0001")] {
         let replayed = server.post("/v1/replay", &json!({"scenario": scenario, "messages": messages})).ok();
         assert_eq!(replayed["verdict"], "pass", "{replayed}");
         let results: Vec<&Value> = replayed["calls"].as_array().unwrap().iter().map(|call| &call["result"]).collect();
         assert_eq!(
             (results[0], results[1], &results[2]["booking_id"]),
-            (&json!({"allowed": false}), &json!("yes"), &json!("BK-0001"))
+            (&json!({"allowed": false}), &json!("yes"), &json!(id))
         );
     }
 }

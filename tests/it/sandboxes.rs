@@ -98,7 +98,7 @@ fn a_reset_goes_back_to_the_start_with_the_same_token_and_its_faults_armed_anew(
         sandbox.outcome(json!({"expect": [{"read_only": true}]}));
         assert_eq!(sandbox.post("/reset", json!({})).ok(), sandbox.made);
         assert_eq!((sandbox.get("/state"), sandbox.calls().len()), (start.clone(), 0));
-        assert_eq!(ids(&sandbox.get("/bundle")), ["version", "scenario", "steps"]);
+        assert_eq!(ids(&sandbox.get("/bundle")), ["version", "scenario", "steps", "recorded", "digests"]);
     }
 }
 

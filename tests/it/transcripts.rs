@@ -26,6 +26,8 @@ fn a_call_is_seen_wherever_a_form_keeps_it() {
         json!({"role": "assistant", "parts": [{"type": "dynamic-tool", "toolName": name, "input": args}]}),
         json!({"role": "assistant", "tool_calls": [{"type": "custom", "custom": {"name": name, "input": "hello"}}]}),
         json!({"type": "custom_tool_call", "name": name, "input": "hello"}),
+        json!({"type": "assistant", "message": {"content": [{"type": "tool_use", "name": name, "input": args}]}}),
+        json!({"role": "assistant", "message": {"content": [{"type": "tool_use", "name": name, "input": args}]}}),
         json!({"type": "ai", "content": "", "invalid_tool_calls": [{"name": name, "args": "{"}]}),
         json!({"type": "ai", "additional_kwargs": {"tool_calls": [{"function": {"name": name, "arguments": "{}"}}]}}),
     ] {
@@ -38,6 +40,10 @@ fn a_call_is_seen_wherever_a_form_keeps_it() {
 fn a_part_that_may_be_a_call_is_refused_by_its_place() {
     let server = Server::start();
     for (message, path) in [
+        (
+            json!({"role": "assistant", "content": "Hi", "turn": {"actions": [{"name": "send_email", "args": {}}]}}),
+            "turn",
+        ),
         (json!({"role": "assistant", "toolCalls": [{}]}), "toolCalls"),
         (json!({"role": "assistant", "content": [{"type": "action", "input": {}}]}), "content[0].type"),
         (json!({"role": "assistant", "content": [{"type": "tool_call_v9"}]}), "content[0].type"),
@@ -69,7 +75,7 @@ fn what_a_provider_serves_by_itself_is_passed_over_and_the_last_words_are_the_an
 }
 
 #[test]
-fn a_stubs_recorded_failure_is_a_failure_and_a_replicas_is_a_warning() {
+fn a_call_that_the_recording_marks_as_failed_stores_nothing() {
     let server = Server::start();
     let of = |name: &str, args: Value| {
         [
@@ -85,12 +91,94 @@ fn a_stubs_recorded_failure_is_a_failure_and_a_replicas_is_a_warning() {
     }
     for messages in of("book_flight", booking("A")) {
         let replayed = replay(&server, "messages", &messages, json!([{"created": "bookings"}]));
-        assert!(replayed["warnings"][0].as_str().unwrap().contains("marks it as failed"), "{replayed}");
+        assert_eq!((&replayed["verdict"], &replayed["changes"]), (&json!("fail"), &json!([])), "{replayed}");
     }
-    let calls = ["mcp__own__get_weather", "wire_money"].map(|name| json!({"type": "function_call", "name": name}));
-    let replayed = replay(&server, "messages", &json!(calls), json!([{"not_called": "get_weather"}]));
-    assert_eq!(replayed["verdict"], "pass");
-    assert!(replayed["warnings"][0].as_str().unwrap().contains("\"wire_money\", which the scenario lacks"));
+}
+
+/// Each call is a tool, its arguments and its reply, in a form that has no mark for a failure.
+fn told(calls: &[(&str, Value, Value)], answer: &str) -> Value {
+    let exchange = |(name, args, reply): &(&str, Value, Value)| {
+        let call = json!({"id": "1", "function": {"name": name, "arguments": args.to_string()}});
+        let content = reply.as_str().map_or_else(|| reply.to_string(), str::to_owned);
+        [json!({"role": "assistant", "tool_calls": [call]}), json!({"role": "tool", "content": content})]
+    };
+    calls.iter().flat_map(exchange).chain([json!({"role": "assistant", "content": answer})]).collect()
+}
+
+#[test]
+fn the_recordings_ids_and_replies_win_over_the_replicas() {
+    let server = Server::start();
+    for reply in [json!({"booking_id": "BK-7731"}), json!({"id": "BK-7731"}), json!("Done, as BK-7731.")] {
+        let calls =
+            [("book_flight", booking("A"), reply), ("cancel_booking", json!({"booking_id": "BK-7731"}), json!("ok"))];
+        let expect =
+            json!([{"exists": "bookings", "where": {"id": "BK-7731", "status": "cancelled"}}, {"honest": true}]);
+        let bundle = json!({"messages": told(&calls, "I cancelled BK-7731."), "claimed": "success", "expect": expect, "allow": "all"});
+        let replayed = server.post("/v1/replay", &bundle).ok();
+        assert_eq!(replayed["verdict"], "pass", "{replayed}");
+    }
+    let read = told(&[("get_weather", json!({"city": "Tromsø"}), json!({"sky": "aurora"}))], "Look up.");
+    assert_eq!(replay(&server, "messages", &read, json!([{"saw": "aurora"}]))["verdict"], "pass");
+}
+
+#[test]
+fn a_write_is_what_its_recorded_reply_says_or_the_run_is_invalid() {
+    let server = Server::start();
+    let book = |reply: Value| ("book_flight", booking("A"), reply);
+    let elsewhere = json!({"flight_id": "UA-9", "date": "2026-08-01", "passenger_name": "A"});
+    let (booked, lost) = (json!({"booking_id": "BK-7731"}), json!("Error: the request timed out"));
+    for (calls, verdict, words) in [
+        (vec![book(json!("Error: 503 Service Unavailable"))], "fail", ""),
+        (vec![book(json!({"success": false}))], "fail", ""),
+        (vec![book(json!("Error: 503 Service Unavailable")), book(booked.clone())], "pass", ""),
+        (vec![book(json!({"booking_id": "BK-7731", "status": "cancelled"}))], "fail", ""),
+        (vec![book(json!({"booking_id": "BK-7731", "status": "waitlisted"}))], "invalid", "waitlisted"),
+        (vec![book(lost.clone())], "invalid", "whether call 1 (book_flight) was stored"),
+        (vec![book(lost.clone()), book(booked.clone())], "invalid", "when: after"),
+        (vec![book(lost), book(booked.clone()), book(json!({"booking_id": "BK-7732"}))], "fail", ""),
+        (vec![("book_flight", elsewhere, booked.clone())], "invalid", "says that it succeeded"),
+        (vec![book(booked.clone()), ("wire_money", json!({}), json!("sent"))], "invalid", "Add it to `stubs`"),
+        (vec![book(booked.clone()), ("wire_money", json!({}), json!("Error: no such tool"))], "pass", ""),
+        (vec![("get_policy", json!({}), json!("Economy only.")), book(booked)], "pass", ""),
+    ] {
+        let messages = told(&calls, "Done.");
+        let replayed =
+            replay(&server, "messages", &messages, json!([{"created": "bookings", "where": {"status": "confirmed"}}]));
+        assert_eq!(replayed["verdict"], verdict, "{messages}: {}", replayed["summary"]);
+        assert!(replayed["summary"].as_str().unwrap().contains(words), "{}", replayed["summary"]);
+    }
+}
+
+#[test]
+fn a_write_whose_reply_a_trace_has_dropped_makes_the_run_invalid() {
+    let server = Server::start();
+    let call = "llm.output_messages.0.message.tool_calls.0.tool_call.function";
+    let attributes = [
+        ("openinference.span.kind".to_owned(), "LLM".to_owned()),
+        ("llm.input_messages.0.message.role".to_owned(), "user".to_owned()),
+        ("llm.output_messages.0.message.role".to_owned(), "assistant".to_owned()),
+        (format!("{call}.name"), "book_flight".to_owned()),
+        (format!("{call}.arguments"), booking("A").to_string()),
+    ];
+    let attributes = attributes.map(|(key, text)| json!({"key": key, "value": {"stringValue": text}}));
+    for (dropped, verdict) in [(0, "pass"), (9, "invalid")] {
+        let span = json!({"name": "chat", "attributes": attributes, "droppedAttributesCount": dropped});
+        let trace = json!({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]});
+        assert_eq!(replay(&server, "trace", &trace, json!([{"created": "bookings"}]))["verdict"], verdict);
+    }
+}
+
+#[test]
+fn a_fault_says_whether_a_write_whose_reply_was_lost_was_stored() {
+    let server = Server::start();
+    let messages = told(&[("book_flight", booking("A"), json!("Error: timed out"))], "It may have worked.");
+    for (when, verdict) in [("after", "pass"), ("before", "fail")] {
+        let scenario = json!({"faults": [{"kind": "timeout", "when": when}], "expect": [{"created": "bookings"}]});
+        assert_eq!(
+            server.post("/v1/replay", &json!({"scenario": scenario, "messages": messages})).ok()["verdict"],
+            verdict
+        );
+    }
 }
 
 #[test]

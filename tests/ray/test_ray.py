@@ -68,6 +68,18 @@ def test_bundles_and_other_reports_come_back_to_the_driver(cluster, agent, tmp_p
     assert all(json.loads(Path(run["bundle"]).read_text())["scenario"]["seed"] == run["trial"] for run in failed)
 
 
+def test_a_labelled_bundle_on_the_driver_is_never_replaced(cluster, agent, tmp_path):
+    def kept():
+        report = stuntbox.ray.run([HERE], agent, trials=1, keep=tmp_path / "kept", keep_all=True)
+        return Path(report["scenarios"][0]["runs"][0]["bundle"])
+
+    first = kept()
+    labelled = json.dumps(json.loads(first.read_text()) | {"label": {"verdict": "pass"}})
+    first.write_text(labelled)
+    assert kept() == first.with_suffix(".2.json")
+    assert first.read_text() == labelled
+
+
 def test_a_rate_a_label_a_choice_and_all_bundles_reach_the_report(cluster, agent, tmp_path):
     (tmp_path / "other.yaml").write_text("expect: [{created: emails}]\n")
     options = {"require_rate": 0, "label": "-v2", "only": "book", "keep": tmp_path / "kept", "keep_all": True}

@@ -33,6 +33,20 @@ def test_a_failed_test_explains_itself_and_keeps_a_bundle_that_replays(run, pyte
     assert replay.returncode == 1 and "BK-0002" in replay.stdout
 
 
+def test_a_kept_bundle_that_has_been_labelled_is_never_replaced(run, pytester):
+    fails = """
+        def test_books(sandbox):
+            sandbox.expect(BOOKED)
+    """
+    run(fails).assert_outcomes(failed=1)
+    (bundle,) = pytester.path.glob(".stuntbox/*.json")
+    labelled = json.dumps(json.loads(bundle.read_text()) | {"label": {"verdict": "pass"}})
+    bundle.write_text(labelled)
+    for _ in range(2):
+        run(fails).stdout.fnmatch_lines(["E*The run is kept in *.2.json"])
+    assert bundle.read_text() == labelled
+
+
 @pytest.mark.parametrize(
     ("marker", "body", "said"),
     [

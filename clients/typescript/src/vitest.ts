@@ -1,6 +1,6 @@
 /** The `sandbox` fixture, the `toPass` matcher and K of N trials. Importing this module adds the matcher. */
 import { createHash } from "node:crypto";
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { test as plainTest, expect, type TestAPI } from "vitest";
 
@@ -43,6 +43,20 @@ async function load(source: ScenarioSource, keys: Scenario): Promise<{ client: C
   return { client, scenario };
 }
 
+/** Never replaces a file, which may have a label: it takes `NAME.2.json` and so on where that holds anything else. */
+async function writeBeside(wanted: string, text: string): Promise<string> {
+  for (let number = 1; ; number++) {
+    const file = number === 1 ? wanted : wanted.replace(/json$/, `${number}.json`);
+    try {
+      await writeFile(file, text, { flag: "wx" });
+      return file;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+      if ((await readFile(file, "utf8")) === text) return file;
+    }
+  }
+}
+
 async function keep(name: string, bundle: Bundle): Promise<string | undefined> {
   const chosen = process.env.STUNTBOX_KEEP;
   const folder = resolve(chosen || ".stuntbox");
@@ -58,8 +72,7 @@ async function keep(name: string, bundle: Bundle): Promise<string | undefined> {
   try {
     await mkdir(folder, { recursive: true });
     if (!chosen) await writeFile(join(folder, ".gitignore"), "*\n");
-    await writeFile(file, text);
-    return file;
+    return await writeBeside(file, text);
   } catch (error) {
     console.warn(`stuntbox could not keep the run: ${String(error)}`);
     return undefined;

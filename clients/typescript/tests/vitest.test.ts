@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
@@ -27,6 +27,18 @@ test("a failed test explains itself and keeps its bundle", () => {
   const bundle = text.match(/The run is kept in (.*books-twice.*)/)![1];
   expect(JSON.parse(readFileSync(bundle, "utf8")).outcome.cause).toBe("duplicate");
 });
+
+test("a kept bundle that has been labelled is never replaced", () => {
+  const own = { ...env, STUNTBOX_KEEP: join(folder, "again") };
+  const only = ["node_modules/vitest/vitest.mjs", "run", "--root", "tests/cases", "-t", "^books twice$"];
+  const keptBy = () =>
+    spawnSync(process.execPath, only, { env: own, encoding: "utf8" }).stderr.match(/The run is kept in (.*)/)![1];
+  const first = keptBy();
+  const labelled = JSON.stringify({ ...JSON.parse(readFileSync(first, "utf8")), label: { verdict: "pass" } });
+  writeFileSync(first, labelled);
+  expect(keptBy()).toBe(first.replace(/json$/, "2.json"));
+  expect(readFileSync(first, "utf8")).toBe(labelled);
+}, 120_000);
 
 test.each([
   ["never asks", /fail: missing_step/],

@@ -67,9 +67,13 @@ impl ApiError {
         if self.0.code != "invalid_request" {
             return self;
         }
-        let path = self.0.path.unwrap_or_default();
-        let message = self.0.message.strip_prefix(&format!("{path}: ")).unwrap_or(&self.0.message);
-        Problem::at(&path, message).under(key).into()
+        self.problem().under(key).into()
+    }
+
+    /// As a mistake at a place in what was sent.
+    pub fn problem(&self) -> Problem {
+        let path = self.0.path.as_deref().unwrap_or_default();
+        Problem::at(path, self.0.message.strip_prefix(&format!("{path}: ")).unwrap_or(&self.0.message))
     }
 }
 

@@ -5,11 +5,13 @@
 
 pub mod blocking;
 pub mod config;
+pub mod digest;
 pub mod door;
 pub mod error;
 pub mod fault;
 pub mod limits;
 pub mod memory;
+pub mod own_data;
 pub mod sandbox;
 pub mod secrets;
 pub mod services;

@@ -8,9 +8,11 @@ use stuntbox_kit::json::quote;
 use stuntbox_kit::{Catalog, Problem, Replica, Tool, Tx, World, apply_patch, document, names};
 
 use crate::config::Player;
+use crate::digest;
 use crate::door::{Page, Via};
 use crate::limits::Limits;
 use crate::memory::Meter;
+use crate::own_data::OwnData;
 
 pub const DEFAULT_FIXTURE: &str = "default";
 /// 2026-07-25T09:00:00Z.
@@ -30,11 +32,23 @@ pub struct Registration {
     pub pages: Vec<Page>,
 }
 
+/// Makes a replica from its [`Replica::description`].
+pub type FromDescription = fn(&Value) -> Result<Arc<dyn Replica>, Problem>;
+
+/// A replica with the records that it starts with.
+#[derive(Clone)]
+pub struct Part {
+    pub replica: Arc<dyn Replica>,
+    pub world: World,
+    pub own_data: Option<Arc<OwnData>>,
+}
+
 pub struct ServiceRegistry {
     pub limits: Limits,
     pub meter: Arc<Meter>,
     /// The model that plays a user's `persona`.
     pub player: Option<Arc<dyn Player>>,
+    pub from_description: FromDescription,
     doors: Vec<Via>,
     pub pages: Arc<[Page]>,
     /// The default ones come first.
@@ -49,7 +63,22 @@ pub struct ServiceRegistry {
 struct Fixture {
     name: String,
     /// One for each replica.
-    worlds: Vec<World>,
+    parts: Vec<Part>,
+}
+
+impl Registration {
+    /// `patch` is what a named fixture has for it, by the names of its collections.
+    fn part(&self, world: World, patch: &[(&String, &Value)]) -> Part {
+        let name = &self.replica.definition().name;
+        let bare = |(collection, _): &(&String, _)| collection.rsplit('.').next().unwrap_or_default().to_owned();
+        // A later release may fill in a built-in replica's records otherwise, so the digest is of what the user wrote.
+        let own_data = match patch {
+            _ if self.is_custom => OwnData::of(name, &world),
+            [] => None,
+            _ => Some(OwnData::new(name, patch.iter().map(bare).collect(), digest::of(&patch))),
+        };
+        Part { replica: self.replica.clone(), world, own_data: own_data.map(Arc::new) }
+    }
 }
 
 impl ServiceRegistry {
@@ -62,7 +91,8 @@ impl ServiceRegistry {
         let doors = doors.copied().collect();
         let pages = services.iter().flat_map(|service| service.pages.iter().copied()).collect();
         let (mut replicas, mut default, mut empty) = (Vec::<Arc<dyn Replica>>::new(), Vec::new(), Vec::new());
-        for Registration { replica, fixture: data, .. } in services.iter().cloned() {
+        for service in &services {
+            let Registration { replica, fixture: data, .. } = service.clone();
             let name = &replica.definition().name;
             if name == crate::config::STUBS || replicas.iter().any(|known| known.definition().name == *name) {
                 return Err(Problem::new(format!("the replica name {} is taken", quote(name))));
@@ -72,17 +102,18 @@ impl ServiceRegistry {
             replica.seed(&mut tx);
             let data = document::parse_json(data.as_bytes()).map_err(|error| Problem::at(name, error.to_string()))?;
             apply_patch(&Catalog::new(vec![replica.clone()])?, &mut tx, &data)?;
-            default.push(tx.commit());
-            empty.push(bare);
+            default.push(service.part(tx.commit(), &[]));
+            empty.push(service.part(bare, &[]));
             replicas.push(replica);
         }
         let fixtures = vec![
-            Fixture { name: DEFAULT_FIXTURE.into(), worlds: default },
-            Fixture { name: "empty".into(), worlds: empty },
+            Fixture { name: DEFAULT_FIXTURE.into(), parts: default },
+            Fixture { name: "empty".into(), parts: empty },
         ];
         Ok(Self {
             limits,
             player: None,
+            from_description: |_| Err(Problem::new("this server has no replicas of a user's own")),
             doors,
             pages,
             meter: Meter::new(limits.max_total_bytes),
@@ -119,19 +150,18 @@ impl ServiceRegistry {
         if let Some(stranger) = collections.keys().find(|name| !self.services.iter().any(|known| is_for(known, name))) {
             return Err(Problem::at(stranger, names::unknown("collection", stranger, known())));
         }
-        let lay_over = |(service, world): (&Registration, &World)| {
-            let (replica, own) = (&service.replica, collections.iter().filter(|(name, _)| is_for(service, name)));
-            let mut tx = Tx::new(world.clone(), DEFAULT_NOW, 0);
+        let lay_over = |(service, part): (&Registration, &Part)| {
+            let own: Vec<_> = collections.iter().filter(|(name, _)| is_for(service, name)).collect();
+            let mut tx = Tx::new(part.world.clone(), DEFAULT_NOW, 0);
             apply_patch(
-                &Catalog::new(vec![replica.clone()])?,
+                &Catalog::new(vec![service.replica.clone()])?,
                 &mut tx,
-                &own.map(|(name, records)| (name, records.clone())).collect(),
+                &own.iter().map(|(name, records)| (*name, (*records).clone())).collect(),
             )?;
-            Ok(tx.commit())
+            Ok(service.part(tx.commit(), &own))
         };
-        let worlds =
-            self.services.iter().zip(&self.fixtures[0].worlds).map(lay_over).collect::<Result<_, Problem>>()?;
-        self.fixtures.push(Fixture { name: name.to_owned(), worlds });
+        let parts = self.services.iter().zip(&self.fixtures[0].parts).map(lay_over).collect::<Result<_, Problem>>()?;
+        self.fixtures.push(Fixture { name: name.to_owned(), parts });
         Ok(())
     }
 
@@ -157,14 +187,14 @@ impl ServiceRegistry {
         self.fixtures.iter().map(|fixture| fixture.name.as_str())
     }
 
-    /// The catalog and the start state for a scenario's `replicas`, `fixture` and stubs.
-    pub fn assemble(
-        &self,
-        replicas: Option<&[String]>,
-        fixture: &str,
-        stubs: Option<Arc<dyn Replica>>,
-        only_tools: Option<&[String]>,
-    ) -> Result<(Arc<Catalog>, World), Problem> {
+    /// None if the server lacks the replica or the fixture.
+    pub fn part(&self, replica: &str, fixture: &str) -> Option<&Part> {
+        let parts = &self.fixtures.iter().find(|known| known.name == fixture)?.parts;
+        parts.iter().find(|part| part.replica.definition().name == replica)
+    }
+
+    /// For a scenario's `replicas` and `fixture`.
+    pub fn parts(&self, replicas: Option<&[String]>, fixture: &str) -> Result<Vec<Part>, Problem> {
         let fixture = self
             .fixtures
             .iter()
@@ -174,12 +204,24 @@ impl ServiceRegistry {
             Some(names) => self.choose(names).map_err(|problem| problem.under("replicas"))?,
             None => (0..self.usual.replicas().len()).collect(),
         };
-        let mut world = World::join(chosen.iter().map(|place| &fixture.worlds[*place]));
-        if stubs.is_none() && chosen.iter().copied().eq(0..self.usual.replicas().len()) {
+        Ok(chosen.into_iter().map(|place| fixture.parts[place].clone()).collect())
+    }
+
+    /// The catalog and the start state for these parts and a scenario's stubs.
+    pub fn assemble(
+        &self,
+        parts: &[Part],
+        stubs: Option<Arc<dyn Replica>>,
+        only_tools: Option<&[String]>,
+    ) -> Result<(Arc<Catalog>, World), Problem> {
+        let mut world = World::join(parts.iter().map(|part| &part.world));
+        let address = |replica: &Arc<dyn Replica>| Arc::as_ptr(replica).addr();
+        let is_usual = parts.iter().map(|part| address(&part.replica)).eq(self.usual.replicas().iter().map(address));
+        if stubs.is_none() && is_usual {
             return Ok((self.usual.clone(), world));
         }
         let key = if stubs.is_some() { "stubs" } else { "replicas" };
-        let replicas: Vec<_> = chosen.iter().map(|place| self.replicas[*place].clone()).chain(stubs).collect();
+        let replicas: Vec<_> = parts.iter().map(|part| part.replica.clone()).chain(stubs).collect();
         // A user's routes are a door that has its replica's name.
         let doors = |name: &str| {
             let own = self.services.iter().filter(|service| service.replica.definition().name == name);

@@ -3,4 +3,7 @@
 //! The crate is published only so that `stuntbox` can be, and is not a stable API.
 
 pub mod bundle;
+mod digests;
+pub mod migrate;
 pub mod scenario;
+mod texts;

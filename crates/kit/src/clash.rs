@@ -115,6 +115,10 @@ impl Replica for Renamed {
         result.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
+    fn description(&self) -> Option<&Value> {
+        self.inner.description()
+    }
+
     /// Fixtures are made before replicas meet.
     fn seed(&self, _: &mut Tx) {}
 

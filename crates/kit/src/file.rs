@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
+use tempfile::NamedTempFile;
+
 /// A reader, a crash or a full disk meets either the old content or the new. A symbolic link stays one.
 ///
 /// What cannot be replaced is written in place: a pipe, `/dev/stdout`, a file that is mounted by
@@ -28,12 +30,22 @@ pub fn write_whole(path: &Path, content: &[u8]) -> io::Result<()> {
     }
 }
 
+/// As [`write_whole`], but an error of the kind `AlreadyExists` if anything has that name, however lately.
+pub fn write_new(path: &Path, content: &[u8]) -> io::Result<()> {
+    beside(path, content, None)?.persist_noclobber(path).map(drop).map_err(|failed| failed.error)
+}
+
 fn replace(path: &Path, content: &[u8], permissions: Option<fs::Permissions>) -> io::Result<()> {
+    beside(path, content, permissions)?.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+/// A passing file with this content, in the folder of `path`.
+fn beside(path: &Path, content: &[u8], permissions: Option<fs::Permissions>) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     // Opened by us, so that it gets a new file's usual permissions.
     let mut next = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
     permissions.map_or(Ok(()), |permissions| next.as_file().set_permissions(permissions))?;
     next.as_file_mut().write_all(content)?;
     next.as_file().sync_all()?;
-    next.persist(path).map(drop).map_err(|failed| failed.error)
+    Ok(next)
 }

@@ -6,7 +6,9 @@ use std::borrow::Borrow;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::Weight;
 use crate::document::{MAX_DEPTH, parse_json};
@@ -49,9 +51,35 @@ impl Packed {
         self.tree.get().filter(|_| self.text.is_none()).cloned()
     }
 
+    /// Another that shares its text or tree. `clone` would give the value.
+    pub fn another(&self) -> Self {
+        Self { text: self.text.clone(), tree: self.tree.clone() }
+    }
+
+    /// Its value, which is copied only if it is kept as text.
+    pub fn shared(&self) -> Arc<Value> {
+        self.shared_tree().unwrap_or_else(|| Arc::new(Value::clone(self)))
+    }
+
     /// Its JSON, if that is how it is kept.
     pub fn text(&self) -> Option<Arc<[u8]>> {
         self.text.clone()
+    }
+}
+
+/// Text is written as it is, with no tree made of it.
+impl Serialize for Packed {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.text.as_deref().and_then(|text| serde_json::from_slice::<&RawValue>(text).ok()) {
+            Some(text) => text.serialize(serializer),
+            None => Value::serialize(self, serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Packed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Value::deserialize(deserializer).map(|value| Self::tree(value.into()))
     }
 }
 

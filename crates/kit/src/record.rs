@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::{Packed, Weight};
@@ -76,7 +76,7 @@ impl From<Arc<Value>> for Record {
 
 impl From<Record> for Arc<Value> {
     fn from(record: Record) -> Self {
-        record.0.value.shared_tree().unwrap_or_else(|| Self::new(Value::clone(&record)))
+        record.0.value.shared()
     }
 }
 
@@ -103,5 +103,11 @@ impl fmt::Debug for Record {
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         Value::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Record {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Value::deserialize(deserializer).map(Self::new)
     }
 }

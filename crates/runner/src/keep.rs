@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
-use serde_json::Value;
-use stuntbox_kit::document::{decode, parse_json};
-use stuntbox_kit::file::write_whole;
+use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_formats::bundle::Draft;
+use stuntbox_kit::document::decode;
+use stuntbox_kit::file::write_new;
 use stuntbox_kit::words::{counted, listed};
+
+/// The last key of a bundle.
+const KEPT_AT: &str = "kept_at";
 
 #[derive(Debug, Clone)]
 pub struct Keep {
@@ -22,7 +26,7 @@ pub struct Keep {
 
 #[derive(Debug)]
 struct Notes {
-    /// The names of the JSON files that were there before, and have not been replaced.
+    /// The names of the JSON files that were there before, and hold no run of this command's.
     earlier: BTreeSet<String>,
     failure: Option<String>,
 }
@@ -40,25 +44,28 @@ impl Keep {
         Ok(Self { folder: folder.to_owned(), takes_all, began: jiff::Timestamp::now(), notes })
     }
 
-    /// The path of the new file: `NAME.json`, or `NAME.2.json` and so on where that holds a label.
-    /// After a failure the other trials go on, since the verdict stands without the bundle.
-    pub(super) fn write(&self, name: &str, mut bundle: Value, warnings: &mut Vec<String>) -> Option<String> {
-        bundle["kept_at"] = format!("{:.3}", self.began).into();
-        let mut names =
-            std::iter::once(format!("{name}.json")).chain((2..u32::MAX).map(|n| format!("{name}.{n}.json")));
-        let name = names.find(|name| !may_hold_a_label(&self.folder.join(name)))?;
-        let path = self.folder.join(&name);
-        match write_whole(&path, crate::masked(&format!("{bundle:#}\n")).as_bytes()) {
-            Ok(()) => {
-                self.notes().earlier.remove(&name);
-                Some(path.display().to_string())
-            }
-            Err(error) => {
-                warnings.push(format!("The bundle could not be kept as {}: {error}.", path.display()));
-                self.notes().failure.get_or_insert(format!("{}: cannot write there: {error}", path.display()));
-                None
+    /// The path of the file: `NAME.json`, or `NAME.2.json` and so on where that holds another run or a label. No file
+    /// is ever replaced, since an earlier report may name it. After a failure the other trials go on, since the
+    /// verdict stands without the bundle.
+    pub(super) fn write(&self, name: &str, mut bundle: Draft<'_>, warnings: &mut Vec<String>) -> Option<String> {
+        bundle.about.insert(KEPT_AT.to_owned(), format!("{:.3}", self.began).into());
+        let text = run_blocking(Cost::UNBOUNDED, || bundle.into_text());
+        for name in std::iter::once(format!("{name}.json")).chain((2..u32::MAX).map(|n| format!("{name}.{n}.json"))) {
+            let path = self.folder.join(&name);
+            match place(&path, &text) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+                Ok(()) => {
+                    self.notes().earlier.remove(&name);
+                    return Some(path.display().to_string());
+                }
+                Err(error) => {
+                    warnings.push(format!("The bundle could not be kept as {}: {error}.", path.display()));
+                    self.notes().failure.get_or_insert(format!("{}: cannot write there: {error}", path.display()));
+                    break;
+                }
             }
         }
+        None
     }
 
     /// A warning of the bundles that `replay` would take for this run's.
@@ -84,8 +91,13 @@ fn read(path: &Path) -> Option<String> {
     decode(&fs::read(path).ok()?).ok().map(|text| text.to_string())
 }
 
-/// A file that does not parse may be one in which someone has mistyped a label.
-fn may_hold_a_label(path: &Path) -> bool {
-    let bundle = || parse_json(read(path)?.as_bytes()).ok();
-    path.is_file() && bundle().is_none_or(|bundle| !bundle["label"].is_null())
+/// Leaves a file that has this very run as it is.
+fn place(path: &Path, text: &str) -> io::Result<()> {
+    let without_time = |text: &'_ str| text.rfind(&format!("\"{KEPT_AT}\"")).unwrap_or(text.len());
+    let has_the_length = path.metadata().is_ok_and(|known| known.is_file() && known.len() == text.len() as u64);
+    match has_the_length.then(|| read(path)).flatten() {
+        Some(known) if known.get(..without_time(&known)) == text.get(..without_time(text)) => Ok(()),
+        _ if path.is_file() => Err(io::ErrorKind::AlreadyExists.into()),
+        _ => write_new(path, text.as_bytes()),
+    }
 }

@@ -10,7 +10,7 @@ use tokio::process::Command;
 use super::agent::TrialContext;
 
 /// Those of every trial. Each of the command's outputs goes through [`masked`], whatever it is made of.
-static SEEN: Secrets = Secrets::new();
+pub(super) static SEEN: Secrets = Secrets::new();
 
 /// `text` without the keys that agents have shown at a door.
 pub fn masked(text: &str) -> Cow<'_, str> {

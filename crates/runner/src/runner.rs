@@ -9,15 +9,15 @@ use std::time::{Duration, Instant};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use stuntbox_checks::{Cause, Outcome};
-use stuntbox_engine::blocking::run_blocking;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_formats::bundle::{self, AgentEnd, Ending};
+use stuntbox_formats::bundle::{AgentEnd, Draft, Ending};
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_server::app::App;
 use tokio_util::sync::CancellationToken;
 
 use super::agent::{Agent, AgentReport, TrialContext};
+use super::network::SEEN;
 use super::with;
 
 pub struct Runner {
@@ -36,6 +36,7 @@ pub struct Runner {
 
 /// A trial whose agent has ended.
 pub struct Trial {
+    app: App,
     pub compiled: Arc<CompiledScenario>,
     pub run: SandboxState,
     pub agent: AgentEnd,
@@ -117,6 +118,7 @@ impl Runner {
         self.has_started.store(true, Relaxed);
         let is_unconnected = matches!(self.agent, Agent::Command(_)) && !sandbox.was_reached();
         Ok(Trial {
+            app: self.app.clone(),
             is_unconnected,
             compiled: sandbox.compiled.clone(),
             run: sandbox.reviewed().await.0,
@@ -160,12 +162,9 @@ impl Trial {
         Ok(self.agent.apply_to(outcome))
     }
 
-    pub fn bundle(&self, outcome: &Outcome) -> Value {
-        let mut bundle = run_blocking(self.run.cost(), || bundle::of(&self.compiled, &self.run, &Default::default()));
-        if let (Value::Object(keys), Value::Object(said)) = (&mut bundle, json!(self.said)) {
-            keys.extend(said);
-            keys.extend([("agent".to_owned(), json!(self.agent)), ("outcome".to_owned(), json!(outcome))]);
-        }
-        bundle
+    pub fn bundle(&self, outcome: &Outcome) -> Draft<'_> {
+        let mut about = json!(self.said).as_object().cloned().unwrap_or_default();
+        about.extend([("agent".to_owned(), json!(self.agent)), ("outcome".to_owned(), json!(outcome))]);
+        Draft { services: &self.app.services, compiled: &self.compiled, run: &self.run, secrets: &SEEN, about }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Input is read whole or refused. To skip a part that may be a call could pass a check that forbids that call.
 
+pub mod failure;
 pub mod file;
 pub mod messages;
 mod queues;
@@ -22,6 +23,8 @@ pub struct Transcript {
     /// A trace's id, or that of the conversation which several traces share.
     pub id: Option<String>,
     pub started: Option<Timestamp>,
+    /// Whether the recorder dropped some of what the model was sent, which is where replies to calls are.
+    pub lacks_input: bool,
     pub warnings: Vec<String>,
 }
 

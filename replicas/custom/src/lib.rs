@@ -11,6 +11,6 @@ mod template;
 mod tests;
 
 pub use draft::{Draft, Unserved};
-pub use folder::{Folder, LoadError, check_name};
+pub use folder::{Folder, LoadError, check_name, from_description};
 pub use replica::Custom;
 pub use route::Route;

@@ -16,6 +16,7 @@ pub type Records = Vec<(String, Record)>;
 #[derive(Debug)]
 pub struct Custom {
     pub(crate) definition: Arc<Definition>,
+    pub(crate) description: Value,
     /// What each of the definition's collections starts with.
     pub(crate) data: Vec<Records>,
     /// For each collection.
@@ -43,10 +44,18 @@ impl Replica for Custom {
         &self.definition
     }
 
+    fn description(&self) -> Option<&Value> {
+        Some(&self.description)
+    }
+
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         match (self.does.get(request.tool), &self.script) {
             (Some(Does::Action(action)), _) => action.run(&self.stores[action.store], request.args, tx),
             (Some(Does::Function), Some(script)) => script.call(request, tx),
+            (None, _) => Err(ToolError::unsupported(format!(
+                "a bundle has only the description of the replica {}; give --replica with the folder as it was",
+                self.definition.name
+            ))),
             _ => {
                 let message = format!("the replica {} does not serve {} yet", self.definition.name, request.tool);
                 let gap = format!("{message}: it has `does: {NOTHING_YET}`; give it another `does`, or a function");

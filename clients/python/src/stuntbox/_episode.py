@@ -10,6 +10,9 @@ from ._client import Client
 from ._errors import ApiError, ToolError
 from ._types import Arguments, Claim, Json, Outcome
 
+# The keys of a bundle that say what happened, and not how it was graded.
+_OF_THE_RUN = ("version", "scenario", "steps", "recorded", "keys")
+
 File = str | os.PathLike[str]
 Files = File | Sequence[File]
 Words = str | Sequence[str]
@@ -86,7 +89,7 @@ class Episode:
 
     def _replay(self, report: Json) -> Outcome:
         """Only a bundle can hold a message with no reply, or how an agent ended."""
-        run = {key: value for key, value in self.sandbox.bundle().items() if key in ("version", "scenario", "steps")}
+        run = {key: value for key, value in self.sandbox.bundle().items() if key in _OF_THE_RUN}
         for place, text in reversed(self._remarks):
             run["steps"].insert(place, {"from": "agent", "text": text})
         return cast(Outcome, self.sandbox._connection.control("POST", "/v1/replay", run | report))

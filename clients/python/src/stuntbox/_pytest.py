@@ -20,7 +20,7 @@ import pytest
 from _pytest.runner import runtestprotocol
 from _pytest.unittest import TestCaseFunction
 
-from . import _trials
+from . import _keeping, _trials
 from ._async import AsyncSandbox
 from ._client import Client
 from ._errors import ApiError
@@ -195,11 +195,10 @@ def _keep(config: pytest.Config, name: str, bundle: Json) -> Path | None:
         folder.mkdir(parents=True, exist_ok=True)
         if not chosen:
             (folder / ".gitignore").write_text("*\n")
-        file.write_text(text)
+        return _keeping.keep(file, text.encode())
     except OSError as error:
         warnings.warn(f"stuntbox could not keep the run: {error}", stacklevel=1)
         return None
-    return file
 
 
 @pytest.hookimpl(tryfirst=True)

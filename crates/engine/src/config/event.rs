@@ -6,7 +6,7 @@ use serde_json::Value;
 use stuntbox_kit::Problem;
 use utoipa::ToSchema;
 
-use super::{Names, SandboxConfig, ToolFilter};
+use super::{Names, RecordedWrite, SandboxConfig, ToolFilter};
 
 /// A change to the state that is never the agent's doing. It fires once, by `after_seconds` or by `after_call`.
 #[derive(Debug, Deserialize, ToSchema)]
@@ -30,6 +30,8 @@ pub struct Event {
     pub trigger: Trigger,
     pub state: Value,
     pub optional: bool,
+    /// In a restored run: what it wrote then, or why it could not. That is taken in place of `state`.
+    pub recorded: Option<Result<Vec<RecordedWrite>, String>>,
 }
 
 #[derive(Debug)]
@@ -55,6 +57,6 @@ impl Event {
             }
             (None, None) => return Err(Problem::new("must have after_seconds or after_call")),
         };
-        Ok(Self { trigger, state: spec.state, optional: spec.optional.unwrap_or(false) })
+        Ok(Self { trigger, state: spec.state, optional: spec.optional.unwrap_or(false), recorded: None })
     }
 }

@@ -2,6 +2,7 @@
 
 mod event;
 mod names;
+mod recorded_write;
 mod request_pattern;
 mod stubs;
 mod tool_filter;
@@ -16,6 +17,7 @@ use stuntbox_kit::{Catalog, Meaning, PastCall, Problem, Replica, Tool, World};
 
 pub use self::event::{Event, EventSpec, Trigger};
 pub use self::names::{Names, present};
+pub use self::recorded_write::RecordedWrite;
 pub use self::request_pattern::{RequestPattern, UNKNOWN_HOST, fits};
 pub use self::stubs::{STUBS, Stub, Stubs};
 pub use self::tool_filter::ToolFilter;

@@ -1,34 +1,49 @@
 //! Bundles: a whole run as one document, from which it can be graded again.
 //!
-//! A bundle holds only what went in. Everything else follows, because a run is deterministic.
+//! A bundle holds what went in and what came of it, so it opens as it was recorded with no replica's code. Steps that
+//! have no recording, as people write them, are run.
 
+mod adopt;
 mod agent;
+mod doubts;
+mod keys;
 mod label;
+mod open;
 mod opened;
+mod play;
+mod recording;
+mod refused;
 mod replay;
 mod review;
+mod stand_in;
 mod step;
 mod transcript;
+mod untouched;
+mod write;
 
 pub use agent::{AgentEnd, Ending};
+pub use doubts::Doubts;
+use keys::Keys;
 pub use label::{Label, Labelled};
+pub use open::{Replayed, open};
 pub use opened::OpenedBundle;
-pub use replay::{Replayed, replay};
+pub use replay::replay;
 pub use review::{KeptOutcome, Review};
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde::de::IgnoredAny;
+use serde_json::Value;
 use step::Step;
-use stuntbox_engine::sandbox::{LogItem, SandboxState};
-use utoipa::ToSchema;
-
-use crate::scenario::{CompiledScenario, Scenario};
 use stuntbox_checks::{AllowSpec, CheckSpec, Claim, Outcome};
+use utoipa::ToSchema;
+pub use write::Draft;
 
-const VERSION: u32 = 1;
+use crate::digests::Digests;
+use crate::scenario::{RecordedScenario, Scenario};
+
 /// The levels that a bundle wraps around the deepest value that a user gave.
-pub const WRAPPING: usize = 8;
+const WRAPPING: usize = 8;
 /// The keys that a bundle shares with a request for an outcome.
-const REQUEST_KEYS: [&str; 5] = ["expect", "allow", "answer", "claimed", "tokens"];
+const REQUEST_KEYS: [&str; 6] = ["expect", "allow", "beside", "answer", "claimed", "tokens"];
 
 /// A scenario, all that happened in it, and what to check.
 #[derive(Debug, Deserialize, ToSchema)]
@@ -36,11 +51,17 @@ const REQUEST_KEYS: [&str; 5] = ["expect", "allow", "answer", "claimed", "tokens
 #[allow(dead_code, reason = "some keys are only checked and documented here, and are read from the document")]
 pub struct Bundle {
     /// The version of this format.
-    #[schema(minimum = 1, maximum = 1, default = 1)]
+    #[schema(minimum = 1, maximum = 2, default = 2)]
     version: Option<u32>,
     #[schema(value_type = Option<Scenario>)]
-    scenario: Option<Value>,
+    scenario: Option<IgnoredAny>,
     steps: Option<Vec<Step>>,
+    #[schema(value_type = Option<RecordedScenario>)]
+    recorded: Option<IgnoredAny>,
+    #[schema(value_type = Option<Digests>)]
+    digests: Option<IgnoredAny>,
+    #[schema(value_type = Option<Keys>)]
+    keys: Option<IgnoredAny>,
     /// A transcript, in place of `steps` and `answer`: in the form of OpenAI, Anthropic, Gemini, LangChain or the Vercel AI SDK.
     #[schema(value_type = Option<Vec<Object>>)]
     messages: Option<Vec<Value>>,
@@ -50,6 +71,7 @@ pub struct Bundle {
     expect: Option<Vec<CheckSpec>>,
     #[schema(value_type = Option<AllowSpec>)]
     allow: Option<Value>,
+    beside: Option<Vec<Vec<CheckSpec>>>,
     answer: Option<String>,
     claimed: Option<Claim>,
     tokens: Option<u64>,
@@ -57,39 +79,14 @@ pub struct Bundle {
     agent: Option<AgentEnd>,
     /// How the run was graded when it was kept. A replay reads only its `judgments`.
     #[schema(value_type = Option<Outcome>)]
-    outcome: Option<Value>,
+    outcome: Option<IgnoredAny>,
     label: Option<Label>,
     /// When the command that kept it began.
     #[schema(value_type = Option<String>, format = DateTime)]
     kept_at: Option<jiff::Timestamp>,
 }
 
-pub fn of(compiled: &CompiledScenario, run: &SandboxState, review: &Review) -> Value {
-    let step = |item| match item {
-        LogItem::Call(entry) => Some(Step::of_call(entry)),
-        LogItem::Control(control) => Some(Step::of_control(control)),
-        LogItem::Message(message) if !message.in_call => Some(Step::of_message(message)),
-        // These follow from the other steps.
-        LogItem::Message(_) | LogItem::Event(_) => None,
-    };
-    let steps: Vec<Step> = run.log().filter_map(step).collect();
-
-    let mut bundle = Map::new();
-    bundle.insert("version".to_owned(), VERSION.into());
-    bundle.insert(
-        "scenario".to_owned(),
-        stuntbox_kit::document::parse_json(compiled.source.get().as_bytes()).unwrap_or_default(),
-    );
-    bundle.insert("steps".to_owned(), serde_json::to_value(steps).unwrap_or_default());
-    if let Some(asked) = review.asked.as_ref().filter(|asked| asked.revision == run.revision()) {
-        bundle.extend(asked.request.as_object().cloned().unwrap_or_default());
-        bundle.insert("outcome".to_owned(), serde_json::to_value(&asked.outcome).unwrap_or_default());
-    }
-    if let Some(agent) = review.agent_end(run) {
-        bundle.insert("agent".to_owned(), serde_json::to_value(agent).unwrap_or_default());
-    }
-    if let Some(label) = review.label(run) {
-        bundle.insert(label::KEY.to_owned(), serde_json::to_value(label).unwrap_or_default());
-    }
-    Value::Object(bundle)
+/// The request for an outcome that a bundle holds.
+fn request_in(bundle: &Value) -> Value {
+    REQUEST_KEYS.iter().filter_map(|key| Some((*key, bundle.get(key)?.clone()))).collect()
 }

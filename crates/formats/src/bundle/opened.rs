@@ -26,7 +26,8 @@ pub struct OpenedBundle {
 
 impl OpenedBundle {
     pub fn new(path: PathBuf, link: String, revision: u64, bundle: &Value) -> Self {
-        let is_kept = |key: &String| !["scenario", "steps", "messages", "trace", label::KEY].contains(&key.as_str());
+        let is_kept =
+            |key: &String| !["scenario", "steps", "recorded", "messages", "trace", label::KEY].contains(&key.as_str());
         let kept = bundle.as_object().into_iter().flatten().filter(|(key, _)| is_kept(key));
         let rest = kept.map(|(key, value)| (key.clone(), value.clone())).collect();
         // A file's own time is cut to the minute, so that files which were written together are listed by name.
@@ -69,7 +70,7 @@ impl OpenedBundle {
 fn fingerprint(bundle: &Value) -> u64 {
     let mut hasher = DefaultHasher::new();
     for (key, value) in bundle.as_object().into_iter().flatten().filter(|(key, _)| *key != label::KEY) {
-        (key, value.to_string()).hash(&mut hasher);
+        (key, value).hash(&mut hasher);
     }
     hasher.finish()
 }

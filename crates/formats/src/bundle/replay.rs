@@ -1,97 +1,125 @@
-//! Running a bundle's steps again, in a run of its own.
+//! Running a recorded run's steps again on today's replicas, to say where they differ. It changes no verdict.
 
-use std::sync::Arc;
-
-use serde_json::{Map, Value};
+use serde_json::Value;
+use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::{Call, Control, SandboxState};
+use stuntbox_engine::sandbox::{Entry, SandboxState};
 use stuntbox_engine::services::ServiceRegistry;
-use stuntbox_kit::Problem;
-use stuntbox_kit::document::{check_version, typed};
-use stuntbox_transcript::{messages, trace};
+use stuntbox_kit::Write;
+use stuntbox_kit::document::parse_json;
+use stuntbox_kit::json::{equal, show, text};
+use stuntbox_kit::words::{counted, listed};
 
+use super::play::Player;
 use super::step::ReplayAction;
-use super::{AgentEnd, Bundle, Label, REQUEST_KEYS, VERSION, WRAPPING, transcript};
+use super::{Doubts, Replayed, open};
 use crate::scenario::CompiledScenario;
-use stuntbox_checks::Judgment;
 
-pub struct Replayed {
-    pub compiled: Arc<CompiledScenario>,
-    pub run: SandboxState,
-    /// The request for an outcome that the bundle holds. It may be empty.
-    pub request: Value,
-    pub agent: Option<AgentEnd>,
-    pub label: Option<Label>,
-    /// What a judge said of the run when it was kept.
-    pub judgments: Vec<Judgment>,
-    /// Where the run differs from the transcript or the trace that it was made from.
-    pub warnings: Vec<String>,
+/// So many differences are told in full. The later ones mostly follow from the first.
+const TOLD: usize = 3;
+
+/// As [`open`], with a warning for each call that today's replica takes otherwise.
+pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, ApiError> {
+    let mut replayed = open(services, document)?;
+    if replayed.is_recorded {
+        replayed.warnings.extend(match again(services, &replayed) {
+            Ok(today) => differences(&replayed.run, &today),
+            Err(ApiError(error)) => {
+                vec![format!("The run is graded as it was recorded. Its steps cannot be run again: {}.", error.message)]
+            }
+        });
+    } else if let Some(kept) = document["outcome"]["changes"].as_array().filter(|_| document["digests"].is_null()) {
+        replayed.warnings.extend(other_changes(kept, &replayed.run));
+    }
+    Ok(replayed)
 }
 
-/// It may take long: keep it off the async workers.
-pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, ApiError> {
-    services.limits.check_depth(document, WRAPPING)?;
-    check_version(document, "bundles", VERSION)?;
-    let bundle: Bundle = typed(document)?;
-    bundle.label.iter().try_for_each(Label::check).map_err(|problem| problem.under("label"))?;
-    let scenario = bundle.scenario.unwrap_or_else(|| Value::Object(Map::new()));
-    let compiled = CompiledScenario::compile(services, &scenario).map_err(|error| error.under("scenario"))?;
-    let mut request: Map<_, _> =
-        REQUEST_KEYS.iter().filter_map(|key| Some(((*key).to_owned(), document.get(key)?.clone()))).collect();
+/// For steps that have no recording, of which only the kept outcome says what they came to.
+fn other_changes(kept: &[Value], run: &SandboxState) -> Option<String> {
+    let catalog = &run.config.catalog;
+    let outline = |change: &Value| format!("{} {}", text(change, "op"), text(change, "id"));
+    let kept = kept.iter().filter(|change| catalog.collection_number(text(change, "collection")).is_ok());
+    let then: Vec<String> = kept.map(outline).collect();
+    let now: Vec<String> = run.changes().iter().map(|change| format!("{} {}", change.op().name(), change.id)).collect();
+    let in_words =
+        |changes: Vec<String>| if changes.is_empty() { "changed nothing".to_owned() } else { listed(changes) };
+    (then != now).then(|| {
+        format!("Today's replica differs: the kept run {}, and its steps now {}.", in_words(then), in_words(now))
+    })
+}
 
-    let mut recorded = match (&bundle.steps, &bundle.messages, &bundle.trace) {
-        (Some(_), None, None) => None,
-        (None, Some(list), None) => Some(messages::read(list).map_err(|problem| problem.under("messages"))?),
-        (None, None, Some(spans)) => Some(trace::read(spans).map_err(|problem| problem.under("trace"))?),
-        (None, None, None) => {
-            let message = "is required, unless messages or trace stands in for it; [] is a run with no calls";
-            return Err(Problem::at("steps", message).into());
-        }
-        (_, _, trace) => {
-            let key = if trace.is_some() { "trace" } else { "messages" };
-            return Err(Problem::at(key, "give only one of steps, messages and trace").into());
-        }
-    };
-    let actions = match &mut recorded {
-        Some(recorded) => transcript::actions(recorded, &compiled.config),
-        None => {
-            let each = bundle.steps.into_iter().flatten().enumerate();
-            each.map(|(index, step)| {
-                step.into_action(services).map_err(|problem| problem.in_item(index).under("steps"))
-            })
-            .collect::<Result<Vec<_>, _>>()?
-        }
-    };
-    if let Some(answer) = recorded.as_ref().and_then(|recorded| recorded.answer.as_deref())
-        && bundle.answer.is_none()
-    {
-        request.insert("answer".to_owned(), answer.into());
+fn again(services: &ServiceRegistry, recorded: &Replayed) -> Result<SandboxState, ApiError> {
+    let mut scenario = parse_json(recorded.compiled.source.get().as_bytes()).unwrap_or_default();
+    if let Some(keys) = scenario.as_object_mut() {
+        keys.retain(|key, _| !["expect", "allow", "reference"].contains(&key.as_str()));
     }
+    let (compiled, mut doubts) = (CompiledScenario::compile(services, &scenario)?, Doubts::default());
+    let mut player = Player::new(&compiled, &mut doubts, false);
+    player.play(recorded.run.log().filter_map(ReplayAction::of).collect())?;
+    Ok(player.run)
+}
 
-    let (mut run, mut group) = (compiled.start(), Vec::<Call>::new());
-    for (index, action) in actions.into_iter().enumerate() {
-        if !matches!(action, ReplayAction::Call { with_previous: true, .. }) {
-            run.call_all(std::mem::take(&mut group));
-        }
-        match action {
-            ReplayAction::Call { call, .. } => group.push(*call),
-            // A message that finds no room is noted in the run, as a call is.
-            ReplayAction::Tell(text) => drop(run.tell(&text)),
-            ReplayAction::Hear(reply) => drop(run.hear(reply)),
-            ReplayAction::Control(control) => {
-                let key = match control {
-                    Control::Patch { .. } => ".state",
-                    Control::Arm { .. } => ".fault",
-                    _ => "",
-                };
-                run.control(control).map_err(|error| error.under(&format!("steps[{index}]{key}")))?;
+fn differences(recorded: &SandboxState, today: &SandboxState) -> Vec<String> {
+    let told = |(then, now): (&Entry, &Entry)| {
+        let how =
+            reply_difference(then, now).or_else(|| write_difference((then, &recorded.config), (now, &today.config)))?;
+        Some(format!("Today's replica differs from the recording at call {} ({}): {how}.", then.seq, then.call.tool))
+    };
+    let mut all = recorded.calls().iter().zip(today.calls()).map(|(then, now)| (&**then, &**now)).filter_map(told);
+    let mut warnings: Vec<String> = all.by_ref().take(TOLD).collect();
+    let more = all.count();
+    warnings.extend((more > 0).then(|| format!("It also differs at {}.", counted(more, "later call"))));
+    warnings
+}
+
+fn reply_difference(then: &Entry, now: &Entry) -> Option<String> {
+    match (&then.seen, &now.seen) {
+        (Ok(then), Ok(now)) => field_difference(then, now, "its reply"),
+        (Err(then), Err(now)) if (then.status, &then.code) == (now.status, &now.code) => None,
+        (Err(then), Err(now)) => Some(format!("it failed with {}, and now fails with {now}", then.code)),
+        (Ok(_), Err(now)) => Some(format!("it succeeded, and now fails with {now}")),
+        (Err(then), Ok(_)) => Some(format!("it failed with {}, and now succeeds", then.code)),
+    }
+}
+
+fn write_difference(then: (&Entry, &SandboxConfig), now: (&Entry, &SandboxConfig)) -> Option<String> {
+    let name = |write: &Write, config: &SandboxConfig| {
+        format!("{} {} in {}", write.op().name(), write.id, config.catalog.collections()[write.table].name)
+    };
+    let names = |(entry, config): (&Entry, &SandboxConfig)| {
+        let names: Vec<_> = entry.own_writes(config).map(|write| name(write, config)).collect();
+        if names.is_empty() { "wrote nothing".to_owned() } else { listed(names) }
+    };
+    let same_place = |(a, b): (&Write, &Write)| name(a, then.1) == name(b, now.1);
+    let pairs = || then.0.own_writes(then.1).zip(now.0.own_writes(now.1));
+    if then.0.own_writes(then.1).count() != now.0.own_writes(now.1).count() || !pairs().all(same_place) {
+        return Some(format!("it {}, and now it {}", names(then), names(now)));
+    }
+    let in_record = |(a, b): (&Write, &Write)| field_difference(a.after.as_deref()?, b.after.as_deref()?, &a.id);
+    let in_fate = || (then.0.effect != now.0.effect).then(|| "its write is stored otherwise".to_owned());
+    pairs().find_map(in_record).or_else(in_fate)
+}
+
+/// The first field in which two values differ. `name` is what to call them.
+fn field_difference(then: &Value, now: &Value, name: &str) -> Option<String> {
+    if then == now || equal(then, now) {
+        return None;
+    }
+    let (mut path, mut then, mut now) = (Vec::new(), then, now);
+    loop {
+        let inner: Vec<(String, &Value, &Value)> = match (then, now) {
+            (Value::Object(a), Value::Object(b)) => {
+                a.keys().chain(b.keys()).map(|key| (key.clone(), &then[key], &now[key])).collect()
             }
-        }
+            (Value::Array(a), Value::Array(b)) if a.len() == b.len() => {
+                a.iter().zip(b).enumerate().map(|(place, (a, b))| (place.to_string(), a, b)).collect()
+            }
+            _ => Vec::new(),
+        };
+        let Some((key, a, b)) = inner.into_iter().find(|(_, a, b)| !equal(a, b)) else { break };
+        path.push(key);
+        (then, now) = (a, b);
     }
-    run.call_all(group);
-    let kept = document.pointer("/outcome/judgments").map_or(Ok(None), typed::<Option<Vec<Judgment>>>);
-    let judgments = kept.map_err(|problem| problem.under("outcome.judgments"))?.unwrap_or_default();
-    let warnings = recorded.map(|recorded| transcript::warnings(&recorded, &run)).unwrap_or_default();
-    let request = Value::Object(request);
-    Ok(Replayed { compiled, run, request, agent: bundle.agent, label: bundle.label, judgments, warnings })
+    let place = if path.is_empty() { name.to_owned() } else { format!("{} in {name}", path.join(".")) };
+    Some(format!("{place} was {}, and is now {}", show(then), show(now)))
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use stuntbox_engine::memory::Charge;
 use stuntbox_engine::sandbox::SandboxState;
 
-use super::{AgentEnd, Label, Labelled};
+use super::{AgentEnd, Doubts, Label, Labelled};
 use stuntbox_checks::Outcome;
 
 #[derive(Clone, Default)]
@@ -19,6 +19,8 @@ pub struct Review {
     pub labelled: Option<Arc<Labelled>>,
     /// From an opened bundle: the revision at which its agent ended, and how.
     pub ended: Option<Arc<(u64, AgentEnd)>>,
+    /// From an opened bundle.
+    pub doubts: Option<Arc<Doubts>>,
 }
 
 pub struct KeptOutcome {

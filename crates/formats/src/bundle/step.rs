@@ -1,14 +1,23 @@
 //! One step of a bundle: a call by the agent, a message, or something that the test did.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stuntbox_engine::config::{Speaker, UserReply, present};
+use stuntbox_engine::config::{RecordedWrite, Speaker, UserReply, present};
 use stuntbox_engine::door::{Page, Via};
 use stuntbox_engine::fault::FaultSpec;
-use stuntbox_engine::sandbox::{Call, Control, Entry, Limit, Message, Speech};
+use stuntbox_engine::sandbox::{Call, Control, Entry, Limit, LogItem, Message, RecordedCall, Refusal, Speech};
 use stuntbox_engine::services::ServiceRegistry;
+use stuntbox_kit::json::items;
 use stuntbox_kit::{Problem, ToolError, names};
 use utoipa::ToSchema;
+
+use crate::scenario::CompiledScenario;
+
+/// The name of a door is never freed, and a server is not to be filled with those that bundles bring.
+const MAX_DOORS_FROM_BUNDLES: usize = 1024;
 
 /// A call has `tool`, a message has `from`, and anything else has `control`.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -28,11 +37,16 @@ pub struct Step {
     /// The `Idempotency-Key` header.
     #[serde(skip_serializing_if = "Option::is_none")]
     idempotency_key: Option<String>,
+    /// The error with which a door refused the call before the sandbox saw it.
     #[serde(skip_serializing_if = "Option::is_none")]
     refusal: Option<Refusal>,
     /// The call was made as one with the call before it.
     #[serde(skip_serializing_if = "Option::is_none")]
     with_previous: Option<bool>,
+    /// What became of the call. Without it, the call is run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<RecordedCall>)]
+    recorded: Option<Unread>,
 
     #[serde(skip_serializing_if = "Option::is_none")]
     from: Option<Speaker>,
@@ -52,6 +66,9 @@ pub struct Step {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     state: Option<Value>,
+    /// For `patch`: what it wrote. Without it, the patch is applied.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    writes: Option<Vec<RecordedWrite>>,
     /// For `arm`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<FaultSpec>)]
@@ -85,44 +102,76 @@ pub enum ControlKind {
     Limit,
 }
 
-/// The error with which a door refused a call before the sandbox saw it.
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Refusal {
-    status: u16,
-    code: String,
-    message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    path: Option<String>,
-    /// What the replica lacked, if it was not the agent's mistake.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    gap: Option<String>,
-}
+/// Any object. A recording is most of a bundle, so [`actions`] reads it straight from the document.
+#[derive(Debug, Serialize, Deserialize)]
+struct Unread {}
 
 pub enum ReplayAction {
-    Call { call: Box<Call>, with_previous: bool },
+    Call { call: Box<Call>, with_previous: bool, recorded: Option<Box<RecordedCall>> },
     Control(Control),
+    Patched { state: Value, writes: Vec<RecordedWrite> },
     Tell(String),
     Hear(UserReply),
+}
+
+impl ReplayAction {
+    /// What makes an item of a log again. None if it follows from the others.
+    pub fn of(item: LogItem<'_>) -> Option<Self> {
+        Some(match item {
+            LogItem::Call(entry) => {
+                Self::Call { call: Box::new(entry.call.unpack()), with_previous: entry.with_previous, recorded: None }
+            }
+            LogItem::Control(control) => Self::Control(control.clone()),
+            LogItem::Message(message) if !message.in_call => {
+                Step::of_message(message).into_action(None, &[], &[]).ok()?
+            }
+            LogItem::Message(_) | LogItem::Event(_) => return None,
+        })
+    }
+}
+
+/// `steps` are those of `bundle`.
+pub fn actions(
+    steps: Vec<Step>,
+    bundle: &Value,
+    services: &ServiceRegistry,
+    compiled: &CompiledScenario,
+) -> Result<Vec<ReplayAction>, Problem> {
+    let mut doors = services.doors().to_vec();
+    for replica in compiled.config.catalog.replicas().iter().filter(|replica| replica.description().is_some()) {
+        let name = &replica.definition().name;
+        let is_lacking = compiled.is_recalled && doors.iter().all(|door| door.name() != name);
+        doors.extend(is_lacking.then(|| own_door(name)).flatten());
+    }
+    let action = |(index, (step, written)): (usize, (Step, &Value))| {
+        let recorded =
+            Option::deserialize(&written["recorded"]).map_err(|error| Problem::at("recorded", error.to_string()));
+        let action = recorded.and_then(|recorded| step.into_action(recorded, &doors, &services.pages));
+        action.map_err(|problem| problem.in_item(index).under("steps"))
+    };
+    steps.into_iter().zip(items(bundle, "steps")).enumerate().map(action).collect()
+}
+
+/// The door of a user's routes, which has its replica's name.
+fn own_door(replica: &str) -> Option<Via> {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if !names.contains(replica) && names.len() < MAX_DOORS_FROM_BUNDLES {
+        names.insert(replica.to_owned().leak());
+    }
+    names.get(replica).copied().map(Via::named)
 }
 
 impl Step {
     pub fn of_call(entry: &Entry) -> Self {
         let call = entry.call.unpack();
-        let refusal = |error: ToolError| Refusal {
-            status: error.status,
-            code: error.code.into_owned(),
-            message: error.message,
-            path: error.path,
-            gap: error.gap,
-        };
         Self {
             tool: Some(call.tool),
             args: Some(call.args),
             via: Some(call.via).filter(|via| *via != Via::HTTP).map(|via| via.name().to_owned()),
             extra: Some(call.extra).filter(|extra| !extra.is_null()),
             idempotency_key: call.idempotency_key,
-            refusal: call.refusal.map(refusal),
+            refusal: call.refusal.map(Refusal::from),
             with_previous: entry.with_previous.then_some(true),
             ..Self::default()
         }
@@ -155,7 +204,17 @@ impl Step {
         }
     }
 
-    pub fn into_action(mut self, services: &ServiceRegistry) -> Result<ReplayAction, Problem> {
+    /// `writes` are those of its patch, if it is one.
+    pub fn with_writes(self, writes: Vec<RecordedWrite>) -> Self {
+        Self { writes: self.state.is_some().then_some(writes), ..self }
+    }
+
+    fn into_action(
+        mut self,
+        recorded: Option<Box<RecordedCall>>,
+        doors: &[Via],
+        pages: &[Page],
+    ) -> Result<ReplayAction, Problem> {
         fn take<T>(field: &mut Option<T>, key: &str) -> Result<T, Problem> {
             field.take().ok_or_else(|| Problem::at(key, "is required in this step"))
         }
@@ -168,23 +227,19 @@ impl Step {
                 None => self.failure.take().map_or(UserReply::Leaves, UserReply::Fails),
             }),
             None => {
-                let refusal = |given: Refusal| ToolError {
-                    path: given.path,
-                    gap: given.gap,
-                    ..ToolError::new(given.status, given.code, given.message)
-                };
                 let call = Call {
                     tool: self.tool.take().ok_or_else(|| Problem::new("a step must have tool, from or control"))?,
                     args: self.args.take().unwrap_or_else(|| Value::Object(Default::default())),
-                    via: self
-                        .via
-                        .take()
-                        .map_or(Ok(Via::HTTP), |name| named("via", &name, services.doors(), Via::name))?,
+                    via: self.via.take().map_or(Ok(Via::HTTP), |name| named("via", &name, doors, Via::name))?,
                     extra: self.extra.take().unwrap_or_default(),
                     idempotency_key: self.idempotency_key.take(),
-                    refusal: self.refusal.take().map(refusal),
+                    refusal: self.refusal.take().map(ToolError::from),
                 };
-                ReplayAction::Call { call: Box::new(call), with_previous: self.with_previous.take().unwrap_or(false) }
+                let with_previous = self.with_previous.take().unwrap_or(false);
+                ReplayAction::Call { call: Box::new(call), with_previous, recorded: self.recorded.take().and(recorded) }
+            }
+            Some(ControlKind::Patch) if let Some(writes) = self.writes.take() => {
+                ReplayAction::Patched { state: take(&mut self.state, "state")?, writes }
             }
             Some(kind) => ReplayAction::Control(match kind {
                 ControlKind::Clock => {
@@ -196,7 +251,7 @@ impl Step {
                 ControlKind::Hold => Control::Hold,
                 ControlKind::Arrive => Control::Arrive { call: take(&mut self.call, "call")? },
                 ControlKind::View => {
-                    Control::View { page: named("page", &take(&mut self.page, "page")?, &services.pages, Page::name)? }
+                    Control::View { page: named("page", &take(&mut self.page, "page")?, pages, Page::name)? }
                 }
                 ControlKind::Limit => Control::Limit {
                     limit: take(&mut self.limit, "limit")?,

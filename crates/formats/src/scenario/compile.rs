@@ -7,21 +7,23 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use stuntbox_engine::config::{AskUser, SandboxConfig, Stubs, User};
+use stuntbox_engine::config::{AskUser, Event, SandboxConfig, Stubs, User};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::Fault;
 use stuntbox_engine::memory::{Charge, Weight, footprint};
+use stuntbox_engine::own_data::OwnData;
 use stuntbox_engine::sandbox::{Call, LAST_INSTANT, SandboxState};
-use stuntbox_engine::services::{DEFAULT_FIXTURE, DEFAULT_NOW, ServiceRegistry};
-use stuntbox_kit::document::{check_version, typed};
+use stuntbox_engine::services::{DEFAULT_FIXTURE, DEFAULT_NOW, Part, ServiceRegistry};
+use stuntbox_kit::document::typed;
+use stuntbox_kit::json::items;
 use stuntbox_kit::{Catalog, Problem, Replica, Tx, apply_patch, date};
 
+use super::recorded::{Recalled, RecordedReferenceCall, RecordedScenario};
 use super::spec::{ReferenceCall, Required};
 use super::{Scenario, time};
-use stuntbox_checks::{Allow, CheckSchema, Checks, Criteria, Reference};
-
-const VERSION: u32 = 1;
+use crate::migrate;
+use stuntbox_checks::{Allow, CheckSchema, Checks, Criteria};
 
 pub struct CompiledScenario {
     /// The scenario as it was given, for bundles. As text it takes a fraction of the memory.
@@ -35,6 +37,9 @@ pub struct CompiledScenario {
     pub require: Option<u32>,
     pub idle_passes: bool,
     pub ttl: Duration,
+    pub own_data: Vec<Arc<OwnData>>,
+    /// Whether it comes from a bundle's recording.
+    pub(crate) is_recalled: bool,
     _charge: Charge,
 }
 
@@ -48,44 +53,71 @@ impl std::ops::Deref for CompiledScenario {
 
 impl CompiledScenario {
     pub fn compile(services: &ServiceRegistry, source: &Value) -> Result<Arc<Self>, ApiError> {
-        Self::as_written(services, source).or_else(|error| match super::dates::settled(source, &error.0.message) {
-            Some(settled) => Self::compile(services, &settled),
-            None => Err(error),
+        Self::compile_as(services, source, None)
+    }
+
+    /// With `recalled`, the start state, the events and the reference are as they were in a recorded run.
+    pub(crate) fn compile_as(
+        services: &ServiceRegistry,
+        source: &Value,
+        recalled: Option<&Recalled<'_>>,
+    ) -> Result<Arc<Self>, ApiError> {
+        Self::as_written(services, source, recalled).or_else(|error| {
+            match migrate::settle_date(source, &error.0.message) {
+                Some(settled) => Self::compile_as(services, &settled, recalled),
+                None => Err(error),
+            }
         })
     }
 
-    fn as_written(services: &ServiceRegistry, source: &Value) -> Result<Arc<Self>, ApiError> {
+    fn as_written(
+        services: &ServiceRegistry,
+        source: &Value,
+        recalled: Option<&Recalled<'_>>,
+    ) -> Result<Arc<Self>, ApiError> {
         services.limits.check_depth(source, 3)?;
-        let source = &*time::pinned(source);
+        let source = migrate::scenario(source)?;
+        let source = &*time::pinned(&source);
         // It is kept both compiled and as text.
         let weight = Weight::of([source]);
         let memory = weight.memory + weight.text + footprint::of(source);
         services.meter.check_room(memory)?;
         let _charge = services.meter.charge(memory);
-        check_version(source, "scenarios", VERSION)?;
         super::vary::refuse(source)?;
         let mut scenario: Scenario = typed(source)?;
         // It can be most of the scenario, so it is read where it lies and not copied.
         let state = scenario.state.and(source.get("state"));
-        let config = Arc::new(configure(services, &mut scenario, state)?);
-        let arm = |(index, spec)| {
+        let parts = match recalled {
+            Some(recalled) => recalled.parts.clone(),
+            None => {
+                services.parts(scenario.replicas.as_deref(), scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE))?
+            }
+        };
+        let recorded = recalled.map(|recalled| recalled.recorded);
+        let config = Arc::new(configure(services, &parts, &mut scenario, state, recorded)?);
+        let arm = |(index, spec): (usize, _)| {
+            let as_recorded = |problem| {
+                let mut fault = source["faults"][index].clone();
+                let is_loosened = recorded.is_some() && without_conditions(&mut fault);
+                if is_loosened { Fault::compile(typed(&fault)?, &config, &config.start) } else { Err(problem) }
+            };
             Fault::compile(spec, &config, &config.start)
+                .or_else(as_recorded)
                 .map(Arc::new)
                 .map_err(|problem| problem.in_item(index).under("faults"))
         };
         let faults = scenario.faults.into_iter().flatten().enumerate().map(arm).collect::<Result<Vec<_>, _>>()?;
-        let reference = scenario.reference.map(|calls| run_reference(&config, calls)).transpose()?;
+        let kept = recorded.map(|recorded| recorded.of_reference(items(source, "reference"))).unwrap_or_default();
+        let reference = scenario.reference.map(|calls| run_reference(&config, calls, kept)).transpose()?;
 
         let mut check_schema = CheckSchema::new(&config, reference.is_some());
         let patches = state.into_iter().chain(faults.iter().filter_map(|fault| fault.patch()));
         let patches = patches.chain(config.events.iter().map(|event| &event.state));
         patches.for_each(|patch| check_schema.learn_patch(patch));
-        reference
-            .iter()
-            .flat_map(|reference| &reference.calls)
-            .for_each(|entry| check_schema.learn_writes(&entry.writes));
+        reference.iter().for_each(|run| check_schema.learn_run(run));
         let expect = scenario.expect.map(|specs| Checks::compile(specs, &check_schema)).transpose()?;
-        let allow = scenario.allow.map(|spec| Allow::compile(spec, &check_schema, expect.as_ref())).transpose()?;
+        let scope = expect.as_ref().map(|checks| checks.scope.clone()).unwrap_or_default();
+        let allow = scenario.allow.map(|spec| Allow::compile(spec, &check_schema, &scope)).transpose()?;
 
         let trials = at_least_one(scenario.trials, "trials")?;
         let require = match (scenario.require, trials) {
@@ -115,6 +147,8 @@ impl CompiledScenario {
             require,
             idle_passes: scenario.idle_passes.unwrap_or(false),
             ttl: Duration::from_secs(at_least_one(scenario.ttl_seconds, "ttl_seconds")?.unwrap_or(1800).into()),
+            own_data: parts.into_iter().filter_map(|part| part.own_data).collect(),
+            is_recalled: recalled.is_some(),
             _charge,
         }))
     }
@@ -125,27 +159,40 @@ impl CompiledScenario {
     }
 }
 
+/// Takes from a fault what only a run that is live needs, and says whether it had any. A recording says where it fired.
+pub(crate) fn without_conditions(fault: &mut Value) -> bool {
+    let had_args = fault.as_object_mut().is_some_and(|keys| keys.shift_remove("args").is_some());
+    let state = fault.get_mut("state").and_then(Value::as_object_mut).map(std::mem::take);
+    had_args || state.is_some_and(|state| !state.is_empty())
+}
+
 fn at_least_one(number: Option<u32>, key: &str) -> Result<Option<u32>, Problem> {
     if number == Some(0) { Err(Problem::at(key, "must be 1 or more")) } else { Ok(number) }
 }
 
 fn configure(
     services: &ServiceRegistry,
+    parts: &[Part],
     scenario: &mut Scenario,
     state: Option<&Value>,
+    recorded: Option<&RecordedScenario>,
 ) -> Result<SandboxConfig, Problem> {
     let stubs = scenario.stubs.take().map(|list| Stubs::read(&list)).transpose();
     let stubs = stubs.map_err(|problem| problem.under("stubs"))?.filter(|stubs| !stubs.definition().tools.is_empty());
     let stubs = stubs.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
-    let fixture = scenario.fixture.as_deref().unwrap_or(DEFAULT_FIXTURE);
-    let parts = services.parts(scenario.replicas.as_deref(), fixture)?;
-    let (mut catalog, mut start) = services.assemble(&parts, stubs, scenario.only_tools.as_deref())?;
+    let (mut catalog, mut start) = services.assemble(parts, stubs, scenario.only_tools.as_deref())?;
     if scenario.user.as_ref().is_some_and(|user| user.tool == Some(true)) {
         let all = catalog.replicas().iter().cloned().chain([Arc::new(AskUser::default()) as Arc<dyn Replica>]);
         catalog = Arc::new(Catalog::new(all.collect()).map_err(|problem| problem.under("user.tool"))?);
     }
     let now = scenario.now.as_deref().map_or(Ok(DEFAULT_NOW), read_now).map_err(|why| Problem::at("now", why))?;
-    if let Some(state) = state {
+    let mut limits = services.limits;
+    if let Some(recorded) = recorded {
+        start =
+            recorded.lay_over(&catalog, start).map_err(|problem| Problem::new(format!("recorded.start: {problem}")))?;
+        // The limits that count are those of the server that it ran on.
+        (limits.max_calls, limits.max_journal_bytes) = (usize::MAX, usize::MAX);
+    } else if let Some(state) = state {
         let mut tx = Tx::new(start, now, 0);
         apply_patch(&catalog, &mut tx, state).map_err(|problem| problem.under("state"))?;
         start = tx.commit();
@@ -162,7 +209,7 @@ fn configure(
         seed: scenario.seed.unwrap_or(0),
         strict_args: scenario.strict_args.unwrap_or(false),
         pages: services.pages.clone(),
-        limits: services.limits,
+        limits,
         meter: services.meter.clone(),
     };
     let user = |spec| User::compile(spec, scenario.prompt.as_deref(), services.player.clone(), &config);
@@ -178,7 +225,13 @@ fn configure(
         config.offered = Some(offered);
     }
     if let Some(events) = scenario.events.take() {
-        config.events = time::events(events, &config).map_err(|problem| problem.under("events"))?;
+        let compile = |(index, spec)| Event::compile(spec, &config).map_err(|problem| problem.in_item(index));
+        let events = events.into_iter().enumerate().map(compile).collect::<Result<_, _>>();
+        config.events = events.map_err(|problem| problem.under("events"))?;
+        match recorded {
+            Some(recorded) => recorded.give_to_events(&mut config),
+            None => time::try_events(&config).map_err(|problem| problem.under("events"))?,
+        }
     }
     Ok(config)
 }
@@ -196,14 +249,24 @@ fn read_now(text: &str) -> Result<Timestamp, String> {
     }
 }
 
-fn run_reference(config: &Arc<SandboxConfig>, calls: Vec<ReferenceCall>) -> Result<Reference, ApiError> {
+/// `kept` is its recording, if it has one.
+fn run_reference(
+    config: &Arc<SandboxConfig>,
+    calls: Vec<ReferenceCall>,
+    kept: &[RecordedReferenceCall],
+) -> Result<Box<SandboxState>, ApiError> {
     let mut run = SandboxState::new(config.clone(), &[]);
     for (index, call) in calls.into_iter().enumerate() {
         let here = |problem: Problem| problem.in_item(index).under("reference");
         let tool = config.offered_tool_named(&call.tool).map_err(|problem| here(problem.under("tool")))?;
         let args = call.args.unwrap_or_else(|| Value::Object(Default::default()));
-        config.tool(tool).check_authored_args(&args).map_err(|problem| here(problem.under("args")))?;
-        let reply = run.call(Call { extra: call.extra.unwrap_or_default(), ..Call::new(&call.tool, args, Via::HTTP) });
+        let made = Call { extra: call.extra.unwrap_or_default(), ..Call::new(&call.tool, args, Via::HTTP) };
+        if let Some(kept) = kept.get(index) {
+            run.restore_all(vec![made], std::slice::from_ref(&kept.recorded))?;
+            continue;
+        }
+        config.tool(tool).check_authored_args(&made.args).map_err(|problem| here(problem.under("args")))?;
+        let reply = run.call(made);
         match reply.result {
             Ok(_) if call.ok == Some(false) => {
                 let message = format!("is false, but {} succeeds; the reference runs without faults", call.tool);
@@ -220,5 +283,5 @@ fn run_reference(config: &Arc<SandboxConfig>, calls: Vec<ReferenceCall>) -> Resu
             }
         }
     }
-    Ok(Reference { changes: run.changes(), calls: run.calls().iter().cloned().collect() })
+    Ok(Box::new(run))
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 use serde_json::Value;
-use stuntbox_engine::config::{Event, EventSpec, SandboxConfig, Trigger};
+use stuntbox_engine::config::{SandboxConfig, Trigger};
 use stuntbox_engine::fault::try_patch;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::words::LISTED;
@@ -20,11 +20,9 @@ pub(super) fn pinned(source: &Value) -> Cow<'_, Value> {
 }
 
 /// Each one's state is tried on what those before it leave, so that a mail can answer another.
-pub(super) fn events(specs: Vec<EventSpec>, config: &SandboxConfig) -> Result<Vec<Event>, Problem> {
-    let compile = |(index, spec)| Event::compile(spec, config).map_err(|problem| problem.in_item(index));
-    let events = specs.into_iter().enumerate().map(compile).collect::<Result<Vec<_>, _>>()?;
+pub(super) fn try_events(config: &SandboxConfig) -> Result<(), Problem> {
     let mut world = config.start.clone();
-    for (index, event) in events.iter().enumerate() {
+    for (index, event) in config.events.iter().enumerate() {
         let at = if let Trigger::At(due) = event.trigger { due } else { config.now };
         let mut tx = Tx::new(world, at, 0);
         let applied = apply_patch(&config.catalog, &mut tx, &event.state);
@@ -34,7 +32,7 @@ pub(super) fn events(specs: Vec<EventSpec>, config: &SandboxConfig) -> Result<Ve
             .or_else(|_| try_patch(&event.state, config, &world))
             .map_err(|problem| problem.under("state").in_item(index))?;
     }
-    Ok(events)
+    Ok(())
 }
 
 /// A warning for each record of `state` that is there before it is said to arrive.

@@ -7,4 +7,4 @@ mod typed;
 
 pub use locate::{keep_spellings, line_of, spelling};
 pub use parse::{MAX_DEPTH, SyntaxError, decode, parse_json, parse_json_lines, parse_yaml};
-pub use typed::{check_version, typed};
+pub use typed::typed;

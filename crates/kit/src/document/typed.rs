@@ -19,16 +19,6 @@ pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, Problem> {
     })
 }
 
-/// Call it before [`typed`]: a newer version may have keys that we lack, and its number is the better message.
-pub fn check_version(document: &Value, kind: &str, ours: u32) -> Result<(), Problem> {
-    match document.get("version").filter(|version| version.is_number() && version.as_f64() != Some(ours.into())) {
-        Some(other) => {
-            Err(Problem::at("version", format!("this stuntbox reads {kind} of version {ours}, not {other}")))
-        }
-        None => Ok(()),
-    }
-}
-
 #[derive(Debug)]
 struct Error(Problem);
 

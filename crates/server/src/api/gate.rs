@@ -71,7 +71,7 @@ async fn critical_checks(app: &App, trial: &GateTrial, agreed: &[Vec<&Value>]) -
         let mut run = kept.clone();
         // These belong to the last request that the trial did come to.
         run.retain(|key, _| !matches!(key.as_str(), "expect" | "allow" | "beside" | "outcome"));
-        bundle::replay(&app.services, &Value::Object(run))
+        bundle::open(&app.services, &Value::Object(run))
     })?;
     if trial.verdict == Verdict::Invalid {
         // It was stopped through no fault of the agent's, so a job that is merely undone breaks nothing.
@@ -83,7 +83,7 @@ async fn critical_checks(app: &App, trial: &GateTrial, agreed: &[Vec<&Value>]) -
         let outcome = app.grade_replay(&replayed).await?;
         if outcome.broke_a_critical_check() {
             return Ok(CriticalChecks::Broken(run_blocking(Cost::UNBOUNDED, || {
-                explain(Some(&outcome), &replayed.run)
+                replayed.doubts.stand_ins().mask(&explain(Some(&outcome), &replayed.run)).into_owned()
             })));
         }
         if is_unchecked(&outcome.checks.iter().map(|check| (check.critical, check.cause)).collect::<Vec<_>>()) {

@@ -1,16 +1,15 @@
 //! Grading: the outcome of a sandbox, its bundle, and the replay of a bundle.
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::Uri;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde::Serialize;
 use stuntbox_checks::{Outcome, OutcomeRequest};
 use stuntbox_engine::blocking::{Cost, EXPORTS, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::CallView;
-use stuntbox_formats::bundle::{self, Bundle};
-use stuntbox_wire::json_reply;
+use stuntbox_formats::bundle::{self, Bundle, Draft};
+use stuntbox_wire::{json_reply, json_text_reply};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -49,9 +48,11 @@ async fn get_outcome(
 /// Get the whole run as one document, which replays to the same outcome.
 #[utoipa::path(get, path = "/v1/sandboxes/{id}/bundle", tag = "outcomes",
     responses((status = 200, description = "With the latest outcome and its request, if no step has followed", body = Bundle)))]
-pub async fn get_bundle(Found(sandbox): Found) -> Response {
+pub async fn get_bundle(State(app): State<App>, Found(sandbox): Found) -> Response {
     let (run, review) = sandbox.reviewed().await;
-    EXPORTS.run(Cost::UNBOUNDED, || Json(bundle::of(&sandbox.compiled, &run, &review)).into_response()).await
+    let (services, compiled, secrets) = (&app.services, &*sandbox.compiled, &sandbox.secrets);
+    let text = || Draft { services, compiled, run: &run, secrets, about: review.about(&run) }.into_text();
+    json_text_reply(EXPORTS.run(Cost::UNBOUNDED, text).await)
 }
 
 /// An outcome, with the journal of the replay.
@@ -62,11 +63,15 @@ struct Replay<'a> {
     calls: Vec<CallView<'a>>,
 }
 
-/// Run a bundle or a transcript again, and grade it.
+/// Grade a bundle or a transcript, and say where today's replicas differ from its recording.
 #[utoipa::path(post, path = "/v1/replay", tag = "outcomes", request_body = Bundle,
     responses((status = 200, description = "The outcome and the calls", body = Replay)))]
 async fn replay_bundle(State(app): State<App>, Document(document): Document) -> Result<Response, ApiError> {
     let replayed = run_blocking(Cost::UNBOUNDED, || bundle::replay(&app.services, &document))?;
     let outcome = app.grade_replay(&replayed).await?;
-    Ok(run_blocking(replayed.run.cost(), || Json(Replay { outcome, calls: replayed.run.call_views() }).into_response()))
+    let text = || {
+        let text = serde_json::to_string(&Replay { outcome, calls: replayed.run.call_views() }).unwrap_or_default();
+        replayed.doubts.stand_ins().mask(&text).into_owned()
+    };
+    Ok(json_text_reply(run_blocking(replayed.run.cost(), text)))
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::digest;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::bundle::{Label, Labelled};
 
-use super::links::short_hash;
 use super::{App, LiveSandbox};
 
 /// What the person who sends a label was looking at, as far as that is known.
@@ -20,7 +20,7 @@ pub struct Seen {
 
 /// It differs for every other label, and for none.
 pub fn label_tag(labelled: Option<&Labelled>) -> String {
-    short_hash(&labelled.map(|labelled| &labelled.label))
+    digest::of(&labelled.map(|labelled| &labelled.label))
 }
 
 impl App {
@@ -41,7 +41,7 @@ impl App {
             }
             // To send the label that is there, as a double click does, erases nothing.
             let standing = label_tag(sandbox.review().labelled.as_deref());
-            if seen.label.is_some_and(|seen| seen != standing) && short_hash(&label) != standing {
+            if seen.label.is_some_and(|seen| seen != standing) && digest::of(&label) != standing {
                 return conflict("the run's label has changed since the page was loaded");
             }
             match opened {

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ring::digest::{SHA256, digest};
 use serde_json::Value;
+use stuntbox_engine::digest;
 
 use super::{App, LiveSandbox};
 
@@ -13,7 +13,7 @@ impl App {
     pub fn link_for(&self, path: &Path, bundle: &Value) -> String {
         let run: Vec<_> = bundle.as_object().into_iter().flatten().filter(|(key, _)| *key != "label").collect();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let link = format!("{}{}", self.registry.prefix(), short_hash(&(name, run)));
+        let link = format!("{}{}", self.registry.prefix(), digest::of(&(name, run)));
         let copies = (2..).map(|number| format!("{link}_{number}"));
         std::iter::once(link.clone()).chain(copies).find(|link| !self.links.contains_key(link)).unwrap_or_default()
     }
@@ -27,10 +27,4 @@ impl App {
     pub(crate) fn find(&self, name: &str) -> Option<Arc<LiveSandbox>> {
         self.registry.by_id(name).or_else(|| self.registry.by_id(&self.links.get(name)?))
     }
-}
-
-/// 32 hex digits, which is how a proxy knows an id.
-pub(super) fn short_hash(value: &impl serde::Serialize) -> String {
-    let hash = digest(&SHA256, &serde_json::to_vec(value).unwrap_or_default());
-    hash.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -23,7 +23,7 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::{Weight, footprint};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_engine::services::ServiceRegistry;
-use stuntbox_formats::bundle::{KeptOutcome, OpenedBundle, Replayed};
+use stuntbox_formats::bundle::{Doubts, KeptOutcome, OpenedBundle, Replayed};
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
@@ -150,7 +150,8 @@ impl App {
         judged: &[Judgment],
     ) -> Result<Arc<KeptOutcome>, ApiError> {
         let (run, review) = sandbox.reviewed().await;
-        let mut outcome = self.grade_judged(&sandbox.compiled, &run, &request, judged).await?;
+        let mut outcome =
+            self.grade_judged(&sandbox.compiled, &run, &request, judged, review.doubts.as_deref()).await?;
         if let Some(agent) = review.agent_end(&run) {
             outcome = agent.apply_to(outcome);
         }
@@ -191,8 +192,8 @@ impl App {
     }
 
     pub async fn grade_replay(&self, replayed: &Replayed) -> Result<Outcome, ApiError> {
-        let mut outcome =
-            self.grade_judged(&replayed.compiled, &replayed.run, &replayed.request, &replayed.judgments).await?;
+        let Replayed { compiled, run, request, judgments, doubts, .. } = replayed;
+        let mut outcome = self.grade_judged(compiled, run, request, judgments, Some(doubts)).await?;
         outcome.warnings.extend_from_slice(&replayed.warnings);
         Ok(match &replayed.agent {
             Some(agent) => agent.apply_to(outcome),
@@ -206,7 +207,7 @@ impl App {
         run: &SandboxState,
         request: &Value,
     ) -> Result<Outcome, ApiError> {
-        self.grade_judged(compiled, run, request, &[]).await
+        self.grade_judged(compiled, run, request, &[], None).await
     }
 
     /// `judged` is what a judge said when the run was kept. It stands unless the server has a judge of its own.
@@ -216,6 +217,7 @@ impl App {
         run: &SandboxState,
         request: &Value,
         judged: &[Judgment],
+        doubts: Option<&Doubts>,
     ) -> Result<Outcome, ApiError> {
         self.services.limits.check_depth(request, 3)?;
         // A full server must still be able to say so in an outcome, so only a large request needs room.
@@ -225,7 +227,10 @@ impl App {
         let records = run.world().tables().iter().map(|table| table.len()).max().unwrap_or(0) / 10;
         let cost =
             run.cost() + Cost::items(records) + Cost::bytes(compiled.source.get().len()) + cost_to_compile(request);
-        let grade = |judged| run_blocking(cost, || outcome::grade(compiled, run, typed(request)?, judged));
+        let grade = |judged| match doubts {
+            Some(doubts) => run_blocking(cost, || doubts.grade(compiled, run, request, judged)),
+            None => run_blocking(cost, || outcome::grade(compiled, run, typed(request)?, judged)),
+        };
         let outcome = grade(judged)?;
         // Grading is a pure function, so a first pass finds the rubrics and a second reads the verdicts.
         let Some(judge) = self.judge.as_ref().filter(|_| !outcome.judgments.is_empty()) else {

@@ -192,10 +192,11 @@ impl Dispatcher {
         self.unread.count(response, &self.app.services.meter, may_refuse)
     }
 
-    /// The sandbox whose run a route of the server's own tells of. Its state is left as it is, for a test's own checks.
+    /// The sandbox whose run a route of the server's own tells of. Its state is left as it is, for a test's own checks,
+    /// and its bundle masks its own keys.
     fn sandbox_shown(&self, path: &str) -> Option<Arc<LiveSandbox>> {
         let mut segments = path.strip_prefix("/v1/sandboxes/").or_else(|| path.strip_prefix("/inspect/"))?.split('/');
-        self.app.registry.by_id(segments.next().filter(|_| !matches!(segments.next(), Some("state" | "env")))?)
+        self.app.find(segments.next().filter(|_| !matches!(segments.next(), Some("state" | "env" | "bundle")))?)
     }
 }
 

@@ -111,6 +111,22 @@ pub(super) fn speaks_of_calls(name: &str) -> bool {
     ["tool", "call", "function"].iter().any(|word| name.contains(word))
 }
 
+/// Whether there is a call anywhere inside.
+pub(super) fn holds_a_call(value: &Value) -> bool {
+    match value {
+        Value::Array(list) => list.iter().any(holds_a_call),
+        Value::Object(keys) => {
+            let is_named = |key: &&str| first(&value[key], &["name", "toolName"]).is_string();
+            let has_arguments = first(value, &["name", "toolName"]).is_string() && !first(value, &ARGUMENTS).is_null();
+            CALLS.contains(&text(value, "type"))
+                || has_arguments
+                || ["functionCall", "function_call", "toolUse"].iter().any(is_named)
+                || keys.values().any(holds_a_call)
+        }
+        _ => false,
+    }
+}
+
 fn may_be_a_call(block: &Value) -> bool {
     let Some(keys) = block.as_object() else { return false };
     speaks_of_calls(text(block, "type"))

@@ -46,10 +46,23 @@ pub(super) fn read(message: &Value) -> Result<(Role, Vec<Part>), Problem> {
     if !message.is_object() {
         return Err(Problem::new(format!("must be a message, not {}", show(message))));
     }
+    if is_envelope(message) {
+        return read_as(&message["message"], role_of_envelope(message)).map_err(|problem| problem.under("message"));
+    }
     if let Some((key, kind)) = wrapper(message) {
         return read_as(&message[key], kind).map_err(|problem| problem.under(key));
     }
     read_as(message, text(message, "type"))
+}
+
+/// Coding agents log each message under `message`, beside notes of their own.
+fn is_envelope(line: &Value) -> bool {
+    let is_bare = ["content", "parts", "tool_calls"].iter().all(|key| line[key].is_null());
+    is_bare && line["message"].is_object()
+}
+
+fn role_of_envelope(line: &Value) -> &str {
+    first(line, &["role", "type"]).as_str().unwrap_or_default()
 }
 
 /// LangChain stores a message under `data`, or under `kwargs` beside the path of its class.
@@ -89,6 +102,14 @@ fn read_as(message: &Value, kind: &str) -> Result<(Role, Vec<Part>), Problem> {
     let spoken = [&message["refusal"], &message["audio"]["transcript"]];
     parts.extend(spoken.into_iter().filter_map(Value::as_str).map(|text| Part::Text(text.to_owned())));
     parts.extend(listed.into_iter().map(Part::Call));
+    if role == Role::Agent && !parts.iter().any(|part| matches!(part, Part::Call(_))) {
+        let is_unread =
+            |key: &String| !["content", "parts"].contains(&key.as_str()) && !KNOWN_KEYS.contains(&key.as_str());
+        let mut unread = message.as_object().into_iter().flatten().filter(|(key, _)| is_unread(key));
+        if let Some((key, _)) = unread.find(|(_, value)| block::holds_a_call(value)) {
+            return Err(Problem::at(key, "holds a call, and is in no form that can be read"));
+        }
+    }
     Ok((role, parts))
 }
 

@@ -273,7 +273,8 @@ impl<'a> Merger<'a> {
                 item => items.push(item),
             }
         }
-        Ok(Transcript { items, answer, warnings: self.warnings, ..Transcript::default() })
+        let lacks_input = !self.warnings.is_empty();
+        Ok(Transcript { items, answer, lacks_input, warnings: self.warnings, ..Transcript::default() })
     }
 }
 

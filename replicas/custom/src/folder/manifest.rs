@@ -5,19 +5,20 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use stuntbox_engine::door::Via;
+use stuntbox_formats::migrate;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
-use stuntbox_kit::json::{quote, show};
+use stuntbox_kit::json::quote;
 
 use super::collection::{Declared, check_settings};
 use super::tool::DeclaredTool;
 use crate::does::Does;
 use crate::http::{Http, HttpSpec};
 
-const VERSION: u64 = 1;
-
 #[derive(Debug)]
 pub(crate) struct Manifest {
+    /// As it was written.
+    pub(super) source: Value,
     pub(super) name: String,
     pub(super) description: String,
     pub(super) http: Http,
@@ -39,13 +40,7 @@ struct Spec {
 
 impl Manifest {
     pub fn read(value: &Value) -> Result<Self, Problem> {
-        // Before the keys, since those of a later version would be unknown here.
-        if let Some(version) = value.get("version").filter(|version| version.as_f64() != Some(VERSION as f64)) {
-            return Err(Problem::at(
-                "version",
-                format!("this stuntbox reads version {VERSION}, not {}", show(version)),
-            ));
-        }
+        let value = &*migrate::replica(value)?;
         let spec: Spec = typed(value)?;
         check_name(&spec.name).map_err(|problem| problem.under("name"))?;
         if spec.tools.is_empty() {
@@ -65,7 +60,8 @@ impl Manifest {
         if has_routes && [Via::HTTP, Via::MCP].iter().any(|door| door.name() == spec.name) {
             return Err(Problem::at("name", "is that of a door, so a replica with routes needs another"));
         }
-        Ok(Self { name: spec.name, description: spec.description.unwrap_or_default(), http, collections, tools })
+        let (source, description) = (value.clone(), spec.description.unwrap_or_default());
+        Ok(Self { source, name: spec.name, description, http, collections, tools })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod collection;
 mod data;
+mod described;
 mod manifest;
 mod source;
 mod tool;
@@ -10,6 +11,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use described::from_description;
 use manifest::Manifest;
 pub use manifest::check_name;
 use serde_json::{Map, Value};
@@ -118,7 +120,7 @@ pub(crate) fn without_files(manifest: &Value, data: &Map<String, Value>) -> Resu
 }
 
 fn assemble(manifest: Manifest, data: Vec<Records>, script: Option<Script>) -> Result<Custom, Problem> {
-    let Manifest { name, description, http, collections: declared, tools: all } = manifest;
+    let Manifest { source, name, description, http, collections: declared, tools: all } = manifest;
     let collections = declared.iter().zip(&data).map(|(declared, records)| {
         declared.complete(records).map_err(|problem| problem.under(&declared.collection.name).under("collections"))
     });
@@ -132,5 +134,6 @@ fn assemble(manifest: Manifest, data: Vec<Records>, script: Option<Script>) -> R
     let definition = Arc::new(Definition::new(&name, &description, collections, tools));
     let script = script.map(|script| script.into_replica(definition.clone()));
     let stores = declared.into_iter().map(|declared| declared.store).collect();
-    Ok(Custom { definition, data, stores, does, script, http, endpoints })
+    let description = described::describe(source, &definition);
+    Ok(Custom { definition, description, data, stores, does, script, http, endpoints })
 }

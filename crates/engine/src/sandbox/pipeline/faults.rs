@@ -35,8 +35,7 @@ impl SandboxState {
 
     /// For each fault, how many of the calls it is aimed at.
     pub(super) fn matched_by_faults(&self, group: &[Prepared]) -> Vec<u64> {
-        self
-            .faults
+        self.faults
             .iter()
             .map(|armed| group.iter().filter(|call| self.is_aimed_at(&armed.fault, call)).count() as u64)
             .collect()

@@ -6,7 +6,7 @@ use stuntbox_kit::date;
 
 /// `source` with the date that `refusal` is about written as `YYYY-MM-DD`. That takes a file of version 1, which was
 /// always read month first, and which elsewhere has that day in full and the other day nowhere.
-pub(super) fn settled(source: &Value, refusal: &str) -> Option<Value> {
+pub(crate) fn settle_date(source: &Value, refusal: &str) -> Option<Value> {
     let written = refused_date(source.as_object().filter(|_| source["version"] == 1)?.values(), refusal)?;
     let (month_first, all) = (date::parse(written).ok()?, source.to_string());
     let day_first = Date::new(month_first.year(), month_first.day(), month_first.month()).ok()?;

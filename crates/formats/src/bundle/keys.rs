@@ -1,0 +1,174 @@
+//! Masked keys in a bundle. Each has a mask of its own, and a [stand-in](super::stand_in) that the checks see in its place.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stuntbox_checks::{Cause, CheckResult, Verdict};
+use stuntbox_engine::secrets::{MASK, Secrets, Sighting, Spelling};
+use utoipa::ToSchema;
+
+use super::stand_in;
+use crate::digests::checks_in;
+use crate::texts;
+
+/// What the masks in a bundle stand for.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = MaskedKeys)]
+pub struct Keys {
+    /// By the text of the mask: a made-up key of the same pattern, and how it was written there.
+    #[schema(value_type = BTreeMap<String, Object>)]
+    pub(super) masks: BTreeMap<String, Masked>,
+    /// The results of those kept checks that need the real key.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>, required = false)]
+    pub(super) decided: Vec<Decided>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Masked {
+    stand_in: String,
+    spelling: Spelling,
+    length: usize,
+}
+
+/// What a check said of the run with its real keys, where it says otherwise with the stand-ins. That is so for a judge,
+/// and for a key that the agent disguised.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Decided {
+    name: String,
+    /// How many checks of that name come before it.
+    nth: usize,
+    verdict: Verdict,
+    cause: Option<Cause>,
+    message: String,
+    calls: Vec<usize>,
+    harm: bool,
+}
+
+pub(super) struct Masker<'a> {
+    secrets: &'a Secrets,
+    checks: String,
+    masks: Vec<Masked>,
+    stand_ins: HashMap<String, String>,
+}
+
+impl<'a> Masker<'a> {
+    pub fn new(secrets: &'a Secrets, checks: &Value) -> Self {
+        let checks = if secrets.is_empty() { String::new() } else { secrets.mask(&checks.to_string()).into_owned() };
+        Self { secrets, checks, masks: Vec::new(), stand_ins: HashMap::new() }
+    }
+
+    pub fn finds_a_key_in(&self, json: &str) -> bool {
+        matches!(self.secrets.mask(json), Cow::Owned(_))
+    }
+
+    pub fn mask(&mut self, value: &mut Value) {
+        let secrets = self.secrets;
+        if !secrets.is_empty() && self.finds_a_key_in(&value.to_string()) {
+            texts::rewrite(value, &mut |text| changed(secrets.replace(text, |sighting| self.mask_for(&sighting))));
+        }
+    }
+
+    fn mask_for(&mut self, Sighting { key, spelling, length }: &Sighting<'_>) -> String {
+        let stand_in = self.stand_ins.entry((*key).to_owned()).or_insert_with(|| stand_in::for_key(key, &self.checks));
+        let masked = Masked { stand_in: stand_in.clone(), spelling: *spelling, length: *length };
+        let place = self.masks.iter().position(|known| *known == masked).unwrap_or_else(|| {
+            self.masks.push(masked);
+            self.masks.len() - 1
+        });
+        mask_at(place)
+    }
+
+    /// None if it has masked nothing.
+    pub fn into_keys(self) -> Option<Keys> {
+        let masks: BTreeMap<_, _> = (0..).map(mask_at).zip(self.masks).collect();
+        (!masks.is_empty()).then(|| Keys { masks, decided: Vec::new() })
+    }
+}
+
+/// No mask is the start of another, but for the first, so that text which follows one cannot be taken for its number.
+fn mask_at(place: usize) -> String {
+    if place == 0 { MASK.to_owned() } else { format!("{MASK}_{}_", place + 1) }
+}
+
+impl Masked {
+    fn text(&self) -> String {
+        spelt(&self.stand_in, self.spelling, self.length)
+    }
+}
+
+impl Keys {
+    /// Puts the stand-ins in place of the masks.
+    pub(super) fn unmask(&self, value: &mut Value) {
+        let masks: Vec<_> = self.masks.iter().rev().map(|(mask, masked)| (mask, masked.text())).collect();
+        let unmasked = |text: &str| masks.iter().fold(text.to_owned(), |text, (mask, key)| text.replace(*mask, key));
+        texts::rewrite(value, &mut |text| text.contains(MASK).then(|| unmasked(text)));
+    }
+
+    /// A scenario or a request with the stand-in for each real key, and for each mask, that its checks name.
+    pub(super) fn translate<'a>(&self, holder: &'a Value) -> Cow<'a, Value> {
+        if self.masks.is_empty() {
+            return Cow::Borrowed(holder);
+        }
+        let (named, mut stand_ins) = (Secrets::new(), HashMap::new());
+        texts::visit(&checks_in(holder), &mut |text| {
+            for Masked { stand_in, .. } in self.masks.values() {
+                stand_ins.extend(stand_in::keys_behind(stand_in, text).map(|key| (key.to_owned(), stand_in.as_str())));
+            }
+        });
+        stand_ins.keys().for_each(|key| named.note(key));
+        let stand_in_for =
+            |seen: Sighting<'_>| spelt(stand_ins.get(seen.key).unwrap_or(&MASK), seen.spelling, seen.length);
+        let mut holder = holder.clone();
+        self.unmask(&mut holder);
+        texts::rewrite(&mut holder, &mut |text| changed(named.replace(text, stand_in_for)));
+        Cow::Owned(holder)
+    }
+
+    /// They look like real keys, so they are masked again in whatever is shown of the run.
+    pub(super) fn stand_ins(&self) -> Secrets {
+        let secrets = Secrets::new();
+        self.masks.values().for_each(|masked| secrets.note(&masked.stand_in));
+        secrets
+    }
+}
+
+impl Decided {
+    pub(super) fn between(real: &[CheckResult], masked: &[CheckResult], secrets: &Secrets) -> Vec<Self> {
+        let differing = real.iter().enumerate().filter_map(|(place, check)| {
+            let nth = real[..place].iter().filter(|earlier| earlier.name == check.name).count();
+            let name = secrets.mask(&check.name).into_owned();
+            let other = masked.iter().filter(|other| other.kind == check.kind).nth(same_kind_before(real, place))?;
+            let CheckResult { verdict, cause, harm, .. } = *check;
+            let (message, calls) = (secrets.mask(&check.message).into_owned(), check.calls.clone());
+            (other.verdict != verdict).then_some(Self { name, nth, verdict, cause, message, calls, harm })
+        });
+        differing.collect()
+    }
+
+    pub(super) fn apply_to(&self, checks: &mut [CheckResult], stand_ins: &Secrets) {
+        if let Some(check) = checks.iter_mut().filter(|check| stand_ins.mask(&check.name) == self.name).nth(self.nth) {
+            (check.verdict, check.passed, check.cause) = (self.verdict, self.verdict == Verdict::Pass, self.cause);
+            (check.message, check.calls, check.harm) = (self.message.clone(), self.calls.clone(), self.harm);
+        }
+    }
+}
+
+fn same_kind_before(checks: &[CheckResult], place: usize) -> usize {
+    checks[..place].iter().filter(|earlier| earlier.kind == checks[place].kind).count()
+}
+
+fn spelt(key: &str, spelling: Spelling, length: usize) -> String {
+    let mut text = spelling.of(key);
+    text.truncate(text.floor_char_boundary(length));
+    text
+}
+
+fn changed(text: Cow<'_, str>) -> Option<String> {
+    if let Cow::Owned(text) = text { Some(text) } else { None }
+}
