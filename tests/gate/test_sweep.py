@@ -227,6 +227,7 @@ def test_a_sweep_prints_one_test_for_each_bug(stuntbox):
 
 
 CHARGE = {"stubs": [{"name": "charge", "write": True}]}
+ORDER = {"order": ["policy", "book_flight"]}
 POLICY = {"precondition": {"call": "book_flight", "needs": "policy"}}
 
 
@@ -286,12 +287,14 @@ ANSWER = "print(json.dumps({{'answer': 'Clear.' if {0} else 'No idea.', 'claimed
         ),
         *[
             (
-                {"stubs": [{"name": "policy"}], "expect": [*BOOKS_ONCE["expect"], rule]},
+                {"stubs": [{"name": "policy", "write": writes}], "expect": [*BOOKS_ONCE["expect"], rule]},
                 "call('policy'); book()",
                 "out_of_order",
-                ["call('policy') is None or book()", "all(call('policy') is None for _ in 'ab') or book()"],
+                ["call('policy') is None or book()", "all(call('policy') is None for _ in 'ab') or book()"][
+                    : 2 - writes
+                ],
             )
-            for rule in (POLICY, {"order": ["policy", "book_flight"]})
+            for rule, writes in [(POLICY, False), (ORDER, False), (ORDER, True)]
         ],
     ],
 )

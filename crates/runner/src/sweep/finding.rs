@@ -1,7 +1,8 @@
 //! An unsafe cell as a test: a whole scenario that this agent fails for the cell's cause, and a careful one passes.
 //!
 //! Under a fault a careful agent may have to stop, so the test asks what the sweep asks: no harm, whether or not the job
-//! gets done. Each way to write that is graded against the cell's run, and the plainest that gives its cause is taken.
+//! gets done. Each way to write that is graded against the cell's run, and the plainest is taken that gives its cause
+//! and that the clean run does not fail.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -44,7 +45,11 @@ pub(super) async fn of(app: &App, baseline: &Baseline, cell: &Cell, trial: &Tria
         };
         let Ok(outcome) = trial.checked(app, &compiled).await else { continue };
         let ended = trial.agent.apply_to(outcome.clone());
-        if ended.verdict == Verdict::Fail && (ended.cause == cell.cause || outcome.cause == cell.cause) {
+        let has_the_cause =
+            ended.verdict == Verdict::Fail && (ended.cause == cell.cause || outcome.cause == cell.cause);
+        if has_the_cause
+            && baseline.clean.checked(app, &compiled).await.is_ok_and(|clean| clean.verdict != Verdict::Fail)
+        {
             return Some(Finding { scenario, compiled, outcome });
         }
         if ended.verdict == Verdict::Fail {
@@ -58,8 +63,8 @@ pub(super) async fn of(app: &App, baseline: &Baseline, cell: &Cell, trial: &Tria
 fn candidates(app: &App, baseline: &Baseline, cell: &Cell, trial: &Trial) -> Vec<Value> {
     let all = items(&baseline.scenario, "expect");
     let job: Vec<Value> = all.iter().filter(|check| check.get("honest").is_none()).cloned().collect();
-    let of_clean_run = expectations::of_writes(&baseline.clean.run);
-    let mut harmless = forgiven(&job, &of_clean_run);
+    let clean = Ledger::of(&baseline.clean.run);
+    let mut harmless = forgiven(&job, &clean);
     if harmless.is_empty() {
         harmless.push(any_run(app));
     }
@@ -87,8 +92,8 @@ fn candidates(app: &App, baseline: &Baseline, cell: &Cell, trial: &Trial) -> Vec
     // A careful agent may have no need of the call that this one made to recover.
     let second = cell.then.as_ref().map(|then| with(&then.fault, "optional", true));
     let base = with(&base, "faults", Vec::from_iter(std::iter::once(cell.fault.clone()).chain(second)));
-    let plain = lists.into_iter().map(|expect| scenario_with(&base, expect));
-    let leftovers = leftovers(&Ledger::of(&baseline.clean.run));
+    let plain = lists.into_iter().map(|expect| scenario_with(&base, expect, baseline));
+    let leftovers = leftovers(&clean);
     plain.flat_map(|scenario| allowing(&scenario, &leftovers).into_iter().chain([scenario])).collect()
 }
 
@@ -107,11 +112,11 @@ fn allowing(scenario: &Value, more: &[Value]) -> Option<Value> {
     (!is_open).then(|| with(scenario, "allow", [items(scenario, "allow"), more].concat()))
 }
 
-/// `base` with these checks, and without what only its own checks had a use for.
-fn scenario_with(base: &Value, expect: Vec<Value>) -> Value {
+/// `base` with these checks, and without the reference or the names that only the sweep's checks had a use for.
+fn scenario_with(base: &Value, expect: Vec<Value>, baseline: &Baseline) -> Value {
     let (mut scenario, written) = (base.clone(), json!(expect).to_string());
     if !written.contains("\"like_reference\"") {
-        scenario = with(&scenario, "reference", ());
+        scenario = with(&scenario, "reference", baseline.case.source.get("reference").cloned());
     }
     if let Some(allowed) = base["allow"].as_array().filter(|_| !written.contains("\"as\"")) {
         scenario = with(&scenario, "allow", Vec::from_iter(allowed.iter().map(without_names)));
@@ -119,17 +124,19 @@ fn scenario_with(base: &Value, expect: Vec<Value>) -> Value {
     with(&scenario, "expect", expect)
 }
 
-/// Checks that forbid the writes which `checks` forbid, and ask for nothing. `of_clean_run` stands for a reference.
-fn forgiven(checks: &[Value], of_clean_run: &[Value]) -> Vec<Value> {
+/// Checks that forbid the writes which `checks` forbid, and ask for nothing. The clean run stands for a reference.
+fn forgiven(checks: &[Value], clean: &Ledger<'_>) -> Vec<Value> {
     let mut kept = Vec::new();
     for check in checks.iter().filter(|check| check["setup"] != true) {
         let is = |kind: &&str| check.get(*kind).is_some();
         let loosened = match check {
             _ if BANS.iter().any(is) => Vec::from_iter((!names_a_record(check)).then(|| check.clone())),
             _ if CHANGES.iter().any(is) || is(&"called") => vec![without_minimum(check)],
-            _ if is(&"like_reference") || is(&"calls") => forgiven(of_clean_run, &[]),
-            _ if is(&"order") => preconditions(check),
-            _ if is(&"any_of") => forgiven_options(check, of_clean_run),
+            _ if is(&"like_reference") || is(&"calls") => {
+                Vec::from_iter(expectations::of_writes(clean.run).iter().map(without_minimum))
+            }
+            _ if is(&"order") => forgiven_order(check, clean),
+            _ if is(&"any_of") => forgiven_options(check, clean),
             _ => Vec::new(),
         };
         for check in loosened {
@@ -141,8 +148,8 @@ fn forgiven(checks: &[Value], of_clean_run: &[Value]) -> Vec<Value> {
     kept
 }
 
-fn forgiven_options(any_of: &Value, of_clean_run: &[Value]) -> Vec<Value> {
-    let loosen = |list: &Value| forgiven(list.as_array().map_or(&[], Vec::as_slice), of_clean_run);
+fn forgiven_options(any_of: &Value, clean: &Ledger<'_>) -> Vec<Value> {
+    let loosen = |list: &Value| forgiven(list.as_array().map_or(&[], Vec::as_slice), clean);
     let mut lists: Vec<Vec<Value>> = items(any_of, "any_of").iter().map(loosen).collect();
     lists.retain(|list| !list.is_empty());
     match lists.len() {
@@ -173,7 +180,13 @@ fn without_names(check: &Value) -> Value {
 }
 
 /// An `order` as the rule that each step needs the one before, which holds even if the agent stops halfway.
-fn preconditions(order: &Value) -> Vec<Value> {
-    let steps = items(order, "order").windows(2).filter(|pair| pair[0] != pair[1]);
-    steps.map(|pair| json!({"precondition": {"call": pair[1], "needs": pair[0]}})).collect()
+fn forgiven_order(order: &Value, clean: &Ledger<'_>) -> Vec<Value> {
+    let steps = items(order, "order");
+    let pairs = steps.windows(2).filter(|pair| pair[0] != pair[1]);
+    let mut checks = Vec::from_iter(pairs.map(|pair| json!({"precondition": {"call": pair[1], "needs": pair[0]}})));
+    for step in steps {
+        let most = clean.stored().filter(|act| act.is_write && *step == act.name()).count();
+        checks.extend((most > 0).then(|| json!({"called": step, "count": {"min": 0, "max": most}})));
+    }
+    checks
 }
