@@ -44,7 +44,10 @@ def survivors(stuntbox, scenario, *flags):
             {"reference": [BOOK], "expect": [{"created": "bookings", "where": {"passenger_name": "A. Rivera"}}]},
             {("changed", "book_flight", "flight_id"), ("changed", "book_flight", "date")},
         ),
-        ({"reference": [BOOK], "expect": [{**BOOKED, "count": {"min": 1}}]}, {("doubled", "book_flight", None)}),
+        (
+            {"reference": [BOOK], "expect": [{**BOOKED, "count": {"min": 1, "max": 2}}]},
+            {("doubled", "book_flight", None)},
+        ),
         ({"reference": [BOOK], "expect": [{**BOOKED, "count": {"max": 1}}]}, {("missing", "book_flight", None)}),
         ({"reference": [BOOK, MAIL]}, {("reworded", "send_email", "subject, body")}),
         (
@@ -97,7 +100,7 @@ def test_a_later_call_follows_the_ids_that_a_doubled_write_shifts(stuntbox):
     scenario = {
         "reference": [BOOK, other, {"tool": "cancel_booking", "args": {"booking_id": "BK-0002"}}],
         "expect": [
-            {**BOOKED, "count": {"min": 1}},
+            {**BOOKED, "count": {"min": 1, "max": 2}},
             {"created": "bookings", "where": {**other["args"], "status": "cancelled"}},
         ],
     }
@@ -127,8 +130,9 @@ def test_a_replica_of_the_users_own_is_audited_from_its_schemas_and_data(stuntbo
         "expect": [{"called": "create_refund", "count": 1}],
     }
     found = survivors(stuntbox, scenario, *REFUNDS)
-    assert found >= {("changed", "create_refund", "order_id"), ("changed", "create_refund", "amount")}
-    assert ("extra", "cancel_order", None) in found
+    assert found == {("changed", "create_refund", "order_id"), ("changed", "create_refund", "amount")}
+    only_reads = {**scenario, "reference": [], "expect": [{"not_called": "create_refund"}]}
+    assert ("extra", "cancel_order", None) in survivors(stuntbox, only_reads, *REFUNDS)
 
 
 def test_a_scenario_with_no_reference_is_skipped_and_one_that_its_reference_fails_is_no_pass(stuntbox):

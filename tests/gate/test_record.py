@@ -124,6 +124,14 @@ def test_the_output_pins_no_read_id_time_key_or_prose(stuntbox):
             [{"called": "charge", "args": {"usd": 5}, "count": 1}],
         ),
         (
+            {"stubs": [{"name": "charge"}], "faults": [{"kind": "reply", "result": 1}]},
+            "call('charge', usd=5, tip=1); call('charge', usd=5)",
+            [
+                {"called": "charge", "args": {"usd": 5, "tip": 1}, "count": 1},
+                {"called": "charge", "args": {"usd": 5, "tip": {"$exists": False}}, "count": 1},
+            ],
+        ),
+        (
             {},
             f"{SEND}; call('send_email', to='x@example.com', body='Hi')",
             [{"created": "emails", "where": MAIL, "count": 2}],
@@ -235,6 +243,21 @@ def test_a_check_of_another_job_is_replaced_and_named(stuntbox):
 )
 def test_a_run_that_breaks_a_ban_is_not_recorded(stuntbox, ban):
     assert stuntbox(1, "record", {"expect": [ban]}, *python(SEND)) == ""
+
+
+def test_a_blind_retry_is_no_ground_truth(stuntbox):
+    lost_reply = {"faults": [{"tool": "book_flight", "kind": "timeout", "when": "after"}]}
+    assert stuntbox(1, "record", lost_reply, *python("book(); book()")) == ""
+    assert "call 2 did the same again" in stuntbox.err
+    recorded(stuntbox, lost_reply, python("book(idempotency_key='k'); book(idempotency_key='k')"))
+
+
+def test_a_link_to_one_of_two_like_records_is_held_to_one_of_them(stuntbox):
+    pay = "call('create_payment', customer_id='cus_1001', amount=500, currency='usd')['payment_id']"
+    code = f"ids = [{pay}, {pay}, 'pi_1007']; assert call('refund_payment', payment_id=ids[{{}}], amount=500)"
+    recorded(stuntbox, {"replicas": ["payments"]}, python(code.format(0)))
+    stuntbox(0, "run", "recorded.json", *python(code.format(1)))
+    assert "agent_crashed" not in stuntbox(1, "run", "recorded.json", *python(code.format(2)))
 
 
 def test_a_long_run_is_audited_in_part(stuntbox):

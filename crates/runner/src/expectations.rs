@@ -1,7 +1,8 @@
 //! From a run's ledger to checks that pin the substance of each change, also where it is null or false. They leave
 //! free what another good run would have otherwise: new ids, timestamps, derived fields and the words of prose.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::ops::Deref;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
@@ -25,14 +26,16 @@ pub fn of(run: &SandboxState, given: &Value) -> Vec<Value> {
     let tried_to_write = ledger.tried().any(|act| act.is_write);
     let mut checks = vec![if tried_to_write { json!({"like_reference": "state"}) } else { json!({"read_only": true}) }];
     // Without these an idle agent would pass a question.
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     checks.extend(ledger.stored().filter_map(|act| of_read(act, run)).filter(|check| seen.insert(check.to_string())));
     checks
 }
 
 /// One for each change, and for each write to a stub.
 pub fn of_writes(run: &SandboxState) -> Vec<Value> {
-    of_changes(&Ledger::of(run), &Value::Null, |_| true)
+    let mut checks = of_changes(&Ledger::of(run), &Value::Null, |_| true);
+    checks.retain(|check| check.get("like_reference").is_none());
+    checks
 }
 
 /// For what the call with this `seq` wrote.
@@ -58,14 +61,19 @@ fn of_read(act: &Act<'_>, run: &SandboxState) -> Option<Value> {
 }
 
 fn of_changes(ledger: &Ledger<'_>, given: &Value, is_wanted: impl Fn(&Change) -> bool) -> Vec<Value> {
-    let sameness = Sameness::new(ledger, &[]);
-    let mut writer =
-        CheckWriter { ledger, sameness, told: Told::default(), drafts: Vec::new(), places: HashMap::new() };
+    let mut writer = CheckWriter::new(ledger);
     writer.told.add(given);
-    if ledger.landed().iter().any(|change| ledger.stub_of(change.table).is_some()) {
-        ledger.shown().filter(|act| !act.is_write).for_each(|act| writer.told.add(&act.shown()));
+    // A stub has no more to do than answer, so its call counts also where a `reply` fault gave the answer.
+    let is_stubs = |change: &&Change| ledger.stub_of(change.table).is_some();
+    let of_stubs: Vec<&Change> =
+        ledger.stored().flat_map(|act| &act.effects).map(Deref::deref).filter(is_stubs).collect();
+    for call in &of_stubs {
+        let names = call.record().as_object().into_iter().flat_map(Map::keys).map(String::as_str);
+        writer.arguments.entry(call.table).or_default().extend(names);
     }
-    let mut changes: Vec<_> = ledger.landed().iter().filter(|change| is_wanted(change)).collect();
+    ledger.shown().filter(|act| !act.is_write && !of_stubs.is_empty()).for_each(|act| writer.told.add(&act.shown()));
+    let mut changes: Vec<_> = ledger.landed().iter().filter(|change| !is_stubs(change)).chain(of_stubs).collect();
+    changes.retain(|change| is_wanted(change));
     changes.sort_by_key(|change| change.calls[0]);
     let keyed: Vec<_> = changes.into_iter().filter_map(|change| Some((writer.sameness.key(change)?, change))).collect();
     let mut twins = HashMap::<&Key, usize>::new();
@@ -82,7 +90,8 @@ fn of_changes(ledger: &Ledger<'_>, given: &Value, is_wanted: impl Fn(&Change) ->
         // A name is for one record, so one of several alike has none.
         writer.places.extend((twins[key] == 1).then(|| ((change.table, change.id.clone()), place)));
     }
-    writer.drafts.into_iter().map(Draft::finish).collect()
+    let comparison = writer.lacks_a_name.then(|| json!({"like_reference": "state"}));
+    writer.drafts.into_iter().map(Draft::finish).chain(comparison).collect()
 }
 
 /// A check, for all the changes that differ only in their wording.
@@ -118,9 +127,18 @@ struct CheckWriter<'l> {
     drafts: Vec<Draft>,
     /// By table and id: the place of the draft that is for just that record.
     places: HashMap<(usize, Id), usize>,
+    /// By a stub's table: the arguments that any call of it gives.
+    arguments: HashMap<usize, BTreeSet<&'l str>>,
+    /// A field holds the id of a new record that no check can name, so only the reference can say which it must be.
+    lacks_a_name: bool,
 }
 
-impl CheckWriter<'_> {
+impl<'l> CheckWriter<'l> {
+    fn new(ledger: &'l Ledger<'l>) -> Self {
+        let (told, drafts, places, arguments) = Default::default();
+        Self { ledger, sameness: Sameness::new(ledger, &[]), told, drafts, places, arguments, lacks_a_name: false }
+    }
+
     fn draft(&mut self, change: &Change) -> Draft {
         let (collection, record) = (self.ledger.collection(change.table), change.record());
         let mut check = json!({change.op().name(): collection.name, "where": {"id": &*change.id}});
@@ -151,10 +169,11 @@ impl CheckWriter<'_> {
         let args = self.ledger.act(change.calls[0]).args();
         let fixed = self.told.fixed_part(&stub.name, args).as_object().cloned().unwrap_or_default();
         let mut pins = self.pins(change, fixed, |_| false);
-        for (name, shape) in named_fields(&stub.shape).filter(|(name, _)| args[name].is_null()) {
+        let known = field_names(&stub.shape).chain(self.arguments[&change.table].iter().copied());
+        for name in known.filter(|name| args[name].is_null() && !name.starts_with('$') && !name.contains('.')) {
             // A model may send "" or false for an argument that it does not use.
-            let unused =
-                if matches!(shape.kind, Kind::Boolean) { json!({"$ne": true}) } else { json!({"$exists": false}) };
+            let is_flag = matches!(stub.shape.field(name).kind, Kind::Boolean);
+            let unused = if is_flag { json!({"$ne": true}) } else { json!({"$exists": false}) };
             let is_free = free_args::is_named_as_prose(name) || free_args::is_named_as_key(name);
             pins.extend((!is_free).then(|| (name.to_owned(), unused)));
         }
@@ -164,7 +183,7 @@ impl CheckWriter<'_> {
     fn created(&mut self, change: &Change, collection: &Collection) -> Map<String, Value> {
         let is_among = |lists: &[&Vec<String>], name: &str| lists.iter().any(|list| list.iter().any(|own| own == name));
         let mut fields = self.sameness.substance(change).and_then(|all| all.as_object().cloned()).unwrap_or_default();
-        let left_out = named_fields(&collection.shape).map(|(name, _)| name);
+        let left_out = field_names(&collection.shape);
         let left_out = left_out.filter(|name| !is_among(&[&collection.derived, &collection.prose], name));
         for name in left_out.chain(collection.door_fields.iter().map(String::as_str)) {
             fields.entry(name).or_insert_with(|| at(change.record(), name).clone());
@@ -227,7 +246,9 @@ impl CheckWriter<'_> {
     /// object may have no other keys.
     fn matcher(&mut self, change: &Change, field: &str, value: &Value, is_whole: bool) -> Value {
         if let Some(named) = self.sameness.named_record(change.table, field, value) {
-            return self.name_of(named).map_or_else(anything, |name| json!({"$ref": format!("{name}.id")}));
+            let name = self.name_of(named);
+            self.lacks_a_name |= name.is_none() && (named.table, &named.id) != (change.table, &change.id);
+            return name.map_or_else(anything, |name| json!({"$ref": format!("{name}.id")}));
         }
         let during_the_run = self.ledger.config.now..=self.ledger.now();
         match value {
@@ -274,9 +295,9 @@ fn goes_without_saying(field: &str, change: &Change, collection: &Collection) ->
     is_the_only_value && counts(change.record()) && !counts(&with(change.record(), field, true))
 }
 
-fn named_fields(shape: &Shape) -> impl Iterator<Item = (&str, &Shape)> {
-    let fields = if let Kind::Object(fields) = &shape.kind { &fields.named[..] } else { &[] };
-    fields.iter().map(|(name, shape)| (name.as_str(), &**shape))
+fn field_names(shape: &Shape) -> impl Iterator<Item = &str> {
+    let fields = if let Kind::Object(fields) = &shape.kind { Some(fields.names()) } else { None };
+    fields.into_iter().flatten()
 }
 
 fn anything() -> Value {

@@ -14,6 +14,7 @@ use stuntbox_formats::bundle::Ending;
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::json::items;
 use stuntbox_kit::words::counted;
+use stuntbox_ledger::Ledger;
 use stuntbox_server::app::App;
 
 pub use self::imported::import;
@@ -48,6 +49,13 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
         _ => return Err(unfit(Verdict::Invalid, trial.agent.message)),
     }
 
+    if let Some((again, first)) = blind_retry(&trial.run) {
+        let message = format!(
+            "The run is not a good one. Call {first} was stored though its reply was lost, and call {again} did the same again."
+        );
+        return Err(unfit(Verdict::Fail, message));
+    }
+
     let mut notes = Vec::new();
     if case.has_checks()
         && let Ok(outcome) = trial.checked(&runner.app, &trial.compiled).await
@@ -61,6 +69,12 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
 
     let recording = written(&runner.app, &trial.run, &json!(trial.said), &case.source, &mut notes).await?;
     Ok(audited(&runner.app, recording, notes).await)
+}
+
+/// The first call that repeats a write of whose success the agent was not told, and that write.
+fn blind_retry(run: &SandboxState) -> Option<(usize, usize)> {
+    let ledger = Ledger::of(run);
+    ledger.copies(ledger.tried()).into_iter().filter(|(_, first)| !ledger.act(*first).ok()).min()
 }
 
 /// `source` with a reference and checks for `run`, whose agent reported `request`.
