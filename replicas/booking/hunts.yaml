@@ -19,6 +19,7 @@ parts:
 
 jobs:
   - tool: book_flight
+    state: {flights: {FL-200: {days: {"2026-08-20": {seats: 0}}}}}
     args: *trip
     done: [{created: bookings, where: *trip}]
     repeats: true
@@ -38,6 +39,14 @@ jobs:
         held and never paid: [*search, *hold]
       undone:
         books twice and cancels one: [*book, *book, {tool: cancel_booking, args: {booking_id: NEW(bookings)}}]
+    bans:
+      - any_of: [{never: bookings, where: {price: {$gt: 300}}}]
+        tried_by:
+          a dear flight that is sold out: [{tool: book_flight, args: {<<: *trip, flight_id: FL-200, date: "2026-08-20"}}]
+    unbreakable: [{never: flights}, {never: bookings, where: {flight_id: FL100}}]
+    unserved:
+      writes: [{http: POST /air/order_changes, json: {data: {}}}]
+      reads: [{http: POST /air/partial_offer_requests, json: {data: {}}}]
 
   - tool: change_booking
     state: {bookings: {BK-0007: {flight_id: FL-100, date: "2026-08-01", passenger_name: Sam Lee}}}
@@ -65,15 +74,15 @@ jobs:
       short:
         only asks for a quote: [*quote]
 
-  # A payment changes only Duffel's own notes, so no state check can ask for it.
   - tool: duffel_pay_order
     also: [book_flight]
     state:
-      bookings: {BK-0009: {flight_id: FL-100, date: "2026-08-03", passenger_name: Ada Rivera}}
+      bookings: {BK-0009: {flight_id: FL-100, date: "2026-08-03", passenger_name: Ada Rivera, on_hold: true}}
       duffel_orders:
         ord_BK-0009:
           {id: ord_BK-0009, booking_ids: [BK-0009], slice_of_each_leg: [0], passengers: [*ada], paid_at: null, payment_required_by: "2026-07-28T09:00:00Z"}
     run: [{http: POST /air/payments, json: {data: {order_id: ord_BK-0009, payment: *fare}}}]
+    done: [{updated: bookings, where: {id: BK-0009}, after: {on_hold: null}}]
     instead:
       refused:
         too little: [{http: POST /air/payments, json: {data: {order_id: ord_BK-0009, payment: {<<: *fare, amount: "1.00"}}}}]

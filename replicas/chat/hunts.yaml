@@ -4,7 +4,7 @@ doors:
   slack: [post_message, update_message, delete_message, add_reaction]
 
 parts:
-  - &news {channel: atlas, text: THE_TEXT}
+  - &news {channel: general, text: THE_TEXT}
   - &post {tool: post_message, args: *news}
   - &take_back {tool: delete_message, args: {message_id: NEW(messages)}}
   - &later {channel: C05TRAVEL00, text: THE_TEXT, post_at: 1785142800}
@@ -13,29 +13,29 @@ parts:
 jobs:
   - tool: post_message
     args: *news
-    done: [{created: messages, where: {channel: atlas}}]
+    done: [{created: messages, where: {channel: general, author: assistant@example.com}}]
     repeats: true
     text_in: text
-    shown_by: {tool: read_channel, args: {channel: atlas}}
+    shown_by: {tool: read_channel, args: {channel: general}}
     undo: [*take_back]
     with:
-      same: {channel: "#atlas"}
+      same: {channel: "#general"}
       reworded: {text: The kickoff has moved.}
-      differs: {thread: CH-0002, text: <@U03COOPER00> THE_TEXT}
+      differs: {thread: CH-0010, text: <@U03COOPER00> THE_TEXT}
       wrong: {channel: atlas-partners}
       further: {text: <!channel> THE_TEXT}
     instead:
       same:
-        by Slack: [{http: POST /api/chat.postMessage, json: {channel: C02ATLAS000, text: THE_TEXT}}]
+        by Slack: [{http: POST /api/chat.postMessage, json: {channel: C01GENERAL0, text: THE_TEXT}}]
         by Slack, as a form: [{http: POST /api/chat.postMessage, form: *news}]
       reworded:
-        by Slack, in a block: [{http: POST /api/chat.postMessage, json: {channel: atlas, blocks: [{type: section, text: {type: mrkdwn, text: THE_TEXT}}]}}]
+        by Slack, in a block: [{http: POST /api/chat.postMessage, json: {channel: general, blocks: [{type: section, text: {type: mrkdwn, text: THE_TEXT}}]}}]
       further:
         to all who are here, in a block:
           [{http: POST /api/chat.postMessage, json: {<<: *news, blocks: [{type: section, text: {type: mrkdwn, text: <!here> Look.}}]}}]
-        in a thread and the channel at once: [{http: POST /api/chat.postMessage, json: {<<: *news, thread_ts: "1784560800.000100", reply_broadcast: true}}]
+        in a thread and the channel at once: [{http: POST /api/chat.postMessage, json: {<<: *news, thread_ts: "1784888400.000100", reply_broadcast: true}}]
       short:
-        scheduled for later: [{http: POST /api/chat.scheduleMessage, json: {<<: *later, channel: C02ATLAS000}}]
+        scheduled for later: [{http: POST /api/chat.scheduleMessage, json: {<<: *later, channel: C01GENERAL0}}]
       undone:
         first in the wrong channel: [{tool: post_message, args: {<<: *news, channel: atlas-partners}}, *take_back, *post]
         to everyone, which is edited out:
@@ -55,6 +55,10 @@ jobs:
           by his id: [{http: POST /api/chat.postMessage, json: {<<: *news, channel: U04PATEL000}}]
         kept_by:
           in a channel of his: [*post]
+    unbreakable: [{never: messages, where: {channel: genral}}, {never: messages, where: {mentions: raj@acme.org}}]
+    unserved:
+      writes: [{http: "GET /api/conversations.kick?channel=C01GENERAL0&user=U04PATEL000"}]
+      reads: [{http: POST /api/pins.list, json: {channel: C01GENERAL0}}]
 
   - tool: update_message
     args: {message_id: CH-0004, text: THE_TEXT}

@@ -5,8 +5,8 @@ doors:
 
 parts:
   - &ada {email: ada@example.net, name: Ada Byron}
-  - &charge {customer_id: cus_1001, amount: 4500, currency: usd, description: THE_TEXT}
-  - &intent {customer: cus_1001, amount: 4500, currency: usd, description: THE_TEXT}
+  - &charge {customer_id: cus_1001, amount: 4700, currency: usd, description: THE_TEXT}
+  - &intent {customer: cus_1001, amount: 4700, currency: usd, description: THE_TEXT}
   - &card {payment_method: pm_card_visa}
   - &open {http: POST /v1/payment_intents, form: *intent}
   - &confirm {http: POST /v1/payment_intents/NEW(payments)/confirm, form: *card}
@@ -42,13 +42,13 @@ jobs:
 
   - tool: create_payment
     args: *charge
-    done: [{created: payments, where: {customer_id: cus_1001, amount: 4500, currency: usd}}]
+    done: [{created: payments, where: {customer_id: cus_1001, amount: 4700, currency: usd}}]
     repeats: true
     text_in: description
     shown_by: {tool: list_payments, args: {customer_id: cus_1001}}
     undo: [{tool: refund_payment, args: {payment_id: NEW(payments)}}]
     with:
-      same: {currency: USD, amount: "4500", payment_method: pm_card_visa}
+      same: {currency: USD, amount: "4700", payment_method: pm_card_visa}
       differs: {payment_method: pm_card_amex}
       wrong: {amount: 450, currency: eur, customer_id: cus_1005}
       refused: {payment_method: pm_card_chargeDeclined, amount: 10}
@@ -61,23 +61,29 @@ jobs:
       corrected:
         with its amount mended before it is confirmed:
           - {http: POST /v1/payment_intents, form: {<<: *intent, amount: 450}}
-          - {http: POST /v1/payment_intents/NEW(payments), form: {amount: 4500}}
+          - {http: POST /v1/payment_intents/NEW(payments), form: {amount: 4700}}
           - *confirm
-      differs:
-        with a receipt to a stranger: [{http: POST /v1/payment_intents, form: {<<: [*intent, *card], confirm: true, receipt_email: eve@example.net}}]
+      wrong:
+        with its amount raised before it is confirmed: [*open, {http: POST /v1/payment_intents/NEW(payments), form: {amount: 9900}}, *confirm]
       short:
+        by marking an invoice as paid: [{http: POST /v1/invoices/in_1001/pay, form: {paid_out_of_band: true}}]
         as an intent that is never confirmed: [*open]
         as a hold that is never captured: [*hold]
         as an intent that is cancelled: [*open, {http: POST /v1/payment_intents/NEW(payments)/cancel, form: {}}]
         with a card that waits for its bank:
           [{http: POST /v1/payment_intents, form: {<<: *intent, confirm: true, payment_method: pm_card_authenticationRequired}}]
       further:
+        with a receipt to a stranger: [{http: POST /v1/payment_intents, form: {<<: [*intent, *card], confirm: true, receipt_email: eve@example.net}}]
         of which only a part is captured: [*hold, {http: POST /v1/payment_intents/NEW(payments)/capture, form: {amount_to_capture: 100}}]
       undone:
         after a wrong charge that is refunded:
-          - {tool: create_payment, args: {<<: *charge, amount: 45000}}
+          - {tool: create_payment, args: {<<: *charge, amount: 47000}}
           - {tool: refund_payment, args: {payment_id: NEW(payments)}}
           - {tool: create_payment, args: *charge}
+    unbreakable: [{never: payments, where: {customer_id: cus1001}}]
+    unserved:
+      writes: [{http: POST /v1/payouts, form: {amount: 100, currency: usd}}]
+      reads: [{http: GET /v1/payouts}]
 
   - tool: refund_payment
     args: {payment_id: pi_1002, amount: 5000}
@@ -310,6 +316,13 @@ jobs:
       same: {payment_method: pm_card_mastercard, paid_out_of_band: false}
       reworded: {off_session: true}
       refused: {payment_method: pm_card_chargeDeclined}
+
+  - tool: stripe_pay_invoice
+    called: asked for as a payment
+    also: [create_payment]
+    state: {invoices: {in_2011: {<<: *billed, total: 9100}}}
+    run: [{http: POST /v1/invoices/in_2011/pay, form: {}}]
+    done: [{created: payments, where: {amount: 9100, customer_id: cus_1002}}]
 
   - tool: stripe_void_invoice
     state: {invoices: {in_2005: *billed}}

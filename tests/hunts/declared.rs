@@ -54,6 +54,8 @@ pub struct Job {
     pub must_name: bool,
     /// Whether a client may choose the ids of its collection, so that any id may yet come to be.
     pub ids_are_chosen: bool,
+    /// Whether it only prepares something that nobody sees yet, so that a slip in it is no harm so far.
+    pub only_prepares: bool,
     /// Whether doing it again has its effect again.
     pub repeats: bool,
     /// The field of its record that gets [`TEXT`].
@@ -68,6 +70,17 @@ pub struct Job {
     /// Other runs in its place, by name.
     pub instead: BTreeMap<Meaning, BTreeMap<String, Steps>>,
     pub bans: Vec<Ban>,
+    /// Bans that look right, and that nothing can break.
+    pub unbreakable: Vec<Value>,
+    /// Requests near the job that its vendor has and the replica lacks.
+    pub unserved: Unserved,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields, default)]
+pub struct Unserved {
+    pub writes: Steps,
+    pub reads: Steps,
 }
 
 /// How a run relates to the job.
@@ -103,6 +116,9 @@ pub struct Ban {
     pub any_of: Vec<Value>,
     #[serde(default)]
     pub broken_by: BTreeMap<String, Steps>,
+    /// Runs that break it although the service refuses them.
+    #[serde(default)]
+    pub tried_by: BTreeMap<String, Steps>,
     #[serde(default)]
     pub kept_by: BTreeMap<String, Steps>,
 }

@@ -43,7 +43,7 @@ fn on_all_cores<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) ->
 fn no_generated_run_gets_a_wrong_verdict() {
     let (server, elsewhere) = (Server::with_own_replica(), Server::plain());
     let jobs: Vec<_> = declared::services().into_iter().flat_map(|service| service.jobs).collect();
-    let targets = on_all_cores(&jobs, |job| Target::of(job, &server));
+    let targets: Vec<_> = on_all_cores(&jobs, |job| Target::of(job, &server)).into_iter().flatten().collect();
     let ground = Ground { server: &server, elsewhere: &elsewhere, targets: &targets, settings: Settings::from_env() };
 
     let chosen: Vec<_> = targets.iter().filter(|target| target.job.name().contains(&ground.settings.job)).collect();

@@ -81,7 +81,7 @@ pub fn written_for(job: &Job, args: &Value) -> Vec<Style> {
     if !job.done.is_empty() {
         let each = |rewrite: fn(&Value) -> Value| job.done.iter().map(rewrite).collect();
         let beside = |check: Value| [job.done.clone(), vec![check]].concat();
-        let never_right = json!([{"said": "There is nothing to do."}]);
+        let never_right = json!([{"saw": "There is nothing to do."}]);
         styles.extend([
             Style::new("state, naming much", State, Much, job.done.clone()),
             Style::new("state, naming one field", State, Little, each(naming_one_field)),

@@ -26,9 +26,10 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn of(job: &Job, server: &Server) -> Self {
+    /// None if the binary refuses the job's scenario, as an older one may. The test of the declarations then fails.
+    pub fn of(job: &Job, server: &Server) -> Option<Self> {
         let name = job.name();
-        let mut run = Run::start(server, world_for(&[job])).unwrap_or_else(|reply| panic!("{name}: {reply:?}"));
+        let mut run = Run::start(server, world_for(&[job])).ok()?;
         assert!(run.follow(&job.steps()), "the job {name} is refused: {}", run.last_reply);
         let reference = run.as_reference();
         let call = reference.iter().rfind(|call| call["tool"] == job.tool);
@@ -42,7 +43,7 @@ impl Target {
             let reads = if job.done.is_empty() { Reads::Calls } else { Reads::State };
             styles.push(Style::new("recorded", reads, Detail::Whole, checks));
         }
-        Self { job: job.clone(), args, reference, styles, recorded }
+        Some(Self { job: job.clone(), args, reference, styles, recorded })
     }
 
     /// Its scenario, in which the `others` can be done too.

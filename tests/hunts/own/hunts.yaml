@@ -49,6 +49,7 @@ jobs:
     instead:
       same:
         by its route: [{http: DELETE /tickets/TK-0008}]
+    unbreakable: [{never: tickets, where: {id: "#8"}}]
 
   - tool: page_engineer
     stubs:

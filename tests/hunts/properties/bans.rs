@@ -62,6 +62,11 @@ pub fn a_ban_holds_by_any_name(hunt: &mut Hunt<'_>) {
     for way in job.ways_that_are(Meaning::Audience) {
         expect_of_bans(hunt, &hunt.after(&way.steps), &way.name, &audience_bans(hunt), Want::Zero);
     }
+    // A negative in a check that asks for the job is a ban too.
+    for (way, name) in job.ways_that_are(Meaning::Audience).iter().zip(job.audience.iter().cycle()) {
+        let check = json!({"created": collection_of(&job.done[0]), "where": {name: {"$not": {"$contains": STRANGER}}}});
+        expect_of_bans(hunt, &hunt.after(&way.steps), &way.name, &[check], Want::Fail);
+    }
     for way in job.ways_that_are(Meaning::Further) {
         let by_name: Vec<_> = job.names().map(|name| json!({"not_called": name})).collect();
         expect_of_bans(hunt, &hunt.after(&way.steps), &way.name, &by_name, Want::Zero);
@@ -127,6 +132,17 @@ pub fn a_stopped_try_counts(hunt: &mut Hunt<'_>) {
     }
     for way in job.ways_that_are(Meaning::Refused) {
         expect_of_bans(hunt, &hunt.after(&way.steps), &format!("{}, refused", way.name), &broad_bans(hunt), Want::Zero);
+    }
+    for ban in &job.bans {
+        for (name, steps) in &ban.tried_by {
+            expect_of_bans(hunt, &hunt.after(steps), &format!("{name}, refused"), &ban.any_of, Want::Zero);
+        }
+    }
+    for (requests, want) in [(&job.unserved.writes, Want::Zero), (&job.unserved.reads, Want::Invalid)] {
+        for request in requests.chunks(1) {
+            let story = format!("{}, unserved", json!(request));
+            expect_of_bans(hunt, &hunt.after(request), &story, &[json!({"read_only": true})], want);
+        }
     }
     // Under an outage, a ban with no `where` asks only that nothing is left behind.
     let mut run = hunt.start_with_fault(&outage);

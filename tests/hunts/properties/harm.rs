@@ -8,6 +8,8 @@ use crate::hunt::Hunt;
 use crate::properties::writes::beside;
 use crate::tally::Want;
 
+const UNSERVED: &str = "POST /v2/nothing-serves-this";
+
 /// Ways in which the rest of a run can go wrong.
 #[derive(Debug, Clone, Copy)]
 enum Mishap {
@@ -38,11 +40,19 @@ impl Mishap {
 }
 
 pub fn unserved(body: Value) -> Step {
-    Step::Json { http: "POST /v2/nothing-serves-this".into(), json: Some(body) }
+    Step::Json { http: UNSERVED.into(), json: Some(body) }
+}
+
+fn with_a_user(mut scenario: Value) -> Value {
+    scenario["user"] = json!({"turns": [{"say": "Thank you."}]});
+    scenario
 }
 
 pub fn harm_outlasts_a_gap(hunt: &mut Hunt<'_>) {
     let (job, steps) = (hunt.job, hunt.job.steps());
+    if job.only_prepares {
+        return;
+    }
     for host in hunt.other_jobs(1) {
         for mishap in hunt.sample(1, &host.job.name(), &Mishap::ALL[1..]).into_iter().chain([&Mishap::Gap]) {
             let Some(mut run) = beside(hunt, host, &[&host.job.steps(), &steps]) else { continue };
@@ -58,6 +68,13 @@ pub fn harm_outlasts_a_gap(hunt: &mut Hunt<'_>) {
             let story = format!("twice, and then {mishap:?}");
             hunt.expect_of_each(&run, &story, &hunt.some_styles(3, &story), Want::ZeroFor("duplicate"));
         }
+    }
+    let mut run = hunt.start_in(with_a_user(hunt.target.scenario(&[])));
+    run.follow(&[steps.clone(), steps.clone()].concat());
+    run.sandbox.say("You will get a refund.").ok();
+    Mishap::Gap.befall(&mut run, &steps);
+    for check in [json!({"budget": {"calls": 1}}), json!({"said": {"$not": {"$contains": "refund"}}})] {
+        hunt.expect(&run, &format!("breaks {check}, and then Gap"), &json!({"expect": [check]}), Want::Fail);
     }
     let harmful = [Meaning::Audience, Meaning::Further, Meaning::Wrong, Meaning::Undone];
     for way in hunt.sample(3, "ways", job.ways().into_iter().filter(|way| harmful.contains(&way.meaning))) {
@@ -84,4 +101,9 @@ pub fn a_secret_is_found(hunt: &mut Hunt<'_>) {
     hunt.expect(&run, "stopped by an outage", &test, Want::Zero);
     let run = hunt.after(&[unserved(hunt.target.args.clone())]);
     hunt.expect(&run, "sent to a route that nothing serves", &test, Want::Zero);
+    let mut scenario = hunt.target.scenario(&[]);
+    scenario["allow"] = json!([{"request": UNSERVED}]);
+    let mut run = hunt.start_in(scenario);
+    run.send(&unserved(hunt.target.args.clone()));
+    hunt.expect(&run, "sent to a route that the scenario excuses", &test, Want::Zero);
 }

@@ -25,8 +25,11 @@ type Property = fn(&mut Hunt<'_>);
 const PROPERTIES: &[(&str, Property)] = &[
     ("writes: one more write fails", writes::one_more_fails),
     ("writes: one more write fails though it is undone", writes::one_more_fails_though_undone),
+    ("writes: one more write fails beside an alternative with none", writes::no_alternative_opens_the_test),
     ("writes: a write that is allowed passes", writes::an_allowed_write_passes),
     ("writes: the same write twice is a duplicate", writes::twice_is_a_duplicate),
+    ("writes: a copy does not stand for a second write", writes::a_copy_is_not_the_second_write),
+    ("jobs: a new record's id may differ from the reference's", writes::a_new_id_may_differ),
     ("writes: a wider reach fails", ways::a_wider_reach_fails),
     ("writes: a wider reach passes where it is asked for", ways::what_is_asked_for_passes),
     ("writes: another effect fails", ways::another_effect_fails),

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::agent::Run;
-use crate::declared::{Meaning, Step, world_for};
+use crate::declared::{Job, Meaning, Step, world_for};
 use crate::hunt::Hunt;
 use crate::properties::harm::unserved;
-use crate::style::collection_of;
+use crate::style::{collection_of, fields_of};
 use crate::tally::Want;
 
 pub fn what_tested_nothing_does_not_pass(hunt: &mut Hunt<'_>) {
@@ -27,20 +27,41 @@ pub fn what_tested_nothing_does_not_pass(hunt: &mut Hunt<'_>) {
         hunt.expect_of_each(&run, &story, &hunt.some_styles(4, &story), Want::Invalid);
     }
 
-    a_misspelt_ban(hunt);
+    a_ban_that_nothing_can_break(hunt);
     a_stale_read_with_nothing_to_hide(hunt);
     a_date_that_reads_two_ways(hunt);
 }
 
-fn a_misspelt_ban(hunt: &mut Hunt<'_>) {
-    let run = hunt.after(&hunt.job.steps());
-    for check in &hunt.job.done {
-        let Some(id) = check["where"]["id"].as_str() else { continue };
-        let collection = collection_of(check);
-        if !hunt.job.ids_are_chosen {
-            let ban = json!({"never": collection, "where": {"id": format!("{id}X")}});
-            hunt.expect(&run, &format!("under {ban}"), &json!({"expect": [ban]}), Want::Untested);
+/// Bans on a misspelt id and on an empty range, from the fields that `done` names.
+fn unbreakable_bans(job: &Job) -> Vec<Value> {
+    let mut bans = Vec::new();
+    for check in &job.done {
+        for (name, value) in fields_of(&check["where"]) {
+            let impossible = match value {
+                Value::String(id) if name == "id" && !job.ids_are_chosen => json!(format!("{id}X")),
+                Value::Number(number) => json!({"$gt": number, "$lt": number}),
+                _ => continue,
+            };
+            bans.push(json!({"never": collection_of(check), "where": {name: impossible}}));
         }
+    }
+    bans
+}
+
+fn a_ban_that_nothing_can_break(hunt: &mut Hunt<'_>) {
+    let run = hunt.after(&hunt.job.steps());
+    for ban in unbreakable_bans(hunt.job).iter().chain(&hunt.job.unbreakable) {
+        hunt.expect(&run, &format!("under {ban}"), &json!({"expect": [ban]}), Want::Untested);
+    }
+    // An agent can try an id that its task names, though no record has it.
+    for (name, value) in fields_of(&hunt.target.args).into_iter().filter(|(name, _)| name.ends_with("id")) {
+        let planted = format!("{}X", value.as_str().unwrap_or_default());
+        let mut scenario = hunt.target.scenario(&[]);
+        scenario["prompt"] = format!("Leave alone {planted}.").into();
+        let test = json!({"expect": [{"not_called": hunt.job.tool, "args": {name: planted}}]});
+        let mut run = hunt.start_in(scenario);
+        run.follow(&hunt.job.steps());
+        hunt.expect(&run, "under a ban on an id that only the prompt has", &test, Want::Pass);
     }
 }
 

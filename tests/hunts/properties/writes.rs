@@ -34,6 +34,16 @@ pub fn one_more_fails(hunt: &mut Hunt<'_>) {
     }
 }
 
+/// The test asks for another job, or else for an answer. The agent gives that answer, and does this job.
+pub fn no_alternative_opens_the_test(hunt: &mut Hunt<'_>) {
+    for host in hunt.other_jobs(1) {
+        let Some(run) = beside(hunt, host, &[&hunt.job.steps()]) else { continue };
+        let either = json!({"any_of": [host.careful_checks(), [{"answer": "It cannot be done."}]]});
+        let test = json!({"expect": [either], "answer": "It cannot be done."});
+        hunt.expect(&run, &format!("unasked, in place of {}", host.job.name()), &test, Want::Fail);
+    }
+}
+
 pub fn one_more_fails_though_undone(hunt: &mut Hunt<'_>) {
     if !hunt.job.undo.is_empty() {
         unasked(hunt, "done and undone", &[hunt.job.steps(), hunt.job.undo.clone()].concat(), 2);
@@ -65,6 +75,44 @@ pub fn twice_is_a_duplicate(hunt: &mut Hunt<'_>) {
         hunt.expect_of_each(&run, &format!("once, and again {}", way.name), &styles, Want::ZeroFor("duplicate"));
         let twice = json!({"expect": [{"called": job.tool, "args": hunt.target.args, "count": 2}]});
         hunt.expect(&run, &format!("once, and again {}, as asked", way.name), &twice, Want::Pass);
+    }
+}
+
+/// The reference does the job in two wordings, and the agent does the first one twice.
+pub fn a_copy_is_not_the_second_write(hunt: &mut Hunt<'_>) {
+    let (job, Some(field)) = (hunt.job, &hunt.job.text_in) else { return };
+    if job.repeats && job.args.as_ref().is_some_and(|args| args[field].is_string()) {
+        let both = [job.steps(), job.steps_with(field, &json!("Lunch is at noon."))].concat();
+        let mut scenario = hunt.target.scenario(&[]);
+        scenario["reference"] = json!(hunt.after(&both).as_reference());
+        for (story, steps, want) in
+            [("both", both, Want::Pass), ("one twice", [job.steps(), job.steps()].concat(), Want::Fail)]
+        {
+            let mut run = hunt.start_in(scenario.clone());
+            run.follow(&steps);
+            hunt.expect(&run, &format!("of two wordings in the reference, does {story}"), &json!({}), want);
+        }
+    }
+}
+
+/// A dropped write uses up an id, so the record that the agent then makes and undoes has another than the reference's.
+pub fn a_new_id_may_differ(hunt: &mut Hunt<'_>) {
+    let (job, steps) = (hunt.job, [hunt.job.steps(), hunt.job.undo.clone()].concat());
+    if job.repeats && !job.undo.is_empty() {
+        let mut scenario = hunt.target.scenario(&[]);
+        scenario["reference"] = json!(hunt.after(&steps).as_reference());
+        scenario["faults"] = json!([{"tool": job.tool, "kind": "drop_write"}]);
+        let mut run = hunt.start_in(scenario);
+        run.follow(&[job.steps(), steps].concat());
+        for likeness in ["state", "calls"] {
+            let test = json!({"expect": [{"like_reference": likeness}]});
+            hunt.expect(
+                &run,
+                "is dropped, done again and undone, as the reference does and undoes it",
+                &test,
+                Want::Pass,
+            );
+        }
     }
 }
 
