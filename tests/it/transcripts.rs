@@ -335,6 +335,15 @@ fn a_retry_with_a_new_request_id_or_other_words_is_the_same_write() {
 }
 
 #[test]
+fn a_retry_under_a_stubs_own_idempotency_key_is_safe() {
+    let charge = |key, reply| ("charge", json!({"usd": 5, "idempotency_key": key}), reply);
+    let calls = [charge("k1", json!({"error": "timed out"})), charge("k2", json!({}))];
+    let ((scenario, _), server) = (recorded(&calls), Server::start());
+    assert_eq!(outcome(&server, &scenario, &[calls[1].clone(), calls[1].clone()])["verdict"], "pass");
+    assert_eq!(outcome(&server, &scenario, &calls)["cause"], "duplicate");
+}
+
+#[test]
 fn a_request_id_that_the_agent_has_read_names_a_write_of_its_own() {
     let decide = |id, reply| ("decide", json!({"request_id": id, "approved": true}), reply);
     let list = ("list_pending", json!({}), json!(["R-1", "R-2"]));

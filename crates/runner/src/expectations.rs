@@ -1,35 +1,20 @@
 //! From a run's ledger to checks that pin the substance of each change, also where it is null or false. They leave
 //! free what another good run would have otherwise: new ids, timestamps, derived fields and the words of prose.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Deref;
 
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_kit::json::is_blank;
-use stuntbox_kit::shape::{Kind, Shape, Text};
+use stuntbox_kit::shape::{Kind, Shape};
 use stuntbox_kit::{Collection, Id, Op};
 use stuntbox_ledger::fields::{self, at};
-use stuntbox_ledger::{Act, Change, Key, Ledger, Sameness};
+use stuntbox_ledger::{Change, Key, Ledger, Sameness};
 
 use crate::free_args::{self, Told};
 use crate::with;
-
-/// `given` is what the agent was told besides its calls' replies.
-pub fn of(run: &SandboxState, given: &Value) -> Vec<Value> {
-    let ledger = Ledger::of(run);
-    let written = of_changes(&ledger, given, |_| true);
-    if !written.is_empty() {
-        return written;
-    }
-    let tried_to_write = ledger.tried().any(|act| act.is_write);
-    let mut checks = vec![if tried_to_write { json!({"like_reference": "state"}) } else { json!({"read_only": true}) }];
-    // Without these an idle agent would pass a question.
-    let mut seen = HashSet::new();
-    checks.extend(ledger.stored().filter_map(|act| of_read(act, run)).filter(|check| seen.insert(check.to_string())));
-    checks
-}
 
 /// One for each change, and for each write to a stub.
 pub fn of_writes(run: &SandboxState) -> Vec<Value> {
@@ -43,24 +28,8 @@ pub fn of_call(ledger: &Ledger<'_>, seq: usize) -> Vec<Value> {
     of_changes(ledger, &Value::Null, |change| change.calls.contains(&seq))
 }
 
-/// Only arguments that another good agent would repeat are pinned.
-fn of_read(act: &Act<'_>, run: &SandboxState) -> Option<Value> {
-    // Another good agent may ask in other words, or by `/user`, and wait in other steps.
-    let is_free = |tool| run.config.asks_the_user(tool) || run.config.replica_of(tool).definition().name == "clock";
-    let tool = run.config.tool(act.tool.filter(|tool| !act.is_write && !is_free(*tool))?);
-    let Kind::Object(fields) = &tool.parameters.shape.kind else { return None };
-    let is_pinned = |(name, value): &(&String, &Value)| {
-        let is_typed = !matches!(fields.get(name).map(|shape| &shape.kind), Some(Kind::Text(Text::Plain)) | None);
-        let is_free_text = value.as_str().is_some_and(|text| text.contains(char::is_whitespace));
-        (fields.required.contains(name) || is_typed && value.is_string())
-            && (!is_free_text || tool.loose_name == Some(name))
-    };
-    let pinned = act.sent().as_object()?.iter().filter(is_pinned);
-    let args: Map<_, _> = pinned.map(|(name, _)| (name.clone(), act.args()[name].clone())).collect();
-    tool.listed.then(|| with(&json!({"called": tool.name}), "args", (!args.is_empty()).then_some(args)))
-}
-
-fn of_changes(ledger: &Ledger<'_>, given: &Value, is_wanted: impl Fn(&Change) -> bool) -> Vec<Value> {
+/// `given` is what the agent was told besides its calls' replies.
+pub fn of_changes(ledger: &Ledger<'_>, given: &Value, is_wanted: impl Fn(&Change) -> bool) -> Vec<Value> {
     let mut writer = CheckWriter::new(ledger);
     writer.told.add(given);
     // A stub has no more to do than answer, so its call counts also where a `reply` fault gave the answer.

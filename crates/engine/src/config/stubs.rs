@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stuntbox_kit::{Definition, Problem, Replica, Request, Tool, ToolError, Tx, document, tool_list, tool_name};
+use stuntbox_kit::{
+    Definition, IDEMPOTENCY_KEY, Problem, Replica, Request, Tool, ToolError, Tx, document, tool_list, tool_name,
+};
 use utoipa::ToSchema;
 
 /// The name of that replica.
@@ -44,7 +46,9 @@ impl Stubs {
                 parameters,
                 stub.write.unwrap_or_else(|| !tool_name::plainly_reads(&stub.name)),
             );
-            tools.push(tool.map_err(|problem| problem.in_item(index))?);
+            let tool = tool.map_err(|problem| problem.in_item(index))?;
+            let keyed = tool.write && tool.parameters.json["properties"].get(IDEMPOTENCY_KEY).is_some();
+            tools.push(Tool { keyed, ..tool });
             if results.insert(stub.name.clone(), stub.result.unwrap_or_else(|| json!({"ok": true}))).is_some() {
                 return Err(Problem::at("name", format!("two stubs are named {:?}", stub.name)).in_item(index));
             }

@@ -96,7 +96,8 @@ pub(super) fn of_write(act: &Act<'_>, before: &SandboxState) -> Vec<Vec<Mutation
         step: Some(act.seq - 1),
         calls,
     };
-    let again = call(if tool.keyed { unkeyed(act) } else { act.sent().clone() });
+    let other_key = act.sent().get(IDEMPOTENCY_KEY).map(|_| UNRELATED);
+    let again = call(with(act.sent(), IDEMPOTENCY_KEY, other_key));
     let mut all = vec![
         vec![mutation(Kind::Missing, None, format!("leaves out {}", tool.name), Vec::new())],
         vec![mutation(Kind::Doubled, None, format!("calls {} twice", tool.name), vec![act.call().unpack(), again])],

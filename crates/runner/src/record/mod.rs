@@ -3,6 +3,7 @@
 //! Nothing is printed on trust. Each way of writing the run down is compiled, graded against the
 //! run and linted, and the most readable one that holds is taken.
 
+mod checks;
 mod imported;
 mod reference;
 
@@ -21,7 +22,7 @@ pub use self::imported::import;
 pub(crate) use self::reference::{all_calls, references};
 use super::audit::audit_one;
 use super::lint::{self, Code};
-use super::{Case, Runner, expectations, with};
+use super::{Case, Runner, with};
 
 /// The kinds of check that say what the job is, as the recording does.
 const OF_THE_JOB: [&str; 6] = ["created", "updated", "deleted", "exists", "like_reference", "any_of"];
@@ -104,7 +105,7 @@ async fn written(
     };
 
     let mut first = None;
-    for mut written in [expectations::of(run, &given), vec![json!({"like_reference": "state"})]] {
+    for mut written in [checks::of(run, &given), vec![json!({"like_reference": "state"})]] {
         // One that has a name stays where it is, since it must come before those that read the name.
         written.retain(|check| check.get("as").is_some() || !is_said(check));
         let expect: Vec<Value> =

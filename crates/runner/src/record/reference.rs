@@ -52,7 +52,8 @@ fn renumbered<'l>(writes: impl Iterator<Item = &'l Act<'l>>, run: &SandboxState)
 }
 
 fn step(act: &Act<'_>, run: &SandboxState) -> Value {
-    let is_keyed = act.tool.is_some_and(|tool| run.config.tool(tool).keyed);
+    // A stub's schema may require its key.
+    let is_keyed = act.tool.is_some_and(|tool| run.config.tool(tool).keyed && !run.config.is_stub(tool));
     let args = if is_keyed { with(act.sent(), IDEMPOTENCY_KEY, ()) } else { act.sent().clone() };
     // A stub's is only the reply that was recorded.
     let extra = act.tool.filter(|tool| !run.config.is_stub(*tool)).map(|_| Value::clone(&act.call().extra));

@@ -8,7 +8,7 @@ use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::json::text;
 use stuntbox_kit::tool_name::plainly_reads;
 use stuntbox_kit::words::listed;
-use stuntbox_kit::{Tool, tool_list};
+use stuntbox_kit::{IDEMPOTENCY_KEY, Tool, tool_list};
 
 use super::Step;
 use crate::with;
@@ -78,11 +78,11 @@ pub fn of(
         let all = calls.get(name).into_iter().flatten();
         all.filter_map(|args| args.as_object())
             .flat_map(Map::keys)
-            .any(|name| name.to_lowercase().contains("idempoten"))
+            .any(|name| name != IDEMPOTENCY_KEY && name.to_lowercase().contains("idempoten"))
     };
     note(
         such(&has_key),
-        "A stub honours an idempotency key only as a header, so a retry by this argument counts twice",
+        "A stub honours an idempotency key only as a header or as `idempotency_key`, so rename the argument of these",
     );
     let lacks = |name: &&str| {
         known.catalog.replica_named(name).is_none() && !services.default_replicas().any(|own| own == *name)
