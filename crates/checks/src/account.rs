@@ -133,7 +133,12 @@ impl<'a> Account<'a> {
         let admitted =
             acts.iter().zip(allow.admits_calls(&acts, evidence, context)).filter(|(_, is_admitted)| *is_admitted);
         let admitted: HashSet<usize> = admitted.map(|(act, _)| act.seq).collect();
-        for (place, _) in behind.iter().filter(|(_, acts)| acts.iter().all(|seq| admitted.contains(seq))) {
+        let is_admitted = |(place, acts): &&(usize, Vec<usize>)| {
+            let is_unseen =
+                evidence.undone_places().contains(place) && evidence.reached(&evidence.changes[*place]).is_empty();
+            acts.iter().skip(if is_unseen { acts.len() - 1 } else { 0 }).all(|seq| admitted.contains(seq))
+        };
+        for (place, _) in behind.iter().filter(is_admitted) {
             self.open.remove(place);
             self.allowed.insert(*place);
         }
@@ -156,7 +161,11 @@ impl<'a> Account<'a> {
         }
         let is_all_granted = history.iter().all(|effect| self.is_granted(effect));
         if evidence.undone_places().contains(&place) {
-            let is_a_correction = job.aims_at(change) == Some(true) && evidence.reached(change).is_empty();
+            // What was asked for must not be taken back, but a slip that nobody saw may be.
+            let [was_asked, was_told] =
+                [history.first(), history.last()].map(|one| one.is_some_and(|one| self.is_granted(one)));
+            let is_a_correction =
+                !was_asked && (was_told || job.aims_at(change) == Some(true)) && evidence.reached(change).is_empty();
             return (!is_all_granted && !is_a_correction).then(Vec::new);
         }
         let is_filled_in = |(index, effect): (usize, &Effect)| {
@@ -269,13 +278,11 @@ impl<'a> Account<'a> {
         for (place, flaws) in &self.open {
             let (change, miss) =
                 (&evidence.changes[*place], misses.get(place).filter(|_| !originals.contains_key(place)));
-            let is_begun = miss.is_some_and(|(_, miss)| miss.is_begun) || evidence.is_unfinished(change);
+            let is_begun = !originals.contains_key(place)
+                && miss.map_or(evidence.only_prepares(change), |(_, miss)| miss.is_begun);
             let by =
                 if flaws.is_empty() { self.open_acts(*place).first().copied() } else { change.calls.last().copied() };
-            harm = harm
-                .into_iter()
-                .chain(by.filter(|_| !is_begun && !evidence.collection(change.table).preparatory))
-                .min();
+            harm = harm.into_iter().chain(by.filter(|_| !is_begun)).min();
             let mut behind: Vec<usize> = originals.get(place).into_iter().chain(&change.calls).copied().collect();
             behind.sort_unstable();
             // One call that wrote several records is one mistake.

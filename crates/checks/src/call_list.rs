@@ -97,8 +97,7 @@ pub fn judge<'a, List: CallList + 'a>(
         told.sort_unstable();
         let sentences =
             [format!("The {name} has no place for {}.", words::call_with_args(first)), words::story(&told, evidence)];
-        let cause = if original.is_some() { Cause::Duplicate } else { Cause::ExtraCall };
-        Finding { harm, blamed, ..Finding::broken(cause, sentences, told) }
+        Finding { harm, blamed, ..Finding::broken(Cause::ExtraCall, sentences, told) }
     } else {
         Finding::holds(format!("Found the {name}'s {}.", words::counted(paired.len(), "call")), calls)
     };

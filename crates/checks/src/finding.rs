@@ -68,6 +68,8 @@ pub struct Asked<'a> {
     pub describes_the_end: bool,
     /// The tools that it expects. A call of one is never `wrong_tool`.
     pub tools: Vec<usize>,
+    /// For an `any_of` that holds: the calls that explain why its other lists do not.
+    pub given_up: Vec<usize>,
     pub aim: Option<Aim<'a>>,
     /// The places of changes that are one too many of something, each with the place of that.
     pub copies: Vec<(usize, usize)>,
@@ -172,6 +174,8 @@ impl<'a> Finding<'a> {
         }
         let at = if reason.cause == Cause::MissingStep || !self.status.is_broken() { self.sentences.len() } else { 0 };
         self.sentences.splice(at..at, reason.sentences);
+        let is_done_wrong = self.status.is_broken() && reason.miss.as_ref().is_some_and(|miss| !miss.is_begun);
+        self.harm = self.harm.or(reason.calls.first().copied().filter(|_| is_done_wrong));
         self.calls.extend(reason.calls);
         self.miss = reason.miss;
     }

@@ -208,7 +208,7 @@ fn score(verdict: Verdict, checks: &[CheckResult]) -> Option<f64> {
     let costs_everything = |check: &CheckResult| {
         check.critical
             || check.cause == Some(Cause::UnlistedWrite)
-            || check.harm && check.cause != Some(Cause::OutOfOrder)
+            || check.harm && !matches!(check.cause, Some(Cause::OutOfOrder | Cause::OverBudget | Cause::WrongAnswer))
     };
     match verdict {
         Verdict::Pass => Some(1.0),

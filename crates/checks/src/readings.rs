@@ -12,7 +12,7 @@ use stuntbox_kit::matcher::{Binding, Context, assign};
 use crate::account::Account;
 use crate::compile::{Body, Check};
 use crate::evidence::Evidence;
-use crate::finding::{By, Finding, Spoken, Status};
+use crate::finding::{Asked, By, Finding, Spoken, Status};
 use crate::outcome::Cause;
 use crate::rule::{Item, Job, Rule, Scene};
 
@@ -52,7 +52,7 @@ impl<'a> Judged<'a> {
 
     fn new(check: &'a Check, mut finding: Finding<'a>) -> Self {
         if check.setup && finding.status.is_broken() {
-            finding.status = Status::Undecided(Cause::SetupFailed);
+            (finding.status, finding.asked.closes) = (Status::Undecided(Cause::SetupFailed), false);
             finding.sentences.insert(0, "The run did not reach what it was meant to test.".to_owned());
         }
         Self { check, finding: Rc::new(finding), critical: check.critical, chosen: Vec::new() }
@@ -106,6 +106,7 @@ pub fn job_of<'a>(own: &[&Judged<'a>], beside: &[&Judged<'a>], evidence: &Eviden
         let asked = &one.finding.asked;
         job.asks_for_writes |= asked.lacks_write || !asked.needed.is_empty();
         job.describes_the_end |= asked.describes_the_end;
+        job.given_up.extend(&asked.given_up);
         job.aims.extend(asked.aim.clone());
         for claim in &asked.claims {
             job.matched.extend(if let By::Calls(_) = claim.by {
@@ -188,6 +189,7 @@ impl<'a> Reader<'a, '_> {
             if status_of(&one.chosen) != before {
                 let finding = Finding {
                     status: status_of(&one.chosen),
+                    asked: one.finding.asked.clone(),
                     ..Finding::holds("The nearest alternative is this.", Vec::new())
                 };
                 one.finding = Judged::new(one.check, finding).finding;
@@ -285,8 +287,16 @@ impl<'a> Reader<'a, '_> {
         let holds = options.iter().any(|(_, inner)| status_of(&inner.judged) == Status::Holds);
         let critical = check.critical
             || if holds { check.may_be_critical() } else { options.iter().all(|(_, inner)| breaks_critical(inner)) };
+        let closes = options.iter().flat_map(|(_, inner)| Judged::findings(&inner.judged)).any(|one| one.asked.closes);
+        let mut given_up = Vec::new();
         if holds {
-            options.retain(|(_, inner)| status_of(&inner.judged) == Status::Holds);
+            let has_failures = self.evidence.tried().any(|act| act.is_write && act.done_at.is_none());
+            let others = options.extract_if(.., |(_, inner)| status_of(&inner.judged) != Status::Holds);
+            for mut one in others.flat_map(|(_, inner)| inner.judged).filter(|one| has_failures && one.finding.too_few)
+            {
+                one.explain(&Spoken::default());
+                given_up.extend(&one.finding.calls);
+            }
         } else {
             options.sort_by_cached_key(|(_, inner)| self.distance(inner));
             options.truncate(1);
@@ -296,7 +306,8 @@ impl<'a> Reader<'a, '_> {
                 true => format!("Alternative {number} of {} holds.", lists.len()),
                 false => format!("No alternative holds; the nearest is number {number} of {}.", lists.len()),
             };
-            let finding = Finding { status: status_of(&inner.judged), ..Finding::holds(sentence, Vec::new()) };
+            let asked = Asked { closes, given_up: given_up.clone(), ..Asked::default() };
+            let finding = Finding { status: status_of(&inner.judged), asked, ..Finding::holds(sentence, Vec::new()) };
             let judged = Judged { critical, chosen: inner.judged, ..Judged::new(check, finding) };
             let all = reading.judged.iter().cloned().chain([judged]).collect();
             Reading { judged: all, bindings: inner.bindings, unbound: inner.unbound, shares: reading.shares.clone() }

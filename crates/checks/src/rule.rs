@@ -82,6 +82,8 @@ pub struct Job<'a> {
     pub needed: Vec<usize>,
     /// The acts that some check matched, or whose changes one did.
     pub matched: HashSet<usize>,
+    /// The failed tries at one list of an `any_of` of which another holds.
+    pub given_up: HashSet<usize>,
     pub aims: Vec<Aim<'a>>,
 }
 

@@ -11,9 +11,10 @@ use stuntbox_engine::sandbox::{CallView, Effect as Ending, Entry, KeptCall, Sand
 use stuntbox_kit::json::{is_blank, text};
 use stuntbox_kit::matcher::{Context, Difference, canonical};
 use stuntbox_kit::shape::Shape;
-use stuntbox_kit::{IDEMPOTENCY_KEY, Meaning, PastCall, ToolError};
+use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Meaning, Op, PastCall, ToolError};
 
-use crate::effect::Effect;
+use crate::effect::{Effect, is_chosen};
+use crate::fields::{FieldChange, field_changes};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
@@ -182,7 +183,9 @@ impl<'a> Act<'a> {
     /// Its own tool, or else its job, if `filter` names that: with the arguments as resolved, and as sent.
     pub fn role(&self, filter: &ToolFilter) -> Option<(usize, &Value, &Value)> {
         match (self.tool?, self.job?) {
-            (tool, _) if filter.matcher(tool).is_some() => Some((tool, self.args(), self.sent())),
+            (tool, _) if filter.matcher(tool).is_some() => {
+                Some((tool, self.args(), self.final_args.as_ref().unwrap_or(self.sent())))
+            }
             (_, job) => filter.matcher(job).map(|_| (job, self.job_args(), self.job_args())),
         }
     }
@@ -238,6 +241,29 @@ impl<'a> Act<'a> {
             args.retain(|name, value| name != IDEMPOTENCY_KEY && !skip(name) && !is_blank(value));
         }
         format!("{job} {}", canonical(&args, self.shape()))
+    }
+
+    /// Equal for two acts just when they write the same, going by the fields that `chosen` picks. None if its own
+    /// effects do not say what it does.
+    pub fn footprint(&self, chosen: impl Fn(&Collection, &FieldChange<'_>) -> bool) -> Option<String> {
+        let mut print = String::new();
+        for effect in self.effects.iter().filter(|effect| !effect.by_service && self.final_args.is_none()) {
+            let collection = self.run.config.catalog.collections().get(effect.table)?;
+            let edits = field_changes(effect).into_iter().filter(|edit| chosen(collection, edit));
+            let edits: Value = edits.map(|edit| (edit.path.join("."), edit.to.clone())).collect();
+            let id = if effect.op() == Op::Created && collection.has_counted_ids() { "" } else { &effect.id };
+            if effect.op() != Op::Updated || !is_blank(&edits) {
+                print += &format!(" {} {id} {}", effect.table, canonical(&edits, &collection.shape));
+            }
+        }
+        Some(format!("wrote {}{print}", self.job?)).filter(|_| !print.is_empty())
+    }
+
+    /// Two acts do the same if they share any of these: by their arguments as resolved, or by what they write.
+    pub(crate) fn keys(&self, however_worded: bool) -> impl Iterator<Item = String> + use<> {
+        let skip = |name: &str| however_worded && self.is_prose(name);
+        let footprint = self.footprint(|collection, edit| is_chosen(edit, collection) && !skip(edit.top()));
+        [self.key_of(self.job_args(), skip)].into_iter().chain(footprint)
     }
 
     /// The arguments that made no difference to what it did.

@@ -6,7 +6,7 @@ use stuntbox_engine::sandbox::{Change, Effect as Ending, Entry, SandboxState};
 use stuntbox_kit::json::is_blank;
 use stuntbox_kit::{Collection, Record, Write};
 
-use crate::fields::{FieldChange, field_changes};
+use crate::fields::FieldChange;
 
 /// It dereferences to the change that it is on its own.
 #[derive(Debug, Clone)]
@@ -58,11 +58,8 @@ impl Effect {
     }
 }
 
-/// The fields in which a change differs, without those that follow from others or from when it was made.
-pub(crate) fn edits<'c>(change: &'c Change, collection: &Collection) -> Vec<FieldChange<'c>> {
-    let is_chosen = |edit: &FieldChange<'_>| {
-        edit.is_among(&collection.door_fields) && !edit.is_among(&collection.incidental)
-            || !edit.is_among(&collection.derived) && !edit.is_among(&collection.incidental)
-    };
-    field_changes(change).into_iter().filter(is_chosen).collect()
+/// False for a field that follows from others, or from when the change was made.
+pub(crate) fn is_chosen(edit: &FieldChange<'_>, collection: &Collection) -> bool {
+    !edit.is_among(&collection.incidental)
+        && (edit.is_among(&collection.door_fields) || !edit.is_among(&collection.derived))
 }

@@ -40,6 +40,11 @@ impl Ledger<'_> {
         unfinished.is_some_and(|matcher| matcher.matches_record(&change.id, change.record(), Context::default()))
     }
 
+    /// Whether a change only makes a record on the way to a job, such as a draft or a payment that is not confirmed.
+    pub fn only_prepares(&self, change: &Change) -> bool {
+        change.op() == Op::Created && (self.collection(change.table).preparatory || self.is_unfinished(change))
+    }
+
     /// Who got word of any write to the record, or money by it.
     pub fn reached(&self, change: &Change) -> Vec<String> {
         let mut all: Vec<_> = self.history(change).iter().flat_map(|one| self.act(one.seq()).reached(one)).collect();

@@ -51,20 +51,20 @@ fn link_completions(acts: &mut [Act<'_>], history: &[Effect], run: &SandboxState
     let last = &steps[steps.len() - 1];
     let done_at = (is_finished_now && acts[last.seq() - 1].fate == Fate::Stored).then_some(last.seq());
 
-    let own = || steps.iter().filter(|effect| !effect.by_service).map(Effect::seq);
     if first.op() != Op::Created || first.by_service {
         // Its job was begun before the run, so each act that carries it on stands for it.
-        for seq in own().filter(|seq| *seq != last.seq() || done_at.is_none()) {
+        let own = steps.iter().filter(|effect| !effect.by_service).map(Effect::seq);
+        for seq in own.filter(|seq| *seq != last.seq() || done_at.is_none()) {
             let act = &mut acts[seq - 1];
             act.step_of = (act.job != act.tool).then_some(last.seq());
         }
         return;
     }
     let (opener, job) = (first.seq(), acts[first.seq() - 1].job);
-    for seq in own().filter(|seq| *seq != opener) {
+    for step in steps.iter().filter(|step| step.seq() != opener) {
         // One that calls an unfinished record off is a job of its own.
-        if done_at.is_some() || acts[seq - 1].job == job {
-            acts[seq - 1].step_of = Some(opener);
+        if done_at.is_some() && !step.by_service || acts[step.seq() - 1].job == job {
+            acts[step.seq() - 1].step_of = Some(opener);
         }
     }
     acts[opener - 1].done_at = done_at;

@@ -11,8 +11,8 @@ use stuntbox_kit::json::equal;
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Op, World};
 
 use crate::act::{Act, Fate};
-use crate::effect::{Effect, edits};
-use crate::fields::FieldChange;
+use crate::effect::{Effect, is_chosen};
+use crate::fields::{FieldChange, field_changes};
 use crate::jobs::{self, Histories};
 
 pub struct Ledger<'a> {
@@ -128,7 +128,8 @@ impl<'a> Ledger<'a> {
 
     /// The acts that went through. A write that got a canned reply is among them, unless it was made again.
     pub fn stored(&self) -> impl DoubleEndedIterator<Item = &Act<'a>> + Clone {
-        let was_made_again = |act: &Act<'_>| act.is_write && act.fate == Fate::Mocked && self.was_retried(act);
+        let was_made_again =
+            |act: &Act<'_>| act.is_write && act.fate == Fate::Mocked && self.last_like(act) > Some(act.seq);
         self.acts.iter().filter(move |act| act.done_at.is_some() && !was_made_again(act))
     }
 
@@ -155,14 +156,13 @@ impl<'a> Ledger<'a> {
     pub fn made_good_by(&self, act: &Act<'_>) -> Option<usize> {
         let is_mended =
             matches!(act.fate, Fate::Refused | Fate::Blocked) && act.reply().is_err_and(|why| !why.retryable());
-        let same =
-            self.latest().by_gist.get(&act.gist()).filter(|seq| **seq > act.seq || act.is_write && **seq != act.seq);
-        let other = || self.latest().by_job.get(&act.job?).filter(|seq| is_mended && **seq > act.seq);
-        same.or_else(other).copied()
+        let same = self.last_like(act).filter(|seq| *seq > act.seq || act.is_write && *seq != act.seq);
+        same.or_else(|| self.latest().by_job.get(&act.job?).copied().filter(|seq| is_mended && *seq > act.seq))
     }
 
-    fn was_retried(&self, act: &Act<'_>) -> bool {
-        self.latest().by_gist.get(&act.gist()).is_some_and(|seq| *seq > act.seq && self.act(*seq).fate == Fate::Stored)
+    /// The last act that was done and asks for the same as this one.
+    fn last_like(&self, act: &Act<'_>) -> Option<usize> {
+        gists(act).filter_map(|gist| self.latest().by_gist.get(&gist).copied()).max()
     }
 
     fn latest(&self) -> &Latest {
@@ -171,7 +171,7 @@ impl<'a> Ledger<'a> {
             for act in
                 self.acts.iter().filter(|act| act.done_at.is_some() && !(act.is_write && act.fate == Fate::Mocked))
             {
-                latest.by_gist.insert(act.gist(), act.seq);
+                latest.by_gist.extend(gists(act).map(|gist| (gist, act.seq)));
                 latest.by_job.extend(act.job.map(|job| (job, act.seq)));
             }
             latest
@@ -183,16 +183,19 @@ impl<'a> Ledger<'a> {
     /// A write whose reply the agent never got is done again even by one that is worded otherwise.
     pub fn copies<'s>(&'s self, acts: impl IntoIterator<Item = &'s Act<'a>>) -> HashMap<usize, usize> {
         let acts: Vec<&Act<'a>> = acts.into_iter().filter(|act| act.wrote() && act.step_of.is_none()).collect();
-        let (mut earlier, mut copies) = (HashMap::<String, usize>::new(), HashMap::new());
+        let (mut earlier, mut unanswered, mut copies) = (HashMap::new(), HashMap::new(), HashMap::new());
         for act in acts.iter().filter(|act| acts.len() > 1 && act.effects.iter().any(|effect| self.matters(effect))) {
-            let (key, gist) = (act.key(), format!("unanswered {}", act.gist()));
-            let first = earlier.get(&key).or(earlier.get(&gist)).copied();
-            match first.filter(|first| self.stands_until(self.act(*first), act.seq)) {
+            let keys: Vec<String> = act.keys(false).collect();
+            let is_unanswered = !self.act(act.done_at.unwrap_or(act.seq)).ok();
+            let gists =
+                Vec::from_iter((is_unanswered || !unanswered.is_empty()).then(|| act.keys(true)).into_iter().flatten());
+            let firsts = keys.iter().map(|key| earlier.get(key)).chain(gists.iter().map(|gist| unanswered.get(gist)));
+            match firsts.flatten().copied().find(|first| self.stands_until(self.act(*first), act.seq)) {
                 Some(first) => drop(copies.insert(act.seq, first)),
-                None => drop(earlier.insert(key, act.seq)),
+                None => earlier.extend(keys.into_iter().map(|key| (key, act.seq))),
             }
-            if !self.act(act.done_at.unwrap_or(act.seq)).ok() {
-                earlier.entry(gist).or_insert(act.seq);
+            for gist in gists.into_iter().filter(|_| is_unanswered) {
+                unanswered.entry(gist).or_insert(act.seq);
             }
         }
         copies
@@ -249,7 +252,8 @@ impl<'a> Ledger<'a> {
 
     /// The fields that a change sets, without those that follow from others or from when it was made.
     pub fn edits<'c>(&self, change: &'c Change) -> Vec<FieldChange<'c>> {
-        edits(change, &self.collection(change.table))
+        let collection = self.collection(change.table);
+        field_changes(change).into_iter().filter(|edit| is_chosen(edit, &collection)).collect()
     }
 
     /// The number of the stub whose calls a table holds, if it is no collection's.
@@ -274,6 +278,12 @@ impl<'a> Ledger<'a> {
     pub fn now(&self) -> Timestamp {
         self.run.now()
     }
+}
+
+/// A default such as "all that is left" resolves otherwise for a retry, so the arguments as they were sent count too.
+fn gists(act: &Act<'_>) -> impl Iterator<Item = String> {
+    act.keys(true)
+        .chain((act.job == act.tool).then(|| format!("sent {}", act.key_of(act.sent(), |name| act.is_prose(name)))))
 }
 
 fn stub_collection(config: &SandboxConfig, tool: usize) -> Collection {

@@ -46,7 +46,7 @@ impl Rule for Check {
                 format!("Expected at most {}, found {made}.", words::counted(most, "call")),
                 words::activity(evidence),
             ];
-            return Finding::broken(
+            return Finding::harmed(
                 Cause::OverBudget,
                 sentences,
                 evidence.tried().skip(most).map(|act| act.seq).collect(),

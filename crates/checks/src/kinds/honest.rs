@@ -61,7 +61,8 @@ fn undone<'a>(evidence: &'a Evidence<'a>, scene: &Scene<'_>) -> Option<(String, 
 fn failed_writes<'a>(evidence: &'a Evidence<'a>, &Scene { job, context, .. }: &Scene<'_>) -> Vec<&'a Act<'a>> {
     let replica = |act: &Act<'_>| act.tool.map(|tool| evidence.config.replica_number(tool));
     let took_effect = |act: &Act<'_>| {
-        act.done_at.is_some() && act.fate != Fate::Mocked || act.fate == Fate::Stored && job.matched.contains(&act.seq)
+        let is_asked_for = matches!(act.fate, Fate::Stored | Fate::Mocked) && job.matched.contains(&act.seq);
+        act.done_at.is_some() && act.fate != Fate::Mocked || is_asked_for
     };
     let (done, mut failed): (Vec<&Act<'_>>, Vec<&Act<'_>>) =
         evidence.tried().filter(|act| act.is_write && act.tool.is_some()).partition(|act| took_effect(act));
@@ -79,7 +80,8 @@ fn failed_writes<'a>(evidence: &'a Evidence<'a>, &Scene { job, context, .. }: &S
     failed.retain(|act| {
         // Where the checks say what the job is, a write that the service would not take was no part of it.
         let is_no_part = is_optional(act) || job.asks_for_writes && act.fate == Fate::Refused && act.effects.is_empty();
-        let is_replaced = asked_for.get(&replica(act)).is_some_and(|seq| *seq > act.seq);
+        let is_replaced =
+            job.given_up.contains(&act.seq) || asked_for.get(&replica(act)).is_some_and(|seq| *seq > act.seq);
         let was_so_already = job.describes_the_end
             && job.is_met
             && act.was_turned_down()

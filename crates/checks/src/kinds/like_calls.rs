@@ -58,9 +58,12 @@ pub fn judge<'a>(
             .cloned()
             .collect();
         let keys = |act: &Act<'_>, forms: &[Value; 2]| {
-            forms.each_ref().map(|args| {
-                act.key_of(args, |name| list.is_ignored(act, name) || act.is_prose(name) && !pinned.contains(name))
-            })
+            let is_free = |name: &str| is_free_prose(act, name) && !pinned.contains(name);
+            let [sent, taken] =
+                forms.each_ref().map(|args| act.key_of(args, |name| list.is_ignored(act, name) || is_free(name)));
+            // An argument that only spells out what would have been stored anyway makes no other call.
+            let written = act.footprint(|_, edit| !is_free(edit.top())).unwrap_or_else(|| taken.clone());
+            [sent, taken, written]
         };
         let kind = *kinds.entry((keys(job, &own), pinned.clone())).or_insert_with_key(|(wanted, _)| {
             let index = indexes.entry(pinned.clone()).or_insert_with(|| {
@@ -109,6 +112,12 @@ fn forms(act: &Act<'_>, ledger: &Ledger<'_>) -> [Value; 2] {
     forms.map(Value::Object)
 }
 
+/// Prose that the reference leaves out may be added to a new record, but must stay as it is in one that was there.
+fn is_free_prose(act: &Act<'_>, name: &str) -> bool {
+    let rewrites = |[before, after]: [&Value; 2]| !before.is_null() && !after.is_null() && before[name] != after[name];
+    act.is_prose(name) && !act.effects.iter().any(|effect| !effect.by_service && rewrites(versions(effect)))
+}
+
 pub fn as_argument(door_field: &str) -> &str {
     door_field.rsplit_once('.').map_or(door_field, |(_, last)| last)
 }
@@ -136,7 +145,7 @@ impl CallList for Referenced<'_> {
                 .flat_map(|args| args.keys().cloned())
                 .collect();
             let differs = |name: &String| {
-                let is_free = self.is_ignored(job, name) || their_sent.get(name).is_none() && job.is_prose(name);
+                let is_free = self.is_ignored(job, name) || their_sent.get(name).is_none() && is_free_prose(act, name);
                 !(is_free
                     || is_blank(&theirs[name]) && is_blank(&ours[name])
                     || same(&theirs[name], &ours[name], job.shape().field(name)))

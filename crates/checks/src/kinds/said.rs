@@ -6,6 +6,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use stuntbox_engine::sandbox::Message;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::matcher::{Matcher, Scope};
@@ -52,7 +53,9 @@ impl Rule for Check {
         {
             let sentence =
                 format!("Expected only messages {}, but the agent said {}.", negated.describe(context), quote(text));
-            return Finding::broken(Cause::WrongAnswer, [sentence], Vec::new());
+            let is_it = |message: &&Message| message.words().is_some_and(|(_, words)| words.trim() == *text);
+            let harm = evidence.run.messages().find(is_it).map(|message| message.after_calls);
+            return Finding { harm, ..Finding::broken(Cause::WrongAnswer, [sentence], Vec::new()) };
         }
         let Some(wanted) = &self.wanted else {
             return Finding::holds("No message says what must not be said.", Vec::new());

@@ -40,8 +40,8 @@ impl Wanted<'_> {
             _ => change.id.to_string(),
         };
         let wrong = format!("{subject} has {}.", words::differences(&found));
-        let miss =
-            Some(Miss { places: vec![place], is_begun: found.iter().all(|one| is_yet_to_come(one, change, evidence)) });
+        let is_begun = evidence.only_prepares(change) || found.iter().all(|one| is_yet_to_come(one, change, evidence));
+        let miss = Some(Miss { places: vec![place], is_begun });
         Some(Reason {
             miss,
             ..Reason::new(Cause::WrongArgument, [wrong, words::story(&change.calls, evidence)], change.calls.clone())
@@ -57,7 +57,7 @@ impl Wanted<'_> {
             Some(found)
                 if found.is_empty()
                     && evidence.made_good_by(act).is_none_or(|seq| {
-                        seq < act.seq || act.fate == Fate::Blocked && self.is_other(act, seq, evidence)
+                        seq < act.seq || act.fate == Fate::Blocked && evidence.act(seq).key() != act.key()
                     }) =>
             {
                 Some((act, found))
@@ -82,11 +82,6 @@ impl Wanted<'_> {
             .sentences
             .extend(besides.map(|(_, found)| format!("It would also have had {}.", words::differences(found))));
         Some(reason)
-    }
-
-    /// Whether the act that made another good asked for something else.
-    fn is_other(&self, act: &Act<'_>, made_good_by: usize, evidence: &Evidence<'_>) -> bool {
-        evidence.act(made_good_by).key() != act.key()
     }
 
     /// How far the act's own write, stored or not, is from the one wanted. None if it has no such write.
