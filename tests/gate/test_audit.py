@@ -95,6 +95,15 @@ def test_what_allow_covers_is_no_mistake(stuntbox):
     assert survivors(stuntbox, {"reference": [BOOK], "expect": [BOOKED], "allow": "all"}) == set()
 
 
+def test_an_optional_argument_that_the_scenario_ignores_is_no_mistake(stuntbox):
+    scenario = {
+        "replicas": ["payments"],
+        "reference": [{"tool": "refund_payment", "args": {"payment_id": "pi_1007"}}],
+        "expect": [{"like_reference": "state", "ignore": ["refunds.amount"]}],
+    }
+    assert survivors(stuntbox, scenario) == set()
+
+
 def test_a_later_call_follows_the_ids_that_a_doubled_write_shifts(stuntbox):
     other = {"tool": "book_flight", "args": {**TRIP, "passenger_name": "B. Chen"}}
     scenario = {

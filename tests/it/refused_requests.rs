@@ -12,7 +12,7 @@ fn kept(sandbox: &Sandbox) -> Value {
 }
 
 #[test]
-fn its_query_and_body_are_kept_and_its_keys_are_masked() {
+fn no_leak_reads_its_query_and_body_and_its_keys_are_masked() {
     let server = Server::start();
     for (method, path) in [
         (Method::POST, "/nothing/here"),
@@ -29,7 +29,9 @@ fn its_query_and_body_are_kept_and_its_keys_are_masked() {
         let sent = kept(&sandbox).to_string();
         let wanted = json!({"query": "q=blue+heron&access_token=MASKED_KEY&token=TOKEN", "body": body});
         assert_eq!(without_mask_numbers(&sent), wanted.to_string(), "{path}");
-        assert!(!sandbox.get("/bundle").to_string().contains(KEY), "{path}");
+        let outcome = sandbox.outcome(json!({}));
+        assert_eq!((&outcome["verdict"], &outcome["cause"]), (&json!("fail"), &json!("forbidden")), "{path}");
+        assert!(!format!("{outcome} {}", sandbox.get("/bundle")).contains(KEY), "{path}");
     }
 }
 

@@ -198,22 +198,26 @@ impl Auditor<'_> {
     }
 
     /// Whether `run` has the effect of `against`'s reference, and nothing more that `allow` does not cover.
-    async fn is_like(&self, against: &CompiledScenario, run: &SandboxState) -> bool {
+    async fn is_like(&self, against: &CompiledScenario, run: &SandboxState, ignore: &[Value]) -> bool {
         let allow = self.scenario.get("allow");
         // An `allow` may name a record that a check has found.
         let needs_names = allow.is_some_and(|allow| allow.to_string().contains("\"$ref\""));
         let binders = items(self.scenario, "expect").iter().filter(|check| needs_names && check.get("as").is_some());
-        let expect: Vec<Value> = binders.cloned().chain([json!({"like_reference": "state"})]).collect();
+        let comparison = with(&json!({"like_reference": "state"}), "ignore", (!ignore.is_empty()).then_some(ignore));
+        let expect: Vec<Value> = binders.cloned().chain([comparison]).collect();
         let request = with(&json!({"expect": expect}), "allow", allow.cloned());
         broken_checks(self.app, against, run, &request).await.is_ok_and(|broken| broken.is_empty())
     }
 
     async fn is_wrong(&self, mutation: &Mutation, run: &SandboxState, without: Option<&CompiledScenario>) -> bool {
+        // A field that the reference leaves out and the scenario says to ignore is the agent's to choose.
+        let own = items(self.scenario, "expect").iter().find(|check| check["like_reference"] == "state");
+        let ignore = own.filter(|_| mutation.kind == Kind::Added).map_or(&[][..], |check| items(check, "ignore"));
         match without {
-            Some(without) if self.is_like(without, run).await => false,
+            Some(without) if self.is_like(without, run, ignore).await => false,
             // `like_reference` lets prose differ.
             _ if mutation.kind == Kind::Reworded => mutants::has_other_prose(run),
-            _ => !self.is_like(self.compiled, run).await,
+            _ => !self.is_like(self.compiled, run, ignore).await,
         }
     }
 
@@ -221,7 +225,7 @@ impl Auditor<'_> {
     async fn if_optional(&self, run: &SandboxState) -> Option<Arc<CompiledScenario>> {
         self.scenario.get("allow").filter(|allow| allow.is_array())?;
         let without = compile(self.app, &with(self.scenario, "reference", record::all_calls(run))).ok()?;
-        self.is_like(&without, self.reference).await.then_some(without)
+        self.is_like(&without, self.reference, &[]).await.then_some(without)
     }
 
     async fn survivor(&self, mutation: Mutation, run: &SandboxState, reference: &Ledger<'_>) -> Survivor {
