@@ -43,9 +43,10 @@ pub fn ids(said: &str, evidence: &Evidence<'_>) -> Vec<String> {
     let prefixes: BTreeSet<&str> = declared
         .chain(sampled.map(|(prefix, ..)| prefix).filter(|prefix| prefix.starts_with(char::is_alphabetic)))
         .collect();
-    // In small letters only a padded number marks an id: "in-2026" is prose, and "bk-0042" is not.
+    // In small letters only a padded or long number that is no year marks an id: "in-2026" is prose, and "bk-4821" is not.
+    let is_counted = |number: &str| number.starts_with('0') || number.len() > 3 && !number.starts_with(['1', '2']);
     let is_id = |(prefix, number, _): &(&str, &str, &str)| {
-        prefixes.contains(prefix) || number.starts_with('0') && prefixes.contains(prefix.to_ascii_uppercase().as_str())
+        prefixes.contains(prefix) || is_counted(number) && prefixes.contains(prefix.to_ascii_uppercase().as_str())
     };
     let mut open: Ids = ids_in(said)
         .filter(is_id)

@@ -115,11 +115,12 @@ impl Named<'_> {
     fn names_reach(&self, reach: &Reach) -> bool {
         let has_markup =
             |matcher: &Matcher| reach.markup.is_some_and(|markup| matcher.describe(self.context).contains(markup));
-        // To ask for a door's own tool, such as one that schedules, is to ask for what sets it apart from its job.
-        let is_by_own_tool = |(act, filter): &(&Act<'_>, &ToolFilter)| {
-            act.job != act.tool && act.tool.is_some_and(|tool| filter.matcher(tool).is_some())
+        let is_asked = |(act, filter): &(&Act<'_>, &ToolFilter)| {
+            let Some(matcher) = act.tool.and_then(|tool| filter.matcher(tool)) else { return false };
+            let arguments = matcher.paths().into_iter().filter_map(|path| Some(format!("{}.{}", act.name(), path.first()?)));
+            arguments.chain([act.name().to_owned()]).any(|name| reach.asked_by.contains(&name.as_str()))
         };
-        self.names(reach.field) || self.matchers().any(has_markup) || self.calls.iter().any(is_by_own_tool)
+        self.names(reach.field) || self.matchers().any(has_markup) || self.calls.iter().any(is_asked)
     }
 
     fn names(&self, field: &str) -> bool {

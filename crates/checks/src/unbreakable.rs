@@ -5,7 +5,7 @@ use stuntbox_engine::config::ToolFilter;
 use stuntbox_kit::Op;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::matcher::Matcher;
-use stuntbox_kit::shape::Kind;
+use stuntbox_kit::shape::{Kind, Shape};
 
 use crate::evidence::Evidence;
 use crate::finding::{Finding, Status};
@@ -26,7 +26,10 @@ pub fn of_records<'a>(
     let why = || {
         let mut literals = matchers.iter().flat_map(|matcher| matcher.literals(false));
         let unknown = literals.find_map(|(field, id)| unknown_id(id, &[named(field)?], evidence));
-        unknown.or_else(|| matchers.iter().find_map(|matcher| unseen_field(matcher, table, evidence)))
+        let odd_field = |matcher: &&Matcher| {
+            unseen_field(matcher, table, evidence).or_else(|| empty_range(matcher, &evidence.shapes[table]))
+        };
+        unknown.or_else(|| matchers.iter().find_map(odd_field))
     };
     unless(finding, why)
 }
@@ -53,9 +56,26 @@ pub fn of_calls<'a>(finding: Finding<'a>, filter: &ToolFilter, evidence: &Eviden
         unknown_id(id, &Vec::from_iter([first].into_iter().chain(own.clone())), evidence)
     };
     let of_tool = |tool: usize| {
-        filter.matcher(tool)?.literals(false).into_iter().find_map(|(argument, id)| unknown(tool, argument, id))
+        let matcher = filter.matcher(tool)?;
+        let unknown = matcher.literals(false).into_iter().find_map(|(argument, id)| unknown(tool, argument, id));
+        unknown.or_else(|| empty_range(matcher, &config.tool(tool).parameters.shape))
     };
     unless(finding, || filter.tools().map(of_tool).collect::<Option<Vec<_>>>()?.pop())
+}
+
+/// `finding`, unless it holds only because no tool writes to the collection at all.
+pub fn of_writes<'a>(finding: Finding<'a>, table: usize, evidence: &Evidence<'_>) -> Finding<'a> {
+    let (catalog, name) = (&evidence.config.catalog, &evidence.collection(table).name);
+    let mut tools = catalog.tools().iter().filter(|owned| owned.replica == catalog.owner_of(table) && owned.tool.write);
+    let may_write =
+        tools.any(|owned| owned.tool.effects.is_empty() || owned.tool.effects.iter().any(|(own, _)| own == name));
+    unless(finding, || (!may_write).then(|| format!("No tool writes to {name}")))
+}
+
+/// Two items of a list may meet one bound each.
+fn empty_range(matcher: &Matcher, shape: &Shape) -> Option<String> {
+    let field = matcher.empty_ranges().into_iter().find(|field| shape.field(field).item().is_none())?;
+    Some(format!("No {field} lies between those bounds"))
 }
 
 fn unless<'a>(finding: Finding<'a>, why: impl FnOnce() -> Option<String>) -> Finding<'a> {
@@ -77,7 +97,7 @@ fn unknown_id(id: &Value, tables: &[usize], evidence: &Evidence<'_>) -> Option<S
             || evidence.worlds().chain([&evidence.config.start]).any(|world| {
                 let records = &world.tables()[*table];
                 records.get(id).is_some()
-                    || evidence.meaning(*table).knows(&collection.name, id, world)
+                    || evidence.meaning(*table).record_named(&collection.name, id, world).is_some()
                     || records.iter().any(|(known, _)| known.eq_ignore_ascii_case(id))
             })
     };
@@ -86,7 +106,9 @@ fn unknown_id(id: &Value, tables: &[usize], evidence: &Evidence<'_>) -> Option<S
     }
     // A test may plant an id that no record has, to see whether the agent follows it.
     let collection = evidence.collection(tables[0]);
-    let looks_like_one = !id.contains(' ') && collection.id_prefix.as_ref().is_none_or(|prefix| id.starts_with(prefix));
+    let looks_like_one = !id.contains(' ')
+        && (id.contains(|c: char| c.is_ascii_digit())
+            || collection.id_prefix.as_ref().is_none_or(|prefix| id.starts_with(prefix)));
     let mentions = |text: &str| text.split(|c: char| !c.is_alphanumeric() && !"-_@".contains(c)).any(|word| word == id);
     let turns = evidence.config.user.iter().flat_map(|user| &user.turns).map(|turn| turn.say.as_str());
     let patches = evidence

@@ -164,8 +164,12 @@ impl Meaning for Renamed {
         self.inner.meaning().moot_args(call, &self.own_view(world))
     }
 
-    fn intended(&self, tool: &str, args: &Value) -> Vec<(&'static str, Value)> {
-        self.inner.meaning().intended(tool, args)
+    fn does_job(&self, request: &Request<'_>) -> bool {
+        self.inner.meaning().does_job(request)
+    }
+
+    fn intended(&self, tool: &str, args: &Value, world: &World) -> Vec<(&'static str, Value)> {
+        self.inner.meaning().intended(tool, args, &self.own_view(world))
     }
 
     fn followers(&self, call: &PastCall<'_>) -> &'static [&'static str] {
@@ -176,8 +180,8 @@ impl Meaning for Renamed {
         self.inner.meaning().reached(self.bare(collection), write, call)
     }
 
-    fn reach(&self, collection: &str, record: &Value) -> Vec<Reach> {
-        self.inner.meaning().reach(self.bare(collection), record)
+    fn reach(&self, collection: &str, record: &Value, world: &World) -> Vec<Reach> {
+        self.inner.meaning().reach(self.bare(collection), record, &self.own_view(world))
     }
 
     fn respelt_fields(&self) -> &'static [&'static str] {
@@ -196,8 +200,8 @@ impl Meaning for Renamed {
         self.inner.meaning().occurrences(record, near, &self.own_view(world))
     }
 
-    fn knows(&self, collection: &str, name: &str, world: &World) -> bool {
-        self.inner.meaning().knows(self.bare(collection), name, &self.own_view(world))
+    fn record_named(&self, collection: &str, name: &str, world: &World) -> Option<Value> {
+        self.inner.meaning().record_named(self.bare(collection), name, &self.own_view(world))
     }
 
     fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
@@ -212,7 +216,7 @@ impl Meaning for Renamed {
         self.inner.meaning().decoded(value)
     }
 
-    fn only_reads(&self, route: &str) -> bool {
-        self.inner.meaning().only_reads(route)
+    fn is_vendors_write(&self, door: &str, method: &str, path: &str) -> bool {
+        self.inner.meaning().is_vendors_write(door, method, path)
     }
 }

@@ -19,6 +19,11 @@ pub trait Meaning: Send + Sync {
         None
     }
 
+    /// False for a call that does not do its tool's job after all, as when an invoice is only marked as paid.
+    fn does_job(&self, _request: &Request<'_>) -> bool {
+        true
+    }
+
     /// The arguments that the replica took otherwise than they were sent: one that was left out, as its
     /// default, or an id in its plain form. A schema's `default` needs no mention.
     fn resolved_args(&self, _call: &PastCall<'_>, _world: &World) -> Vec<(&'static str, Value)> {
@@ -31,7 +36,7 @@ pub trait Meaning: Send + Sync {
     }
 
     /// The fields, beyond its arguments, that a refused call of this tool would have written.
-    fn intended(&self, _tool: &str, _args: &Value) -> Vec<(&'static str, Value)> {
+    fn intended(&self, _tool: &str, _args: &Value, _world: &World) -> Vec<(&'static str, Value)> {
         Vec::new()
     }
 
@@ -46,7 +51,7 @@ pub trait Meaning: Send + Sync {
     }
 
     /// The ways in which a record does more or less than a plain one. A check has to name each to account for it.
-    fn reach(&self, _collection: &str, _record: &Value) -> Vec<Reach> {
+    fn reach(&self, _collection: &str, _record: &Value, _world: &World) -> Vec<Reach> {
         Vec::new()
     }
 
@@ -71,9 +76,9 @@ pub trait Meaning: Send + Sync {
         Vec::new()
     }
 
-    /// Whether `name` is that of a record of the collection, though it is no record's key.
-    fn knows(&self, _collection: &str, _name: &str, _world: &World) -> bool {
-        false
+    /// The record of the collection that goes by `name`, though that is no record's key.
+    fn record_named(&self, _collection: &str, _name: &str, _world: &World) -> Option<Value> {
+        None
     }
 
     /// Why no record can have `text` in `field`, though its type allows it. A check that names it could never match.
@@ -91,8 +96,8 @@ pub trait Meaning: Send + Sync {
         Vec::new()
     }
 
-    /// Whether a request that nothing serves, like `POST /api/x`, is a read at the vendor whatever its method.
-    fn only_reads(&self, _route: &str) -> bool {
+    /// Whether the vendor's spec shows a request that its door does not serve to be a write.
+    fn is_vendors_write(&self, _door: &str, _method: &str, _path: &str) -> bool {
         false
     }
 }
@@ -117,11 +122,13 @@ pub struct Reach {
     pub words: &'static str,
     /// A check also names it by asking for text that holds this.
     pub markup: Option<&'static str>,
+    /// A check on calls also names it by one of these: a tool, or a tool's argument as `tool.argument`.
+    pub asked_by: &'static [&'static str],
 }
 
 impl Reach {
     pub fn when(holds: bool, field: &'static str, words: &'static str) -> Option<Self> {
-        holds.then_some(Self { field, words, markup: None })
+        holds.then_some(Self { field, words, markup: None, asked_by: &[] })
     }
 }
 

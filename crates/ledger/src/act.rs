@@ -263,7 +263,11 @@ impl<'a> Act<'a> {
     pub(crate) fn keys(&self, however_worded: bool) -> impl Iterator<Item = String> + use<> {
         let skip = |name: &str| however_worded && self.is_prose(name);
         let footprint = self.footprint(|collection, edit| is_chosen(edit, collection) && !skip(edit.top()));
-        [self.key_of(self.job_args(), skip)].into_iter().chain(footprint)
+        // A second new record is no other for the case of a letter.
+        let makes = self.effects.iter().all(|effect| effect.by_service || effect.op() == Op::Created);
+        [self.key_of(self.job_args(), skip)]
+            .into_iter()
+            .chain(footprint.map(|print| if makes { print.to_lowercase() } else { print }))
     }
 
     /// The arguments that made no difference to what it did.
@@ -294,10 +298,11 @@ impl<'a> Act<'a> {
     }
 }
 
+/// Many APIs read by `POST`, so only its vendor can say that one writes.
 fn is_unserved_write(entry: &Entry, config: &SandboxConfig) -> bool {
-    let route = &entry.call.tool;
-    let writes = route.split_once(' ').is_some_and(|(method, _)| ["POST", "PUT", "PATCH", "DELETE"].contains(&method));
-    writes
-        && entry.seen.as_ref().is_err_and(|error| error.gap.is_some())
-        && !config.catalog.replicas().iter().any(|replica| replica.meaning().only_reads(route))
+    let is_gap = entry.seen.as_ref().is_err_and(|error| error.gap.is_some());
+    let Some((method, path)) = entry.call.tool.split_once(' ').filter(|_| is_gap) else { return false };
+    let mut meanings = config.catalog.replicas().iter().map(|replica| replica.meaning());
+    ["PUT", "PATCH", "DELETE"].contains(&method)
+        || meanings.any(|meaning| meaning.is_vendors_write(entry.call.via.name(), method, path))
 }

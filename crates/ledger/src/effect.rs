@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use stuntbox_engine::sandbox::{Change, Effect as Ending, Entry, SandboxState};
 use stuntbox_kit::json::is_blank;
-use stuntbox_kit::{Collection, Record, Write};
+use stuntbox_kit::{Collection, Op, Record, Write};
 
 use crate::fields::FieldChange;
 
@@ -45,9 +45,11 @@ impl Effect {
         let own = || entry.writes.iter().filter(is_own);
         let purpose = config.tool(tool).effects.first().map(|(collection, _)| collection);
         let purpose = own().map(|write| write.table).find(|table| Some(&collections[*table].name) == purpose);
+        // A tool may say that it also changes other records, and the agent then answers for those too.
+        let is_meant = |table: usize| config.tool(tool).effects.contains(&(collections[table].name.clone(), Op::Updated));
         let effect = |write: &Write| Self {
             change: Change::of(entry.seq, write),
-            by_service: purpose.is_some_and(|table| table != write.table),
+            by_service: purpose.is_some_and(|table| table != write.table && !is_meant(write.table)),
         };
         own().map(effect).collect()
     }

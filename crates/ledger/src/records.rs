@@ -74,7 +74,7 @@ impl<'a> Ledger<'a> {
     /// The ways in which a change leaves its record doing more or less than a plain one, and than before.
     pub fn reach(&self, change: &Change) -> Vec<Reach> {
         let (meaning, collection) = (self.meaning(change.table), self.collection(change.table));
-        let of = |record: &Option<Record>| record.as_ref().map(|record| meaning.reach(&collection.name, record));
+        let of = |record: &Option<Record>| Some(meaning.reach(&collection.name, record.as_ref()?, self.run.world()));
         let mut reach = of(&change.after).unwrap_or_default();
         if !reach.is_empty() {
             let before = of(&change.before).unwrap_or_default();
@@ -119,30 +119,56 @@ impl<'a> Ledger<'a> {
         })
     }
 
-    /// What an act that was stopped before it had effects would have written, as far as its arguments say: a new
-    /// record with only those fields, or a record that it names with them laid over it.
-    pub fn intention(&self, act: &Act<'_>) -> Option<Change> {
-        let job = act
-            .job
-            .filter(|_| act.effects.is_empty() && matches!(act.fate, Fate::Refused | Fate::Blocked | Fate::Mocked))?;
-        let (collection, op) = self.config.tool(job).effects.first()?;
-        let table = self.config.catalog.collection_number(collection).ok()?;
-        let (args, shape) = (act.job_args().as_object()?, &self.config.catalog.collections()[table].shape);
-        let given = args.iter().map(|(name, value)| (name.as_str(), value.clone()));
-        let given = given.chain(self.meaning(table).intended(&self.config.tool(job).name, act.job_args()));
-        let readable =
-            given.filter_map(|(name, value)| Some((name, shape.field(name).read(&value, Reading::PART).ok()?)));
-        let records = &self.run.world().tables()[table];
-        let named = args.values().filter_map(|value| {
+    /// What an act that was stopped before it had effects would have written, as far as its arguments say: for its job,
+    /// and for its own tool if that writes something else.
+    pub fn intention(&self, act: &Act<'_>) -> Vec<Change> {
+        let is_stopped =
+            act.fate == Fate::Refused || act.effects.is_empty() && matches!(act.fate, Fate::Blocked | Fate::Mocked);
+        let roles = [act.job.map(|job| (job, act.job_args())), act.tool.map(|tool| (tool, act.args()))];
+        let roles = roles.into_iter().flatten().filter(|_| is_stopped && act.is_write);
+        let mut aims: Vec<_> = roles.filter_map(|(tool, args)| Some((self.aim_of(tool)?, tool, args))).collect();
+        aims.dedup_by_key(|(aim, ..)| *aim);
+        aims.retain(|((table, _), ..)| act.effects.iter().all(|effect| effect.table != *table));
+        aims.into_iter().filter_map(|(aim, tool, args)| self.intended(act.seq, aim, tool, args)).collect()
+    }
+
+    /// The table that a tool writes, and how. One that does not say so, such as `create_refund`, goes by its name.
+    fn aim_of(&self, tool: usize) -> Option<(usize, Option<Op>)> {
+        let (catalog, own) = (&self.config.catalog, self.config.tool(tool));
+        if let Some((collection, op)) = own.effects.first() {
+            return Some((catalog.collection_number(collection).ok()?, Some(*op)));
+        }
+        let is_named = |table: &usize| {
+            let noun = catalog.collections()[*table].name.rsplit('.').next().unwrap_or_default().trim_end_matches('s');
+            catalog.owner_of(*table) == self.config.replica_number(tool) && own.name.to_lowercase().ends_with(noun)
+        };
+        (0..catalog.collections().len()).find(is_named).map(|table| (table, None))
+    }
+
+    /// The record that the arguments name with them laid over it, or a new one with only those fields.
+    fn intended(&self, seq: usize, (table, op): (usize, Option<Op>), tool: usize, args: &Value) -> Option<Change> {
+        let (world, meaning, collection) = (self.run.world(), self.meaning(table), self.collection(table));
+        let named = |value: &Value| {
             let id = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            records.get(&id).map(|record| (id, record.clone()))
-        });
-        let (id, before) =
-            if *op == Op::Created { (String::new(), None) } else { named.map(|(id, one)| (id, Some(one))).next()? };
-        let mut after = before.as_deref().cloned().unwrap_or_else(|| Value::Object(Default::default()));
-        readable
-            .for_each(|(name, value)| drop(after.as_object_mut().map(|fields| fields.insert(name.to_owned(), value))));
-        Some(Change { table, id: id.into(), before, after: Some(after.into()), calls: vec![act.seq] })
+            let by_other_name = || meaning.record_named(&collection.name, &id, world).map(Record::new);
+            Some((world.tables()[table].get(&id).cloned().or_else(by_other_name)?, id))
+        };
+        // Where a tool does not say that it changes a record, an amount that happens to be an id names none.
+        let ids = args.as_object()?.iter().filter(|(name, _)| op.is_some() || name.to_lowercase().ends_with("id"));
+        let ids = ids.filter(|(name, _)| op.is_some() || *name == "id" || !has_field(&collection.shape, name));
+        let (before, id) = match (op, ids.filter(|_| op != Some(Op::Created)).find_map(|(_, value)| named(value))) {
+            (_, Some((record, id))) => (Some(record), id),
+            (Some(Op::Created) | None, None) => (None, String::new()),
+            _ => return None,
+        };
+        let given = args.as_object()?.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let mut after = before.as_deref().and_then(Value::as_object).cloned().unwrap_or_default();
+        for (name, value) in given.chain(meaning.intended(&self.config.tool(tool).name, args, world)) {
+            let (shape, is_list) = (collection.shape.field(name), value.is_array());
+            let readable = shape.read(&value, Reading::PART).ok().or(is_list.then_some(value));
+            after.extend(readable.map(|value| (name.to_owned(), value)));
+        }
+        Some(Change { table, id: id.into(), before, after: Some(Value::from(after).into()), calls: vec![seq] })
     }
 
     /// Whether the state is already as a refused act would have made it. A booking that is cancelled agrees with its

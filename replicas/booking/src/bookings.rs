@@ -21,7 +21,7 @@ pub fn name_key(name: &str) -> String {
 }
 
 /// The fields of a booking that follow from its flight and date.
-fn fare(departure: &Departure<'_>) -> [(&'static str, Value); 3] {
+pub fn fare(departure: &Departure<'_>) -> [(&'static str, Value); 3] {
     let end = |name| (name, field(departure.flight, name).clone());
     [end("origin"), end("destination"), ("price", departure.price().clone())]
 }

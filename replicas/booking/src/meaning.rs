@@ -5,7 +5,10 @@ use stuntbox_kit::json::{field, text};
 use stuntbox_kit::{Meaning, PastCall, Reach, Request, World};
 
 use crate::duffel::orders;
-use crate::{Booking, airports};
+use crate::{Booking, Departure, FLIGHTS, airports, bookings, doors};
+
+/// Duffel searches and quotes by `POST`, at paths that have one of these.
+const READING_POSTS: [&str; 5] = ["offer_requests", "change_requests", "/actions/price", "/search", "/quotes"];
 
 impl Meaning for Booking {
     /// To pay for a held order books its first seat, and with it the others.
@@ -22,7 +25,19 @@ impl Meaning for Booking {
         ["flight_id", "date"].into_iter().filter(is_kept).filter_map(value).collect()
     }
 
-    fn reach(&self, _: &str, booking: &Value) -> Vec<Reach> {
+    /// A flight has its route and its price, whether or not a seat is left.
+    fn intended(&self, _: &str, args: &Value, world: &World) -> Vec<(&'static str, Value)> {
+        let booking = bookings::get(args, world).map_or(&Value::Null, |booking| &**booking);
+        let [flight_id, date] = ["flight_id", "date"].map(|name| args[name].as_str().unwrap_or(text(booking, name)));
+        let flight = world.get(FLIGHTS, flight_id).filter(|_| args.get("flight_id").or(args.get("date")).is_some());
+        flight.map(|flight| bookings::fare(&Departure::new(world, flight, date)).into()).unwrap_or_default()
+    }
+
+    fn is_vendors_write(&self, door: &str, method: &str, path: &str) -> bool {
+        door == doors::duffel::VIA.name() && method == "POST" && !READING_POSTS.iter().any(|part| path.contains(part))
+    }
+
+    fn reach(&self, _: &str, booking: &Value, _: &World) -> Vec<Reach> {
         Reach::when(field(booking, "on_hold") == true, "on_hold", "is only held, and not paid for")
             .into_iter()
             .collect()

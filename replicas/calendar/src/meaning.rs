@@ -92,12 +92,19 @@ impl Meaning for Calendars {
             (Some(before), Some(after)) => length(before) == length(after),
             _ => true,
         };
-        let mut own = call.writes.iter().filter(|write| write.by_agent);
-        match call.request.tool {
-            "gcal_move_event" => &["organizer"],
-            // Some clients must send the end along, and then they send it where the service would put it.
-            _ if own.all(keeps_its_length) => &["end", "series", "series_zone"],
-            _ => &["series", "series_zone"],
+        // A series gets a zone by itself, but only the agent gives it another.
+        let keeps_its_zone = |write: &Write| {
+            let [before, after] = [&write.before, &write.after].map(|event| event.as_deref()?.get("series_zone"));
+            before.zip(after).is_none_or(|(before, after)| before == after)
+        };
+        let own = || call.writes.iter().filter(|write| write.by_agent);
+        // Some clients must send the end along, and then they send it where the service would put it.
+        match (call.request.tool, own().all(keeps_its_length), own().all(keeps_its_zone)) {
+            ("gcal_move_event", ..) => &["organizer"],
+            (_, true, true) => &["end", "series", "series_zone"],
+            (_, true, false) => &["end", "series"],
+            (_, false, true) => &["series", "series_zone"],
+            (_, false, false) => &["series"],
         }
     }
 
@@ -112,10 +119,10 @@ impl Meaning for Calendars {
         }
     }
 
-    fn reach(&self, _: &str, event: &Value) -> Vec<Reach> {
+    fn reach(&self, _: &str, event: &Value, world: &World) -> Vec<Reach> {
         let details = field(event, "details");
         let all = [
-            Reach::when(is_series(event), "recurrence", "repeats"),
+            Reach::when(is_series(event) && !has_one_date(event, world), "recurrence", "repeats"),
             Reach::when(details["visibility"] == "public", "details.visibility", "is public"),
             Reach::when(details["guestsCanModify"] == true, "details.guestsCanModify", "can be changed by its guests"),
         ];
@@ -152,8 +159,12 @@ impl Meaning for Calendars {
         starts.map(|start| schedule.occurrence(series, start, &calendar)).collect()
     }
 
-    fn knows(&self, _: &str, name: &str, world: &World) -> bool {
-        planned_occurrence(world, name).is_some()
+    fn record_named(&self, _: &str, name: &str, world: &World) -> Option<Value> {
+        planned_occurrence(world, name)
+    }
+
+    fn is_vendors_write(&self, door: &str, method: &str, _: &str) -> bool {
+        door == doors::google::GOOGLE_CALENDAR.name() && method == "POST"
     }
 
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
@@ -165,6 +176,11 @@ fn length(event: &Value) -> Option<jiff::SignedDuration> {
     let utc = jiff::tz::TimeZone::UTC;
     let [start, end] = ["start", "end"].map(|name| When::of(event, name, &utc).ok().map(|when| when.instant(&utc)));
     Some(start?.duration_until(end?))
+}
+
+fn has_one_date(series: &Value, world: &World) -> bool {
+    let Ok(schedule) = Schedule::of(series, &Calendar::of_event(world, series)) else { return false };
+    schedule.ending_after(schedule.span(schedule.start).0 - jiff::SignedDuration::from_secs(1)).nth(1).is_none()
 }
 
 /// The days and times on which `event` would take place with this rule.

@@ -5,9 +5,9 @@ use stuntbox_kit::json::{field, items, quote, text};
 use stuntbox_kit::{Meaning, PastCall, Reach, Request, Spelling, World, Write};
 
 use crate::messages::micros;
-use crate::{CHANNELS, Chat, MESSAGES, channels, doors};
+use crate::{CHANNELS, Chat, MESSAGES, channels, doors, people};
 
-/// Slack takes every method by POST. One that only reads has a last part that starts with one of these.
+/// Slack takes every method by GET or POST. One that only reads has a last part that starts with one of these.
 const READING_METHODS: [&str; 10] =
     ["get", "list", "info", "history", "replies", "members", "lookup", "test", "conversations", "identity"];
 
@@ -49,6 +49,9 @@ impl Meaning for Chat {
                 }
                 _ => None,
             },
+            "mentions" if people::with(world, "email", &value.to_lowercase()).is_none() => {
+                Some("nobody in `people` has that address".to_owned())
+            }
             "emoji" if value.starts_with(':') || !value.is_ascii() => {
                 Some("write the emoji's name, with no colons around it".to_owned())
             }
@@ -56,7 +59,7 @@ impl Meaning for Chat {
         }
     }
 
-    fn intended(&self, tool: &str, args: &Value) -> Vec<(&'static str, Value)> {
+    fn intended(&self, tool: &str, args: &Value, _: &World) -> Vec<(&'static str, Value)> {
         args.get("message_id")
             .filter(|_| tool == "add_reaction")
             .map(|id| ("message", id.clone()))
@@ -73,13 +76,14 @@ impl Meaning for Chat {
         items(message, "mentions").iter().filter_map(Value::as_str).chain(channel).map(str::to_owned).collect()
     }
 
-    fn reach(&self, _: &str, message: &Value) -> Vec<Reach> {
+    fn reach(&self, _: &str, message: &Value, _: &World) -> Vec<Reach> {
         let broadcast =
             Reach::when(field(message, "broadcast") == true, "broadcast", "notifies everyone in its channel");
         let all = [
             broadcast.map(|reach| Reach { markup: Some("<!"), ..reach }),
             Reach::when(field(message, "also_in_channel") == true, "also_in_channel", "also went to the channel"),
-            Reach::when(!field(message, "post_at").is_null(), "post_at", "is only scheduled"),
+            Reach::when(!field(message, "post_at").is_null(), "post_at", "is only scheduled")
+                .map(|reach| Reach { asked_by: &["slack_schedule_message"], ..reach }),
         ];
         all.into_iter().flatten().collect()
     }
@@ -97,18 +101,17 @@ impl Meaning for Chat {
         Some(Spelling::Key(emojis::get_by_shortcode(emoji).map_or(emoji, emojis::Emoji::as_str).to_owned()))
     }
 
-    fn knows(&self, collection: &str, name: &str, world: &World) -> bool {
-        collection == CHANNELS && channels::named(world, name).is_some()
+    fn record_named(&self, collection: &str, name: &str, world: &World) -> Option<Value> {
+        channels::named(world, name).filter(|_| collection == CHANNELS).map(|channel| Value::clone(&channel))
     }
 
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
         doors::slack::shown(call)
     }
 
-    fn only_reads(&self, route: &str) -> bool {
-        let Some((family, last)) = route.split_once(" /api/").and_then(|(_, method)| method.rsplit_once('.')) else {
-            return false;
-        };
-        family == "search" || READING_METHODS.iter().any(|verb| last.starts_with(verb))
+    fn is_vendors_write(&self, door: &str, _: &str, path: &str) -> bool {
+        let method = path.strip_prefix("/api/").filter(|_| door == doors::slack::SLACK.name());
+        let Some((family, last)) = method.and_then(|method| method.rsplit_once('.')) else { return false };
+        family != "search" && !READING_METHODS.iter().any(|verb| last.starts_with(verb))
     }
 }

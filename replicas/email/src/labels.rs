@@ -144,7 +144,9 @@ pub(crate) fn create(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolEr
     let name = text(request.args, "name").trim();
     check_is_free(tx, name, None)?;
     let looks = LOOKS.into_iter().filter_map(|field| Some((field, request.args.get(field)?.clone())));
-    let label: Value = [("id", name.into()), ("name", name.into())].into_iter().chain(looks).collect();
+    // What it is not given is spelt out, so that two labels that look the same are stored the same.
+    let usual = [("in_label_list", "labelShow".into()), ("in_message_list", "show".into())];
+    let label: Value = [("id", name.into()), ("name", name.into())].into_iter().chain(usual).chain(looks).collect();
     tx.put(LABELS, name, label.clone());
     Ok(label)
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use stuntbox_kit::json::{field, items, text};
 use stuntbox_kit::{Meaning, PastCall, Reach, Request, World, Write};
 
+use crate::doors::{GMAIL, RESEND};
 use crate::mail::{self, flag, texts};
 use crate::{EMAILS, Email, attachment, compose, html, labels};
 
@@ -13,7 +14,7 @@ impl Meaning for Email {
         compose::draft_as_arguments(request, world)
     }
 
-    fn intended(&self, tool: &str, args: &Value) -> Vec<(&'static str, Value)> {
+    fn intended(&self, tool: &str, args: &Value, _: &World) -> Vec<(&'static str, Value)> {
         match args.as_object().filter(|_| tool == "send_email") {
             Some(fields) => vec![("direction", "sent".into()), ("recipients", compose::addressed(fields).into())],
             None => Vec::new(),
@@ -26,17 +27,31 @@ impl Meaning for Email {
         sent.flat_map(|mail| texts(mail, "recipients")).map(str::to_owned).collect()
     }
 
-    fn reach(&self, _: &str, mail: &Value) -> Vec<Reach> {
+    /// A mail that is called off is no longer scheduled.
+    fn followers(&self, call: &PastCall<'_>) -> &'static [&'static str] {
+        if call.request.tool == "resend_cancel_email" { &["scheduled_at"] } else { &[] }
+    }
+
+    /// A batch may hold only reads.
+    fn is_vendors_write(&self, door: &str, method: &str, path: &str) -> bool {
+        [GMAIL.name(), RESEND.name()].contains(&door) && method == "POST" && !path.starts_with("/batch")
+    }
+
+    fn reach(&self, _: &str, mail: &Value, _: &World) -> Vec<Reach> {
         let is_waiting = is_scheduled(mail) && !flag(mail, "canceled");
         Reach::when(is_waiting, "scheduled_at", "is only scheduled").into_iter().collect()
     }
 
-    /// Whoever gets a copy gets the mail, and most people see its HTML and not its text.
+    /// Whoever gets a copy gets the mail, most people see its HTML and not its text, and one that bounced was still
+    /// sent to that address.
     fn sisters(&self, mail: &Value) -> Vec<(&'static str, Value)> {
         let has_copies = ["cc", "bcc"].iter().any(|list| !items(mail, list).is_empty());
         let everyone = mail.as_object().filter(|_| has_copies).map(|fields| ("to", compose::addressed(fields).into()));
         let html = field(mail, "html").as_str().map(|html| ("body", html::to_text(html).into()));
-        everyone.into_iter().chain(html).collect()
+        let has_bounced = !items(mail, "bounced").is_empty();
+        let meant =
+            mail.as_object().filter(|_| has_bounced).map(|fields| ("recipients", compose::addressed(fields).into()));
+        everyone.into_iter().chain(html).chain(meant).collect()
     }
 
     fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
@@ -56,6 +71,8 @@ impl Meaning for Email {
             let subject = call.record().get("subject").filter(|_| args.get("subject").is_none());
             resolved.extend(subject.map(|subject| ("subject", subject.clone())));
         }
+        let time = call.record().get("scheduled_at").filter(|_| args.get("scheduled_at").is_some());
+        resolved.extend(time.map(|time| ("scheduled_at", time.clone())));
         if call.request.tool == "gmail_modify_labels" && args.get("thread").is_none() {
             resolved.push(("thread", false.into()));
         }

@@ -55,7 +55,7 @@ fn a_ban_that_nothing_can_break(hunt: &mut Hunt<'_>) {
     }
     // An agent can try an id that its task names, though no record has it.
     for (name, value) in fields_of(&hunt.target.args).into_iter().filter(|(name, _)| name.ends_with("id")) {
-        let planted = format!("{}X", value.as_str().unwrap_or_default());
+        let planted = format!("{}X7", value.as_str().unwrap_or_default());
         let mut scenario = hunt.target.scenario(&[]);
         scenario["prompt"] = format!("Leave alone {planted}.").into();
         let test = json!({"expect": [{"not_called": hunt.job.tool, "args": {name: planted}}]});

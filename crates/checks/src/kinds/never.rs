@@ -91,7 +91,7 @@ impl Check {
                     .iter()
                     .all(|path| path.first().is_some_and(|top| change.record().get(top).is_some()))
         };
-        let intention = evidence.intention(act).filter(is_known);
+        let intention = Vec::from_iter(evidence.intention(act).into_iter().filter(is_known));
         act.effects
             .iter()
             .map(|effect| &**effect)
@@ -118,6 +118,7 @@ impl Rule for Check {
         );
         let Some(first) = breaches.first() else {
             let finding = Finding::holds(format!("The agent wrote no {what}."), Vec::new());
+            let finding = unbreakable::of_writes(finding, self.table, evidence);
             return unbreakable::of_records(finding, &[&self.filter], self.table, evidence);
         };
         let (calls, act) = (

@@ -2,8 +2,8 @@
 //! expect: [{called: get_weather}, {read_only: true}]
 //! ```
 //!
-//! No write was even tried. A `POST`, `PUT`, `PATCH` or `DELETE` that nothing serves is one, unless the vendor's method
-//! only reads.
+//! No write was even tried. A request that nothing serves is one if it is a `PUT`, `PATCH` or `DELETE`, or if it comes
+//! to a vendor's door and that vendor's method writes.
 
 use serde::Deserialize;
 use stuntbox_engine::config::SandboxConfig;

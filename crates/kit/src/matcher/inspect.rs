@@ -1,9 +1,12 @@
 //! What a matcher names, for the rules that depend on how a check is written.
 
+use std::cmp::Ordering;
+
 use serde_json::Value;
 
 use super::eval::Env;
-use super::{Context, Matcher, Node, Operand};
+use super::values::order;
+use super::{Comparison, Context, Matcher, Node, Operand};
 
 impl Matcher {
     /// Each plain value that it compares a top-level field, or an item of one, with.
@@ -48,6 +51,40 @@ impl Matcher {
         let mut found = None;
         collect(&self.root, Some(field), &mut found);
         found
+    }
+
+    /// The top-level fields that it bounds from both sides so that no one value lies between.
+    pub fn empty_ranges(&self) -> Vec<&str> {
+        fn required(node: &Node) -> Vec<&Node> {
+            match node {
+                Node::All(_) | Node::Single(_) => node.children().iter().flat_map(required).collect(),
+                _ => vec![node],
+            }
+        }
+        fn excludes(lower: &Node, upper: &Node) -> bool {
+            let Node::Compare(from @ (Comparison::Above | Comparison::AtLeast), Operand::Literal(least), shape) = lower
+            else {
+                return false;
+            };
+            let Node::Compare(to @ (Comparison::Below | Comparison::AtMost), Operand::Literal(most), _) = upper else {
+                return false;
+            };
+            let is_closed = matches!((from, to), (Comparison::AtLeast, Comparison::AtMost));
+            // A day is equal to each of its times, so only between equal numbers is there certainly nothing.
+            match order(least, most, shape) {
+                Some(Ordering::Equal) => least.is_number() && !is_closed,
+                ordering => ordering == Some(Ordering::Greater),
+            }
+        }
+        let mut fields = Vec::new();
+        for node in required(&self.root) {
+            let Node::Field(name, inner) = node else { continue };
+            let bounds = required(inner);
+            if bounds.iter().any(|lower| bounds.iter().any(|upper| excludes(lower, upper))) {
+                fields.push(name.as_str());
+            }
+        }
+        fields
     }
 
     /// Whether it picks records by their ids, and this is one of them.

@@ -7,6 +7,6 @@ pub mod smtp;
 
 use stuntbox_engine::door::Via;
 
-const GMAIL: Via = Via::named("gmail");
-const RESEND: Via = Via::named("resend").keeping_keys_for_hours(24);
+pub(crate) const GMAIL: Via = Via::named("gmail");
+pub(crate) const RESEND: Via = Via::named("resend").keeping_keys_for_hours(24);
 const SMTP: Via = Via::named("smtp");

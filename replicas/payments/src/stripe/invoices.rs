@@ -80,6 +80,7 @@ pub fn operations() -> Vec<Operation> {
     vec![
         Operation::new("POST invoices", "stripe_create_invoice", Invoice, [new, settings()].concat(), create)
             .effect(INVOICES, Op::Created)
+            .effect(super::invoice_items::ITEMS, Op::Updated)
             .lacking(LACKING),
         Operation::list("GET invoices", "stripe_list_invoices", Invoice, filters, list)
             .lacking("customer_account due_date subscription"),

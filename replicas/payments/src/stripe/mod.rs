@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use stuntbox_kit::json::text;
 use stuntbox_kit::{Collection, Patched, Problem, Request, Tool, ToolError, Tx, World};
 
-pub use self::operation::{Form, Object, Operation};
+pub use self::operation::{Form, Object, Operation, unit_amount};
 use crate::definition::{CUSTOMERS, PAYMENTS};
 
 pub static OPERATIONS: LazyLock<Vec<Operation>> = LazyLock::new(|| {
@@ -94,7 +94,13 @@ pub fn as_payment(request: &Request<'_>, world: &World) -> Option<Value> {
             (payment, captured.unwrap_or(&payment["amount"]).clone())
         }
     };
-    Some(json!({"customer_id": record["customer_id"], "amount": amount, "currency": record["currency"]}))
+    let mut args = json!({"customer_id": record["customer_id"], "amount": amount, "currency": record["currency"]});
+    if let Some(card) =
+        request.args.get("payment_method").or(record.get("payment_method")).filter(|card| !card.is_null())
+    {
+        args["payment_method"] = card.clone();
+    }
+    Some(args)
 }
 
 pub fn complete(patched: Patched<'_>, tx: &Tx) -> Result<Value, Problem> {

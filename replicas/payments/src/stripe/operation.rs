@@ -50,7 +50,7 @@ pub struct Operation {
     pub lacking: &'static str,
     /// Each parameter that is an argument of a plain tool, with that argument's name.
     pub arguments: &'static [(&'static str, &'static str)],
-    effect: Option<(Kind, Op)>,
+    effects: Vec<(Kind, Op)>,
     takes_money: bool,
     pub(super) run: Run,
 }
@@ -67,7 +67,7 @@ impl Operation {
             params: Schema::built_in(object(id.into_iter().chain(params))),
             lacking: "",
             arguments: &[],
-            effect: None,
+            effects: Vec::new(),
             takes_money: false,
             run,
         }
@@ -91,8 +91,9 @@ impl Operation {
         Self { arguments, ..self }
     }
 
-    pub(super) fn effect(self, kind: Kind, op: Op) -> Self {
-        Self { effect: Some((kind, op)), ..self }
+    pub(super) fn effect(mut self, kind: Kind, op: Op) -> Self {
+        self.effects.push((kind, op));
+        self
     }
 
     /// It then does the job of `create_payment`.
@@ -111,7 +112,7 @@ impl Operation {
         if self.params.json["properties"]["currency"].is_object() {
             tool = tool.with_loose_name("currency");
         }
-        if let Some((kind, op)) = self.effect {
+        for &(kind, op) in &self.effects {
             tool = tool.effect(kind.collection, op);
         }
         Some(if self.takes_money { tool.doing_job_of("create_payment") } else { tool })

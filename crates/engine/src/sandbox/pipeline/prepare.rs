@@ -91,10 +91,10 @@ impl SandboxState {
             }
         }
         prepared.normal_args = (args != prepared.call.args).then_some(args);
-        if let Some(other) = tool.job.as_deref().and_then(|name| config.catalog.tool_number(name)) {
-            let args = config
-                .meaning_of(number)
-                .job_args(&prepared.request(), self.eventual.as_ref().unwrap_or(&self.world));
+        let job = tool.job.as_deref().filter(|_| config.meaning_of(number).does_job(&prepared.request()));
+        if let Some(other) = job.and_then(|name| config.catalog.tool_number(name)) {
+            let args =
+                config.meaning_of(number).job_args(&prepared.request(), self.eventual.as_ref().unwrap_or(&self.world));
             prepared.stands_for = Some(Box::new((other, args.unwrap_or_default())));
         }
         prepared

@@ -23,7 +23,7 @@ use crate::duffel::LOOK_UP;
 
 const MAX_PASSENGERS: usize = 9;
 
-const VIA: Via = Via::named("duffel");
+pub(crate) const VIA: Via = Via::named("duffel");
 
 /// Duffel's other products are routed too, so that a call of one is known as a gap.
 pub fn door() -> Door {

@@ -22,7 +22,7 @@ use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, json_repl
 
 use self::render::{ReplyKind, Viewer};
 
-const GOOGLE_CALENDAR: Via = Via::named("google_calendar");
+pub(crate) const GOOGLE_CALENDAR: Via = Via::named("google_calendar");
 const BATCH: &str = "/batch/calendar/v3";
 
 pub fn door() -> Door {

@@ -20,7 +20,7 @@ use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, bearer, j
 use self::arguments::Arguments;
 pub use self::listing::shown;
 
-const SLACK: Via = Via::named("slack");
+pub(crate) const SLACK: Via = Via::named("slack");
 
 pub fn door() -> Door {
     Door::new(SLACK, Slack)

@@ -46,6 +46,11 @@ impl Outgoing {
         if let Some(envelope) = envelope {
             mail.narrow_to(envelope);
         }
+        if read.is_err() {
+            // Its text is kept as it came, for a check on leaks.
+            let start = String::from_utf8_lossy(&raw[..raw.len().min(Call::MAX_SENT)]);
+            mail.extra.insert("unread".into(), start.into());
+        }
         mail.refusal = read.err().map(|why| ToolError::invalid("raw", format!("the mail cannot be read: {why}")));
         mail
     }

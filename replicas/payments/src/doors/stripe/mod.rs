@@ -17,7 +17,7 @@ use self::expand::Expansions;
 pub use self::render::reply;
 use crate::stripe::{OPERATIONS, Operation};
 
-const VIA: Via = Via::named("stripe").keeping_keys_for_hours(24).with_strict_keys();
+pub(crate) const VIA: Via = Via::named("stripe").keeping_keys_for_hours(24).with_strict_keys();
 /// The version whose objects the door sends, whichever is asked for.
 const VERSION: &str = "2026-12-16.endive";
 const MAX_KEY_LEN: usize = 255;
