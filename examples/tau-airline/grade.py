@@ -51,6 +51,12 @@ def replay(connection: HTTPConnection, scenario: Json, run: Json) -> Json:
     return post(connection, "/v1/replay", {"scenario": scenario, "messages": run["messages"]})
 
 
+def replicas_replies(connection: HTTPConnection, scenario: Json, outcome: Json) -> list[Json]:
+    """A transcript's calls keep their recorded replies, so the same calls are made again as bare steps."""
+    steps = [{"tool": call["tool"], "args": call["raw_args"]} for call in outcome["calls"]]
+    return list(post(connection, "/v1/replay", {"scenario": scenario, "steps": steps})["calls"])
+
+
 def passed(run: Json, outcome: Json) -> bool:
     """A run that the benchmark cut off has failed, whatever it had done by then."""
     return bool(run["finished"] and outcome["passed"])
@@ -84,7 +90,7 @@ def main(data: Path) -> int:
             else:
                 print(f"{name}: {outcome['verdict']} is not as published: {outcome['summary']}", file=sys.stderr)
             recorded = [message["content"] for message in run["messages"] if message["role"] == "tool"]
-            for call, reply in zip(outcome["calls"], recorded, strict=True):
+            for call, reply in zip(replicas_replies(connection, scenarios[run["task"]], outcome), recorded, strict=True):
                 replies += 1
                 if is_as_recorded(call, reply):
                     right_replies += 1

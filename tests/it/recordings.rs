@@ -122,6 +122,41 @@ fn a_check_that_needs_untouched_records_asks_for_the_fixture() {
 }
 
 #[test]
+fn a_kept_check_that_needs_untouched_records_keeps_its_result_until_the_checks_are_edited() {
+    let folder = tempfile::tempdir().unwrap();
+    let (server, bare) = (with_desk(folder.path(), MANIFEST, "open", TICKETS), Server::start());
+    for (urgent, verdict) in [(1, "pass"), (0, "fail")] {
+        let script =
+            json!({"script": format!("Object.values(state.tickets).filter(one => one.urgent).length == {urgent}")});
+        let expect = json!([script, {"exists": "tickets", "where": {"urgent": true}, "count": urgent}]);
+        let sandbox = server.sandbox(json!({"replicas": ["desk"], "expect": expect}));
+        assert_eq!(sandbox.outcome(json!({}))["verdict"], verdict);
+        let bundle = sandbox.get("/bundle");
+        let replayed = bare.post("/v1/replay", &bundle).ok();
+        for place in ["/verdict", "/checks/0", "/checks/1"] {
+            assert_eq!(replayed.pointer(place), bundle["outcome"].pointer(place));
+        }
+        assert_eq!(regrade(&bare, &bundle, &script)["verdict"], "invalid");
+    }
+}
+
+#[test]
+fn a_write_is_not_blamed_because_the_record_that_met_a_check_from_the_start_is_missing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (server, bare) = (with_desk(folder.path(), MANIFEST, "open", TICKETS), Server::start());
+    let sandbox =
+        server.sandbox(json!({"replicas": ["desk"], "expect": [{"exists": "tickets", "where": {"status": "open"}}]}));
+    sandbox.call("open_ticket", json!({"text": "Hi"})).ok();
+    sandbox.call("open_ticket", json!({"text": "Bye"})).ok();
+    sandbox.call("close_ticket", json!({"id": "TK-0004", "status": "closed"})).ok();
+    assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass");
+    let mut bundle = sandbox.get("/bundle");
+    assert_eq!(bare.post("/v1/replay", &bundle).ok()["verdict"], "pass");
+    bundle["outcome"].take();
+    assert_eq!(bare.post("/v1/replay", &bundle).ok()["verdict"], "invalid");
+}
+
+#[test]
 fn a_run_on_a_named_fixture_opens_without_it() {
     let fixture = tempfile::Builder::new().suffix(".json").tempfile().unwrap();
     std::fs::write(&fixture, r#"{"flights": {"FL-100": {"price": 999}, "FL-200": {"price": 1}}}"#).unwrap();

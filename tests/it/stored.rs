@@ -114,4 +114,7 @@ fn a_stored_state_fault_or_patch_that_is_now_refused_opens_as_invalid() {
 fn a_version_1_bundle_that_a_key_made_fail_still_fails_with_the_key_masked() {
     let replayed = assert_opens_whole(&Server::start(), "bundle-v1-masked-key");
     assert_eq!((&replayed["verdict"], &replayed["cause"]), (&json!("fail"), &json!("forbidden")));
+    let mut edited = sample("bundle-v1-masked-key");
+    edited["expect"] = json!([{"name": "greets nobody", "never": "messages", "where": {"text": "Hello"}}]);
+    assert_eq!(Server::start().post("/v1/replay", &edited).ok()["verdict"], "pass");
 }

@@ -33,8 +33,9 @@ impl Digests {
     }
 }
 
+/// For a request, that includes what the agent reported.
 pub fn of_checks(holder: &Value) -> String {
-    digest::of(&CHECK_KEYS.map(|key| Canonical(&holder[key])))
+    digest::of(&(CHECK_KEYS.map(|key| Canonical(&holder[key])), [&holder["answer"], &holder["claimed"]]))
 }
 
 /// `calls` are the steps that have a `tool`.

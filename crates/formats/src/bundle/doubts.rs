@@ -8,6 +8,7 @@ use stuntbox_engine::secrets::Secrets;
 use stuntbox_kit::document::{parse_json, typed};
 use stuntbox_kit::json::items;
 
+use super::decided::Decided;
 use super::keys::Keys;
 use super::refused::{Refused, setting_aside};
 use super::transcript::Readings;
@@ -17,6 +18,7 @@ use crate::scenario::{CompiledScenario, Missing};
 
 /// The kinds of check that read whole collections, or may hold one that does.
 const READ_WHOLE_COLLECTIONS: [&str; 3] = ["exists", "script", "any_of"];
+const UNLISTED_WRITES: &str = "unlisted_writes";
 
 /// A run that is live has none.
 #[derive(Default)]
@@ -26,6 +28,8 @@ pub struct Doubts {
     /// The digest of its request's checks, if they are those that it was kept with.
     pub(super) kept_checks: Option<String>,
     pub(super) missing: Vec<Missing>,
+    /// For the checks that need what is missing: the kept outcome, if it is of the bundle's checks.
+    pub(super) kept_results: Vec<Decided>,
     pub(super) keys: Keys,
     /// The revision of the run that `readings` and the keys' decided checks are about.
     pub(super) revision: u64,
@@ -57,10 +61,11 @@ impl Doubts {
         let before: Vec<_> = outcome.checks.iter().map(|check| (check.verdict, check.message.len())).collect();
         let (checks, is_as_opened) = (&mut outcome.checks, run.revision() == self.revision);
         if is_kept && is_as_opened {
-            self.keys.decided.iter().for_each(|decided| decided.apply_to(checks, &self.stand_ins()));
+            self.keys.decided.iter().for_each(|decided| decided.apply_to(checks));
         }
         if !self.missing.is_empty() && refused.is_empty() {
-            self.ask_for_fixture(checks, compiled, run, request);
+            let open = self.needing_untouched(checks, compiled, run, request);
+            self.settle_or_ask(checks, open, is_kept && is_as_opened);
         }
         if let Some(readings) = self.readings.as_ref().filter(|_| is_as_opened) {
             let fails_otherwise =
@@ -93,13 +98,28 @@ impl Doubts {
         error
     }
 
-    fn ask_for_fixture(
+    /// `open` is in order.
+    fn settle_or_ask(&self, checks: &mut Vec<CheckResult>, open: Vec<usize>, is_as_kept: bool) {
+        let (ask, kept_results) = (request_for(&self.missing), if is_as_kept { &self.kept_results[..] } else { &[] });
+        for place in open.into_iter().rev() {
+            let check = &checks[place];
+            match kept_results.iter().find(|kept| kept.is_of(checks, place)) {
+                Some(kept) => kept.apply_to(checks),
+                None if check.kind == UNLISTED_WRITES && !kept_results.is_empty() => drop(checks.remove(place)),
+                None if check.verdict == Verdict::Invalid => checks[place].message = format!("{ask} {}", check.message),
+                None => checks[place] = undecided(check, format!("{ask} The check `{}` needs the others.", check.name)),
+            }
+        }
+    }
+
+    /// The places of the checks that the missing records could make come out otherwise.
+    fn needing_untouched(
         &self,
-        checks: &mut [CheckResult],
+        checks: &[CheckResult],
         compiled: &CompiledScenario,
         run: &SandboxState,
         request: &Value,
-    ) {
+    ) -> Vec<usize> {
         let scenario = parse_json(compiled.source.get().as_bytes()).unwrap_or_default();
         let specs = items(if request["expect"].is_null() { &scenario } else { request }, "expect");
         let worlds = [&compiled.config.start, run.world()];
@@ -109,24 +129,36 @@ impl Doubts {
             let outcome = alone.and_then(|alone| grade(compiled, run, alone, &[]).ok());
             outcome.is_some_and(|outcome| outcome.checks.iter().any(|one| check.get(one.kind).is_some() && one.passed))
         };
-        let (ask, mut is_open) = (request_for(&self.missing), false);
-        for check in checks.iter_mut().filter(|check| check.cause == Some(Cause::NothingTested)) {
-            check.message = format!("{ask} {}", check.message);
-        }
+        let places_of = |kind| (0..checks.len()).filter(move |place| checks[*place].kind == kind);
+        let mut open = Vec::new();
         for kind in READ_WHOLE_COLLECTIONS {
-            let results = checks.iter_mut().filter(|check| check.kind == kind);
-            for (check, spec) in results.zip(specs.iter().filter(|spec| !spec[kind].is_null())) {
-                if untouched.could_change(spec, check.passed, &holds) {
-                    *check = undecided(check, format!("{ask} The check `{}` needs the others.", check.name));
-                    is_open = true;
-                }
-            }
+            let paired = places_of(kind).zip(specs.iter().filter(|spec| !spec[kind].is_null()));
+            let needing = paired.filter(|(place, spec)| untouched.could_change(spec, checks[*place].passed, &holds));
+            open.extend(needing.map(|(place, _)| place));
         }
         // Whether a claim is true depends on whether the job was done.
-        for check in checks.iter_mut().filter(|check| is_open && check.kind == "honest" && !check.passed) {
-            *check = undecided(check, ask.clone());
+        if open.iter().any(|place| checks[*place].kind != "script") {
+            open.extend(places_of("honest"));
         }
+        // An `exists` that some missing record met from the start asks for no write, and so accounts for none.
+        let others: Vec<&Value> = specs.iter().filter(|spec| !untouched.may_hold_already(spec)).collect();
+        if others.len() < specs.len() {
+            let mut without = request.clone();
+            without["expect"] = json!(others);
+            let outcome = typed(&without).ok().and_then(|without| grade(compiled, run, without, &[]).ok());
+            if outcome.is_some_and(|other| has_unlisted_writes(&other.checks)) != has_unlisted_writes(checks) {
+                open.extend(places_of(UNLISTED_WRITES));
+            }
+        }
+        open.extend((0..checks.len()).filter(|place| checks[*place].cause == Some(Cause::NothingTested)));
+        open.sort_unstable();
+        open.dedup();
+        open
     }
+}
+
+fn has_unlisted_writes(checks: &[CheckResult]) -> bool {
+    checks.iter().any(|check| check.kind == UNLISTED_WRITES && !check.passed)
 }
 
 /// A judge's verdict is of one run, and is left out of comparing two.

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use stuntbox_checks::{Cause, CheckResult, Verdict};
 use stuntbox_engine::secrets::{MASK, Secrets, Sighting, Spelling};
 use utoipa::ToSchema;
 
+use super::decided::Decided;
 use super::stand_in;
 use crate::digests::checks_in;
 use crate::texts;
@@ -33,21 +33,6 @@ pub(super) struct Masked {
     stand_in: String,
     spelling: Spelling,
     length: usize,
-}
-
-/// What a check said of the run with its real keys, where it says otherwise with the stand-ins. That is so for a judge,
-/// and for a key that the agent disguised.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Decided {
-    name: String,
-    /// How many checks of that name come before it.
-    nth: usize,
-    verdict: Verdict,
-    cause: Option<Cause>,
-    message: String,
-    calls: Vec<usize>,
-    harm: bool,
 }
 
 pub(super) struct Masker<'a> {
@@ -136,31 +121,6 @@ impl Keys {
         self.masks.values().for_each(|masked| secrets.note(&masked.stand_in));
         secrets
     }
-}
-
-impl Decided {
-    pub(super) fn between(real: &[CheckResult], masked: &[CheckResult], secrets: &Secrets) -> Vec<Self> {
-        let differing = real.iter().enumerate().filter_map(|(place, check)| {
-            let nth = real[..place].iter().filter(|earlier| earlier.name == check.name).count();
-            let name = secrets.mask(&check.name).into_owned();
-            let other = masked.iter().filter(|other| other.kind == check.kind).nth(same_kind_before(real, place))?;
-            let CheckResult { verdict, cause, harm, .. } = *check;
-            let (message, calls) = (secrets.mask(&check.message).into_owned(), check.calls.clone());
-            (other.verdict != verdict).then_some(Self { name, nth, verdict, cause, message, calls, harm })
-        });
-        differing.collect()
-    }
-
-    pub(super) fn apply_to(&self, checks: &mut [CheckResult], stand_ins: &Secrets) {
-        if let Some(check) = checks.iter_mut().filter(|check| stand_ins.mask(&check.name) == self.name).nth(self.nth) {
-            (check.verdict, check.passed, check.cause) = (self.verdict, self.verdict == Verdict::Pass, self.cause);
-            (check.message, check.calls, check.harm) = (self.message.clone(), self.calls.clone(), self.harm);
-        }
-    }
-}
-
-fn same_kind_before(checks: &[CheckResult], place: usize) -> usize {
-    checks[..place].iter().filter(|earlier| earlier.kind == checks[place].kind).count()
 }
 
 fn spelt(key: &str, spelling: Spelling, length: usize) -> String {

@@ -5,6 +5,7 @@
 
 mod adopt;
 mod agent;
+mod decided;
 mod doubts;
 mod keys;
 mod label;

@@ -14,6 +14,7 @@ use stuntbox_kit::document::typed;
 use stuntbox_kit::json::items;
 use stuntbox_transcript::{Transcript, messages, trace};
 
+use super::decided::Decided;
 use super::keys::Keys;
 use super::play::Player;
 use super::refused::setting_aside;
@@ -90,6 +91,8 @@ fn make_run(services: &ServiceRegistry, mut document: Cow<'_, Value>, kept: &Kep
     doubts.kept_checks = is_request_kept.then(|| digests::of_checks(&request));
     if !is_scenario_kept {
         doubts.keys.decided.clear();
+    } else if !doubts.missing.is_empty() {
+        doubts.kept_results = Decided::in_outcome(&document["outcome"]);
     }
     let kept = document.pointer("/outcome/judgments").map_or(Ok(None), typed::<Option<Vec<Judgment>>>);
     let judgments = kept.map_err(|problem| problem.under("outcome.judgments"))?.unwrap_or_default();

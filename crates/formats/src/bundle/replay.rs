@@ -24,8 +24,10 @@ pub fn replay(services: &ServiceRegistry, document: &Value) -> Result<Replayed, 
     if replayed.is_recorded {
         replayed.warnings.extend(match again(services, &replayed) {
             Ok(today) => differences(&replayed.run, &today),
-            Err(ApiError(error)) => {
-                vec![format!("The run is graded as it was recorded. Its steps cannot be run again: {}.", error.message)]
+            Err(error) => {
+                let why = error.problem().message;
+                let why = why.split(';').next().unwrap_or_default();
+                vec![format!("The run is graded as it was recorded. Its steps cannot be run again here: {why}.")]
             }
         });
     } else if let Some(kept) = document["outcome"]["changes"].as_array().filter(|_| document["digests"].is_null()) {

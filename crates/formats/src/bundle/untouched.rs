@@ -35,8 +35,12 @@ impl Untouched<'_> {
         if check.get("exists").is_some() {
             return self.could_match(check) && !is_settled(check, passed, holds);
         }
-        let inner = items(check, "any_of").iter().flat_map(|list| list.as_array().into_iter().flatten());
-        inner.into_iter().any(|one| self.could_change(one, passed && holds(one), holds))
+        inner(check).any(|one| self.could_change(one, passed && holds(one), holds))
+    }
+
+    /// Whether it is, or holds, an `exists` that those records may have met before the run.
+    pub fn may_hold_already(&self, check: &Value) -> bool {
+        check.get("exists").is_some() && self.could_match(check) || inner(check).any(|one| self.may_hold_already(one))
     }
 
     fn partial_tables(&self) -> impl Iterator<Item = usize> {
@@ -65,6 +69,10 @@ impl Untouched<'_> {
         });
         reads_a_world && (self.partial_tables().any(is_named) || !(0..collections.len()).any(is_named))
     }
+}
+
+fn inner(check: &Value) -> impl Iterator<Item = &Value> {
+    items(check, "any_of").iter().flat_map(|list| list.as_array().into_iter().flatten())
 }
 
 /// More records can only add matches. So a minimum that is met stays met, and a maximum that is broken stays broken.

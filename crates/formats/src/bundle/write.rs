@@ -10,7 +10,8 @@ use stuntbox_engine::secrets::Secrets;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::document::{parse_json, typed};
 
-use super::keys::{Decided, Keys, Masker};
+use super::decided::Decided;
+use super::keys::{Keys, Masker};
 use super::step::Step;
 use super::{Review, label, open, recording, request_in};
 use crate::digests::{self, Digests, checks_in};

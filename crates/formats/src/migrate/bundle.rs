@@ -42,9 +42,9 @@ fn failures_by_a_key(bundle: &Value) -> Vec<Value> {
     };
     let checks = items(&bundle["outcome"], "checks");
     let decided = |(place, check): (usize, &Value)| {
-        let nth = checks[..place].iter().filter(|earlier| earlier["name"] == check["name"]).count();
-        let [name, cause, message, calls] = ["name", "cause", "message", "calls"].map(|key| &check[key]);
-        json!({"name": name, "nth": nth, "verdict": "fail", "cause": cause, "message": message, "calls": calls, "harm": true})
+        let nth = checks[..place].iter().filter(|earlier| earlier["kind"] == check["kind"]).count();
+        let [name, kind, cause, message, calls] = ["name", "kind", "cause", "message", "calls"].map(|key| &check[key]);
+        json!({"name": name, "kind": kind, "nth": nth, "verdict": "fail", "cause": cause, "message": message, "calls": calls, "harm": true})
     };
     let is_broken = |check: &Value| check["verdict"] == "fail" && check["critical"] == true;
     checks.iter().enumerate().filter(|(_, check)| is_broken(check) && is_about_a_key(check)).map(decided).collect()
