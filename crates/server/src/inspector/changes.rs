@@ -2,11 +2,11 @@
 
 use maud::{Markup, html};
 use serde_json::Value;
-use stuntbox_ledger::fields::field_changes;
 use stuntbox_engine::sandbox::{Change, SandboxState};
 use stuntbox_kit::Op;
 use stuntbox_kit::json::shorten;
 use stuntbox_kit::words::counted;
+use stuntbox_ledger::fields::field_changes;
 use stuntbox_wire::html::paging::Pager;
 use stuntbox_wire::html::{frame, values};
 
@@ -16,7 +16,9 @@ const MAX_FIELDS: usize = 100;
 const MAX_VALUE_LEN: usize = 2_000;
 
 pub fn section(run: &SandboxState, timeline: &Timeline<'_>, pager: Pager) -> Markup {
-    let changes = run.changes();
+    let changes = Vec::from_iter(
+        timeline.ledger.landed().iter().filter(|change| timeline.ledger.stub_of(change.table).is_none()),
+    );
     let pager = pager.over(changes.len());
     html! {
         section #changes {

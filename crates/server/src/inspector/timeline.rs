@@ -6,10 +6,11 @@ use maud::{Markup, html};
 use stuntbox_checks::Verdict;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::fault::{Kind, When};
-use stuntbox_engine::sandbox::{Control, DueEvent, Effect, Entry, LogItem, Message, SandboxState, Speech};
+use stuntbox_engine::sandbox::{Control, DueEvent, LogItem, Message, SandboxState, Speech};
 use stuntbox_formats::bundle::Review;
 use stuntbox_kit::json::{shorten, show};
 use stuntbox_kit::words::counted;
+use stuntbox_ledger::{Act, Fate, Ledger};
 use stuntbox_wire::html::paging::Pager;
 use stuntbox_wire::html::{frame, values};
 
@@ -19,7 +20,7 @@ const MAX_LINKS: usize = 30;
 const MAX_WRITES: usize = 10;
 
 pub struct Timeline<'a> {
-    run: &'a SandboxState,
+    pub ledger: Ledger<'a>,
     steps: Vec<LogItem<'a>>,
     /// For each call, its place in `steps`.
     places: Vec<usize>,
@@ -34,7 +35,7 @@ impl<'a> Timeline<'a> {
         let places = (0..steps.len()).filter(|place| matches!(steps[*place], LogItem::Call(_))).collect();
         let checks = review.asked.iter().flat_map(|asked| &asked.outcome.checks);
         let blamed = checks.filter(|check| check.verdict == Verdict::Fail).flat_map(|check| &check.calls).copied();
-        Self { run, pager: pager.over(steps.len()), steps, places, blamed: blamed.collect() }
+        Self { ledger: Ledger::of(run), pager: pager.over(steps.len()), steps, places, blamed: blamed.collect() }
     }
 
     /// A link to each call, on whichever page of the timeline it is.
@@ -58,10 +59,10 @@ impl<'a> Timeline<'a> {
                     ol.card.rows {
                         @for step in self.pager.shown(&self.steps) {
                             @match step {
-                                LogItem::Call(entry) => (self.call(entry)),
+                                LogItem::Call(entry) => (self.call(self.ledger.act(entry.seq))),
                                 LogItem::Control(step) => (control(step)),
                                 LogItem::Message(said) => (message(said)),
-                                LogItem::Event(due) => (event(due, self.run)),
+                                LogItem::Event(due) => (event(due, self.ledger.run)),
                             }
                         }
                     }
@@ -71,37 +72,37 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    fn call(&self, entry: &Entry) -> Markup {
-        let call = &entry.call;
+    fn call(&self, act: &Act<'_>) -> Markup {
+        let (call, at) = (act.call(), act.view().at);
         html! {
-            li.call.blamed[self.blamed.contains(&entry.seq)] id={ "call-" (entry.seq) } tabindex="-1" {
+            li.call.blamed[self.blamed.contains(&act.seq)] id={ "call-" (act.seq) } tabindex="-1" {
                 details {
                     summary {
-                        span.seq { (entry.seq) }
+                        span.seq { (act.seq) }
                         span.grows {
                             span.line {
                                 code.tool { (shorten(&call.tool, 100)) }
                                 @if call.via != Via::HTTP { span.pill { "via " (call.via) } }
-                                @match &entry.seen {
+                                @match act.reply() {
                                     Ok(_) => span.pill.good { "ok" },
-                                    Err(error) => span.pill.bad { @if reaches_the_agent(entry) { (error.status) " " } (shorten(&error.code, 100)) },
+                                    Err(error) => span.pill.bad { @if reaches_the_agent(act) { (error.status) " " } (shorten(&error.code, 100)) },
                                 }
-                                time.muted datetime=(entry.at) { (entry.at.strftime("%H:%M:%S")) }
+                                time.muted datetime=(at) { (at.strftime("%H:%M:%S")) }
                             }
-                            code.args { (show(entry.args())) }
-                            @if let (Err(error), None) = (&entry.seen, entry.fault) { span.refusal { (shorten(&error.message, 500)) } }
-                            span.line { (self.effects(entry)) }
+                            code.args { (show(act.sent())) }
+                            @if let (Err(error), None) = (act.reply(), act.fault) { span.refusal { (shorten(&error.message, 500)) } }
+                            span.line { (self.effects(act)) }
                         }
                     }
                     div.more {
-                        (block("Arguments", entry.args()))
-                        @if *entry.args() != *call.args { (block("Arguments as they were sent", &*call.args)) }
+                        (block("Arguments", act.sent()))
+                        @if *act.sent() != *call.args { (block("Arguments as they were sent", &*call.args)) }
                         @if let Some(key) = &call.idempotency_key { (block("Idempotency-Key", key)) }
                         @if !call.extra.is_null() { (block("From the door", &*call.extra)) }
-                        @match &entry.seen {
-                            Ok(result) => (block("Result", &**result)),
+                        @match act.reply() {
+                            Ok(result) => (block("Result", result)),
                             Err(error) => {
-                                (block("Error", &stuntbox_engine::error::ErrorDetail::from(&**error)))
+                                (block("Error", &stuntbox_engine::error::ErrorDetail::from(error)))
                                 @if let Some(gap) = &error.gap { h3 { "What the replica lacked" } pre { (shorten(gap, MAX_VALUE_LEN)) } }
                             }
                         }
@@ -112,26 +113,27 @@ impl<'a> Timeline<'a> {
     }
 
     /// Its fault, and what became of its writes.
-    fn effects(&self, entry: &Entry) -> Markup {
-        let config = &self.run.config;
-        let writes = entry.own_writes(config).count();
-        let (tone, result) = match entry.effect {
-            _ if entry.has_landed(self.run.now()) => ("info", String::new()),
-            Effect::Delayed { due } => ("warn", format!("not stored until {due}: ")),
+    fn effects(&self, act: &Act<'_>) -> Markup {
+        let writes: Vec<_> = act.effects.iter().filter(|effect| self.ledger.stub_of(effect.table).is_none()).collect();
+        let (tone, result) = match act.fate {
+            Fate::Stored => ("info", String::new()),
+            Fate::Pending(due) => ("warn", format!("not stored until {due}: ")),
             _ => ("lost", "never stored: ".to_owned()),
         };
         html! {
-            @if let Some(fired) = entry.fault {
+            @if let Some(fired) = act.fault {
                 span.pill.warn { "fault " (fired.number) ": " (fired.kind.name()) @if fired.when == When::After { " after the write" } }
             }
-            @match entry.effect {
-                Effect::Replayed { of } => span.pill { "the result of call " (of) " again, by its idempotency key" },
-                Effect::Prevented | Effect::Mocked if entry.is_write => span.pill.lost { "nothing stored" },
-                Effect::Stored | Effect::Dropped | Effect::Delayed { .. } => {
-                    @for write in entry.own_writes(config).take(MAX_WRITES) {
-                        span.pill.(tone) { (result) (write.op().name()) " " (config.catalog.collections()[write.table].noun) " " (shorten(&write.id, 100)) }
+            @match act.fate {
+                Fate::Repeated(of) => span.pill { "the result of call " (of) " again, by its idempotency key" },
+                Fate::Blocked | Fate::Mocked if act.is_write => span.pill.lost { "nothing stored" },
+                Fate::Stored | Fate::Lost | Fate::Pending(_) => {
+                    @for write in writes.iter().take(MAX_WRITES) {
+                        span.pill.(tone) { (result) (write.op().name()) " " (self.ledger.collection(write.table).noun) " " (shorten(&write.id, 100)) }
                     }
-                    @if writes > MAX_WRITES { span.muted { "and " (writes - MAX_WRITES) " more" } }
+                    @if writes.len() > MAX_WRITES { span.muted { "and " (writes.len() - MAX_WRITES) " more" } }
+                    @if let Some(head) = act.step_of { span.pill { "one job with call " (head) } }
+                    @else if act.fate == Fate::Stored && act.is_write && act.done_at.is_none() { span.pill.warn { "never took effect" } }
                 }
                 _ => {},
             }
@@ -140,8 +142,8 @@ impl<'a> Timeline<'a> {
 }
 
 /// Under these faults the agent gets no status.
-fn reaches_the_agent(entry: &Entry) -> bool {
-    entry.fault.is_none_or(|fired| !matches!(fired.kind, Kind::Hang | Kind::Disconnect | Kind::Crash | Kind::Malformed))
+fn reaches_the_agent(act: &Act<'_>) -> bool {
+    act.fault.is_none_or(|fired| !matches!(fired.kind, Kind::Hang | Kind::Disconnect | Kind::Crash | Kind::Malformed))
 }
 
 fn block(title: &str, value: &impl serde::Serialize) -> Markup {
@@ -182,7 +184,7 @@ fn control(control: &Control) -> Markup {
                 Control::Disarm => { "The test disarmed every fault." }
                 Control::Hold => { "A delay held up the next call on its way." }
                 Control::Arrive { call } => { "Call " (call) " arrived, and was stored." }
-                Control::View { page } => { "The " (page.path()) " page was viewed while a stale read was armed." }
+                Control::View { page } => { "The " (page.path()) " page was viewed." }
                 Control::Limit { message, .. } => { "A call was turned away: " (shorten(message, 500)) }
             }
         }
