@@ -11,7 +11,7 @@ use crate::support::{ROOT, Server, yaml};
 
 fn pages() -> Vec<PathBuf> {
     let mut pages = pages_under(&Path::new(ROOT).join("docs"));
-    pages.push(Path::new(ROOT).join("README.md"));
+    pages.extend(["README.md", "CHANGELOG.md"].map(|name| Path::new(ROOT).join(name)));
     pages
 }
 
@@ -85,6 +85,25 @@ fn every_bundle_replays_to_the_outcome_that_it_shows() {
         }
     }
     assert!(count > 0);
+}
+
+#[test]
+fn checks_md_has_the_header_of_each_kinds_file() {
+    let read = |name: &str| std::fs::read_to_string(format!("{ROOT}/crates/checks/src/kinds/{name}.rs")).unwrap();
+    let (list, page) = (read("mod"), format!("{ROOT}/docs/reference/checks.md"));
+    let rows = list.split_once("\nkinds! {\n").unwrap().1.lines().map_while(|row| row.split_once(": "));
+    let text = std::fs::read_to_string(&page).unwrap();
+    let mut wanted = text.split_inclusive("-->\n").next().unwrap().to_owned();
+    for kind in rows.map(|(_, file)| file.trim_end_matches(',')).chain(["any_of"]) {
+        wanted += &format!("\n### `{kind}`\n\n");
+        for line in read(kind).lines().map_while(|line| line.strip_prefix("//!")) {
+            wanted += &format!("{}\n", line.strip_prefix(' ').unwrap_or(line));
+        }
+    }
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return std::fs::write(page, wanted).unwrap();
+    }
+    assert!(text == wanted, "checks.md is out of date; run this test with UPDATE_DOCS=1");
 }
 
 #[test]
