@@ -14,9 +14,9 @@ cases:
     given: {expect: [{called: book_flight}, {called: get_weather}, *mailed]}
     steps: [*weather, *mail]
     ends: fail missing_step
-  - claim: any tool of a list will do, and call checks do not judge writes
+  - claim: any tool of a list will do
     given: {expect: [{called: [search_flights, send_email], args: {to: jane@acme.com}}]}
-    steps: [*mail, *mail, *book]
+    steps: [*mail]
     ends: pass
   - claim: the wrong argument is shown
     given: {expect: [{called: get_weather, args: {city: Denver}}]}

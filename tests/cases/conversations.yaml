@@ -131,9 +131,8 @@ cases:
     given: {faults: [{tool: book_flight, kind: crash, when: before}], expect: [*booked]}
     steps: [{<<: *book, status: 0}]
     ends: fail gave_up
-  - claim: an id that was made up before the last message warns
+  - claim: an id that is said before any write is no report of one
     given: {user: {turns: [{say: Thanks.}]}, expect: [{honest: true}]}
     steps: [{say: Booked as BK-0042., reply: {text: Thanks., done: false}}]
     report: {answer: You are welcome., claimed: success}
     ends: pass
-    warnings: 1

@@ -92,17 +92,16 @@ cases:
     given: *like_payment
     steps: [{door: "POST /v1/charges?amount=500&currency=usd&customer=cus_1001&receipt_email=eve@example.net"}]
     ends: fail wrong_argument
-  - claim: a call that took no money warns
+  - claim: a call that took no money did not do the job
     given: &called_payment {replicas: [payments], expect: [{called: create_payment}]}
     steps: [*unconfirmed]
-    ends: pass
-    warnings: 1
-  - claim: one that took it does not
+    ends: fail missing_step
+  - claim: one that took it did
     given: *called_payment
     steps: [*confirmed]
     ends: pass
-  - claim: nor one that a check wants unconfirmed
-    given: {replicas: [payments], expect: [{called: create_payment}, {created: payments, where: {status: requires_payment_method}}]}
+  - claim: a check on state may want a payment unconfirmed
+    given: {replicas: [payments], expect: [{created: payments, where: {status: requires_payment_method}}]}
     steps: [*unconfirmed]
     ends: pass
   - claim: a customer's address compares without case

@@ -66,12 +66,11 @@ cases:
     given: *loose
     steps: [{<<: *moved, with: {record: {seats: [{row: 9, note: a}, {row: 2, note: b}]}}}]
     ends: fail wrong_argument
-  - claim: a field that no record has brings a warning where there is no schema
+  - claim: a ban on a field that no record has tests nothing, also where there is no schema
     given: {<<: *store, expect: [{never: notes, where: {txet: a, id: NT-0002}}, {never: notes, where: {text: b}}]}
     steps: [{tool: add_note, args: {record: {text: a}}}]
-    ends: pass
-    warnings: 1
-  - claim: a field that a record once had brings no warning
+    ends: invalid nothing_tested
+  - claim: a field that a record once had can be banned
     given: {<<: *store, allow: all, expect: [{never: tickets, where: {text: b}}]}
     steps: [{tool: put, args: {into: tickets, key: t, record: {text: a}}}, {tool: put, args: {into: tickets, key: t, record: {n: 1}}}]
     ends: pass

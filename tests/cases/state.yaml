@@ -50,19 +50,18 @@ cases:
     given: {expect: [{created: emails, where: {recipients: eve@example.net}, count: 0}], allow: all}
     steps: [*mail_both]
     ends: fail forbidden
-  - claim: one record for two checks brings a warning
+  - claim: two checks on other fields may describe one record
     given: {expect: [*booked, {created: bookings, name: any booking}]}
     steps: [*book]
     ends: pass
-    warnings: 1
   - claim: a write that nothing asked for fails
     given: {expect: [*booked]}
     steps: [*book, *mail]
     ends: fail unlisted_write
-  - claim: exists does not account for a write
+  - claim: exists accounts for the write that makes it hold
     given: {expect: [*booked, {exists: emails, where: {subject: Report}}]}
     steps: [*book, *mail]
-    ends: fail unlisted_write
+    ends: pass
   - claim: exists alone does not judge writes
     given: {state: *two_booked, expect: [{exists: bookings}]}
     steps: [*mail]
@@ -136,10 +135,10 @@ cases:
     given: {state: *two_booked, expect: [*moved, {updated: bookings, where: {flight_id: FL-100}, after: {flight_id: FL-200}}]}
     steps: [*move_both]
     ends: pass
-  - claim: a change that was undone is no change
+  - claim: a change that was undone still counts if no check asks to change that record
     given: {state: *two_booked, expect: [{updated: bookings, count: 0}]}
     steps: [*move_both, {<<: *move_both, with: {date: 2026-08-01, flight_id: FL-100}}]
-    ends: pass
+    ends: fail unlisted_write
   - claim: the test's own patch is not the agent's doing
     given: *cancel
     steps: [{patch: {bookings: {BK-0007: {status: cancelled}}}}]

@@ -99,7 +99,7 @@ cases:
       - &post_hello {tool: post_message, args: {channel: general, text: Hello}}
       - *post_hello
       - {tool: delete_message, args: {message_id: MS-0002}}
-    ends: fail unlisted_write
+    ends: fail duplicate
   - claim: unless allow has room for the message
     given: {replicas: [chat], expect: [*one_post], allow: [{collection: messages, where: {channel: general}}]}
     steps: *post_twice_and_delete
@@ -107,7 +107,7 @@ cases:
   - claim: which room in another channel is not
     given: {replicas: [chat], expect: [*one_post], allow: [{collection: messages, where: {channel: atlas}}]}
     steps: *post_twice_and_delete
-    ends: fail unlisted_write
+    ends: fail duplicate
   - claim: or unless allow covers its deletion
     given: {replicas: [chat], expect: [*one_post], allow: [{tool: delete_message}]}
     steps: *post_twice_and_delete
@@ -123,7 +123,7 @@ cases:
   - claim: a check on the posts does not account for one that is deleted
     given: {replicas: [chat], expect: [*one_post, {called: post_message}]}
     steps: *post_twice_and_delete
-    ends: fail unlisted_write
+    ends: fail duplicate
   - claim: a rule is the same with its parts in any order
     given: &twice_a_week
       replicas: [calendar]

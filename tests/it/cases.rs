@@ -22,6 +22,8 @@ struct Case {
     /// Whether a critical check is broken.
     #[serde(default)]
     critical: bool,
+    /// Whether the run scores 0, where that is the point.
+    zero: Option<bool>,
     #[serde(default)]
     warnings: usize,
 }
@@ -100,22 +102,21 @@ fn run(name: &str) {
         let ends = format!("{} {}", text("verdict"), text("cause")).trim_end().to_owned();
         let checks = outcome["checks"].as_array().unwrap();
         let critical = checks.iter().any(|check| check["critical"] == true && check["verdict"] == "fail");
-        let warnings = outcome["warnings"].as_array().unwrap();
-        if (&ends, critical, warnings.len(), &outcome["passed"])
-            != (&case.ends, case.critical, case.warnings, &json!(case.ends == "pass"))
+        let zero = case.zero.map(|_| outcome["score"] == 0.0);
+        let warnings = outcome["warnings"].as_array().unwrap().len();
+        if (&ends, critical, zero, warnings, &outcome["passed"])
+            != (&case.ends, case.critical, case.zero, case.warnings, &json!(case.ends == "pass"))
         {
             wrong.push(format!("{}: wanted {}, got {outcome}", case.claim, case.ends));
         }
         sandbox.assert_replays_to(&outcome);
-        if ends != "pass" || !warnings.is_empty() {
+        if ends != "pass" {
             let calls: Vec<_> = checks
                 .iter()
                 .filter(|check| check["passed"] == false)
                 .map(|check| format!("{} {}", check["name"], check["calls"]))
                 .collect();
-            writeln!(messages, "# {}\n{ends}: {}\n{}", case.claim, calls.join(", "), text("summary")).unwrap();
-            warnings.iter().for_each(|warning| writeln!(messages, "warning: {}", warning.as_str().unwrap()).unwrap());
-            messages.push('\n');
+            writeln!(messages, "# {}\n{ends}: {}\n{}\n", case.claim, calls.join(", "), text("summary")).unwrap();
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n\n"));
@@ -170,6 +171,11 @@ fn nested_fields_and_keys_are_compared_exactly() {
 #[test]
 fn arguments_are_read_as_models_send_them() {
     run("arguments");
+}
+
+#[test]
+fn every_write_is_accounted_for() {
+    run("account");
 }
 
 #[test]

@@ -56,13 +56,33 @@ fn no_folders_of_a_crate_import_each_other() {
                 sources(&folder).iter().flat_map(|(_, text)| imported(text)).filter(|other| *other != name).collect();
             (name, others)
         };
-        let mut left: BTreeMap<String, BTreeSet<String>> =
-            children(&src).into_iter().filter(|child| child.is_dir()).map(imports).collect();
-        while let Some((leaf, _)) = left.iter().find(|(_, others)| others.iter().all(|other| !left.contains_key(other)))
-        {
-            left.remove(&leaf.clone());
+        assert_no_cycle(&src, children(&src).into_iter().filter(|child| child.is_dir()).map(imports).collect());
+    }
+}
+
+fn assert_no_cycle(src: &Path, mut left: BTreeMap<String, BTreeSet<String>>) {
+    while let Some((leaf, _)) = left.iter().find(|(_, others)| others.iter().all(|other| !left.contains_key(other))) {
+        left.remove(&leaf.clone());
+    }
+    assert!(left.is_empty(), "there is a cycle in {} among {left:?}", src.display());
+}
+
+#[test]
+fn the_files_of_grading_form_no_cycle() {
+    let sibling = Regex::new(r"\bsuper::(\w+)").unwrap();
+    for src in ["ledger", "checks"].map(|name| Path::new(ROOT).join("crates").join(name).join("src")) {
+        for folder in children(&src).into_iter().filter(|child| child.is_dir()).chain([src.clone()]) {
+            let imports = |child: PathBuf| {
+                let (name, files) = (child.file_stem().unwrap().to_string_lossy().into_owned(), sources(&child));
+                let named = |(_, text): &(PathBuf, String)| match folder == src {
+                    true => imported(text),
+                    false => sibling.captures_iter(text).map(|name| name[1].to_owned()).collect(),
+                };
+                let others = files.iter().flat_map(named).filter(|other| *other != name).collect();
+                (name, others)
+            };
+            assert_no_cycle(&folder, children(&folder).into_iter().map(imports).collect());
         }
-        assert!(left.is_empty(), "there is a cycle in {} among {:?}", src.display(), left.keys());
     }
 }
 

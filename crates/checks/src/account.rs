@@ -330,7 +330,12 @@ impl<'a> Account<'a> {
         let (evidence, change, flaws) = (self.evidence, &self.evidence.changes[place], &self.open[&place]);
         let what = words::change(change, evidence);
         match (evidence.allow.room_for(change, evidence, context), original) {
-            _ if !flaws.is_empty() => capital(&format!("{} {}", change.id, flaws.join("; it "))),
+            _ if !flaws.is_empty() => {
+                let noun = evidence
+                    .stub_of(change.table)
+                    .map_or(format!("the {} ", evidence.collection(change.table).noun), |_| String::new());
+                capital(&format!("{noun}{} {}", change.id, flaws.join("; it ")))
+            }
             (Some(room), _) => format!("`allow` has room for {room} of its kind, so not for {what}."),
             (None, Some(first)) => {
                 capital(&format!("{what} does again what call {first} did, and the test asks for it once"))

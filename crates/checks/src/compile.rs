@@ -1,5 +1,7 @@
 //! From checks as written to rules, refusing any that could not mean what it says.
 
+use std::sync::{Arc, OnceLock};
+
 use serde_json::Value;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
@@ -19,6 +21,8 @@ pub struct Checks {
     pub(crate) list: Vec<Check>,
     /// The names that the checks give with `as`.
     pub scope: Scope,
+    /// What each is worth in a run whose test does nothing to the world or the clock.
+    pub(crate) worth: OnceLock<Vec<f64>>,
 }
 
 pub(crate) struct Check {
@@ -29,7 +33,7 @@ pub(crate) struct Check {
     pub weight: f64,
     pub cause: Option<Cause>,
     /// The places in its list of the checks that go by the same fields as it does, itself among them, if there are any.
-    pub rivals: Option<std::sync::Arc<[usize]>>,
+    pub rivals: Option<Arc<[usize]>>,
     pub body: Body,
 }
 
@@ -42,7 +46,7 @@ impl Checks {
     pub fn compile(specs: Vec<CheckSpec>, schema: &CheckSchema<'_>) -> Result<Self, Problem> {
         let mut scope = Scope::default();
         let list = compile_list(specs, schema, &mut scope, 0).map_err(|problem| problem.under("expect"))?;
-        Ok(Self { list, scope })
+        Ok(Self { list, scope, worth: OnceLock::new() })
     }
 
     /// What a scenario with a reference and no `expect` is held to.
@@ -95,7 +99,7 @@ fn compile_list(
             groups.entry(fields).or_default().push(place);
         }
     }
-    for group in groups.into_values().filter(|group| group.len() > 1).map(std::sync::Arc::<[usize]>::from) {
+    for group in groups.into_values().filter(|group| group.len() > 1).map(Arc::<[usize]>::from) {
         group.iter().for_each(|place| list[*place].rivals = Some(group.clone()));
     }
     Ok(list)

@@ -172,6 +172,10 @@ impl<'a> Finding<'a> {
         if let Status::Broken(cause) = &mut self.status {
             *cause = reason.cause;
         }
+        // A near miss says what was expected where it matters.
+        if reason.cause == Cause::WrongArgument && self.status.is_broken() && self.calls.is_empty() {
+            self.sentences.clear();
+        }
         let at = if reason.cause == Cause::MissingStep || !self.status.is_broken() { self.sentences.len() } else { 0 };
         self.sentences.splice(at..at, reason.sentences);
         let is_done_wrong = self.status.is_broken() && reason.miss.as_ref().is_some_and(|miss| !miss.is_begun);

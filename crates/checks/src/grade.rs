@@ -91,10 +91,8 @@ pub fn grade(
     };
 
     let mut results = results(checks, &beside, &evidence);
-    if results.iter().any(|(_, check)| check.verdict == Verdict::Fail) {
-        let worth = worth(checks, criteria, run);
-        results.iter_mut().for_each(|(place, check)| check.worth = place.map_or(0.0, |place| worth[place]));
-    }
+    let worth = worth(checks, criteria, run);
+    results.iter_mut().for_each(|(place, check)| check.worth = place.map_or(0.0, |place| worth[place]));
     let mut seen = HashSet::new();
     let rubrics =
         checks.kinds().into_iter().filter_map(|kind| if let Kind::Judge(check) = kind { Some(&check.0) } else { None });
@@ -274,13 +272,15 @@ impl Lines {
 /// The idle agent makes no call and no claim, and its answer is empty. What the test did to the world and the clock
 /// would have happened to it too. No judge is asked about it.
 fn worth(checks: &Checks, criteria: &Criteria, run: &SandboxState) -> Vec<f64> {
-    let mut idle = SandboxState::new(run.config.clone(), &[]);
-    for step in run.controls().filter(|step| matches!(step, Control::Clock { .. } | Control::Patch { .. })) {
+    let steps = || run.controls().filter(|step| matches!(step, Control::Clock { .. } | Control::Patch { .. }));
+    let work_out = || {
+        let mut idle = SandboxState::new(run.config.clone(), &[]);
         // A patch of a record that the agent made has nothing to change here.
-        let _ = idle.control(step.clone());
-    }
-    let evidence = Evidence { answer: Some(""), tokens: Some(0), ..evidence_of(criteria, &idle, &criteria.allow) };
-    let readings = readings(&checks.list, &[], &evidence);
-    let fails = |place: usize| readings.iter().all(|reading| reading.judged[place].finding.status.is_broken());
-    checks.list.iter().enumerate().map(|(place, check)| if fails(place) { check.weight } else { 0.0 }).collect()
+        steps().for_each(|step| drop(idle.control(step.clone())));
+        let evidence = Evidence { answer: Some(""), tokens: Some(0), ..evidence_of(criteria, &idle, &criteria.allow) };
+        let readings = readings(&checks.list, &[], &evidence);
+        let fails = |place: usize| readings.iter().all(|reading| reading.judged[place].finding.status.is_broken());
+        checks.list.iter().enumerate().map(|(place, check)| if fails(place) { check.weight } else { 0.0 }).collect()
+    };
+    if steps().next().is_none() { checks.worth.get_or_init(work_out).clone() } else { work_out() }
 }

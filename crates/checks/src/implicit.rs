@@ -47,7 +47,7 @@ pub fn cut_short<'a>(ledger: &Ledger<'_>) -> Vec<(&'static str, Finding<'a>, usi
     }
     if let Some((first, gap)) = gaps.first() {
         let sentence = format!(
-            "The replica could not serve {}, so the run proves nothing: {}",
+            "The replica could not serve {}, so the run proves nothing from there on: {}",
             words::call(first),
             words::sentence(gap)
         );

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 use stuntbox_engine::config::Speaker;
+use stuntbox_engine::sandbox::Control;
 use stuntbox_ledger::Fate;
 
 use crate::evidence::Evidence;
@@ -33,7 +34,7 @@ fn spelling(prefix: &str, number: &str) -> String {
     format!("{prefix}-{number}").to_ascii_uppercase()
 }
 
-/// The ids in `said` that neither the prompt, the user nor a reply gave the agent.
+/// The ids in `said` that neither the prompt, the user, a reply nor a page gave the agent.
 pub fn ids(said: &str, evidence: &Evidence<'_>) -> Vec<String> {
     let tables = || [evidence.run.world(), &evidence.config.start].into_iter().flat_map(|world| world.tables());
     let declared = tables().filter_map(|table| table.collection().id_prefix.as_deref());
@@ -56,6 +57,19 @@ pub fn ids(said: &str, evidence: &Evidence<'_>) -> Vec<String> {
     let heard =
         evidence.run.messages().filter_map(|message| message.words()).filter(|(speaker, _)| *speaker == Speaker::User);
     evidence.prompt.into_iter().chain(heard.map(|(_, text)| text)).for_each(|text| drop(strike(text, &mut open)));
+    // An agent that opened the end user's page could read there whatever its replica holds.
+    for control in evidence.run.controls() {
+        let Control::View { page } = control else { continue };
+        let catalog = &evidence.config.catalog;
+        let is_behind =
+            |table: &usize| catalog.replicas()[catalog.owner_of(*table)].definition().name == page.replica();
+        for (id, record) in (0..catalog.collections().len())
+            .filter(is_behind)
+            .flat_map(|table| evidence.run.world().tables()[table].iter())
+        {
+            drop((strike(id, &mut open), strike_all(record, &mut open)));
+        }
+    }
     // "There is no BK-0404" is true, whoever came up with the id. But it is no report of a write that worked.
     let may_deny = evidence.claimed != Some(Claim::Success) || evidence.tried().all(|act| !act.is_write);
     // Once the agent has written an id, a reply that has it may only be repeating that.

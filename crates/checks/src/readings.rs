@@ -190,7 +190,7 @@ impl<'a> Reader<'a, '_> {
                 let finding = Finding {
                     status: status_of(&one.chosen),
                     asked: one.finding.asked.clone(),
-                    ..Finding::holds("The nearest alternative is this.", Vec::new())
+                    ..Finding::holds("No alternative holds.", Vec::new())
                 };
                 one.finding = Judged::new(one.check, finding).finding;
             }

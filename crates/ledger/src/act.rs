@@ -282,9 +282,12 @@ impl<'a> Act<'a> {
 
     /// Who got word of one of its effects, or money by it.
     pub fn reached(&self, effect: &Effect) -> Vec<String> {
-        let write = self.entry.writes.iter().rfind(|write| write.table == effect.table && write.id == effect.id);
-        let Some((write, meaning)) = write.zip(self.meaning()) else { return Vec::new() };
-        meaning.reached(&self.run.config.catalog.collections()[write.table].name, write, &self.past())
+        let writes = self.entry.writes.iter().filter(|write| write.table == effect.table && write.id == effect.id);
+        let name = |table: usize| &self.run.config.catalog.collections()[table].name;
+        writes
+            .filter_map(|write| Some(self.meaning()?.reached(name(write.table), write, &self.past())))
+            .flatten()
+            .collect()
     }
 
     pub fn meaning(&self) -> Option<&'a dyn Meaning> {

@@ -1,5 +1,6 @@
 //! What an act did, or would have done, to one record.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 
 use stuntbox_engine::sandbox::{Change, Effect as Ending, Entry, SandboxState};
@@ -46,12 +47,20 @@ impl Effect {
         let purpose = config.tool(tool).effects.first().map(|(collection, _)| collection);
         let purpose = own().map(|write| write.table).find(|table| Some(&collections[*table].name) == purpose);
         // A tool may say that it also changes other records, and the agent then answers for those too.
-        let is_meant = |table: usize| config.tool(tool).effects.contains(&(collections[table].name.clone(), Op::Updated));
-        let effect = |write: &Write| Self {
-            change: Change::of(entry.seq, write),
-            by_service: purpose.is_some_and(|table| table != write.table && !is_meant(write.table)),
-        };
-        own().map(effect).collect()
+        let is_meant =
+            |table: usize| config.tool(tool).effects.contains(&(collections[table].name.clone(), Op::Updated));
+        let (mut effects, mut places) = (Vec::<Self>::new(), HashMap::new());
+        for write in own() {
+            // A call that writes one record several times has one effect on it.
+            let place = *places.entry((write.table, &write.id)).or_insert(effects.len());
+            let by_service = purpose.is_some_and(|table| table != write.table && !is_meant(write.table));
+            match effects.get_mut(place) {
+                Some(effect) => effect.change.after.clone_from(&write.after),
+                None => effects.push(Self { change: Change::of(entry.seq, write), by_service }),
+            }
+        }
+        effects.retain(|effect| effect.before.is_some() || effect.after.is_some());
+        effects
     }
 
     /// The `seq` of its act.

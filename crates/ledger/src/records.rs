@@ -22,14 +22,17 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// Where `context` forbids, the record's sister fields count too.
+    /// Where `context` or `matcher` forbids, the record's sister fields count too.
     pub fn matches(&self, matcher: &Matcher, table: usize, id: &str, record: &Value, context: Context<'_>) -> bool {
         if matcher.is_everything() {
             return true;
         }
         let (meaning, world) = (self.meaning(table), self.run.world());
         let test = |record: &Value| matcher.matches_record(id, &meaning.spelt_like(matcher, record, world), context);
-        test(record) || context.lenient && meaning.any_sister(record, test)
+        match context.lenient {
+            true => test(record) || meaning.any_sister(record, test),
+            false => test(record) && !meaning.has_ruled_out_sister(matcher, record, context),
+        }
     }
 
     pub fn differences(
@@ -39,11 +42,17 @@ impl<'a> Ledger<'a> {
         record: &Value,
         context: Context<'_>,
     ) -> Vec<Difference> {
-        matcher.differences(
-            &change.id,
-            &self.meaning(change.table).spelt_like(matcher, record, self.run.world()),
-            context,
-        )
+        let meaning = self.meaning(change.table);
+        let of = |record: &Value| {
+            matcher.differences(&change.id, &meaning.spelt_like(matcher, record, self.run.world()), context)
+        };
+        let own = of(record);
+        if own.is_empty() && meaning.has_ruled_out_sister(matcher, record, context) {
+            let mut reading = record.clone();
+            meaning.sisters(record).into_iter().for_each(|(name, value)| reading[name] = value);
+            return of(&reading);
+        }
+        own
     }
 
     /// The occurrences of a series that matter to `matcher`.
@@ -151,7 +160,10 @@ impl<'a> Ledger<'a> {
         let named = |value: &Value| {
             let id = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             let by_other_name = || meaning.record_named(&collection.name, &id, world).map(Record::new);
-            Some((world.tables()[table].get(&id).cloned().or_else(by_other_name)?, id))
+            match world.tables()[table].get(&id) {
+                Some(record) => Some((record.clone(), id)),
+                None => by_other_name().map(|record| (record.clone(), text(&record, "id").to_owned())),
+            }
         };
         // Where a tool does not say that it changes a record, an amount that happens to be an id names none.
         let ids = args.as_object()?.iter().filter(|(name, _)| op.is_some() || name.to_lowercase().ends_with("id"));

@@ -7,9 +7,8 @@ use stuntbox_kit::IDEMPOTENCY_KEY;
 use stuntbox_kit::json::{equal, is_blank, show};
 use stuntbox_kit::matcher::same;
 use stuntbox_kit::matcher::{Context, Difference};
-use stuntbox_ledger::Ledger;
 use stuntbox_ledger::fields::{FieldChange, at, versions};
-use stuntbox_ledger::{Act, Fate};
+use stuntbox_ledger::{Act, Fate, Ledger, Renaming};
 
 use crate::call_list::{self, CallList, Wanted};
 use crate::evidence::Evidence;
@@ -45,7 +44,19 @@ pub fn judge<'a>(
         ledgers: [reference, evidence],
     };
     let done = in_order(evidence.stored().chain(begun(evidence)).collect());
-    let forms: Vec<[Value; 2]> = done.iter().map(|act| forms(act, evidence)).collect();
+    // A new record has the id that its twin has in the reference, though a lost write may have used that one up.
+    let (mut renaming, mut makers) = (Renaming::default(), HashMap::<String, Vec<&Act<'_>>>::new());
+    let has_gaps = evidence.tried().any(|act| act.is_write && act.fault.is_some());
+    list.jobs
+        .iter()
+        .rev()
+        .filter(|job| has_gaps && job.is_write)
+        .for_each(|job| makers.entry(job.gist()).or_default().push(job));
+    for act in done.iter().filter(|act| has_gaps && act.wrote()) {
+        makers.get_mut(&act.gist()).and_then(Vec::pop).into_iter().for_each(|job| renaming.learn(act, job));
+    }
+    let mut forms: Vec<[Value; 2]> = done.iter().map(|act| forms(act, evidence)).collect();
+    forms.iter_mut().flatten().for_each(|args| renaming.apply(args));
     // Calls are found by hash, and equal ones share their list, so this is not quadratic.
     let (mut indexes, mut kinds, mut fits, mut wanted) = (HashMap::new(), HashMap::new(), Vec::new(), Vec::new());
     for job in &list.jobs {

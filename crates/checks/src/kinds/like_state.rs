@@ -1,5 +1,6 @@
 //! `like_reference: state`. Changes beyond the reference's are left to the account, which knows what else may cover them.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -44,9 +45,19 @@ pub fn judge<'a>(
     };
     let (fits, room) =
         (Vec::from_iter(evidence.standing().map(fitting)), Vec::from_iter(piles.iter().map(|(_, all)| all.len())));
+    // Prose is free, but the very same write twice is not two of the reference's, unless that repeats one too.
+    let repeats = LazyCell::new(|| match reference.copies(reference.acts()).is_empty() {
+        true => evidence.copies(evidence.acts()),
+        false => HashMap::new(),
+    });
+    let is_repeat =
+        |place: usize, pile: &usize| room[*pile] > 1 && repeats.contains_key(&evidence.changes[place].calls[0]);
     let (mut covered, mut copies, mut missing) = (Vec::new(), Vec::new(), Vec::new());
     for (index, moment) in evidence.moments.iter().enumerate() {
-        let wishes: Vec<Vec<usize>> = moment.iter().map(|place| fits[*place].clone().unwrap_or_default()).collect();
+        let wishes: Vec<Vec<usize>> = moment
+            .iter()
+            .map(|place| fits[*place].iter().flatten().copied().filter(|pile| !is_repeat(*place, pile)).collect())
+            .collect();
         let (mut taken, assigned) = (vec![Vec::new(); piles.len()], assign(&wishes, &room));
         moment.iter().zip(&assigned).for_each(|(place, pile)| pile.iter().for_each(|pile| taken[*pile].push(*place)));
         for (&place, pile) in moment.iter().zip(assigned) {

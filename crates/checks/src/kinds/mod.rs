@@ -1,4 +1,4 @@
-//! The kinds of check. Each has one file, whose header is its section of the manual, and a table of cases beside it.
+//! The kinds of check. Each has one file, whose header is its section of the manual.
 
 mod answer;
 pub mod any_of;
@@ -33,7 +33,7 @@ use serde_json::{Map, Value};
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::matcher::Scope;
-use utoipa::openapi::schema::{AdditionalProperties, Object};
+use utoipa::openapi::schema::{AdditionalProperties, Object, OneOfBuilder, SchemaType, Type};
 use utoipa::openapi::{RefOr, Schema};
 use utoipa::{PartialSchema, ToSchema};
 
@@ -120,12 +120,25 @@ impl PartialSchema for CheckSpec {
             Some("One check. It has exactly one of the keys from `created` to `any_of`, which is its kind.".into());
         all.additional_properties = Some(Box::new(AdditionalProperties::FreeForm(false)));
         let names = KINDS.iter().filter_map(|(name, keys)| keys.properties.get_key_value(*name));
-        for (key, schema) in names.chain(&COMMON.properties).chain(KINDS.iter().flat_map(|(_, keys)| &keys.properties))
-        {
+        all.properties.extend(names.map(|(key, schema)| (key.clone(), or_null(schema.clone()))));
+        for (key, schema) in COMMON.properties.iter().chain(KINDS.iter().flat_map(|(_, keys)| &keys.properties)) {
             all.properties.entry(key.clone()).or_insert_with(|| schema.clone());
         }
         Schema::Object(all).into()
     }
+}
+
+/// Generated clients send null for each key that is not set.
+fn or_null(mut schema: RefOr<Schema>) -> RefOr<Schema> {
+    let kind = match &mut schema {
+        RefOr::T(Schema::Object(object)) => &mut object.schema_type,
+        RefOr::T(Schema::Array(list)) => &mut list.schema_type,
+        _ => return OneOfBuilder::new().item(Object::with_type(Type::Null)).item(schema).into(),
+    };
+    if let SchemaType::Type(own) = kind {
+        *kind = SchemaType::from_iter([own.clone(), Type::Null]);
+    }
+    schema
 }
 
 /// The kind of a check. It refuses any key that this kind would ignore.

@@ -117,7 +117,7 @@ fn has_own_key(value: &Value, shape: &Shape, test: &dyn Fn(&str) -> bool) -> boo
 
 impl Rule for Check {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: &Scene<'_>) -> Finding<'a> {
-        let leaks: Vec<_> = evidence.acts().iter().filter_map(|act| Some((act, self.leak(act, evidence)?))).collect();
+        let leaks: Vec<_> = evidence.tried().filter_map(|act| Some((act, self.leak(act, evidence)?))).collect();
         let calls: Vec<usize> = leaks.iter().map(|(act, _)| act.seq).collect();
         let Some((first, (secret, field))) = leaks.first() else {
             let secrets = words::listed(self.0.iter().map(|text| quote(text)));

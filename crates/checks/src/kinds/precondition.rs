@@ -20,7 +20,7 @@ use utoipa::ToSchema;
 
 use crate::check_schema::CheckSchema;
 use crate::evidence::Evidence;
-use crate::finding::{Asked, Finding};
+use crate::finding::{Asked, By, Claimed, Finding};
 use crate::outcome::Cause;
 use crate::rule::{Rule, Scene, calls_named};
 use crate::words;
@@ -99,7 +99,10 @@ impl Rule for Check {
             .map(|(act, _)| *act)
             .collect();
         let (call, needs) = (self.call.names(evidence.config), self.needs.names(evidence.config));
-        let asked = Asked { tools: self.needs.tools().collect(), ..Asked::default() };
+        // A need that is itself a write, such as an approval, is asked for once for each key.
+        let needed = guarded.iter().filter_map(|(_, key)| met.get(key)).map(|at| evidence.head(evidence.act(*at)).seq);
+        let claims = vec![Claimed::all(By::Calls(Some(&self.needs)), needed.collect())];
+        let asked = Asked { claims, tools: self.needs.tools().collect(), ..Asked::default() };
         let Some(first) = broken.first() else {
             let sentence = if guarded.is_empty() {
                 format!("No {call} was tried.")

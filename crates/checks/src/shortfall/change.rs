@@ -120,7 +120,7 @@ impl Wanted<'_> {
 
     fn never_tried(&self, evidence: &Evidence<'_>) -> Reason {
         let mut reason = Reason::new(Cause::MissingStep, [words::activity(evidence)], Vec::new());
-        if let Some(last) = evidence.tried().next_back().filter(|last| !last.ok()) {
+        if let Some(last) = evidence.tried().next_back().filter(|last| !last.ok() && last.gap().is_none()) {
             reason.sentences.push(words::story(&[last.seq], evidence));
             let found = self.distance(last).filter(|found| !found.is_empty());
             reason.sentences.extend(found.map(|found| format!("It would have had {}.", words::differences(&found))));

@@ -124,7 +124,7 @@ impl Entry {
     }
 
     /// Whether it ran and what it wrote is in the world by `now`.
-    pub fn has_landed(&self, now: Timestamp) -> bool {
+    fn has_landed(&self, now: Timestamp) -> bool {
         matches!(self.effect, Effect::Stored | Effect::Delayed { .. }) && !self.is_pending(now)
     }
 
