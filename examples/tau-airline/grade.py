@@ -90,7 +90,8 @@ def main(data: Path) -> int:
             else:
                 print(f"{name}: {outcome['verdict']} is not as published: {outcome['summary']}", file=sys.stderr)
             recorded = [message["content"] for message in run["messages"] if message["role"] == "tool"]
-            for call, reply in zip(replicas_replies(connection, scenarios[run["task"]], outcome), recorded, strict=True):
+            calls = replicas_replies(connection, scenarios[run["task"]], outcome)
+            for call, reply in zip(calls, recorded, strict=True):
                 replies += 1
                 if is_as_recorded(call, reply):
                     right_replies += 1

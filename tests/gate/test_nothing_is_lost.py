@@ -66,7 +66,8 @@ def test_a_labelled_bundle_is_never_overwritten_and_leftovers_are_named(stuntbox
 
 
 def test_the_bundle_that_a_report_names_stays_its_own_run(stuntbox):
-    reports = [stuntbox.scenario(1, "run", SAYS_OK, "--keep", "kept", *shell(f"echo {word}")) for word in ("no", "never")]
+    agents = [shell("echo no"), shell("echo never")]
+    reports = [stuntbox.scenario(1, "run", SAYS_OK, "--keep", "kept", *agent) for agent in agents]
     answers = [json.loads(Path(report["runs"][0]["bundle"]).read_text())["answer"] for report in reports]
     assert answers == ["no", "never"]
 

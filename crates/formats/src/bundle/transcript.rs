@@ -134,7 +134,7 @@ impl Reading {
 
     fn takes_as_stored(&mut self, entry: &Entry) -> bool {
         self.unsure.push(format!("call {} ({})", entry.seq, entry.call.tool));
-        self.unsure.len() <= MAX_UNSURE && self.stored >> (self.unsure.len() - 1) & 1 == 1
+        self.unsure.len() <= MAX_UNSURE && (self.stored >> (self.unsure.len() - 1)) & 1 == 1
     }
 }
 
