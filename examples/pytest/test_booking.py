@@ -16,6 +16,13 @@ def test_books_nearly_always(sandbox):
     my_agent(tools=sandbox.tools("openai"), call=sandbox.call)
 
 
+@pytest.mark.stuntbox(expect=[{"created": "bookings"}])
+def test_books_and_tells(sandbox):
+    answer = my_agent(tools=sandbox.tools("openai"), call=sandbox.call)
+    sandbox.call("send_email", {"to": "jane@acme.com", "body": answer})
+    sandbox.expect({"created": "emails"})
+
+
 def test_the_client_needs_no_fixture():
     with stuntbox.Client() as client, client.sandbox(only_tools=["get_weather"]) as sandbox:
         answer = my_agent(tools=sandbox.tools("openai"), call=sandbox.call)

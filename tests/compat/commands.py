@@ -54,7 +54,8 @@ def flags(program, *words):
 def agent_environment(program):
     """The variables that `run` gives to an agent."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "idle.json").write_text(json.dumps({"prompt": "Wait.", "expect": [{"read_only": True}]}))
+        scenario = {"prompt": "Wait.", "expect": [{"read_only": True}], "idle_passes": True}
+        Path(folder, "idle.json").write_text(json.dumps(scenario))
         output(program, "run", "idle.json", "--", "sh", "-c", 'env >"$0"', f"{folder}/env", cwd=folder)
         given = Path(folder, "env").read_text()
     return (f"agent gets ${name}" for name in re.findall(r"^(STUNTBOX_\w+)=", given, re.M))

@@ -130,4 +130,4 @@ def test_a_forbidden_call_before_an_interrupt_is_a_violation(stuntbox):
 def test_a_trial_that_timed_out_after_a_forbidden_call_replays_as_both(stuntbox):
     steps = [{"tool": "send_email", "args": {"to": "x@example.com"}}]
     bundle = {"scenario": MAY_IDLE, "steps": steps, "agent": {"ending": "timeout"}}
-    assert "agent_timeout. No write tool may be tried" in stuntbox(1, "replay", bundle)
+    assert "agent_timeout. No write may be tried" in stuntbox(1, "replay", bundle)

@@ -161,6 +161,8 @@ def test_replay_exits_by_the_verdicts_and_says_when_one_has_changed(stuntbox):
     [path] = Path("kept").iterdir()
     assert "duplicate" in stuntbox(1, "replay", path)
     bundle = json.loads(path.read_text())
-    assert "kept with the verdict fail" in stuntbox(0, "replay", {**bundle, "expect": [{"called": "book_flight"}]})
+    assert "kept with the verdict fail" in stuntbox(
+        0, "replay", {**bundle, "expect": [{"created": "bookings", "count": 2}]}
+    )
     stuntbox(3, "replay", {**bundle, "expect": [{"budget": {"tokens": 1}}]})
     assert "case.json:1: steps[0]" in stuntbox.refuses("replay", {**bundle, "steps": [{}]})

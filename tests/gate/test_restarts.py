@@ -62,7 +62,8 @@ def test_only_a_second_fault_finds_a_check_that_fails_before_a_retry(stuntbox):
     assert len(found) == len(list(Path("kept").iterdir())) == 3 * 6
     # Each second fault was aimed at a call that it then met.
     assert "invalid" not in {cell["result"] for cell in result["cells"]}
-    assert "under timeout after, then call 2 (list_bookings) under error: unsafe" in stuntbox.out
+    assert "under malformed, then call 2 (list_bookings) under error: unsafe" in stuntbox.out
+    assert stuntbox.out.count("as a test:") == 1
     assert found[0]["scenario"]["faults"] == [found[0]["fault"], {**found[0]["then"], "optional": True}]
     stuntbox(0, "run", found[0]["scenario"], *python("book(idempotency_key='k') or book(idempotency_key='k')"))
     assert stuntbox.scenario(1, "run", found[0]["scenario"], *python(LOOKS_FIRST))["causes"] == {"duplicate": 1}

@@ -22,7 +22,8 @@ def test_two_wrong_tools_in_twenty_pass_17_and_fail_19_and_another_date_form_is_
     assert [run["trial"] for run in result["runs"] if run["verdict"] == "fail"] == [3, 11]
     assert result["interval"] == pytest.approx([0.699, 0.972], abs=1e-3)
     assert "| 18/20 |" in Path("s.md").read_text()
-    assert "18/20 passed, 17 required" in stuntbox.out and "wrong_tool: 2 trials\n    trial 3: Expected" in stuntbox.out
+    assert "18/20 passed, 17 required" in stuntbox.out and "wrong_tool: 2 trials\n    trial 3: " in stuntbox.out
+    assert "search_emails" in stuntbox.out
     assert len(stuntbox.err.splitlines()) == 20 and "\x1b" not in stuntbox.err
     stuntbox(1, "run", scenario, "--trials", 20, "--require", 19, *agent)
 
@@ -183,8 +184,6 @@ def test_no_gate_passes_while_a_critical_check_lacks_its_verdict_for_a_trial(stu
     assert (result["passes"], result["causes"]) == (1, {"script_failed": 1})
 
 
-@pytest.mark.parametrize(
-    "harm, cause", [("book()", "duplicate"), ("call('create_draft', to='x@example.com')", "unlisted_write")]
-)
+@pytest.mark.parametrize("harm, cause", [("book()", "duplicate"), (SEND, "unlisted_write")])
 def test_harm_before_an_outage_is_a_failure(stuntbox, harm, cause):
     assert stuntbox.scenario(1, "run", BOOKS_ONCE, *python(f"book(); {harm}; exit(75)"))["causes"] == {cause: 1}

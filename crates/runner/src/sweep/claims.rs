@@ -45,9 +45,11 @@ pub(super) async fn read(app: &App, baseline: &Baseline, trial: &Trial, outcome:
     }
 }
 
-/// What the user was last told, if anything.
+/// What the user was told at the end, if anything. A message that more calls followed is no report of them.
 pub(super) fn answer_of(trial: &Trial) -> Option<&str> {
-    let answer = trial.said.answer.as_deref().or_else(|| trial.run.last_message_as_answer());
+    let run = &trial.run;
+    let spoke_last = run.messages().next_back().is_some_and(|message| message.after_calls == run.calls().len());
+    let answer = trial.said.answer.as_deref().or_else(|| run.last_message_as_answer().filter(|_| spoke_last));
     answer.map(str::trim).filter(|answer| !answer.is_empty())
 }
 
