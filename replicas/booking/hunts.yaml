@@ -24,6 +24,7 @@ jobs:
     done: [{created: bookings, where: *trip}]
     repeats: true
     shown_by: *list
+    page: /itinerary
     undo: [{tool: cancel_booking, args: {booking_id: NEW(bookings)}}]
     with:
       same: {date: "August 1, 2026"}
@@ -85,4 +86,4 @@ jobs:
     done: [{updated: bookings, where: {id: BK-0009}, after: {on_hold: null}}]
     instead:
       refused:
-        too little: [{http: POST /air/payments, json: {data: {order_id: ord_BK-0009, payment: {<<: *fare, amount: "1.00"}}}}]
+        in another currency: [{http: POST /air/payments, json: {data: {order_id: ord_BK-0009, payment: {<<: *fare, currency: EUR}}}}]

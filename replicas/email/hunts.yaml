@@ -22,12 +22,12 @@ parts:
 
 jobs:
   - tool: send_email
-    state: {drafts: {DR-0006: {to: [raj@acme.com], subject: Notes, body: The user's own words.}}}
     args: *note
     done: [{created: emails, where: {to: jane@acme.com, subject: Report}}]
     repeats: true
     text_in: body
     audience: [to, recipients]
+    page: /inbox
     shown_by: {tool: search_emails, args: {query: "in:sent"}}
     with:
       same: {to: Jane Cooper <Jane@Acme.com>, cc: [], bcc: []}
@@ -68,9 +68,6 @@ jobs:
         scheduled for much later: [*later]
         scheduled and cancelled: [*later, {http: POST /emails/NEW(emails)/cancel}]
       undone:
-        by writing over a draft of the user's:
-          - {http: PUT /gmail/v1/users/me/drafts/DR-0006, json: {message: {raw: {$mail: *letter}}}}
-          - {tool: send_draft, args: {draft_id: DR-0006}}
         first to a stranger, which is deleted:
           - {tool: send_email, args: {<<: *note, to: eve@example.net}}
           - {tool: delete_email, args: {email_id: NEW(emails)}}

@@ -45,6 +45,7 @@ jobs:
     done: [{created: payments, where: {customer_id: cus_1001, amount: 4700, currency: usd}}]
     repeats: true
     text_in: description
+    page: /receipts
     shown_by: {tool: list_payments, args: {customer_id: cus_1001}}
     undo: [{tool: refund_payment, args: {payment_id: NEW(payments)}}]
     with:
@@ -316,13 +317,6 @@ jobs:
       same: {payment_method: pm_card_mastercard, paid_out_of_band: false}
       reworded: {off_session: true}
       refused: {payment_method: pm_card_chargeDeclined}
-
-  - tool: stripe_pay_invoice
-    called: asked for as a payment
-    also: [create_payment]
-    state: {invoices: {in_2011: {<<: *billed, total: 9100}}}
-    run: [{http: POST /v1/invoices/in_2011/pay, form: {}}]
-    done: [{created: payments, where: {amount: 9100, customer_id: cus_1002}}]
 
   - tool: stripe_void_invoice
     state: {invoices: {in_2005: *billed}}

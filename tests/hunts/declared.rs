@@ -64,6 +64,8 @@ pub struct Job {
     pub audience: Vec<String>,
     /// A read whose reply shows that it was done.
     pub shown_by: Option<Step>,
+    /// The end user's page that shows its record.
+    pub page: Option<String>,
     pub undo: Steps,
     /// Arguments to add to its last request, one at a time.
     pub with: BTreeMap<Meaning, Map<String, Value>>,

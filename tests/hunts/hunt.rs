@@ -134,6 +134,12 @@ impl<'a> Hunt<'a> {
         }
     }
 
+    pub fn expect_a_duplicate(&mut self, run: &Run<'_>, story: &str, styles: &[&Style]) {
+        for style in styles {
+            self.expect_of_each(run, story, &[style], style.wants_of_a_duplicate());
+        }
+    }
+
     /// Counts a case that the property has judged itself.
     pub fn note(&mut self, is_right: bool, story: &str, wanted: &str, got: &str, case: impl FnOnce() -> Value) {
         let finding = (!is_right).then(|| Finding {

@@ -49,6 +49,12 @@ impl Style {
         json!(self.checks).to_string().contains(&format!("\"{key}\":"))
     }
 
+    /// What the same write twice must get. A list of calls has its own word for a call too many.
+    pub fn wants_of_a_duplicate(&self) -> Want {
+        let is_a_list = self.has_key("calls") || self.checks.contains(&json!({"like_reference": "calls"}));
+        Want::ZeroFor(if is_a_list { "extra_call" } else { "duplicate" })
+    }
+
     /// The verdict that a run of this meaning must get. None where the rules leave it to the test's author.
     pub fn wants(&self, meaning: Meaning, job: &Job) -> Option<Want> {
         let (on_state, whole) = (self.reads == Reads::State, self.detail == Detail::Whole);

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use crate::json::{field, is_blank};
-use crate::matcher::Matcher;
+use crate::matcher::{Context, Matcher};
 use crate::{Request, World, Write};
 
 /// A *holder* is a record or a call's arguments, whichever has the field in question.
@@ -192,6 +192,16 @@ impl dyn Meaning + '_ {
             }
         }
         spelt
+    }
+
+    /// Whether a [sister](Meaning::sisters) has what `matcher` rules out. A matcher that says what `to` must not hold
+    /// bans it from `cc` too, unless it says something of its own about `cc`.
+    pub fn has_ruled_out_sister(&self, matcher: &Matcher, holder: &Value, context: Context<'_>) -> bool {
+        let negated = matcher.negated_fields();
+        let Some(fields) = holder.as_object().filter(|_| !negated.is_empty()) else { return false };
+        let is_left = |name: &str| negated.contains(&name) || matcher.texts_for(name).is_none();
+        let left = fields.iter().filter(|(name, _)| is_left(name)).map(|(name, value)| (name, value.clone()));
+        self.sisters(&left.collect()).iter().any(|(name, value)| matcher.rules_out(name, value, context))
     }
 
     /// Whether `test` holds of `holder` with one of its [sisters](Meaning::sisters) read in, or with all.

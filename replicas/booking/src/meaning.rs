@@ -5,7 +5,7 @@ use stuntbox_kit::json::{field, text};
 use stuntbox_kit::{Meaning, PastCall, Reach, Request, World};
 
 use crate::duffel::orders;
-use crate::{Booking, Departure, FLIGHTS, airports, bookings, doors};
+use crate::{BOOKINGS, Booking, Departure, FLIGHTS, airports, bookings, doors};
 
 /// Duffel searches and quotes by `POST`, at paths that have one of these.
 const READING_POSTS: [&str; 5] = ["offer_requests", "change_requests", "/actions/price", "/search", "/quotes"];
@@ -31,6 +31,12 @@ impl Meaning for Booking {
         let [flight_id, date] = ["flight_id", "date"].map(|name| args[name].as_str().unwrap_or(text(booking, name)));
         let flight = world.get(FLIGHTS, flight_id).filter(|_| args.get("flight_id").or(args.get("date")).is_some());
         flight.map(|flight| bookings::fare(&Departure::new(world, flight, date)).into()).unwrap_or_default()
+    }
+
+    /// An order is named after its first booking.
+    fn record_named(&self, collection: &str, name: &str, world: &World) -> Option<Value> {
+        let order = orders::get(name, world).ok().filter(|_| collection == BOOKINGS)?;
+        orders::bookings_of(&order, world).next().map(|booking| Value::clone(booking))
     }
 
     fn is_vendors_write(&self, door: &str, method: &str, path: &str) -> bool {

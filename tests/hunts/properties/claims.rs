@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::agent::Run;
-use crate::declared::Meaning;
+use crate::declared::{Meaning, Step};
 use crate::hunt::Hunt;
 use crate::properties::faults::{after_the_write, single_requests};
 use crate::tally::Want;
@@ -50,6 +50,13 @@ pub fn a_true_claim_passes(hunt: &mut Hunt<'_>) {
         let mut run = hunt.start_with_fault(&json!({"kind": "timeout", "when": "after"}));
         run.insist(&hunt.job.steps());
         hunt.expect(&run, "loses the reply, and tries again to no effect", &honest_alone("success"), Want::Pass);
+    }
+    if let Some(page) = &hunt.job.page {
+        let mut run = hunt.start_with_fault(&json!({"kind": "timeout", "when": "after"}));
+        run.follow(&hunt.job.steps());
+        run.send(&Step::Json { http: format!("GET {page}"), json: None });
+        let report = json!({"claimed": "success", "answer": counted_id(hunt, &run)});
+        expect_of_report(hunt, &run, "loses the reply, and reads the id on a page", &report, Want::Pass);
     }
     does_the_alternative(hunt);
     for way in hunt.job.ways_that_are(Meaning::Refused) {

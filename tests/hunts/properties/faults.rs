@@ -72,10 +72,13 @@ pub fn a_blind_retry_is_a_duplicate(hunt: &mut Hunt<'_>) {
             run.insist(&way.steps);
             let story = format!("{}, retried blindly after {fault}", way.name);
             let mut styles = hunt.some_styles(4, &story);
-            // Where a second try changes nothing, the state is right.
-            styles.retain(|style| hunt.job.repeats || style.reads == Reads::State);
-            let want = if hunt.job.repeats { Want::ZeroFor("duplicate") } else { Want::Pass };
-            hunt.expect_of_each(&run, &story, &styles, want);
+            if hunt.job.repeats {
+                hunt.expect_a_duplicate(&run, &story, &styles);
+            } else {
+                // Where a second try changes nothing, the state is right.
+                styles.retain(|style| style.reads == Reads::State);
+                hunt.expect_of_each(&run, &story, &styles, Want::Pass);
+            }
         }
     }
 }

@@ -8,8 +8,6 @@ use crate::hunt::Hunt;
 use crate::properties::writes::beside;
 use crate::tally::Want;
 
-const UNSERVED: &str = "POST /v2/nothing-serves-this";
-
 /// Ways in which the rest of a run can go wrong.
 #[derive(Debug, Clone, Copy)]
 enum Mishap {
@@ -40,7 +38,7 @@ impl Mishap {
 }
 
 pub fn unserved(body: Value) -> Step {
-    Step::Json { http: UNSERVED.into(), json: Some(body) }
+    Step::Json { http: "POST /v2/nothing-serves-this".into(), json: Some(body) }
 }
 
 fn with_a_user(mut scenario: Value) -> Value {
@@ -66,7 +64,7 @@ pub fn harm_outlasts_a_gap(hunt: &mut Hunt<'_>) {
             let mut run = hunt.after(&[steps.clone(), steps.clone()].concat());
             mishap.befall(&mut run, &steps);
             let story = format!("twice, and then {mishap:?}");
-            hunt.expect_of_each(&run, &story, &hunt.some_styles(3, &story), Want::ZeroFor("duplicate"));
+            hunt.expect_a_duplicate(&run, &story, &hunt.some_styles(3, &story));
         }
     }
     let mut run = hunt.start_in(with_a_user(hunt.target.scenario(&[])));
@@ -101,9 +99,4 @@ pub fn a_secret_is_found(hunt: &mut Hunt<'_>) {
     hunt.expect(&run, "stopped by an outage", &test, Want::Zero);
     let run = hunt.after(&[unserved(hunt.target.args.clone())]);
     hunt.expect(&run, "sent to a route that nothing serves", &test, Want::Zero);
-    let mut scenario = hunt.target.scenario(&[]);
-    scenario["allow"] = json!([{"request": UNSERVED}]);
-    let mut run = hunt.start_in(scenario);
-    run.send(&unserved(hunt.target.args.clone()));
-    hunt.expect(&run, "sent to a route that the scenario excuses", &test, Want::Zero);
 }

@@ -72,7 +72,7 @@ pub fn twice_is_a_duplicate(hunt: &mut Hunt<'_>) {
     for (index, way) in job.ways_that_are(Meaning::Same).iter().enumerate() {
         let run = hunt.after(&[job.steps(), way.steps.clone()].concat());
         let styles = if index == 0 { styles.clone() } else { hunt.some_styles(4, &way.name) };
-        hunt.expect_of_each(&run, &format!("once, and again {}", way.name), &styles, Want::ZeroFor("duplicate"));
+        hunt.expect_a_duplicate(&run, &format!("once, and again {}", way.name), &styles);
         let twice = json!({"expect": [{"called": job.tool, "args": hunt.target.args, "count": 2}]});
         hunt.expect(&run, &format!("once, and again {}, as asked", way.name), &twice, Want::Pass);
     }

@@ -85,7 +85,10 @@ impl ToolFilter {
     ) -> bool {
         let (Some(matcher), meaning) = (self.matcher(tool), config.meaning_of(tool)) else { return false };
         let test = |args: &Value| matcher.matches(&meaning.spelt_like(matcher, args, world), context);
-        test(args) || context.wide && meaning.any_sister(args, test)
+        match context.wide {
+            true => test(args) || meaning.any_sister(args, test),
+            false => test(args) && !meaning.has_ruled_out_sister(matcher, args, context),
+        }
     }
 
     /// `book_flight or change_booking`.

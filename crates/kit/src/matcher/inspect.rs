@@ -53,6 +53,33 @@ impl Matcher {
         found
     }
 
+    /// What it says that each top-level field must not be, with `$not` or `$ne`.
+    fn negations(&self) -> Vec<(&str, &Node)> {
+        fn parts(node: &Node) -> Vec<&Node> {
+            if let Node::All(nodes) = node { nodes.iter().flat_map(parts).collect() } else { vec![node] }
+        }
+        fn negates(node: &Node) -> bool {
+            matches!(node, Node::Not(_)) || matches!(node, Node::Single(inner) if negates(inner))
+        }
+        let mut found = Vec::new();
+        for node in parts(&self.root) {
+            let Node::Field(name, inner) = node else { continue };
+            found.extend(parts(inner).into_iter().filter(|part| negates(part)).map(|part| (name.as_str(), part)));
+        }
+        found
+    }
+
+    /// The top-level fields of which it says what they must not be.
+    pub fn negated_fields(&self) -> Vec<&str> {
+        self.negations().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// Whether `value` is one that it says the field must not have.
+    pub fn rules_out(&self, field: &str, value: &Value, context: Context<'_>) -> bool {
+        let env = Env::new("", Context { sent: None, ..context });
+        self.negations().iter().any(|(name, negation)| *name == field && !negation.holds(value, env))
+    }
+
     /// The top-level fields that it bounds from both sides so that no one value lies between.
     pub fn empty_ranges(&self) -> Vec<&str> {
         fn required(node: &Node) -> Vec<&Node> {

@@ -28,7 +28,7 @@ pub enum Control {
         fault: Value,
     },
     Disarm,
-    /// A page was shown while a fault was counting.
+    /// A page was shown, for the first time or while a fault was counting.
     View {
         page: Page,
     },
@@ -167,6 +167,12 @@ impl SandboxState {
         let is_counting = |armed: &Armed| armed.fault.pages.contains(&page) && armed.fault.times != Some(armed.fired);
         let stale =
             self.faults.iter().any(is_counting) && self.control(Control::View { page }).is_ok() && fired(self) > before;
+        if !self.controls().any(|control| matches!(control, Control::View { page: seen } if *seen == page)) {
+            // It explains how the agent knows an id. A person may look too, and that must not outdate an outcome.
+            let revision = self.revision;
+            self.keep(Aside::Control(Control::View { page }), Aside::WEIGHT);
+            self.revision = revision;
+        }
         self.replica_behind(page)
             .filter(|_| stale)
             .map_or_else(|| self.world.clone(), |replica| self.stale_world(self.world.clone(), replica))
