@@ -20,7 +20,7 @@ def test_books_nearly_always(sandbox):
 def test_books_and_tells(sandbox):
     answer = my_agent(tools=sandbox.tools("openai"), call=sandbox.call)
     sandbox.call("send_email", {"to": "jane@acme.com", "body": answer})
-    sandbox.expect({"created": "emails"})
+    sandbox.expect({"created": "emails", "where": {"recipients": "jane@acme.com"}})
 
 
 def test_the_client_needs_no_fixture():
