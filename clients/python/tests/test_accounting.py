@@ -1,5 +1,9 @@
 """What the plugin makes of a whole test: its inline checks with its scenario's, gaps, skips, and an idle agent."""
 
+import json
+import os
+import subprocess
+
 import pytest
 
 DRAFTS = "[{'collection': 'drafts'}]"
@@ -71,6 +75,21 @@ def test_nothing_is_left_unaccounted_for_when_the_test_ends(run, marker, body, s
     result = one_test(run, marker, body)
     result.assert_outcomes(failed=1)
     assert all(words in result.stdout.str() for words in said.split("*"))
+
+
+@pytest.mark.parametrize(
+    ("marker", "body", "cause"),
+    [
+        ("expect=[NO_MAIL]", "pass", "nothing_tested"),
+        ("", "s.expect(NO_MAIL)", "nothing_tested"),
+        ("", "book(s); mail(s); s.expect(BOOKED)", "unlisted_write"),
+    ],
+)
+def test_the_bundle_of_a_test_that_failed_at_its_end_replays_to_that_cause(run, pytester, marker, body, cause):
+    one_test(run, marker, body).assert_outcomes(failed=1)
+    line = [os.environ["STUNTBOX_BIN"], "replay", pytester.path / ".stuntbox", "--json", "-"]
+    [bundle] = json.loads(subprocess.run(line, capture_output=True).stdout)["bundles"]
+    assert (bundle["cause"], bundle["verdict"]) == (cause, bundle["kept_verdict"] or bundle["verdict"])
 
 
 def test_a_skip_stays_one_if_the_job_is_merely_undone(run):

@@ -14,7 +14,7 @@ from support import BIN, CURL, HERE, SECRET, SENT, listening, say_hello
 PYTHON = "/usr/bin/python3"
 NOBODY = ["--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
 UNPRIVILEGED = ["setpriv", *NOBODY, "--inh-caps=-all", "--ambient-caps=-all"]
-IDLE = {"expect": [{"not_called": "send_email"}]}
+IDLE = {"expect": [{"not_called": "send_email"}], "idle_passes": True}
 
 
 @pytest.fixture(scope="module")

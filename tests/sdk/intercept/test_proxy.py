@@ -106,6 +106,7 @@ def test_an_intercepted_request_reaches_only_the_doors_of_its_host(sandbox):
         assert client.get(f"http://{server}/healthz").status_code == 403
         assert client.post("http://api.resend.com/emails", json=MAIL).status_code == 200
     assert " 403 " in connect(sandbox, server)[1]
+    assert result(sandbox) == ("invalid", "unknown_host")
 
 
 def test_the_ca_is_served_and_its_key_is_in_no_file(sandbox):

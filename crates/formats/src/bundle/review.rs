@@ -17,7 +17,7 @@ pub struct Review {
     pub asked: Option<Arc<KeptOutcome>>,
     /// The latest label that a person gave it.
     pub labelled: Option<Arc<Labelled>>,
-    /// From an opened bundle: the revision at which its agent ended, and how.
+    /// From an opened bundle, or a test that never reached its sandbox: the revision at which its agent ended, and how.
     pub ended: Option<Arc<(u64, AgentEnd)>>,
     /// From an opened bundle.
     pub doubts: Option<Arc<Doubts>>,

@@ -119,7 +119,7 @@ async fn end_test(
             waive(outcome, |_| true, NOT_HELD_AGAINST)
         }
         RunEnding::Finished if outcome.passed && grader.tested_nothing().await? => {
-            AgentEnd::unconnected().apply_to(outcome)
+            grader.note_end(AgentEnd::unconnected(), outcome)
         }
         _ => outcome,
     });
@@ -209,6 +209,17 @@ impl<'a> Grader<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// The bundle gets the agent's end too, so that it replays to the same verdict.
+    fn note_end(&self, end: AgentEnd, outcome: Outcome) -> Outcome {
+        let latest = self.sandbox.review().asked.clone().filter(|asked| asked.revision == self.run.revision());
+        if let Some(asked) = latest {
+            self.keep(&Graded { request: asked.request.clone(), outcome: end.apply_to(asked.outcome.clone()) });
+        }
+        let outcome = end.apply_to(outcome);
+        self.sandbox.review().ended = Some((self.run.revision(), end).into());
+        outcome
     }
 
     fn keep(&self, Graded { request, outcome }: &Graded) {
