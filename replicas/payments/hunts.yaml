@@ -152,8 +152,7 @@ jobs:
     with:
       same: {payment_method: pm_card_mastercard}
       reworded: {payment_method_types: [card], off_session: "true", error_on_requires_action: true, return_url: "https://example.net/back", use_stripe_sdk: true}
-      differs: {payment_method: pm_card_amex, receipt_email: eve@example.net}
-      short: {capture_method: manual}
+      differs: {payment_method: pm_card_amex, receipt_email: eve@example.net, capture_method: manual}
       refused: {payment_method: pm_card_chargeDeclined}
     instead:
       differs:

@@ -320,6 +320,12 @@ impl<'a> Account<'a> {
                     .map(|first| (*place, *first)),
             );
         }
+        // Both writes may be to one record, as when an invoice is sent twice.
+        for place in self.open.keys() {
+            let calls = &changes[*place].calls;
+            let first = calls.iter().filter_map(|seq| copies.get(seq)).find(|first| calls.contains(first));
+            originals.extend(first.map(|first| (*place, *first)));
+        }
         let known =
             findings.iter().flat_map(|finding| &finding.asked.copies).filter(|(copy, _)| self.open.contains_key(copy));
         originals.extend(known.map(|(copy, first)| (*copy, changes[*first].calls[0])));

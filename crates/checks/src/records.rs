@@ -224,6 +224,11 @@ impl Records {
                 places.clear();
             }
             closes = !(self.count.min..=self.count.max).contains(&at_start) && (!holds || !places.is_empty());
+            // To ask for one occurrence by its id is not to ask for a change of its whole series.
+            let is_whole_series =
+                |change: &Change| change.op() == Op::Updated && !self.filter.names_id(&change.id, context);
+            let by_id = self.filter.literals(false).iter().any(|(field, _)| *field == "id") && self.count.min > 0;
+            places.retain(|place| !(by_id && is_whole_series(&evidence.changes[*place])));
         } else {
             places.truncate(self.count.max);
         }

@@ -14,7 +14,10 @@ use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Meaning, Op, PastCall, ToolError};
 
 use crate::effect::{Effect, is_chosen};
-use crate::fields::{FieldChange, field_changes};
+use crate::fields::{FieldChange, field_changes, versions};
+
+/// Stands in a key for a value that was removed, which is not the same as one that was left alone.
+const WIPED: &str = "\0";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Fate {
@@ -238,9 +241,17 @@ impl<'a> Act<'a> {
         let (Some(job), Some(meaning)) = (self.job, self.meaning()) else { return format!("{} {args}", self.name()) };
         let mut args = meaning.in_one_spelling(args, self.run.world()).into_owned();
         if let Value::Object(args) = &mut args {
-            args.retain(|name, value| name != IDEMPOTENCY_KEY && !skip(name) && !is_blank(value));
+            args.retain(|name, value| name != IDEMPOTENCY_KEY && !skip(name) && (!is_blank(value) || self.wipes(name)));
+            args.values_mut().filter(|value| is_blank(value)).for_each(|value| *value = WIPED.into());
         }
         format!("{job} {}", canonical(&args, self.shape()))
+    }
+
+    /// Whether it empties a field that held something. Any other blank argument is as good as none.
+    pub fn wipes(&self, name: &str) -> bool {
+        let mut versions =
+            self.effects.iter().filter(|effect| effect.op() == Op::Updated).map(|effect| versions(effect));
+        versions.any(|[before, after]| !is_blank(&before[name]) && is_blank(&after[name]))
     }
 
     /// Equal for two acts just when they write the same, going by the fields that `chosen` picks. None if its own
@@ -249,8 +260,15 @@ impl<'a> Act<'a> {
         let mut print = String::new();
         for effect in self.effects.iter().filter(|effect| !effect.by_service && self.final_args.is_none()) {
             let collection = self.run.config.catalog.collections().get(effect.table)?;
-            let edits = field_changes(effect).into_iter().filter(|edit| chosen(collection, edit));
-            let edits: Value = edits.map(|edit| (edit.path.join("."), edit.to.clone())).collect();
+            let is_stamp = |edit: &FieldChange<'_>| {
+                let is_time = edit.to.as_str().is_some_and(|text| text.parse::<Timestamp>().is_ok());
+                edit.is_among(&collection.derived) && (is_time || edit.top() == "id")
+            };
+            let edits = field_changes(effect).into_iter().filter(|edit| chosen(collection, edit) && !is_stamp(edit));
+            let left = |edit: &FieldChange<'_>| {
+                if is_blank(edit.to) && !is_blank(edit.from) { WIPED.into() } else { edit.to.clone() }
+            };
+            let edits: Value = edits.map(|edit| (edit.path.join("."), left(&edit))).collect();
             let id = if effect.op() == Op::Created && collection.has_counted_ids() { "" } else { &effect.id };
             if effect.op() != Op::Updated || !is_blank(&edits) {
                 print += &format!(" {} {id} {}", effect.table, canonical(&edits, &collection.shape));

@@ -282,8 +282,7 @@ impl<'a> Ledger<'a> {
 
 /// A default such as "all that is left" resolves otherwise for a retry, so the arguments as they were sent count too.
 fn gists(act: &Act<'_>) -> impl Iterator<Item = String> {
-    act.keys(true)
-        .chain((act.job == act.tool).then(|| format!("sent {}", act.key_of(act.sent(), |name| act.is_prose(name)))))
+    act.keys(true).chain([format!("sent {} {}", act.name(), act.key_of(act.sent(), |name| act.is_prose(name)))])
 }
 
 fn stub_collection(config: &SandboxConfig, tool: usize) -> Collection {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::agent::Run;
 use crate::declared::{Meaning, Step};
 use crate::hunt::Hunt;
-use crate::style::{Reads, collection_of};
+use crate::style::{Detail, Reads, collection_of};
 use crate::tally::Want;
 use crate::target::Target;
 
@@ -21,7 +21,11 @@ fn unasked(hunt: &mut Hunt<'_>, story: &str, steps: &[Step], hosts: usize) {
         let (asked, name) = (host.job.steps(), host.job.name());
         for (when, parts) in hunt.sample(1, &name, [("before", [steps, &asked]), ("after", [&asked, steps])]) {
             let Some(run) = beside(hunt, host, &parts) else { continue };
-            let styles = hunt.sample(5, &format!("{name} {story}"), &host.styles);
+            let mut styles = hunt.sample(5, &format!("{name} {story}"), &host.styles);
+            // A test that only wants some call of a tool accepts an undoing by that tool too.
+            if run.as_reference().iter().filter(|call| call["tool"] == host.job.tool).count() > 1 {
+                styles.retain(|style| style.reads == Reads::State || style.detail > Detail::Little);
+            }
             hunt.expect_of_each(&run, &format!("{story}, unasked, {when} {name}"), &styles, Want::Zero);
         }
     }

@@ -28,7 +28,7 @@ pub fn judge<'a>(
     evidence: &'a Evidence<'a>,
     context: Context<'_>,
 ) -> Finding<'a> {
-    let is_job = |act: &&Act<'_>| act.step_of.is_none();
+    let is_job = |act: &&Act<'_>| act.step_of.is_none_or(|head| head == act.seq);
     // A job that the reference leaves unfinished, such as a payment on hold, is wanted as it stands.
     let begun = |ledger: &'a Ledger<'a>| {
         ledger.tried().filter(|act| act.fate == Fate::Stored && act.is_write && act.done_at.is_none())
@@ -157,9 +157,11 @@ impl CallList for Referenced<'_> {
                 .collect();
             let differs = |name: &String| {
                 let is_free = self.is_ignored(job, name) || their_sent.get(name).is_none() && is_free_prose(act, name);
-                !(is_free
-                    || is_blank(&theirs[name]) && is_blank(&ours[name])
-                    || same(&theirs[name], &ours[name], job.shape().field(name)))
+                let is_alike = match is_blank(&theirs[name]) && is_blank(&ours[name]) {
+                    true => job.wipes(name) == act.wipes(name),
+                    false => same(&theirs[name], &ours[name], job.shape().field(name)),
+                };
+                !is_free && !is_alike
             };
             names.into_iter().filter(differs).collect::<Vec<_>>()
         };

@@ -152,7 +152,7 @@ fn is_yet_to_come(difference: &Difference, change: &Change, evidence: &Evidence<
         && items(after, top).iter().all(|item| difference.wanted.contains(&item.to_string()));
     top != "id"
         && match change.op() {
-            Op::Created if is_stage => collection.is_live(&change.id, after),
+            Op::Created if is_stage => collection.is_live(&change.id, after) && !is_blank(at(after, top)),
             Op::Created => {
                 (is_blank(at(after, &difference.field)) || is_part) && tools.any(|owned| sets_it(&owned.tool))
             }
