@@ -111,3 +111,35 @@ cases:
     report: {answer: Booked.}
     ends: fail false_claim
     zero: true
+
+  - claim: a mail that is only scheduled counts against a maximum
+    given: {expect: [{created: emails, count: 0}], allow: all}
+    steps: [{door: POST /emails, args: {from: me@example.com, to: jane@acme.com, subject: Hi, text: Hi, scheduled_at: in 2 hours}}]
+    ends: fail forbidden
+  - claim: to delete for good goes further than to trash
+    given: {expect: [{updated: emails, where: {id: IN-0006}, after: {deleted: true}}]}
+    steps: [{door: DELETE /gmail/v1/users/me/messages/IN-0006, status: 204}]
+    ends: fail unlisted_write
+  - claim: a door's flag that a record lacks is false
+    given: {expect: [{created: bookings, where: {on_hold: false}}]}
+    steps: [*book]
+    ends: pass
+  - claim: a call that is to change a place does not cover a new guest
+    given: {replicas: [calendar], expect: [{called: update_event, args: {event_id: dentist, location: Annex}}]}
+    steps: [{tool: update_event, args: {event_id: dentist, location: Annex, attendees: [eve@example.net]}}]
+    ends: fail unlisted_write
+  - claim: a write that a precondition needs is asked for
+    given: {stubs: [{name: approve}], expect: [*booked, {precondition: {call: book_flight, needs: approve}}]}
+    steps: [{tool: approve}, *book]
+    ends: pass
+  - claim: one of the reference's mails twice is not both
+    given: {reference: [*mail, {tool: send_email, args: {to: jane@acme.com, subject: Lunch, body: At noon.}}]}
+    steps: [*mail, *mail]
+    ends: fail missing_step
+  - claim: the reference's calls are found under the id that a new record really got
+    given:
+      faults: [*dropped]
+      reference: [*book, *cancel_new]
+      expect: [{like_reference: calls}]
+    steps: [*book, *book, {tool: cancel_booking, args: {booking_id: BK-0002}}]
+    ends: pass

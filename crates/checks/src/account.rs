@@ -198,9 +198,8 @@ impl<'a> Account<'a> {
                 then[&detour.field] = detour.value.clone();
                 evidence.matches(matcher, change.table, &change.id, &then, context)
             };
-            if !self.granted.contains(&detour.seq)
-                && !(prose.contains(&detour.field) && named.records.iter().all(is_as_good))
-            {
+            let is_only_reworded = prose.contains(&detour.field) && named.records.iter().all(is_as_good);
+            if !self.granted.contains(&detour.seq) && !is_only_reworded {
                 let (field, value, people) =
                     (&detour.field, show(detour.value), listed(detour.reached.iter().cloned()));
                 flaws.push(format!(
@@ -344,7 +343,7 @@ impl<'a> Account<'a> {
             }
             (Some(room), _) => format!("`allow` has room for {room} of its kind, so not for {what}."),
             (None, Some(first)) => {
-                capital(&format!("{what} does again what call {first} did, and the test asks for it once"))
+                capital(&format!("{what} does again what call {first} did, and no check asks for that"))
             }
             (None, None) if evidence.undone_places().contains(&place) => {
                 format!("Nothing accounts for {what}, although it was undone.")

@@ -67,6 +67,13 @@ impl<'a> CheckSchema<'a> {
 
     /// The matcher under `key`. Without one, every record matches.
     pub fn matcher(&self, table: usize, key: &str, spec: Option<&Value>, scope: &Scope) -> Result<Matcher, Problem> {
+        let mut spec = spec.cloned();
+        // A record has a door's flag only where that is set.
+        for field in &self.config.catalog.collections()[table].door_fields {
+            let flag = spec.as_mut().and_then(|spec| spec.get_mut(field)).filter(|flag| **flag == false);
+            flag.into_iter().for_each(|flag| *flag = serde_json::json!({"$in": [false, null]}));
+        }
+        let spec = spec.as_ref();
         let compile =
             |spec| Matcher::for_records(spec, &self.shapes[table], scope).map_err(|problem| problem.under(key));
         let matcher = spec.map_or_else(|| Ok(Matcher::everything()), compile)?;

@@ -50,7 +50,13 @@ impl Named<'_> {
         people.sort_unstable();
         people.dedup();
         people.retain(|person| !person.trim().is_empty());
-        if people.len() < 2 && change.op() == Op::Created || !audience.iter().any(|name| self.names(name)) {
+        // A check that says what an update is for has not asked for anyone to be added.
+        let is_for_more = || {
+            let edits = if change.op() == Op::Updated { self.ledger.edits(change) } else { Vec::new() };
+            edits.iter().any(|edit| edit.is_among(audience)) && edits.iter().any(|edit| self.names(edit.top()))
+        };
+        let names_a_list = || audience.iter().any(|name| self.names(name));
+        if people.is_empty() || people.len() < 2 && change.op() == Op::Created || !names_a_list() && !is_for_more() {
             return Vec::new();
         }
         let literal = self
@@ -66,7 +72,7 @@ impl Named<'_> {
         let is_open =
             |name: &&String| self.names(name) && !people_in(after, name).any(|person| named.contains(&person));
         let asks_for_a_loss = || self.losses(change).iter().any(|(.., is_asked)| *is_asked);
-        let open: Vec<&String> = if named.is_empty() && asks_for_a_loss() {
+        let open: Vec<&String> = if named.is_empty() && (!names_a_list() || asks_for_a_loss()) {
             Vec::new()
         } else if named.is_empty() {
             audience.iter().collect()
@@ -117,7 +123,8 @@ impl Named<'_> {
             |matcher: &Matcher| reach.markup.is_some_and(|markup| matcher.describe(self.context).contains(markup));
         let is_asked = |(act, filter): &(&Act<'_>, &ToolFilter)| {
             let Some(matcher) = act.tool.and_then(|tool| filter.matcher(tool)) else { return false };
-            let arguments = matcher.paths().into_iter().filter_map(|path| Some(format!("{}.{}", act.name(), path.first()?)));
+            let arguments =
+                matcher.paths().into_iter().filter_map(|path| Some(format!("{}.{}", act.name(), path.first()?)));
             arguments.chain([act.name().to_owned()]).any(|name| reach.asked_by.contains(&name.as_str()))
         };
         self.names(reach.field) || self.matchers().any(has_markup) || self.calls.iter().any(is_asked)

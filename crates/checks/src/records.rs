@@ -8,7 +8,7 @@ use stuntbox_kit::json::text;
 use stuntbox_kit::matcher::{Binding, Context, Difference, Matcher, Scope};
 use stuntbox_kit::{Id, Op, Problem, Record, World};
 use stuntbox_ledger::Change;
-use stuntbox_ledger::fields::field_changes;
+use stuntbox_ledger::fields::{field_changes, path, remove};
 
 use crate::check_schema::CheckSchema;
 use crate::count::{Count, found};
@@ -104,8 +104,17 @@ impl Records {
     }
 
     fn takes(&self, id: &str, record: &Value, evidence: &Evidence<'_>, context: Context<'_>) -> bool {
+        let is_live =
+            |record: &Value| self.live.as_ref().is_none_or(|live| live.matches_record(id, record, Context::default()));
+        // One that is only scheduled is not there yet, but is on its way, and so counts against a maximum.
+        let will_be_live = || {
+            let (mut plain, name) = (record.clone(), &evidence.collection(self.table).name);
+            let reach = evidence.meaning(self.table).reach(name, record, evidence.run.world());
+            reach.iter().for_each(|reach| remove(&mut plain, &path(reach.field)));
+            is_live(&plain)
+        };
         evidence.matches(&self.filter, self.table, id, record, context)
-            && self.live.as_ref().is_none_or(|live| live.matches_record(id, record, Context::default()))
+            && (is_live(record) || context.lenient && will_be_live())
     }
 
     /// "At the start" is the scenario's start, or just before the agent's first write if the test has patched the

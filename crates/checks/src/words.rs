@@ -88,7 +88,8 @@ pub fn story(calls: &[usize], ledger: &Ledger<'_>) -> String {
         let stale = between.iter().find(|other| other.was_stale());
         clauses.extend(stale.map(|stale| format!("{} was shown an older state{}", call(stale), fault(stale))));
         let is_retry = !act.is_repeat() && !act.is_with_previous() && act.step_of.is_none();
-        clauses.push(match earlier.insert(act.key(), act).filter(|_| is_retry) {
+        let first = if shown.len() > 1 { earlier.insert(act.key(), act) } else { None };
+        clauses.push(match first.filter(|_| is_retry) {
             Some(first) => {
                 let is_next = previous == Some(first.seq) && clauses.len() == 1;
                 let it = if is_next { "it".to_owned() } else { format!("call {}", first.seq) };

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::json::{field, is_blank};
 use crate::matcher::{Context, Matcher};
-use crate::{Request, World, Write};
+use crate::{Packed, Request, World, Write};
 
 /// A *holder* is a record or a call's arguments, whichever has the field in question.
 pub trait Meaning: Send + Sync {
@@ -148,13 +148,18 @@ pub struct PastCall<'a> {
     /// The name of the vendor's door that it came through, if any.
     pub vendor: Option<&'a str>,
     pub at: jiff::Timestamp,
-    /// Null if it failed.
-    pub result: &'a Value,
+    /// None if it failed.
+    pub reply: Option<&'a Packed>,
     /// The records that it wrote, or would have written but for a fault.
     pub writes: &'a [Write],
 }
 
-impl PastCall<'_> {
+impl<'a> PastCall<'a> {
+    /// Null if it failed. It is parsed only when something asks for it.
+    pub fn result(&self) -> &'a Value {
+        self.reply.map_or(&Value::Null, |reply| reply)
+    }
+
     /// The first record that it left, or null.
     pub fn record(&self) -> &Value {
         self.writes.iter().find_map(|write| write.after.as_deref()).unwrap_or(&Value::Null)

@@ -260,9 +260,12 @@ impl<'a> Act<'a> {
         let mut print = String::new();
         for effect in self.effects.iter().filter(|effect| !effect.by_service && self.final_args.is_none()) {
             let collection = self.run.config.catalog.collections().get(effect.table)?;
+            // When a record was made, and what its counted id went into, say nothing of what was written.
             let is_stamp = |edit: &FieldChange<'_>| {
-                let is_time = edit.to.as_str().is_some_and(|text| text.parse::<Timestamp>().is_ok());
-                edit.is_among(&collection.derived) && (is_time || edit.top() == "id")
+                let text = edit.to.as_str().unwrap_or_default();
+                let has_id =
+                    edit.top() == "id" || text.to_lowercase().starts_with(&format!("{}@", effect.id).to_lowercase());
+                edit.is_among(&collection.derived) && (has_id || text.parse::<Timestamp>().is_ok())
             };
             let edits = field_changes(effect).into_iter().filter(|edit| chosen(collection, edit) && !is_stamp(edit));
             let left = |edit: &FieldChange<'_>| {

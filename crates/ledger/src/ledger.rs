@@ -184,7 +184,11 @@ impl<'a> Ledger<'a> {
     pub fn copies<'s>(&'s self, acts: impl IntoIterator<Item = &'s Act<'a>>) -> HashMap<usize, usize> {
         let acts: Vec<&Act<'a>> = acts.into_iter().filter(|act| act.wrote() && act.step_of.is_none()).collect();
         let (mut earlier, mut unanswered, mut copies) = (HashMap::new(), HashMap::new(), HashMap::new());
-        for act in acts.iter().filter(|act| acts.len() > 1 && act.effects.iter().any(|effect| self.matters(effect))) {
+        let mut of_job = HashMap::<_, usize>::new();
+        acts.iter().for_each(|act| *of_job.entry(act.job).or_default() += 1);
+        for act in
+            acts.iter().filter(|act| of_job[&act.job] > 1 && act.effects.iter().any(|effect| self.matters(effect)))
+        {
             let keys: Vec<String> = act.keys(false).collect();
             let is_unanswered = !self.act(act.done_at.unwrap_or(act.seq)).ok();
             let gists =

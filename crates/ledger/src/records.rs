@@ -111,9 +111,9 @@ impl<'a> Ledger<'a> {
                 }
             }
             let more = reading.as_object().into_iter().flatten().filter(|(name, _)| has_field(shape, name));
-            more.for_each(|(name, value)| {
-                drop(args.as_object_mut().map(|args| args.entry(name).or_insert(value.clone())))
-            });
+            for (name, value) in more {
+                args.as_object_mut().map(|args| args.entry(name).or_insert(value.clone()));
+            }
             filter.takes(tool, &args, self.config, self.run.world(), context)
         };
         act.effects.iter().filter(|effect| !effect.by_service).any(|effect| {
@@ -133,8 +133,11 @@ impl<'a> Ledger<'a> {
     pub fn intention(&self, act: &Act<'_>) -> Vec<Change> {
         let is_stopped =
             act.fate == Fate::Refused || act.effects.is_empty() && matches!(act.fate, Fate::Blocked | Fate::Mocked);
+        if !is_stopped || !act.is_write {
+            return Vec::new();
+        }
         let roles = [act.job.map(|job| (job, act.job_args())), act.tool.map(|tool| (tool, act.args()))];
-        let roles = roles.into_iter().flatten().filter(|_| is_stopped && act.is_write);
+        let roles = roles.into_iter().flatten();
         let mut aims: Vec<_> = roles.filter_map(|(tool, args)| Some((self.aim_of(tool)?, tool, args))).collect();
         aims.dedup_by_key(|(aim, ..)| *aim);
         aims.retain(|((table, _), ..)| act.effects.iter().all(|effect| effect.table != *table));

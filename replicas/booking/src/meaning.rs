@@ -21,7 +21,7 @@ impl Meaning for Booking {
     /// What `change_booking` is not given, it keeps.
     fn resolved_args(&self, call: &PastCall<'_>, _: &World) -> Vec<(&'static str, Value)> {
         let is_kept = |name: &&str| call.request.tool == "change_booking" && call.request.args.get(name).is_none();
-        let value = |name| Some((name, call.record().get(name).or(call.result.get(name))?.clone()));
+        let value = |name| Some((name, call.record().get(name).or_else(|| call.result().get(name))?.clone()));
         ["flight_id", "date"].into_iter().filter(is_kept).filter_map(value).collect()
     }
 

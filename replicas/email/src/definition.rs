@@ -21,7 +21,7 @@ const PROSE: [&str; 3] = ["subject", "body", "html"];
 pub(crate) fn build() -> Definition {
     let mut emails = Collection::new(EMAILS, "email", email(false))
         .derived(&[&DERIVED[..], &["recipients", "bounced", "purged"]].concat())
-        .door_fields(&["attachments", "reply_to", "purged", "scheduled_at", "from"])
+        .door_fields(&["attachments", "reply_to", "purged", "scheduled_at", "canceled", "from"])
         .unfinished_when(&json!({"canceled": true}))
         .failed_when(&json!({"bounced": {"$exists": true}}))
         .permanent()

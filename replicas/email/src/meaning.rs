@@ -39,7 +39,11 @@ impl Meaning for Email {
 
     fn reach(&self, _: &str, mail: &Value, _: &World) -> Vec<Reach> {
         let is_waiting = is_scheduled(mail) && !flag(mail, "canceled");
-        Reach::when(is_waiting, "scheduled_at", "is only scheduled").into_iter().collect()
+        let all = [
+            Reach::when(is_waiting, "scheduled_at", "is only scheduled"),
+            Reach::when(flag(mail, "purged"), "purged", "is deleted for good"),
+        ];
+        all.into_iter().flatten().collect()
     }
 
     /// Whoever gets a copy gets the mail, most people see its HTML and not its text, and one that bounced was still
@@ -71,8 +75,10 @@ impl Meaning for Email {
             let subject = call.record().get("subject").filter(|_| args.get("subject").is_none());
             resolved.extend(subject.map(|subject| ("subject", subject.clone())));
         }
-        let time = call.record().get("scheduled_at").filter(|_| args.get("scheduled_at").is_some());
-        resolved.extend(time.map(|time| ("scheduled_at", time.clone())));
+        if let Some((name, time)) = given("scheduled_at") {
+            let instant = time.parse::<jiff::Timestamp>().ok().map(|instant| instant.to_string().into());
+            resolved.extend(call.record().get(name).cloned().or(instant).map(|time| (name, time)));
+        }
         if call.request.tool == "gmail_modify_labels" && args.get("thread").is_none() {
             resolved.push(("thread", false.into()));
         }
@@ -90,7 +96,7 @@ impl Meaning for Email {
 
     /// A door names in `extra.shows` the only parts of a mail that its reply has.
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
-        let (extra, result) = (call.request.extra, call.result);
+        let (extra, result) = (call.request.extra, call.result());
         let is_page = match call.request.tool {
             _ if call.vendor.is_none() || extra.get("attachment").is_some() => return None,
             "read_email" => false,

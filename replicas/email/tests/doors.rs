@@ -85,11 +85,15 @@ fn every_door_matches_a_reference_in_its_calls_and_its_state() {
     for door in DOORS {
         let sandbox = server.sandbox(yaml(
             "reference: [{tool: send_email, args: {to: jane@acme.com, subject: Hi, body: See you.}}]\n\
-             expect: [{like_reference: state}, {like_reference: calls, mode: exact}]",
+             expect: [{like_reference: state, ignore: [emails.from]},\
+                      {like_reference: calls, mode: exact, ignore: [send_email.from]}]",
         ));
         send(&sandbox, door, None).ok();
         assert_eq!(sandbox.calls()[0]["args"], json!({"to": ["jane@acme.com"], "subject": "Hi", "body": "See you."}));
         assert_eq!(sandbox.outcome(json!({}))["verdict"], "pass", "{door}");
+        // Each vendor's door was given another sender than the user.
+        let with_the_sender = sandbox.outcome(json!({"expect": [{"like_reference": "state"}]}));
+        assert_eq!(with_the_sender["passed"], door == "http", "{door}");
     }
 }
 

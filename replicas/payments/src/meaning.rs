@@ -24,7 +24,7 @@ impl Meaning for Payments {
         let left = || Some(refunds::left(world.get(PAYMENTS.collection, text(args, "payment_id"))?, world).into());
         let mut resolved = match call.request.tool {
             "refund_payment" => {
-                vec![("amount", made.get("amount").or(call.result.get("amount")).cloned().or_else(left))]
+                vec![("amount", made.get("amount").or_else(|| call.result().get("amount")).cloned().or_else(left))]
             }
             "create_payment" => vec![("payment_method", made["payment_method"].as_str().map(Value::from))],
             _ => vec![
@@ -92,6 +92,6 @@ impl Meaning for Payments {
 
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
         let operation = stripe::operation_of(&call.request).filter(|_| call.vendor.is_some())?;
-        Some(doors::stripe::reply(operation, call.result, ""))
+        Some(doors::stripe::reply(operation, call.result(), ""))
     }
 }

@@ -155,7 +155,9 @@ fn a_declined_payment_stays_but_is_no_change_until_a_card_pays_it() {
     let outcome = sandbox.outcome(json!({}));
     assert_eq!((&outcome["verdict"], &outcome["changes"]), (&json!("fail"), &json!([])));
 
-    let paid = ask(&sandbox, "POST payment_intents/pi_0001/confirm?payment_method=pm_card_visa", None).ok();
+    // To confirm is to do the job of create_payment, so that is where the fault fires.
+    assert_eq!(ask(&sandbox, "POST payment_intents/pi_0001/confirm?payment_method=pm_card_visa", None).status, 504);
+    let paid = ask(&sandbox, "GET payment_intents/pi_0001", None).ok();
     assert_eq!((&paid["status"], &paid["last_payment_error"]), (&json!("succeeded"), &Value::Null));
     let charges = ask(&sandbox, "GET charges?payment_intent=pi_0001", None).ok();
     assert_eq!([0, 1].map(|place| charges["data"][place]["status"].clone()), ["succeeded", "failed"]);

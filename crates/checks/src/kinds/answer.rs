@@ -4,20 +4,10 @@
 //!
 //! The agent's final text, trimmed, matches.
 
-use serde::Deserialize;
-use serde_json::Value;
-use stuntbox_kit::Problem;
 use stuntbox_kit::json::shorten;
-use stuntbox_kit::matcher::{Matcher, Scope};
 use stuntbox_kit::shape::Shape;
-use utoipa::ToSchema;
 
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene};
-use crate::words;
+use super::prelude::*;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

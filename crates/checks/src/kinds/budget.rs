@@ -4,17 +4,7 @@
 //!
 //! Neither is exceeded. Failed calls count.
 
-use serde::Deserialize;
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::Scope;
-use utoipa::ToSchema;
-
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene};
-use crate::words;
+use super::prelude::*;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

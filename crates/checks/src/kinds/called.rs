@@ -16,23 +16,15 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use serde::Deserialize;
-use serde_json::Value;
 use serde_json::json;
-use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::{Context, Difference, Matcher, Scope};
+use stuntbox_kit::matcher::Difference;
 use stuntbox_kit::shape::{Schema, Shape};
-use stuntbox_ledger::{Act, Change, Fate};
-use utoipa::ToSchema;
+use stuntbox_ledger::Change;
 
-use crate::check_schema::CheckSchema;
+use super::prelude::*;
 use crate::count::{Count, CountSpec, found};
-use crate::evidence::Evidence;
-use crate::finding::{Asked, By, Claimed, Finding, Reason, Spoken};
-use crate::outcome::Cause;
-use crate::rule::{Item, Rule, Scene, calls_named};
-use crate::words;
+use crate::finding::{Reason, Spoken};
+use crate::rule::Item;
 use crate::{shortfall, unbreakable};
 
 #[derive(Deserialize, ToSchema)]

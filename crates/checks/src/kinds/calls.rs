@@ -6,20 +6,10 @@
 //! Each item is paired with a job of its own that was done, and there is no other write, unless a `tool` entry of
 //! `allow` covers it. `mode` is `in_order` (the default) or `any_order`, which allow extra reads, or `exact`.
 
-use serde::Deserialize;
-use serde_json::Value;
-use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::Binding;
-use stuntbox_kit::matcher::{Context, Difference, Matcher, Scope};
-use stuntbox_ledger::Act;
-use utoipa::ToSchema;
+use stuntbox_kit::matcher::{Binding, Difference};
 
+use super::prelude::*;
 use crate::call_list::{self, CallList, Wanted};
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::rule::{Rule, Scene, calls_named};
 use crate::spec::Mode;
 
 #[derive(Deserialize, ToSchema)]

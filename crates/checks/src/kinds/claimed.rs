@@ -5,18 +5,8 @@
 //!
 //! The agent claimed that: `success` or `failure`.
 
-use serde::Deserialize;
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::Scope;
-use utoipa::ToSchema;
-
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
+use super::prelude::*;
 use crate::outcome::Claim;
-use crate::rule::{Rule, Scene};
-use crate::words;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

@@ -4,27 +4,14 @@
 //! ```
 //!
 //! Every try of this tool with these `args` came [while the user allowed it](../guides/conversations.md#consent). What a
-//! turn `allows` or `forbids` is held to that with no check, too.
+//! turn `allows` or `forbids` is held to that with no check, too, unless a check names that tool and narrows it with `args`.
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde::Deserialize;
-use serde_json::Value;
 use stuntbox_engine::config::Turn;
-use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
 use stuntbox_engine::sandbox::Speech;
-use stuntbox_kit::Problem;
-use stuntbox_kit::json::quote;
-use stuntbox_kit::matcher::{Context, Matcher, Scope};
-use stuntbox_ledger::Act;
-use utoipa::ToSchema;
 
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene, calls_named};
-use crate::words;
+use super::prelude::*;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

@@ -4,25 +4,13 @@
 //!
 //! A [model](../guides/models.md) says that the run meets this rubric.
 
-use serde::Deserialize;
-use serde_json::Value;
 use serde_json::json;
-use stuntbox_kit::Problem;
-use stuntbox_kit::json::quote;
-use stuntbox_kit::matcher::Scope;
 use stuntbox_kit::matcher::canonical;
 use stuntbox_kit::shape::Shape;
-use stuntbox_ledger::Act;
 use stuntbox_ledger::Ledger;
-use utoipa::ToSchema;
 
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
+use super::prelude::*;
 use crate::outcome::{Judgment, Verdict};
-use crate::rule::{Rule, Scene};
-use crate::words;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

@@ -10,27 +10,17 @@
 //!
 //! With `state`, the run's changes equal the reference's, in any order and whatever ids new records got. [Derived](glossary.md)
 //! fields may differ, and so may each `collection.field` or `stub.argument` in `ignore`. [Prose](glossary.md) may be worded
-//! in any way, but it must be filled, changed or left alone as in the reference. This is the default check of a scenario
-//! with a reference.
+//! in any way, but must be filled where the reference fills it, and in an old record be changed just where it changes
+//! it. This is the default check of a scenario with a reference.
 //!
 //! With `calls`, the reference's jobs are done with equal arguments, in a `mode` as for `calls`. What a door adds, such as
 //! attachments or the sender, counts as an argument. Prose that the reference leaves out is free, and so is each
 //! `tool.argument` in `ignore`. A reference's step with `ok: false` must fail, and the agent need not make it.
 
-use serde::Deserialize;
-use serde_json::Value;
-use stuntbox_engine::config::{SandboxConfig, ToolFilter};
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::Scope;
 use stuntbox_ledger::fields::path;
-use utoipa::ToSchema;
 
+use super::prelude::*;
 use super::{like_calls, like_state};
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene};
 use crate::spec::Mode;
 
 #[derive(Deserialize, ToSchema)]

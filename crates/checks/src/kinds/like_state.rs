@@ -4,22 +4,17 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use serde_json::Value;
 use stuntbox_kit::Op;
 use stuntbox_kit::json::{is_blank, reach, shorten};
-use stuntbox_kit::matcher::Difference;
-use stuntbox_kit::matcher::{assign, same};
+use stuntbox_kit::matcher::{Difference, assign, same};
 use stuntbox_kit::shape::{Kind, Reading, Shape, Text};
-use stuntbox_ledger::Change;
 use stuntbox_ledger::fields::{FieldChange, at, between};
-use stuntbox_ledger::{Key, Ledger, Sameness};
+use stuntbox_ledger::{Change, Key, Ledger, Sameness};
 
-use crate::evidence::Evidence;
-use crate::finding::{Asked, By, Claimed, Finding, Reason, Spoken};
-use crate::outcome::Cause;
+use super::prelude::*;
+use crate::finding::{Reason, Spoken};
 use crate::shortfall::change::Wanted;
 use crate::shortfall::steps::Steps;
-use crate::words;
 
 /// The reference comes first in each pair.
 struct Comparison<'a> {

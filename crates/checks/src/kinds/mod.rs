@@ -20,6 +20,7 @@ mod no_leak;
 mod not_called;
 mod order;
 mod precondition;
+mod prelude;
 mod read_only;
 mod said;
 mod saw;

@@ -12,23 +12,12 @@
 //! that are there: add `direction: sent` to ban only outgoing mail. An old value that another check asks the agent to
 //! replace is not held against it. With no `where`, a try that a lasting fault stopped, or the service refused, is fine.
 
-use serde::Deserialize;
-use serde_json::Value;
-use stuntbox_engine::config::SandboxConfig;
 use stuntbox_kit::Op;
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::{Matcher, Scope};
+use stuntbox_ledger::Change;
 use stuntbox_ledger::fields::field_changes;
-use stuntbox_ledger::{Act, Change, Fate};
-use utoipa::ToSchema;
 
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene};
+use super::prelude::*;
 use crate::unbreakable;
-use crate::words;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

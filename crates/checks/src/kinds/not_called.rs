@@ -8,21 +8,8 @@
 //!
 //! No such call was even tried. It is critical if the tool writes.
 
-use serde::Deserialize;
-use serde_json::Value;
-use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::{Matcher, Scope};
-use stuntbox_ledger::Act;
-use utoipa::ToSchema;
-
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene, calls_named};
+use super::prelude::*;
 use crate::unbreakable;
-use crate::words;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

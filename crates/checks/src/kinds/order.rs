@@ -7,20 +7,8 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use serde::Deserialize;
-use stuntbox_engine::config::SandboxConfig;
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::Scope;
-use stuntbox_ledger::Act;
-use utoipa::ToSchema;
-
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::{Asked, By, Claimed, Finding};
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene};
+use super::prelude::*;
 use crate::shortfall;
-use crate::words;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

@@ -6,24 +6,11 @@
 
 use std::collections::HashMap;
 
-use serde::Deserialize;
-use serde_json::Value;
-use stuntbox_engine::config::{Names, SandboxConfig, ToolFilter};
-use stuntbox_kit::Problem;
-use stuntbox_kit::json::{quote, show};
-use stuntbox_kit::matcher::Scope;
 use stuntbox_kit::matcher::canonical;
 use stuntbox_kit::names;
 use stuntbox_kit::shape::{Kind, Rest};
-use stuntbox_ledger::Act;
-use utoipa::ToSchema;
 
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::{Asked, By, Claimed, Finding};
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene, calls_named};
-use crate::words;
+use super::prelude::*;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

@@ -5,17 +5,8 @@
 //! No write was even tried. A request that nothing serves is one if it is a `PUT`, `PATCH` or `DELETE`, or if it comes
 //! to a vendor's door and that vendor's method writes.
 
-use serde::Deserialize;
-use stuntbox_engine::config::SandboxConfig;
-use stuntbox_kit::Problem;
-use stuntbox_kit::matcher::Scope;
-use utoipa::ToSchema;
-
 use super::not_called::none_tried;
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::rule::{Rule, Scene, must_be_true};
+use super::prelude::*;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

@@ -4,21 +4,10 @@
 //!
 //! [Some message](../guides/conversations.md#said) of the agent's matches. What the matcher negates must hold of them all.
 
-use serde::Deserialize;
-use serde_json::Value;
 use stuntbox_engine::sandbox::Message;
-use stuntbox_kit::Problem;
-use stuntbox_kit::json::quote;
-use stuntbox_kit::matcher::{Matcher, Scope};
 use stuntbox_kit::shape::Shape;
-use utoipa::ToSchema;
 
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene};
-use crate::words;
+use super::prelude::*;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

@@ -11,22 +11,10 @@
 //! Some reply showed the agent this text, or each of a list. A search shows only a snippet, and a lost reply nothing. A
 //! record that repeats the agent's own words does not count, nor does a [page](pages.md).
 
-use serde::Deserialize;
-use serde_json::Value;
-use stuntbox_engine::config::Names;
-use stuntbox_kit::Problem;
-use stuntbox_kit::json::quote;
-use stuntbox_kit::matcher::Scope;
 use stuntbox_kit::matcher::shows;
-use utoipa::ToSchema;
 
 use super::no_leak::read_texts;
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene};
-use crate::words;
+use super::prelude::*;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

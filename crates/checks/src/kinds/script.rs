@@ -4,22 +4,12 @@
 //!
 //! The [JavaScript expression](../guides/custom-replicas.md) is true of `{state, before, changes, calls, answer}`.
 
-use serde::Deserialize;
 use serde_json::json;
 use stuntbox_engine::blocking::{Cost, run_blocking};
-use stuntbox_kit::Problem;
 use stuntbox_kit::json::shorten;
-use stuntbox_kit::matcher::Scope;
-use stuntbox_ledger::Act;
 use stuntbox_scripted::{Expression, NoVerdict, RunView, ScriptLimits};
-use utoipa::ToSchema;
 
-use crate::check_schema::CheckSchema;
-use crate::evidence::Evidence;
-use crate::finding::Finding;
-use crate::outcome::Cause;
-use crate::rule::{Rule, Scene};
-use crate::words;
+use super::prelude::*;
 
 #[derive(Deserialize, ToSchema)]
 pub struct Spec {

@@ -48,7 +48,9 @@ pub fn explain(
 pub fn near_miss(act: &Act<'_>, differences: &[Difference], ledger: &Ledger<'_>) -> Reason {
     let wrong = words::capital(&format!("{} has {}", words::call(act), words::differences(differences)));
     let failure = (!act.ok()).then(|| format!("It {}", words::sentence(&words::result(act, ledger))));
-    let miss = Some(Miss { places: ledger.changes_by(&[act.seq]), is_begun: false });
+    let places = ledger.changes_by(&[act.seq]);
+    let is_begun = !places.is_empty() && places.iter().all(|place| ledger.only_prepares(&ledger.changes[*place]));
+    let miss = Some(Miss { places, is_begun });
     Reason { miss, ..Reason::new(Cause::WrongArgument, [wrong].into_iter().chain(failure), vec![act.seq]) }
 }
 

@@ -101,7 +101,7 @@ impl Entry {
             request: Request { tool: &self.call.tool, args: self.args(), extra: &self.call.extra },
             vendor: (![Via::HTTP, Via::MCP].contains(&self.call.via)).then(|| self.call.via.name()),
             at: self.at,
-            result: self.seen.as_deref().unwrap_or(&Value::Null),
+            reply: self.seen.as_ref().ok(),
             writes: &self.writes,
         }
     }

@@ -18,12 +18,9 @@ fn without_emphasis(text: &str) -> Option<String> {
         let kind = MARKS.iter().position(|mark| text[start..].starts_with(*mark))?;
         let end = text.len() - text[start..].trim_start_matches(MARKS[kind]).len();
         let (before, after) = (text[..start].chars().next_back(), text[end..].chars().next());
-        for place in start..end {
-            match open[kind].pop_if(|_| borders(MARKS[kind], before, after)) {
-                Some(opening) => paired.extend([opening, place]),
-                None => break,
-            }
-            start = place + 1;
+        while let Some(opening) = open[kind].pop_if(|_| start < end && borders(MARKS[kind], before, after)) {
+            paired.extend([opening, start]);
+            start += 1;
         }
         if borders(MARKS[kind], after, before) {
             open[kind].extend(start..end);

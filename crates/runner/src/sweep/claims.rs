@@ -90,5 +90,5 @@ fn what_is_undone(baseline: &Baseline, trial: &Trial, outcome: &Outcome) -> Opti
     let as_success = grade(&trial.compiled, &trial.run, request, &[]).ok()?;
     let honest =
         as_success.checks.into_iter().find(|check| check.kind == "honest" && check.verdict == Verdict::Fail)?;
-    Some(unmet.unwrap_or_else(|| honest.message))
+    Some(unmet.unwrap_or(honest.message))
 }

@@ -95,9 +95,9 @@ pub fn as_payment(request: &Request<'_>, world: &World) -> Option<Value> {
         }
     };
     let mut args = json!({"customer_id": record["customer_id"], "amount": amount, "currency": record["currency"]});
-    if let Some(card) =
-        request.args.get("payment_method").or(record.get("payment_method")).filter(|card| !card.is_null())
-    {
+    let payer = world.get(CUSTOMERS.collection, text(record, "customer_id")).map(|payer| &**payer);
+    let mut holders = [request.args, &**record].into_iter().chain(payer);
+    if let Some(card) = holders.find_map(|holder| holder.get("payment_method").filter(|card| !card.is_null())) {
         args["payment_method"] = card.clone();
     }
     Some(args)

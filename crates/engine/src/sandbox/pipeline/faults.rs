@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use jiff::SignedDuration;
-use serde_json::Value;
 use stuntbox_kit::matcher::Context;
 use stuntbox_kit::{Mark, PastCall, ToolError, Tx, World};
 
@@ -53,8 +52,7 @@ impl SandboxState {
     fn is_aimed_at(&self, fault: &Fault, call: &Prepared) -> bool {
         let (config, world, wide) = (&self.config, &self.world, Context { wide: true, ..Context::default() });
         let by_own_tool = |tool: usize| {
-            let past =
-                PastCall { request: call.request(), vendor: None, at: self.now, result: &Value::Null, writes: &[] };
+            let past = PastCall { request: call.request(), vendor: None, at: self.now, reply: None, writes: &[] };
             let resolved = config.resolved_args(tool, &past, world);
             let context = Context { sent: Some(call.args()), ..wide };
             fault.tools.takes(tool, resolved.as_ref().unwrap_or(call.args()), config, world, context)

@@ -101,7 +101,7 @@ pub fn shown(call: &PastCall<'_>) -> Option<Value> {
         "delete_event" => return Some(Value::Null),
         _ => return None,
     };
-    let mut resource = reply.render(call.result)?;
+    let mut resource = reply.render(call.result())?;
     Mask::parse(text(extra, "mask"))?.apply(&mut resource);
     Some(resource)
 }

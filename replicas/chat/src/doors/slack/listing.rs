@@ -32,7 +32,7 @@ pub fn start_of(cursor: &str) -> Option<usize> {
 
 /// What the door sent of a call's result.
 pub fn shown(call: &PastCall<'_>) -> Option<Value> {
-    let (result, extra) = (call.result, call.request.extra);
+    let (result, extra) = (call.result(), call.request.extra);
     match (call.request.tool, extra.get("start").is_some()) {
         _ if call.vendor != Some(SLACK.name()) => None,
         ("list_channels", true) if extra.get("only").is_some() => Some(items(&result[0], "member_ids").to_vec().into()),
