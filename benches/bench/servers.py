@@ -25,6 +25,8 @@ class Setup:
 
     built: Path
     quick: bool
+    # The folder of the last release's program, to compare grading with.
+    earlier: Path | None = None
 
     @property
     def rounds(self) -> range:
