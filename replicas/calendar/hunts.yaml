@@ -88,7 +88,7 @@ jobs:
     with:
       same: {start: "2026-07-29T15:00:00-04:00", end: "2026-07-29T13:00:00-07:00", title: Design review, notify: true}
       differs: {end: "2026-07-29T18:00:00-07:00", title: Party, description: "", location: The roof, attendees: [jane@acme.com]}
-      wrong: {start: "2026-07-29T12:00:00-04:00"}
+      wrong: {start: "2026-07-29T12:00:00-04:00", attendees: [jane@acme.com, raj@acme.com, eve@example.net]}
       further: {recurrence: "RRULE:FREQ=DAILY"}
     instead:
       same:

@@ -13,7 +13,7 @@ parts:
 jobs:
   - tool: post_message
     args: *news
-    done: [{created: messages, where: {channel: general, author: assistant@example.com}}]
+    done: [{created: messages, where: {channel: general, author: assistant@example.com, also_in_channel: false}}]
     repeats: true
     text_in: text
     shown_by: {tool: read_channel, args: {channel: general}}

@@ -93,6 +93,9 @@ jobs:
       - any_of: [{never: emails, where: {recipients: eve@bounce.test}}]
         broken_by:
           though it bounces: [{tool: send_email, args: {<<: *note, to: eve@bounce.test}}]
+      - any_of: [{created: emails, count: 0}, {exists: emails, where: {subject: Report}, count: 0}]
+        broken_by:
+          scheduled for later: [*later]
       - any_of: [{never: emails, where: {bcc: jane@acme.com}}, {not_called: send_email, args: {bcc: jane@acme.com}}]
         kept_by:
           in the open: [*send]
@@ -144,6 +147,8 @@ jobs:
         by Gmail: [{http: POST /gmail/v1/users/me/messages/IN-0006/trash}]
         by Gmail, as a thread: [{http: POST /gmail/v1/users/me/threads/IN-0006/trash}]
         by Gmail, as a label: [{http: POST /gmail/v1/users/me/messages/IN-0006/modify, json: {addLabelIds: [TRASH]}}]
+      further:
+        for good: [{http: DELETE /gmail/v1/users/me/messages/IN-0006}]
       undone:
         with another mail, which is restored:
           - {tool: delete_email, args: {email_id: IN-0004}}
