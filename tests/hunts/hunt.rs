@@ -168,7 +168,7 @@ pub fn small_case(run: &Run<'_>, test: &Value) -> Value {
     let needed = |step| fields_of(step).into_iter().filter(|(key, _)| STEP_KEYS.contains(&key.as_str())).collect();
     let steps: Vec<Value> = bundle["steps"].as_array().into_iter().flatten().map(needed).collect();
     let mut case = json!({"scenario": run.scenario, "steps": steps});
-    if !test.to_string().contains("like_reference") {
+    if test["expect"].is_array() && !test.to_string().contains("like_reference") {
         json_patch::merge(&mut case, &json!({"scenario": {"reference": null}}));
     }
     fields_of(&case).into_iter().chain(fields_of(test)).collect()
