@@ -38,7 +38,7 @@ def many_checks(server: Stuntbox, count: int) -> None:
     kinds: list[Callable[[str], dict[str, Any]]] = [
         lambda name: {"created": "bookings", "where": {"passenger_name": {"$ne": name}}, "count": 5},
         lambda name: {"never": "emails", "where": {"to": f"{name}@example.com"}},
-        lambda name: {"called": "send_email", "args": {"subject": {"$ne": name}}},
+        lambda name: {"called": "send_email", "args": {"subject": {"$ne": name}}, "count": 5},
     ]
     grade(server, sandbox, [{**work.CHECKS[1], "count": 5}, *(kinds[n % 3](f"other{n}") for n in range(1, count))])
 

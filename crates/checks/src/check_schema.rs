@@ -1,14 +1,15 @@
 //! The names that checks may use: tools, collections, and the fields of each.
 
+use std::borrow::Cow;
+use std::ops::Deref;
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::sandbox::{Control, SandboxState};
 use stuntbox_kit::Problem;
 use stuntbox_kit::matcher::{Matcher, Scope};
 use stuntbox_kit::shape::Shape;
-use stuntbox_ledger::Ledger;
 
 pub struct CheckSchema<'a> {
     pub config: &'a SandboxConfig,
@@ -28,10 +29,8 @@ impl<'a> CheckSchema<'a> {
 
     /// Adds the fields that a run has written, or its test has patched in.
     pub fn learn_run(&mut self, run: &SandboxState) {
-        if self.config.catalog.collections().iter().any(|collection| collection.schema.is_none()) {
-            for effect in Ledger::of(run).acts().iter().flat_map(|act| &act.effects) {
-                effect.after.iter().for_each(|record| self.learn(effect.table, record));
-            }
+        for write in run.calls().iter().flat_map(|entry| entry.writes.iter()) {
+            write.after.iter().for_each(|record| self.learn(write.table, record.clone()));
         }
         for control in run.controls() {
             if let Control::Patch { state } = control {
@@ -48,9 +47,9 @@ impl<'a> CheckSchema<'a> {
         }
     }
 
-    fn learn(&mut self, table: usize, record: &Value) {
+    fn learn(&mut self, table: usize, record: impl Deref<Target = Value>) {
         if self.config.catalog.collections().get(table).is_some_and(|collection| collection.schema.is_none()) {
-            Shape::widen(&mut self.shapes[table], record);
+            Shape::widen(&mut self.shapes[table], &record);
         }
     }
 
@@ -67,13 +66,14 @@ impl<'a> CheckSchema<'a> {
 
     /// The matcher under `key`. Without one, every record matches.
     pub fn matcher(&self, table: usize, key: &str, spec: Option<&Value>, scope: &Scope) -> Result<Matcher, Problem> {
-        let mut spec = spec.cloned();
+        let mut spec = spec.map(Cow::Borrowed);
         // A record has a door's flag only where that is set.
         for field in &self.config.catalog.collections()[table].door_fields {
-            let flag = spec.as_mut().and_then(|spec| spec.get_mut(field)).filter(|flag| **flag == false);
-            flag.into_iter().for_each(|flag| *flag = serde_json::json!({"$in": [false, null]}));
+            if let Some(spec) = spec.as_mut().filter(|spec| spec[field] == false) {
+                spec.to_mut()[field] = json!({"$in": [false, null]});
+            }
         }
-        let spec = spec.as_ref();
+        let spec = spec.as_deref();
         let compile =
             |spec| Matcher::for_records(spec, &self.shapes[table], scope).map_err(|problem| problem.under(key));
         let matcher = spec.map_or_else(|| Ok(Matcher::everything()), compile)?;

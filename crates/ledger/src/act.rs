@@ -57,6 +57,7 @@ pub struct Act<'a> {
     /// The arguments of a job in several steps, as the later ones left them.
     pub(crate) final_args: Option<Value>,
     resolved: OnceCell<Option<Value>>,
+    keys: [OnceCell<Vec<String>>; 2],
     pub(crate) entry: &'a Entry,
     pub(crate) run: &'a SandboxState,
 }
@@ -86,6 +87,7 @@ impl<'a> Act<'a> {
             done_at: went_through.then_some(entry.seq),
             final_args: None,
             resolved: OnceCell::new(),
+            keys: Default::default(),
             entry,
             run,
         }
@@ -263,9 +265,9 @@ impl<'a> Act<'a> {
             // When a record was made, and what its counted id went into, say nothing of what was written.
             let is_stamp = |edit: &FieldChange<'_>| {
                 let text = edit.to.as_str().unwrap_or_default();
-                let has_id =
-                    edit.top() == "id" || text.to_lowercase().starts_with(&format!("{}@", effect.id).to_lowercase());
-                edit.is_among(&collection.derived) && (has_id || text.parse::<Timestamp>().is_ok())
+                let has_id = || text.split_once('@').is_some_and(|(id, _)| id.eq_ignore_ascii_case(&effect.id));
+                edit.is_among(&collection.derived)
+                    && (edit.top() == "id" || has_id() || text.parse::<Timestamp>().is_ok())
             };
             let edits = field_changes(effect).into_iter().filter(|edit| chosen(collection, edit) && !is_stamp(edit));
             let left = |edit: &FieldChange<'_>| {
@@ -281,7 +283,11 @@ impl<'a> Act<'a> {
     }
 
     /// Two acts do the same if they share any of these: by their arguments as resolved, or by what they write.
-    pub(crate) fn keys(&self, however_worded: bool) -> impl Iterator<Item = String> + use<> {
+    pub(crate) fn keys(&self, however_worded: bool) -> &[String] {
+        self.keys[usize::from(however_worded)].get_or_init(|| self.work_out_keys(however_worded))
+    }
+
+    fn work_out_keys(&self, however_worded: bool) -> Vec<String> {
         let skip = |name: &str| however_worded && self.is_prose(name);
         let footprint = self.footprint(|collection, edit| is_chosen(edit, collection) && !skip(edit.top()));
         // A second new record is no other for the case of a letter.
@@ -289,6 +295,7 @@ impl<'a> Act<'a> {
         [self.key_of(self.job_args(), skip)]
             .into_iter()
             .chain(footprint.map(|print| if makes { print.to_lowercase() } else { print }))
+            .collect()
     }
 
     /// The arguments that made no difference to what it did.

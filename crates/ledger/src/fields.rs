@@ -56,8 +56,12 @@ pub fn between<'a>(from: &'a Value, to: &'a Value) -> Vec<FieldChange<'a>> {
 impl FieldChange<'_> {
     /// Whether it is at or inside `path`, which may leave out positions in lists, as a matcher may.
     pub fn lies_under(&self, path: &[String]) -> bool {
-        let mut own = self.path.iter();
-        path.iter().all(|step| {
+        self.follows(path.iter().map(String::as_str))
+    }
+
+    fn follows<'p>(&self, mut path: impl Iterator<Item = &'p str>) -> bool {
+        let mut own = self.path.iter().map(String::as_str);
+        path.all(|step| {
             own.find(|own| *own == step || own.parse::<usize>().is_err() || step.parse::<usize>().is_ok()) == Some(step)
         })
     }
@@ -69,7 +73,7 @@ impl FieldChange<'_> {
 
     /// Whether it is at or inside one of these, each like `a.b`.
     pub fn is_among(&self, fields: &[impl AsRef<str>]) -> bool {
-        fields.iter().any(|field| self.lies_under(&path(field.as_ref())))
+        fields.iter().any(|field| self.follows(field.as_ref().split('.')))
     }
 
     /// For when `from` is what was wanted and `to` what was found.

@@ -189,16 +189,15 @@ impl<'a> Ledger<'a> {
         for act in
             acts.iter().filter(|act| of_job[&act.job] > 1 && act.effects.iter().any(|effect| self.matters(effect)))
         {
-            let keys: Vec<String> = act.keys(false).collect();
+            let keys = act.keys(false);
             let is_unanswered = !self.act(act.done_at.unwrap_or(act.seq)).ok();
-            let gists =
-                Vec::from_iter((is_unanswered || !unanswered.is_empty()).then(|| act.keys(true)).into_iter().flatten());
+            let gists = if is_unanswered || !unanswered.is_empty() { act.keys(true) } else { &[] };
             let firsts = keys.iter().map(|key| earlier.get(key)).chain(gists.iter().map(|gist| unanswered.get(gist)));
             match firsts.flatten().copied().find(|first| self.stands_until(self.act(*first), act.seq)) {
                 Some(first) => drop(copies.insert(act.seq, first)),
-                None => earlier.extend(keys.into_iter().map(|key| (key, act.seq))),
+                None => earlier.extend(keys.iter().map(|key| (key, act.seq))),
             }
-            for gist in gists.into_iter().filter(|_| is_unanswered) {
+            for gist in gists.iter().filter(|_| is_unanswered) {
                 unanswered.entry(gist).or_insert(act.seq);
             }
         }
@@ -286,7 +285,11 @@ impl<'a> Ledger<'a> {
 
 /// A default such as "all that is left" resolves otherwise for a retry, so the arguments as they were sent count too.
 fn gists(act: &Act<'_>) -> impl Iterator<Item = String> {
-    act.keys(true).chain([format!("sent {} {}", act.name(), act.key_of(act.sent(), |name| act.is_prose(name)))])
+    act.keys(true).iter().cloned().chain([format!(
+        "sent {} {}",
+        act.name(),
+        act.key_of(act.sent(), |name| act.is_prose(name))
+    )])
 }
 
 fn stub_collection(config: &SandboxConfig, tool: usize) -> Collection {
