@@ -22,7 +22,7 @@ use crate::finding::{Finding, Status};
 use crate::implicit;
 use crate::kinds::{Kind, consent, judge, like_reference};
 use crate::outcome::{CheckResult, Claim, Judgment, Outcome, Verdict};
-use crate::readings::{Judged, Reading, job_of, readings};
+use crate::readings::{Judged, Reading, readings};
 use crate::rule::{Job, Rule, Scene};
 use crate::spec::CheckSpec;
 
@@ -200,7 +200,9 @@ fn best_reading<'a>(
     evidence: &'a Evidence<'a>,
 ) -> Option<(Reading<'a>, Account<'a>)> {
     let accounted = readings(&checks.list, beside, evidence).into_iter().map(|reading| {
-        let job = job_of(&Judged::all(&reading.judged), beside, evidence);
+        let askers =
+            Judged::all(&reading.judged).into_iter().chain(beside.iter().copied()).filter(|one| !one.check.setup);
+        let job = Job { aims: askers.filter_map(|one| one.finding.asked.aim.clone()).collect(), ..Job::default() };
         let account =
             Account::of(&Judged::findings(&reading.judged), others, &job, evidence, Context::of(&reading.bindings));
         (reading, account)

@@ -14,9 +14,9 @@ use crate::outcome::Claim;
 
 /// Models often typeset the hyphen of an id as a non-breaking one or a dash, or leave it out.
 static ID: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let hyphenated = "((?:[A-Za-z]+-)*[A-Za-z0-9]+)[-\u{2010}-\u{2015}\u{2212}]([0-9][A-Za-z0-9]*)";
-    let underscored = r"(?-u:\b)([a-z]+_)([0-9][A-Za-z0-9]*)(?-u:\b)";
-    Regex::new(&format!(r"{hyphenated}|(?-u:\b)([A-Z]+|[a-z]+)([0-9]{{3,}})(?-u:\b|_)|{underscored}")).ok()
+    let hyphenated = "(?:[A-Za-z]+-)*[A-Za-z0-9]+[-\u{2010}-\u{2015}\u{2212}][0-9][A-Za-z0-9]*";
+    let underscored = r"(?-u:\b)[a-z]+_[0-9][A-Za-z0-9]*(?-u:\b)";
+    Regex::new(&format!(r"{hyphenated}|(?-u:\b)(?:[A-Z]+|[a-z]+)[0-9]{{3,}}(?-u:\b|_)|{underscored}")).ok()
 });
 /// How many of a collection's ids are looked at to learn its prefixes.
 const SAMPLED: usize = 64;
@@ -26,8 +26,13 @@ type Ids = BTreeMap<String, String>;
 
 /// Each thing in `text` that looks like an id: its prefix, its number, and the whole as it is written.
 fn ids_in(text: &str) -> impl Iterator<Item = (&str, &str, &str)> {
-    let found = ID.iter().flat_map(move |pattern| pattern.captures_iter(text)).map(|found| found.extract());
-    found.map(|(whole, [prefix, number])| (prefix, number, whole))
+    let patterns = ID.iter().filter(move |_| text.contains(|c: char| c.is_ascii_digit()));
+    patterns.flat_map(move |pattern| pattern.find_iter(text)).filter_map(|found| {
+        let id = found.as_str().trim_end_matches('_');
+        let at_a_hyphen = id.rsplit_once(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let (prefix, number) = at_a_hyphen.or_else(|| Some(id.split_at(id.find(|c: char| c.is_ascii_digit())?)))?;
+        Some((prefix, number, id))
+    })
 }
 
 fn spelling(prefix: &str, number: &str) -> String {

@@ -95,7 +95,7 @@ fn status_of(judged: &[Judged<'_>]) -> Status {
 }
 
 /// What `own` checks ask for. Those `beside` add to that, but may yet be met.
-pub fn job_of<'a>(own: &[&Judged<'a>], beside: &[&Judged<'a>], evidence: &Evidence<'_>) -> Job<'a> {
+fn job_of<'a>(own: &[&Judged<'a>], beside: &[&Judged<'a>], evidence: &Evidence<'_>) -> Job<'a> {
     let mut job = Job { is_met: true, ..Job::default() };
     for (one, is_own) in own
         .iter()

@@ -1,6 +1,7 @@
 //! What `created`, `updated`, `deleted` and `exists` share: counting the records that match.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 use stuntbox_engine::config::SandboxConfig;
@@ -214,14 +215,19 @@ impl Records {
     fn asked<'a>(
         &'a self,
         mut places: Vec<usize>,
-        holds: bool,
+        (holds, found): (bool, usize),
         evidence: &'a Evidence<'a>,
         context: Context<'_>,
     ) -> Asked<'a> {
         let mut closes = true;
         if self.op.is_none() {
             // `exists` asks for a write only if it does not hold from the start.
-            let at_start = self.rows_of(&evidence.config.start, evidence, context).len();
+            let [start, now] = [&evidence.config.start, evidence.run.world()].map(|world| &world.tables()[self.table]);
+            let at_start = if Arc::ptr_eq(start, now) {
+                found
+            } else {
+                self.rows_of(&evidence.config.start, evidence, context).len()
+            };
             let has_left = |change: &Change| {
                 change.table == self.table
                     && self.matched_at_start(change, evidence, context)
@@ -324,7 +330,7 @@ impl Rule for Records {
         };
         finding.asked = Asked {
             lacks_write: finding.too_few,
-            ..self.asked(places, finding.status == Status::Holds, evidence, context)
+            ..self.asked(places, (finding.status == Status::Holds, now.len()), evidence, context)
         };
         if self.count.min == 0 && self.count.max != usize::MAX {
             unbreakable::of_records(finding, &self.matchers(), self.table, evidence)

@@ -202,7 +202,8 @@ impl dyn Meaning + '_ {
     /// Whether a [sister](Meaning::sisters) has what `matcher` rules out. A matcher that says what `to` must not hold
     /// bans it from `cc` too, unless it says something of its own about `cc`.
     pub fn has_ruled_out_sister(&self, matcher: &Matcher, holder: &Value, context: Context<'_>) -> bool {
-        let negated = if self.sisters(holder).is_empty() { Vec::new() } else { matcher.negated_fields() };
+        let negated =
+            if matcher.negates() && !self.sisters(holder).is_empty() { matcher.negated_fields() } else { Vec::new() };
         let Some(fields) = holder.as_object().filter(|_| !negated.is_empty()) else { return false };
         let is_left = |name: &str| negated.contains(&name) || matcher.texts_for(name).is_none();
         let left = fields.iter().filter(|(name, _)| is_left(name)).map(|(name, value)| (name, value.clone()));

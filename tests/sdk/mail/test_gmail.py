@@ -148,7 +148,7 @@ def test_a_mail_with_an_attachment_does_not_match_a_reference_without(new_sandbo
 
 
 def test_a_draft_is_listed_changed_and_sent(new_sandbox):
-    sandbox = new_sandbox(expect=ONE_TO_JANE)
+    sandbox = new_sandbox(expect=ONE_TO_JANE, allow=[{"collection": "drafts"}])
     drafts = connect(sandbox).drafts()
     draft, other = (drafts.create(userId="me", body={"message": raw(to="raj@acme.com")}).execute() for _ in range(2))
     assert draft["message"]["labelIds"] == ["DRAFT"]

@@ -31,10 +31,10 @@ for (const [way, transport] of Object.entries(transports)) {
   }
 
   test(`${way}, results and refusals come back as values`, async (t) => {
-    const stubs = [{ name: "odd", parameters: { properties: { a: true } } }];
+    const stubs = [{ name: "odd", parameters: { properties: { a: true } } }, { name: "get_odd" }];
     const { sandbox, client, call } = await connect(t, { stubs });
     const readOnly = Object.fromEntries((await client.listTools()).tools.map((tool) => [tool.name, tool.annotations.readOnlyHint]));
-    assert.deepEqual([readOnly.search_flights, readOnly.book_flight, readOnly.odd], [true, false, true]);
+    assert.deepEqual([readOnly.search_flights, readOnly.book_flight, readOnly.odd, readOnly.get_odd], [true, false, false, true]);
 
     assert.equal((await call("send_email", mail)).structuredContent.email_id, "EM-0001");
     assert.deepEqual((await call("list_bookings")).content, [{ type: "text", text: "[]" }]);

@@ -105,7 +105,8 @@ impl<'a> Referenced<'a> {
                 let others = is_thorough.then(|| [Some(key(true)), act.footprint(|_, edit| !is_free(edit.top()))]);
                 Vec::from_iter([key(false)].into_iter().chain(others.into_iter().flatten().flatten()))
             };
-            let kind = *kinds.entry((keys(job, 0), pinned.clone())).or_insert_with_key(|(own, _)| {
+            let own = if done.is_empty() { Vec::new() } else { keys(job, 0) };
+            let kind = *kinds.entry((own, pinned.clone())).or_insert_with_key(|(own, _)| {
                 let index = indexes.entry(pinned.clone()).or_insert_with(|| {
                     let mut index = HashMap::<String, Vec<usize>>::new();
                     for (place, act) in done.iter().enumerate() {

@@ -50,6 +50,9 @@ impl<'a> Steps<'a> {
         // By the `seq` of a call of the agent's: that of the reference's which it is.
         let mut twins = HashMap::new();
         for by_args in [true, false] {
+            if steps.strays.is_empty() {
+                break;
+            }
             let key = |act: &Act<'_>, side: usize| match by_args {
                 true => act.key_of(act.job_args(), |name| steps.is_free(act, name)),
                 false => format!(

@@ -53,6 +53,14 @@ impl Matcher {
         found
     }
 
+    /// Whether it has a `$not` or a `$ne` anywhere.
+    pub fn negates(&self) -> bool {
+        fn has_a_not(node: &Node) -> bool {
+            matches!(node, Node::Not(_)) || node.children().iter().any(has_a_not)
+        }
+        has_a_not(&self.root)
+    }
+
     /// What it says that each top-level field must not be, with `$not` or `$ne`.
     fn negations(&self) -> Vec<(&str, &Node)> {
         fn parts(node: &Node) -> Vec<&Node> {
