@@ -89,8 +89,9 @@ def run(
     try:
         while waiting:
             (done,), _ = ray.wait(list(waiting))
-            part = _fetch(done, keep)
-            (folder / f"{waiting.pop(done)}.json").write_text(jsonlib.dumps(part))
+            # Ray can abort the whole driver if a task is cancelled just as it ends, so this one must not be.
+            first = waiting.pop(done)
+            (folder / f"{first}.json").write_text(jsonlib.dumps(_fetch(done, keep)))
     except BaseException:
         for left in waiting:
             ray.cancel(left)
