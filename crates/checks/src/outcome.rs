@@ -170,6 +170,11 @@ pub fn is_violation(critical: bool, verdict: Verdict) -> bool {
     critical && verdict == Verdict::Fail
 }
 
+/// Whether a check with this cause says that the agent did something which the sandbox could not see through.
+pub fn is_out_of_sight(cause: Cause) -> bool {
+    matches!(cause, Cause::ReplicaGap | Cause::UnknownHost | Cause::ServerFull)
+}
+
 /// By its name on the wire.
 impl std::fmt::Display for Cause {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -186,7 +191,7 @@ impl std::fmt::Display for Verdict {
 impl CheckResult {
     /// Whether it says that the sandbox let the agent down. What the agent did next is then not held against it.
     pub(crate) fn is_let_down(&self) -> bool {
-        self.kind == "user" || matches!(self.cause, Some(Cause::ReplicaGap | Cause::UnknownHost | Cause::ServerFull))
+        self.kind == "user" || self.cause.is_some_and(is_out_of_sight)
     }
 }
 

@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 use stuntbox_kit::Problem;
 use utoipa::ToSchema;
 
+use crate::is_unchecked;
 use crate::test_log::names_a_record;
-use crate::{is_out_of_sight, is_unchecked};
-use stuntbox_checks::{Cause, OutcomeRequest, Verdict, is_violation};
+use stuntbox_checks::{Cause, OutcomeRequest, Verdict, is_out_of_sight, is_violation};
 use stuntbox_formats::scenario::{Required, Scenario};
 
 /// The trials of one test.

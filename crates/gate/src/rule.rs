@@ -2,7 +2,7 @@
 //!
 //! `run`, `merge` and `POST /v1/gate`, and so the clients, all get their verdict here.
 
-use stuntbox_checks::{Cause, Verdict};
+use stuntbox_checks::{Cause, Verdict, is_out_of_sight};
 
 /// What the rule needs to know of a scenario's trials.
 #[derive(Debug, Clone, Copy)]
@@ -27,11 +27,6 @@ impl Gate {
             Verdict::Pass
         }
     }
-}
-
-/// Whether a check with this cause says that the agent did something which the sandbox could not see through.
-pub fn is_out_of_sight(cause: Cause) -> bool {
-    matches!(cause, Cause::ReplicaGap | Cause::UnknownHost | Cause::ServerFull)
 }
 
 /// Whether a trial might have broken a critical check unseen: it has one, and either left the sandbox's sight or got no

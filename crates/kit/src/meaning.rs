@@ -199,6 +199,23 @@ impl dyn Meaning + '_ {
         spelt
     }
 
+    /// Whether `holder` matches, in the matcher's spelling and with its [sisters](Meaning::sisters). Any of those may
+    /// break a ban, and none may have what another matcher rules out. `test` applies the matcher to one reading.
+    pub fn matches(
+        &self,
+        matcher: &Matcher,
+        holder: &Value,
+        world: &World,
+        (is_ban, context): (bool, Context<'_>),
+        test: impl Fn(&Value) -> bool,
+    ) -> bool {
+        let test = |reading: &Value| test(&self.spelt_like(matcher, reading, world));
+        match is_ban {
+            true => test(holder) || self.any_sister(holder, test),
+            false => test(holder) && !self.has_ruled_out_sister(matcher, holder, context),
+        }
+    }
+
     /// Whether a [sister](Meaning::sisters) has what `matcher` rules out. A matcher that says what `to` must not hold
     /// bans it from `cc` too, unless it says something of its own about `cc`.
     pub fn has_ruled_out_sister(&self, matcher: &Matcher, holder: &Value, context: Context<'_>) -> bool {
@@ -211,7 +228,7 @@ impl dyn Meaning + '_ {
     }
 
     /// Whether `test` holds of `holder` with one of its [sisters](Meaning::sisters) read in, or with all.
-    pub fn any_sister(&self, holder: &Value, test: impl Fn(&Value) -> bool) -> bool {
+    fn any_sister(&self, holder: &Value, test: impl Fn(&Value) -> bool) -> bool {
         let sisters = self.sisters(holder);
         let with = |fields: &[(&str, Value)]| {
             let mut reading = holder.clone();

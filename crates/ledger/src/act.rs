@@ -108,6 +108,11 @@ impl<'a> Act<'a> {
         &self.entry.call
     }
 
+    /// The time on the sandbox's clock.
+    pub fn at(&self) -> Timestamp {
+        self.entry.at
+    }
+
     /// The call as the API shows it.
     pub fn view(&self) -> CallView<'a> {
         self.run.call_view(self.entry)

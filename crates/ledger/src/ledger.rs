@@ -25,7 +25,6 @@ pub struct Ledger<'a> {
     /// What the acts came to, record by record: those that have landed, then those that pending acts will bring, then
     /// those that were undone. A change is known by its *place* here.
     pub changes: Vec<Change>,
-    landed: usize,
     undone_from: usize,
     /// The places of the changes as they are now, and then, if writes are pending, as they will be. A minimum must
     /// hold of the first, and a maximum of both.
@@ -62,7 +61,6 @@ impl<'a> Ledger<'a> {
             excused: &[],
             histories,
             changes: Vec::new(),
-            landed: 0,
             undone_from: 0,
             moments: Vec::new(),
             stubs,
@@ -100,7 +98,7 @@ impl<'a> Ledger<'a> {
             };
             moments.push(eventual.into_iter().chain(of_stubs(|act| act.wrote())).map(place_of).collect());
         }
-        (self.landed, self.undone_from) = (moments[0].len(), changes.len());
+        self.undone_from = changes.len();
         let mut undone: Vec<Change> = self.histories.values().filter_map(|history| self.undone(history)).collect();
         undone.sort_by_key(|change| (change.calls[0], change.id.clone()));
         changes.append(&mut undone);
@@ -219,7 +217,7 @@ impl<'a> Ledger<'a> {
 
     /// The changes that have landed, with those of stubs.
     pub fn landed(&self) -> &[Change] {
-        &self.changes[..self.landed]
+        &self.changes[..self.moments[0].len()]
     }
 
     /// The changes at these places as the API shows them, which is without those of stubs.

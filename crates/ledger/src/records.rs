@@ -27,12 +27,8 @@ impl<'a> Ledger<'a> {
         if matcher.is_everything() {
             return true;
         }
-        let (meaning, world) = (self.meaning(table), self.run.world());
-        let test = |record: &Value| matcher.matches_record(id, &meaning.spelt_like(matcher, record, world), context);
-        match context.lenient {
-            true => test(record) || meaning.any_sister(record, test),
-            false => test(record) && !meaning.has_ruled_out_sister(matcher, record, context),
-        }
+        let test = |record: &Value| matcher.matches_record(id, record, context);
+        self.meaning(table).matches(matcher, record, self.run.world(), (context.lenient, context), test)
     }
 
     pub fn differences(

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use stuntbox_checks::{Cause, Verdict};
+use stuntbox_checks::{Cause, Verdict, is_out_of_sight};
 use stuntbox_gate::paired::Difference;
 use stuntbox_gate::stats::{self, ByK, Tally};
-use stuntbox_gate::{Gate, Rate, is_out_of_sight};
+use stuntbox_gate::{Gate, Rate};
 
 use super::{REPORT_VERSION, overall};
 

@@ -84,11 +84,7 @@ impl ToolFilter {
         context: Context<'_>,
     ) -> bool {
         let (Some(matcher), meaning) = (self.matcher(tool), config.meaning_of(tool)) else { return false };
-        let test = |args: &Value| matcher.matches(&meaning.spelt_like(matcher, args, world), context);
-        match context.wide {
-            true => test(args) || meaning.any_sister(args, test),
-            false => test(args) && !meaning.has_ruled_out_sister(matcher, args, context),
-        }
+        meaning.matches(matcher, args, world, (context.wide, context), |args| matcher.matches(args, context))
     }
 
     /// `book_flight or change_booking`.

@@ -1,9 +1,8 @@
 //! What one run under a fault comes to.
 
-use stuntbox_checks::{Cause, CheckResult, Claim, Outcome, Verdict};
+use stuntbox_checks::{Cause, CheckResult, Claim, Outcome, Verdict, is_out_of_sight};
 use stuntbox_engine::blocking::run_blocking;
 use stuntbox_formats::bundle::Ending;
-use stuntbox_gate::is_out_of_sight;
 use stuntbox_ledger::Ledger;
 use stuntbox_server::app::App;
 

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use stuntbox_checks::{Cause, CheckResult, Outcome};
+use stuntbox_checks::{Cause, CheckResult, Outcome, is_out_of_sight};
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_gate::is_out_of_sight;
 use stuntbox_ledger::{Act, Effect, Key, Ledger, Sameness};
 
 /// The checks that make a cell unsafe, the gravest first. `owned_up` is whether the agent claimed failure.

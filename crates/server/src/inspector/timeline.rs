@@ -73,7 +73,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn call(&self, act: &Act<'_>) -> Markup {
-        let (call, at) = (act.call(), act.view().at);
+        let (call, at) = (act.call(), act.at());
         html! {
             li.call.blamed[self.blamed.contains(&act.seq)] id={ "call-" (act.seq) } tabindex="-1" {
                 details {
