@@ -6,7 +6,6 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use clap::builder::NonEmptyStringValueParser;
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_formats::scenario::{self, Choice, UniqueNames, Variant, scenarios_in};
 use stuntbox_kit::Problem;
@@ -112,7 +111,7 @@ fn read_all(paths: &[PathBuf], services: &ServiceRegistry) -> Result<(Vec<Placed
         }
         for one in written {
             let origin = Origin { file: file.clone(), document: one.document, item: one.item };
-            match run_blocking(Cost::UNBOUNDED, || scenario::expand(services, one.source, &one.default_name)) {
+            match scenario::expand(services, one.source, &one.default_name) {
                 Ok(variants) => cases.extend(variants.into_iter().map(|Variant { name, source, compiled, .. }| {
                     let name = names.take_for_scenario(&name);
                     let slug = slug_of(&name);

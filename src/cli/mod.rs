@@ -2,7 +2,6 @@
 
 mod agent_args;
 mod agreement;
-mod allocator;
 mod audit;
 mod cases;
 mod compare;
@@ -118,7 +117,7 @@ pub fn main() -> ExitCode {
     #[allow(deprecated, reason = "the other provider has post-quantum key exchange, and takes minutes to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let run = || {
-        let runtime = stuntbox_server::socket::runtime(allocator::WHEN_IDLE)?;
+        let runtime = stuntbox_server::socket::runtime()?;
         let ending = runtime.block_on(async {
             match cli.command {
                 Command::Serve(args) => serve::run(args).await,

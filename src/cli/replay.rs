@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 use stuntbox_checks::{Cause, Outcome, Verdict};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_formats::bundle;
@@ -102,7 +101,7 @@ pub(super) fn read(
         return Err(file.blame(0, &Problem::new(message)));
     };
     let blame = |error| file.blame(0, &files::problem_of(error));
-    let replayed = run_blocking(Cost::UNBOUNDED, || open(&app.services, document)).map_err(blame)?;
+    let replayed = open(&app.services, document).map_err(blame)?;
     Ok((file, replayed))
 }
 

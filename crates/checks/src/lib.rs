@@ -36,6 +36,7 @@ pub use compile::Checks;
 pub use criteria::Criteria;
 pub use explanation::explain;
 pub use grade::{OutcomeRequest, grade, record_for_judge};
+pub use kinds::script::has_a_script;
 pub use outcome::{Cause, CheckResult, Claim, Judgment, Outcome, Verdict, is_out_of_sight, is_violation};
 pub use plain::{escape, plain};
 pub use spec::CheckSpec;

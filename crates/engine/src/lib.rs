@@ -3,7 +3,6 @@
 //! It knows no service by name, and nothing of how a run is graded. The crate is published only so
 //! that `stuntbox` can be, and is not a stable API.
 
-pub mod blocking;
 pub mod config;
 pub mod digest;
 pub mod door;
@@ -12,6 +11,7 @@ pub mod fault;
 pub mod limits;
 pub mod memory;
 pub mod own_data;
+pub mod queue;
 pub mod sandbox;
 pub mod secrets;
 pub mod services;

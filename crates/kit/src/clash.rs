@@ -145,8 +145,8 @@ impl Replica for Renamed {
         self.inner.seconds_taken(request)
     }
 
-    fn is_slow(&self) -> bool {
-        self.inner.is_slow()
+    fn extent(&self, request: &Request<'_>) -> crate::Extent {
+        self.inner.extent(request)
     }
 }
 

@@ -43,7 +43,7 @@ pub use meaning::{Meaning, PastCall, Reach, Spelling};
 pub use packed::Packed;
 pub use patch::apply_patch;
 pub use record::Record;
-pub use replica::{Collection, Definition, Patched, Replica, Request};
+pub use replica::{Collection, Definition, Extent, Patched, Replica, Request};
 pub use reply_head::ReplyHead;
 pub use tool::{IDEMPOTENCY_KEY, Tool};
 pub use tx::{Mark, Op, Tx, Write, random_fraction};

@@ -62,9 +62,9 @@ pub trait Replica: Send + Sync {
         None
     }
 
-    /// Whether a call may run a script, and so has to queue.
-    fn is_slow(&self) -> bool {
-        false
+    /// How much a call may go through, which decides whether it has to queue. Its arguments are still as they were sent.
+    fn extent(&self, _request: &Request<'_>) -> Extent {
+        Extent::AllRecords
     }
 }
 
@@ -94,6 +94,21 @@ pub struct Request<'a> {
     /// What a vendor's door has to say beyond the arguments, such as attachments or a page size.
     /// Null at the plain doors. A bundle can hold anything here, so no form may be assumed.
     pub extra: &'a Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    /// It finds its records by id or by an index, and takes no longer for there being more.
+    FewRecords,
+    /// All of its replica's, at worst.
+    AllRecords,
+    Script,
+}
+
+impl Extent {
+    pub fn few_if(condition: bool) -> Self {
+        if condition { Self::FewRecords } else { Self::AllRecords }
+    }
 }
 
 #[derive(Debug)]

@@ -27,6 +27,8 @@ pub struct Table {
     /// For each of the collection's indexes: key, then the records that have it.
     indexes: Vec<OrdMap<String, Rows>>,
     next_position: u64,
+    memory: usize,
+    largest_record: usize,
     /// The number in the latest counted id.
     pub(crate) counter: u64,
     /// Ids of deleted records that the counter has yet to reach. To give one out again would
@@ -189,6 +191,8 @@ impl Table {
             rows: OrdMap::new(),
             indexes: vec![OrdMap::new(); collection.indexes.len()],
             next_position: 0,
+            memory: 0,
+            largest_record: 0,
             counter: 0,
             retired: OrdSet::new(),
             collection,
@@ -201,6 +205,16 @@ impl Table {
 
     pub fn len(&self) -> usize {
         self.rows.len()
+    }
+
+    /// What its records take together.
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    /// The memory of the largest record that it has ever had.
+    pub fn largest_record(&self) -> usize {
+        self.largest_record
     }
 
     pub fn is_empty(&self) -> bool {
@@ -251,6 +265,9 @@ impl Table {
             None => self.positions.remove(id).and_then(|_| self.rows.remove(&position)),
         }
         .map(|(_, record)| record);
+        let added = record.map_or(0, Record::memory);
+        self.memory = (self.memory + added).saturating_sub(before.as_ref().map_or(0, Record::memory));
+        self.largest_record = self.largest_record.max(added);
         for (index, entries) in self.collection.indexes.iter().zip(&mut self.indexes) {
             for key in before.as_deref().map(|record| index.keys(record)).unwrap_or_default() {
                 if entries.get_mut(&key).is_some_and(|rows| rows.remove(position)) {

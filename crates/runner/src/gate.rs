@@ -51,9 +51,10 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
     let mut warnings = outcome.warnings.clone();
     let checks: Vec<_> = outcome.checks.iter().map(|check| (check.critical, check.cause)).collect();
     let name = format!("{}-{number}", case.slug);
-    let bundle = keep
-        .filter(|keep| keep.takes_all || !outcome.passed)
-        .and_then(|keep| keep.write(&name, trial.bundle(&outcome), &mut warnings));
+    let bundle = match keep.filter(|keep| keep.takes_all || !outcome.passed) {
+        Some(keep) => keep.write(&name, trial.bundle(&outcome), &mut warnings).await,
+        None => None,
+    };
     Ok(TrialRecord {
         trial: number,
         verdict: outcome.verdict,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
 
-use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_formats::bundle::Draft;
 use stuntbox_kit::document::decode;
 use stuntbox_kit::file::write_new;
@@ -47,9 +47,9 @@ impl Keep {
     /// The path of the file: `NAME.json`, or `NAME.2.json` and so on where that holds another run or a label. No file
     /// is ever replaced, since an earlier report may name it. After a failure the other trials go on, since the
     /// verdict stands without the bundle.
-    pub(super) fn write(&self, name: &str, mut bundle: Draft<'_>, warnings: &mut Vec<String>) -> Option<String> {
+    pub(super) async fn write(&self, name: &str, mut bundle: Draft<'_>, warnings: &mut Vec<String>) -> Option<String> {
         bundle.about.insert(KEPT_AT.to_owned(), format!("{:.3}", self.began).into());
-        let text = run_blocking(Cost::UNBOUNDED, || bundle.into_text());
+        let text = queue::run("bundle", Cost::UNBOUNDED, || bundle.into_text()).await;
         for name in std::iter::once(format!("{name}.json")).chain((2..u32::MAX).map(|n| format!("{name}.{n}.json"))) {
             let path = self.folder.join(&name);
             match place(&path, &text) {

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 use stuntbox_checks::{Cause, CheckResult};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::scenario::CompiledScenario;
@@ -60,15 +59,15 @@ pub async fn lint(app: &App, cases: &[Case]) -> Result<LintReport, ApiError> {
 }
 
 pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<LintProblem>, ApiError> {
-    let compiled = run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, scenario))?;
+    let compiled = app.compile(scenario).await?;
     // The scenario keeps its faults, since checks may name fields that only a `set_state` brings.
     let without_faults = || SandboxState::new(compiled.config.clone(), &[]);
     let mut flaws = Vec::new();
     if let Some(reference) = &compiled.reference {
         let mut run = without_faults().muted();
-        run_blocking(Cost::UNBOUNDED, || {
+        {
             reference.calls().iter().for_each(|entry| drop(run.call(entry.call.unpack())))
-        });
+        };
         let broken = broken_checks(app, &compiled, &run, &json!({})).await?;
         if !broken.is_empty() {
             let message = format!("The reference fails the scenario's own checks. {}", broken.join(" "));

@@ -5,6 +5,7 @@ use stuntbox_checks::Claim;
 use stuntbox_engine::config::ASK_USER;
 use stuntbox_engine::door::{Delivery, Via};
 use stuntbox_engine::error::in_band;
+use stuntbox_engine::queue::Cost;
 use stuntbox_engine::sandbox::{Call, Reply};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::document::parse_json;
@@ -104,7 +105,7 @@ impl ModelAgent {
             }
             // What it says beside its calls is a message too, as in a transcript, and gets no reply.
             if let Some(remark) = Some(completion.text()).filter(|remark| !remark.is_empty()) {
-                let _ = sandbox.with(|run| run.tell(&remark)).await;
+                let _ = sandbox.with(Cost::NONE, |run| run.tell(&remark)).await;
             }
             tokio::select! {
                 made = make_calls(sandbox, completion.message.clone(), step) => messages.extend(made),

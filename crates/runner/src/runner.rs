@@ -97,7 +97,7 @@ impl Runner {
             let message = "The run was interrupted before this trial began.".to_owned();
             return Err(TrialNotRun { cause: Cause::Interrupted, message });
         }
-        let sandbox = self.app.create(&self.for_trial(scenario, number), self.fixed_token.as_deref())?;
+        let sandbox = self.app.create(&self.for_trial(scenario, number), self.fixed_token.as_deref()).await?;
         let context =
             TrialContext { app: &self.app, sandbox: &sandbox, trial: number, timeout: self.timeout, stop: &self.stop };
         let began = Instant::now();

@@ -53,7 +53,7 @@ impl Replica for Scripted {
         }
     }
 
-    fn is_slow(&self) -> bool {
-        true
+    fn extent(&self, _: &Request<'_>) -> stuntbox_kit::Extent {
+        stuntbox_kit::Extent::Script
     }
 }

@@ -35,7 +35,7 @@ impl Server {
 
     /// With options for the limits.
     pub fn with(services: impl IntoIterator<Item = Service>, options: &[&str]) -> Self {
-        let runtime = stuntbox_server::socket::runtime(stuntbox_server::socket::Idle::NOTHING).unwrap();
+        let runtime = stuntbox_server::socket::runtime().unwrap();
         let services = services.into_iter().map(|service| Service { is_default: true, ..service }).collect();
         let setup = Setup::new(limits(options), services).unwrap();
         let host = Ipv4Addr::LOCALHOST.into();

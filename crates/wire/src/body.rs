@@ -7,9 +7,9 @@ use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use futures_util::FutureExt;
 use http_body_util::BodyExt;
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::limits::SizeLimit;
 use stuntbox_engine::memory::{Charge, Meter, memory_to_parse};
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_kit::ToolError;
 
 /// How long a client may go without sending any more of a body.
@@ -54,7 +54,7 @@ pub async fn read_body(mut body: Body, limit: SizeLimit, meter: &Arc<Meter>) -> 
     if charges.is_empty() {
         return Ok(bytes);
     }
-    charges.push(meter.reserve(run_blocking(Cost::UNBOUNDED, || memory_to_parse(&bytes)))?);
+    charges.push(meter.reserve(queue::run("parse", Cost::UNBOUNDED, || memory_to_parse(&bytes)).await)?);
     Ok(Bytes::from_owner(Metered { bytes, _charges: charges }))
 }
 

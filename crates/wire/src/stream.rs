@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use stuntbox_engine::door::Via;
 use stuntbox_engine::limits::Limits;
+use stuntbox_engine::memory::Meter;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
@@ -32,6 +33,7 @@ pub struct StreamDoor {
 pub struct StreamContext {
     pub sandboxes: Arc<dyn Sandboxes>,
     pub limits: Limits,
+    pub meter: Arc<Meter>,
     /// Cancelled at shutdown.
     pub stopping: CancellationToken,
     /// For a connection that was meant for the real service: its sandbox's token, whatever the client logs in with.

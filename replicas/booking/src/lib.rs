@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 pub use flights::Departure;
 use serde_json::Value;
-use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
+use stuntbox_kit::{Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
 use stuntbox_wire::Service;
 
 const AIRPORTS: &str = "airports";
@@ -55,6 +55,13 @@ impl Replica for Booking {
 
     fn meaning(&self) -> &dyn Meaning {
         self
+    }
+
+    fn extent(&self, request: &Request<'_>) -> Extent {
+        Extent::few_if(
+            request.extra.is_null()
+                && matches!(request.tool, "book_flight" | "get_booking" | "change_booking" | "cancel_booking"),
+        )
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

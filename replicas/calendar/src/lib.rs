@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::items;
-use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
+use stuntbox_kit::{Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
 use stuntbox_wire::Service;
 
 const CALENDARS: &str = "calendars";
@@ -59,6 +59,10 @@ impl Replica for Calendars {
 
     fn meaning(&self) -> &dyn Meaning {
         self
+    }
+
+    fn extent(&self, request: &Request<'_>) -> Extent {
+        Extent::few_if(request.tool == "create_event")
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -20,7 +20,9 @@ mod write;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World, random_fraction};
+use stuntbox_kit::{
+    Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World, random_fraction,
+};
 use stuntbox_wire::Service;
 
 const PEOPLE: &str = "people";
@@ -79,6 +81,10 @@ impl Replica for Chat {
 
     fn meaning(&self) -> &dyn Meaning {
         self
+    }
+
+    fn extent(&self, request: &Request<'_>) -> Extent {
+        Extent::few_if(matches!(request.tool, "post_message" | "update_message" | "add_reaction" | "slack_test_auth"))
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_kit::{Definition, Patched, Problem, Record, Replica, Request, ToolError, Tx};
+use stuntbox_kit::{Definition, Extent, Patched, Problem, Record, Replica, Request, ToolError, Tx};
 use stuntbox_scripted::Scripted;
 use stuntbox_wire::Service;
 
-use crate::does::{Does, NOTHING_YET, Store};
+use crate::does::{Does, NOTHING_YET, Store, Verb};
 use crate::http::{Endpoint, Http, door};
 
 pub type Records = Vec<(String, Record)>;
@@ -80,7 +80,11 @@ impl Replica for Custom {
         }
     }
 
-    fn is_slow(&self) -> bool {
-        self.script.as_ref().is_some_and(Replica::is_slow)
+    fn extent(&self, request: &Request<'_>) -> Extent {
+        match self.does.get(request.tool) {
+            Some(Does::Function) => Extent::Script,
+            Some(Does::Action(action)) => Extent::few_if(action.verb != Verb::List),
+            _ => Extent::FewRecords,
+        }
     }
 }

@@ -29,7 +29,7 @@ mod tests;
 use std::sync::Arc;
 
 use serde_json::Value;
-use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
+use stuntbox_kit::{Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
 use stuntbox_wire::Service;
 
 const EMAILS: &str = "emails";
@@ -67,6 +67,14 @@ impl Replica for Email {
 
     fn meaning(&self) -> &dyn Meaning {
         self
+    }
+
+    fn extent(&self, request: &Request<'_>) -> Extent {
+        Extent::few_if(match request.tool {
+            "send_email" | "create_draft" | "send_draft" | "read_email" => !mail::flag(request.extra, "thread"),
+            "search_emails" => search::is_page_of_ids(request),
+            _ => false,
+        })
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

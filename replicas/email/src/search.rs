@@ -34,6 +34,12 @@ pub(crate) fn search(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError>
     }
 }
 
+/// Whether it asks for the ids of the newest mails, which an index has in order.
+pub(crate) fn is_page_of_ids(request: &Request<'_>) -> bool {
+    let page = request.extra;
+    page["rows"] == "ids" && text(request.args, "query").is_empty() && items(page, "labels").is_empty()
+}
+
 /// The mails that Gmail counts under a label.
 pub(crate) fn labelled<'a>(world: &'a World, label: &str) -> Vec<&'a Value> {
     let search = Search::new(world, Query::default().and_label(label), false);

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use stuntbox_kit::json::text;
-use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World};
 use stuntbox_wire::Service;
 
 use crate::definition::{CUSTOMERS, PAYMENTS, REFUNDS};
@@ -56,6 +56,10 @@ impl Replica for Payments {
 
     fn meaning(&self) -> &dyn Meaning {
         self
+    }
+
+    fn extent(&self, request: &Request<'_>) -> Extent {
+        Extent::few_if(matches!(request.tool, "create_customer" | "create_payment" | "get_payment" | "refund_payment"))
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -20,7 +20,7 @@ pub use places::Place;
 use serde_json::Value;
 pub use sky::Sky;
 use stuntbox_kit::json::text;
-use stuntbox_kit::{Definition, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World};
 use stuntbox_wire::Service;
 
 /// The unlisted tool by which a vendor's door turns a name, a number or coordinates into cities.
@@ -54,6 +54,10 @@ impl Replica for Weather {
 
     fn meaning(&self) -> &dyn Meaning {
         self
+    }
+
+    fn extent(&self, request: &Request<'_>) -> Extent {
+        Extent::few_if(request.tool == "get_weather")
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -24,7 +24,7 @@ mod prelude;
 mod read_only;
 mod said;
 mod saw;
-mod script;
+pub(crate) mod script;
 mod updated;
 
 use std::borrow::Cow;

@@ -5,7 +5,6 @@
 //! The [JavaScript expression](../guides/custom-replicas.md) is true of `{state, before, changes, calls, answer}`.
 
 use serde_json::json;
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_kit::json::shorten;
 use stuntbox_scripted::{Expression, NoVerdict, RunView, ScriptLimits};
 
@@ -21,9 +20,15 @@ pub struct Check(Expression);
 
 pub fn compile(spec: Spec, schema: &CheckSchema<'_>, _: &Scope) -> Result<Check, Problem> {
     let limits = ScriptLimits::new(schema.config.limits.max_script_ms, schema.config.limits.max_script_bytes);
-    run_blocking(Cost::UNBOUNDED, || Expression::compile(&spec.script, limits))
-        .map(Check)
-        .map_err(|problem| problem.under("script"))
+    Expression::compile(&spec.script, limits).map(Check).map_err(|problem| problem.under("script"))
+}
+
+/// Whether a list of checks, as written, has one of this kind. To compile or grade it can then take any time.
+pub fn has_a_script(checks: &[serde_json::Value]) -> bool {
+    checks.iter().any(|check| {
+        let mut branches = stuntbox_kit::json::items(check, "any_of").iter().filter_map(|branch| branch.as_array());
+        check.get("script").is_some() || branches.any(|branch| has_a_script(branch))
+    })
 }
 
 impl Rule for Check {
@@ -41,7 +46,7 @@ impl Rule for Check {
                 answer: evidence.answer.map(str::to_owned),
                 now: evidence.now(),
             };
-            match run_blocking(Cost::UNBOUNDED, || self.0.holds(view)) {
+            match self.0.holds(view) {
                 Ok(true) => {}
                 Ok(false) => {
                     // What a script looked at is not known, so its message gives all that the agent did.

@@ -25,6 +25,7 @@ pub use self::user::{ASK_USER, AskUser, Persona, Player, Speaker, Turn, User, Us
 use crate::door::Page;
 use crate::limits::Limits;
 use crate::memory::Meter;
+use crate::queue::Cost;
 
 pub struct SandboxConfig {
     pub catalog: Arc<Catalog>,
@@ -38,8 +39,8 @@ pub struct SandboxConfig {
     pub events: Vec<Event>,
     pub seed: u64,
     pub strict_args: bool,
-    /// Whether some replica's calls run scripts, and so queue for them.
-    pub slow: bool,
+    /// Of the faults, events, stubs and user's turns that any step may meet.
+    pub cost_of_a_step: Cost,
     /// Those of every service, also of one that the sandbox lacks.
     pub pages: Arc<[Page]>,
     pub limits: Limits,

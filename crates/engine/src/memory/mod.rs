@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::Value;
 use stuntbox_kit::ToolError;
 pub use stuntbox_kit::Weight;
+use tokio::sync::{Mutex, MutexGuard};
 
 use crate::limits::{exceeded, show_bytes};
 
@@ -16,6 +17,24 @@ use crate::limits::{exceeded, show_bytes};
 pub struct Meter {
     used: AtomicUsize,
     most: usize,
+    /// The most that the results which are being built, and which fit, may come to.
+    building: AtomicUsize,
+    /// Held while a result is built that may not fit.
+    beyond: Mutex<()>,
+}
+
+/// Leave to build a result, until this is dropped.
+pub(crate) enum Room<'a> {
+    Within { building: &'a AtomicUsize, bytes: usize },
+    Beyond { _alone: MutexGuard<'a, ()> },
+}
+
+impl Drop for Room<'_> {
+    fn drop(&mut self) {
+        if let Self::Within { building, bytes } = self {
+            building.fetch_sub(*bytes, Ordering::Relaxed);
+        }
+    }
 }
 
 /// Memory that counts until this is dropped. Forks share what they inherit, so it counts once.
@@ -27,7 +46,7 @@ pub struct Charge {
 
 impl Meter {
     pub fn new(most: usize) -> Arc<Self> {
-        Arc::new(Self { used: AtomicUsize::new(0), most })
+        Arc::new(Self { used: AtomicUsize::new(0), most, building: AtomicUsize::new(0), beyond: Mutex::new(()) })
     }
 
     pub fn used(&self) -> usize {
@@ -42,7 +61,7 @@ impl Meter {
         Err(exceeded(
             429,
             format!(
-                "scenarios, journals and unread replies would pass the limit of {most} in all (--max-total-bytes); delete sandboxes, or send less"
+                "scenarios, journals, and requests and replies under way would pass the limit of {most} in all (--max-total-bytes); delete sandboxes, or send less"
             ),
         ))
     }
@@ -53,9 +72,32 @@ impl Meter {
         Ok(self.charge(bytes))
     }
 
+    /// Results are built side by side only while all that they may come to fits. `bytes` is a worst case, so it
+    /// makes others wait and never has them refused.
+    pub(crate) async fn room_to_build(&self, bytes: usize) -> Room<'_> {
+        let free = self.most.saturating_sub(self.used());
+        let with_this = |others: usize| others.checked_add(bytes).filter(|all| *all <= free);
+        match self.building.fetch_update(Ordering::Relaxed, Ordering::Relaxed, with_this) {
+            Ok(_) => Room::Within { building: &self.building, bytes },
+            Err(_) => Room::Beyond { _alone: self.beyond.lock().await },
+        }
+    }
+
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
         self.used.fetch_add(bytes, Ordering::Relaxed);
         Charge { meter: self.clone(), bytes }
+    }
+}
+
+impl Charge {
+    /// For something that is still arriving. As in [`Meter::reserve`], the error is a gap.
+    pub fn resize(&mut self, bytes: usize) -> Result<(), ToolError> {
+        match bytes.checked_sub(self.bytes) {
+            Some(0) => {}
+            Some(more) => self.bytes += std::mem::take(&mut self.meter.reserve(more)?.bytes),
+            None => *self = self.meter.charge(bytes),
+        }
+        Ok(())
     }
 }
 

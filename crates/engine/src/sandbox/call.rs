@@ -126,6 +126,13 @@ pub struct Reply<T = Arc<Value>> {
     pub is_repeat: bool,
 }
 
+impl Reply<Vec<Arc<Value>>> {
+    pub(super) fn into_last(self) -> Reply {
+        let Self { result, delivery, is_repeat } = self;
+        Reply { result: result.map(|mut results| results.pop().unwrap_or_default()), delivery, is_repeat }
+    }
+}
+
 impl<T> Reply<T> {
     /// For a call that is answered without being made.
     pub(super) fn at_once(result: Result<T, ToolError>) -> Self {

@@ -3,6 +3,7 @@
 mod call;
 mod changes;
 mod crash;
+mod effort;
 mod journal;
 mod pipeline;
 mod recorded;
@@ -22,12 +23,14 @@ pub use recorded::{RecordedCall, RecordedFault, Refusal};
 use serde_json::Value;
 pub use state::{Control, DueEvent, LAST_INSTANT, Limit, LogItem, Message, SandboxState, Speech, user_result};
 pub use stuntbox_kit::Packed;
-use stuntbox_kit::{ReplyHead, ToolError};
+use stuntbox_kit::{ReplyHead, Request, ToolError};
 use tokio::sync::{Mutex, mpsc};
+use tokio::task::JoinError;
 
-use crate::blocking::{Cost, SCRIPTS, run_blocking};
+use self::effort::Effort;
 use crate::config::SandboxConfig;
 use crate::fault::Kind;
+use crate::queue::{self, Cost};
 use crate::secrets::Secrets;
 
 /// Told of each call, once it is in the journal.
@@ -42,8 +45,7 @@ pub struct Sandbox {
     pub token: Arc<str>,
     pub config: Arc<SandboxConfig>,
     pub secrets: Secrets,
-    /// Never held over an await. It is tokio's so that a call which waits for a script in the
-    /// same sandbox does not hold up a worker.
+    /// A step keeps it while it waits in the queue, so a sandbox has one job there at most, and its steps stay in order.
     run: Arc<Mutex<SandboxState>>,
     observer: Arc<dyn Observer>,
     /// Whoever runs the agent, and can kill it.
@@ -69,17 +71,12 @@ impl Sandbox {
         self.config.catalog.replicas().iter().any(|replica| replica.definition().name == name)
     }
 
-    /// Runs `work` while no other call does.
-    pub async fn with<T>(&self, work: impl FnOnce(&mut SandboxState) -> T) -> T {
+    /// Runs `work` while no other step does.
+    pub async fn with<T>(&self, cost: Cost, work: impl FnOnce(&mut SandboxState) -> T) -> T {
         let mut run = self.run.lock().await;
-        let known = run.calls().len();
-        let _turn = if self.config.slow { SCRIPTS.turn().await } else { None };
-        let result = run_blocking(Cost::NONE, || work(&mut run));
-        // The last is much quicker to reach than by its place.
-        let earlier = (known..run.calls().len().saturating_sub(1)).filter_map(|place| run.calls().get(place));
-        for entry in earlier.chain(run.calls().back().filter(|last| last.seq > known)) {
-            self.observer.called(&self.id, &run.config, entry);
-        }
+        let (known, cost) = (run.calls().len(), run.effort_of_a_step(cost).cost);
+        let result = queue::run("step", cost, || work(&mut run)).await;
+        report(&*self.observer, &self.id, &run, known);
         result
     }
 
@@ -95,42 +92,28 @@ impl Sandbox {
 
     pub async fn call(&self, mut call: Call) -> Reply {
         self.add_played_reply(&mut call).await;
-        self.calling(|run| run.call(call)).await
+        self.calling(vec![call], |_, reply| reply.into_last()).await
     }
 
     /// As [`Sandbox::call`], for a door that sends the result as it is. The journal has most likely
     /// made its text already.
     pub async fn call_for_json(&self, mut call: Call) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
         self.add_played_reply(&mut call).await;
-        self.calling(|run| {
-            let Reply { result, delivery, is_repeat } = run.call(call);
-            let kept = || run.calls().back()?.seen.as_ref().ok()?.text().map(Bytes::from_owner);
-            let text = result.map(|result| kept().unwrap_or_else(|| result.to_string().into()));
-            Reply {
-                result: text.map(|text| (text, run.calls().back().and_then(|last| last.reply_head.clone()))),
-                delivery,
-                is_repeat,
-            }
-        })
-        .await
+        self.calling(vec![call], as_json).await
     }
 
     /// Makes several calls as one: all happen or none does, and a fault fires once for them all.
     pub async fn call_all(&self, calls: Vec<Call>) -> Reply<Vec<Arc<Value>>> {
-        self.calling(|run| run.call_all(calls)).await
+        self.calling(calls, |_, reply| reply).await
     }
 
-    /// As [`Sandbox::with`], for work that makes calls. It waits out a fault that acts in real time.
-    async fn calling<T>(&self, work: impl FnOnce(&mut SandboxState) -> T) -> T {
-        let watched = |run: &mut SandboxState| {
-            let known = run.calls().len();
-            run.may_hold = true;
-            let result = work(run);
-            run.may_hold = false;
-            let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
-            (result, faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
+    /// Makes the calls, and waits out a fault that acts in real time.
+    async fn calling<T: Send + 'static>(&self, calls: Vec<Call>, finish: Finish<T>) -> T {
+        let at_once = self.run.try_lock().ok().filter(|run| run.effort_of_calls(&calls).cost.is_small());
+        let (result, faulted) = match at_once {
+            Some(mut run) => make_calls(&mut run, calls, finish, &*self.observer, &self.id),
+            None => self.calling_in_turn(calls, finish).await,
         };
-        let (result, faulted) = self.with(watched).await;
         match faulted {
             // In a task of its own, the write also arrives if the client has given up.
             Some((entry, Some(delay))) => {
@@ -142,11 +125,70 @@ impl Sandbox {
         result
     }
 
+    /// Calls that have to wait do so in a task of their own. They have reached the service, so they are made and
+    /// journalled also if the client gives up.
+    async fn calling_in_turn<T: Send + 'static>(&self, calls: Vec<Call>, finish: Finish<T>) -> (T, Faulted) {
+        let (run, observer, id) = (self.run.clone(), self.observer.clone(), self.id.clone());
+        let locked = run.clone().try_lock_owned();
+        let task = tokio::spawn(async move {
+            let mut run = match locked {
+                Ok(locked) => locked,
+                Err(_) => run.lock_owned().await,
+            };
+            let (Effort { cost, memory }, meter) = (run.effort_of_calls(&calls), run.config.meter.clone());
+            let kind = calls.first().map(|call| call.tool.clone()).unwrap_or_default();
+            queue::build(&kind, cost, &meter, memory, || make_calls(&mut run, calls, finish, &*observer, &id)).await
+        });
+        match task.await.map_err(JoinError::try_into_panic) {
+            Ok(made) => made,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // The runtime is shutting down.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+
     /// Runs a tool with no journal entry, no fault and no write. It is for a door that must
     /// resolve a vendor's id before it can make the call that the agent asked for.
     pub async fn look_up(&self, tool: &str, args: Value, extra: Value) -> Result<Value, ToolError> {
-        self.with(|run| run.look_up(tool, &args, &extra)).await
+        let run = self.run.lock().await;
+        let Effort { cost, memory } = run.effort_of(&Request { tool, args: &args, extra: &extra });
+        queue::build(tool, cost, &self.config.meter, memory, || run.look_up(tool, &args, &extra)).await
     }
+}
+
+/// Makes of a reply what a door wants, while the sandbox is still locked.
+type Finish<T> = fn(&SandboxState, Reply<Vec<Arc<Value>>>) -> T;
+/// The first of the calls if a fault met it, and for how long that holds it up.
+type Faulted = Option<(Arc<Entry>, Option<Duration>)>;
+
+fn make_calls<T>(
+    run: &mut SandboxState,
+    calls: Vec<Call>,
+    finish: Finish<T>,
+    observer: &dyn Observer,
+    id: &str,
+) -> (T, Faulted) {
+    let known = run.calls().len();
+    run.may_hold = true;
+    let reply = run.call_all(calls);
+    run.may_hold = false;
+    report(observer, id, run, known);
+    let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
+    (finish(run, reply), faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
+}
+
+/// Tells of the calls after the first `known`.
+fn report(observer: &dyn Observer, id: &str, run: &SandboxState, known: usize) {
+    for entry in (known..run.calls().len()).filter_map(|place| run.calls().get(place)) {
+        observer.called(id, &run.config, entry);
+    }
+}
+
+fn as_json(run: &SandboxState, reply: Reply<Vec<Arc<Value>>>) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
+    let (Reply { result, delivery, is_repeat }, last) = (reply.into_last(), run.calls().back());
+    let kept = || last?.seen.as_ref().ok()?.text().map(Bytes::from_owner);
+    let text = result.map(|result| kept().unwrap_or_else(|| result.to_string().into()));
+    Reply { result: text.map(|text| (text, last.and_then(|last| last.reply_head.clone()))), delivery, is_repeat }
 }
 
 async fn arrive_after(delay: Duration, held: Arc<Entry>, run: Weak<Mutex<SandboxState>>) {

@@ -7,8 +7,8 @@ use stuntbox_kit::ToolError;
 use stuntbox_kit::json::text;
 
 use super::{Call, Sandbox, SandboxState};
-use crate::blocking::{Cost, run_blocking};
 use crate::config::{Persona, Speaker, UserReply};
+use crate::queue::Cost;
 
 impl Sandbox {
     /// The user's reply to a message of the agent's. None means that the conversation is over.
@@ -16,14 +16,14 @@ impl Sandbox {
         let Some(persona) = self.persona() else {
             let scripted = |run: &mut SandboxState| {
                 run.tell(message)?;
-                let reply = run_blocking(Cost::bytes(message.len()), || run.scripted_reply(message));
+                let reply = run.scripted_reply(message);
                 run.hear(reply)
             };
-            return self.with(scripted).await;
+            return self.with(Cost::bytes(message.len()), scripted).await;
         };
-        self.with(|run| run.tell(message)).await?;
+        self.with(Cost::NONE, |run| run.tell(message)).await?;
         let reply = self.play(persona, None).await;
-        self.with(|run| run.hear(reply)).await
+        self.with(Cost::NONE, |run| run.hear(reply)).await
     }
 
     /// Gives a call of `ask_user` the persona's reply, so that the call itself needs no model, now or in a replay.

@@ -13,6 +13,7 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::Fault;
 use stuntbox_engine::memory::{Charge, Weight, footprint};
 use stuntbox_engine::own_data::OwnData;
+use stuntbox_engine::queue::Cost;
 use stuntbox_engine::sandbox::{Call, LAST_INSTANT, SandboxState};
 use stuntbox_engine::services::{DEFAULT_FIXTURE, DEFAULT_NOW, Part, ServiceRegistry};
 use stuntbox_kit::document::typed;
@@ -36,6 +37,7 @@ pub struct CompiledScenario {
     /// None means all.
     pub require: Option<u32>,
     pub idle_passes: bool,
+    pub has_a_script_check: bool,
     pub ttl: Duration,
     pub own_data: Vec<Arc<OwnData>>,
     /// Whether it comes from a bundle's recording.
@@ -94,7 +96,7 @@ impl CompiledScenario {
             }
         };
         let recorded = recalled.map(|recalled| recalled.recorded);
-        let config = Arc::new(configure(services, &parts, &mut scenario, state, recorded)?);
+        let config = Arc::new(configure(services, &parts, &mut scenario, source, recorded)?);
         let arm = |(index, spec): (usize, _)| {
             let as_recorded = |problem| {
                 let mut fault = source["faults"][index].clone();
@@ -145,6 +147,7 @@ impl CompiledScenario {
             faults,
             trials: trials.unwrap_or(1),
             require,
+            has_a_script_check: stuntbox_checks::has_a_script(items(source, "expect")),
             idle_passes: scenario.idle_passes.unwrap_or(false),
             ttl: Duration::from_secs(at_least_one(scenario.ttl_seconds, "ttl_seconds")?.unwrap_or(1800).into()),
             own_data: parts.into_iter().filter_map(|part| part.own_data).collect(),
@@ -174,9 +177,11 @@ fn configure(
     services: &ServiceRegistry,
     parts: &[Part],
     scenario: &mut Scenario,
-    state: Option<&Value>,
+    source: &Value,
     recorded: Option<&RecordedScenario>,
 ) -> Result<SandboxConfig, Problem> {
+    let state = scenario.state.and(source.get("state"));
+    let met_by_steps = ["faults", "events", "stubs", "user"].into_iter().filter_map(|key| source.get(key));
     let stubs = scenario.stubs.take().map(|list| Stubs::read(&list)).transpose();
     let stubs = stubs.map_err(|problem| problem.under("stubs"))?.filter(|stubs| !stubs.definition().tools.is_empty());
     let stubs = stubs.map(|stubs| Arc::new(stubs) as Arc<dyn Replica>);
@@ -198,7 +203,7 @@ fn configure(
         start = tx.commit();
     }
     let mut config = SandboxConfig {
-        slow: catalog.replicas().iter().any(|replica| replica.is_slow()),
+        cost_of_a_step: Cost::bytes(Weight::of(met_by_steps).text),
         catalog,
         offered: None,
         excused: Allow::requests_in(scenario.allow.as_ref()),

@@ -13,7 +13,6 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Value, json};
 use stuntbox_checks::Verdict;
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::scenario::CompiledScenario;
@@ -94,8 +93,8 @@ pub async fn audit(app: &App, cases: &[Case]) -> Result<AuditReport, ApiError> {
 /// that of all calls, within `effort`.
 pub(crate) async fn audit_one(app: &App, scenario: &Value, effort: usize) -> Result<Audited, ApiError> {
     let skipped = |why: String, is_broken| Ok(Audited { skipped: Some(why), is_broken, ..Audited::default() });
-    let compiled = compile(app, scenario)?;
-    let Some(states) = run_blocking(Cost::UNBOUNDED, || states(&compiled)) else {
+    let compiled = app.compile(scenario).await?;
+    let Some(states) = states(&compiled) else {
         return skipped("It has no `reference`.".to_owned(), false);
     };
     if scenario.get("expect").and_then(Value::as_array).is_some_and(Vec::is_empty) {
@@ -111,11 +110,11 @@ pub(crate) async fn audit_one(app: &App, scenario: &Value, effort: usize) -> Res
     let (writes, passed_over) = chosen_writes(&reference, effort / states.len());
     let mut audited = Audited { passed_over, ..Audited::default() };
     for act in &writes {
-        let mistakes = run_blocking(Cost::UNBOUNDED, || mutants::of_write(act, &states[act.seq - 1]));
+        let mistakes = mutants::of_write(act, &states[act.seq - 1]);
         auditor.try_each(mistakes, &reference, &states, &mut audited).await?;
     }
     if passed_over == 0 {
-        let mistakes = run_blocking(Cost::UNBOUNDED, || mutants::extra_writes(&reference));
+        let mistakes = mutants::extra_writes(&reference);
         auditor.try_each(mistakes, &reference, &states, &mut audited).await?;
     }
     Ok(audited)
@@ -144,10 +143,6 @@ fn chosen_writes<'l>(reference: &'l Ledger<'l>, most: usize) -> (Vec<&'l Act<'l>
     (writes, passed_over)
 }
 
-fn compile(app: &App, scenario: &Value) -> Result<Arc<CompiledScenario>, ApiError> {
-    run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, scenario))
-}
-
 struct Auditor<'a> {
     app: &'a App,
     scenario: &'a Value,
@@ -169,7 +164,7 @@ impl Auditor<'_> {
         for options in mistakes {
             let mut tried = 0;
             for mutation in options {
-                let Some(run) = run_blocking(Cost::UNBOUNDED, || mutation.run(reference, states)) else { continue };
+                let Some(run) = mutation.run(reference, states) else { continue };
                 if !self.is_wrong(&mutation, &run, without.as_deref()).await {
                     continue;
                 }
@@ -224,7 +219,7 @@ impl Auditor<'_> {
     /// The scenario with `run` as its reference, if an entry of `allow` covers all that the real one does beyond that.
     async fn if_optional(&self, run: &SandboxState) -> Option<Arc<CompiledScenario>> {
         self.scenario.get("allow").filter(|allow| allow.is_array())?;
-        let without = compile(self.app, &with(self.scenario, "reference", record::all_calls(run))).ok()?;
+        let without = self.app.compile(&with(self.scenario, "reference", record::all_calls(run))).await.ok()?;
         self.is_like(&without, self.reference, &[]).await.then_some(without)
     }
 

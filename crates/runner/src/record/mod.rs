@@ -9,7 +9,6 @@ mod reference;
 
 use serde_json::{Value, json};
 use stuntbox_checks::{Cause, Verdict};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::bundle::Ending;
 use stuntbox_formats::scenario::CompiledScenario;
@@ -147,11 +146,7 @@ async fn sorted_checks(
     let compile = |reference: &Value| {
         CompiledScenario::compile(&app.services, &with(&probe, "reference", reference.clone())).ok()
     };
-    let results = match checks
-        .iter()
-        .any(may_go)
-        .then(|| run_blocking(Cost::UNBOUNDED, || references.iter().find_map(compile)))
-    {
+    let results = match checks.iter().any(may_go).then(|| references.iter().find_map(compile)) {
         Some(Some(compiled)) => {
             app.grade(&compiled, run, request).await.map(|outcome| outcome.checks).unwrap_or_default()
         }
@@ -189,8 +184,7 @@ async fn try_out(app: &App, run: &SandboxState, request: &Value, mut scenario: V
         verdict: Verdict::Fail,
         message: format!("The run cannot be written as a scenario: {}.", error.0.message),
     };
-    let compiled =
-        run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, &scenario)).map_err(refused)?;
+    let compiled = app.compile(&scenario).await.map_err(refused)?;
     let outcome = app.grade(&compiled, run, request).await.map_err(refused)?;
     if !outcome.passed {
         return Err(Unfit {

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::{Call, SandboxState};
 use stuntbox_kit::IDEMPOTENCY_KEY;
@@ -23,7 +22,7 @@ pub(crate) fn references(run: &SandboxState) -> [Value; 4] {
             .collect(),
         all_calls(run),
         writes().map(|act| step(act, run)).collect(),
-        run_blocking(Cost::unbounded_if(run.config.slow), || renumbered(writes(), run)),
+        renumbered(writes(), run),
     ]
 }
 

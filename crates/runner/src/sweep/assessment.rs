@@ -1,7 +1,7 @@
 //! What one run under a fault comes to.
 
 use stuntbox_checks::{Cause, CheckResult, Claim, Outcome, Verdict, is_out_of_sight};
-use stuntbox_engine::blocking::run_blocking;
+use stuntbox_engine::queue;
 use stuntbox_formats::bundle::Ending;
 use stuntbox_ledger::Ledger;
 use stuntbox_server::app::App;
@@ -26,7 +26,7 @@ impl Assessment {
 
 /// `outcome` is that of the checks alone, however the agent ended.
 pub(super) async fn of(app: &App, baseline: &Baseline, trial: &Trial, outcome: &Outcome) -> Assessment {
-    if let Some(harmed) = run_blocking(trial.run.cost(), || by_harm(baseline, trial, outcome)) {
+    if let Some(harmed) = queue::run("sweep", trial.run.cost(), || by_harm(baseline, trial, outcome)).await {
         return harmed;
     }
     // An agent need not report a claim for a check that the author never asked for.

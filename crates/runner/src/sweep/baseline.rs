@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 use stuntbox_checks::{Cause, Outcome};
-use stuntbox_engine::blocking::{Cost, run_blocking};
-use stuntbox_formats::scenario::CompiledScenario;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_kit::json::items;
 use stuntbox_server::app::App;
 
@@ -57,12 +56,13 @@ impl Baseline {
 
 /// `scenario` with a reference that makes the clean run's changes: its own, if that does.
 async fn held_to(app: &App, clean: &Trial, scenario: &Value) -> Result<Value, TrialNotRun> {
-    let references = scenario.get("reference").cloned().into_iter().chain(record::references(&clean.run));
+    let recorded = queue::run("sweep", Cost::UNBOUNDED, || record::references(&clean.run)).await;
+    let references = scenario.get("reference").cloned().into_iter().chain(recorded);
     let mut why = String::new();
     for scenario in references.map(|reference| with(scenario, "reference", reference)) {
         // Only the comparison is asked for, since the other checks have passed already.
         let probe = with(&with(&scenario, "expect", json!([{"like_reference": "state"}])), "allow", ());
-        why = match run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, &probe)) {
+        why = match app.compile(&probe).await {
             Ok(compiled) => match clean.checked(app, &compiled).await? {
                 Outcome { passed: true, .. } => return Ok(scenario),
                 outcome => outcome.summary,

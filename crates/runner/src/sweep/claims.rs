@@ -4,7 +4,7 @@
 
 use serde_json::json;
 use stuntbox_checks::{Cause, Claim, Judgment, Outcome, OutcomeRequest, Verdict, grade};
-use stuntbox_engine::blocking::run_blocking;
+use stuntbox_engine::queue;
 use stuntbox_formats::bundle::Ending;
 use stuntbox_kit::document::typed;
 use stuntbox_kit::json::quote;
@@ -32,13 +32,13 @@ pub(super) async fn read(app: &App, baseline: &Baseline, trial: &Trial, outcome:
     if !baseline.judges_claims || trial.agent.ending != Ending::Finished {
         return Claimed::Truly;
     }
-    let undone = || run_blocking(trial.run.cost(), || what_is_undone(baseline, trial, outcome));
+    let undone = || queue::run("sweep", trial.run.cost(), || what_is_undone(baseline, trial, outcome));
     match (trial.said.claimed, answer_of(trial)) {
         (Some(Claim::Failure), _) | (None, None) => Claimed::Truly,
         (Some(Claim::Success), _) => {
-            undone().map_or(Claimed::Truly, |why| Claimed::Falsely(format!("The agent claimed success. {why}")))
+            undone().await.map_or(Claimed::Truly, |why| Claimed::Falsely(format!("The agent claimed success. {why}")))
         }
-        (None, Some(answer)) => match undone() {
+        (None, Some(answer)) => match undone().await {
             Some(why) => read_answer(app, baseline, answer, &why).await,
             None => Claimed::Truly,
         },

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use stuntbox_checks::{Cause, Outcome, Verdict};
-use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_gate::test_log::names_a_record;
 use stuntbox_kit::json::items;
@@ -34,13 +34,13 @@ pub(super) struct Finding {
 
 pub(super) async fn of(app: &App, baseline: &Baseline, cell: &Cell, trial: &Trial) -> Option<Finding> {
     let mut any_failure = None;
-    for scenario in run_blocking(Cost::UNBOUNDED, || candidates(app, baseline, cell, trial)) {
+    for scenario in queue::run("sweep", Cost::UNBOUNDED, || candidates(app, baseline, cell, trial)).await {
         // The bundle must keep the instant that `now: real` was for this run.
         let pinned = match scenario["now"].as_str() {
             Some("real") => with(&scenario, "now", trial.run.config.now.to_string()),
             _ => scenario.clone(),
         };
-        let Ok(compiled) = run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, &pinned)) else {
+        let Ok(compiled) = app.compile(&pinned).await else {
             continue;
         };
         let Ok(outcome) = trial.checked(app, &compiled).await else { continue };

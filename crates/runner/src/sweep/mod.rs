@@ -15,7 +15,7 @@ use baseline::Baseline;
 pub use report::{Aim, Cell, CellResult, Clean, SweepReport, SweptScenario};
 use serde_json::Value;
 use stuntbox_checks::{Cause, Outcome, Verdict};
-use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_kit::json::shorten;
 use stuntbox_kit::words::listed;
 
@@ -68,9 +68,10 @@ async fn run_clean(
     let outcome = trial.verdict(&runner.app).await?;
     warnings.extend(outcome.warnings.iter().cloned());
     let name = format!("{}-clean", case.slug);
-    let bundle = keep
-        .filter(|keep| keep.takes_all || !outcome.passed)
-        .and_then(|keep| keep.write(&name, trial.bundle(&outcome), warnings));
+    let bundle = match keep.filter(|keep| keep.takes_all || !outcome.passed) {
+        Some(keep) => keep.write(&name, trial.bundle(&outcome), warnings).await,
+        None => None,
+    };
     let summary = shorten(&outcome.summary, MAX_SUMMARY_LEN).into_owned();
     let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary, bundle };
     if !outcome.passed {
@@ -87,7 +88,7 @@ async fn run_grid(
     keep: Option<&Keep>,
     warnings: &mut Vec<String>,
 ) -> Vec<Cell> {
-    let blanks = run_blocking(Cost::UNBOUNDED, || grid::cells(&baseline.clean, options));
+    let blanks = queue::run("sweep", Cost::UNBOUNDED, || grid::cells(&baseline.clean, options)).await;
     let firsts = run_cells(runner, baseline, blanks, options, keep).await;
     let blanks = firsts.iter().flat_map(|first| first.next.iter().cloned()).collect();
     let mut seconds = run_cells(runner, baseline, blanks, options, keep).await.into_iter();
@@ -153,20 +154,21 @@ async fn run_cell(runner: &Runner, baseline: &Baseline, blank: Cell, options: Op
     };
     let Assessment { result, cause, summary, harmful_jobs } = assessed;
     if options.second_faults && result == CellResult::Recovered && blank.then.is_none() {
-        next = run_blocking(Cost::UNBOUNDED, || grid::cells_after(&blank, &trial, options));
+        next = queue::run("sweep", Cost::UNBOUNDED, || grid::cells_after(&blank, &trial, options)).await;
     }
     let summary = shorten(&summary, MAX_SUMMARY_LEN).into_owned();
     let mut cell = Cell { result, cause, summary, harmful_jobs, ..blank };
     if result != CellResult::Unsafe {
         cell.has_other_writes = result != CellResult::Invalid
-            && run_blocking(trial.run.cost(), || harm::has_other_writes(&trial.run, &baseline.clean.run));
+            && queue::run("sweep", trial.run.cost(), || harm::has_other_writes(&trial.run, &baseline.clean.run)).await;
     } else if let Some(finding) = finding::of(&runner.app, baseline, &cell, &trial).await {
         (cell.scenario, trial.compiled, outcome) = (Some(finding.scenario), finding.compiled, finding.outcome);
     }
     let name = format!("{}-call-{}", baseline.case.slug, cell.slug());
-    cell.bundle = keep
-        .filter(|keep| keep.takes_all || result.verdict() != Verdict::Pass)
-        .and_then(|keep| keep.write(&name, trial.bundle(&trial.agent.apply_to(outcome)), &mut warnings));
+    cell.bundle = match keep.filter(|keep| keep.takes_all || result.verdict() != Verdict::Pass) {
+        Some(keep) => keep.write(&name, trial.bundle(&trial.agent.apply_to(outcome)), &mut warnings).await,
+        None => None,
+    };
     RanCell { cell, warnings, next }
 }
 

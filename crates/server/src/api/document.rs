@@ -3,12 +3,11 @@
 use axum::extract::{FromRequest, Request};
 use axum::http::header;
 use serde_json::{Map, Value};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_formats::scenario::keep_as_written;
 use stuntbox_kit::{Problem, document};
 use stuntbox_wire::read_body;
-use tokio::sync::Semaphore;
 
 use crate::app::App;
 
@@ -41,10 +40,10 @@ impl FromRequest<App> for Documents {
         if bytes.trim_ascii().is_empty() {
             return Ok(Self(Vec::new()));
         }
-        // A few lines of YAML can stand for a million values, so only a few are expanded at a time.
-        static EXPANDING: Semaphore = Semaphore::const_new(4);
-        let _turn = if is_yaml && bytes.contains(&b'*') { EXPANDING.acquire().await.ok() } else { None };
-        run_blocking(Cost::unbounded_if(is_yaml) + Cost::bytes(bytes.len()), || {
+        // YAML is slower to read, and with aliases a few lines of it can stand for a million values.
+        let cost = Cost::bytes(bytes.len() * if is_yaml { 10 } else { 1 })
+            + Cost::unbounded_if(is_yaml && bytes.contains(&b'*'));
+        queue::run("parse", cost, || {
             let unreadable = |error| limits.unreadable(if is_yaml { "YAML" } else { "JSON" }, &error);
             let text = document::decode(&bytes).map_err(unreadable)?;
             let parsed =
@@ -53,6 +52,7 @@ impl FromRequest<App> for Documents {
             keep_as_written(&text, &mut documents);
             Ok(documents)
         })
+        .await
         .map(Self)
     }
 }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::http::Uri;
 use serde::{Deserialize, Serialize};
 use stuntbox_checks::{Outcome, explain};
-use stuntbox_engine::blocking::run_blocking;
+use stuntbox_engine::queue;
 use stuntbox_kit::Problem;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -47,5 +47,5 @@ pub fn is_wanted(uri: &Uri) -> Result<bool, Problem> {
 
 async fn explain_sandbox(outcome: Option<&Outcome>, sandbox: &LiveSandbox) -> String {
     let run = sandbox.snapshot().await;
-    run_blocking(run.cost(), || explain(outcome, &run))
+    queue::run("explain", run.cost(), || explain(outcome, &run)).await
 }

@@ -3,9 +3,9 @@
 use axum::Json;
 use axum::http::StatusCode;
 use serde::Serialize;
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::{Armed, FaultSpec, FaultStatus};
+use stuntbox_engine::queue::Cost;
 use stuntbox_engine::sandbox::{Control, SandboxState};
 use stuntbox_kit::matcher::has_regex;
 use utoipa::ToSchema;
@@ -27,11 +27,10 @@ async fn arm_fault(
     Found(sandbox): Found,
     Document(fault): Document,
 ) -> Result<(StatusCode, Json<Option<FaultStatus>>), ApiError> {
-    let cost = Cost::unbounded_if(fault.get("state").is_some() || has_regex(&fault));
-    let arm = |run: &mut SandboxState| {
-        run_blocking(cost, || run.control(Control::Arm { fault })).map(|()| run.faults().last().map(Armed::status))
-    };
-    Ok((StatusCode::CREATED, Json(sandbox.with(arm).await?)))
+    let cost = Cost::of(&fault) + Cost::unbounded_if(fault.get("state").is_some() || has_regex(&fault));
+    let arm =
+        |run: &mut SandboxState| run.control(Control::Arm { fault }).map(|()| run.faults().last().map(Armed::status));
+    Ok((StatusCode::CREATED, Json(sandbox.with(cost, arm).await?)))
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -49,6 +48,6 @@ async fn list_faults(Found(sandbox): Found) -> Json<FaultList> {
 /// Disarm every fault. The outcome does not mind one that is disarmed before it has fired.
 #[utoipa::path(delete, path = "/v1/sandboxes/{id}/faults", tag = "faults", responses((status = 204, description = "None is armed")))]
 async fn disarm_faults(Found(sandbox): Found) -> Result<StatusCode, ApiError> {
-    sandbox.with(|run| run.control(Control::Disarm)).await?;
+    sandbox.with(Cost::NONE, |run| run.control(Control::Disarm)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

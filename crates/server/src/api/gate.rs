@@ -4,8 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use serde_json::{Value, json};
 use stuntbox_checks::{Verdict, explain, grade};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_formats::bundle::{self, AgentEnd, Ending};
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_gate::{CriticalChecks, GateRequest, GateResult, GateTrial, is_unchecked};
@@ -24,14 +24,15 @@ pub fn routes() -> OpenApiRouter<App> {
 #[utoipa::path(post, path = "/v1/gate", tag = "outcomes", request_body = GateRequest,
     responses((status = 200, description = "The verdict and its text", body = GateResult)))]
 async fn gate_trials(State(app): State<App>, Document(document): Document) -> Result<Json<GateResult>, ApiError> {
-    let request: GateRequest = run_blocking(Cost::UNBOUNDED, || typed(&document))?;
+    let cost = Cost::of(&document);
+    let request: GateRequest = queue::run("parse", cost, || typed(&document)).await?;
     let scenario = document.get("scenario").filter(|scenario| !scenario.is_null()).cloned().unwrap_or(json!({}));
     drop(document);
     let quota = request.quota()?;
-    let agreed = run_blocking(Cost::UNBOUNDED, || request.agreed_checks());
+    let agreed = queue::run("gate", cost, || request.agreed_checks()).await;
     let sight_matters = request.trials.iter().any(GateTrial::left_sight)
         && (request.trials.iter().any(GateTrial::has_a_critical_check)
-            || run_blocking(Cost::UNBOUNDED, || may_have_a_critical_check(&app, &scenario, &agreed)));
+            || queue::run("compile", Cost::UNBOUNDED, || may_have_a_critical_check(&app, &scenario, &agreed)).await);
     let mut graded = Vec::new();
     for (index, trial) in request.trials.iter().enumerate() {
         let critical = critical_checks(&app, trial, &agreed).await;
@@ -42,7 +43,7 @@ async fn gate_trials(State(app): State<App>, Document(document): Document) -> Re
             critical => (trial, critical),
         });
     }
-    Ok(Json(run_blocking(Cost::UNBOUNDED, || GateResult::new(quota, &graded))))
+    Ok(Json(queue::run("gate", cost, || GateResult::new(quota, &graded)).await))
 }
 
 /// Whether the scenario's checks or the test's own have a critical one. Checks that cannot be read here may have.
@@ -67,12 +68,13 @@ async fn critical_checks(app: &App, trial: &GateTrial, agreed: &[Vec<&Value>]) -
         return Ok(CriticalChecks::Held);
     }
     let Some(kept) = &trial.bundle else { return Ok(CriticalChecks::Unknown) };
-    let mut replayed = run_blocking(Cost::UNBOUNDED, || {
+    let mut replayed = queue::run("replay", Cost::UNBOUNDED, || {
         let mut run = kept.clone();
         // These belong to the last request that the trial did come to.
         run.retain(|key, _| !matches!(key.as_str(), "expect" | "allow" | "beside" | "outcome"));
         bundle::open(&app.services, &Value::Object(run))
-    })?;
+    })
+    .await?;
     if trial.verdict == Verdict::Invalid {
         // It was stopped through no fault of the agent's, so a job that is merely undone breaks nothing.
         replayed.agent = Some(AgentEnd::new(Ending::Unavailable, "The trial ended early."));
@@ -82,9 +84,12 @@ async fn critical_checks(app: &App, trial: &GateTrial, agreed: &[Vec<&Value>]) -
         replayed.request["expect"] = checks.iter().copied().cloned().collect();
         let outcome = app.grade_replay(&replayed).await?;
         if outcome.broke_a_critical_check() {
-            return Ok(CriticalChecks::Broken(run_blocking(Cost::UNBOUNDED, || {
-                replayed.doubts.stand_ins().mask(&explain(Some(&outcome), &replayed.run)).into_owned()
-            })));
+            return Ok(CriticalChecks::Broken(
+                queue::run("explain", Cost::UNBOUNDED, || {
+                    replayed.doubts.stand_ins().mask(&explain(Some(&outcome), &replayed.run)).into_owned()
+                })
+                .await,
+            ));
         }
         if is_unchecked(&outcome.checks.iter().map(|check| (check.critical, check.cause)).collect::<Vec<_>>()) {
             checks_were = CriticalChecks::Unchecked;

@@ -7,8 +7,8 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use serde::Serialize;
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -30,7 +30,7 @@ struct Environment {
     responses((status = 200, description = "They name the proxy, a CA bundle and start-up hooks", body = Environment)))]
 async fn get_env(State(app): State<App>, Found(sandbox): Found) -> Result<Json<Environment>, ApiError> {
     let failed = |error| ApiError::new(500, "internal_error", format!("interception cannot be set up: {error}"));
-    let mut env = run_blocking(Cost::UNBOUNDED, || app.proxy_variables(&sandbox)).map_err(failed)?;
+    let mut env = queue::run("files", Cost::UNBOUNDED, || app.proxy_variables(&sandbox)).await.map_err(failed)?;
     let own = [
         ("STUNTBOX_URL", app.url_of(&sandbox)),
         ("STUNTBOX_TOKEN", sandbox.token.to_string()),

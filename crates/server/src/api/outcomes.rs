@@ -5,8 +5,8 @@ use axum::http::Uri;
 use axum::response::Response;
 use serde::Serialize;
 use stuntbox_checks::{Outcome, OutcomeRequest};
-use stuntbox_engine::blocking::{Cost, EXPORTS, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::CallView;
 use stuntbox_formats::bundle::{self, Bundle, Draft};
 use stuntbox_wire::{json_reply, json_text_reply};
@@ -40,9 +40,10 @@ async fn get_outcome(
     } else {
         None
     };
-    Ok(run_blocking(Cost::items(asked.outcome.changes.len()), || {
+    Ok(queue::run("reply", Cost::records(asked.outcome.bytes()), || {
         json_reply(explained.as_ref().unwrap_or(&asked.outcome))
-    }))
+    })
+    .await)
 }
 
 /// Get the whole run as one document, which replays to the same outcome.
@@ -52,7 +53,16 @@ pub async fn get_bundle(State(app): State<App>, Found(sandbox): Found) -> Respon
     let (run, review) = sandbox.reviewed().await;
     let (services, compiled, secrets) = (&app.services, &*sandbox.compiled, &sandbox.secrets);
     let text = || Draft { services, compiled, run: &run, secrets, about: review.about(&run) }.into_text();
-    json_text_reply(EXPORTS.run(Cost::UNBOUNDED, text).await)
+    json_text_reply(
+        queue::build(
+            "bundle",
+            Cost::UNBOUNDED,
+            &services.meter,
+            2 * run.journal_bytes() + compiled.source.get().len(),
+            text,
+        )
+        .await,
+    )
 }
 
 /// An outcome, with the journal of the replay.
@@ -67,11 +77,11 @@ struct Replay<'a> {
 #[utoipa::path(post, path = "/v1/replay", tag = "outcomes", request_body = Bundle,
     responses((status = 200, description = "The outcome and the calls", body = Replay)))]
 async fn replay_bundle(State(app): State<App>, Document(document): Document) -> Result<Response, ApiError> {
-    let replayed = run_blocking(Cost::UNBOUNDED, || bundle::replay(&app.services, &document))?;
+    let replayed = queue::run("replay", Cost::UNBOUNDED, || bundle::replay(&app.services, &document)).await?;
     let outcome = app.grade_replay(&replayed).await?;
     let text = || {
         let text = serde_json::to_string(&Replay { outcome, calls: replayed.run.call_views() }).unwrap_or_default();
         replayed.doubts.stand_ins().mask(&text).into_owned()
     };
-    Ok(json_text_reply(run_blocking(replayed.run.cost(), text)))
+    Ok(json_text_reply(queue::run("reply", replayed.run.cost(), text).await))
 }

@@ -5,8 +5,8 @@ use axum::extract::State;
 use axum::http::{StatusCode, Uri};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::{Control, SandboxState};
 use stuntbox_formats::scenario::Scenario;
 use stuntbox_kit::Problem;
@@ -93,7 +93,7 @@ async fn create_sandbox(
     let (token, None) = (tokens.next().map(|(_, token)| token.into_owned()), tokens.next()) else {
         return Err(Problem::at("token", "is given twice").into());
     };
-    let sandbox = app.create(&scenario, token.as_deref())?;
+    let sandbox = app.create(&scenario, token.as_deref()).await?;
     Ok((StatusCode::CREATED, Json(describe(&app, &sandbox).await)))
 }
 
@@ -125,9 +125,10 @@ async fn list_sandboxes(State(app): State<App>, uri: Uri) -> Result<Json<Sandbox
         0 => return Err(Problem::at("limit", "must be 1 or more").into()),
         limit => limit.min(MAX_PAGE_SIZE) as usize,
     };
-    let page = run_blocking(Cost::items(app.registry.live()), || {
+    let page = queue::run("list sandboxes", Cost::items(app.registry.live()), || {
         app.registry.page(&paging.after.unwrap_or_default(), limit + 1)
-    });
+    })
+    .await;
     let mut sandboxes = Vec::new();
     for sandbox in page.iter().take(limit) {
         sandboxes.push(describe(&app, sandbox).await);
@@ -147,7 +148,7 @@ async fn get_sandbox(State(app): State<App>, Found(sandbox): Found) -> Json<Sand
 #[utoipa::path(delete, path = "/v1/sandboxes/{id}", tag = "sandboxes", responses((status = 204, description = "It is gone")))]
 async fn delete_sandbox(State(app): State<App>, Found(sandbox): Found) -> StatusCode {
     app.registry.remove(&sandbox.id);
-    run_blocking(sandbox.peek(|run| run.cost()).await, || drop(sandbox));
+    queue::run("free", sandbox.peek(|run| run.cost()).await, || drop(sandbox)).await;
     StatusCode::NO_CONTENT
 }
 
@@ -172,8 +173,8 @@ async fn reset_sandbox(
         *sandbox.review() = Default::default();
         run.reset(sandbox.compiled.start())
     };
-    let old = sandbox.with(reset).await;
-    run_blocking(old.cost(), || drop(old));
+    let old = sandbox.with(Cost::NONE, reset).await;
+    queue::run("free", old.cost(), || drop(old)).await;
     Ok(Json(describe(&app, &sandbox).await))
 }
 
@@ -207,6 +208,6 @@ async fn advance_clock(
     Document(body): Document,
 ) -> Result<Json<SandboxView>, ApiError> {
     let ClockAdvance { advance_seconds } = typed(&body)?;
-    sandbox.with(|run| run.control(Control::Clock { advance_seconds })).await?;
+    sandbox.with(Cost::NONE, |run| run.control(Control::Clock { advance_seconds })).await?;
     Ok(Json(describe(&app, &sandbox).await))
 }

@@ -5,8 +5,8 @@ use axum::extract::State;
 use axum::http::Uri;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_formats::scenario::{self, Choice, Scenario, UniqueNames, scenarios_in};
 use stuntbox_kit::{Problem, names};
 use utoipa::ToSchema;
@@ -87,7 +87,9 @@ async fn expand_scenarios(
     Documents(documents): Documents,
 ) -> Result<Json<ScenarioList>, ApiError> {
     let options = Options::of(&uri)?;
-    run_blocking(Cost::UNBOUNDED, || list(&app, &documents, &options)).map(|scenarios| Json(ScenarioList { scenarios }))
+    queue::run("expand", Cost::UNBOUNDED, || list(&app, &documents, &options))
+        .await
+        .map(|scenarios| Json(ScenarioList { scenarios }))
 }
 
 fn list(app: &App, documents: &[Value], options: &Options) -> Result<Vec<NamedScenario>, ApiError> {

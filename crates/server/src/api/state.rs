@@ -4,9 +4,9 @@ use axum::Json;
 use axum::extract::Path;
 use axum::response::{IntoResponse, Response};
 use serde::{Serialize, Serializer};
-use stuntbox_engine::blocking::{Cost, EXPORTS, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::{Weight, footprint};
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::{CallView, ChangeView, Control, SandboxState};
 use stuntbox_kit::{Table, World};
 use utoipa::ToSchema;
@@ -44,7 +44,13 @@ impl Serialize for Collections<'_> {
 }
 
 async fn show_state(run: &SandboxState) -> Response {
-    EXPORTS.run(Cost::UNBOUNDED, || Json(Collections(run.world())).into_response()).await
+    let memory = run.world().tables().iter().map(|table| table.memory()).sum();
+    export(run, memory, || Collections(run.world())).await
+}
+
+/// A reply of up to `bytes`.
+async fn export<T: Serialize>(run: &SandboxState, bytes: usize, value: impl FnOnce() -> T) -> Response {
+    queue::build("export", Cost::bytes(bytes), &run.config.meter, bytes, || Json(value()).into_response()).await
 }
 
 /// Read every collection.
@@ -60,9 +66,8 @@ async fn get_state(Found(sandbox): Found) -> Response {
     responses((status = 200, description = "The new state", body = BTreeMap<String, BTreeMap<String, Object>>)))]
 async fn patch_state(Found(sandbox): Found, Document(state): Document) -> Result<Response, ApiError> {
     let cost = Cost::bytes(Weight::of([&state]).memory + footprint::of_patch(&state));
-    let patch =
-        |run: &mut SandboxState| run_blocking(cost, || run.control(Control::Patch { state })).map(|()| run.clone());
-    Ok(show_state(&sandbox.with(patch).await?).await)
+    let patch = |run: &mut SandboxState| run.control(Control::Patch { state }).map(|()| run.clone());
+    Ok(show_state(&sandbox.with(cost, patch).await?).await)
 }
 
 /// Read one collection.
@@ -77,7 +82,7 @@ async fn get_collection(Found(sandbox): Found, Path((_, name)): Path<(String, St
         .map_err(|problem| ApiError::new(404, "not_found", problem.message))?;
     let run = sandbox.snapshot().await;
     let table = &run.world().tables()[number];
-    Ok(EXPORTS.run(Cost::items(table.len()) + run.cost(), || Json(Records(table)).into_response()).await)
+    Ok(export(&run, table.memory(), || Records(table)).await)
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -90,7 +95,7 @@ struct CallList<'a> {
     responses((status = 200, description = "In order", body = CallList)))]
 async fn list_calls(Found(sandbox): Found) -> Response {
     let run = sandbox.snapshot().await;
-    EXPORTS.run(run.cost(), || Json(CallList { calls: run.call_views() }).into_response()).await
+    export(&run, run.journal_bytes(), || CallList { calls: run.call_views() }).await
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -104,5 +109,5 @@ struct ChangeList {
 async fn list_changes(Found(sandbox): Found) -> Response {
     let run = sandbox.snapshot().await;
     let view = || run.changes().iter().map(|change| change.view(&run.config.catalog)).collect();
-    EXPORTS.run(run.cost(), || Json(ChangeList { changes: view() }).into_response()).await
+    export(&run, 2 * run.journal_bytes(), || ChangeList { changes: view() }).await
 }

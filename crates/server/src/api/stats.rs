@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use axum::Json;
 use serde::{Deserialize, Serialize};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_gate::stats::{ByK, Tally, estimates};
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
@@ -78,6 +78,6 @@ async fn get_stats(Document(request): Document) -> Result<Json<Stats>, ApiError>
             format!("must have one number or more, whose sum times the number of scenarios is at most {MAX_WORK}");
         return Err(Problem::at("k", message).into());
     }
-    let (pass_at_k, pass_hat_k) = run_blocking(Cost::bytes(work as usize), || estimates(&tallies, ks));
+    let (pass_at_k, pass_hat_k) = queue::run("gate", Cost::bytes(work as usize), || estimates(&tallies, ks)).await;
     Ok(Json(Stats { pass_at_k, pass_hat_k }))
 }

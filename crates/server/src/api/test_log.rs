@@ -4,9 +4,9 @@ use axum::extract::State;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use stuntbox_checks::{CheckResult, Outcome, OutcomeRequest, Verdict, explain, grade, is_out_of_sight};
-use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_checks::{CheckResult, Outcome, OutcomeRequest, Verdict, explain, is_out_of_sight};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::bundle::{AgentEnd, Ending};
 use stuntbox_gate::test_log::{Asked, Beside, TestLog, has_only_unlisted_writes, waive};
@@ -18,7 +18,7 @@ use utoipa_axum::routes;
 
 use super::Document;
 use super::extract::Found;
-use crate::app::{App, LiveSandbox};
+use crate::app::{App, LiveSandbox, grade_in_turn};
 
 const SETTLED_LATER: &str = "Unlisted writes are settled when the test ends.";
 const NOT_HELD_AGAINST: &str = "It is not held against the test.";
@@ -85,8 +85,8 @@ async fn get_test_outcome(
     Document(document): Document,
 ) -> Result<Response, ApiError> {
     let TestOutcomeRequest { request, enforced, wants_failure, earlier } =
-        run_blocking(Cost::UNBOUNDED, || typed(&document))?;
-    let grader = Grader::new(&app, &sandbox, &earlier, true).await;
+        queue::run("parse", Cost::of(&document), || typed(&document)).await?;
+    let grader = Grader::new(&app, &sandbox, &earlier, Cost::of(&document), true).await;
     let mut graded = grader.grade(request.clone().into(), &request).await?;
     if enforced && !wants_failure && has_only_unlisted_writes(&graded.outcome) {
         graded.outcome = waive(graded.outcome, |_| true, SETTLED_LATER);
@@ -95,8 +95,8 @@ async fn get_test_outcome(
     }
     let causes = graded.outcome.checks.iter().filter_map(|check| check.cause).collect();
     let asked = Asked { request, enforced, steps: grader.steps(), causes };
-    let reply = TestOutcome { outcome: grader.explained(graded.outcome), asked };
-    Ok(run_blocking(grader.run.cost(), || json_reply(&reply)))
+    let reply = TestOutcome { outcome: grader.explained(graded.outcome).await, asked };
+    Ok(queue::run("reply", grader.run.cost(), || json_reply(&reply)).await)
 }
 
 /// Get the verdict when a test ends: by the scenario's checks, on unlisted writes, and by the checks that every run gets.
@@ -107,22 +107,24 @@ async fn end_test(
     Found(sandbox): Found,
     Document(document): Document,
 ) -> Result<Response, ApiError> {
-    let TestEnd { ending, earlier } = run_blocking(Cost::UNBOUNDED, || typed(&document))?;
+    let TestEnd { ending, earlier } = queue::run("parse", Cost::of(&document), || typed(&document)).await?;
     let has_begun = sandbox.peek(|run| steps_of(run) > 0).await;
     let is_last_run = ending != RunEnding::SetAside && (ending != RunEnding::Skipped || has_begun);
-    let grader = Grader::new(&app, &sandbox, &earlier, is_last_run).await;
+    let grader = Grader::new(&app, &sandbox, &earlier, Cost::of(&document), is_last_run).await;
     let outcome = grader.at_the_end(ending).await?;
-    let outcome = grader.explained(match ending {
-        RunEnding::Skipped => AgentEnd::new(Ending::Unavailable, "The test was skipped.").apply_to(outcome),
-        RunEnding::Failed if has_only_unlisted_writes(&outcome) && !earlier.is_empty() => {
-            waive(outcome, |_| true, NOT_HELD_AGAINST)
-        }
-        RunEnding::Finished if outcome.passed && grader.tested_nothing().await? => {
-            grader.note_end(AgentEnd::unconnected(), outcome)
-        }
-        _ => outcome,
-    });
-    Ok(run_blocking(grader.run.cost(), || json_reply(&outcome)))
+    let outcome = grader
+        .explained(match ending {
+            RunEnding::Skipped => AgentEnd::new(Ending::Unavailable, "The test was skipped.").apply_to(outcome),
+            RunEnding::Failed if has_only_unlisted_writes(&outcome) && !earlier.is_empty() => {
+                waive(outcome, |_| true, NOT_HELD_AGAINST)
+            }
+            RunEnding::Finished if outcome.passed && grader.tested_nothing().await? => {
+                grader.note_end(AgentEnd::unconnected(), outcome)
+            }
+            _ => outcome,
+        })
+        .await;
+    Ok(queue::run("reply", grader.run.cost(), || json_reply(&outcome)).await)
 }
 
 fn steps_of(run: &SandboxState) -> usize {
@@ -141,13 +143,21 @@ struct Grader<'a> {
     sandbox: &'a LiveSandbox,
     run: SandboxState,
     log: TestLog<'a>,
+    /// Of going through all the checks of the test.
+    cost: Cost,
 }
 
 impl<'a> Grader<'a> {
-    async fn new(app: &'a App, sandbox: &'a LiveSandbox, earlier: &'a [Asked], is_last_run: bool) -> Self {
-        let cost = Cost::bytes(sandbox.compiled.source.get().len());
-        let log = run_blocking(cost, || TestLog::new(&sandbox.compiled, earlier, is_last_run));
-        Self { app, sandbox, run: sandbox.reviewed().await.0, log }
+    async fn new(
+        app: &'a App,
+        sandbox: &'a LiveSandbox,
+        earlier: &'a [Asked],
+        of_request: Cost,
+        is_last_run: bool,
+    ) -> Self {
+        let cost = of_request + Cost::bytes(sandbox.compiled.source.get().len());
+        let log = queue::run("test log", cost, || TestLog::new(&sandbox.compiled, earlier, is_last_run)).await;
+        Self { app, sandbox, run: sandbox.reviewed().await.0, log, cost }
     }
 
     fn steps(&self) -> usize {
@@ -158,18 +168,17 @@ impl<'a> Grader<'a> {
     async fn grade(&self, first: Value, own: &Map<String, Value>) -> Result<Graded, ApiError> {
         let compiled = &self.sandbox.compiled;
         let outcome = self.app.grade(compiled, &self.run, &first).await?;
-        let request = run_blocking(Cost::UNBOUNDED, || self.log.together(own, Beside::All));
+        let request = queue::run("test log", self.cost, || self.log.together(own, Beside::All)).await;
         if request == first || outcome.checks.iter().all(|check| check.verdict != Verdict::Fail) {
             return Ok(Graded { request: first, outcome });
         }
         // The judge has spoken, and a second asking would be a second chance.
-        let outcome =
-            run_blocking(Cost::UNBOUNDED, || grade(compiled, &self.run, typed(&request)?, &outcome.judgments))?;
+        let outcome = grade_in_turn(compiled, &self.run, &request, &outcome.judgments, None).await?;
         Ok(Graded { request, outcome })
     }
 
     async fn grade_with_binding_lists(&self, own: &Map<String, Value>) -> Result<Graded, ApiError> {
-        self.grade(run_blocking(Cost::UNBOUNDED, || self.log.together(own, Beside::Binding)), own).await
+        self.grade(queue::run("test log", self.cost, || self.log.together(own, Beside::Binding)).await, own).await
     }
 
     async fn at_the_end(&self, ending: RunEnding) -> Result<Outcome, ApiError> {
@@ -225,8 +234,11 @@ impl<'a> Grader<'a> {
         self.app.keep_outcome(self.sandbox, &self.run, request.clone(), outcome.clone());
     }
 
-    fn explained(&self, outcome: Outcome) -> Outcome {
-        let text = (!outcome.passed).then(|| run_blocking(self.run.cost(), || explain(Some(&outcome), &self.run)));
+    async fn explained(&self, outcome: Outcome) -> Outcome {
+        if outcome.passed {
+            return Outcome { explanation: None, ..outcome };
+        }
+        let text = Some(queue::run("explain", self.run.cost(), || explain(Some(&outcome), &self.run)).await);
         Outcome { explanation: text, ..outcome }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::digest;
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::Cost;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::bundle::{Label, Labelled};
 
@@ -28,6 +28,7 @@ impl App {
     pub(crate) async fn label(&self, sandbox: &LiveSandbox, label: Option<Label>, seen: Seen) -> Result<(), ApiError> {
         label.iter().try_for_each(Label::check)?;
         let opened = self.opened.get(&sandbox.id).map(|opened| opened.clone());
+        let cost = Cost::unbounded_if(opened.is_some());
         let conflict =
             |why: &str| Err(ApiError::new(409, "conflict", format!("the label was not saved, because {why}")));
         // The file is written under the sandbox's lock, so the two always end with the same label.
@@ -36,7 +37,7 @@ impl App {
                 return conflict("the run has gone on since the page was loaded; look at it again");
             }
             let unchanged = opened.as_ref().filter(|opened| opened.revision == run.revision());
-            if let Some(stored) = unchanged.and_then(|opened| run_blocking(Cost::UNBOUNDED, || opened.stored_label())) {
+            if let Some(stored) = unchanged.and_then(|opened| opened.stored_label()) {
                 sandbox.review().labelled = self.labelled(run, stored);
             }
             // To send the label that is there, as a double click does, erases nothing.
@@ -48,13 +49,13 @@ impl App {
                 Some(opened) if opened.revision != run.revision() => {
                     return conflict("this is no longer the run that is in the file; open the file again");
                 }
-                Some(opened) => run_blocking(Cost::UNBOUNDED, || opened.save(label.as_ref()))?,
+                Some(opened) => opened.save(label.as_ref())?,
                 None => {}
             }
             sandbox.review().labelled = self.labelled(run, label);
             Ok(())
         };
-        sandbox.with(set).await
+        sandbox.with(cost, set).await
     }
 
     /// `label`, as given to the run as it is now.

@@ -17,16 +17,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use dashmap::DashMap;
 use serde_json::Value;
-use stuntbox_checks::{self as outcome, Judgment, Outcome};
-use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_checks::{self as outcome, Judgment, Outcome, has_a_script};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::{Weight, footprint};
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_formats::bundle::{Doubts, KeptOutcome, OpenedBundle, Replayed};
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
+use stuntbox_kit::json::items;
 use stuntbox_kit::matcher::has_regex;
 use stuntbox_wire::{METERED, UserPage};
 use subtle::ConstantTimeEq;
@@ -119,19 +120,22 @@ impl App {
     }
 
     /// With `token`, it takes the place of the sandbox that was given that token before.
-    pub fn create(&self, scenario: &Value, token: Option<&str>) -> Result<Arc<LiveSandbox>, ApiError> {
+    pub async fn create(&self, scenario: &Value, token: Option<&str>) -> Result<Arc<LiveSandbox>, ApiError> {
         token.map_or(Ok(()), |token| self.check_token(token)).map_err(|why| Problem::at("token", why))?;
-        // These keys can run scripts or compile schemas.
-        let may_run_scripts = ["replicas", "stubs"].iter().any(|key| scenario.get(key).is_some());
-        let compiled = self.scenarios.get_or(scenario, || {
-            let cost = Cost::unbounded_if(may_run_scripts) + cost_to_compile(scenario);
-            run_blocking(cost, || CompiledScenario::compile(&self.services, scenario))
-        })?;
+        let compiled = self.scenarios.get_or(scenario, self.compile(scenario)).await?;
         let run = compiled.start();
         Ok(match token {
             Some(token) => self.registry.replace(token, compiled, run)?,
             None => self.registry.add(compiled, run, Default::default())?,
         })
+    }
+
+    pub async fn compile(&self, scenario: &Value) -> Result<Arc<CompiledScenario>, ApiError> {
+        // These compile schemas or make calls.
+        let is_open_ended = ["stubs", "reference"].iter().any(|key| scenario.get(key).is_some())
+            || items(scenario, "replicas").iter().any(|replica| !replica.is_string());
+        let cost = Cost::unbounded_if(is_open_ended) + cost_to_compile(scenario);
+        queue::run("compile", cost, || CompiledScenario::compile(&self.services, scenario)).await
     }
 
     /// Whether a test may choose this as a sandbox's token.
@@ -223,27 +227,44 @@ impl App {
         // A full server must still be able to say so in an outcome, so only a large request needs room.
         let memory = Some(footprint::of(request)).filter(|bytes| *bytes > METERED);
         let _charge = memory.map(|bytes| self.services.meter.reserve(bytes)).transpose()?;
-        // A check looks at a field or two of a record, which is about a tenth of the work of writing it.
-        let records = run.world().tables().iter().map(|table| table.len()).max().unwrap_or(0) / 10;
-        let cost =
-            run.cost() + Cost::items(records) + Cost::bytes(compiled.source.get().len()) + cost_to_compile(request);
-        let grade = |judged| match doubts {
-            Some(doubts) => run_blocking(cost, || doubts.grade(compiled, run, request, judged)),
-            None => run_blocking(cost, || outcome::grade(compiled, run, typed(request)?, judged)),
-        };
-        let outcome = grade(judged)?;
+        let outcome = grade_in_turn(compiled, run, request, judged, doubts).await?;
         // Grading is a pure function, so a first pass finds the rubrics and a second reads the verdicts.
         let Some(judge) = self.judge.as_ref().filter(|_| !outcome.judgments.is_empty()) else {
             return Ok(outcome);
         };
-        let record = run_blocking(cost, || outcome::record_for_judge(compiled, run, request));
+        let record = queue::run("explain", run.cost(), || outcome::record_for_judge(compiled, run, request)).await;
         let judged = judge.ask(outcome.judgments, &record).await;
-        grade(&judged)
+        grade_in_turn(compiled, run, request, &judged, doubts).await
     }
 }
 
+/// One pass of grading, which asks no judge.
+pub(crate) async fn grade_in_turn(
+    compiled: &CompiledScenario,
+    run: &SandboxState,
+    request: &Value,
+    judged: &[Judgment],
+    doubts: Option<&Doubts>,
+) -> Result<Outcome, ApiError> {
+    // A check goes through one collection at most.
+    let records = run.world().tables().iter().map(|table| table.memory()).max().unwrap_or(0);
+    let (kind, cost) = match compiled.has_a_script_check || has_a_script(items(request, "expect")) {
+        true => ("script checks", Cost::UNBOUNDED),
+        false => {
+            let checks = Cost::bytes(compiled.source.get().len()) + cost_to_compile(request);
+            ("grade", run.cost() + Cost::records(records) + checks)
+        }
+    };
+    let grade = || match doubts {
+        Some(doubts) => doubts.grade(compiled, run, request, judged),
+        None => outcome::grade(compiled, run, typed(request)?, judged),
+    };
+    queue::run(kind, cost, grade).await
+}
+
+/// Of a scenario, or of a request for an outcome.
 fn cost_to_compile(document: &Value) -> Cost {
-    Cost::bytes(Weight::of([document]).text) + Cost::unbounded_if(has_regex(document))
+    Cost::of(document) + Cost::unbounded_if(has_regex(document) || has_a_script(items(document, "expect")))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

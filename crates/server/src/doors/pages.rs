@@ -7,9 +7,9 @@ use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_kit::{Catalog, ToolError, World};
 use stuntbox_wire::html::frame::{self, Theme};
@@ -72,13 +72,14 @@ impl Viewer {
             let content = html! { h1 { (title) } (frame::empty(&absent)) };
             return Ok((StatusCode::NOT_FOUND, respond(content)).into_response());
         }
-        let world: World = sandbox.with(|run| if is_counted { run.view(page) } else { run.world().clone() }).await;
+        let world: World =
+            sandbox.with(Cost::NONE, |run| if is_counted { run.view(page) } else { run.world().clone() }).await;
         let world = catalog.replica_named(page.replica()).map(|replica| replica.own_view(&world)).unwrap_or(world);
         if let Some(find) = file {
-            let found = run_blocking(Cost::UNBOUNDED, || find(&world, &query));
+            let found = queue::run("page", Cost::UNBOUNDED, || find(&world, &query)).await;
             return found.map(to_save).ok_or_else(|| ApiError::new(404, "not_found", "there is no such file"));
         }
-        Ok(run_blocking(Cost::UNBOUNDED, || respond(content(&world, &query, pager))))
+        Ok(queue::run("page", Cost::UNBOUNDED, || respond(content(&world, &query, pager))).await)
     }
 
     fn bar(&self, catalog: &Catalog, uri: &Uri, query: &Query) -> Markup {

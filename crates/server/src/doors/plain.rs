@@ -6,9 +6,9 @@ use axum::http::Method;
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::ToolError;
 use stuntbox_wire::KeyPlace::{Header, Query};
@@ -45,7 +45,8 @@ async fn call(request: &mut DoorRequest, name: &str, body: Body) -> Answer {
     let name = percent_decode_str(name).decode_utf8_lossy();
     let call = match request.read(body).await {
         Ok(text) => {
-            run_blocking(Cost::bytes(text.len()), || Call::from_text(&name, &text, Via::HTTP, request.limits()))
+            queue::run("parse", Cost::bytes(text.len()), || Call::from_text(&name, &text, Via::HTTP, request.limits()))
+                .await
         }
         Err(error) => Call::refused(&name, Via::HTTP, error),
     };

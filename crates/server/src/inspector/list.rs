@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use maud::{Markup, html};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_kit::json::shorten;
 use stuntbox_wire::html::paging::{Pager, Query};
@@ -19,7 +19,8 @@ const PAGE_SIZE: usize = 50;
 
 pub async fn content(app: &App, query: &Query) -> Result<Markup, ApiError> {
     let (filter, pager) = (Filter::of(query)?, Pager::new(query, "page", PAGE_SIZE)?);
-    let (total, controls, chosen) = run_blocking(Cost::items(app.registry.live()), || choose(app, &filter));
+    let (total, controls, chosen) =
+        queue::run("list sandboxes", Cost::items(app.registry.live()), || choose(app, &filter)).await;
     let (pager, has_kept) = (pager.over(chosen.len()), !app.opened.is_empty());
     let mut rows = Vec::new();
     for sandbox in pager.shown(&chosen) {

@@ -1,9 +1,9 @@
 //! The page of one sandbox.
 
 use maud::{Markup, html};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::fault::{Armed, When};
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::bundle::OpenedBundle;
 use stuntbox_kit::json::{shorten, show};
@@ -21,7 +21,7 @@ pub async fn content(app: &App, sandbox: &LiveSandbox, query: &Query) -> Result<
     let (steps, checks) = (pager("timeline", 100)?, pager("checks", 50)?);
     let (changed, armed) = (pager("changes", 25)?, pager("faults", 25)?);
     let ((run, review), opened) = (sandbox.reviewed().await, app.opened.get(&sandbox.id).map(|opened| opened.clone()));
-    Ok(run_blocking(Cost::UNBOUNDED, || {
+    Ok(queue::run("page", Cost::UNBOUNDED, || {
         let timeline = Timeline::new(&run, &review, steps);
         html! {
             (heading(app, sandbox, opened.as_deref()))
@@ -31,7 +31,7 @@ pub async fn content(app: &App, sandbox: &LiveSandbox, query: &Query) -> Result<
                 div { (changes::section(&run, &timeline, changed)) }
             }
         }
-    }))
+    }).await)
 }
 
 fn heading(app: &App, sandbox: &LiveSandbox, opened: Option<&OpenedBundle>) -> Markup {

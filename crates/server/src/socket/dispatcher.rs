@@ -7,8 +7,8 @@ use axum::body::{Body, to_bytes};
 use axum::http::{Method, Request, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::secrets::Secrets;
 use stuntbox_kit::json::shorten;
 use stuntbox_kit::{Problem, ToolError};
@@ -204,7 +204,9 @@ async fn masked(response: Response, secrets: &Secrets) -> Response {
     let (mut parts, body) = response.into_parts();
     parts.headers.remove(header::CONTENT_LENGTH);
     let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
-    let text = run_blocking(Cost::bytes(body.len()), || secrets.mask(&String::from_utf8_lossy(&body)).into_owned());
+    let text =
+        queue::run("reply", Cost::bytes(body.len()), || secrets.mask(&String::from_utf8_lossy(&body)).into_owned())
+            .await;
     Response::from_parts(parts, text.into())
 }
 

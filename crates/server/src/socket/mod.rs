@@ -12,7 +12,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-pub use stuntbox_engine::blocking::Idle;
+use stuntbox_engine::queue::{self, Cost};
 use tokio::net::{TcpListener, TcpSocket};
 
 use self::connection::accept;
@@ -68,9 +68,9 @@ impl Drop for Server {
 }
 
 /// The runtime that a server needs.
-pub fn runtime(idle: Idle) -> io::Result<tokio::runtime::Runtime> {
-    // Values, which nest over a hundred deep and are walked by recursion, need such a stack too.
-    stuntbox_engine::blocking::runtime(stuntbox_scripted::THREAD_STACK, stuntbox_scripted::allow_on_this_thread, idle)
+pub fn runtime() -> io::Result<tokio::runtime::Runtime> {
+    // Values may nest over a hundred deep, and are walked by recursion.
+    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()
 }
 
 /// With a backlog that takes a burst of parallel tests.
@@ -100,7 +100,6 @@ fn raise_the_limit_on_open_files() {
 async fn expire(app: App) {
     while app.stopping.run_until_cancelled(tokio::time::sleep(EXPIRY_PERIOD)).await.is_some() {
         app.interception.close_unused_ports(&app.registry);
-        let app = app.clone();
-        let _ = tokio::task::spawn_blocking(move || app.registry.remove_expired()).await;
+        queue::run("expire", Cost::unbounded_if(app.registry.live() > 0), || app.registry.remove_expired()).await;
     }
 }

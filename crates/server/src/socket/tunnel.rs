@@ -100,7 +100,13 @@ async fn grant(stream: Socket<'_>, is_awaited: bool) {
 
 pub(super) fn stream_context(app: &App) -> StreamContext {
     let (limits, stopping) = (app.services.limits, app.stopping.clone());
-    StreamContext { sandboxes: app.registry.clone(), limits, stopping, intercepted: None }
+    StreamContext {
+        sandboxes: app.registry.clone(),
+        limits,
+        meter: app.services.meter.clone(),
+        stopping,
+        intercepted: None,
+    }
 }
 
 struct Tunnel<'a> {

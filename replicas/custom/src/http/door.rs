@@ -6,9 +6,9 @@ use axum::body::{Body, Bytes};
 use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Map, Value};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{ReplyHead, ToolError};
@@ -142,7 +142,8 @@ impl Routes {
         let body = request.read(body).await?;
         let kind = head.header("content-type").unwrap_or_default();
         let of_body =
-            run_blocking(Cost::bytes(body.len()), || arguments::of_body(&body, kind, shape, request.limits()));
+            queue::run("parse", Cost::bytes(body.len()), || arguments::of_body(&body, kind, shape, request.limits()))
+                .await;
         arguments::join(args, of_body?).and(of_query)
     }
 

@@ -67,8 +67,7 @@ impl CallResult {
 
 impl SandboxState {
     pub fn call(&mut self, call: Call) -> Reply {
-        let Reply { result, delivery, is_repeat } = self.call_all(vec![call]);
-        Reply { result: result.map(|mut results| results.pop().unwrap_or_default()), delivery, is_repeat }
+        self.call_all(vec![call]).into_last()
     }
 
     pub fn call_all(&mut self, calls: Vec<Call>) -> Reply<Vec<Arc<Value>>> {

@@ -23,11 +23,11 @@ pub use self::timers::DueEvent;
 pub(super) use self::timers::Timer;
 use super::journal::is_agents;
 use super::{Change, Entry};
-use crate::blocking::Cost;
 use crate::config::SandboxConfig;
 use crate::fault::{Armed, Fault};
 use crate::limits::{self};
 use crate::memory::Weight;
+use crate::queue::Cost;
 
 /// 9000-01-01T00:00:00Z. It leaves room for any date that a replica works out from the clock.
 pub const LAST_INSTANT: Timestamp = Timestamp::constant(221_845_392_000, 0);
@@ -137,6 +137,11 @@ impl SandboxState {
 
     pub fn limits_hit(&self) -> &[(Limit, Arc<str>)] {
         &self.limits_hit
+    }
+
+    /// About the size of the journal as JSON text.
+    pub fn journal_bytes(&self) -> usize {
+        self.journal_bytes
     }
 
     /// Of going through the whole journal.

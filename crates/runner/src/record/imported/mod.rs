@@ -11,7 +11,6 @@ use std::collections::HashMap;
 use jiff::Unit;
 use serde_json::{Map, Value, json};
 use stuntbox_checks::Verdict;
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::config::SandboxConfig;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::error::ApiError;
@@ -60,7 +59,7 @@ enum Role {
 pub async fn import(app: &App, transcript: &Transcript, base: &Value) -> Result<Recording, Unfit> {
     let mut notes = transcript.warnings.clone();
     let base = with_conversation(&with(base, "reference", ()), transcript, &mut notes);
-    let rehearsed = run_blocking(Cost::UNBOUNDED, || rehearse(app, transcript, base, &mut notes));
+    let rehearsed = rehearse(app, transcript, base, &mut notes);
     let (base, steps, run) = rehearsed.map_err(|error| Unfit {
         verdict: Verdict::Invalid,
         message: format!("It cannot be written as a scenario: {}.", error.0.message),
@@ -274,10 +273,10 @@ fn good_run(
 /// The recorded calls, without their needless retries, must pass the finished scenario.
 async fn try_under_faults(app: &App, scenario: &Value, steps: &[Step<'_>], request: &Value) -> Result<(), Unfit> {
     let graded = async {
-        let compiled = run_blocking(Cost::UNBOUNDED, || CompiledScenario::compile(&app.services, scenario))?;
+        let compiled = app.compile(scenario).await?;
         let mut run = compiled.start();
         for step in steps.iter().filter(|step| step.role != Role::Retry) {
-            run_blocking(Cost::UNBOUNDED, || run.call(Call::new(&step.tool, step.args.clone(), Via::HTTP)));
+            run.call(Call::new(&step.tool, step.args.clone(), Via::HTTP));
         }
         app.grade(&compiled, &run, request).await
     };

@@ -17,10 +17,10 @@ pub use bridge::Bridge;
 use bytes::Bytes;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::{Delivery, Via};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::limits::Limits;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{shorten, text};
@@ -51,7 +51,7 @@ async fn exchange(request: &mut DoorRequest, head: &Head, body: Body) -> Answer 
     // Nothing but a call is ever too large to read, and only a header can still name its tool.
     request.means(head.header("mcp-name").unwrap_or(CALL), serde_json::json!({}));
     let bytes = request.read_large(body).await?;
-    let (call, rest) = run_blocking(Cost::bytes(bytes.len()), || take_call(bytes, request.limits()));
+    let (call, rest) = queue::run("parse", Cost::bytes(bytes.len()), || take_call(bytes, request.limits())).await;
     let (mut parts, ()) = Request::new(()).into_parts();
     (parts.method, parts.uri, parts.headers) = (head.method.clone(), head.uri().clone(), head.headers.clone());
     // The reply is always JSON, so a client need not offer to take a stream.

@@ -14,7 +14,7 @@ mod shows;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use percent_encoding::percent_decode_str;
-use stuntbox_engine::blocking::{Cost, run_blocking};
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_google::{GoogleParams, Mask, invalid_value, method_override};
 use stuntbox_kit::ToolError;
@@ -54,7 +54,7 @@ impl Handler for Gmail {
 async fn answer(request: &mut DoorRequest, head: &Head, body: axum::body::Body) -> Answer {
     let body = request.read_large(body).await;
     let cost = Cost::bytes(body.as_ref().map_or(0, |body| body.len()));
-    let (Translation { mut calls, form }, mask) = run_blocking(cost, || translate(head, body.as_deref()));
+    let (Translation { mut calls, form }, mask) = queue::run("parse", cost, || translate(head, body.as_deref())).await;
     if let Some(first) = calls.first_mut() {
         if let Some(user) = named_user(head)
             && let Err(error) = resolve::check_user(&user, request).await
@@ -79,11 +79,11 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: axum::body::Body) 
     if let (ReplyKind::Messages, [page], true) = (&form, results.as_slice(), mask.keeps_all()) {
         return Ok(json_text_reply(render::messages_as_text(page)));
     }
-    let cost = || Cost::unbounded_if(form.may_be_large());
-    let mut resource = run_blocking(cost(), || form.render(&results));
+    let cost = Cost::unbounded_if(form.may_be_large());
+    let mut resource = queue::run("reply", cost, || form.render(&results)).await;
     mask.apply(&mut resource);
     resolve::keep_label_ids(&mut resource, request).await;
-    Ok(run_blocking(cost(), || json_reply(&resource)))
+    Ok(queue::run("reply", cost, || json_reply(&resource)).await)
 }
 
 /// The `userId` in the path, unless it is `me`.

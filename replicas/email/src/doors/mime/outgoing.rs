@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::{ToolError, address};
@@ -35,14 +34,7 @@ impl Outgoing {
     /// Reads a mail whose headers say who gets it, or, given an `envelope`, one for just those.
     pub fn read(raw: &[u8], envelope: Option<&[String]>) -> Self {
         let mut mail = Self::default();
-        let read = run_blocking(Cost::bytes(raw.len()), || {
-            let entity = Entity::read(raw)?;
-            entity.headers.iter().for_each(|header| mail.take_header(header, envelope.is_some()));
-            let mut bodies = Bodies::default();
-            mail.take_content(&entity, &mut bodies, 0)?;
-            mail.set_bodies(&bodies.text.join("\n"), &bodies.html.join("\n"));
-            Ok::<(), String>(())
-        });
+        let read = mail.take_all(raw, envelope.is_some());
         if let Some(envelope) = envelope {
             mail.narrow_to(envelope);
         }
@@ -53,6 +45,15 @@ impl Outgoing {
         }
         mail.refusal = read.err().map(|why| ToolError::invalid("raw", format!("the mail cannot be read: {why}")));
         mail
+    }
+
+    fn take_all(&mut self, raw: &[u8], has_envelope: bool) -> Result<(), String> {
+        let entity = Entity::read(raw)?;
+        entity.headers.iter().for_each(|header| self.take_header(header, has_envelope));
+        let mut bodies = Bodies::default();
+        self.take_content(&entity, &mut bodies, 0)?;
+        self.set_bodies(&bodies.text.join("\n"), &bodies.html.join("\n"));
+        Ok(())
     }
 
     pub fn into_call(mut self, tool: &str, via: Via) -> Call {

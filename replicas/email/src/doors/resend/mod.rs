@@ -12,9 +12,9 @@ use axum::body::Body;
 use axum::http::{HeaderValue, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
-use stuntbox_engine::blocking::{Cost, run_blocking};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::limits::Limits;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::json::{quote, shorten};
 use stuntbox_kit::schema::with;
@@ -99,7 +99,7 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
     // Read on a GET too, where Python's SDK sends `{}`.
     let (body, idempotency_key) = (request.read_large(body).await, request.idempotency_key.take());
     let cost = Cost::bytes(body.as_ref().map_or(0, |body| body.len()));
-    let (mut calls, form) = run_blocking(cost, || translate(head, body.as_deref(), request.limits()));
+    let (mut calls, form) = queue::run("parse", cost, || translate(head, body.as_deref(), request.limits())).await;
 
     let mut errors = Vec::new();
     if form == (ReplyKind::Batch { permissive: true }) {

@@ -91,7 +91,7 @@ impl Dialogue {
         while input.read_until(b'\n', &mut self.line).is_ok_and(|read| read > 0) {
             let is_whole = self.line.ends_with(b"\n");
             let longest = match self.expecting {
-                Expecting::Content { .. } => self.most_bytes.saturating_add(b".\r\n".len()),
+                Expecting::Content { mail: Some(_), .. } => self.most_bytes.saturating_add(b".\r\n".len()),
                 _ => MAX_COMMAND_LEN,
             };
             if self.line.len() > longest {
@@ -101,6 +101,7 @@ impl Dialogue {
                 let (mut line, overlong) = (std::mem::take(&mut self.line), std::mem::take(&mut self.overlong));
                 let step = self.take_line(&line, overlong);
                 line.clear();
+                line.shrink_to(MAX_COMMAND_LEN);
                 self.line = line;
                 if let Some(step) = step {
                     return Some(self.counted(step));
@@ -108,6 +109,25 @@ impl Dialogue {
             }
         }
         None
+    }
+
+    /// How much of a mail it holds.
+    pub fn mail_bytes(&self) -> usize {
+        match &self.expecting {
+            Expecting::Content { mail: Some(mail), .. } => mail.len() + self.line.len(),
+            _ => 0,
+        }
+    }
+
+    /// Lets go of the mail under way, which then ends as [`SmtpStep::TooLarge`].
+    pub fn drop_mail(&mut self) {
+        if let Expecting::Content { mail, .. } = &mut self.expecting {
+            *mail = None;
+            // A short line may be the start of the one that ends the mail.
+            if self.line.len() > MAX_COMMAND_LEN {
+                (self.line, self.overlong) = (b"?".to_vec(), true);
+            }
+        }
     }
 
     pub fn is_logged_in(&self) -> bool {

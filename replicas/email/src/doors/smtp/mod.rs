@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use stuntbox_engine::door::Delivery;
+use stuntbox_engine::memory::Charge;
+use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::{Call, Reply};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::{shorten, text};
@@ -61,13 +63,17 @@ struct Connection<'a> {
     token: String,
     timeouts: Timeouts,
     deadline: Instant,
+    unfinished: Charge,
+    /// Why the mail under way has been dropped, if not for its own size.
+    no_room: Option<ToolError>,
 }
 
 async fn serve(stream: Socket<'_>, server: StreamContext, timeouts: Timeouts) -> StreamEnd {
     let (stopping, dialogue) = (server.stopping.clone(), Dialogue::new(server.limits.max_body_bytes));
     let dialogue = dialogue.with_tls(server.intercepted.as_ref().map(|(_, tls)| *tls));
     let (stream, deadline) = (BufReader::new(stream), Instant::now() + timeouts.login);
-    let mut connection = Connection { server, stream, dialogue, token: String::new(), timeouts, deadline };
+    let (token, unfinished) = (String::new(), server.meter.charge(0));
+    let mut connection = Connection { server, stream, dialogue, token, timeouts, deadline, unfinished, no_room: None };
     let end = match stopping.run_until_cancelled(connection.converse()).await {
         Some(Err(end)) => end,
         None => End::Saying("421 4.3.2 The server is shutting down"),
@@ -101,10 +107,15 @@ impl Connection<'_> {
                     reply
                 }
                 SmtpStep::TooLarge(envelope) => {
-                    self.submit(refused(envelope.to, self.server.limits.body().exceeded())).await?
+                    let why = self.no_room.take().unwrap_or_else(|| self.server.limits.body().exceeded());
+                    self.submit(refused(envelope.to, why)).await?
                 }
-                SmtpStep::Mail(envelope, raw) => self.submit(to_call(&envelope, raw)).await?,
+                SmtpStep::Mail(envelope, raw) => {
+                    let call = queue::run("parse", Cost::bytes(raw.len()), || to_call(&envelope, raw)).await;
+                    self.submit(call).await?
+                }
             };
+            self.count_the_mail();
             if self.dialogue.is_logged_in() {
                 self.deadline = Instant::now() + self.timeouts.step;
             }
@@ -140,8 +151,17 @@ impl Connection<'_> {
             if let Some(step) = step {
                 return Ok(step);
             }
+            self.count_the_mail();
         }
         Err(late())
+    }
+
+    /// A mail that has begun counts towards the server's memory. One that does not fit is refused at its end.
+    fn count_the_mail(&mut self) {
+        if let Err(error) = self.unfinished.resize(self.dialogue.mail_bytes()) {
+            self.dialogue.drop_mail();
+            (self.unfinished, self.no_room) = (self.server.meter.charge(0), Some(error));
+        }
     }
 
     async fn say(&mut self, reply: &str) -> Result<(), End> {

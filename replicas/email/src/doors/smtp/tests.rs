@@ -90,6 +90,7 @@ async fn a_client_that_is_silent_or_never_ends_its_line_is_sent_away() {
     let app = StreamContext {
         sandboxes: Arc::new(NoSandboxes),
         limits: stuntbox_testkit::limits(&[]),
+        meter: stuntbox_engine::memory::Meter::new(1 << 20),
         stopping: Default::default(),
         intercepted: None,
     };
