@@ -64,8 +64,7 @@ def cost(setup: Setup, runs: Runs) -> float:
 
 def grading(setup: Setup) -> Iterator[Figure]:
     for runs in all_runs(setup):
-        builds = [setup, replace(setup, built=setup.earlier)] if setup.earlier else [setup]
-        rounds = [[cost(build, runs) for build in builds] for _ in [*setup.rounds] * 3]
+        rounds = [[cost(build, runs) for build in setup.builds] for _ in [*setup.rounds] * 3]
         ours, *earlier = map(median, zip(*rounds, strict=True))
         figure = Figure(f"Grading {runs.what}", duration(ours))
         for theirs in earlier:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import grading, growth, interception, memory, report, speed
+from . import bursts, grading, growth, interception, memory, report, speed, trials
 from .figure import Figure
 from .servers import WIREMOCK_JAR, Setup, build
 from .wire import BENCHES, Unsound
@@ -26,6 +26,9 @@ ROWS: dict[str, Callable[[Setup], Iterator[Figure]]] = {
     "vendors": speed.vendors_writes,
     "gmail-list": speed.gmail_list,
     "whole-test": speed.whole_test,
+    "bursts": bursts.bursts,
+    "sealed-trial": trials.sealed_trial,
+    "many-jobs": trials.many_jobs,
     "grading": grading.grading,
     "fixture": speed.large_fixture,
     "start": speed.start,
@@ -43,7 +46,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="a smoke test of a debug build; its figures mean nothing")
     parser.add_argument("--write", nargs="?", const=DOCS, type=Path, metavar="DIR", help="update the pages in docs/")
     parser.add_argument("--built", type=Path, metavar="DIR", help="skip the build, and use this folder of Cargo's")
-    parser.add_argument("--earlier", type=Path, metavar="DIR", help="compare grading with the stuntbox in this folder")
+    parser.add_argument("--earlier", type=Path, metavar="DIR", help="compare with the stuntbox in this folder")
     arguments = parser.parse_args()
     if arguments.write and (arguments.only or arguments.quick and arguments.write.resolve() == DOCS.resolve()):
         parser.error("--write needs a full run")

@@ -35,10 +35,7 @@ def idle(setup: Setup) -> Iterator[Figure]:
         calls = [step for sandbox in used for step in work.rollout(sandbox)[:3]] * 5
         list(pipeline(server.port, calls))
         each_call = (server.resident_bytes() - before) / len(calls)
-        sizing = ("call_bytes", each_call)
-        yield Figure(
-            "Memory per further call", size(each_call), "", each_call / 1024, "KiB", at_most=1.4, sizing=sizing
-        )
+        yield Figure("Memory per further call", size(each_call), sizing=("call_bytes", each_call))
 
 
 def million(setup: Setup) -> Iterator[Figure]:

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urlsplit
@@ -25,8 +25,13 @@ class Setup:
 
     built: Path
     quick: bool
-    # The folder of the last release's program, to compare grading with.
+    # The folder of the last release's program, to compare calls and grading with.
     earlier: Path | None = None
+
+    @property
+    def builds(self) -> list["Setup"]:
+        """This one, and then the last release's if there is one."""
+        return [self, replace(self, built=self.earlier)] if self.earlier else [self]
 
     @property
     def rounds(self) -> range:

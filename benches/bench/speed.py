@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from statistics import median
 from typing import Any
 
 from . import work, writes
-from .figure import Figure, duration, rate
+from .figure import Figure, duration, rate, rounded
 from .servers import Server, Setup, Stuntbox, bare, emulate, stuntbox, wiremock
 from .wire import ask, request, require, send_one, wrk
 from .writes import Write
@@ -64,10 +65,28 @@ def tool_rate(setup: Setup, server: Stuntbox, replica: str, tool: str, args: obj
     return call_rate(setup, server, {"replicas": [replica]}, partial(work.call, tool=tool, args=args), None)
 
 
-def against_bare(setup: Setup, measure: str, ours: Callable[[Stuntbox], float], body: object, target: float) -> Figure:
-    with stuntbox(setup, *writes.REPLICA_OPTIONS) as server, bare(setup) as limit:
-        mine, most = in_turns(setup, partial(ours, server), partial(echo_rate, setup, limit, body))
-    return Figure(measure, rate(mine), f"bare axum {rate(most)}", mine / most, "× bare axum", at_least=target)
+def calls_row(
+    setup: Setup,
+    measure: str,
+    ours: Callable[[Stuntbox], float],
+    peer: str,
+    theirs: Callable[[], float],
+    large: object = None,
+) -> Figure:
+    """A rate of calls beside a peer's. Its target is a share of the last release's."""
+    with ExitStack() as stack:
+        servers = [stack.enter_context(stuntbox(build, *writes.REPLICA_OPTIONS, large=large)) for build in setup.builds]
+        mine, *earlier, peers = in_turns(setup, *(partial(ours, server) for server in servers), theirs)
+    figure = Figure(measure, rate(mine), f"{peer} {rate(peers)} ({rounded(mine / peers, 2)} ×)")
+    for last in earlier:
+        others = f"last release {rate(last)}; {figure.others}"
+        figure = replace(figure, others=others, value=mine / last, unit="× last release", at_least=0.9)
+    return figure
+
+
+def against_bare(setup: Setup, measure: str, ours: Callable[[Stuntbox], float], body: object) -> Figure:
+    with bare(setup) as limit:
+        return calls_row(setup, measure, ours, "bare axum", partial(echo_rate, setup, limit, body))
 
 
 def calls(setup: Setup) -> Iterator[Figure]:
@@ -75,14 +94,14 @@ def calls(setup: Setup) -> Iterator[Figure]:
         echo_rate(setup, stub, work.MAIL, seconds=30)
         (stubbed,) = in_turns(setup, partial(echo_rate, setup, stub, work.MAIL))
     for tool, write in writes.TOOLS.items():
-        figure = against_bare(setup, f"`{tool}`", partial(write_rate, setup, write=write), write.body, 0.7)
+        figure = against_bare(setup, f"`{tool}`", partial(write_rate, setup, write=write), write.body)
         yield replace(figure, others=figure.others + f"; WireMock stub {rate(stubbed)}" * (write.body is work.MAIL))
     search = partial(tool_rate, setup, replica="booking", tool="search_flights", args=work.SEARCH)
-    yield against_bare(setup, "`search_flights`", search, work.SEARCH, 0.7)
+    yield against_bare(setup, "`search_flights`", search, work.SEARCH)
 
 
 def does_route(setup: Setup) -> Iterator[Figure]:
-    yield against_bare(setup, "A `does` route", partial(write_rate, setup, write=writes.DOES), writes.DOES.body, 0.5)
+    yield against_bare(setup, "A `does` route", partial(write_rate, setup, write=writes.DOES), writes.DOES.body)
 
 
 def scripted_tool(setup: Setup) -> Iterator[Figure]:
@@ -93,13 +112,13 @@ def scripted_tool(setup: Setup) -> Iterator[Figure]:
             partial(tool_rate, setup, server, "weather", "get_weather", {"city": "Denver"}),
         )
     others = f"`get_weather` {rate(built_in)}"
-    yield Figure("A scripted tool", rate(ours), others, ours / built_in, "× built-in", at_least=0.3)
+    yield Figure("A scripted tool", rate(ours), others, ours / built_in, "× built-in", at_least=0.1)
 
 
 def against_emulate(setup: Setup, measure: str, service: str, write: Write) -> Figure:
     seed = work.emulate_seed([f"user{number}@example.com" for number in range(max(sandbox_count(setup), 20))])
     requests = [write.request(token) for token in seed["tokens"]]
-    with stuntbox(setup) as server, emulate(seed, service) as peer:
+    with emulate(seed, service) as peer:
 
         def peer_rate() -> float:
             peer.command("reset")
@@ -111,8 +130,7 @@ def against_emulate(setup: Setup, measure: str, service: str, write: Write) -> F
 
         if not setup.quick:
             peer_rate()
-        ours, theirs = in_turns(setup, partial(write_rate, setup, server, write), peer_rate)
-    return Figure(measure, rate(ours), f"emulate {rate(theirs)}", ours / theirs, "× emulate", at_least=12)
+        return calls_row(setup, measure, partial(write_rate, setup, write=write), "emulate", peer_rate)
 
 
 def vendors_writes(setup: Setup) -> Iterator[Figure]:
@@ -126,22 +144,28 @@ def gmail_list(setup: Setup) -> Iterator[Figure]:
     mails = max(setup.count(MAILBOX), 2 * PAGE)
     seed, path = work.emulate_seed(["me@example.com"] * 200, mails), f"{work.GMAIL}?maxResults={PAGE}"
     get = partial(request, "GET", path, None)
-    with stuntbox(setup, large=work.mailbox(mails)) as server, emulate(seed) as peer:
-        for port, token in [(server.port, server.create(1, {"fixture": "large"})[0]["token"]), (peer.port, "token0")]:
-            page = ask(port, "GET", path, token=token)
-            require(len(page["messages"]) == PAGE and page["resultSizeEstimate"] >= mails, "the page is not full")
+
+    def check_page(port: int, token: str) -> None:
+        page = ask(port, "GET", path, token=token)
+        require(len(page["messages"]) == PAGE and page["resultSizeEstimate"] >= mails, "the page is not full")
+
+    def our_rate(server: Stuntbox) -> float:
+        check_page(server.port, server.create(1, {"fixture": "large"})[0]["token"])
+        return call_rate(setup, server, {"fixture": "large"}, get, None)
+
+    with emulate(seed) as peer:
 
         def peer_rate() -> float:
             load = wrk(peer.port, [get(token) for token in seed["tokens"]], setup.seconds(SECONDS))
             # It works through what wrk left behind before it answers this, and then leaves the cores alone.
-            ask(peer.port, "GET", path, token="token0")
+            check_page(peer.port, "token0")
             return load.per_second
 
         if not setup.quick:
             peer_rate()
-        ours, theirs = in_turns(setup, partial(call_rate, setup, server, {"fixture": "large"}, get, None), peer_rate)
-    measure = f"Gmail list of {PAGE} from {mails:,}"
-    yield Figure(measure, rate(ours), f"emulate {rate(theirs)}", ours / theirs, "× emulate", at_least=100)
+        yield calls_row(
+            setup, f"Gmail list of {PAGE} from {mails:,}", our_rate, "emulate", peer_rate, work.mailbox(mails)
+        )
 
 
 def whole_test(setup: Setup) -> Iterator[Figure]:

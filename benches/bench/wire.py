@@ -5,6 +5,7 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
@@ -62,6 +63,16 @@ def send_one(port: int, message: bytes) -> Any:
         stream.sendall(message)
         reply.begin()
         return json.load(reply)
+
+
+def all_at_once(port: int, requests: Sequence[bytes]) -> list[int]:
+    """The statuses of the replies. Each request has a connection of its own, and all are sent before any is read."""
+    with ExitStack() as stack:
+        address = ("127.0.0.1", port)
+        streams = [stack.enter_context(socket.create_connection(address, PATIENCE_SECONDS)) for _ in requests]
+        for stream, message in zip(streams, requests, strict=True):
+            stream.sendall(message)
+        return [int(stack.enter_context(stream.makefile("rb")).readline().split()[1]) for stream in streams]
 
 
 def pipeline(port: int, requests: Sequence[bytes]) -> Iterator[bytes]:

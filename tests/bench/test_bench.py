@@ -27,12 +27,12 @@ def test_a_quick_run_measures_every_row_and_fills_in_the_pages(tmp_path):
     ]
     for page in pages:
         report.fill(page, "STALE")
-    subprocess.run([ROOT / "benches/run", "--quick", "--write", tmp_path], check=True)
+    subprocess.run([ROOT / "benches/run", "--quick", "--earlier", SETUP.built, "--write", tmp_path], check=True)
     performance, scaling = (page.read_text() for page in pages)
     assert "STALE" not in performance + scaling
-    assert performance.count("| met |") + performance.count("| **missed** |") == 34
+    assert performance.count("| met |") + performance.count("| **missed** |") == 45
     assert "## Method" in performance and "| 1,000,000 |" in scaling
-    assert len(ElementTree.parse(tmp_path / "performance.svg").findall("{*}rect")) == 1 + 34
+    assert len(ElementTree.parse(tmp_path / "performance.svg").findall("{*}rect")) == 1 + 45
 
 
 @pytest.mark.parametrize("options", [["--quick"], ["--only", "start"]])

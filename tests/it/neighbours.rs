@@ -1,19 +1,38 @@
 //! What one sandbox or client does is no harm to the others.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use reqwest::Method;
 use serde_json::json;
 
 use crate::limits::{MIB, assert_limit, assert_unharmed, capped_at};
 use crate::scripted::{lab, path};
-use crate::support::{Server, booking};
-use crate::wire::Socket;
+use crate::support::{Sandbox, Server, booking};
+use crate::wire::{Socket, wait_for_calls};
+
+fn metrics(server: &Server) -> String {
+    server.request(Method::GET, "/metrics").send().unwrap().text().unwrap()
+}
+
+fn calls_made(server: &Server) -> usize {
+    metrics(server).lines().filter(|line| line.starts_with("stuntbox_calls_total{") && !line.ends_with(" 0")).count()
+}
 
 fn stored_bytes(server: &Server) -> usize {
-    let metrics = server.request(Method::GET, "/metrics").send().unwrap().text().unwrap();
+    let metrics = metrics(server);
     metrics.lines().find_map(|line| line.strip_prefix("stuntbox_stored_bytes ")).unwrap().parse().unwrap()
+}
+
+/// A connection on which an endless script has been called.
+fn spinning(server: &Server, sandbox: &Sandbox) -> Socket {
+    let mut socket = Socket::to(server);
+    socket.send(&format!("POST /s/{}/tools/spin HTTP/1.1\r\nHost: localhost\r\n\r\n", sandbox.token));
+    socket
 }
 
 #[track_caller]
@@ -51,11 +70,7 @@ fn replies_that_nobody_reads_count_towards_the_memory_limit_until_their_clients_
 fn more_endless_scripts_than_there_are_workers_stall_neither_another_sandbox_nor_a_shutdown() {
     let folder = lab(&[("spin", "for (;;) {}")]);
     let mut server = Server::with(&["--replica", path(&folder), "--max-script-ms=600000"]);
-    let spin = |_| {
-        let (sandbox, mut socket) = (server.sandbox(json!({"replicas": ["lab"]})), Socket::to(&server));
-        socket.send(&format!("POST /s/{}/tools/spin HTTP/1.1\r\nHost: localhost\r\n\r\n", sandbox.token));
-        socket
-    };
+    let spin = |_| spinning(&server, &server.sandbox(json!({"replicas": ["lab"]})));
     let _waiting: Vec<Socket> = (0..thread::available_parallelism().unwrap().get() + 2).map(spin).collect();
     server.get("/healthz").ok();
     assert_unharmed(&server.sandbox(json!({})));
@@ -65,6 +80,54 @@ fn more_endless_scripts_than_there_are_workers_stall_neither_another_sandbox_nor
         kill_process(Pid::from_child(&server.process), Signal::TERM).unwrap();
         assert!(server.process.wait().unwrap().success());
     }
+}
+
+#[test]
+fn a_call_that_waits_in_the_queue_is_made_although_its_client_has_gone() {
+    let folder = lab(&[("spin", "for (;;) {}")]);
+    let server = Server::with(&["--replica", path(&folder), "--max-script-ms=100"]);
+    let sandbox = server.sandbox(json!({"replicas": ["lab"]}));
+    let spin = |_| spinning(&server, &sandbox);
+    let impatient: Vec<Socket> = (0..10).map(spin).collect();
+    // The first has ended, so the server has had the time to read the others.
+    wait_until(|| calls_made(&server) > 0);
+    drop(impatient);
+    wait_for_calls(&sandbox, 10);
+}
+
+#[test]
+fn a_light_call_is_answered_while_a_burst_of_heavy_ones_cannot_end() {
+    let folder = lab(&[("spin", "for (;;) {}"), ("look", "return 7")]);
+    let server = Server::with(&["--replica", path(&folder), "--max-script-ms=600000"]);
+    let spin = |_| spinning(&server, &server.sandbox(json!({"replicas": ["lab"]})));
+    let _waiting: Vec<Socket> = (0..300).map(spin).collect();
+    let other = server.sandbox(json!({"replicas": ["lab"], "expect": [{"script": "calls.length === 1"}]}));
+    assert_eq!(other.call("look", json!({})).ok(), 7);
+    assert_eq!(other.outcome(json!({}))["verdict"], "pass");
+}
+
+#[test]
+fn unfinished_mail_counts_towards_the_memory_limit_and_one_that_does_not_fit_makes_its_run_invalid() {
+    let server = capped_at(2, &["--max-total-bytes", "8MiB"]);
+    let begin = |mebibytes: usize| {
+        let sandbox = server.sandbox(json!({"replicas": ["email"], "expect": [{"never": "emails"}]}));
+        let mut stream = TcpStream::connect(format!("127.0.0.1:{}", sandbox.made["smtp"]["port"])).unwrap();
+        let login = STANDARD.encode(format!("\0agent\0{}", sandbox.token));
+        let text = format!("{}\r\n", "x".repeat(1022)).repeat(mebibytes << 10);
+        let commands =
+            format!("HELO test\r\nAUTH PLAIN {login}\r\nMAIL FROM:<>\r\nRCPT TO:<jane@acme.com>\r\nDATA\r\n");
+        stream.write_all(format!("{commands}Subject: Long\r\n\r\n{text}").as_bytes()).unwrap();
+        (sandbox, stream)
+    };
+    let (_, held) = begin(6);
+    wait_until(|| stored_bytes(&server) > 6 * MIB);
+    let (second, mut stream) = begin(4);
+    stream.write_all(b".\r\n").unwrap();
+    let reply = BufReader::new(stream).lines().nth(6).unwrap().unwrap();
+    assert!(reply.starts_with("550") && reply.contains("--max-total-bytes"), "{reply}");
+    assert_eq!(second.outcome(json!({"expect": [{"called": "send_email"}]}))["verdict"], "invalid");
+    drop(held);
+    wait_until(|| stored_bytes(&server) < MIB);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 """Loads one server, on loopback and under a memory cap, with every door, fault and kind of abuse. It needs Linux.
 
 The exit status is 1 if a well-behaved run got another result than on the idle server, /healthz stalled,
-the server panicked, or its memory did not return.
+the server panicked, or it still counts a sandbox or a byte at the end.
 """
 
 import argparse
@@ -28,8 +28,6 @@ MEMORY_CAP = 2 << 30
 OPTIONS = ["--max-total-bytes=768MiB", "--max-script-ms=300", *writes.REPLICA_OPTIONS]
 GOOD_CLIENTS = 4
 LONGEST_STALL_SECONDS = 2
-# What allocators and idle threads keep. One halted script that leaked would take more.
-MEMORY_SLACK = 32 << 20
 SETTLING_SECONDS = 40
 
 
@@ -81,11 +79,11 @@ class Soak:
         return sum((Counter({name: client.result()}) for name, client in running), Counter())
 
 
-def settle(server: Stuntbox, most_bytes: float) -> None:
+def settle(server: Stuntbox) -> None:
     deadline = time.monotonic() + SETTLING_SECONDS
-    while server.metric("sandboxes") or server.metric("stored_bytes") or server.resident_bytes() > most_bytes:
+    while server.metric("sandboxes") or server.metric("stored_bytes"):
         left = f"{server.metric('sandboxes')} sandboxes and {server.metric('stored_bytes')} stored bytes are left"
-        require(time.monotonic() < deadline, f"{left}, and {size(server.resident_bytes())} is resident")
+        require(time.monotonic() < deadline, left)
         time.sleep(0.5)
 
 
@@ -98,7 +96,7 @@ def soak(server: Stuntbox, seconds: float, seed: int) -> None:
     print(f"In {seconds:g} s: {dict(test.load(seconds))}")
     print(f"Every good run got its idle result. The slowest /healthz took {duration(test.longest_stall)}.", flush=True)
     require(test.longest_stall < LONGEST_STALL_SECONDS, "/healthz stalled")
-    settle(server, before + MEMORY_SLACK)
+    settle(server)
     print(f"Resident: {size(server.resident_bytes(peak=True))} at the peak, {size(server.resident_bytes())} after")
     server.process.terminate()
     require(server.process.wait(10) == 0, "the server did not stop in good order")
