@@ -1,21 +1,11 @@
-//! What an agent's process can reach, and the keys that it showed on the way.
+//! What an agent's process can reach.
 
-use std::borrow::Cow;
 use std::io;
 
-use stuntbox_engine::secrets::Secrets;
 use stuntbox_server::app::Isolation;
 use tokio::process::Command;
 
 use super::agent::TrialContext;
-
-/// Those of every trial. Each of the command's outputs goes through [`masked`], whatever it is made of.
-pub(super) static SEEN: Secrets = Secrets::new();
-
-/// `text` without the keys that agents have shown at a door.
-pub fn masked(text: &str) -> Cow<'_, str> {
-    SEEN.mask(text)
-}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Network {
@@ -47,11 +37,6 @@ impl Network {
             ran = running => ran,
         }
     }
-}
-
-/// To be called when a trial has ended.
-pub(super) fn note_keys(secrets: &Secrets) {
-    SEEN.note_all(secrets);
 }
 
 fn wrapped(command: &Command, isolation: &Isolation) -> Command {

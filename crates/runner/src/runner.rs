@@ -17,7 +17,7 @@ use stuntbox_server::app::App;
 use tokio_util::sync::CancellationToken;
 
 use super::agent::{Agent, AgentReport, TrialContext};
-use super::network::SEEN;
+use super::keys::SEEN;
 use super::with;
 
 pub struct Runner {
@@ -103,7 +103,7 @@ impl Runner {
         let began = Instant::now();
         let acted = self.agent.act(&context).await;
         self.app.registry.remove(&sandbox.id);
-        super::network::note_keys(&sandbox.secrets);
+        SEEN.note_all(&sandbox.secrets);
         let (agent, said) = match acted {
             Ok(acted) => acted,
             Err(error) if self.has_started.load(Relaxed) => {
