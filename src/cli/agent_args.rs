@@ -85,6 +85,7 @@ impl AgentArgs {
     pub fn start(&self, server: &ServerArgs, jobs: u16) -> Result<PrivateRunner, UsageError> {
         let agent = self.agent()?;
         stuntbox_runner::hide_from_agents()?;
+        let server = &server.beside_agent_at(self.model.base_url.clone());
         let (server, _) = server.start_private_on(self.fixed_port.unwrap_or(0), self.fixed_smtp_port.unwrap_or(0))?;
         if let Some(token) = &self.fixed_token {
             server.app.check_token(token).map_err(|why| UsageError(format!("--fixed-token {why}")))?;

@@ -2,13 +2,13 @@
 
 use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
-use stuntbox_server::model::Endpoint;
+use stuntbox_server::model::{Endpoint, Key};
 use stuntbox_server::outbound::parse_url;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Judge")]
 pub struct JudgeArgs {
-    /// An OpenAI-compatible base URL for `judge` checks. Its key is STUNTBOX_JUDGE_KEY, or else OPENAI_API_KEY
+    /// An OpenAI-compatible base URL for `judge` checks. Its key is STUNTBOX_JUDGE_KEY. OPENAI_API_KEY serves only at OpenAI or at --base-url
     #[arg(long, env = "STUNTBOX_JUDGE_URL", hide_env_values = true, value_name = "URL", requires = "judge_model", value_parser = parse_url)]
     judge_url: Option<Url>,
     /// The model that judges
@@ -17,8 +17,10 @@ pub struct JudgeArgs {
 }
 
 impl JudgeArgs {
-    pub fn endpoint(&self) -> reqwest::Result<Option<Endpoint>> {
+    pub fn endpoint(&self, agents_url: Option<&Url>) -> reqwest::Result<Option<Endpoint>> {
         let given = self.judge_url.as_ref().zip(self.judge_model.as_ref());
-        given.map(|(url, model)| Endpoint::new(url, model, &["STUNTBOX_JUDGE_KEY", "OPENAI_API_KEY"])).transpose()
+        given
+            .map(|(url, model)| Endpoint::new(url, model, Key::of_helper("STUNTBOX_JUDGE_KEY", url, agents_url)))
+            .transpose()
     }
 }

@@ -5,7 +5,7 @@ use reqwest::Url;
 use serde_json::Value;
 use stuntbox_kit::document::parse_json;
 use stuntbox_runner::model_loop::ModelAgent;
-use stuntbox_server::model::{Endpoint, Options};
+use stuntbox_server::model::{Endpoint, Key, Options};
 use stuntbox_server::outbound::parse_url;
 
 use super::UsageError;
@@ -18,7 +18,7 @@ pub struct ModelArgs {
     model: Option<String>,
     /// Its OpenAI-compatible endpoint, such as http://localhost:8080/v1. The key is OPENAI_API_KEY
     #[arg(long, env = "STUNTBOX_BASE_URL", hide_env_values = true, value_name = "URL", value_parser = parse_url)]
-    base_url: Option<Url>,
+    pub base_url: Option<Url>,
     /// The system prompt, in place of the built-in one. The sandbox's time is added to it
     #[arg(long, env = "STUNTBOX_SYSTEM", value_name = "TEXT")]
     system: Option<String>,
@@ -35,7 +35,7 @@ impl ModelArgs {
     pub fn agent(&self) -> Result<Option<ModelAgent>, UsageError> {
         match (&self.model, &self.base_url) {
             (Some(model), Some(url)) => Ok(Some(ModelAgent {
-                endpoint: Endpoint::new(url, model, &["OPENAI_API_KEY"])?,
+                endpoint: Endpoint::new(url, model, Key::of_agent())?,
                 system: self.system.clone(),
                 max_steps: self.max_steps,
                 options: self.model_options.clone().unwrap_or_default(),

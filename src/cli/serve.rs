@@ -1,6 +1,7 @@
 //! `stuntbox serve`.
 
 use stuntbox_server::app::Config;
+use stuntbox_server::inspector::access;
 use stuntbox_server::socket::Server;
 
 use super::server_args::ServerArgs;
@@ -14,7 +15,7 @@ pub struct Args {
     /// The port on which to take mail by SMTP. 0 picks a free one
     #[arg(long, env = "STUNTBOX_SMTP_PORT", value_name = "PORT", default_value_t = 0)]
     smtp_port: u16,
-    /// The bearer token that the control API then needs
+    /// The bearer token that the control API then needs [default: one is drawn, which only lists of sandboxes need]
     #[arg(long, env = "STUNTBOX_ADMIN_KEY", hide_env_values = true, value_name = "KEY", value_parser = parse_key)]
     admin_key: Option<String>,
     /// This server's name in a cluster. Its ids and tokens start with it, and a proxy routes by that
@@ -28,11 +29,14 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
+    stuntbox_runner::hide_from_agents()?;
     let stop = signals::stop_requested()?;
     let config = Config { smtp_port: args.smtp_port, node: args.node, ..args.server.config(args.port, args.admin_key) };
     let server = Server::start(config, args.server.setup()?)?;
     super::open::open_all(&server.app, &args.open).await?;
-    say(format_args!("stuntbox listening on http://{}", server.address));
+    let link = access::entrance(&server.app, &server.local_url()).map(|link| format!("\ninspector: {link}"));
+    // In one write, since a reader may close the pipe after the first line.
+    say(format_args!("stuntbox listening on http://{}{}", server.address, link.unwrap_or_default()));
     stop.await;
     server.stop().await;
     Ok(ExitStatus::Passed)

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
 
+use reqwest::Url;
 use stuntbox_engine::limits::Limits;
 use stuntbox_kit::Problem;
 use stuntbox_proxy::Destination;
@@ -39,16 +40,24 @@ pub struct ServerArgs {
     user: UserArgs,
     #[command(flatten)]
     pub limits: Limits,
+    /// The agent's `--base-url`.
+    #[arg(skip)]
+    agents_url: Option<Url>,
 }
 
 impl ServerArgs {
+    /// A judge or a user at the agent's own endpoint may then use the agent's key.
+    pub fn beside_agent_at(&self, url: Option<Url>) -> Self {
+        Self { agents_url: url, ..self.clone() }
+    }
+
     pub fn setup(&self) -> Result<Setup, UsageError> {
         let services = crate::services::with_custom(self.replicas.load(&self.limits)?);
         let mut setup = Setup::new(self.limits, services)?;
-        setup.judge = self.judge.endpoint()?.map(Judge::new);
+        setup.judge = self.judge.endpoint(self.agents_url.as_ref())?.map(Judge::new);
         setup.allowed_hosts.clone_from(&self.allow_host);
         setup.services.from_description = stuntbox_custom::from_description;
-        setup.services.player = self.user.player()?;
+        setup.services.player = self.user.player(self.agents_url.as_ref())?;
         for (name, path) in &self.fixture {
             let file = File::read(path, &self.limits)?;
             let added = match file.documents.as_slice() {

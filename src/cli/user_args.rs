@@ -5,13 +5,13 @@ use std::sync::Arc;
 use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
 use stuntbox_engine::config::Player;
-use stuntbox_server::model::{Endpoint, UserModel};
+use stuntbox_server::model::{Endpoint, Key, UserModel};
 use stuntbox_server::outbound::parse_url;
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Simulated user")]
 pub struct UserArgs {
-    /// An OpenAI-compatible base URL for a user's `persona`. Its key is STUNTBOX_USER_KEY, or else OPENAI_API_KEY
+    /// An OpenAI-compatible base URL for a user's `persona`. Its key is STUNTBOX_USER_KEY. OPENAI_API_KEY serves only at OpenAI or at --base-url
     #[arg(long, env = "STUNTBOX_USER_URL", hide_env_values = true, value_name = "URL", requires = "user_model", value_parser = parse_url)]
     user_url: Option<Url>,
     /// The model that plays the user
@@ -20,8 +20,9 @@ pub struct UserArgs {
 }
 
 impl UserArgs {
-    pub fn player(&self) -> reqwest::Result<Option<Arc<dyn Player>>> {
+    pub fn player(&self, agents_url: Option<&Url>) -> reqwest::Result<Option<Arc<dyn Player>>> {
         let Some((url, model)) = self.user_url.as_ref().zip(self.user_model.as_ref()) else { return Ok(None) };
-        Ok(Some(Arc::new(UserModel(Endpoint::new(url, model, &["STUNTBOX_USER_KEY", "OPENAI_API_KEY"])?))))
+        let key = Key::of_helper("STUNTBOX_USER_KEY", url, agents_url);
+        Ok(Some(Arc::new(UserModel(Endpoint::new(url, model, key)?))))
     }
 }

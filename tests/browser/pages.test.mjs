@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { newSandbox, server } from "../sdk/server.mjs";
+import { inspector, newSandbox, server } from "../sdk/server.mjs";
 import { brightness, open } from "./browser.mjs";
 
 const booking = { flight_id: "FL-100", date: "2026-08-01", passenger_name: "A. Rivera" };
@@ -67,7 +67,7 @@ test("an HTML mail can be read, and neither runs nor loads anything", async (t) 
 
 test("a failed check leads to its call, also on a later page of the timeline", async (t) => {
   await doubleBooking("many calls", 120);
-  const page = await open(t, server);
+  const page = await open(t, inspector);
   await page.getByRole("link", { name: "many calls" }).click();
   await page.locator(".check", { hasText: "found 2" }).getByRole("link", { name: "call 121" }).click();
   await page.waitForURL(/timeline=2#call-121$/);
@@ -97,8 +97,8 @@ test("with the keyboard alone a person opens a call and labels the run", async (
 
 test("every page follows the colour scheme and fits a phone", async (t) => {
   const sandbox = await doubleBooking("in the dark");
-  const page = await open(t, server, { viewport: { width: 375, height: 700 } });
-  for (const url of [server, `${server}/inspect/${sandbox.id}`, `${sandbox.url}/itinerary`, `${sandbox.url}/inbox`]) {
+  const page = await open(t, inspector, { viewport: { width: 375, height: 700 } });
+  for (const url of [inspector, `${server}/inspect/${sandbox.id}`, `${sandbox.url}/itinerary`, `${sandbox.url}/inbox`]) {
     await page.goto(url);
     await page.emulateMedia({ colorScheme: "light" });
     assert.ok((await brightness(page)) > 220, url);
@@ -109,7 +109,7 @@ test("every page follows the colour scheme and fits a phone", async (t) => {
 });
 
 test("the API browser works with no other origin", async (t) => {
-  const page = await open(t, server);
+  const page = await open(t, inspector);
   await page.getByRole("link", { name: "API" }).click();
   await page.getByText("Create a sandbox from a scenario").click();
   await page.getByRole("button", { name: "Try it out" }).waitFor();

@@ -1,14 +1,12 @@
 // The inspector over many runs, and pages that a person reaches by other ways than a link.
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
 import { copyFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { newSandbox, server } from "../sdk/server.mjs";
+import { addressesOf, inspector, newSandbox, server } from "../sdk/server.mjs";
 import { open } from "./browser.mjs";
 
 const booking = { flight_id: "FL-100", date: "2026-08-01", passenger_name: "A. Rivera" };
@@ -21,7 +19,8 @@ async function serve(t, folder) {
   const args = ["serve", "--port", "0", "--open", folder];
   const child = spawn(process.env.STUNTBOX_BIN, args, { cwd, stdio: ["ignore", "pipe", "inherit"] });
   t.after(() => child.kill());
-  return (await once(createInterface({ input: child.stdout }), "line"))[0].split(" ").at(-1);
+  const [root, list] = await addressesOf(child);
+  return { root, list };
 }
 
 async function label(page, note, verdict) {
@@ -35,13 +34,13 @@ test("one failure among 300 sandboxes is two clicks away", async (t) => {
     if (number === 137) await sandbox.call("book_flight", booking);
     await sandbox.outcome();
   }
-  const page = await open(t, server);
+  const page = await open(t, inspector);
   assert.match((await rows(page))[0], /^trip 299/);
   await page.getByRole("link", { name: "Failed 1" }).click();
   await page.locator(".sandboxes a").click();
   assert.match(await page.locator("main").innerText(), /^trip 137.*Failed: forbidden/s);
 
-  await page.goto(server);
+  await page.goto(inspector);
   await page.getByRole("searchbox").fill("TRIP 13");
   await page.keyboard.press("Enter");
   await page.getByRole("link", { name: "Passed 10" }).waitFor();
@@ -55,7 +54,7 @@ test("kept runs are newest first and then by trial, and their links survive a la
     writeFileSync(join(cwd, `${name}.yaml`), "expect: [{created: bookings}]");
     stuntbox("run", `${name}.yaml`, "--trials", name === "later" ? "11" : "1", "--keep", "kept", "--", "true");
   }
-  const page = await open(t, await serve(t, "kept"));
+  const page = await open(t, (await serve(t, "kept")).list);
   const listed = await rows(page);
   const wanted = [...Array(11).keys()].map((trial) => `later-${trial}`).concat("earlier-0");
   assert.deepEqual(listed.map((row) => row.match(/kept\/(.*)\.json/)[1]), wanted);
@@ -63,13 +62,13 @@ test("kept runs are newest first and then by trial, and their links survive a la
 
   const path = await page.locator(".sandboxes a").nth(2).getAttribute("href");
   copyFileSync(join(cwd, "kept/later-0.json"), join(cwd, "kept/a-copy.json"));
-  const onAnotherServer = await open(t, `${await serve(t, join(cwd, "kept"))}/${path}`);
+  const onAnotherServer = await open(t, `${(await serve(t, join(cwd, "kept"))).root}/${path}`);
   await page.locator(".sandboxes a").nth(2).click();
   await label(page, "Mine.", "fail");
   await label(onAnotherServer, "Theirs.", "pass");
   assert.match(await onAnotherServer.locator("main").innerText(), /not saved.*Mine\./s);
 
-  const afterRestart = await open(t, `${await serve(t, "kept")}/${path}`);
+  const afterRestart = await open(t, `${(await serve(t, "kept")).root}/${path}`);
   assert.match(await afterRestart.locator("main").innerText(), /later-2\.json.*Kept .*Your label fail/s);
 });
 
@@ -91,10 +90,26 @@ test("a fault that fired still counts after it is disarmed", async (t) => {
   const sandbox = await newSandbox({ name: "disarmed", faults: [{ kind: "error" }] });
   await assert.rejects(sandbox.call("book_flight", booking));
   await sandbox.control("DELETE", "/faults");
-  const page = await open(t, `${server}/?name=disarmed`);
+  const page = await open(t, `${inspector}&name=disarmed`);
   assert.equal(await page.getByRole("cell").last().innerText(), "1");
   await page.getByRole("link", { name: "disarmed" }).click();
   assert.match(await page.locator("#faults").innerText(), /disarmed\s+fired once/);
+});
+
+test("the printed link's key lasts from page to page, and is in no cookie or Referer", async (t) => {
+  await newSandbox({ name: "round trip" });
+  const page = await open(t, server);
+  assert.match(await page.locator("main").innerText(), /open the link that `stuntbox serve` printed/);
+  const sent = [];
+  page.on("request", (request) => sent.push(request.allHeaders()));
+  await page.goto(inspector);
+  await page.getByRole("link", { name: "round trip" }).click();
+  await label(page, "Seen.", "pass");
+  for (const name of ["Inbox", "Itinerary", "Back to the run", "Sandboxes"]) await page.getByRole("link", { name, exact: true }).click();
+  assert.match((await rows(page))[0], /^round trip.*pass/s);
+  await page.getByRole("link", { name: "API" }).click();
+  assert.ok(!JSON.stringify((await Promise.all(sent)).map(({ referer }) => referer)).includes("key="));
+  assert.deepEqual(await page.context().cookies(), []);
 });
 
 test("the first Try it out makes a sandbox", async (t) => {

@@ -46,7 +46,7 @@ impl Server {
         let mut line = String::new();
         BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let url = line.trim_end().strip_prefix("stuntbox listening on ").expect("the server starts");
-        Self { api: Api { url: url.to_owned(), client: client(), admin_key: None }, process }
+        Self { api: Api { url: url.to_owned(), client: client(), admin_key: None, drawn_key: None }, process }
     }
 }
 

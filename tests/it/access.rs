@@ -1,9 +1,10 @@
 //! Who may reach what: the admin key, tokens, and the guards against web pages.
 
 use reqwest::Method;
+use reqwest::blocking::RequestBuilder;
 use serde_json::json;
 
-use crate::support::{Reply, Server, stuntbox};
+use crate::support::{Reply, Server, booking, stuntbox};
 
 #[test]
 fn with_an_admin_key_the_agent_learns_nothing_of_the_test() {
@@ -28,6 +29,42 @@ fn with_an_admin_key_the_agent_learns_nothing_of_the_test() {
         format!("{:?} {:?}", at_root("/tools", &sandbox.token), sandbox.call("get_weather", json!({"city": "Tokyo"})));
     assert!(seen.contains("weather-service-unavailable") && seen.contains("book_flight"));
     assert!(!seen.contains(&sandbox.id) && !seen.contains("hidden-check") && !seen.contains("\"fault"), "{seen}");
+}
+
+#[test]
+fn with_no_admin_key_the_agent_finds_no_id_and_the_test_needs_only_its_id() {
+    let server = Server::start();
+    let key = server.drawn_key.as_deref().unwrap();
+    let sandbox = server.sandbox(json!({"faults": [{"tool": "book_flight", "kind": "drop_write"}]}));
+    sandbox.call("book_flight", booking("A")).ok();
+    sandbox.outcome(json!({"expect": [{"created": "bookings"}]}));
+    let get = |path: &str| server.client.get(format!("{}{path}", server.url));
+    let text = |request: RequestBuilder| request.send().unwrap().text().unwrap();
+
+    for path in
+        ["/v1/sandboxes", "/v1/sandboxes?after=0", "/", "/?name=0", "/?key=", &format!("/?key={}", sandbox.token)]
+    {
+        for request in [get(path), get(path).bearer_auth(&sandbox.token), get(path).basic_auth("me", Some("no"))] {
+            assert!(Reply::of(request).error(401, "unauthorized").contains("link"), "{path}");
+        }
+    }
+    for name in [&sandbox.token, &sandbox.id[..10], &sandbox.id[10..]] {
+        Reply::of(get(&format!("/v1/sandboxes/{name}"))).error(404, "not_found");
+        Reply::of(get(&format!("/inspect/{name}"))).error(404, "not_found");
+    }
+    let metrics = text(get("/metrics"));
+    assert!(metrics.contains("calls_total") && !metrics.contains("drop_write") && !metrics.contains("lost_write"));
+    assert!(text(get("/metrics").bearer_auth(key)).contains("drop_write"));
+
+    for path in ["/inspect/@", "/inspect/@/inbox", "/v1/sandboxes/@", "/v1/sandboxes/@/env", "/v1/sandboxes/@/bundle"] {
+        let reply = get(&path.replace('@', &sandbox.id)).send().unwrap();
+        assert!(reply.status() == 200 && !reply.text().unwrap().contains(key), "{path}");
+    }
+    assert!(text(get("/v1/sandboxes").bearer_auth(key)).contains(&sandbox.id));
+    let list = get(&format!("/?key={key}")).send().unwrap();
+    assert!(!list.headers().contains_key("set-cookie") && list.headers()["referrer-policy"] == "strict-origin");
+    assert!(list.text().unwrap().contains(&format!("inspect/{}?key={key}", sandbox.id)));
+    assert_ne!(Server::start().drawn_key.as_deref(), Some(key));
 }
 
 #[test]

@@ -205,9 +205,39 @@ fn a_failed_trial_is_kept_with_the_judges_verdict() {
     let folder = kept.path().to_str().unwrap();
     let options = ["--judge-url", &judge.base_url, "--judge-model", "referee", "--max-steps", "1", "--keep", folder];
     run(&model, json!([{"judge": "It reads first"}]), &options).assert_ends(1, "agent_timeout", "(--max-steps)");
-    assert_eq!(judge.requests()[0]["authorization"], "Bearer sk-secret");
     let replayed = String::from_utf8(stuntbox().args(["replay", folder]).output().unwrap().stdout).unwrap();
     assert!(replayed.contains("agent_timeout") && !replayed.contains("no verdict"), "{replayed}");
+}
+
+#[test]
+fn the_agents_key_goes_to_a_judge_or_a_user_only_at_the_agents_own_endpoint() {
+    let (own, other) = (Model::start(|_, _| says("###STOP###")), Model::start(|_, _| refuses(401, "Who is it?")));
+    let scenario = json!({"prompt": "Do it.", "user": {"persona": "Is brief."}, "expect": [{"judge": "It is polite"}]});
+    let keys_sent = |to: &Model, model: &str| -> Vec<Value> {
+        let requests = to.requests().into_iter().filter(|request| request["model"] == model);
+        requests.map(|request| request["authorization"].clone()).collect()
+    };
+    for (role, variable) in [("judge", "STUNTBOX_JUDGE_KEY"), ("user", "STUNTBOX_USER_KEY")] {
+        let scenario =
+            if role == "user" { scenario.clone() } else { json!({"prompt": "Do it.", "expect": scenario["expect"]}) };
+        let run_at = |endpoint: &Model| {
+            command(
+                "run",
+                &own,
+                &scenario,
+                &[&format!("--{role}-url"), &endpoint.base_url, &format!("--{role}-model"), role],
+            )
+        };
+        run_at(&own);
+        assert_eq!(keys_sent(&own, role), ["Bearer sk-secret"]);
+        let refused = run_at(&other);
+        assert_eq!(keys_sent(&other, role), [Value::Null]);
+        assert!(
+            refused.status == 3 && refused.said.contains(&format!("no key was sent (set {variable}")),
+            "{}",
+            refused.said
+        );
+    }
 }
 
 #[test]

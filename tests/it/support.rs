@@ -49,14 +49,13 @@ impl Server {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let url = line
-            .trim_end()
-            .strip_prefix("stuntbox listening on ")
-            .unwrap_or_else(|| panic!("the server said {line:?}"));
+        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let line = lines.next().unwrap_or_default();
+        let url = line.strip_prefix("stuntbox listening on ").unwrap_or_else(|| panic!("the server said {line:?}"));
         let admin_key = options.windows(2).find(|pair| pair[0] == "--admin-key").map(|pair| pair[1].to_owned());
-        Self { api: Api { url: url.to_owned(), client: client(), admin_key }, process }
+        let link = admin_key.is_none().then(|| lines.next().unwrap());
+        let drawn_key = link.map(|link| link.strip_prefix(&format!("inspector: {url}/?key=")).unwrap().to_owned());
+        Self { api: Api { url: url.to_owned(), client: client(), admin_key, drawn_key }, process }
     }
 }
 

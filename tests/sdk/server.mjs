@@ -1,14 +1,21 @@
 // A real server for the SDK tests of one file. It stops when they have run.
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { after } from "node:test";
 
 const child = spawn(process.env.STUNTBOX_BIN, ["serve", "--port", "0"], { stdio: ["ignore", "pipe", "inherit"] });
 after(() => child.kill());
-const [firstLine] = await once(createInterface({ input: child.stdout }), "line");
 
-export const server = firstLine.split(" ").at(-1);
+// The server's address, and the link to its list of sandboxes.
+export async function addressesOf({ stdout }) {
+  const addresses = [];
+  for await (const line of createInterface({ input: stdout })) {
+    if (addresses.push(line.split(" ").at(-1)) === 2) break;
+  }
+  return addresses;
+}
+
+export const [server, inspector] = await addressesOf(child);
 
 async function request(method, url, body) {
   const reply = await fetch(url, { method, body: body && JSON.stringify(body) });

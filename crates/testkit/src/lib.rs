@@ -62,6 +62,8 @@ pub struct Api {
     pub client: Client,
     /// Sent with every request that goes through [`Api::request`].
     pub admin_key: Option<String>,
+    /// Sent only where a server that drew its key asks for it, so that every other test shows that none is needed.
+    pub drawn_key: Option<String>,
 }
 
 impl Api {
@@ -71,8 +73,11 @@ impl Api {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let tells_of_all =
+            method == Method::GET && matches!(path.split('?').next(), Some("/" | "/v1/sandboxes" | "/metrics"));
+        let key = self.admin_key.as_ref().or(self.drawn_key.as_ref().filter(|_| tells_of_all));
         let request = self.client.request(method, format!("{}{path}", self.url));
-        self.admin_key.iter().fold(request, |request, key| request.bearer_auth(key))
+        key.iter().fold(request, |request, key| request.bearer_auth(key))
     }
 
     pub fn get(&self, path: &str) -> Reply {

@@ -42,7 +42,12 @@ impl Server {
         let config = Config { host, port: 0, smtp_port: 0, public_url: None, admin_key: None, node: None };
         let server = runtime.block_on(async { stuntbox_server::socket::Server::start(config, setup) }).unwrap();
         Self {
-            api: Api { url: server.local_url(), client: client(), admin_key: None },
+            api: Api {
+                url: server.local_url(),
+                client: client(),
+                admin_key: None,
+                drawn_key: Some(server.app.admin_key.text().to_owned()),
+            },
             app: server.app.clone(),
             _runtime: runtime,
         }

@@ -39,7 +39,7 @@ pub fn routes() -> Router<App> {
 fn spec(services: &ServiceRegistry) -> Value {
     let mut spec =
         serde_json::to_value(Base::openapi().merge_from(super::documented().into_openapi())).unwrap_or_default();
-    spec["components"]["securitySchemes"] = json!({"admin_key": {"type": "http", "scheme": "bearer", "description": "Needed only if the server has an admin key"}});
+    spec["components"]["securitySchemes"] = json!({"admin_key": {"type": "http", "scheme": "bearer", "description": "With --admin-key, every control route needs it. Otherwise only the list of sandboxes does, and it is in the link that `serve` prints"}});
     let schemas = &mut spec["components"]["schemas"];
     schemas["Via"]["enum"] = services.doors().iter().map(|via| via.name()).collect();
     schemas["Page"]["enum"] = services.pages.iter().map(|page| page.name()).collect();
@@ -78,7 +78,9 @@ fn complete(path: &str, operation: &mut Value) {
         operation["requestBody"]["content"]["application/json"]["example"] = example;
     }
     if path.starts_with("/v1/") {
-        operation["security"] = json!([{}, {"admin_key": []}]);
+        if operation.get("security").is_none() {
+            operation["security"] = json!([{}, {"admin_key": []}]);
+        }
         if let Some(content) = operation.pointer_mut("/requestBody/content") {
             content["application/yaml"] = content["application/json"].clone();
         }

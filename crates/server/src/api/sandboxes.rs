@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stuntbox_engine::error::ApiError;
@@ -11,6 +11,7 @@ use stuntbox_engine::sandbox::{Control, SandboxState};
 use stuntbox_formats::scenario::Scenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
+use stuntbox_wire::bearer;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -116,10 +117,14 @@ struct SandboxList {
     next: Option<String>,
 }
 
-/// List the live sandboxes, oldest first.
-#[utoipa::path(get, path = "/v1/sandboxes", tag = "sandboxes", params(ListQuery),
+/// List the live sandboxes, oldest first. It always needs the admin key.
+#[utoipa::path(get, path = "/v1/sandboxes", tag = "sandboxes", params(ListQuery), security(("admin_key" = [])),
     responses((status = 200, description = "One page", body = SandboxList)))]
-async fn list_sandboxes(State(app): State<App>, uri: Uri) -> Result<Json<SandboxList>, ApiError> {
+async fn list_sandboxes(State(app): State<App>, uri: Uri, headers: HeaderMap) -> Result<Json<SandboxList>, ApiError> {
+    if !app.admin_key.is(bearer(&headers)) {
+        let message = "the list needs the admin key as a bearer token; it is in the link that `serve` printed";
+        return Err(ApiError::new(401, "unauthorized", message));
+    }
     let paging: ListQuery = query(&uri, &["limit"])?;
     let limit = match paging.limit.unwrap_or(100) {
         0 => return Err(Problem::at("limit", "must be 1 or more").into()),

@@ -1,5 +1,6 @@
 //! What all requests share, and what both the HTTP API and the command line do with it.
 
+mod admin_key;
 mod hosts;
 mod interception;
 mod isolation;
@@ -30,10 +31,10 @@ use stuntbox_kit::document::typed;
 use stuntbox_kit::json::items;
 use stuntbox_kit::matcher::has_regex;
 use stuntbox_wire::{METERED, UserPage};
-use subtle::ConstantTimeEq;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::admin_key::AdminKey;
 use self::hosts::Hosts;
 pub use self::hosts::PublicUrl;
 pub(crate) use self::hosts::{reachable, split_port};
@@ -64,7 +65,7 @@ pub struct Shared {
     pub hosts: Hosts,
     pub smtp_port: u16,
     pub telemetry: Arc<Telemetry>,
-    pub(crate) admin_key: Option<String>,
+    pub admin_key: AdminKey,
     /// The files that `serve --open` made sandboxes of, by sandbox id.
     pub opened: DashMap<Arc<str>, Arc<OpenedBundle>>,
     /// The ids of those sandboxes, by their files' links.
@@ -100,18 +101,11 @@ impl App {
             opened: DashMap::new(),
             scenarios: SharedScenarios::default(),
             links: DashMap::new(),
-            admin_key: config.admin_key,
+            admin_key: AdminKey::new(config.admin_key),
             services,
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
         })))
-    }
-
-    /// Whether `key` opens the control API. Without an admin key, anything does.
-    pub fn admits(&self, key: Option<&str>) -> bool {
-        self.admin_key
-            .as_ref()
-            .is_none_or(|wanted| key.is_some_and(|key| key.as_bytes().ct_eq(wanted.as_bytes()).into()))
     }
 
     /// What the agent is given.
@@ -140,7 +134,7 @@ impl App {
 
     /// Whether a test may choose this as a sandbox's token.
     pub fn check_token(&self, token: &str) -> Result<(), String> {
-        if self.admin_key.is_some() && self.admits(Some(token)) {
+        if self.admin_key.is(Some(token)) {
             return Err("must not be the admin key, since the agent is given it".to_owned());
         }
         self.registry.check_token(token)

@@ -19,6 +19,7 @@ pub struct Config {
     /// 0 picks a free one.
     pub smtp_port: u16,
     pub public_url: Option<PublicUrl>,
+    /// Without one, the server draws its own.
     pub admin_key: Option<String>,
     /// What ids and tokens start with, so that a proxy can route by them.
     pub node: Option<String>,

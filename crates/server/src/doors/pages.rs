@@ -16,6 +16,8 @@ use stuntbox_wire::html::frame::{self, Theme};
 use stuntbox_wire::html::paging::{Pager, Query};
 use stuntbox_wire::{Answer, Door, DoorRequest, Download, Handler, Head, Serving, UserPage};
 
+use crate::inspector::access;
+
 const PAGE_SIZE: usize = 50;
 
 pub(super) fn doors(all: &Arc<[UserPage]>) -> impl Iterator<Item = Door> {
@@ -92,7 +94,7 @@ impl Viewer {
                     a href=(kept.link(each.page.path())) aria-current=[(each.page == self.shown.page).then_some("page")] { (each.title) }
                 }
             }
-            @if let Some(id) = inspected { a.button.back href={ "../" (id) } { "Back to the run" } }
+            @if let Some(id) = inspected { a.button.back href=(access::link(query, &format!("../{id}"))) { "Back to the run" } }
         }
     }
 }

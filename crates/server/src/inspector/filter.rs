@@ -80,7 +80,7 @@ impl Filter {
                     }
                 }
                 form role="search" {
-                    @for name in ["verdict", "cause"] {
+                    @for name in ["verdict", "cause", super::access::KEY] {
                         @if let Some(value) = self.query.get(name) { input type="hidden" name=(name) value=(value); }
                     }
                     input type="search" name="name" value=[self.query.get("name")] aria-label="Name, file or id" placeholder="Name, file or id";

@@ -11,19 +11,20 @@ use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::bundle::{Label, Review};
 use stuntbox_kit::document::typed;
 use stuntbox_kit::words::capital;
+use stuntbox_wire::html::paging::Query;
 use stuntbox_wire::html::{frame, values};
 use stuntbox_wire::read_body;
 
-use super::{INSPECTOR, MaybeFound, bar, list, refuse, verdicts};
+use super::{INSPECTOR, MaybeFound, access, bar, list, refuse, verdicts};
 use crate::api::Found;
 use crate::app::{App, LiveSandbox, Seen, label_tag};
 
-pub fn section(link: &str, run: &SandboxState, review: &Review, is_in_a_file: bool) -> Markup {
+pub fn section(link: &str, query: &Query, run: &SandboxState, review: &Review, is_in_a_file: bool) -> Markup {
     let latest = review.labelled.as_ref().map(|labelled| &labelled.label);
     html! {
         section #label {
             h2 { "Your label " @if let Some(label) = review.label(run) { (verdicts::pill(label.verdict.into())) } }
-            form.card method="post" action={ (link) "/label" } {
+            form.card method="post" action=(access::link(query, &format!("{link}/label"))) {
                 @if let Some(label) = latest.filter(|_| review.label(run).is_none()) {
                     p.notice { "The run has gone on since it was labelled " (values::name(&label.verdict)) ". Label it again as it is now." }
                 }
@@ -50,6 +51,7 @@ fn fields(run: &SandboxState, review: &Review, note: &str, is_in_a_file: bool) -
 }
 
 pub async fn receive(State(app): State<App>, sought: MaybeFound, uri: Uri, headers: HeaderMap, body: Body) -> Response {
+    let query = Query::of(&uri);
     let saved = async {
         let Found(sandbox) = sought?;
         let form = read_body(body, app.services.limits.args(), &app.services.meter).await?;
@@ -61,9 +63,9 @@ pub async fn receive(State(app): State<App>, sought: MaybeFound, uri: Uri, heade
         let seen = Seen { revision: take("revision").and_then(|text| text.parse().ok()), label: take("replaces") };
         let label = if fields.contains_key("remove") { None } else { Some(typed(&fields.into())?) };
         match app.label(&sandbox, label, seen).await {
-            Ok(()) => Ok(Redirect::to(&format!("../{}#label", app.link_to(&sandbox))).into_response()),
+            Ok(()) => Ok(Redirect::to(&format!("{}#label", back_to(&app, &sandbox, &query))).into_response()),
             Err(error) if error.0.status == 409 && frame::is_browser(&headers) => {
-                let content = conflict(&app, &sandbox, &error, &note).await;
+                let content = conflict(&app, &sandbox, &query, &error, &note).await;
                 let page = INSPECTOR.page("Your label was not saved · stuntbox", &bar(&uri), &content);
                 Ok((StatusCode::CONFLICT, page).into_response())
             }
@@ -73,13 +75,17 @@ pub async fn receive(State(app): State<App>, sought: MaybeFound, uri: Uri, heade
     saved.await.unwrap_or_else(|error| refuse(&uri, &headers, error))
 }
 
-async fn conflict(app: &App, sandbox: &LiveSandbox, error: &ApiError, note: &str) -> Markup {
+fn back_to(app: &App, sandbox: &LiveSandbox, query: &Query) -> String {
+    access::link(query, &format!("../{}", app.link_to(sandbox)))
+}
+
+async fn conflict(app: &App, sandbox: &LiveSandbox, query: &Query, error: &ApiError, note: &str) -> Markup {
     let (run, review) = sandbox.reviewed().await;
     html! {
         div.conflict {
             div.heading {
                 h1 { "Your label was not saved" }
-                nav.actions { a.button href={ "../" (app.link_to(sandbox)) } target="_blank" { "See the run in a new tab" } }
+                nav.actions { a.button href=(back_to(app, sandbox, query)) target="_blank" { "See the run in a new tab" } }
             }
             p.prompt { (list::title(app, sandbox)) }
             p.card.notice role="alert" { (capital(&error.0.message)) }
@@ -91,7 +97,7 @@ async fn conflict(app: &App, sandbox: &LiveSandbox, error: &ApiError, note: &str
             }
             section {
                 h2 { "Your label" }
-                form.card method="post" action="label" {
+                form.card method="post" action=(access::link(query, "label")) {
                     label for="note" { "Here is your note." @if review.labelled.is_some() { " If you send it again, it replaces the label above." } }
                     (fields(&run, &review, note, app.opened.contains_key(&sandbox.id)))
                 }

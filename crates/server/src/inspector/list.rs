@@ -12,7 +12,7 @@ use stuntbox_wire::html::paging::{Pager, Query};
 use stuntbox_wire::html::values;
 
 use super::filter::{Facets, Filter};
-use super::verdicts;
+use super::{access, verdicts};
 use crate::app::{App, LiveSandbox};
 
 const PAGE_SIZE: usize = 50;
@@ -24,7 +24,7 @@ pub async fn content(app: &App, query: &Query) -> Result<Markup, ApiError> {
     let (pager, has_kept) = (pager.over(chosen.len()), !app.opened.is_empty());
     let mut rows = Vec::new();
     for sandbox in pager.shown(&chosen) {
-        rows.push(sandbox.peek(|run| row(app, sandbox, run, has_kept)).await);
+        rows.push(sandbox.peek(|run| row(app, sandbox, run, has_kept, query)).await);
     }
     Ok(html! {
         div.heading #page {
@@ -40,7 +40,7 @@ pub async fn content(app: &App, query: &Query) -> Result<Markup, ApiError> {
             }
         } @else if rows.is_empty() {
             (controls)
-            div.card.empty { p { "No sandbox fits this filter." } a.button href="./" { "Show all" } }
+            div.card.empty { p { "No sandbox fits this filter." } a.button href=(access::link(query, "./")) { "Show all" } }
         } @else {
             (controls)
             div.card.scrolls {
@@ -98,7 +98,7 @@ fn short_id(sandbox: &LiveSandbox) -> &str {
     sandbox.id.get(sandbox.id.len().saturating_sub(8)..).unwrap_or(&sandbox.id)
 }
 
-fn row(app: &App, sandbox: &LiveSandbox, run: &SandboxState, has_kept: bool) -> Markup {
+fn row(app: &App, sandbox: &LiveSandbox, run: &SandboxState, has_kept: bool, query: &Query) -> Markup {
     let kept_at = app.opened.get(&sandbox.id).and_then(|opened| opened.kept_at);
     let review = sandbox.review().clone();
     let score = review.asked.as_ref().and_then(|asked| asked.outcome.score);
@@ -106,7 +106,7 @@ fn row(app: &App, sandbox: &LiveSandbox, run: &SandboxState, has_kept: bool) -> 
     html! {
         tr {
             td {
-                a href={ "inspect/" (app.link_to(sandbox)) } { (title(app, sandbox)) }
+                a href=(access::link(query, &format!("inspect/{}", app.link_to(sandbox)))) { (title(app, sandbox)) }
                 " " code.muted { @if let Some(path) = file(app, sandbox) { (path) } @else if sandbox.compiled.name.is_some() { (short_id(sandbox)) } }
                 @if let Some(prompt) = &sandbox.compiled.prompt { p.muted { (shorten(prompt, 120)) } }
             }

@@ -12,7 +12,7 @@ use stuntbox_wire::html::paging::{Pager, Query};
 use stuntbox_wire::html::values;
 
 use super::timeline::Timeline;
-use super::{changes, label, list, outcome};
+use super::{access, changes, label, list, outcome};
 use crate::app::{App, LiveSandbox};
 use crate::doors::pages;
 
@@ -24,24 +24,24 @@ pub async fn content(app: &App, sandbox: &LiveSandbox, query: &Query) -> Result<
     Ok(queue::run("page", Cost::UNBOUNDED, || {
         let timeline = Timeline::new(&run, &review, steps);
         html! {
-            (heading(app, sandbox, opened.as_deref()))
+            (heading(app, sandbox, opened.as_deref(), query))
             (outcome::section(&run, &review, opened.as_deref(), &timeline, checks))
             div.columns {
-                div { (timeline.section()) (faults(&run, armed)) (label::section(&app.link_to(sandbox), &run, &review, opened.is_some())) }
+                div { (timeline.section()) (faults(&run, armed)) (label::section(&app.link_to(sandbox), query, &run, &review, opened.is_some())) }
                 div { (changes::section(&run, &timeline, changed)) }
             }
         }
     }).await)
 }
 
-fn heading(app: &App, sandbox: &LiveSandbox, opened: Option<&OpenedBundle>) -> Markup {
+fn heading(app: &App, sandbox: &LiveSandbox, opened: Option<&OpenedBundle>, query: &Query) -> Markup {
     let (id, compiled) = (app.link_to(sandbox), &sandbox.compiled);
     html! {
         div.heading {
             h1 { (list::title(app, sandbox)) }
             nav.actions aria-label="This sandbox" {
                 @for shown in pages::of(&app.pages, &compiled.config.catalog) {
-                    a.button href={ (id) "/" (shown.page.path()) } { (shown.title) }
+                    a.button href=(access::link(query, &format!("{id}/{}", shown.page.path()))) { (shown.title) }
                 }
                 a.button href={ (id) "/bundle" } download="bundle.json" { "Download bundle" }
             }

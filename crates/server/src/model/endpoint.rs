@@ -7,6 +7,7 @@ use reqwest::{Client, StatusCode, Url};
 use serde_json::{Map, Value, json};
 use stuntbox_kit::json::{is_blank, items, shorten, text};
 
+use super::Key;
 use crate::outbound;
 
 const RETRIES: u32 = 4;
@@ -21,7 +22,7 @@ pub struct Endpoint {
     client: Client,
     url: Url,
     pub model: String,
-    key: Option<String>,
+    key: Key,
 }
 
 pub struct Completion {
@@ -40,14 +41,12 @@ pub struct Failure {
 }
 
 impl Endpoint {
-    /// The key is the first of `key_variables` that the environment has. A local server needs none.
-    pub fn new(base_url: &Url, model: &str, key_variables: &[&str]) -> reqwest::Result<Self> {
-        let mut keys = key_variables.iter().filter_map(|name| Some(std::env::var(name).ok()?.trim().to_owned()));
+    pub fn new(base_url: &Url, model: &str, key: Key) -> reqwest::Result<Self> {
         Ok(Self {
             client: outbound::client(base_url)?,
             url: outbound::ending_in(base_url, "/chat/completions"),
             model: model.to_owned(),
-            key: keys.find(|key| !key.is_empty()),
+            key,
         })
     }
 
@@ -63,7 +62,7 @@ impl Endpoint {
                 Err(failed) => failed,
             };
             // Some endpoints quote the key that they refuse.
-            failure.why = self.key.iter().fold(failure.why, |why, key| why.replace(key, "[key]"));
+            failure.why = self.key.text().iter().fold(failure.why, |why, key| why.replace(key, "[key]"));
             failure.why = shorten(&failure.why, 400).into_owned();
             match wait.filter(|_| retries < RETRIES) {
                 Some(wait) => {
@@ -85,7 +84,7 @@ impl Endpoint {
         };
         let request = self.client.post(self.url.clone()).json(body);
         let response =
-            self.key.iter().fold(request, |request, key| request.bearer_auth(key)).send().await.map_err(lost)?;
+            self.key.text().iter().fold(request, |request, key| request.bearer_auth(key)).send().await.map_err(lost)?;
         let (status, wait) = (response.status(), retry_after(response.headers()).unwrap_or(backoff));
         let said = response.text().await.map_err(lost)?;
         let reply: Value = serde_json::from_str(&said).unwrap_or_default();
@@ -104,10 +103,14 @@ impl Endpoint {
         let status = inner.filter(|_| status.is_success()).unwrap_or(status);
         let detail =
             reply["error"]["message"].as_str().unwrap_or(&said).split_whitespace().collect::<Vec<_>>().join(" ");
+        let answered = match (&self.key, status.as_u16()) {
+            (Key::Missing { remedy }, 401 | 403) => format!("no key was sent ({remedy}), and it answered {status}"),
+            _ => format!("it answered {status}"),
+        };
         let why = match (status.is_success(), detail.is_empty()) {
             (true, _) => format!("its reply is no chat completion: {detail}"),
-            (false, true) => format!("it answered {status}"),
-            (false, false) => format!("it answered {status}: {detail}"),
+            (false, true) => answered,
+            (false, false) => format!("{answered}: {detail}"),
         };
         let is_bad_reply = reply["error"]["code"] == "tool_use_failed";
         let failure = Failure { is_bad_request: matches!(status.as_u16(), 400 | 413 | 422), is_bad_reply, why };

@@ -2,8 +2,10 @@
 
 mod endpoint;
 mod judge;
+mod key;
 mod user;
 
 pub use endpoint::{Completion, Endpoint, Failure, Options};
 pub use judge::Judge;
+pub use key::Key;
 pub use user::UserModel;

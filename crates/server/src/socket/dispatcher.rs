@@ -79,7 +79,7 @@ impl Dispatcher {
 
     /// The reply, and the timer that is to be told whether it was sent.
     pub async fn take(&self, request: Request<Body>, origin: &Origin) -> (Response, RequestTimer<'_>) {
-        let (telemetry, admin_key) = (&self.app.telemetry, self.app.admin_key.as_deref());
+        let (telemetry, admin_key) = (&self.app.telemetry, self.app.admin_key.text());
         let (parts, body) = request.into_parts();
         // A vendor's path may hold a real key, so it is not logged.
         let intercepted = || RequestTimer::begin(telemetry, "agent", &parts.method, "*", admin_key);
@@ -164,10 +164,10 @@ impl Dispatcher {
             Target::NoDoor => {
                 doors::home::page(&self.app, &head).unwrap_or_else(|| not_served(no_route(&head.method, head.path())))
             }
-            Target::Own if is_control(head.path()) && !self.app.admits(bearer(&head.headers)) => {
+            Target::Own if is_control(head.path()) && !self.is_open_to(&head) => {
                 not_served(ApiError::new(401, "unauthorized", "this route needs the admin key as a bearer token"))
             }
-            Target::Own => match inspector::guard(&self.app, head.uri(), &head.headers) {
+            Target::Own => match inspector::access::guard(&self.app, head.uri(), &head.headers) {
                 Some(refusal) => refusal,
                 None => {
                     may_refuse =
@@ -190,6 +190,11 @@ impl Dispatcher {
             unserved.journal(error, sent).await;
         }
         self.unread.count(response, &self.app.services.meter, may_refuse)
+    }
+
+    /// A drawn key is asked for by the few routes that need it.
+    fn is_open_to(&self, head: &Head) -> bool {
+        self.app.admin_key.is_drawn() || self.app.admin_key.is(bearer(&head.headers))
     }
 
     /// The sandbox whose run a route of the server's own tells of. Its state is left as it is, for a test's own checks,
@@ -218,7 +223,7 @@ fn not_served(error: ApiError) -> Response {
     (Extension(NotServed(error.0.clone())), error).into_response()
 }
 
-/// Whether a path at the root needs the admin key.
+/// Whether a path at the root needs an admin key that the user gave.
 fn is_control(path: &str) -> bool {
     path == "/metrics" || is_v1(path)
 }

@@ -54,13 +54,7 @@ pub struct RequestTimer<'a> {
 }
 
 impl<'a> RequestTimer<'a> {
-    pub fn begin(
-        telemetry: &'a Telemetry,
-        api: &'static str,
-        method: &Method,
-        path: &str,
-        admin_key: Option<&str>,
-    ) -> Self {
+    pub fn begin(telemetry: &'a Telemetry, api: &'static str, method: &Method, path: &str, admin_key: &str) -> Self {
         let shown =
             tracing::enabled!(tracing::Level::INFO).then(|| (mask(method.as_str(), admin_key), mask(path, admin_key)));
         let requests = &telemetry.requests;
@@ -87,8 +81,8 @@ impl Drop for RequestTimer<'_> {
 
 /// `path` with `*` for each segment that is not a short, plain word. A client may put a token or a
 /// key anywhere in it, by design or by mistake.
-fn mask(path: &str, admin_key: Option<&str>) -> String {
-    if admin_key.is_some_and(|key| path.contains(key)) {
+fn mask(path: &str, admin_key: &str) -> String {
+    if path.contains(admin_key) {
         return "*".to_owned();
     }
     let is_word = |segment: &str| {

@@ -24,6 +24,10 @@ impl Query {
         Self(self.0.iter().filter(|(given, _)| !names.contains(&given.as_str())).cloned().collect())
     }
 
+    pub fn only(&self, name: &str) -> Self {
+        Self(self.0.iter().filter(|(given, _)| given == name).cloned().collect())
+    }
+
     pub fn with(&self, name: &str, value: impl ToString) -> Self {
         let mut query = self.without(&[name]);
         query.0.push((name.to_owned(), value.to_string()));
