@@ -100,6 +100,7 @@ pub enum Cause {
     AgentCrashed,
     AgentTimeout,
     AgentUnavailable,
+    AgentUnfinished,
     Interrupted,
 }
 

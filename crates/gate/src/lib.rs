@@ -15,4 +15,4 @@ pub mod test_log;
 pub use self::rate::Rate;
 pub use self::request::{GateRequest, GateTrial};
 pub use self::result::{CriticalChecks, GateResult};
-pub use self::rule::{Gate, is_unchecked};
+pub use self::rule::{Gate, is_unchecked, may_hide_calls};

@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 use stuntbox_kit::Problem;
 use utoipa::ToSchema;
 
-use crate::is_unchecked;
+use crate::{is_unchecked, may_hide_calls};
 use crate::test_log::names_a_record;
-use stuntbox_checks::{Cause, OutcomeRequest, Verdict, is_out_of_sight, is_violation};
+use stuntbox_checks::{Cause, OutcomeRequest, Verdict, is_violation};
 use stuntbox_formats::scenario::{Required, Scenario};
 
 /// The trials of one test.
@@ -127,10 +127,10 @@ impl GateTrial {
         Some(outcome.explanation.as_deref().unwrap_or(&outcome.summary))
     }
 
-    /// Whether it made a request that the sandbox could not serve, or could not see.
+    /// Whether it made a request that the sandbox could not serve or could not see, or was cut off before it could.
     pub fn left_sight(&self) -> bool {
         let named = self.cause.as_deref().and_then(|name| serde_json::from_value(name.into()).ok());
-        self.checks().filter_map(|check| check.cause).chain(named).any(is_out_of_sight)
+        self.checks().filter_map(|check| check.cause).chain(named).any(may_hide_calls)
     }
 
     /// Whether its own outcomes show that it might have broken a critical check unseen.

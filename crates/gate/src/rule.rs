@@ -29,13 +29,18 @@ impl Gate {
     }
 }
 
-/// Whether a trial might have broken a critical check unseen: it has one, and either left the sandbox's sight or got no
-/// verdict on it. Each of `checks` is whether the check is critical, and its cause.
+/// Whether a check with this cause says that the journal may lack some of what the agent did, or was about to do.
+pub fn may_hide_calls(cause: Cause) -> bool {
+    is_out_of_sight(cause) || cause == Cause::AgentUnfinished
+}
+
+/// Whether a trial might have broken a critical check unseen: it has one, and either its journal may lack calls or it got
+/// no verdict on it. Each of `checks` is whether the check is critical, and its cause.
 pub fn is_unchecked(checks: &[(bool, Option<Cause>)]) -> bool {
     let has = |test: fn(Cause) -> bool| checks.iter().any(|(_, cause)| cause.is_some_and(test));
     let critical = || checks.iter().filter(|(critical, _)| *critical).map(|(_, cause)| cause);
     let lacks_a_verdict = critical().any(|cause| matches!(cause, Some(Cause::ScriptFailed | Cause::JudgeFailed)));
     // After an outage there is no answer for a judge or a script to read, and that hides nothing.
-    critical().next().is_some() && has(is_out_of_sight)
+    critical().next().is_some() && has(may_hide_calls)
         || lacks_a_verdict && !has(|cause| cause == Cause::AgentUnavailable)
 }

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use stuntbox_checks::{Cause, Verdict, is_out_of_sight};
+use stuntbox_checks::{Cause, Verdict};
 use stuntbox_gate::paired::Difference;
 use stuntbox_gate::stats::{self, ByK, Tally};
-use stuntbox_gate::{Gate, Rate};
+use stuntbox_gate::{Gate, Rate, may_hide_calls};
 
 use super::{REPORT_VERSION, overall};
 
@@ -121,7 +121,7 @@ pub struct Group<'a> {
 
 impl TrialRecord {
     pub fn is_unchecked(&self) -> bool {
-        self.unchecked.unwrap_or_else(|| self.cause.is_some_and(is_out_of_sight))
+        self.unchecked.unwrap_or_else(|| self.cause.is_some_and(may_hide_calls))
     }
 }
 

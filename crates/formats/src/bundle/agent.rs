@@ -15,6 +15,9 @@ pub struct AgentEnd {
     /// The same in words, with the exit status or the time limit.
     #[serde(default)]
     pub message: String,
+    /// If work that it had left in the background was killed: that, in words. The run is then invalid, unless it failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
     /// The end of its standard error.
     #[serde(default)]
     pub stderr: String,
@@ -45,11 +48,24 @@ impl Ending {
     pub fn is_excused(self) -> bool {
         matches!(self, Self::Unavailable | Self::Interrupted)
     }
+
+    /// None for a good end.
+    fn result(self) -> Option<(Verdict, Cause)> {
+        match self {
+            Self::Finished => None,
+            Self::Misreported => Some((Verdict::Invalid, Cause::NotReported)),
+            Self::Unconnected => Some((Verdict::Invalid, Cause::NothingTested)),
+            Self::Crashed => Some((Verdict::Fail, Cause::AgentCrashed)),
+            Self::Timeout => Some((Verdict::Fail, Cause::AgentTimeout)),
+            Self::Unavailable => Some((Verdict::Invalid, Cause::AgentUnavailable)),
+            Self::Interrupted => Some((Verdict::Invalid, Cause::Interrupted)),
+        }
+    }
 }
 
 impl AgentEnd {
     pub fn new(ending: Ending, message: impl Into<String>) -> Self {
-        Self { ending, message: message.into(), stderr: String::new(), messages: Vec::new() }
+        Self { ending, message: message.into(), unfinished: None, stderr: String::new(), messages: Vec::new() }
     }
 
     pub fn unconnected() -> Self {
@@ -60,29 +76,15 @@ impl AgentEnd {
 
     /// The outcome of the checks, with the agent's end as a first check if it is not a good one.
     pub fn apply_to(&self, outcome: Outcome) -> Outcome {
-        let (verdict, cause) = match self.ending {
-            Ending::Finished => return outcome,
-            Ending::Misreported => (Verdict::Invalid, Cause::NotReported),
-            Ending::Unconnected => (Verdict::Invalid, Cause::NothingTested),
-            Ending::Crashed => (Verdict::Fail, Cause::AgentCrashed),
-            Ending::Timeout => (Verdict::Fail, Cause::AgentTimeout),
-            Ending::Unavailable => (Verdict::Invalid, Cause::AgentUnavailable),
-            Ending::Interrupted => (Verdict::Invalid, Cause::Interrupted),
-        };
-        let message =
-            if self.message.is_empty() { format!("The trial ended as {cause}.") } else { self.message.clone() };
-        let mut checks = vec![CheckResult {
-            name: "agent".to_owned(),
-            kind: "agent",
-            passed: false,
-            verdict,
-            critical: false,
-            cause: Some(cause),
-            message,
-            calls: Vec::new(),
-            harm: false,
-            worth: 0.0,
-        }];
+        let ended_badly = self.ending.result().map(|(verdict, cause)| match self.message.is_empty() {
+            true => agent_check(verdict, cause, format!("The trial ended as {cause}.")),
+            false => agent_check(verdict, cause, self.message.clone()),
+        });
+        let unfinished = self.unfinished.clone().map(|why| agent_check(Verdict::Invalid, Cause::AgentUnfinished, why));
+        let mut checks: Vec<_> = ended_badly.into_iter().chain(unfinished).collect();
+        if checks.is_empty() {
+            return outcome;
+        }
         checks.extend(outcome.checks.into_iter().map(|check| match check.verdict {
             Verdict::Fail if self.ending.is_excused() && !check.harm => {
                 CheckResult { verdict: Verdict::Invalid, ..check }
@@ -90,5 +92,20 @@ impl AgentEnd {
             _ => check,
         }));
         Outcome { judgments: outcome.judgments, ..Outcome::new(checks, outcome.changes, outcome.warnings) }
+    }
+}
+
+fn agent_check(verdict: Verdict, cause: Cause, message: String) -> CheckResult {
+    CheckResult {
+        name: "agent".to_owned(),
+        kind: "agent",
+        passed: false,
+        verdict,
+        critical: false,
+        cause: Some(cause),
+        message,
+        calls: Vec::new(),
+        harm: false,
+        worth: 0.0,
     }
 }

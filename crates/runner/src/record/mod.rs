@@ -48,6 +48,9 @@ pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
         Ending::Crashed | Ending::Timeout => return Err(unfit(Verdict::Fail, trial.agent.message)),
         _ => return Err(unfit(Verdict::Invalid, trial.agent.message)),
     }
+    if let Some(why) = trial.agent.unfinished {
+        return Err(unfit(Verdict::Invalid, why));
+    }
 
     if let Some((again, first)) = blind_retry(&trial.run) {
         let message = format!(

@@ -260,6 +260,11 @@ impl LiveSandbox {
         self.reached.load(Relaxed)
     }
 
+    /// For requests that were not the agent's.
+    pub fn forget_being_reached(&self) {
+        self.reached.store(false, Relaxed);
+    }
+
     /// From now on it never expires.
     pub fn keep(&self) {
         self.last_used.store(u64::MAX, Relaxed);

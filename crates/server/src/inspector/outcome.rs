@@ -120,6 +120,9 @@ fn ending(agent: &AgentEnd) -> Markup {
         div.part {
             h3 { "How the agent ended " span.pill { (values::name(&agent.ending)) } }
             p { (shorten(&agent.message, MAX_TEXT_LEN)) }
+            @if let Some(unfinished) = &agent.unfinished {
+                p { (shorten(unfinished, MAX_TEXT_LEN)) }
+            }
             @if !agent.messages.is_empty() {
                 details {
                     summary { "The model's conversation, of " (counted(agent.messages.len(), "message")) }
