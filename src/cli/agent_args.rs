@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
-use stuntbox_runner::{Agent, AgentCommand, Network, Runner};
+use stuntbox_runner::{Agent, AgentCommand, Network, Runner, TrialSettings};
 use stuntbox_server::socket::Server;
 use tokio_util::sync::CancellationToken;
 
@@ -18,6 +18,12 @@ pub struct AgentArgs {
     /// How long one trial may take before the agent, and all that it started, is ended
     #[arg(long, env = "STUNTBOX_TIMEOUT", value_name = "SECONDS", default_value = "300", value_parser = parse_seconds)]
     timeout: Duration,
+    /// Once the agent's command has exited: how long what it left running may go without a call before it is killed
+    #[arg(long, env = "STUNTBOX_SETTLE", value_name = "SECONDS", default_value = "10", value_parser = parse_settle)]
+    settle: Duration,
+    /// A shell command to run before each trial, with the agent's variables. If it fails, the trial is invalid
+    #[arg(long, env = "STUNTBOX_BEFORE_EACH", hide_env_values = true, value_name = "CMD")]
+    before_each: Option<OsString>,
     /// Let the agent keep the vendors' real URLs and any key: a proxy leads them to its sandbox, and refuses other hosts
     #[arg(long, env = "STUNTBOX_INTERCEPT", value_parser = clap::builder::BoolishValueParser::new())]
     intercept: bool,
@@ -33,7 +39,7 @@ pub struct AgentArgs {
     /// The port to take mail on, for such an agent [default: a free one]
     #[arg(long, env = "STUNTBOX_FIXED_SMTP_PORT", value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
     fixed_smtp_port: Option<u16>,
-    /// The agent's command. It gets STUNTBOX_URL, STUNTBOX_TOKEN, STUNTBOX_PROMPT, STUNTBOX_NOW and STUNTBOX_TRIAL
+    /// The agent's command. It gets STUNTBOX_URL, STUNTBOX_TOKEN, STUNTBOX_PROMPT, STUNTBOX_NOW, STUNTBOX_TRIAL and STUNTBOX_TMPDIR
     #[arg(last = true, value_name = "AGENT")]
     command: Vec<OsString>,
     #[command(flatten)]
@@ -90,7 +96,14 @@ impl AgentArgs {
         if let Some(token) = &self.fixed_token {
             server.app.check_token(token).map_err(|why| UsageError(format!("--fixed-token {why}")))?;
         }
-        let runner = Runner::new(server.app.clone(), agent, jobs.into(), self.timeout, self.fixed_token.clone());
+        let settings = TrialSettings {
+            jobs: jobs.into(),
+            timeout: self.timeout,
+            settle: self.settle,
+            before_each: self.before_each.clone(),
+            fixed_token: self.fixed_token.clone(),
+        };
+        let runner = Runner::new(server.app.clone(), agent, settings);
         let (requested, stop) = (signals::stop_requested()?, runner.stop.clone());
         let judge = server.app.judge.as_ref().map(|judge| judge.give_up.clone());
         tokio::spawn(async move {
@@ -110,7 +123,15 @@ impl PrivateRunner {
     }
 }
 
+fn seconds(text: &str, least: f64) -> Option<Duration> {
+    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| (least..=1e9).contains(seconds));
+    seconds.map(|seconds: f64| Duration::from_secs_f64(seconds.abs()))
+}
+
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.strip_suffix('s').unwrap_or(text).parse().ok().filter(|seconds| (0.001..=1e9).contains(seconds));
-    seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0, such as 60 or 0.5")
+    seconds(text, 0.001).ok_or("give a number of seconds above 0, such as 60 or 0.5")
+}
+
+fn parse_settle(text: &str) -> Result<Duration, &'static str> {
+    seconds(text, 0.0).ok_or("give a number of seconds, such as 30 or 0.5")
 }

@@ -1,7 +1,7 @@
 //! The agent under test: what it is given, and what it hands back.
 
 use std::io;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Serialize;
 use stuntbox_checks::Claim;
@@ -11,12 +11,11 @@ use stuntbox_kit::Problem;
 use stuntbox_server::app::{App, LiveSandbox};
 use tokio_util::sync::CancellationToken;
 
+use super::machine::{Machine, TrialFolder};
 use super::{AgentCommand, model, starts};
 use crate::model_loop::ModelAgent;
 
 pub(super) const INTERRUPTED: &str = "The run was interrupted during this trial.";
-/// How often a trial's clock looks whether a model is playing the user.
-const TICK: Duration = Duration::from_millis(50);
 
 pub enum Agent {
     Command(AgentCommand),
@@ -30,22 +29,18 @@ pub struct TrialContext<'a> {
     pub trial: u64,
     /// After this long the agent must end as `timeout`.
     pub timeout: Duration,
+    /// For how long work in the background may go on without a call.
+    pub settle: Duration,
+    pub machine: &'a Machine,
+    pub folder: &'a TrialFolder,
     /// Once this is cancelled the agent must end as `interrupted`.
     pub stop: &'a CancellationToken,
 }
 
 impl TrialContext<'_> {
-    /// Ready once the agent has used up `timeout`. The clock stands still while a model plays the user.
-    pub(super) async fn out_of_time(&self) {
-        let has_persona = self.sandbox.config.user.as_ref().is_some_and(|user| user.persona.is_some());
-        let mut left = self.timeout;
-        while !left.is_zero() {
-            let began = Instant::now();
-            tokio::time::sleep(if has_persona { left.min(TICK) } else { left }).await;
-            if !self.sandbox.is_user_typing() {
-                left = left.saturating_sub(began.elapsed());
-            }
-        }
+    /// It changes with each call.
+    pub(super) async fn revision(&self) -> u64 {
+        self.sandbox.peek(|run| run.revision()).await
     }
 }
 

@@ -1,5 +1,6 @@
 //! An agent that is a program: its environment, its exit status and its standard output.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::io;
 use std::process::ExitStatus;
@@ -11,11 +12,15 @@ use stuntbox_formats::bundle::{AgentEnd, Ending};
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::{shorten, show, whole};
+use stuntbox_kit::words::listed;
 use tokio::process::Command;
 
 use super::agent::{AgentReport, INTERRUPTED, TrialContext};
+use super::clock::Clock;
+use super::cores::Turn;
 use super::network::Network;
-use super::process::{self, Exit, Output, ProcessResult};
+use super::process::{Daemons, Output, Process};
+use super::watch::{self, Exit, Leftovers, ProcessResult};
 
 /// `EX_TEMPFAIL`, by which an agent says that its model's provider is down.
 const UNAVAILABLE: i32 = 75;
@@ -49,31 +54,42 @@ impl AgentCommand {
     pub(super) async fn run(
         &self,
         command: Command,
+        turn: Turn<'_>,
+        clock: &mut Clock<'_>,
         context: &TrialContext<'_>,
-        cut_short: impl Future<Output = Exit>,
+        crash: impl Future<Output = ()>,
     ) -> io::Result<ProcessResult> {
-        let ran = self.network.around(command, context, |command| process::run(command, cut_short)).await;
+        let watched = |command| async move {
+            let spawn = async |mut command: Command| command.spawn();
+            let process = Process::start(command, Daemons::Included, &context.machine.guard, spawn).await?;
+            watch::to_its_end(process, turn, clock, context, crash).await
+        };
+        let ran = self.network.around(command, context, watched).await;
         ran.map_err(|error| io::Error::new(error.kind(), format!("cannot start the agent {:?}: {error}", self.program)))
     }
 
-    /// With the variables that are the same at each start.
     pub(super) fn command(&self, context: &TrialContext<'_>) -> Command {
         let mut command = Command::new(&self.program);
-        for (name, _) in std::env::vars_os() {
-            let upper = name.to_string_lossy().to_ascii_uppercase();
-            if upper.starts_with("STUNTBOX_") && upper.ends_with("_KEY") {
-                command.env_remove(name);
-            }
-        }
-        command
-            .args(&self.args)
-            .env("STUNTBOX_URL", context.app.url_of(context.sandbox))
-            .env("STUNTBOX_TOKEN", &*context.sandbox.token)
-            .env("STUNTBOX_SMTP_HOST", &context.app.hosts.public_host)
-            .env("STUNTBOX_SMTP_PORT", context.app.smtp_port.to_string())
-            .env("STUNTBOX_TRIAL", context.trial.to_string());
+        give_variables(command.args(&self.args), context);
         command
     }
+}
+
+/// Those that are the same at each start.
+pub(super) fn give_variables(command: &mut Command, context: &TrialContext<'_>) {
+    for (name, _) in std::env::vars_os() {
+        let upper = name.to_string_lossy().to_ascii_uppercase();
+        if upper.starts_with("STUNTBOX_") && upper.ends_with("_KEY") {
+            command.env_remove(name);
+        }
+    }
+    command
+        .env("STUNTBOX_URL", context.app.url_of(context.sandbox))
+        .env("STUNTBOX_TOKEN", &*context.sandbox.token)
+        .env("STUNTBOX_SMTP_HOST", &context.app.hosts.public_host)
+        .env("STUNTBOX_SMTP_PORT", context.app.smtp_port.to_string())
+        .env("STUNTBOX_TRIAL", context.trial.to_string())
+        .env("STUNTBOX_TMPDIR", context.folder.for_the_agent());
 }
 
 pub(super) fn ending_of(ran: &ProcessResult, context: &TrialContext<'_>) -> (AgentEnd, AgentReport) {
@@ -88,6 +104,8 @@ pub(super) fn ending_of(ran: &ProcessResult, context: &TrialContext<'_>) -> (Age
             Ending::Unavailable,
             format!("The agent exited with status {UNAVAILABLE}: its provider is unavailable.{}", last_words(&stderr)),
         ),
+        // Whoever stops us may have sent the signal to every process.
+        Exit::Status(_) if context.stop.is_cancelled() => (Ending::Interrupted, INTERRUPTED.to_owned()),
         Exit::Status(status) => (Ending::Crashed, format!("The agent {}.{}", how(status), last_words(&stderr))),
         Exit::TimedOut => {
             (Ending::Timeout, format!("The agent did not end within {} s (--timeout).", context.timeout.as_secs_f64()))
@@ -103,29 +121,43 @@ pub(super) fn ending_of(ran: &ProcessResult, context: &TrialContext<'_>) -> (Age
         Ending::Crashed | Ending::Timeout if said.answer.as_deref() != Some("") => said,
         _ => AgentReport { tokens: said.tokens, ..AgentReport::default() },
     };
-    (AgentEnd { stderr, ..AgentEnd::new(ending, message) }, said)
+    let unfinished = ran.leftovers.as_ref().map(|leftovers| left_running(leftovers, context));
+    (AgentEnd { stderr, unfinished, ..AgentEnd::new(ending, message) }, said)
+}
+
+fn left_running(leftovers: &Leftovers, context: &TrialContext<'_>) -> String {
+    let names: BTreeSet<String> = leftovers.names.iter().filter(|name| !name.is_empty()).cloned().collect();
+    let names = if names.is_empty() { String::new() } else { format!(" ({})", listed(names)) };
+    let when = match leftovers.met_the_timeout {
+        true => format!("after {} s (--timeout)", context.timeout.as_secs_f64()),
+        false => format!("after {} s with no call (--settle)", context.settle.as_secs_f64()),
+    };
+    format!(
+        "The agent's command exited, but work that it had started{names} was still running {when}, so what that would \
+         have done is not known. Have the agent wait for it or stop it, or start it with --before-each."
+    )
 }
 
 /// A request that the agent sent and did not wait for may still be on its way.
-pub(super) async fn settle(context: &TrialContext<'_>) {
-    let mut seen = context.sandbox.peek(|run| run.revision()).await;
+pub(super) async fn await_last_requests(context: &TrialContext<'_>) {
+    let mut seen = context.revision().await;
     for _ in 0..50 {
         tokio::time::sleep(QUIET).await;
-        let now = context.sandbox.peek(|run| run.revision()).await;
+        let now = context.revision().await;
         if std::mem::replace(&mut seen, now) == now {
             return;
         }
     }
 }
 
-fn how(status: ExitStatus) -> String {
+pub(super) fn how(status: ExitStatus) -> String {
     match status.code() {
         Some(code) => format!("exited with status {code}"),
         None => format!("was ended by {status}"),
     }
 }
 
-fn last_words(stderr: &str) -> String {
+pub(super) fn last_words(stderr: &str) -> String {
     let line = stderr.lines().map(str::trim).rfind(|line| !line.is_empty());
     line.map(|line| format!(" Its standard error ends: {}.", Value::from(shorten(line, 300)))).unwrap_or_default()
 }

@@ -7,8 +7,11 @@
 
 mod agent;
 pub mod audit;
+mod before_each;
+mod clock;
 mod command;
 pub mod compare;
+mod cores;
 mod expectations;
 mod free_args;
 pub mod gate;
@@ -16,6 +19,7 @@ pub mod html;
 mod keep;
 mod keys;
 pub mod lint;
+mod machine;
 mod model;
 pub mod model_loop;
 mod network;
@@ -27,6 +31,7 @@ pub mod report;
 mod runner;
 mod starts;
 pub mod sweep;
+mod watch;
 pub mod yaml;
 
 use std::sync::Arc;
@@ -37,7 +42,7 @@ pub use keep::Keep;
 pub use keys::masked;
 pub use network::Network;
 pub use process::hide_from_agents;
-pub use runner::Runner;
+pub use runner::{Runner, TrialSettings};
 use serde_json::Value;
 use stuntbox_checks::Verdict;
 pub use stuntbox_formats::migrate::REPORT_VERSION;

@@ -5,6 +5,7 @@ use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::Problem;
 
 use super::agent::{AgentReport, INTERRUPTED, TrialContext};
+use super::clock::Clock;
 use crate::model_loop::{Finished, ModelAgent, Unfinished};
 
 pub(super) fn accepts(compiled: &CompiledScenario) -> Result<(), Problem> {
@@ -16,10 +17,11 @@ pub(super) fn accepts(compiled: &CompiledScenario) -> Result<(), Problem> {
 
 pub(super) async fn act(agent: &ModelAgent, context: &TrialContext<'_>) -> (AgentEnd, AgentReport) {
     let (mut said, mut messages) = (AgentReport::default(), Vec::new());
+    let mut clock = Clock::new(context);
     let task = async {
         tokio::select! {
             ended = agent.run(context.sandbox, &mut said.tokens, &mut messages) => Ok(ended),
-            () = context.out_of_time() => Err(()),
+            () = clock.run_out() => Err(()),
         }
     };
     let (ending, message) = match context.stop.run_until_cancelled(task).await {

@@ -1,5 +1,6 @@
 //! Playing trials: a new sandbox, the agent in it, and the outcome.
 
+use std::ffi::OsString;
 use std::future::Future;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -13,25 +14,35 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::bundle::{AgentEnd, Draft, Ending};
 use stuntbox_formats::scenario::CompiledScenario;
-use stuntbox_server::app::App;
+use stuntbox_server::app::{App, LiveSandbox};
 use tokio_util::sync::CancellationToken;
 
 use super::agent::{Agent, AgentReport, TrialContext};
 use super::keys::SEEN;
-use super::with;
+use super::machine::Machine;
+use super::{before_each, with};
 
 pub struct Runner {
     pub app: App,
     agent: Agent,
-    jobs: usize,
-    /// What every trial's sandbox is known by, for an agent that reads its settings once.
-    fixed_token: Option<String>,
-    timeout: Duration,
+    settings: TrialSettings,
+    machine: Machine,
     /// Ends the trials that are running, and keeps the others from starting.
     pub stop: CancellationToken,
     has_started: AtomicBool,
     /// Why the agent could not be started, if it never could.
     failure: OnceLock<String>,
+}
+
+pub struct TrialSettings {
+    pub jobs: usize,
+    pub timeout: Duration,
+    /// For how long work in the background may go on without a call, once the agent's command has exited.
+    pub settle: Duration,
+    /// A line for the shell.
+    pub before_each: Option<OsString>,
+    /// What every trial's sandbox is known by, for an agent that reads its settings once.
+    pub fixed_token: Option<String>,
 }
 
 /// A trial whose agent has ended.
@@ -52,6 +63,12 @@ pub struct TrialNotRun {
     pub message: String,
 }
 
+impl TrialNotRun {
+    pub(super) fn interrupted() -> Self {
+        Self { cause: Cause::Interrupted, message: "The run was interrupted before this trial began.".to_owned() }
+    }
+}
+
 impl From<ApiError> for TrialNotRun {
     fn from(ApiError(error): ApiError) -> Self {
         let cause = if error.code == "limit_exceeded" { Cause::ServerFull } else { Cause::SetupFailed };
@@ -60,10 +77,12 @@ impl From<ApiError> for TrialNotRun {
 }
 
 impl Runner {
-    pub fn new(app: App, agent: Agent, jobs: usize, timeout: Duration, fixed_token: Option<String>) -> Arc<Self> {
-        let jobs = if fixed_token.is_some() { 1 } else { jobs };
+    pub fn new(app: App, agent: Agent, mut settings: TrialSettings) -> Arc<Self> {
+        if settings.fixed_token.is_some() {
+            settings.jobs = 1;
+        }
         let (stop, has_started, failure) = Default::default();
-        Arc::new(Self { app, agent, jobs, fixed_token, timeout, stop, has_started, failure })
+        Arc::new(Self { app, agent, machine: Machine::new(settings.jobs), settings, stop, has_started, failure })
     }
 
     pub fn agent(&self) -> &Agent {
@@ -82,7 +101,7 @@ impl Runner {
     ) -> Vec<T> {
         let started =
             stream::iter(work.enumerate()).map(|(place, work)| tokio::spawn(async move { (place, work.await) }));
-        let joined = started.buffer_unordered(self.jobs);
+        let joined = started.buffer_unordered(self.settings.jobs);
         let mut results: Vec<(usize, T)> = joined
             .map(|result| result.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
             .collect()
@@ -94,28 +113,16 @@ impl Runner {
     /// Lets the agent act in a new sandbox, whose seed is the scenario's plus `number`.
     pub(super) async fn play(&self, scenario: &Value, number: u64) -> Result<Trial, TrialNotRun> {
         if self.stop.is_cancelled() {
-            let message = "The run was interrupted before this trial began.".to_owned();
-            return Err(TrialNotRun { cause: Cause::Interrupted, message });
+            return Err(TrialNotRun::interrupted());
         }
-        let sandbox = self.app.create(&self.for_trial(scenario, number), self.fixed_token.as_deref()).await?;
-        let context =
-            TrialContext { app: &self.app, sandbox: &sandbox, trial: number, timeout: self.timeout, stop: &self.stop };
+        let sandbox = self.app.create(&self.for_trial(scenario, number), self.settings.fixed_token.as_deref()).await?;
+        // It may wait long for its turn to start, and is removed below.
+        sandbox.keep();
         let began = Instant::now();
-        let acted = self.agent.act(&context).await;
+        let acted = self.in_a_new_folder(&sandbox, number).await;
         self.app.registry.remove(&sandbox.id);
         SEEN.note_all(&sandbox.secrets);
-        let (agent, said) = match acted {
-            Ok(acted) => acted,
-            Err(error) if self.has_started.load(Relaxed) => {
-                (AgentEnd::new(Ending::Unavailable, format!("This time, {error}.")), AgentReport::default())
-            }
-            Err(error) => {
-                let _ = self.failure.set(error.to_string());
-                self.stop.cancel();
-                return Err(TrialNotRun { cause: Cause::Interrupted, message: error.to_string() });
-            }
-        };
-        self.has_started.store(true, Relaxed);
+        let (agent, said) = acted?;
         let is_unconnected = matches!(self.agent, Agent::Command(_)) && !sandbox.was_reached();
         Ok(Trial {
             app: self.app.clone(),
@@ -128,13 +135,49 @@ impl Runner {
         })
     }
 
+    async fn in_a_new_folder(&self, sandbox: &LiveSandbox, trial: u64) -> Result<(AgentEnd, AgentReport), TrialNotRun> {
+        let folder = match self.machine.new_folder() {
+            Ok(folder) => folder,
+            Err(error) => return self.not_started(&error),
+        };
+        let (Self { app, machine, stop, .. }, TrialSettings { timeout, settle, .. }) = (self, &self.settings);
+        let context =
+            TrialContext { app, sandbox, trial, timeout: *timeout, settle: *settle, machine, folder: &folder, stop };
+        let acted = self.prepare_and_act(&context).await;
+        folder.remove().await;
+        acted
+    }
+
+    async fn prepare_and_act(&self, context: &TrialContext<'_>) -> Result<(AgentEnd, AgentReport), TrialNotRun> {
+        let prepared = match &self.settings.before_each {
+            Some(line) => Some(before_each::run(line, context).await?),
+            None => None,
+        };
+        let acted = self.agent.act(context).await;
+        self.has_started.fetch_or(acted.is_ok(), Relaxed);
+        if let Some(prepared) = prepared {
+            prepared.end().await;
+        }
+        acted.or_else(|error| self.not_started(&error))
+    }
+
+    /// Ends the whole command, unless the agent has been started before.
+    fn not_started(&self, error: &std::io::Error) -> Result<(AgentEnd, AgentReport), TrialNotRun> {
+        if self.has_started.load(Relaxed) {
+            return Ok((AgentEnd::new(Ending::Unavailable, format!("This time, {error}.")), AgentReport::default()));
+        }
+        let _ = self.failure.set(error.to_string());
+        self.stop.cancel();
+        Err(TrialNotRun { cause: Cause::Interrupted, message: error.to_string() })
+    }
+
     fn for_trial(&self, scenario: &Value, number: u64) -> Value {
         let number_at = |key| scenario.get(key).and_then(Value::as_number).and_then(stuntbox_kit::json::whole);
         let seed = (number_at("seed").unwrap_or(0) as u64).wrapping_add(number);
         let scenario_ttl = number_at("ttl_seconds").unwrap_or(1800);
         let scenario = with(scenario, "seed", seed);
         // An agent may think for as long as the trial may last, and must still find its sandbox.
-        let ttl = u32::try_from(self.timeout.as_secs() + 60).unwrap_or(u32::MAX);
+        let ttl = u32::try_from(self.settings.timeout.as_secs() + 60).unwrap_or(u32::MAX);
         if scenario_ttl < ttl.into() { with(&scenario, "ttl_seconds", ttl) } else { scenario }
     }
 }

@@ -1,0 +1,113 @@
+//! The time that an agent has used of `--timeout`. What it loses through no fault of its own does not count.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::agent::TrialContext;
+use super::process::{Family, Usage};
+
+/// How often the clock looks whether a model is playing the user.
+const TICK: Duration = Duration::from_millis(50);
+/// The least time between two looks at what an agent has had of the cores.
+const MIN_SPAN: Duration = Duration::from_millis(30);
+
+/// It runs only from `resume` to `tick`, and stands still while a model plays the user.
+pub(super) struct Clock<'a> {
+    context: &'a TrialContext<'a>,
+    used: Duration,
+    since: Instant,
+}
+
+/// How things stood at one moment.
+struct Reading {
+    at: Instant,
+    usage: Usage,
+    /// How many of our commands were running, this one included.
+    commands: usize,
+}
+
+impl<'a> Clock<'a> {
+    pub fn new(context: &'a TrialContext<'a>) -> Self {
+        Self { context, used: Duration::ZERO, since: Instant::now() }
+    }
+
+    pub fn resume(&mut self) {
+        self.since = Instant::now();
+    }
+
+    pub fn tick(&mut self) {
+        let since = std::mem::replace(&mut self.since, Instant::now());
+        if !self.context.sandbox.is_user_typing() {
+            self.used += self.since - since;
+        }
+    }
+
+    /// Ready once all the time is used.
+    pub async fn run_out(&mut self) {
+        self.run_until(self.context.timeout).await;
+    }
+
+    /// As [`Clock::run_out`], but gives back the time for which `family` waits for a core that other trials have.
+    pub async fn run_out_for(&mut self, family: &Arc<Family>) {
+        let (limit, machine) = (self.context.timeout, self.context.machine);
+        let mut last = Reading { at: Instant::now(), usage: Usage::new(), commands: machine.guard.count() };
+        while self.used < limit {
+            // Several looks, since a process that has ended no longer shows how long it waited.
+            let span = ((limit - self.used) / 3).max(MIN_SPAN.min(limit));
+            self.run_until(self.used + span).await;
+            let now = Reading { usage: family.usage().await, at: Instant::now(), commands: machine.guard.count() };
+            self.used = self.used.saturating_sub(now.lost_since(&last, machine.cores.count));
+            last = now;
+        }
+    }
+
+    async fn run_until(&mut self, used: Duration) {
+        let has_persona = self.context.sandbox.config.user.as_ref().is_some_and(|user| user.persona.is_some());
+        while self.used < used {
+            let left = used - self.used;
+            tokio::time::sleep(if has_persona { left.min(TICK) } else { left }).await;
+            self.tick();
+        }
+    }
+}
+
+impl Reading {
+    /// The longest that one thread has waited for a core, as far as other trials can be the reason.
+    fn lost_since(&self, earlier: &Self, cores: u32) -> Duration {
+        let (mut ran, mut waited) = (Duration::ZERO, Duration::ZERO);
+        for (thread, times) in &self.usage {
+            let before = earlier.usage.get(thread).copied().unwrap_or_default();
+            ran += times.ran.saturating_sub(before.ran);
+            waited = waited.max(times.waited.saturating_sub(before.waited));
+        }
+        let (span, commands) = (self.at - earlier.at, self.commands.max(earlier.commands).max(1) as u32);
+        // An agent that keeps all the cores busy waits only for itself, and one that is alone waits for no trial.
+        let own = (ran / cores).max(span / commands);
+        waited.min(span.saturating_sub(own))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::ThreadTimes;
+
+    /// Of one second on two cores. Each thread is the milliseconds that it ran and waited.
+    fn lost(commands: usize, threads: &[(u64, u64)]) -> u128 {
+        let times = |(ran, waited): &(u64, u64)| ThreadTimes {
+            ran: Duration::from_millis(*ran),
+            waited: Duration::from_millis(*waited),
+        };
+        let earlier = Reading { at: Instant::now(), usage: Usage::new(), commands };
+        let usage = (1..).zip(threads.iter().map(times)).collect();
+        Reading { at: earlier.at + Duration::from_secs(1), usage, commands }.lost_since(&earlier, 2).as_millis()
+    }
+
+    #[test]
+    fn only_waiting_that_other_trials_can_explain_is_given_back() {
+        assert_eq!(lost(20, &[(100, 900)]), 900);
+        assert_eq!(lost(20, &[(1, 9)]), 9, "it slept");
+        assert_eq!(lost(1, &[(100, 900)]), 0, "it was the only trial");
+        assert_eq!(lost(20, &[(200, 800); 10]), 0, "it had both cores");
+    }
+}

@@ -1,0 +1,85 @@
+//! A child and all that it has started: its process group, and the strays that have left that group.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Guard, system};
+
+/// A variable whose value is another for each family. A stray is known by it.
+pub(super) const MARK: &str = "STUNTBOX_PROCESS";
+
+pub struct Family {
+    /// The child's id, which is also that of its group.
+    pub(super) group: u32,
+    /// None if strays are to be left alone.
+    pub(super) strays: Option<Strays>,
+    pub(super) guard: Arc<Guard>,
+}
+
+/// How to know a family's strays.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows other processes"))]
+pub(super) struct Strays {
+    /// The value of [`MARK`].
+    pub mark: String,
+    /// The processes that were there before the child, and so need no look.
+    pub older: HashSet<u32>,
+}
+
+/// A process of the family that is alive.
+pub struct Member {
+    pub id: u32,
+    pub name: String,
+}
+
+/// What a family has had of the cores, by thread.
+pub type Usage = HashMap<u32, ThreadTimes>;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ThreadTimes {
+    pub ran: Duration,
+    /// Ready to run, but with no core free.
+    pub waited: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    Terminate,
+    Kill,
+}
+
+impl Strays {
+    pub fn new() -> Self {
+        Self { mark: uuid::Uuid::new_v4().simple().to_string(), older: system::processes() }
+    }
+}
+
+impl Family {
+    pub(super) async fn members(self: &Arc<Self>) -> Vec<Member> {
+        self.look(system::members).await
+    }
+
+    /// Whether any of it wants a core at this moment. None if the system does not tell.
+    pub async fn is_computing(self: &Arc<Self>) -> Option<bool> {
+        self.look(system::is_computing).await
+    }
+
+    /// Empty if the system does not tell.
+    pub async fn usage(self: &Arc<Self>) -> Usage {
+        self.look(system::usage).await
+    }
+
+    /// Gives whether any of it was alive.
+    pub(super) async fn signal(self: &Arc<Self>, signal: Signal) -> bool {
+        system::signal_group(self.group, signal);
+        let members = self.members().await;
+        members.iter().for_each(|member| system::signal_stray(member.id, self.group, signal));
+        !members.is_empty()
+    }
+
+    /// To look at a process may have to wait for it.
+    async fn look<T: Default + Send + 'static>(self: &Arc<Self>, at: fn(&Self) -> T) -> T {
+        let family = self.clone();
+        tokio::task::spawn_blocking(move || at(&family)).await.unwrap_or_default()
+    }
+}
