@@ -14,6 +14,7 @@ from .wire import all_at_once, ask, request, require
 
 BURST = 300
 MESSAGES = 100_000
+LARGE_CHAT = {"replicas": ["chat"], "fixture": "large"}
 SLOW_CHECK = {"script": "let sum = 0; for (let n = 0; n < 1e6; n++) sum += n; sum > 0"}
 
 
@@ -30,7 +31,7 @@ def chat(count: int) -> dict[str, Any]:
 def longest_wait(server: Stuntbox, heavy: list[bytes]) -> tuple[float, float]:
     """The longest that any one light request took during the burst, and how long the burst took."""
     plain, large, scripted = (
-        server.create(1, scenario)[0]["token"] for scenario in [{}, {"fixture": "large"}, {"replicas": ["refunds"]}]
+        server.create(1, scenario)[0]["token"] for scenario in [{}, LARGE_CHAT, {"replicas": ["refunds"]}]
     )
     light: list[Callable[[], object]] = [
         partial(ask, server.port, "GET", "/healthz"),
@@ -52,7 +53,7 @@ def longest_wait(server: Stuntbox, heavy: list[bytes]) -> tuple[float, float]:
 
 
 def searches(server: Stuntbox, count: int) -> list[bytes]:
-    sandboxes = server.create(count, {"fixture": "large"})
+    sandboxes = server.create(count, LARGE_CHAT)
     return [work.call(sandbox["token"], "search_messages", {"query": "rollback"}) for sandbox in sandboxes]
 
 

@@ -59,7 +59,7 @@ impl Cost {
         if condition { Self::UNBOUNDED } else { Self::NONE }
     }
 
-    pub fn is_small(self) -> bool {
+    fn is_small(self) -> bool {
         self <= SMALL
     }
 }

@@ -62,7 +62,8 @@ impl Replica for Calendars {
     }
 
     fn extent(&self, request: &Request<'_>) -> Extent {
-        Extent::few_if(request.tool == "create_event")
+        let names_one = request.tool == "gcal_list_calendars" && request.args["calendar"].is_string();
+        Extent::few_if(request.tool == "create_event" || names_one)
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -17,11 +17,14 @@ mod read;
 mod tests;
 mod write;
 
+use std::ops::Deref;
 use std::sync::Arc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use stuntbox_kit::{
-    Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World, random_fraction,
+    Definition, Extent, Meaning, Pager, Patched, Problem, Replica, Request, ToolError, Tx, World, random_fraction,
 };
 use stuntbox_wire::Service;
 
@@ -84,7 +87,11 @@ impl Replica for Chat {
     }
 
     fn extent(&self, request: &Request<'_>) -> Extent {
-        Extent::few_if(matches!(request.tool, "post_message" | "update_message" | "add_reaction" | "slack_test_auth"))
+        Extent::few_if(match request.tool {
+            "list_channels" => request.extra["only"].is_string(),
+            "read_channel" => request.extra["ts"].is_string(),
+            tool => matches!(tool, "post_message" | "update_message" | "add_reaction" | "slack_test_auth"),
+        })
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
@@ -133,6 +140,26 @@ fn status_of(code: &str) -> Option<u16> {
 
 fn refusal(code: &'static str, path: &str, message: impl Into<String>) -> ToolError {
     ToolError::new(status_of(code).unwrap_or(400), code, message).at(path)
+}
+
+/// The result of a tool that lists channels or people, which come with their places.
+fn list<Place: Ord + Serialize + DeserializeOwned>(
+    name: &str,
+    rows: impl Iterator<Item = (Place, impl Deref<Target = Value>)>,
+    show: impl Fn(&Value) -> Value,
+    request: &Request<'_>,
+    tx: &Tx,
+) -> Result<Value, ToolError> {
+    let page = match request.extra.get("start") {
+        Some(_) => doors::slack::part(rows.map(|(_, row)| row), request.extra, show),
+        None => Pager::for_list(request, tx).take_rising(rows, |row| show(row)).map_err(bad_cursor)?,
+    };
+    Ok(page.into_list(name))
+}
+
+/// The pager's refusal, with Slack's code.
+fn bad_cursor(error: ToolError) -> ToolError {
+    ToolError { code: "invalid_cursor".into(), ..error }
 }
 
 /// An id as Slack writes one, which depends on `key` alone. A key that is such an id stays as it is.

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 use stuntbox_kit::json::{items, quote, text};
-use stuntbox_kit::{Id, Record, Request, ToolError, Tx, World};
+use stuntbox_kit::{Id, Pager, Record, Request, ToolError, Tx, World};
 
 use crate::definition::extra;
 use crate::mail::{self, flag};
@@ -27,17 +27,24 @@ pub(crate) fn search(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError>
     for name in labels::named_in(&page, "labels")? {
         query = query.and_label(labels::resolve(tx, "labels", name)?);
     }
+    let pager = Pager::for_list(request, tx);
+    let after = pager.after()?;
     let search = Search::new(tx, query, flag(&page, "hidden"));
     match page {
-        Value::Null => Ok(search.matches(None).map(|(_, mail)| summary(mail)).collect()),
+        Value::Null => Ok(search.summaries(pager, after.as_ref())),
         page => search.page(&page),
     }
 }
 
-/// Whether it asks for the ids of the newest mails, which an index has in order.
+/// Whether it asks for the ids of the newest mails, of one label at most, which an index has in order.
 pub(crate) fn is_page_of_ids(request: &Request<'_>) -> bool {
     let page = request.extra;
-    page["rows"] == "ids" && text(request.args, "query").is_empty() && items(page, "labels").is_empty()
+    let is_indexed = match items(page, "labels") {
+        [] => true,
+        [label] => label != "SENT",
+        _ => false,
+    };
+    page["rows"] == "ids" && text(request.args, "query").is_empty() && is_indexed
 }
 
 /// The mails that Gmail counts under a label.
@@ -169,6 +176,19 @@ impl<'a> Search<'a> {
         })
     }
 
+    /// The plain tool's result. Its cursor holds a rank, so it is right even if its mail has gone since.
+    fn summaries(&self, pager: Pager<'_>, after: Option<&'a (String, bool, u64)>) -> Value {
+        let rank = |(id, mail): (&Id, &'a Record)| {
+            let is_no_draft = mail.get("direction").is_some();
+            (text(mail, "date"), is_no_draft, self.world.position(if is_no_draft { EMAILS } else { DRAFTS }, id))
+        };
+        let after = after.map(|(date, is_no_draft, position)| (date.as_str(), *is_no_draft, *position));
+        let from_its_second = self.candidates(after.map(|(date, ..)| Cursor { id: "", date }), self.query.required_label());
+        let rest = from_its_second.skip_while(|row| after.is_some_and(|after| rank(*row) >= after));
+        let found = rest.filter(|(_, mail)| self.accepts(mail));
+        pager.take(found, |(_, mail)| summary(mail), |last, _| pager.cursor(rank(last))).into_list(EMAILS)
+    }
+
     /// `{rows, total}`, and `next: {id, date}` if there are more.
     fn page(&self, page: &'a Value) -> Result<Value, ToolError> {
         let limit = page.get("limit").and_then(Value::as_u64).map_or(1, |limit| limit.try_into().unwrap_or(usize::MAX));
@@ -184,8 +204,7 @@ impl<'a> Search<'a> {
                 seen.insert(thread_id) && !cursor.is_some_and(|cursor| self.was_listed(thread_id, cursor))
             }));
         }
-        let mut rows = Vec::with_capacity(limit.min(MAX_COUNTED));
-        rows.extend(found.by_ref().take(limit));
+        let mut rows: Vec<_> = found.by_ref().take(limit).collect();
         let last = rows.last().filter(|_| found.next().is_some());
         let next = last.map(|(id, mail)| json!({"id": &***id, "date": text(mail, "date")}));
         let total = match self.world.table(EMAILS) {

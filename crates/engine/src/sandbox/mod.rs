@@ -18,6 +18,7 @@ use bytes::Bytes;
 pub use call::{Call, KeptCall, Reply};
 pub use changes::{Change, ChangeView};
 pub use crash::{Crash, Crashes};
+use futures_util::FutureExt;
 pub use journal::{CallView, Effect, Entry};
 pub use recorded::{RecordedCall, RecordedFault, Refusal};
 use serde_json::Value;
@@ -109,11 +110,7 @@ impl Sandbox {
 
     /// Makes the calls, and waits out a fault that acts in real time.
     async fn calling<T: Send + 'static>(&self, calls: Vec<Call>, finish: Finish<T>) -> T {
-        let at_once = self.run.try_lock().ok().filter(|run| run.effort_of_calls(&calls).cost.is_small());
-        let (result, faulted) = match at_once {
-            Some(mut run) => make_calls(&mut run, calls, finish, &*self.observer, &self.id),
-            None => self.calling_in_turn(calls, finish).await,
-        };
+        let (result, faulted) = to_its_end(self.in_turn(calls, finish)).await;
         match faulted {
             // In a task of its own, the write also arrives if the client has given up.
             Some((entry, Some(delay))) => {
@@ -125,25 +122,22 @@ impl Sandbox {
         result
     }
 
-    /// Calls that have to wait do so in a task of their own. They have reached the service, so they are made and
-    /// journalled also if the client gives up.
-    async fn calling_in_turn<T: Send + 'static>(&self, calls: Vec<Call>, finish: Finish<T>) -> (T, Faulted) {
+    fn in_turn<T>(&self, calls: Vec<Call>, finish: Finish<T>) -> impl Future<Output = (T, Faulted)> + use<T> {
         let (run, observer, id) = (self.run.clone(), self.observer.clone(), self.id.clone());
-        let locked = run.clone().try_lock_owned();
-        let task = tokio::spawn(async move {
-            let mut run = match locked {
-                Ok(locked) => locked,
-                Err(_) => run.lock_owned().await,
-            };
+        async move {
+            let mut run = run.lock().await;
             let (Effort { cost, memory }, meter) = (run.effort_of_calls(&calls), run.config.meter.clone());
             let kind = calls.first().map(|call| call.tool.clone()).unwrap_or_default();
-            queue::build(&kind, cost, &meter, memory, || make_calls(&mut run, calls, finish, &*observer, &id)).await
-        });
-        match task.await.map_err(JoinError::try_into_panic) {
-            Ok(made) => made,
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // The runtime is shutting down.
-            Err(Err(_)) => std::future::pending().await,
+            let make = || {
+                let known = run.calls().len();
+                run.may_hold = true;
+                let reply = run.call_all(calls);
+                run.may_hold = false;
+                report(&*observer, &id, &run, known);
+                let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
+                (finish(&run, reply), faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
+            };
+            queue::build(&kind, cost, &meter, memory, make).await
         }
     }
 
@@ -161,20 +155,19 @@ type Finish<T> = fn(&SandboxState, Reply<Vec<Arc<Value>>>) -> T;
 /// The first of the calls if a fault met it, and for how long that holds it up.
 type Faulted = Option<(Arc<Entry>, Option<Duration>)>;
 
-fn make_calls<T>(
-    run: &mut SandboxState,
-    calls: Vec<Call>,
-    finish: Finish<T>,
-    observer: &dyn Observer,
-    id: &str,
-) -> (T, Faulted) {
-    let known = run.calls().len();
-    run.may_hold = true;
-    let reply = run.call_all(calls);
-    run.may_hold = false;
-    report(observer, id, run, known);
-    let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
-    (finish(run, reply), faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
+/// Calls that have to wait do so in a task of their own. They have reached the service, so they are made and
+/// journalled also if the client gives up.
+async fn to_its_end<T: Send + 'static>(calls: impl Future<Output = T> + Send + 'static) -> T {
+    let mut calls = Box::pin(calls);
+    if let Some(made) = calls.as_mut().now_or_never() {
+        return made;
+    }
+    match tokio::spawn(calls).await.map_err(JoinError::try_into_panic) {
+        Ok(made) => made,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down.
+        Err(Err(_)) => std::future::pending().await,
+    }
 }
 
 /// Tells of the calls after the first `known`.
