@@ -110,7 +110,9 @@ impl<E: std::error::Error> From<E> for UsageError {
 }
 
 pub fn main() -> ExitCode {
+    stuntbox_scripted::be_a_worker_if_asked();
     stuntbox_proxy::namespace::enter_if_asked();
+    stuntbox_engine::secrets::inherit(std::env::vars_os());
     let cli = Cli::parse();
     cli.logs.install();
     // It fails only if a provider is already there.

@@ -1,21 +1,35 @@
-//! A script as a replica: each call runs one exported function in a clean engine.
+//! A script as a replica: each call runs one exported function in a new engine.
 
-use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use rquickjs::Function;
 use serde_json::Value;
-use stuntbox_kit::{Definition, Replica, Request, ToolError, Tx};
+use stuntbox_kit::{Collection, Definition, Extent, Replica, Request, ToolError, Tx};
 
-use crate::engine::convert::{from_js, to_js};
-use crate::engine::{self, Program, ScriptLimits, Stop};
-use crate::world::Host;
+use crate::ScriptLimits;
+use crate::host::{Call, Store};
+use crate::protocol::{CollectionRules, Json, Program, Task, ToolCall};
+use crate::stop::Stop;
 
 #[derive(Debug, Clone)]
 pub struct Scripted {
     pub(crate) definition: Arc<Definition>,
-    pub(crate) program: Program,
+    pub(crate) program: Arc<Program>,
     pub(crate) limits: ScriptLimits,
+}
+
+impl Scripted {
+    pub(crate) fn new(definition: Arc<Definition>, source: String, limits: ScriptLimits) -> Self {
+        static PROGRAMS: AtomicU64 = AtomicU64::new(0);
+        let rules = |collection: &Arc<Collection>| CollectionRules {
+            name: collection.name.clone(),
+            bookkeeping: collection.bookkeeping,
+            schema: collection.schema.as_ref().map(|schema| Json::of(&schema.json)),
+        };
+        let collections = definition.collections.iter().map(rules).collect();
+        let program = Program { number: PROGRAMS.fetch_add(1, Ordering::Relaxed), source, collections };
+        Self { definition, program: Arc::new(program), limits }
+    }
 }
 
 impl Replica for Scripted {
@@ -24,36 +38,36 @@ impl Replica for Scripted {
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
-        let Some(tool) = self.definition.tools.iter().find(|tool| tool.name == request.tool).cloned() else {
-            return Err(ToolError::broken(format!("{} has no tool {}", self.definition.name, request.tool)));
+        let Definition { name, tools, collections, .. } = &*self.definition;
+        let Some(tool) = tools.iter().find(|tool| tool.name == request.tool) else {
+            return Err(ToolError::broken(format!("{name} has no tool {}", request.tool)));
         };
-        // The script works on a copy, which may be left in any state. Only a success is taken over.
-        let ran = engine::run(self.limits, |ctx, watch| {
-            let now = tx.now();
-            let (definition, tool, tx) = (self.definition.clone(), tool.clone(), RefCell::new(tx.clone()));
-            let host = engine::keep(ctx, Host { definition, tool, tx, watch: watch.clone() })?;
-            let world = host.world(ctx)?;
-            engine::prepare(ctx, now, world.get("random")?)?;
-            let function: Function<'_> = self.program.start(ctx)?.get(&*host.tool.plain_name())?;
-            let returned = engine::settle(ctx, function.call((to_js(ctx, request.args)?, world))?)?;
-            let result = from_js(watch, "the result", &returned)?;
-            Ok((result, host.tx.borrow().clone()))
+        let task = Task::Tool(ToolCall {
+            program: self.program.number,
+            tool: tool.name.clone(),
+            function: tool.plain_name().to_string(),
+            may_write: tool.write,
+            now: tx.now(),
+            args: Json::of(request.args),
         });
-        match ran {
-            Ok((result, written)) => {
-                *tx = written;
-                Ok(result)
+        // The script works on a copy, which may be left in any state. Only a success is taken over.
+        let mut store = Store::new(collections, tx);
+        let call = Call::new(self.limits, task).of_program(&self.program);
+        let ran = call.reading(collections.iter().map(|collection| (&**tx, collection.name.as_str())));
+        let detail = match ran.run(|request, answer| store.serve(request, answer)) {
+            Ok(result) => {
+                *tx = store.into_tx();
+                return Ok(result);
             }
-            Err(Stop::Refused(error)) => Err(error),
-            Err(Stop::Crashed(crash)) => {
-                let detail = format!("the script of {} broke in {}: {crash}", self.definition.name, request.tool);
-                tracing::warn!("{detail}");
-                Err(ToolError::broken(detail))
-            }
-        }
+            Err(Stop::Refused { status, code, message }) => return Err(ToolError::new(status, code, message)),
+            Err(Stop::Lost(why)) => format!("the script of {name} did not finish {}: {why}", request.tool),
+            Err(crash) => format!("the script of {name} broke in {}: {crash}", request.tool),
+        };
+        tracing::warn!("{detail}");
+        Err(ToolError::broken(detail))
     }
 
-    fn extent(&self, _: &Request<'_>) -> stuntbox_kit::Extent {
-        stuntbox_kit::Extent::Script
+    fn extent(&self, _: &Request<'_>) -> Extent {
+        Extent::Script
     }
 }

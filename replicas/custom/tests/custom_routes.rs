@@ -111,6 +111,13 @@ fn load(manifest: &str) -> Result<Service, LoadError> {
     Ok(Folder::open(folder.path())?.load(None, limits)?.into_service())
 }
 
+/// The workers of all the other tests run this one.
+#[test]
+fn this_program_can_be_a_script_worker() {
+    stuntbox_scripted::be_a_worker_if_asked();
+    assert!(load(TICKETS).is_ok());
+}
+
 fn server() -> Server {
     Server::start([load(TICKETS).unwrap()])
 }

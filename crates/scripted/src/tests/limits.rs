@@ -63,15 +63,12 @@ fn memory_can_run_out_at_any_point_of_a_call() {
     }
 }
 
-/// There are fewer engines than calls here, so an engine that was not freed would hold up the last ones for good.
 #[test]
-fn a_halted_script_frees_its_engine_for_the_next() {
-    let body = "if (args.stuck) for (;;) new Promise(() => { for (;;) {} }); return ++count";
-    let mut shop = shop_within(ScriptLimits { time: Duration::from_millis(20), ..PATIENT }, body);
-    for _ in 0..=crate::engine::pool::size().min(16) {
-        assert_broke(shop.call("run", json!({"stuck": true})), "time limit");
-    }
-    assert_eq!(run("return ++count"), Ok(json!(1)));
+fn a_halted_script_leaves_nothing_for_its_next_call() {
+    let body = "count++; if (args.stuck) for (;;) new Promise(() => { throw count }); return count";
+    let mut shop = shop_within(HASTY, body);
+    assert_broke(shop.call("run", json!({"stuck": true})), "time limit");
+    assert_eq!(shop.call("run", json!({})), Ok(json!(1)));
 }
 
 #[test]
@@ -81,22 +78,51 @@ fn a_refusal_stands_although_the_script_had_to_be_halted() {
 }
 
 #[test]
-fn time_that_a_script_does_not_run_for_is_not_counted() {
-    let ran = crate::engine::run(HASTY, |ctx, _| {
-        std::thread::sleep(8 * HASTY.time);
-        ctx.eval::<i32, _>("let sum = 0; for (let n = 0; n < 3e4; n++) sum += 1; sum")
-    });
-    assert_eq!(ran.unwrap(), 30_000);
+fn a_limit_that_the_script_catches_is_still_its_fault() {
+    let roomy = ScriptLimits { memory: 48 << 20, ..PATIENT };
+    let overflow = "Maximum call stack size exceeded";
+    for (wrong, words) in [
+        ("const down = () => down() + 1; down()", overflow),
+        ("const down = () => { try { return down() + 1 } catch { return 0 } }; down()", overflow),
+        ("const down = async () => { await down() }; await down().catch(() => {})", overflow),
+        ("Error.stackTraceLimit = 0; Error.prepareStackTrace = () => ''; (function down() { down() })()", overflow),
+        ("JSON.parse('['.repeat(1e6))", overflow),
+        ("new RegExp('(?:'.repeat(1e5))", overflow),
+        ("let proxy = {}; for (let n = 0; n < 1e5; n++) proxy = new Proxy(proxy, {}); proxy.a", overflow),
+        ("'a'.repeat(1e8)", "memory limit"),
+        ("new Error('unused'); for (let chain; ; ) chain = {chain}", "memory limit"),
+        ("JSON.parse(`[${'{},'.repeat(2e6)}0]`)", "memory limit"),
+        ("await new Promise(() => new ArrayBuffer(1e8)).catch(() => {})", "memory limit"),
+    ] {
+        for after in ["world.fail('no')", "return 1"] {
+            let body = format!("return (async () => {{ try {{ {wrong} }} catch {{}} {after} }})()");
+            let gap = shop_within(roomy, &body).call("run", json!({})).err().and_then(|error| error.gap);
+            assert!(gap.as_ref().is_some_and(|gap| gap.contains(words)), "{body}: {gap:?}");
+        }
+    }
 }
 
 #[test]
-fn what_a_halted_call_held_is_freed() {
-    let witness = std::sync::Arc::new(());
-    let ran = crate::engine::run(HASTY, |ctx, _| {
-        crate::engine::keep(ctx, witness.clone())?;
-        let _held = crate::engine::Held::new(witness.clone());
-        ctx.eval::<(), _>("'a'.repeat(4e6).indexOf('a'.repeat(2e6) + 'b')")
-    });
-    assert!(ran.unwrap_err().into_crash().message.contains("time limit"));
-    assert_eq!(std::sync::Arc::strong_count(&witness), 1);
+fn an_exception_that_is_no_limit_can_be_caught() {
+    for thrown in ["'a'.repeat(-1)", "throw null", "throw new Error('out of memory')", "JSON.parse('{')"] {
+        let body = format!("try {{ {thrown} }} catch {{ return 'caught' }}");
+        let roomy = ScriptLimits { memory: 1 << 30, ..PATIENT };
+        assert_eq!(shop_within(roomy, &body).call("run", json!({})), Ok(json!("caught")), "{thrown}");
+    }
+}
+
+#[test]
+fn work_that_a_script_asks_of_the_world_is_stopped_within_one_record() {
+    // Left alone, each of these would take minutes.
+    let letter = |place| if stuntbox_kit::random_fraction(&[place]) < 0.5 { 'a' } else { 'b' };
+    let huge = json!({"text": (0..2_000_000).map(letter).collect::<String>(), "list": vec![0; 100_000]});
+    for body in [
+        "world.ids('notes', {text: {$regex: 'a[ab]{5000}[^ab]'}})",
+        "world.list('notes', {text: {$and: Array(500).fill({$not: {$phrase: 'c'}})}})",
+        "world.list('notes', {list: {$any: {$and: Array(500).fill({$gte: 0}).concat({$gt: 0})}}})",
+    ] {
+        let mut shop = shop_within(HASTY, body);
+        shop.patch(&json!({"notes": {"huge": huge}})).unwrap();
+        assert_broke(shop.call("run", json!({})), "time limit of 50 ms");
+    }
 }

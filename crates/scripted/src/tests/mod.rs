@@ -53,3 +53,10 @@ fn assert_broke(result: Result<Value, ToolError>, words: &str) {
     let error = result.unwrap_err();
     assert!(error.status == 500 && error.gap.as_ref().is_some_and(|gap| gap.contains(words)), "{words}: {error:?}");
 }
+
+/// The workers of all the other tests run this one.
+#[test]
+fn this_program_can_be_a_script_worker() {
+    crate::be_a_worker_if_asked();
+    assert_eq!(run("return 1"), Ok(json!(1)));
+}

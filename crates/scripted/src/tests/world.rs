@@ -173,3 +173,71 @@ fn nothing_that_a_script_breaks_or_leaves_waiting_reaches_the_next_call() {
         assert_eq!(witness.call("run", json!({})), Ok(json!(["undefined", "undefined", false, 1, "number", 2026, 1])));
     }
 }
+
+#[test]
+fn a_script_that_goes_through_a_collection_sees_its_own_writes() {
+    let mut shop = shop(
+        "world.put('notes', '250', {n: -1}); world.delete('notes', '251');
+        const seen = Array.from({length: 302}, (_, n) => world.get('notes', 400 - n)?.n);
+        world.put('notes', '500', {n: -2}); world.delete('notes', '300');
+        return [seen, ...['500', '300', 'none', 'long'].map((id) => world.get('notes', id)?.n), world.delete('notes', '251')]",
+    );
+    let notes = (100..400).map(|n| (n.to_string(), json!({"n": n, "text": "a".repeat(200)})));
+    shop.patch(&json!({"notes": Value::from_iter(notes)})).unwrap();
+    let seen = (99..=400).rev().map(|n| match n {
+        99 | 251 | 400 => Value::Null,
+        250 => json!(-1),
+        n => json!(n),
+    });
+    let seen: Value = seen.collect();
+    assert_eq!(shop.call("run", json!({})), Ok(json!([seen, -2, null, null, null, false])));
+}
+
+#[test]
+fn a_record_too_large_to_be_read_ahead_is_still_found() {
+    let mut shop =
+        shop("for (let n = 0; n < 50; n++) world.get('notes', `x${n}`); return world.get('notes', 'long').n");
+    shop.patch(&json!({"notes": {"long": {"n": 7, "text": "a".repeat(1 << 20)}}})).unwrap();
+    assert_eq!(shop.call("run", json!({})), Ok(json!(7)));
+}
+
+#[test]
+fn only_the_ids_and_random_numbers_that_a_script_takes_are_used_up() {
+    let mut shop = shop(
+        "const ids = [world.nextId('log'), world.nextId('log')];
+        world.put('log', Number(ids[1]) + 1, {});
+        return [...ids, world.nextId('log'), Array.from({length: 70}, world.random).at(-1), world.nextId('log')]",
+    );
+    let draw = |number| stuntbox_kit::random_fraction(&[0, number]);
+    assert_eq!(shop.call("run", json!({})), Ok(json!(["1", "2", "4", draw(70), "5"])));
+    assert_eq!(shop.call("run", json!({})).unwrap()[0], "6");
+}
+
+#[test]
+fn a_filter_finds_the_same_whether_the_server_or_the_worker_applies_it() {
+    let body = "const both = (filter) => [world.ids('notes', filter), world.list('notes', filter).map(({n}) => n)];
+        world.put('notes', 'new', {tag: 'a', n: 4, deep: {text: 'x'}});
+        return [both({tag: 'a', n: {$gt: 1}}), both({tag: {$regex: '^a$'}, n: {$gt: 1}}),
+                both({id: {$regex: '^(3|new)$'}}), both({$not: {'deep.text': {$regex: 'y'}}, n: {$gt: 2}})]";
+    let found = json!([["3", "new"], [3, 4]]);
+    assert_eq!(run(body), Ok(json!([found, found, found, found])));
+}
+
+#[test]
+fn an_error_has_a_stack_as_in_other_engines() {
+    let body = "const plain = {}; Error.captureStackTrace(plain);
+        const stacks = [new Error().stack, plain.stack].map((stack) => stack.includes('at run (replica.js:'));
+        Error.prepareStackTrace = (error, sites) => `${error.message} in ${sites[0].getFunctionName()}`;
+        return [...stacks, new Error('mine').stack]";
+    assert_eq!(run(body), Ok(json!([true, true, "mine in run"])));
+}
+
+#[test]
+fn date_and_console_can_be_replaced_or_frozen_like_any_global() {
+    assert_eq!(
+        run("globalThis.Date = 1; delete globalThis.console; return [Date, typeof console]"),
+        Ok(json!([1, "undefined"]))
+    );
+    assert_eq!(run("Object.freeze(globalThis); console.log(); return new Date().getFullYear()"), Ok(json!(2026)));
+    assert_eq!(run("return [Date === Date, Object.keys(globalThis).includes('Date')]"), Ok(json!([true, false])));
+}

@@ -36,3 +36,10 @@ fn load(files: &[(&str, &str)], limits: ScriptLimits) -> Result<Custom, LoadErro
     let folder = folder(files);
     Folder::open(folder.path())?.load(None, limits)
 }
+
+/// The workers of all the other tests run this one.
+#[test]
+fn this_program_can_be_a_script_worker() {
+    stuntbox_scripted::be_a_worker_if_asked();
+    assert!(stuntbox_scripted::Script::compile("", PATIENT).is_ok());
+}

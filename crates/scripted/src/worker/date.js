@@ -1,13 +1,9 @@
-// Takes out of the language whatever differs from run to run or from machine to machine.
+// A `Date` whose clock stands at `now` and whose local time is UTC.
 
 const FIELDS = ["FullYear", "Month", "Date", "Day", "Hours", "Minutes", "Seconds", "Milliseconds"];
 const ISO = /^[+-]?\d{4,6}(-\d\d){0,2}(T[\d:.,]+(Z|[+-][\d:]+)?)?$/;
 
-// What each call sets. The rest of this module runs once, before the engine is saved.
-let now, log;
-
-/** A `Date` whose clock stands at `now` and whose local time is UTC. */
-function sandboxDate(HostDate) {
+export default function (HostDate, now) {
   const proto = HostDate.prototype;
   for (const field of FIELDS) {
     proto[`get${field}`] = proto[`getUTC${field}`];
@@ -45,26 +41,4 @@ function sandboxDate(HostDate) {
   }
   proto.constructor = Object.assign(Date, { prototype: proto, now: () => now, parse, UTC: HostDate.UTC });
   return Date;
-}
-
-function shown(value) {
-  if (typeof value !== "object" || value instanceof Error) return String(value);
-  try {
-    return JSON.stringify(value);
-  } catch {
-    return "[not JSON]";
-  }
-}
-
-globalThis.Date = sandboxDate(globalThis.Date);
-delete globalThis.performance;
-const print = (...values) => log(values.map(shown).join(" "));
-globalThis.console = { log: print, info: print, warn: print, error: print, debug: print };
-// The engine builds `Math` when it is first named, so that had better be before it is saved.
-const math = Math;
-
-export default function (time, random, write) {
-  now = time;
-  log = write;
-  math.random = random;
 }
