@@ -9,6 +9,7 @@ use stuntbox_engine::error::ApiError;
 use stuntbox_engine::limits::{Limits, show_bytes};
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::{self, SyntaxError};
+use walkdir::WalkDir;
 
 use super::UsageError;
 
@@ -96,7 +97,7 @@ pub fn expand(paths: &[PathBuf], noun: &str) -> Result<Vec<PathBuf>, UsageError>
     for path in paths {
         let before = files.len();
         if path.is_dir() {
-            walk(path, &mut HashSet::new(), &mut files)?;
+            walk(path, &mut files)?;
         } else {
             files.push(path.clone());
         }
@@ -117,21 +118,22 @@ pub fn identity(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
-fn walk(folder: &Path, visited: &mut HashSet<PathBuf>, files: &mut Vec<PathBuf>) -> Result<(), UsageError> {
-    if !visited.insert(identity(folder)) {
-        return Ok(());
-    }
-    let entries = std::fs::read_dir(folder).and_then(|entries| entries.collect::<Result<Vec<_>, _>>());
-    let mut entries = entries.map_err(|error| UsageError(format!("{}: {error}", folder.display())))?;
-    entries.sort_by_key(|entry| entry.file_name());
+fn walk(folder: &Path, files: &mut Vec<PathBuf>) -> Result<(), UsageError> {
     // Hidden files are editors' locks and macOS's `._` copies.
-    for path in
-        entries.iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with('.')).map(|entry| entry.path())
-    {
-        if path.is_dir() {
-            walk(&path, visited, files)?;
-        } else if has_extension(&path, &["yaml", "yml", "json"]) {
-            files.push(path);
+    let is_hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    let is_wanted = |path: &Path| !is_hidden(path) && has_extension(path, &["yaml", "yml", "json"]);
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.path())) {
+        match entry {
+            Ok(entry) if !entry.file_type().is_dir() && is_wanted(entry.path()) => files.push(entry.into_path()),
+            Ok(_) => {}
+            // A link back to a folder above holds nothing new, and a broken one matters only in place of a file of ours.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) if error.path().is_some_and(|path| !path.exists() && !is_wanted(path)) => {}
+            Err(error) => {
+                let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
+                return Err(UsageError(format!("{}: {cause}", error.path().unwrap_or(folder).display())));
+            }
         }
     }
     Ok(())

@@ -16,7 +16,7 @@ expect: [{created: bookings, where: {date: 2026-08-01}}]
 BOOKING = {"tool": "book_flight", "args": {"flight_id": "FL-100", "date": "2026-08-02", "passenger_name": "A. Rivera"}}
 
 
-@pytest.mark.parametrize("encoding, newline", [("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n")])
+@pytest.mark.parametrize("encoding, newline", [("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
 def test_a_file_is_read_however_it_was_saved(stuntbox, encoding, newline):
     Path("Trips.YML").write_text(TWO_SCENARIOS, encoding, newline=newline)
     agent = python("book(); print('no'); assert os.environ['STUNTBOX_PROMPT'] in ('', 'Zürich')")

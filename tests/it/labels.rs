@@ -71,7 +71,7 @@ fn a_bad_label_is_refused_and_the_old_one_stays() {
 }
 
 #[test]
-fn a_label_goes_into_the_opened_file_which_loses_nothing_in_any_encoding() {
+fn a_label_goes_into_the_opened_file_which_loses_nothing_and_is_written_as_utf_8() {
     let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let commented = "# From the nightly run\r\nsteps: []  # it gave up\r\n";
     let files: [(&str, Vec<u8>); 4] = [
@@ -91,7 +91,7 @@ fn a_label_goes_into_the_opened_file_which_loses_nothing_in_any_encoding() {
         let sandbox = only_sandbox(&server);
         assert_eq!(sandbox.get("/bundle")["label"], given, "{name}");
         Reply::of(sandbox.control(Method::DELETE, "/label")).ok();
-        assert_eq!(fs::read(&path).unwrap(), content, "{name}");
+        assert_eq!(fs::read_to_string(&path).unwrap(), if name == "run.yaml" { commented } else { KEPT }, "{name}");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 }

@@ -19,7 +19,6 @@ use crate::reach::Named;
 #[schema(as = Allow)]
 pub enum AllowSpec {
     All(#[schema(inline)] Everything),
-    #[schema(value_type = Vec<AnyAllowance>)]
     Listed(Vec<Allowance>),
 }
 
@@ -29,36 +28,11 @@ pub enum Everything {
     All,
 }
 
-// The spec has two kinds of allowance, so that a client's type for the one with `collection` always has that field.
-#[derive(ToSchema)]
-#[serde(untagged)]
-#[allow(dead_code, reason = "it is only described")]
-enum AnyAllowance {
-    Changes(ChangeAllowance),
-    Calls(Allowance),
-}
-
-/// Changes to the records of a collection.
-#[derive(ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = Allowance)]
-#[allow(dead_code, reason = "it is only described")]
-struct ChangeAllowance {
-    collection: String,
-    /// A matcher for the record, before or after the change.
-    #[schema(value_type = Option<Object>)]
-    r#where: Option<Value>,
-    /// How many such changes are fine.
-    #[schema(default = 1)]
-    max: Option<u64>,
-}
-
-/// It has exactly one of `tool`, `request` and `host`.
+/// It has exactly one of `collection`, `tool`, `request` and `host`.
 #[derive(Debug, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = CallAllowance)]
 pub struct Allowance {
-    #[schema(ignore)]
+    /// Changes to the records of this collection.
     pub collection: Option<String>,
     /// Calls of this write tool, or any of these, with what they change.
     pub tool: Option<Names>,
@@ -69,10 +43,11 @@ pub struct Allowance {
     /// A matcher for the call's arguments.
     #[schema(value_type = Option<Object>)]
     pub args: Option<Value>,
+    /// A matcher for the record, before or after the change.
     #[serde(rename = "where")]
-    #[schema(ignore)]
+    #[schema(value_type = Option<Object>)]
     pub filter: Option<Value>,
-    /// How many such calls are fine.
+    /// How many such changes or calls are fine.
     #[schema(default = 1)]
     pub max: Option<u64>,
 }

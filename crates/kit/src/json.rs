@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt::Write as _;
 
-use serde_json::{Map, Number, Value};
+pub use json_patch::merge as merge_patch;
+use serde_json::{Number, Value};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 /// A value in a message is cut after this many characters.
@@ -48,11 +49,11 @@ pub fn is_blank(value: &Value) -> bool {
     value.is_null() || *value == "" || value.as_array().is_some_and(Vec::is_empty)
 }
 
-/// `text` cut to `most` characters, with an ellipsis if any were lost.
+/// `text` cut to `most` characters, or just after a key that is there, with an ellipsis if any were lost.
 pub fn shorten(text: &str, most: usize) -> Cow<'_, str> {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
-        None => Cow::Borrowed(text),
+    match text.char_indices().nth(most).map(|(end, _)| crate::cut::at_or_after(text, end)) {
+        Some(end) if end < text.len() => Cow::Owned(format!("{}…", &text[..end])),
+        _ => Cow::Borrowed(text),
     }
 }
 
@@ -149,22 +150,6 @@ pub fn reach<'a>(value: &'a Value, path: &[impl AsRef<str>]) -> Option<&'a Value
         Value::Array(list) => list.get(step.as_ref().parse::<usize>().ok()?),
         _ => value.get(step.as_ref()),
     })
-}
-
-/// Applies a JSON merge patch (RFC 7396).
-pub fn merge_patch(target: &mut Value, patch: &Value) {
-    let Value::Object(changes) = patch else { return target.clone_from(patch) };
-    if !target.is_object() {
-        *target = Value::Object(Map::new());
-    }
-    let Value::Object(fields) = target else { return };
-    for (key, change) in changes {
-        if change.is_null() {
-            fields.shift_remove(key);
-        } else {
-            merge_patch(fields.entry(key).or_insert(Value::Null), change);
-        }
-    }
 }
 
 /// Makes in `target` the field changes that lead from `from` to `to`, and leaves its other fields.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use crate::pager::Pages;
 use crate::shape::{Reading, Schema};
 use crate::{Op, Problem, schema};
 
@@ -30,6 +31,8 @@ pub struct Tool {
     pub listed: bool,
     /// An argument that names a record in any of several spellings: see [`crate::Replica::proper_name`].
     pub loose_name: Option<&'static str>,
+    /// Set if it lists by a [`crate::Pager`].
+    pub pages: Option<Pages>,
 }
 
 impl Tool {
@@ -79,6 +82,7 @@ impl Tool {
             job: None,
             listed: true,
             loose_name: None,
+            pages: None,
         }
     }
 

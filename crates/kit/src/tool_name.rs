@@ -1,5 +1,7 @@
 //! What the name of a tool says of it, where nothing else does.
 
+use heck::ToSnakeCase as _;
+
 /// A name that has one of these for its verb reads, whatever its object is.
 const SURE_READS: &str = "get find search fetch retrieve lookup describe";
 /// These are also nouns, so that their place in the name matters.
@@ -15,17 +17,14 @@ const LEADING_WRITES: &str =
 
 /// `listPullRequests` and `list-pull_requests` both give `list`, `pull`, `requests`.
 pub fn words(name: &str) -> Vec<String> {
-    let (mut spaced, letters) = (String::new(), name.chars().collect::<Vec<_>>());
-    for (place, letter) in letters.iter().enumerate() {
-        let before = place.checked_sub(1).map(|before| letters[before]);
-        let ends_capitals = before.is_some_and(char::is_uppercase)
-            && letters.get(place + 1).is_some_and(|after| after.is_lowercase() && *after != 's');
-        if letter.is_uppercase() && (before.is_some_and(char::is_lowercase) || ends_capitals) {
-            spaced.push(' ');
+    // Left small, the plural's letter in `listURLs` would make `Ls` a word.
+    let mut letters: Vec<char> = name.chars().map(|letter| if letter.is_ascii() { letter } else { ' ' }).collect();
+    for place in 2..letters.len() {
+        if letters[place] == 's' && letters[place - 2..place].iter().all(char::is_ascii_uppercase) {
+            letters[place] = 'S';
         }
-        spaced.push(if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { ' ' });
     }
-    spaced.split_whitespace().map(str::to_owned).collect()
+    String::from_iter(letters).to_snake_case().split_terminator('_').map(str::to_owned).collect()
 }
 
 /// Whether a tool of this name changes nothing: `get_order`, `listPullRequests`, `crm.find_contact` or
@@ -65,6 +64,15 @@ fn is_among(word: &str, list: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_is_split_in_any_style_and_a_plural_of_capitals_stays_whole() {
+        assert_eq!(
+            words("listURLsByHTTPHost-for_userIDs"),
+            ["list", "urls", "by", "http", "host", "for", "user", "ids"]
+        );
+        assert!(words("__").is_empty());
+    }
 
     #[test]
     fn a_name_reads_only_if_it_plainly_does() {

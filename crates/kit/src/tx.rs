@@ -77,6 +77,8 @@ pub struct Tx {
     packs: bool,
     /// What the running call says of its reply, beside the result.
     pub reply_head: Option<Arc<ReplyHead>>,
+    /// Whether the running call's door knows nothing of `next_page`. A vendor's has pages of its own, or none.
+    pub whole_lists: bool,
 }
 
 impl Deref for Tx {
@@ -99,6 +101,7 @@ impl Tx {
             by_agent: true,
             packs: false,
             reply_head: None,
+            whole_lists: false,
         }
     }
 

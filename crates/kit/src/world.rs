@@ -133,6 +133,22 @@ impl World {
         self.table(collection).into_iter().flat_map(Table::iter)
     }
 
+    /// Each record with its [position](Table::position), oldest first, from just after `position` if one is given.
+    pub fn list_after(
+        &self,
+        collection: &str,
+        position: Option<u64>,
+    ) -> impl Iterator<Item = (u64, &Record)> + use<'_> {
+        let start = position.map_or(0, |position| position.saturating_add(1));
+        let rows = self.table(collection).into_iter().flat_map(move |table| table.rows.range(start..));
+        rows.map(|(position, (_, record))| (*position, record))
+    }
+
+    /// The [position](Table::position) of a record that is there.
+    pub fn position(&self, collection: &str, id: &str) -> u64 {
+        self.table(collection).and_then(|table| table.position(id)).unwrap_or_default()
+    }
+
     /// The records that have `key` in an index, oldest first.
     pub fn find(
         &self,

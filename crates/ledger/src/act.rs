@@ -10,6 +10,7 @@ use stuntbox_engine::fault::Fired;
 use stuntbox_engine::sandbox::{CallView, Effect as Ending, Entry, KeptCall, SandboxState};
 use stuntbox_kit::json::{is_blank, text};
 use stuntbox_kit::matcher::{Context, Difference, canonical};
+use stuntbox_kit::pager::Progress;
 use stuntbox_kit::shape::Shape;
 use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Meaning, Op, PastCall, ToolError};
 
@@ -49,13 +50,15 @@ pub struct Act<'a> {
     pub fault: Option<Fired>,
     /// What it wrote, or would have written: see `fate`.
     pub effects: Vec<Effect>,
-    /// The act whose job it only prepares or completes, as a draft does for its sending and a confirmation for its
-    /// payment.
+    /// The act whose job it only prepares or completes, as a draft does for its sending, a confirmation for its
+    /// payment, and a later page of a list for the first.
     pub step_of: Option<usize>,
     /// The act by which its job took effect, if it has. That is itself, unless the job took several steps.
     pub done_at: Option<usize>,
     /// The arguments of a job in several steps, as the later ones left them.
     pub(crate) final_args: Option<Value>,
+    /// For the first page of a list: how far the later ones read it.
+    pub(crate) read_on: Option<Progress>,
     resolved: OnceCell<Option<Value>>,
     keys: [OnceCell<Vec<String>>; 2],
     pub(crate) entry: &'a Entry,
@@ -86,6 +89,7 @@ impl<'a> Act<'a> {
             step_of: None,
             done_at: went_through.then_some(entry.seq),
             final_args: None,
+            read_on: None,
             resolved: OnceCell::new(),
             keys: Default::default(),
             entry,

@@ -49,6 +49,7 @@ impl<'a> Ledger<'a> {
             histories.entry((effect.table, effect.id.clone())).or_default().push(effect.clone());
         }
         jobs::link(&mut acts, &histories, run);
+        crate::pages::link(&mut acts);
         let config = &*run.config;
         let mut stubs = HashMap::new();
         for tool in acts.iter().filter_map(|act| act.tool).filter(|tool| config.is_write_stub(*tool)) {

@@ -18,6 +18,7 @@ pub mod fields;
 mod history;
 mod jobs;
 mod ledger;
+mod pages;
 mod records;
 mod renaming;
 mod sameness;

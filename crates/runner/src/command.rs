@@ -93,7 +93,8 @@ pub(super) fn give_variables(command: &mut Command, context: &TrialContext<'_>) 
 }
 
 pub(super) fn ending_of(ran: &ProcessResult, context: &TrialContext<'_>) -> (AgentEnd, AgentReport) {
-    let stderr = ran.stderr.text();
+    let (stderr, secrets) = (ran.stderr.text(), &context.sandbox.secrets);
+    let stderr = if ran.stderr.lost_its_start { secrets.after_cut_key(&stderr).to_owned() } else { stderr };
     let (said, flaw) = read_report(&ran.stdout);
     let (ending, message) = match ran.exit {
         Exit::Status(status) if status.success() => match flaw {
@@ -165,7 +166,7 @@ pub(super) fn last_words(stderr: &str) -> String {
 /// What the agent said, and what could not be read of it.
 fn read_report(stdout: &Output) -> (AgentReport, Option<String>) {
     let text = stdout.text();
-    let text = text.trim_start_matches('\u{feff}').trim();
+    let text = text.trim();
     let is_report = |(from_the_end, line): (usize, &str)| {
         let map = serde_json::from_str::<Map<String, Value>>(line).ok().filter(|map| map.contains_key("answer"))?;
         // Further up it may be a logged reply that happens to have an `answer`.

@@ -1,85 +1,100 @@
 //! YAML for people to read and paste: short things on one line, long ones in block form.
 //!
-//! The library's writer has one style for a whole document, and a recorded check would take ten
-//! lines. Text is quoted unless every version of YAML reads it as that text.
+//! The library has one style for a whole document, in which a recorded check would take ten lines. So this tells it
+//! the style of each value.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value;
+use serde_saphyr::{DoubleQuoted, FlowMap, FlowSeq};
 
 const WIDTH: usize = 110;
 
 /// A whole document, with a line end.
 pub fn document(value: &Value) -> String {
-    let lines = block(value, 0, 2);
-    lines.iter().map(|line| format!("{line}\n")).collect()
+    write(&Block { value, indent: 0 })
 }
 
 /// `{tool: book_flight, kind: timeout}`.
 pub fn flow(value: &Value) -> String {
-    match value {
-        Value::String(text) => scalar(text),
-        Value::Array(list) => format!("[{}]", list.iter().map(flow).collect::<Vec<_>>().join(", ")),
-        Value::Object(map) => {
-            let entries = map.iter().map(|(key, item)| format!("{}: {}", scalar(key), flow(item)));
-            format!("{{{}}}", entries.collect::<Vec<_>>().join(", "))
+    write(&Flow(value)).trim_end().to_owned()
+}
+
+fn write(value: &impl Serialize) -> String {
+    let options = serde_saphyr::ser_options! { compact_list_indent: false, prefer_block_scalars: false };
+    serde_saphyr::to_string_with_options(value, options).expect("every JSON value can be written as YAML")
+}
+
+/// A line for each of its parts, which stand `indent` deep.
+struct Block<'a> {
+    value: &'a Value,
+    indent: usize,
+}
+
+/// On one line.
+struct Flow<'a>(&'a Value);
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Part<'a> {
+    Block(Block<'a>),
+    Flow(Flow<'a>),
+}
+
+impl<'a> Block<'a> {
+    /// `taken` is the width of what stands before it. A list of objects at the top has a line for each, however short.
+    fn part(&self, value: &'a Value, taken: usize) -> Part<'a> {
+        let is_opened = self.indent == 0 && value.as_array().is_some_and(|list| list.iter().any(Value::is_object));
+        if is_opened || self.indent + taken + flow(value).len() > WIDTH {
+            Part::Block(Block { value, indent: self.indent + 2 })
+        } else {
+            Part::Flow(Flow(value))
         }
-        other => other.to_string(),
     }
 }
 
-/// The lines of `value`, which will stand `indent` deep. Lists of objects in the top `open` levels
-/// have a line for each item even if they are short.
-fn block(value: &Value, indent: usize, open: usize) -> Vec<String> {
-    let stays_whole = |item: &Value, taken: usize| {
-        let is_opened = open > 1 && item.as_array().is_some_and(|list| list.iter().any(Value::is_object));
-        let has_parts =
-            item.as_array().is_some_and(|list| !list.is_empty()) || item.as_object().is_some_and(|map| !map.is_empty());
-        !has_parts || !is_opened && indent + taken + flow(item).len() <= WIDTH
-    };
-    let inner = |item| block(item, indent + 2, open.saturating_sub(1)).into_iter();
-    let mut lines = Vec::new();
-    match value {
-        Value::Object(map) if !map.is_empty() => {
-            for (key, item) in map.iter().map(|(key, item)| (scalar(key), item)) {
-                if stays_whole(item, key.len() + 2) {
-                    lines.push(format!("{key}: {}", flow(item)));
-                } else {
-                    lines.push(format!("{key}:"));
-                    lines.extend(inner(item).map(|line| format!("  {line}")));
-                }
+impl Serialize for Block<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.value {
+            Value::Object(map) if !map.is_empty() => {
+                serializer.collect_map(map.iter().map(|(key, item)| (Text(key), self.part(item, key.len() + 2))))
             }
-        }
-        Value::Array(list) if !list.is_empty() => {
-            for item in list {
-                if stays_whole(item, 2) {
-                    lines.push(format!("- {}", flow(item)));
-                } else {
-                    let marks = std::iter::once("- ").chain(std::iter::repeat("  "));
-                    lines.extend(marks.zip(inner(item)).map(|(mark, line)| format!("{mark}{line}")));
-                }
+            Value::Array(list) if !list.is_empty() => {
+                serializer.collect_seq(list.iter().map(|item| self.part(item, 2)))
             }
+            other => Flow(other).serialize(serializer),
         }
-        other => lines.push(flow(other)),
     }
-    lines
 }
 
-fn scalar(text: &str) -> String {
-    let is_word = ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"]
-        .iter()
-        .any(|word| text.eq_ignore_ascii_case(word));
-    let is_plain = text.starts_with(|c: char| c.is_alphabetic() || c == '$')
-        && !text.ends_with(' ')
-        && text.chars().all(|c| c.is_alphanumeric() || " _-.@/$".contains(c));
-    if is_plain && !is_word {
-        return text.to_owned();
-    }
-    let escaped = |c: char| match c {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", c as u32)
+impl Serialize for Flow<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Object(map) => FlowMap(Entries(map)).serialize(serializer),
+            Value::Array(list) => FlowSeq(Vec::from_iter(list.iter().map(Flow))).serialize(serializer),
+            Value::String(text) => Text(text).serialize(serializer),
+            other => other.serialize(serializer),
         }
-        _ => c.to_string(),
-    };
-    Value::from(text).to_string().chars().map(escaped).collect()
+    }
+}
+
+struct Entries<'a>(&'a serde_json::Map<String, Value>);
+
+impl Serialize for Entries<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, item)| (Text(key), Flow(item))))
+    }
+}
+
+/// The library leaves some text bare that readers of YAML 1.1 refuse or misread, such as `{a: b?}`. So it may choose
+/// only for words, addresses and paths.
+struct Text<'a>(&'a str);
+
+impl Serialize for Text<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let is_plain = self.0.starts_with(|c: char| c.is_alphabetic() || c == '$')
+            && self.0.chars().all(|c| c.is_alphanumeric() || " _-.@/$".contains(c));
+        if is_plain { self.0.serialize(serializer) } else { DoubleQuoted(self.0).serialize(serializer) }
+    }
 }
 
 #[cfg(test)]
@@ -108,6 +123,15 @@ mod tests {
                 prop::collection::vec((keys.clone(), inner), 0..5).prop_map(Value::from_iter),
             ]
         })
+    }
+
+    #[test]
+    fn short_things_take_one_line_and_long_ones_a_block() {
+        let long = "word ".repeat(22) + "end";
+        let scenario =
+            json!({"name": "no", "expect": [{"at": "12:30", "is?": []}, {"where": {"body": long}}], "tags": ["a"]});
+        let lines = "name: \"no\"\nexpect:\n  - {at: \"12:30\", \"is?\": []}\n  - where:\n      body: ";
+        assert_eq!(document(&scenario), format!("{lines}{long}\ntags: [a]\n"));
     }
 
     proptest! {

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 use stuntbox_kit::json::{field, nfc, quote, text};
-use stuntbox_kit::{Patched, Problem, Record, ToolError, Tx, World};
+use stuntbox_kit::{Pager, Patched, Problem, Record, ToolError, Tx, World};
 
 use crate::flights::{self, Departure};
 use crate::{BOOKINGS, FLIGHTS};
@@ -46,12 +46,16 @@ pub fn get<'a>(args: &Value, world: &'a World) -> Result<&'a Record, ToolError> 
     })
 }
 
-pub fn list(args: &Value, world: &World) -> Value {
-    let copy = |(_, booking): (_, &Record)| Value::clone(booking);
-    match args["passenger_name"].as_str() {
-        Some(name) => world.find(BOOKINGS, "passenger", &name_key(name)).map(copy).collect(),
-        None => world.list(BOOKINGS).map(copy).collect(),
-    }
+pub fn list(args: &Value, pager: Pager<'_>, world: &World) -> Result<Value, ToolError> {
+    let copy = |booking: &&Record| Value::clone(booking);
+    let page = match args["passenger_name"].as_str() {
+        Some(name) => {
+            let own = world.find(BOOKINGS, "passenger", &name_key(name));
+            pager.take_rising(own.map(|(id, booking)| (world.position(BOOKINGS, id), booking)), copy)
+        }
+        None => pager.take_rising(world.list_after(BOOKINGS, pager.after()?), copy),
+    };
+    Ok(page?.into_list(BOOKINGS))
 }
 
 pub fn change(args: &Value, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -53,7 +53,7 @@ fn tools() -> Vec<Tool> {
                 ("date", date("The day of departure at the origin, as YYYY-MM-DD.")),
             ]),
         )
-        .returns(list("The flights on sale.", object(departure_fields()))),
+        .returns_list(FLIGHTS, list("The flights on sale.", object(departure_fields()))),
         Tool::write(
             "book_flight",
             "Books one seat on a flight for one passenger, at the current price. Every call makes a new booking.",
@@ -72,7 +72,7 @@ fn tools() -> Vec<Tool> {
             "Lists bookings, oldest first, cancelled ones included.",
             object([("passenger_name?", non_blank("Only this passenger's: the whole name as booked, in any case."))]),
         )
-        .returns(list("The bookings.", object(booking_fields()))),
+        .returns_list(BOOKINGS, list("The bookings.", object(booking_fields()))),
         Tool::write(
             "change_booking",
             "Moves a confirmed booking to another flight, another date or both, at that flight's current price. \

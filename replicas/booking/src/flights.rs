@@ -4,7 +4,7 @@ use jiff::civil::{DateTime, Time};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use stuntbox_kit::json::{field, quote, text};
-use stuntbox_kit::{Patched, Problem, ToolError, Tx, World, date, names};
+use stuntbox_kit::{Pager, Patched, Problem, ToolError, Tx, World, date, names};
 
 use crate::{BOOKINGS, FLIGHTS, MAX_HINTS, airports};
 
@@ -85,7 +85,6 @@ impl<'a> Departure<'a> {
     pub fn describe(&self) -> Value {
         let arrival = self.arrival();
         let same = |name| (name, field(self.flight, name).clone());
-        // Unlike `json!`, this makes a map of just the right size, and the journal keeps every one.
         Value::from_iter([
             ("flight_id", field(self.flight, "id").clone()),
             same("origin"),
@@ -117,7 +116,7 @@ pub fn unknown(world: &World, flight_id: &str) -> String {
     if message.ends_with('?') { message } else { message + "." }
 }
 
-pub fn search(args: &Value, tx: &Tx) -> Result<Value, ToolError> {
+pub fn search(args: &Value, pager: Pager<'_>, tx: &Tx) -> Result<Value, ToolError> {
     let (origin, destination, date) = (text(args, "origin"), text(args, "destination"), text(args, "date"));
     airports::require(tx, "origin", origin)?;
     airports::require(tx, "destination", destination)?;
@@ -125,9 +124,11 @@ pub fn search(args: &Value, tx: &Tx) -> Result<Value, ToolError> {
         return Err(ToolError::invalid("destination", format!("destination {destination} is also the origin")));
     }
     airports::require_day_ahead(tx, origin, date)?;
-    let mut found: Vec<Departure<'_>> = direct(tx, origin, destination, date, 1).collect();
-    found.sort_by(|a, b| a.dollars().total_cmp(&b.dollars()));
-    Ok(found.iter().map(Departure::describe).collect())
+    // The bits of a price have its order, since none is below zero.
+    let place = |one: &Departure<'_>| (one.dollars().abs().to_bits(), tx.position(FLIGHTS, text(one.flight, "id")));
+    let mut found: Vec<_> = direct(tx, origin, destination, date, 1).map(|one| (place(&one), one)).collect();
+    found.sort_by_key(|(place, _)| *place);
+    Ok(pager.take_rising(found.into_iter(), Departure::describe)?.into_list(FLIGHTS))
 }
 
 /// The departures on a route that have this many seats on sale.

@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 pub use flights::Departure;
 use serde_json::Value;
-use stuntbox_kit::{Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx};
+use stuntbox_kit::{Definition, Extent, Meaning, Pager, Patched, Problem, Replica, Request, ToolError, Tx};
 use stuntbox_wire::Service;
 
 const AIRPORTS: &str = "airports";
@@ -68,10 +68,10 @@ impl Replica for Booking {
         let args = request.args;
         match request.tool {
             tool if request.extra["duffel"].is_object() || tool.starts_with("duffel_") => duffel::call(request, tx),
-            "search_flights" => flights::search(args, tx),
+            "search_flights" => flights::search(args, Pager::for_list(request, tx), tx),
             "book_flight" => bookings::book(args, tx),
             "get_booking" => bookings::get(args, tx).map(|booking| Value::clone(booking)),
-            "list_bookings" => Ok(bookings::list(args, tx)),
+            "list_bookings" => bookings::list(args, Pager::for_list(request, tx), tx),
             "change_booking" => bookings::change(args, tx),
             "cancel_booking" => bookings::cancel(args, tx),
             other => Err(ToolError::broken(format!("booking has no code for the tool {other}"))),

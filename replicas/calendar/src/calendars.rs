@@ -2,8 +2,8 @@
 
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
-use stuntbox_kit::json::{quote, text};
-use stuntbox_kit::{Record, Request, ToolError, Tx, World};
+use stuntbox_kit::json::{items, quote, text};
+use stuntbox_kit::{Pager, Record, Request, ToolError, Tx, World};
 
 use crate::CALENDARS;
 use crate::when::{zone_name, zone_or};
@@ -92,17 +92,19 @@ impl Calendar {
     }
 }
 
-/// The user's own comes first.
+/// The user's own comes first. A door may ask for a page: the `limit` calendars after `skip`, of those with any of `access`.
 pub fn list(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
     if let Some(name) = request.args["calendar"].as_str() {
         return Ok(vec![Calendar::named(world, name)?.shown()].into());
     }
     let others = world.list(CALENDARS).filter(|(id, record)| &***id != PRIMARY && record["listed"] == true);
-    Ok([PRIMARY]
-        .into_iter()
-        .chain(others.map(|(id, _)| &**id))
-        .map(|id| Calendar::with_key(world, id).shown())
-        .collect())
+    let all = [PRIMARY].into_iter().chain(others.map(|(id, _)| &**id)).map(|id| Calendar::with_key(world, id));
+    let [skip, limit] = ["skip", "limit"].map(|name| request.extra[name].as_u64().map(|number| number as usize));
+    let access = items(request.extra, "access");
+    let wanted = all.filter(|calendar| access.is_empty() || access.contains(&calendar.record["access"]));
+    let rest = wanted.enumerate().skip(skip.unwrap_or(0));
+    let pager = limit.map_or(Pager::WHOLE, Pager::of_size);
+    Ok(pager.take(rest, |(_, calendar)| calendar.shown(), |_, (next, _)| next.to_string()).into_list(CALENDARS))
 }
 
 pub fn create(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -2,12 +2,14 @@
 
 use serde_json::{Value, json};
 use stuntbox_kit::matcher::{Matcher, Scope};
+use stuntbox_kit::pager::LARGEST;
 use stuntbox_kit::schema::{
     address, address_list, addresses, boolean, day_or_instant, instant, integer, list, non_blank, object, one_of,
     recurrence, text, with,
 };
 use stuntbox_kit::{Collection, Definition, Op, Tool};
 
+use crate::list::USUAL_LIMIT;
 use crate::{CALENDARS, EVENTS};
 
 type Field = (&'static str, Value);
@@ -77,14 +79,11 @@ fn listed_tools() -> [Tool; 7] {
         ("end?", day_or_instant("Only events that start before this time, or on or before this day.")),
         ("query?", text("Words that must all be in the title, description, location or attendees.")),
         zone(),
-        ("limit?", between(integer("The most events to give. By default 50."), 1, 2500)),
-        ("page?", text("The next_page of the reply before, with the other arguments as they were.")),
     ]);
     let page = object([
         ("events", list("The events, earliest first.", shown_event())),
         ("time_zone", text("The zone that the times are given in.")),
         ("now", instant("The present time.")),
-        ("next_page?", text("There are more: give this as `page`.")),
     ]);
     let search = object([
         ("start", day_or_instant("The first day or time to look at.")),
@@ -114,10 +113,13 @@ fn listed_tools() -> [Tool; 7] {
     let changing = |tool: Tool| tool.returns(shown_event()).effect(EVENTS, Op::Updated);
     [
         Tool::read("list_events", "List the user's events, earliest first, with each occurrence of a series.", listing)
-            .returns(page),
+            .returns(page)
+            .paged(USUAL_LIMIT, LARGEST),
         Tool::read("get_event", "Read one event, occurrence or series.", object([event_id(), zone()]))
             .returns(shown_event()),
-        Tool::read("find_free_time", "Find when the user and other people are all free.", search).returns(times),
+        Tool::read("find_free_time", "Find when the user and other people are all free.", search)
+            .returns(times)
+            .paged_if_long(),
         Tool::write("create_event", "Put an event on the user's calendar. It may overlap others.", object(content()))
             .returns(shown_event())
             .effect(EVENTS, Op::Created),

@@ -3,7 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 use stuntbox_kit::json::{items, text};
-use stuntbox_kit::{Request, ToolError, World};
+use stuntbox_kit::pager::NEXT_PAGE;
+use stuntbox_kit::{Pager, Request, ToolError, Tx, World};
 
 use crate::calendars::{Calendar, PRIMARY};
 use crate::definition::extra;
@@ -16,10 +17,11 @@ const MAX_CALENDARS: usize = 50;
 
 type Interval = (Timestamp, Timestamp);
 
-pub fn find(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
+/// A page is a stretch of time: it ends where any one list would grow past the limit.
+pub fn find(request: &Request<'_>, world: &Tx) -> Result<Value, ToolError> {
     let (args, extra, own) = (request.args, extra::read(&extra::READ, request)?, Calendar::primary(world));
     let zone = zone_or(args, &own.zone)?;
-    let window = Window::of(args, &zone, Timestamp::MIN)?;
+    let mut window = Window::of(args, &zone, Timestamp::MIN)?;
     if window.after.duration_until(window.before) > SignedDuration::from_hours(24 * MAX_DAYS) {
         let message = format!("start and end may be at most {MAX_DAYS} days apart");
         return Err(ToolError::new(400, "time_range_too_long", message).at("end"));
@@ -31,25 +33,33 @@ pub fn find(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
     if names.len() > MAX_CALENDARS {
         return Err(ToolError::invalid("attendees", format!("at most {MAX_CALENDARS} calendars can be asked at once")));
     }
-    let write = |intervals: &[Interval]| -> Value {
-        let at = |instant| When::At(instant).write(&zone);
-        intervals.iter().map(|(start, end)| json!({"start": at(*start), "end": at(*end)})).collect()
-    };
+    let pager = Pager::for_list(request, world);
+    window.after = pager.after::<Timestamp>()?.map_or(window.after, |start| start.clamp(window.after, window.before));
     let own_entries = Entry::all_in(world, &own);
-    let (mut busy, mut unknown, mut all) = (Map::new(), Vec::new(), Vec::new());
+    let (mut busy, mut unknown) = (Vec::new(), Vec::new());
     for name in names {
-        let Ok(calendar) = Calendar::named(world, name) else {
-            unknown.push(name);
-            continue;
-        };
-        let intervals = busy_in(world, &calendar, &own_entries, window);
-        busy.insert(name.to_owned(), write(&intervals));
-        all.extend(intervals);
+        match Calendar::named(world, name) {
+            Ok(calendar) => busy.push((name, busy_in(world, &calendar, &own_entries, window))),
+            Err(_) => unknown.push(name),
+        }
     }
     let least = SignedDuration::from_mins(args["duration_minutes"].as_i64().unwrap_or(1));
-    let mut free = gaps(&joined(all), window);
+    let mut free = gaps(&joined(busy.iter().flat_map(|(_, intervals)| intervals).copied().collect()), window);
     free.retain(|(start, end)| start.duration_until(*end) >= least);
-    Ok(json!({"free": write(&free), "busy": busy, "unknown": unknown, "time_zone": zone_name(&zone)}))
+
+    let lists = busy.iter().map(|(_, intervals)| intervals).chain([&free]);
+    let next = lists.filter_map(|intervals| intervals.get(pager.limit())).map(|(start, _)| *start).min();
+    let write = |intervals: &[Interval]| -> Value {
+        let (at, until) = (|instant| When::At(instant).write(&zone), next.unwrap_or(Timestamp::MAX));
+        let on_page = intervals.iter().take_while(|(start, _)| *start < until);
+        on_page.map(|(start, end)| json!({"start": at(*start), "end": at(until.min(*end))})).collect()
+    };
+    let busy: Map<_, _> = busy.iter().map(|(name, intervals)| ((*name).to_owned(), write(intervals))).collect();
+    let mut page = json!({"free": write(&free), "busy": busy, "unknown": unknown, "time_zone": zone_name(&zone)});
+    if let Some(next) = next {
+        page[NEXT_PAGE] = pager.cursor(next).into();
+    }
+    Ok(page)
 }
 
 /// A calendar's own events, and those of the user's that its owner attends.

@@ -5,9 +5,9 @@ use std::collections::BinaryHeap;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
-use stuntbox_kit::json::{quote, size, text};
-use stuntbox_kit::{Request, ToolError, Tx, World};
+use serde_json::Value;
+use stuntbox_kit::json::text;
+use stuntbox_kit::{Pager, Request, ToolError, Tx, World};
 
 use crate::EVENTS;
 use crate::calendars::Calendar;
@@ -16,9 +16,7 @@ use crate::event::{self, is_cancelled};
 use crate::schedule::{Schedule, is_series, occurrence_id};
 use crate::when::{When, zone_name, zone_or};
 
-const USUAL_LIMIT: u64 = 50;
-/// Each occurrence is a copy of its series, however large that is. So a page ends at this much memory.
-const MAX_PAGE_BYTES: usize = 16 << 20;
+pub const USUAL_LIMIT: usize = 50;
 
 /// It holds the events that end after `after` and start before `before`.
 #[derive(Debug, Clone, Copy)]
@@ -84,13 +82,10 @@ struct Place {
 }
 
 impl Place {
-    fn read(token: &str) -> Result<Self, ToolError> {
+    fn read(token: &str) -> Option<Self> {
         let mut parts = token.splitn(3, ':');
-        let mut read = || {
-            let (updated, start) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-            Some(Self { updated, start, id: parts.next()?.to_owned() })
-        };
-        read().ok_or_else(|| ToolError::invalid("page", format!("page {} is no next_page of a list", quote(token))))
+        let (updated, start) = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+        Some(Self { updated, start, id: parts.next()?.to_owned() })
     }
 
     fn token(&self) -> String {
@@ -109,8 +104,8 @@ pub fn list(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
     let calendar = Calendar::named(tx, text(&extra, "calendar"))?;
     let zone = zone_or(args, &calendar.zone)?;
     let window = Window::of(args, &zone, if extra.is_null() { tx.now() } else { Timestamp::MIN })?;
-    let last = Some(text(args, "page")).filter(|page| !page.is_empty()).map(Place::read).transpose()?;
-    let limit = args["limit"].as_u64().unwrap_or(USUAL_LIMIT) as usize;
+    let pager = Pager::new(request, USUAL_LIMIT);
+    let last = pager.read_cursor(Place::read)?;
     if let Some(series) = extra["series"].as_str() {
         event::find(tx, series, Some(calendar.id()))?;
     }
@@ -120,23 +115,18 @@ pub fn list(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
     let mut sources: Vec<_> = entries.iter().map(|entry| rows(entry, window, last.as_ref(), &extra, tx)).collect();
     let mut next_of = |source: usize| sources[source].next().map(|(place, start)| Reverse((place, source, start)));
     let mut heap: BinaryHeap<_> = (0..entries.len()).filter_map(&mut next_of).collect();
-    let (mut events, mut bytes, mut end) = (Vec::new(), 0, None);
-    while events.len() < limit
-        && bytes < MAX_PAGE_BYTES
-        && let Some(Reverse((place, source, start))) = heap.pop()
-    {
-        let entry = &entries[source];
-        let event = start.map_or_else(|| entry.event.clone(), |start| entry.record_at(start, &calendar));
-        bytes += size(&event);
-        events.push(event::shown(event::in_zone(event, &zone), &calendar, !extra.is_null()));
+    let merged = std::iter::from_fn(|| {
+        let Reverse((place, source, start)) = heap.pop()?;
         heap.extend(next_of(source));
-        end = Some(place);
-    }
-    let mut page = json!({"events": [], "time_zone": zone_name(&zone), "now": When::At(tx.now()).write(&zone)});
-    page["events"] = events.into();
-    if let Some(end) = end.filter(|_| !heap.is_empty()) {
-        page["next_page"] = end.token().into();
-    }
+        Some((place, &entries[source], start))
+    });
+    let show = |(_, entry, start): &(Place, &Entry<'_>, Option<When>)| {
+        let event = start.map_or_else(|| entry.event.clone(), |start| entry.record_at(start, &calendar));
+        event::shown(event::in_zone(event, &zone), &calendar, !extra.is_null())
+    };
+    let mut page = pager.take(merged, show, |(last, ..), _| last.token()).into_object(EVENTS);
+    page["time_zone"] = zone_name(&zone).into();
+    page["now"] = When::At(tx.now()).write(&zone).into();
     Ok(page)
 }
 

@@ -20,8 +20,12 @@ pub fn is_visible(channel: &Value) -> bool {
     *field(channel, "private") != true || *field(channel, "joined") == true
 }
 
+fn direct_name(person: &Value) -> String {
+    format!("@{}", text(person, "handle"))
+}
+
 fn direct(person: &Value) -> Value {
-    let name = format!("@{}", text(person, "handle"));
+    let name = direct_name(person);
     let id: String = ['D'].into_iter().chain(text(person, "slack_id").chars().skip(1)).collect();
     json!({
         "id": name, "name": name, "private": true, "archived": person["deactivated"], "joined": true,
@@ -83,11 +87,15 @@ pub fn title(channel: &Value) -> String {
     format!("{}{}", if is_direct(channel) { "" } else { "#" }, text(channel, "name"))
 }
 
+/// A channel's place among all: whether it is a direct one, and the position of its record or of its person's.
+pub type Place = (bool, u64);
+
 /// Every channel, and then each direct conversation that has a message.
-pub fn all(world: &World) -> impl Iterator<Item = Value> {
-    let people = world.list(PEOPLE).map(|(_, person)| direct(person));
-    let in_use = people.filter(|channel| world.count(MESSAGES, "channel", text(channel, "name")) > 0);
-    world.list(CHANNELS).map(|(_, channel)| Value::clone(channel)).chain(in_use)
+pub fn all(world: &World) -> impl Iterator<Item = (Place, Record)> {
+    let people = world.list_after(PEOPLE, None);
+    let in_use = people.filter(|(_, person)| world.count(MESSAGES, "channel", &direct_name(person)) > 0);
+    let stored = world.list_after(CHANNELS, None).map(|(position, channel)| ((false, position), channel.clone()));
+    stored.chain(in_use.map(|(position, person)| ((true, position), direct(person).into())))
 }
 
 fn shown(mut channel: Value, request: &Request<'_>, world: &World) -> Value {
@@ -99,11 +107,12 @@ fn shown(mut channel: Value, request: &Request<'_>, world: &World) -> Value {
     channel
 }
 
-pub fn list(request: &Request<'_>, world: &World) -> Result<Value, ToolError> {
+pub fn list(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
     if let Some(name) = request.extra["only"].as_str() {
-        return Ok(vec![shown(Value::clone(&*asked_for(request, name, world)?), request, world)].into());
+        return Ok(vec![shown(Value::clone(&*asked_for(request, name, tx)?), request, tx)].into());
     }
-    Ok(all(world).filter(is_visible).map(|channel| shown(channel, request, world)).collect())
+    let visible = all(tx).filter(|(_, channel)| is_visible(channel));
+    crate::list(CHANNELS, visible, |channel| shown(channel.clone(), request, tx), request, tx)
 }
 
 pub fn create(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -1,10 +1,11 @@
 //! The replica's tools and collections.
 
 use serde_json::{Value, json};
-use stuntbox_kit::schema::{address, address_list, boolean, instant, integer, list, non_blank, object, text, with};
+use stuntbox_kit::schema::{address, address_list, boolean, instant, integer, list, non_blank, object, text};
 use stuntbox_kit::{Collection, Definition, Op, Tool};
 
 use crate::messages::{BY_TIME, time_key, time_of};
+use crate::read::{MAX_LIMIT, USUAL_LIMIT};
 use crate::{CHANNELS, MESSAGES, PEOPLE, REACTIONS};
 
 type Field = (&'static str, Value);
@@ -49,17 +50,9 @@ pub(crate) fn build() -> Definition {
 
 fn listed_tools() -> [Tool; 8] {
     let message_id = || ("message_id", non_blank("The id of a message, as read_channel gives it."));
-    let limit = || {
-        let limit = integer("The most messages to give. By default 50.");
-        ("limit?", with(with(limit, "minimum", 1), "maximum", 1000))
-    };
     let messages = |description| ("messages", list(description, shown_message()));
-    let reading = object([
-        channel_name(),
-        ("thread?", text("The id of a message, to read it and its replies, oldest first.")),
-        limit(),
-        ("page?", text("The next_page of the reply before.")),
-    ]);
+    let reading =
+        object([channel_name(), ("thread?", text("The id of a message, to read it and its replies, oldest first."))]);
     let query = non_blank(
         "Words or \"phrases\" that must all appear, and any of in:CHANNEL from:HANDLE before:2026-08-01 after: on:. \
          A - before a word leaves it out.",
@@ -75,22 +68,20 @@ fn listed_tools() -> [Tool; 8] {
             "List the channels. You can read and post only in those you have joined.",
             object([]),
         )
-        .returns(list("The channels, then your direct conversations.", shown_channel())),
+        .returns_list(CHANNELS, list("The channels, then your direct conversations.", shown_channel())),
         Tool::read(
             "list_people",
             "List the people in the workspace, with how to mention each.",
             object([("query?", text("Only those with these words in their name, handle or address."))]),
         )
-        .returns(list("The people, and you.", object(listed_person))),
+        .returns_list(PEOPLE, list("The people, and you.", object(listed_person))),
         Tool::read("read_channel", "Read a channel, newest first. Replies are left out: see reply_count.", reading)
-            .returns(object([messages("The messages."), ("next_page?", text("There are more: give this as `page`."))]))
+            .returns(object([messages("The messages.")]))
+            .paged(USUAL_LIMIT, MAX_LIMIT)
             .with_loose_name("channel"),
-        Tool::read(
-            "search_messages",
-            "Search messages and replies in your channels.",
-            object([("query", query), limit()]),
-        )
-        .returns(object([messages("The messages, newest first."), ("total", integer("How many match in all."))])),
+        Tool::read("search_messages", "Search messages and replies in your channels.", object([("query", query)]))
+            .returns(object([messages("The messages, newest first."), ("total", integer("How many match in all."))]))
+            .paged(USUAL_LIMIT, MAX_LIMIT),
         Tool::write("post_message", "Post a message to a channel, a thread or a person.", object(posting()))
             .returns(shown_message())
             .effect(MESSAGES, Op::Created)

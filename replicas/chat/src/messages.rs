@@ -1,7 +1,6 @@
 //! A message's record: its place in its channel, and how tools show it.
 
 use std::collections::{BTreeSet, HashMap};
-use std::iter;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -17,9 +16,12 @@ pub const BY_TIME: &str = "time";
 /// Slack's `ts`, which is both a message's time and its id in a channel, as microseconds.
 pub fn micros(ts: &str) -> Option<u64> {
     let (seconds, fraction) = ts.split_once('.').unwrap_or((ts, ""));
-    let is_number = !seconds.is_empty() && seconds.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit());
-    let digits = seconds.bytes().chain(fraction.bytes().chain(iter::repeat(b'0')).take(6));
-    is_number.then_some(digits)?.try_fold(0_u64, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))
+    if !seconds.bytes().chain(fraction.bytes()).all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    let fraction = fraction.get(..6).unwrap_or(fraction);
+    let micros = fraction.parse::<u64>().unwrap_or(0) * 10_u64.pow(6 - fraction.len() as u32);
+    seconds.parse::<u64>().ok()?.checked_mul(1_000_000)?.checked_add(micros)
 }
 
 pub fn ts(micros: u64) -> String {

@@ -29,7 +29,8 @@ const MAX_REACTIONS: usize = 30;
 
 /// The agent can load this page too, so it leaves out the private channels that the agent is not in.
 fn content(world: &World, query: &Query, pager: Pager) -> Markup {
-    let all: Vec<Value> = channels::all(world).filter(channels::is_visible).collect();
+    let all: Vec<Value> =
+        channels::all(world).map(|(_, one)| Value::clone(&one)).filter(channels::is_visible).collect();
     let asked = query.get("channel");
     let chosen = asked.and_then(|name| channels::visible(world, name)).map(|channel| Value::clone(&channel));
     let scope = if asked.is_some() { chosen.as_slice() } else { all.as_slice() };

@@ -60,11 +60,13 @@ pub fn list(request: &Request<'_>, tx: &stuntbox_kit::Tx) -> Result<Value, ToolE
         return Ok(vec![shown(with(tx, field, &exact).ok_or_else(missing)?)].into());
     }
     let query = query.to_lowercase();
-    let fits = |person: &&Value| {
+    let fits = |person: &Value| {
         let all = ["name", "handle", "email", "slack_id"].map(|field| text(person, field)).join(" ").to_lowercase();
         query.split_whitespace().all(|word| all.contains(word))
     };
-    Ok(tx.list(PEOPLE).map(|(_, person)| &**person).chain([agent()]).filter(fits).map(shown).collect())
+    let stored = tx.list_after(PEOPLE, None).map(|(position, person)| (position, &**person));
+    let found = stored.chain([(u64::MAX, agent())]).filter(|(_, person)| fits(person));
+    crate::list(PEOPLE, found, shown, request, tx)
 }
 
 pub fn complete(patched: &Patched<'_>, world: &World) -> Result<Value, Problem> {

@@ -1,15 +1,18 @@
 //! Reading a channel or a thread, and searching.
 
+use std::cmp::Reverse;
+
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use serde_json::{Value, json};
+use serde_json::Value;
 use stuntbox_kit::json::{quote, text};
-use stuntbox_kit::{Request, ToolError, Tx, date};
+use stuntbox_kit::{Pager, Request, ToolError, Tx, date};
 
 use crate::messages::{self, BY_TIME, is_posted, time_key, time_of};
-use crate::{MESSAGES, channels, people, refusal};
+use crate::{MESSAGES, bad_cursor, channels, people, refusal};
 
-const USUAL_LIMIT: u64 = 50;
+pub const USUAL_LIMIT: usize = 50;
+pub const MAX_LIMIT: usize = 1000;
 
 /// The message with that id, if it is in `channel`.
 pub fn thread_in<'a>(channel: &Value, id: &str, tx: &'a Tx) -> Result<&'a Value, ToolError> {
@@ -29,7 +32,7 @@ pub fn channel(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
         return Ok(page(messages::with_ts(tx, name, ts).into_iter(), request, tx));
     }
     let (oldest, latest) = (extra["oldest"].as_u64().unwrap_or(0), extra["latest"].as_u64().unwrap_or(u64::MAX));
-    let cursor = cursor(args)?;
+    let cursor = cursor(request)?;
     let thread = text(args, "thread").trim();
     if thread.is_empty() {
         let latest = latest.min(cursor.unwrap_or(u64::MAX));
@@ -45,26 +48,17 @@ pub fn channel(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
 }
 
 /// A page starts at a time, not at a number, so no message that arrives meanwhile makes it skip or repeat another.
-fn cursor(args: &Value) -> Result<Option<u64>, ToolError> {
-    let given = Some(text(args, "page")).filter(|page| !page.is_empty());
-    let unknown = |page| refusal("invalid_cursor", "page", format!("{} is no next_page of a reply", quote(page)));
-    given
-        .map(|page| page.strip_prefix("ts").and_then(|time| time.parse().ok()).ok_or_else(|| unknown(page)))
-        .transpose()
-}
-
-fn limit(args: &Value) -> usize {
-    args["limit"].as_u64().unwrap_or(USUAL_LIMIT) as usize
+fn cursor(request: &Request<'_>) -> Result<Option<u64>, ToolError> {
+    Pager::new(request, USUAL_LIMIT).read_cursor(|page| page.strip_prefix("ts")?.parse().ok()).map_err(bad_cursor)
 }
 
 fn page<'a>(all: impl Iterator<Item = &'a Value>, request: &Request<'_>, tx: &Tx) -> Value {
-    let mut all = all.filter(|message| is_posted(message, tx.now()));
-    let show = |message: &Value| messages::shown(message.clone(), tx, !request.extra.is_null());
-    let mut page = json!({"messages": all.by_ref().take(limit(request.args)).map(show).collect::<Value>()});
-    if let Some(next) = all.next() {
-        page["next_page"] = format!("ts{}", time_of(next)).into();
-    }
-    page
+    let page = Pager::new(request, USUAL_LIMIT).take(
+        all.filter(|message| is_posted(message, tx.now())),
+        |message| messages::shown(Value::clone(message), tx, !request.extra.is_null()),
+        |_, next| format!("ts{}", time_of(next)),
+    );
+    page.into_object(MESSAGES)
 }
 
 enum Term {
@@ -124,15 +118,18 @@ pub fn search(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
         let lower = text(message, "text").to_lowercase();
         is_posted(message, tx.now()) && terms.iter().all(|(wanted, term)| term.holds(message, &lower) == *wanted)
     };
-    let joined: Vec<Value> = channels::all(tx).filter(|channel| channel["joined"] == true).collect();
-    let all = joined.iter().flat_map(|channel| tx.find(MESSAGES, "channel", text(channel, "name")));
-    let mut found: Vec<&Value> = all.map(|(_, message)| &**message).filter(fits).collect();
-    found.sort_by_key(|message| std::cmp::Reverse(time_of(message)));
+    // Two channels may each have a message of one time.
+    let mut found = Vec::new();
+    for (place, channel) in channels::all(tx).filter(|(_, channel)| channel["joined"] == true) {
+        let own = tx.find(MESSAGES, "channel", text(&channel, "name")).map(|(_, message)| &**message).filter(fits);
+        found.extend(own.map(|message| ((Reverse(time_of(message)), place), message)));
+    }
+    found.sort_by_key(|(place, _)| *place);
     if request.extra["oldest_first"] == true {
         found.reverse();
     }
-    let shown = found.iter().skip(request.extra["skip"].as_u64().unwrap_or(0) as usize).take(limit(request.args));
-    let shown: Value =
-        shown.map(|message| messages::shown(Value::clone(message), tx, !request.extra.is_null())).collect();
-    Ok(json!({"messages": shown, "total": found.len()}))
+    let (total, skip) = (found.len(), request.extra["skip"].as_u64().unwrap_or(0) as usize);
+    let show = |message: &&Value| messages::shown(Value::clone(message), tx, !request.extra.is_null());
+    let page = Pager::new(request, USUAL_LIMIT).take_rising(found.into_iter().skip(skip), show).map_err(bad_cursor)?;
+    Ok(stuntbox_kit::schema::with(page.into_object(MESSAGES), "total", total))
 }

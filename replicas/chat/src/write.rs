@@ -1,7 +1,7 @@
 //! The tools that change messages. Nothing makes a repeat harmless but the sandbox's own idempotency key.
 
 use jiff::SignedDuration;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use stuntbox_kit::json::{field, quote, text};
 use stuntbox_kit::{Request, ToolError, Tx, date};
 
@@ -11,19 +11,13 @@ use crate::{MESSAGES, REACTIONS, channels, markup, refusal};
 
 const MAX_TEXT: usize = 40_000;
 const MAX_DAYS_AHEAD: i64 = 120;
-/// Room for the fields of a message as it is shown, so that its map never grows.
-const USUAL_FIELDS: usize = 14;
 
 /// Now, or at `post_at`.
 pub fn post(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     let args = request.args;
     let channel = channels::asked_for(request, text(args, "channel"), tx)?;
     channels::check_writable(&channel)?;
-    let mut message = Value::from(Map::with_capacity(USUAL_FIELDS));
-    let id = tx.next_id(MESSAGES).into();
-    for (name, value) in [("id", id), ("channel", Value::Null), ("text", Value::Null), ("author", AGENT.into())] {
-        message[name] = value;
-    }
+    let mut message = json!({"id": tx.next_id(MESSAGES), "channel": null, "text": null, "author": AGENT});
     rewrite(&mut message, request, tx)?;
     let mut date = tx.now();
     if let Some(time) = field(args, "post_at").as_str() {

@@ -50,7 +50,7 @@ impl Replica for Custom {
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         match (self.does.get(request.tool), &self.script) {
-            (Some(Does::Action(action)), _) => action.run(&self.stores[action.store], request.args, tx),
+            (Some(Does::Action(action)), _) => action.run(&self.stores[action.store], request, tx),
             (Some(Does::Function), Some(script)) => script.call(request, tx),
             (None, _) => Err(ToolError::unsupported(format!(
                 "a bundle has only the description of the replica {}; give --replica with the folder as it was",

@@ -9,24 +9,6 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::json::text;
 
 const UNKNOWN_TYPE: &str = "application/octet-stream";
-const TYPES: [(&str, &str); 16] = [
-    ("csv", "text/csv"),
-    ("docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
-    ("eml", "message/rfc822"),
-    ("gif", "image/gif"),
-    ("html", "text/html"),
-    ("ics", "text/calendar"),
-    ("jpeg", "image/jpeg"),
-    ("jpg", "image/jpeg"),
-    ("json", "application/json"),
-    ("md", "text/markdown"),
-    ("pdf", "application/pdf"),
-    ("png", "image/png"),
-    ("txt", "text/plain"),
-    ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-    ("xml", "text/xml"),
-    ("zip", "application/zip"),
-];
 
 /// The bytes of a stored attachment.
 pub fn bytes(attachment: &Value) -> Cow<'_, [u8]> {
@@ -74,6 +56,5 @@ fn complete(file: &mut Map<String, Value>) -> Result<(), Problem> {
 }
 
 fn type_by_name(filename: &str) -> &'static str {
-    let extension = filename.rsplit_once('.').map_or("", |(_, extension)| extension);
-    TYPES.iter().find(|(known, _)| known.eq_ignore_ascii_case(extension)).map_or(UNKNOWN_TYPE, |(_, kind)| kind)
+    mime_guess::from_path(filename).first_raw().unwrap_or(UNKNOWN_TYPE)
 }

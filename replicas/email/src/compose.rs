@@ -14,8 +14,6 @@ use crate::{DRAFTS, EMAILS, attachment, owner, schedule};
 type Fields = Map<String, Value>;
 
 const BOUNCING: &str = "@bounce.test";
-/// Room for the fields of a plain mail, so that its map never grows.
-const USUAL_FIELDS: usize = 16;
 
 pub(crate) fn send(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
     let mut fields = written(request, tx)?;
@@ -97,7 +95,7 @@ fn draft<'a>(request: &Request<'a>, world: &World) -> Result<(&'a str, Record), 
 fn written(request: &Request<'_>, world: &World) -> Result<Fields, ToolError> {
     let (args, extra) = (request.args, extra::read(&extra::MESSAGE, request)?);
     let parent = parent(args, &extra, world)?;
-    let mut fields = Fields::with_capacity(USUAL_FIELDS);
+    let mut fields = Fields::new();
     fields.insert("id".into(), Value::Null);
     fields.insert("from".into(), owner::address(world).into());
     for name in ["to", "cc", "bcc"] {

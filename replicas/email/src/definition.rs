@@ -70,7 +70,7 @@ fn listed_tools() -> [Tool; 6] {
              whole text. Spam, trash and drafts are left out unless the query asks for them.",
             object([("query?", query)]),
         )
-        .returns(list("The mails that match, newest first.", summary())),
+        .returns_list(EMAILS, list("The mails that match, newest first.", summary())),
         Tool::read("read_email", "Read one email or draft in full. It is not marked as read.", email_id())
             .returns(email(true)),
         Tool::write("create_draft", "Save an email as a draft, without sending it.", object(message()))

@@ -46,19 +46,22 @@ pub(crate) fn list(request: &Request<'_>, tx: &Tx) -> Result<Value, ToolError> {
         start.ok_or_else(|| ToolError::not_found("after", "after: that point is not in the mailbox's history"))?;
     let label = args["label"].as_str().map(|name| labels::resolve(tx, "label", name)).transpose()?;
 
-    let mails = tx.scan(EMAILS, "date", mail::stamp(start)..=mail::stamp(tx.now()));
-    let added = mails.map(|(_, mail)| entry("messageAdded", dated(mail), mail, Vec::new()));
-    let mut rows: Vec<Value> = added.chain(tx.list(HISTORY).map(|(_, entry)| Value::clone(entry))).collect();
-    rows.retain(|row| {
+    let is_wanted = |row: &Value| {
         row["at"].as_i64() > Some(start.as_second())
             && (items(args, "kinds").is_empty() || items(args, "kinds").contains(&row["kind"]))
             && label.is_none_or(|label| texts(row, "labels").chain(texts(row, "changed")).any(|own| own == label))
+    };
+    // Both are in the order of time, so only a page of rows is ever made.
+    let mails = tx.scan(EMAILS, "date", mail::stamp(start)..=mail::stamp(tx.now()));
+    let mut added = mails.map(|(_, mail)| entry("messageAdded", dated(mail), mail, Vec::new())).peekable();
+    let mut noted = tx.list(HISTORY).map(|(_, entry)| Value::clone(entry)).peekable();
+    let merged = std::iter::from_fn(|| {
+        let next_noted = noted.peek().and_then(|row| row["at"].as_i64()).unwrap_or(i64::MAX);
+        added.next_if(|row| row["at"].as_i64() <= Some(next_noted)).or_else(|| noted.next())
     });
-    rows.sort_by_key(|row| row["at"].as_i64());
     let number = |name: &str, usual| request.extra[name].as_u64().unwrap_or(usual) as usize;
     let (skip, limit) = (number("skip", 0), number("limit", USUAL_PAGE));
-    let next = Some(skip.saturating_add(limit)).filter(|next| *next < rows.len());
-    Ok(
-        json!({"rows": rows.into_iter().skip(skip).take(limit).collect::<Value>(), "next": next, "now": mail::stamp(tx.now())}),
-    )
+    let mut rest = merged.filter(is_wanted).skip(skip);
+    let rows: Value = rest.by_ref().take(limit).collect();
+    Ok(json!({"rows": rows, "next": rest.next().map(|_| skip.saturating_add(limit)), "now": mail::stamp(tx.now())}))
 }

@@ -183,7 +183,8 @@ impl<'a> Search<'a> {
             (text(mail, "date"), is_no_draft, self.world.position(if is_no_draft { EMAILS } else { DRAFTS }, id))
         };
         let after = after.map(|(date, is_no_draft, position)| (date.as_str(), *is_no_draft, *position));
-        let from_its_second = self.candidates(after.map(|(date, ..)| Cursor { id: "", date }), self.query.required_label());
+        let from_its_second =
+            self.candidates(after.map(|(date, ..)| Cursor { id: "", date }), self.query.required_label());
         let rest = from_its_second.skip_while(|row| after.is_some_and(|after| rank(*row) >= after));
         let found = rest.filter(|(_, mail)| self.accepts(mail));
         pager.take(found, |(_, mail)| summary(mail), |last, _| pager.cursor(rank(last))).into_list(EMAILS)

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::{items, nfc, quote, text};
-use stuntbox_kit::{Patched, Problem, ToolError, Tx, World, address};
+use stuntbox_kit::{Pager, Patched, Problem, ToolError, Tx, World, address};
 
 use crate::definition::CUSTOMERS;
 use crate::records::{self, given, refuse};
 
-pub fn find(args: &Value, world: &World) -> Value {
+pub fn find(args: &Value, pager: Pager<'_>, world: &World) -> Result<Value, ToolError> {
     let folded = |text: &str| nfc(text).to_lowercase();
     let query = folded(text(args, "query").trim());
     let has_it =
-        |customer: &&Value| ["name", "email", "id"].iter().any(|name| folded(text(customer, name)).contains(&query));
-    CUSTOMERS.newest(world).filter(has_it).cloned().collect()
+        |customer: &Value| ["name", "email", "id"].iter().any(|name| folded(text(customer, name)).contains(&query));
+    CUSTOMERS.list(pager, world, has_it, Value::clone)
 }
 
 pub fn create(args: &Value, tx: &mut Tx) -> Result<Value, ToolError> {

@@ -49,13 +49,13 @@ pub fn tools() -> Vec<Tool> {
             "Lists customers, newest first. Several may have like names, or share an email address.",
             object([("query?", text("Only those with this text in their name, email or id, in any case."))]),
         )
-        .returns(list("The customers.", object(CUSTOMERS.all_fields()))),
+        .returns_list(CUSTOMERS.collection, list("The customers.", object(CUSTOMERS.all_fields()))),
         Tool::read(
             "list_payments",
             "Lists payments, newest first, with their refunds. Those that took no money are included: see status.",
             object([("customer_id?", text("Only this customer's."))]),
         )
-        .returns(list("The payments.", object(payment_with_refunds()))),
+        .returns_list(PAYMENTS.collection, list("The payments.", object(payment_with_refunds()))),
         Tool::read("get_payment", "Returns one payment, with its refunds.", object([payment_id()]))
             .returns(object(payment_with_refunds())),
         Tool::write(

@@ -21,7 +21,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use stuntbox_kit::json::text;
-use stuntbox_kit::{Definition, Extent, Meaning, Patched, Problem, Replica, Request, ToolError, Tx, World};
+use stuntbox_kit::{Definition, Extent, Meaning, Pager, Patched, Problem, Replica, Request, ToolError, Tx, World};
 use stuntbox_wire::Service;
 
 use crate::definition::{CUSTOMERS, PAYMENTS, REFUNDS};
@@ -68,8 +68,8 @@ impl Replica for Payments {
         }
         let args = request.args;
         match request.tool {
-            "find_customers" => Ok(customers::find(args, tx)),
-            "list_payments" => payments::list(args, tx),
+            "find_customers" => customers::find(args, Pager::for_list(request, tx), tx),
+            "list_payments" => payments::list(args, Pager::for_list(request, tx), tx),
             "get_payment" => Ok(payments::view(PAYMENTS.get(tx, text(args, "payment_id"), "payment_id")?, tx)),
             "create_customer" => customers::create(args, tx).map(|made| records::receipt("customer_id", made)),
             "create_payment" => payments::create(args, tx).map(|made| records::receipt("payment_id", made)),

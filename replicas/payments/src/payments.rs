@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::{items, text};
-use stuntbox_kit::{Patched, Problem, ToolError, Tx, World};
+use stuntbox_kit::{Pager, Patched, Problem, ToolError, Tx, World};
 
 use crate::cards::{self, Behaviour, Card};
 use crate::definition::{CUSTOMERS, PAYMENTS};
@@ -17,11 +17,11 @@ const UNCLAIMED: &str = "declined_when_made";
 /// After so many declines a payment is canceled, which also bounds its size.
 const MAX_DECLINES: usize = 20;
 
-pub fn list(args: &Value, world: &World) -> Result<Value, ToolError> {
+pub fn list(args: &Value, pager: Pager<'_>, world: &World) -> Result<Value, ToolError> {
     let customer = given(args, "customer_id");
     customer.map(|id| CUSTOMERS.get(world, id, "customer_id")).transpose()?;
-    let wanted = PAYMENTS.newest(world).filter(|payment| customer.is_none_or(|id| payment["customer_id"] == id));
-    Ok(wanted.map(|payment| view(payment, world)).collect())
+    let is_wanted = |payment: &Value| customer.is_none_or(|id| text(payment, "customer_id") == id);
+    PAYMENTS.list(pager, world, is_wanted, |payment| view(payment, world))
 }
 
 /// The payment with its refunds.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 use stuntbox_kit::json::{self, field, quote, shorten, text};
 use stuntbox_kit::schema::{instant, object, text as string, with};
-use stuntbox_kit::{Collection, Patched, Problem, Record, ToolError, Tx, World, date};
+use stuntbox_kit::{Collection, Pager, Patched, Problem, Record, ToolError, Tx, World, date};
 
 /// The index of every collection by the time of creation.
 pub const BY_AGE: &str = "age";
@@ -99,6 +99,26 @@ impl Kind {
     /// Newest first.
     pub fn newest(self, world: &World) -> impl Iterator<Item = &Value> {
         world.scan(self.collection, BY_AGE, ..).rev().map(|(_, record)| &**record)
+    }
+
+    /// The result of a plain tool that lists this kind, newest first.
+    pub fn list(
+        self,
+        pager: Pager<'_>,
+        world: &World,
+        is_wanted: impl Fn(&Value) -> bool,
+        view: impl Fn(&Value) -> Value,
+    ) -> Result<Value, ToolError> {
+        // The first page begins after an age that no record has.
+        let (age, position): (String, u64) = pager.after()?.unwrap_or_else(|| ("~".to_owned(), 0));
+        let same_age = world.find_before(self.collection, BY_AGE, &age, position).rev();
+        let rest = same_age.chain(world.scan(self.collection, BY_AGE, ..age).rev());
+        let page = pager.take(
+            rest.filter(|(_, record)| is_wanted(record)),
+            |(_, record)| view(record),
+            |(id, last), _| pager.cursor((age_key(last), world.position(self.collection, id))),
+        );
+        Ok(page.into_list(self.collection))
     }
 
     /// Each kind's is kept, because to build the schema that names its fields takes longer than the rest of a call.

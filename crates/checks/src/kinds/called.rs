@@ -79,7 +79,7 @@ pub fn compile(spec: Spec, schema: &CheckSchema<'_>, scope: &Scope) -> Result<Ch
     };
     let filter = calls_named("called", &spec.called, spec.args.as_ref(), find, (config, scope))?;
     let for_reply = |result: &Value, tool: usize| {
-        let schema = config.tool(tool).result.clone().filter(|_| ok == DONE);
+        let schema = config.tool(tool).unwrapped_schema().cloned().filter(|_| ok == DONE);
         let shape = schema.map_or_else(|| Shape::any().clone(), |schema| Schema::built_in(schema).shape);
         Matcher::for_value(result, &shape, scope)
             .map(|matcher| (tool, matcher))
@@ -143,7 +143,9 @@ impl Check {
         };
         // With no reply there is nothing to match, not even for a negation.
         match self.results.iter().find(|(tool, _)| act.is_try_of(*tool)).zip(act.reply().ok().or(error.as_ref())) {
-            Some(((_, matcher), reply)) => matcher.differences("", reply, context).into_iter().map(in_reply).collect(),
+            Some(((_, matcher), reply)) => {
+                matcher.differences("", act.unwrapped(reply), context).into_iter().map(in_reply).collect()
+            }
             None => vec![Difference { field: "result".into(), found: "missing".into(), wanted: any.describe(context) }],
         }
     }

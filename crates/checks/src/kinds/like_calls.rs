@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use stuntbox_kit::IDEMPOTENCY_KEY;
 use stuntbox_kit::json::{equal, is_blank};
 use stuntbox_kit::matcher::{Difference, same};
+use stuntbox_kit::pager::{LIMIT, PAGE, Progress};
 use stuntbox_ledger::fields::{FieldChange, at, versions};
 use stuntbox_ledger::{Ledger, Renaming};
 
@@ -81,6 +82,34 @@ fn is_free_prose(act: &Act<'_>, name: &str) -> bool {
     act.is_prose(name) && !act.effects.iter().any(|effect| !effect.by_service && rewrites(versions(effect)))
 }
 
+/// How much of a list the reference read. The size of the agent's pages is free if it reads as much.
+#[derive(PartialEq, Eq, Hash)]
+struct Reading {
+    progress: Progress,
+    /// The `limit` of a reference that read one page. The same call will do, whatever the list holds by then.
+    one_page: Option<Option<u64>>,
+}
+
+impl Reading {
+    fn of(job: &Act<'_>) -> Option<Self> {
+        let one_page = || (!job.was_read_on()).then(|| job.sent()[LIMIT].as_u64());
+        job.has_pages().then(|| Self { progress: job.progress(), one_page: one_page() })
+    }
+
+    fn is_done_by(&self, act: &Act<'_>) -> bool {
+        self.one_page == Some(act.sent()[LIMIT].as_u64()) || act.progress() >= self.progress
+    }
+
+    fn shortfall(&self, act: &Act<'_>) -> Option<Difference> {
+        let in_words = |progress| match progress {
+            Progress::Rows(rows) => format!("followed for {}", words::counted(rows, "row")),
+            Progress::End => "followed to the end of the list".to_owned(),
+        };
+        let (found, wanted) = (in_words(act.progress()), in_words(self.progress));
+        (!self.is_done_by(act)).then(|| Difference { field: PAGE.into(), found, wanted })
+    }
+}
+
 pub fn as_argument(door_field: &str) -> &str {
     door_field.rsplit_once('.').map_or(door_field, |(_, last)| last)
 }
@@ -106,18 +135,21 @@ impl<'a> Referenced<'a> {
                 Vec::from_iter([key(false)].into_iter().chain(others.into_iter().flatten().flatten()))
             };
             let own = if done.is_empty() { Vec::new() } else { keys(job, 0) };
-            let kind = *kinds.entry((own, pinned.clone())).or_insert_with_key(|(own, _)| {
-                let index = indexes.entry(pinned.clone()).or_insert_with(|| {
-                    let mut index = HashMap::<String, Vec<usize>>::new();
-                    for (place, act) in done.iter().enumerate() {
-                        keys(act, 1).into_iter().for_each(|key| index.entry(key).or_default().push(place));
-                    }
-                    index
+            let kind =
+                *kinds.entry((own, pinned.clone(), self.reading(job))).or_insert_with_key(|(own, _, reading)| {
+                    let index = indexes.entry(pinned.clone()).or_insert_with(|| {
+                        let mut index = HashMap::<String, Vec<usize>>::new();
+                        for (place, act) in done.iter().enumerate() {
+                            keys(act, 1).into_iter().for_each(|key| index.entry(key).or_default().push(place));
+                        }
+                        index
+                    });
+                    let places: BTreeSet<usize> =
+                        own.iter().filter_map(|key| index.get(key)).flatten().copied().collect();
+                    let reads_enough = |place: &usize| reading.as_ref().is_none_or(|all| all.is_done_by(done[*place]));
+                    fits.push(places.into_iter().filter(reads_enough).collect());
+                    fits.len() - 1
                 });
-                let places: BTreeSet<usize> = own.iter().filter_map(|key| index.get(key)).flatten().copied().collect();
-                fits.push(Vec::from_iter(places));
-                fits.len() - 1
-            });
             wanted.push(Wanted { tools: job.job.into_iter().chain(job.tool).collect(), filter: None, kind });
         }
         (wanted, fits)
@@ -134,8 +166,16 @@ impl<'a> Referenced<'a> {
         renaming
     }
 
+    /// None unless the job is to read a list, and `ignore` does not leave that to the agent.
+    fn reading(&self, job: &Act<'_>) -> Option<Reading> {
+        let is_free = self.ignore.iter().any(|(tool, name)| job.is_try_of(*tool) && [LIMIT, PAGE].contains(&&**name));
+        Reading::of(job).filter(|_| !is_free)
+    }
+
     fn is_ignored(&self, act: &Act<'_>, name: &str) -> bool {
-        name == IDEMPOTENCY_KEY || self.ignore.iter().any(|(tool, argument)| act.is_try_of(*tool) && argument == name)
+        name == IDEMPOTENCY_KEY
+            || name == LIMIT && act.has_pages()
+            || self.ignore.iter().any(|(tool, argument)| act.is_try_of(*tool) && argument == name)
     }
 }
 
@@ -175,6 +215,7 @@ impl CallList for Referenced<'_> {
             as_taken
                 .into_iter()
                 .map(|name| FieldChange { from: &theirs[&name], to: &ours[&name], path: vec![name] }.as_difference())
+                .chain(self.reading(job).and_then(|reading| reading.shortfall(act)))
                 .collect(),
         )
     }

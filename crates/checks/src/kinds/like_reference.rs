@@ -15,7 +15,8 @@
 //!
 //! With `calls`, the reference's jobs are done with equal arguments, in a `mode` as for `calls`. What a door adds, such as
 //! attachments or the sender, counts as an argument. Prose that the reference leaves out is free, and so is each
-//! `tool.argument` in `ignore`. A reference's step with `ok: false` must fail, and the agent need not make it.
+//! `tool.argument` in `ignore`. A reference's step with `ok: false` must fail, and the agent need not make it. A list
+//! may be read in [pages](../services/replicas.md#long-lists) of any size, but at least as far as the reference read it.
 
 use stuntbox_ledger::fields::path;
 

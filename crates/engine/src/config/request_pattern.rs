@@ -2,6 +2,7 @@
 
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::quote;
+use wildmatch::WildMatchPattern;
 
 /// `GET /health*`, or with a host `POST api.example.com/events`. A `*` stands for any text.
 #[derive(Debug, Clone)]
@@ -50,10 +51,8 @@ impl RequestPattern {
 
 /// A `*` in `pattern` stands for any text.
 pub fn fits(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
-    between.and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1))).is_some()
+    // A `?` stands only for itself, so the wildcard for one letter is a character that no pattern has.
+    WildMatchPattern::<'*', '\0'>::new(pattern).matches(text)
 }
 
 #[cfg(test)]

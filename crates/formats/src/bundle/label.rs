@@ -1,10 +1,10 @@
-//! A person's verdict on a run, and putting it into a bundle's text without touching the rest.
+//! A person's verdict on a run, and writing it into a bundle that loses nothing by it.
 
-use std::collections::HashMap;
-
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_saphyr::FlowMap;
 use stuntbox_engine::memory::Charge;
 use stuntbox_kit::Problem;
 use utoipa::ToSchema;
@@ -59,46 +59,27 @@ impl Label {
     }
 }
 
-/// The text of a JSON or YAML bundle with this label, or with none. Comments, layout and the
-/// spelling of numbers stay. YAML has layouts that this gets wrong, so parse the result before use.
-pub(super) fn put_into(text: &str, label: Option<&Value>) -> String {
+/// The text of a JSON or YAML bundle with this label, or with none. YAML has layouts that this gets wrong, so parse the
+/// result before use.
+pub(super) fn put_into(text: &str, label: Option<&Value>) -> Option<String> {
+    match serde_json::from_str(text) {
+        Ok(members) => into_json(members, label).ok(),
+        Err(_) => into_yaml(text, label),
+    }
+}
+
+/// The other members stay text, since a number may have more digits than a float holds.
+fn into_json(mut members: IndexMap<String, Box<RawValue>>, label: Option<&Value>) -> serde_json::Result<String> {
+    match label {
+        Some(label) => members.insert(KEY.to_owned(), to_raw_value(label)?),
+        None => members.shift_remove(KEY),
+    };
+    Ok(serde_json::to_string_pretty(&members)? + "\n")
+}
+
+/// To serialise it again would lose its comments and anchors, so only the label's own lines are replaced.
+fn into_yaml(text: &str, label: Option<&Value>) -> Option<String> {
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    // JSON is YAML, but for some characters that YAML takes for line breaks or does not allow.
-    let escape = |character| match character {
-        '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
-            format!("\\u{:04x}", character as u32)
-        }
-        _ => character.to_string(),
-    };
-    let label = label.map(|label| label.to_string().chars().map(escape).collect::<String>());
-    into_json(text, label.as_deref(), line_end).unwrap_or_else(|| into_yaml(text, label.as_deref(), line_end))
-}
-
-fn into_json(text: &str, label: Option<&str>, line_end: &str) -> Option<String> {
-    let members: HashMap<String, &RawValue> = serde_json::from_str(text).ok()?;
-    let span = |value: &&RawValue| {
-        let start = value.get().as_ptr().addr() - text.as_ptr().addr();
-        start..start + value.get().len()
-    };
-    let ends = || members.values().map(|value| span(value).end);
-    let inside = text.find('{')? + 1;
-    let (place, new) = match (members.get(KEY).map(span), label) {
-        (Some(old), Some(label)) => (old, label.to_owned()),
-        (Some(old), None) => match ends().filter(|end| *end < old.start).max() {
-            Some(previous) => (previous..old.end, String::new()),
-            None => (inside..old.end + text[old.end..].find(',')? + 1, String::new()),
-        },
-        (None, Some(label)) => {
-            let (end, indent) = (ends().max()?, text.get(inside..text.find('"')?)?.rsplit_once('\n'));
-            let gap = indent.map(|(_, indent)| format!("{line_end}{indent}")).unwrap_or_default();
-            (end..end, format!(",{gap}\"{KEY}\": {label}"))
-        }
-        (None, None) => return Some(text.to_owned()),
-    };
-    Some([&text[..place.start], &new, &text[place.end..]].concat())
-}
-
-fn into_yaml(text: &str, label: Option<&str>, line_end: &str) -> String {
     let (mut kept, mut is_old_label) = (String::new(), false);
     for line in text.split_inclusive('\n') {
         let is_aside = line.trim().is_empty() || line.starts_with('#');
@@ -109,10 +90,10 @@ fn into_yaml(text: &str, label: Option<&str>, line_end: &str) -> String {
             kept.push_str(line);
         }
     }
-    match label {
-        Some(label) => format!("{kept}{}{KEY}: {label}{line_end}", if kept.ends_with('\n') { "" } else { line_end }),
-        None => kept,
-    }
+    let Some(label) = label else { return Some(kept) };
+    let (gap, label) =
+        (if kept.ends_with('\n') { "" } else { line_end }, serde_saphyr::to_string(&FlowMap(label)).ok()?);
+    Some(format!("{kept}{gap}{KEY}: {}{line_end}", label.trim_end()))
 }
 
 #[cfg(test)]
@@ -124,21 +105,21 @@ mod tests {
     #[test]
     fn to_add_a_label_and_remove_it_gives_back_the_very_same_text() {
         for text in [
-            "{\"steps\":[],\"tokens\":1e3}",
-            "{\r\n\t\"steps\": [ ],\r\n\t\"answer\": \"\\u00e9 } \\\"label\\\": 1\"\r\n}\r\n",
+            "{\n  \"steps\": [ ],\n  \"tokens\": 1e3,\n  \"id\": [123456789012345678901234567890, \"\\u00e9\"]\n}\n",
             "# kept from CI\nsteps: []   # none\n\nscenario:\n  name: |\n    label: not this\n",
         ] {
-            let first = put_into(text, Some(&json!({"verdict": "pass"})));
-            let second = put_into(&first, Some(&json!({"verdict": "fail", "note": "a\n\u{85}: #b"})));
-            let read = stuntbox_kit::document::parse_yaml(&second).unwrap();
-            assert_eq!(read[0]["label"], json!({"verdict": "fail", "note": "a\n\u{85}: #b"}), "{second}");
-            assert_eq!(put_into(&second, None), text);
+            let label = json!({"verdict": "fail", "note": "a\n\u{85}: #b"});
+            let first = put_into(text, Some(&json!({"verdict": "pass"}))).unwrap();
+            let second = put_into(&first, Some(&label)).unwrap();
+            assert_eq!(stuntbox_kit::document::parse_yaml(&second).unwrap()[0]["label"], label, "{second}");
+            assert_eq!(put_into(&second, None).unwrap(), text);
         }
     }
 
     #[test]
     fn a_label_that_was_written_by_hand_is_removed_wherever_it_stands() {
-        assert_eq!(put_into("{\"label\": {\"verdict\": \"pass\"} , \"steps\": []}", None), "{ \"steps\": []}");
-        assert_eq!(put_into("label:\n  verdict: pass\n\n  note: x\n# why\nsteps: []\n", None), "\n# why\nsteps: []\n");
+        let without = |text| put_into(text, None).unwrap();
+        assert_eq!(without("{\"label\": {\"verdict\": \"pass\"} , \"steps\": []}"), "{\n  \"steps\": []\n}\n");
+        assert_eq!(without("label:\n  verdict: pass\n\n  note: x\n# why\nsteps: []\n"), "\n# why\nsteps: []\n");
     }
 }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use stuntbox_checks::Judgment;
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
+use stuntbox_engine::secrets::Secrets;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::Problem;
 use stuntbox_kit::document::typed;
@@ -20,7 +21,7 @@ use super::play::Player;
 use super::refused::setting_aside;
 use super::{AgentEnd, Bundle, Doubts, Label, WRAPPING, request_in, step, transcript};
 use crate::digests::{self, Digests};
-use crate::migrate;
+use crate::migrate::{self, StepRules};
 use crate::scenario::{CompiledScenario, RecordedScenario, Scenario};
 
 pub struct Replayed {
@@ -39,21 +40,36 @@ pub struct Replayed {
     pub warnings: Vec<String>,
 }
 
+impl Replayed {
+    /// What must be masked in all that is shown of the run.
+    pub fn secrets(&self) -> Secrets {
+        let secrets = self.doubts.stand_ins();
+        secrets.spare_words_in(self.compiled.source.get());
+        secrets
+    }
+}
+
 /// It may take long: keep it off the async workers.
 pub fn open(services: &ServiceRegistry, document: &Value) -> Result<Replayed, ApiError> {
+    let rules = StepRules::of(document);
     let mut document = migrate::bundle(document)?;
     let kept = Kept::of(&document)?;
     if !kept.is_run_edited {
-        return make_run(services, document, &kept);
+        return make_run(services, document, &kept, rules);
     }
     forget_recording(document.to_mut());
-    make_run(services, document, &kept).map_err(|ApiError(mut error)| {
+    make_run(services, document, &kept, rules).map_err(|ApiError(mut error)| {
         error.message.push_str(". The bundle's calls or their world have been edited, so its steps have to be run");
         ApiError(error)
     })
 }
 
-fn make_run(services: &ServiceRegistry, mut document: Cow<'_, Value>, kept: &Kept) -> Result<Replayed, ApiError> {
+fn make_run(
+    services: &ServiceRegistry,
+    mut document: Cow<'_, Value>,
+    kept: &Kept,
+    rules: StepRules,
+) -> Result<Replayed, ApiError> {
     let Kept { is_scenario_kept, is_request_kept, .. } = *kept;
     // What a replica made may be deeper than what it was given.
     if document["recorded"].is_null() {
@@ -72,6 +88,7 @@ fn make_run(services: &ServiceRegistry, mut document: Cow<'_, Value>, kept: &Kep
     let compiled = compiled.map_err(|error| doubts.asking_for_fixture(error).under("scenario"))?;
 
     let mut player = Player::new(&compiled, &mut doubts, is_scenario_kept);
+    player.rules = rules;
     let mut warnings = Vec::new();
     match read_transcript(&bundle)? {
         Some(mut told) => {

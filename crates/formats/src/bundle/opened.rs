@@ -46,11 +46,12 @@ impl OpenedBundle {
     }
 
     fn same_run(&self, text: &str) -> Option<Value> {
-        let bundle = parse_json(text.as_bytes()).ok().or_else(|| parse_yaml(text).ok()?.pop())?;
+        let is_json = self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        let bundle = if is_json { parse_json(text.as_bytes()).ok()? } else { parse_yaml(text).ok()?.pop()? };
         (fingerprint(&bundle) == self.fingerprint).then_some(bundle)
     }
 
-    /// Changes the file's label and not one byte besides. On an error the file is as it was.
+    /// Changes the file's label, and writes it as UTF-8. On an error the file is as it was.
     pub fn save(&self, label: Option<&Label>) -> Result<(), ApiError> {
         let refuse = |why: &dyn std::fmt::Display| {
             ApiError::new(409, "conflict", format!("the label was not saved in {}: {why}", self.path.display()))
@@ -59,11 +60,10 @@ impl OpenedBundle {
         let text = decode(&bytes).map_err(|error| refuse(&error))?;
         self.same_run(&text).ok_or_else(|| refuse(&"the file has changed since it was opened; open it again"))?;
         let label = label.and_then(|label| serde_json::to_value(label).ok());
-        let labelled = label::put_into(&text, label.as_ref());
-        self.same_run(&labelled)
-            .filter(|bundle| bundle.get(label::KEY) == label.as_ref())
+        let labelled = label::put_into(&text, label.as_ref())
+            .filter(|text| self.same_run(text).is_some_and(|bundle| bundle.get(label::KEY) == label.as_ref()))
             .ok_or_else(|| refuse(&"this YAML has no place for it; write the keys one a line, or save it as JSON"))?;
-        stuntbox_kit::file::write_whole(&self.path, &encode_like(&bytes, &labelled)).map_err(|error| refuse(&error))
+        stuntbox_kit::file::write_whole(&self.path, labelled.as_bytes()).map_err(|error| refuse(&error))
     }
 }
 
@@ -73,19 +73,4 @@ fn fingerprint(bundle: &Value) -> u64 {
         (key, value).hash(&mut hasher);
     }
     hasher.finish()
-}
-
-/// `text` in the encoding of `original`, with its byte order mark.
-fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
-    let utf16 = |mark: &[u8], unit: fn(u16) -> [u8; 2]| {
-        mark.iter().copied().chain(text.encode_utf16().flat_map(unit)).collect()
-    };
-    match original {
-        [0xFF, 0xFE, ..] => utf16(&[0xFF, 0xFE], u16::to_le_bytes),
-        [0xFE, 0xFF, ..] => utf16(&[0xFE, 0xFF], u16::to_be_bytes),
-        [_, 0, ..] => utf16(&[], u16::to_le_bytes),
-        [0, ..] => utf16(&[], u16::to_be_bytes),
-        [0xEF, 0xBB, 0xBF, ..] => format!("\u{feff}{text}").into_bytes(),
-        _ => text.into(),
-    }
 }

@@ -7,12 +7,13 @@ use stuntbox_kit::Problem;
 use super::Doubts;
 use super::refused::Refused;
 use super::step::ReplayAction;
-use crate::migrate;
+use crate::migrate::{self, StepRules};
 use crate::scenario::{CompiledScenario, without_conditions};
 
 pub(super) struct Player<'a> {
     pub run: SandboxState,
     pub doubts: &'a mut Doubts,
+    pub rules: StepRules,
     /// Whether a release wrote the steps, so that one which is now refused is set aside.
     is_kept: bool,
     is_recalled: bool,
@@ -25,7 +26,15 @@ pub(super) struct Player<'a> {
 impl<'a> Player<'a> {
     pub fn new(compiled: &CompiledScenario, doubts: &'a mut Doubts, is_kept: bool) -> Self {
         let (run, is_recalled) = (compiled.start(), compiled.is_recalled);
-        Self { run, doubts, is_kept, is_recalled, is_recorded: false, group: Default::default() }
+        Self {
+            run,
+            doubts,
+            rules: StepRules::Today,
+            is_kept,
+            is_recalled,
+            is_recorded: false,
+            group: Default::default(),
+        }
     }
 
     pub fn play(&mut self, actions: Vec<ReplayAction>) -> Result<(), ApiError> {
@@ -64,7 +73,7 @@ impl<'a> Player<'a> {
         if !self.doubts.missing.is_empty() {
             return Err(self.doubts.asking_for_fixture(Problem::new("has no `recorded`, so it has to be run").into()));
         }
-        self.run.call_all(calls);
+        self.rules.call_all(&mut self.run, calls);
         Ok(())
     }
 

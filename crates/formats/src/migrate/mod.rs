@@ -6,6 +6,7 @@
 mod bundle;
 mod report;
 mod scenario;
+mod steps;
 
 use std::borrow::Cow;
 
@@ -16,6 +17,7 @@ use stuntbox_kit::json::show;
 pub(crate) use self::bundle::{bundle, mend_refused};
 pub use self::report::report;
 pub(crate) use self::scenario::settle_date;
+pub(crate) use self::steps::StepRules;
 
 pub const BUNDLE_VERSION: u32 = 2;
 pub const REPORT_VERSION: u32 = 1;

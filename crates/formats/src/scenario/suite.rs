@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use stuntbox_engine::config::fits;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{Problem, names};
 
@@ -95,8 +96,5 @@ impl Choice<'_> {
 /// A pattern with `*` is for the whole name, and one without is for any part. Case does not count.
 fn matches(pattern: &str, name: &str) -> bool {
     let (pattern, name) = (pattern.to_lowercase(), name.to_lowercase());
-    let Some((first, rest)) = pattern.split_once('*') else { return name.contains(&pattern) };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name.strip_prefix(first).and_then(|name| name.strip_suffix(last));
-    inner.and_then(|inner| middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))).is_some()
+    if pattern.contains('*') { fits(&pattern, &name) } else { name.contains(&pattern) }
 }

@@ -34,28 +34,17 @@ impl fmt::Display for SyntaxError {
 
 impl std::error::Error for SyntaxError {}
 
-/// Text from UTF-8 or UTF-16, with or without a byte order mark.
+/// Text from UTF-8, or from UTF-16 with a byte order mark.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, SyntaxError> {
-    let error = |message: &str, line| SyntaxError { message: message.to_owned(), line, too_deep: false };
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = bytes.as_chunks::<2>();
-        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-        text.ok().filter(|_| odd.is_empty()).map(Cow::Owned).ok_or_else(|| error("the text is not valid UTF-16", None))
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    // Neither JSON nor YAML may hold a NUL, and wider encodings are full of them.
+    let (cause, bad) = match text.find('\0') {
+        Some(nul) => ("has a NUL byte, as UTF-32 has, and UTF-16 with no byte order mark".to_owned(), Some(nul)),
+        None if is_malformed => (format!("is not {}", encoding.name()), text.find(char::REPLACEMENT_CHARACTER)),
+        None => return Ok(text),
     };
-    match bytes {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => Err(error("the text is UTF-32; save it as UTF-8", None)),
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes),
-        [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes),
-        _ => {
-            let bytes = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes);
-            str::from_utf8(bytes).map(Cow::Borrowed).map_err(|bad| {
-                let line = bytes[..bad.valid_up_to()].split(|byte| *byte == b'\n').count();
-                error("the text is not UTF-8; save it as UTF-8", Some(line))
-            })
-        }
-    }
+    let line = bad.map(|bad| text[..bad].split('\n').count());
+    Err(SyntaxError { message: format!("the text {cause}; save it as UTF-8"), line, too_deep: false })
 }
 
 pub fn parse_json(bytes: &[u8]) -> Result<Value, SyntaxError> {
@@ -241,13 +230,14 @@ mod tests {
     }
 
     #[test]
-    fn utf_16_is_read_with_or_without_its_mark() {
-        for text in ["a: é", "\u{feff}a: é"] {
-            let little: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
-            let big: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [little.as_slice(), big.as_slice(), text.as_bytes()] {
-                assert_eq!(decode(bytes).unwrap(), "a: é");
-            }
+    fn utf_16_is_read_with_its_mark_and_refused_without() {
+        let wide =
+            |text: &str| [u16::to_le_bytes, u16::to_be_bytes].map(|unit| text.encode_utf16().flat_map(unit).collect());
+        for bytes in wide("\u{feff}a: é").into_iter().chain([Vec::from("\u{feff}a: é")]) {
+            assert_eq!(decode(&bytes).unwrap(), "a: é");
+        }
+        for bytes in wide("a: é").into_iter().chain([b"\xFF\xFE\0\0a\0\0\0".to_vec()]) {
+            assert!(decode(&bytes).unwrap_err().message.ends_with("no byte order mark; save it as UTF-8"));
         }
         assert_eq!(decode(b"a: 1\nb: \xE9").unwrap_err().line, Some(2));
     }

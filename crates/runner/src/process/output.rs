@@ -24,7 +24,7 @@ pub(super) struct Reader {
 impl Output {
     pub fn text(&self) -> String {
         let (front, back) = self.bytes.as_slices();
-        String::from_utf8_lossy(&[front, back].concat()).into_owned()
+        encoding_rs::UTF_8.decode(&[front, back].concat()).0.into_owned()
     }
 
     async fn fill(&mut self, pipe: Option<impl AsyncRead + Unpin>, most: usize) {

@@ -8,7 +8,9 @@
 
 mod cancellations;
 mod itineraries;
+pub(crate) mod labels;
 mod offers;
+pub(crate) mod order_list;
 pub(crate) mod orders;
 mod places;
 #[cfg(test)]
@@ -73,14 +75,14 @@ pub(crate) fn call(request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolErro
     match request.tool {
         "search_flights" => offers::search(args, extra, tx),
         "book_flight" => orders::book(args, extra, tx),
-        "list_bookings" => Ok(orders::list_bookings(args, tx)),
+        "list_bookings" => Ok(order_list::bookings(args, extra, tx)),
         "cancel_booking" => cancellations::confirm(args, extra, tx),
         LIST_OFFERS => offers::list(text(args, "offer_request_id"), tx),
         GET_OFFER => offers::refresh(text(args, "offer_id"), tx),
         PAY_ORDER => orders::pay(args, tx),
         QUOTE_CANCELLATION => cancellations::quote(text(args, "order_id"), tx),
         GET_CANCELLATION => cancellations::get(text(args, "cancellation_id"), tx).cloned(),
-        SUGGEST_PLACES => places::suggest(text(args, "query"), extra, tx),
+        SUGGEST_PLACES => places::suggest(text(args, "query"), tx),
         LOOK_UP => look_up(extra, tx),
         other => Err(ToolError::unsupported(format!("the Duffel API has no call that is {other}"))),
     }

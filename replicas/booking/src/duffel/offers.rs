@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::{items, text};
-use stuntbox_kit::{Record, ToolError, Tx};
+use stuntbox_kit::{Pager, Record, ToolError, Tx};
 
 use super::itineraries::{self, Itinerary};
 use super::{HOLD_LIFE, QUOTE_LIFE, REQUESTS, has_passed, later, money, not_found, places, refusal, views};
@@ -21,10 +21,10 @@ pub fn search(args: &Value, extra: &Value, tx: &mut Tx) -> Result<Value, ToolErr
     for origin in places::airports(tx, text(args, "origin")) {
         for destination in places::airports(tx, text(args, "destination")) {
             if let Some(unknown) = [origin, destination].into_iter().find(|code| !airports::is_known(tx, code)) {
-                places::check_is_no_gap(unknown, extra)?;
+                places::check_is_no_gap(unknown)?;
             }
             let route = json!({"origin": origin, "destination": destination, "date": args["date"]});
-            let flights = flights::search(&route, tx).map_err(|error| {
+            let flights = flights::search(&route, Pager::WHOLE, tx).map_err(|error| {
                 let field = error.path.as_deref().unwrap_or_default().replace("date", "departure_date");
                 error.at(&format!("slices/{}/{field}", extra["slice"]))
             })?;

@@ -1,8 +1,6 @@
 //! Orders. One is made by a group of `book_flight` calls, passenger by passenger and flight by
 //! flight, and is named after its first booking: `ord_BK-0001`.
 
-use std::collections::HashSet;
-
 use serde_json::{Value, json};
 use stuntbox_kit::json::{items, text};
 use stuntbox_kit::{Record, ToolError, Tx, World};
@@ -121,21 +119,6 @@ pub fn standing(order: &Value, world: &World) -> Result<(Vec<Record>, String), T
     }
     let total = money(confirmed.iter().filter_map(|booking| booking["price"].as_f64()).sum());
     Ok((confirmed, total))
-}
-
-/// Duffel matches any part of a name, and an order comes whole, with its other passengers.
-pub fn list_bookings(args: &Value, world: &World) -> Value {
-    let Some(name) = args["passenger_name"].as_str().map(bookings::name_key) else {
-        return bookings::list(args, world);
-    };
-    let named =
-        world.list(BOOKINGS).filter(|(_, booking)| bookings::name_key(text(booking, "passenger_name")).contains(&name));
-    let mut seen = HashSet::new();
-    let orders =
-        named.map(|(_, booking)| of_booking(booking, world)).filter(|order| seen.insert(text(order, "id").to_owned()));
-    orders
-        .flat_map(|order| bookings_of(&order, world).map(|booking| Value::clone(booking)).collect::<Vec<_>>())
-        .collect()
 }
 
 pub fn pay(payment: &Value, tx: &mut Tx) -> Result<Value, ToolError> {

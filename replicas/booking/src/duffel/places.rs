@@ -26,17 +26,16 @@ pub fn describe(world: &World, code: &str) -> Value {
     }
 }
 
-/// Duffel serves every real place, so one that we lack is our gap. A door asks for that with `worldwide` in its extra,
-/// which the calls in older bundles do not have.
-pub fn check_is_no_gap(name: &str, extra: &Value) -> Result<(), ToolError> {
-    if extra["worldwide"] == true && may_be_real(name) {
+/// Duffel serves every real place, so one that we lack is our gap.
+pub fn check_is_no_gap(name: &str) -> Result<(), ToolError> {
+    if may_be_real(name) {
         let advice = "if it is a real one, add it to the scenario's state";
         return Err(ToolError::unsupported(format!("`airports` has no place {}; {advice}", quote(name))));
     }
     Ok(())
 }
 
-pub fn suggest(query: &str, extra: &Value, world: &World) -> Result<Value, ToolError> {
+pub fn suggest(query: &str, world: &World) -> Result<Value, ToolError> {
     let (code, words) = (query.trim().to_uppercase(), query.trim().to_lowercase());
     let named =
         |airport: &Value| ["name", "city"].iter().any(|field| text(airport, field).to_lowercase().contains(&words));
@@ -48,7 +47,7 @@ pub fn suggest(query: &str, extra: &Value, world: &World) -> Result<Value, ToolE
         );
     }
     if codes.is_empty() {
-        check_is_no_gap(query, extra)?;
+        check_is_no_gap(query)?;
     }
     Ok(codes.iter().map(|code| describe(world, code)).collect())
 }

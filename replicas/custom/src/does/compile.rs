@@ -171,6 +171,7 @@ impl DoesSpec {
             set: settings(self.set),
             upsert: self.upsert.unwrap_or_default(),
             paging: paging.against(&parameters.json).map_err(|problem| problem.under("paging"))?,
+            added: &[],
             newest_first: self.newest_first.unwrap_or_default(),
             reply: Template::checked(&reply, variables).map_err(|problem| problem.under("reply"))?,
             headers,

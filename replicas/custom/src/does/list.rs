@@ -1,11 +1,12 @@
 //! `does: {list: …}`: the records that the arguments ask for, a page at a time.
 
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 
 use serde_json::Value;
 use stuntbox_kit::shape::Kind;
-use stuntbox_kit::{Id, Record, ToolError, Tx, World};
+use stuntbox_kit::{Id, Record, Request, ToolError, Tx, World};
 
+use super::added_pages::as_page;
 use super::filter::Filter;
 use super::paging::{Window, cursor_at, link};
 use super::{Action, Outcome, Store};
@@ -36,16 +37,35 @@ pub const URL_VARIABLES: [&str; 2] = ["next_url", "previous_url"];
 type Rows<'a> = Box<dyn Iterator<Item = (&'a Id, &'a Record)> + 'a>;
 
 impl Action {
-    pub(super) fn list(&self, store: &Store, args: &Value, tx: &Tx) -> Result<Outcome, ToolError> {
+    pub(super) fn list(&self, store: &Store, request: &Request<'_>, tx: &Tx) -> Result<Outcome, ToolError> {
+        let (pager, others) = self.pager(request, tx).unzip();
+        let args = others.as_ref().unwrap_or(request.args);
         let table = tx.table(&store.name).ok_or_else(|| ToolError::broken(format!("{} is missing", store.name)))?;
         let filters = self.filters(store, self.given(args, true)?, tx)?;
-        let Window { after, skip, size } = self.paging.window(args, table)?;
+        let Window { mut after, mut skip, mut size } = self.paging.window(args, table)?;
+        if let Some(pager) = pager {
+            let asked = size.filter(|_| self.paging.is_used_in(args)).unwrap_or(pager.limit());
+            (after, skip, size) = (pager.after()?, 0, Some(asked.min(self.paging.largest)));
+        }
         let is_past = |id: &Id| {
             after.is_some_and(|at| table.position(id).is_some_and(|own| own == at || (own < at) != self.newest_first))
         };
         let mut rest = self.matching(store, &filters, tx).skip_while(|(id, _)| is_past(id)).skip(skip);
-        let rows: Vec<_> = rest.by_ref().take(size.unwrap_or(usize::MAX)).collect();
-        let has_more = rest.next().is_some();
+        let mut rows = Vec::new();
+        let mut added = pager.zip(size).map(|(pager, size)| {
+            let show = |row: &(_, &Record)| store.shown(row.1);
+            let noting = rest.by_ref().inspect(|row| rows.push(*row));
+            pager.with_limit(size).take(noting, show, |(id, _), _| pager.cursor(table.position(id)))
+        });
+        let has_more = match &added {
+            Some(page) => page.next.is_some() && rows.pop().is_some(),
+            None => {
+                rows.extend(rest.by_ref().take(size.unwrap_or(usize::MAX)));
+                self.check_length(rows.len(), size, tx)?;
+                rest.next().is_some()
+            }
+        };
+        let shown = Cell::new(added.as_mut().map(|page| std::mem::take(&mut page.rows)));
 
         let total = LazyCell::new(|| self.matching(store, &filters, tx).count());
         let (paging, first) = (&self.paging, self.paging.first_page());
@@ -71,7 +91,7 @@ impl Action {
         let (next, previous) = (next.flatten(), previous.flatten());
 
         let mut outcome = self.outcome(&|name| match name {
-            "records" => rows.iter().map(|(_, record)| store.shown(record)).collect(),
+            "records" => shown.take().unwrap_or_else(|| rows.iter().map(|row| store.shown(row.1)).collect()).into(),
             "count" => rows.len().into(),
             "total" => (*total).into(),
             "has_more" => has_more.into(),
@@ -99,7 +119,22 @@ impl Action {
         if !links.is_empty() {
             outcome.headers.push(("link".to_owned(), links.join(", ")));
         }
+        if let Some(page) = added.filter(|page| !page.is_bare) {
+            outcome.result = as_page(outcome.result, page.next);
+        }
         Ok(outcome)
+    }
+
+    /// To cut a page short in silence would make it look like the last.
+    fn check_length(&self, length: usize, size: Option<usize>, tx: &Tx) -> Result<(), ToolError> {
+        let largest = self.paging.largest;
+        match self.paging.limit.as_ref().zip(size) {
+            _ if length <= largest || tx.whole_lists => Ok(()),
+            Some((name, size)) => {
+                Err(ToolError::invalid(name, format!("{name}: a page has at most {largest}, not {size}")))
+            }
+            None => Err(self.gap(&format!("a list of over {largest} records"), "give it `paging`")),
+        }
     }
 
     fn matching<'a>(&self, store: &Store, filters: &'a [Filter], world: &'a World) -> Rows<'a> {

@@ -2,6 +2,7 @@
 //!
 //! An argument is never passed over in silence. One that the settings do not account for is a gap.
 
+mod added_pages;
 mod blank;
 mod compile;
 mod filter;
@@ -15,7 +16,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 use stuntbox_kit::json::{equal, field, is_blank};
 use stuntbox_kit::shape::Schema;
-use stuntbox_kit::{ReplyHead, ToolError, Tx};
+use stuntbox_kit::{ReplyHead, Request, ToolError, Tx};
 
 pub use self::blank::{Blanks, is_nullable};
 pub use self::compile::{Does, DoesSpec, NOTHING_YET};
@@ -85,6 +86,8 @@ pub struct Action {
     pub set: Settings,
     upsert: bool,
     paging: Paging,
+    /// The arguments that it was given so that it has pages.
+    added: &'static [&'static str],
     newest_first: bool,
     pub reply: Template,
     headers: Settings,
@@ -104,10 +107,10 @@ struct Outcome {
 }
 
 impl Action {
-    pub fn run(&self, store: &Store, args: &Value, tx: &mut Tx) -> Result<Value, ToolError> {
+    pub fn run(&self, store: &Store, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {
         let Outcome { result, headers } = match self.verb {
-            Verb::List => self.list(store, args, tx)?,
-            _ => self.on_record(store, args, tx)?,
+            Verb::List => self.list(store, request, tx)?,
+            _ => self.on_record(store, request.args, tx)?,
         };
         tx.reply_head = (!headers.is_empty()).then(|| ReplyHead { status: None, headers }.into());
         Ok(result)

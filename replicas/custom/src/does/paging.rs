@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
-use stuntbox_kit::json::show;
+use stuntbox_kit::json::{is_blank, show};
+use stuntbox_kit::pager::LARGEST;
 use stuntbox_kit::{Problem, Table, ToolError, names};
 
 use super::{argument, property};
@@ -42,6 +43,9 @@ pub struct Paging {
     pub cursor: Option<String>,
     pub size: Option<usize>,
     pub first_page: Option<usize>,
+    /// The most records that one reply has at the plain doors.
+    #[serde(skip)]
+    pub largest: usize,
 }
 
 /// What one call asks for.
@@ -76,6 +80,7 @@ impl Paging {
             offset: find(&OFFSETS, &|schema| !is_text(schema)),
             cursor: find(&CURSORS, &|schema| !is_time(schema)).or_else(|| find(&["offset", "page"], &is_text)),
             size: None,
+            largest: 0,
             first_page: page.as_ref().is_some_and(from_zero).then_some(0),
             page,
         }
@@ -100,11 +105,18 @@ impl Paging {
         let usual = of_limit("maximum").unwrap_or(USUAL_SIZE).min(USUAL_SIZE);
         let can_go_on = self.offset.is_some() || self.page.is_some() || self.cursor.is_some();
         self.size = self.size.or(of_limit("default")).or(can_go_on.then_some(usual));
+        self.largest = LARGEST.max(self.size.max(of_limit("maximum")).unwrap_or(0));
         Ok(self)
     }
 
     pub fn takes(&self, name: &str) -> bool {
         [&self.limit, &self.offset, &self.page, &self.cursor].into_iter().flatten().any(|own| own == name)
+    }
+
+    /// Whether the call has any of its arguments.
+    pub fn is_used_in(&self, args: &Value) -> bool {
+        let mut names = [&self.limit, &self.offset, &self.page, &self.cursor].into_iter().flatten();
+        names.any(|name| !is_blank(argument(args, name)))
     }
 
     pub fn first_page(&self) -> usize {

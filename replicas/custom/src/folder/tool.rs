@@ -45,6 +45,7 @@ impl DeclaredTool {
             return Err(Problem::at("status", "is that of a route's reply, and the tool has no `route`"));
         }
 
+        let is_usual = spec.parameters.is_none() && ["reply", "paging"].iter().all(|key| value.get(key).is_none());
         let mut parameters = spec.parameters.unwrap_or_else(|| match verb {
             Some((verb, place)) => {
                 settings.usual_parameters(verb, stores[place], &collections[place].server_set(), route.as_ref())
@@ -67,7 +68,11 @@ impl DeclaredTool {
             .map_err(|problem| if problem.path == "name" { Problem::new(problem.message) } else { problem })?;
         let does = match verb {
             Some(verb) => {
-                Does::Action(settings.compile(verb, stores[verb.1], &mut tool, route.as_ref(), base_path)?.into())
+                let mut action = settings.compile(verb, stores[verb.1], &mut tool, route.as_ref(), base_path)?;
+                if action.verb == Verb::List {
+                    action.add_pages(&mut tool, stores[verb.1], is_usual)?;
+                }
+                Does::Action(action.into())
             }
             None if spec.does.is_some() => Does::NothingYet,
             None => Does::Function,

@@ -74,6 +74,7 @@ impl SandboxState {
         let (mut results, mut writes) = (Vec::with_capacity(group.len()), Vec::with_capacity(group.len()));
         for (call, tool) in group.iter().filter_map(|call| Some((call, call.tool?))) {
             let mark = tx.mark();
+            tx.whole_lists = self.gives_whole_lists(call.call.via);
             match guarded(self.config.replica_of(tool), &call.request(), tx) {
                 Ok(result) => results.push(Arc::new(result)),
                 Err(error) => {

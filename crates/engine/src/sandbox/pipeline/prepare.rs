@@ -67,6 +67,11 @@ impl SandboxState {
             prepared.invalid.get_or_insert(problem.into());
             tool.parameters.shape.read_what_it_can(&prepared.call.args)
         });
+        if self.gives_whole_lists(prepared.call.via)
+            && let Err(problem) = tool.check_asks_for_no_page(&args)
+        {
+            prepared.invalid.get_or_insert(problem.into());
+        }
         config.spell_properly(number, &mut args, &self.world);
         if tool.write {
             // Models fill an optional that they do not use with "".
@@ -98,6 +103,10 @@ impl SandboxState {
             prepared.stands_for = Some(Box::new((other, args.unwrap_or_default())));
         }
         prepared
+    }
+
+    pub(super) fn gives_whole_lists(&self, via: Via) -> bool {
+        self.whole_lists || !matches!(via, Via::HTTP | Via::MCP)
     }
 
     pub(super) fn unknown_tool(&self, name: &str) -> ToolError {

@@ -58,6 +58,8 @@ pub struct SandboxState {
     latest: Vec<std::ops::Range<usize>>,
     /// Whether the next call can be [held up](Control::Hold).
     pub(super) may_hold: bool,
+    /// Has the plain doors give [whole lists](stuntbox_kit::Tx::whole_lists) too, for steps that were taken so.
+    pub whole_lists: bool,
     /// The writes of each patch, in the order of the log.
     patches: Vector<Arc<[Write]>>,
     pub(super) journal_bytes: usize,
@@ -90,6 +92,7 @@ impl SandboxState {
             landed: Vector::new(),
             latest: Vec::new(),
             may_hold: false,
+            whole_lists: false,
             patches: Vector::new(),
             journal_bytes: 0,
             revision: 0,

@@ -52,7 +52,9 @@ impl Bridge {
         let mut waiting: HashMap<String, AbortHandle> = HashMap::new();
         let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
         while let Some(line) = lines.next_segment().await? {
-            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            // What is no text goes on as it is, for the door to refuse.
+            let text = stuntbox_kit::document::decode(&line);
+            let line = text.as_deref().map_or(&line[..], str::as_bytes).trim_ascii();
             let message = RpcMessage::read(line);
             if message.method() == "notifications/cancelled" {
                 let id: Value = message.param("requestId").unwrap_or_default();

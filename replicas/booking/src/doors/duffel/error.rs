@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 use stuntbox_kit::ToolError;
 
-use super::render::token;
+use crate::duffel::labels::token;
 
 /// Duffel's status, `type` and `code`.
 fn classify(error: &ToolError) -> (u16, &'static str, &str) {

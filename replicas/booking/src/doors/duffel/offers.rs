@@ -25,7 +25,7 @@ pub async fn create_request(request: &mut DoorRequest, query: &Params, body: Bod
     query.lack("view", &["offers"])?;
 
     let extra = |place| {
-        let mut extra = json!({"slice": place, "worldwide": true});
+        let mut extra = json!({"slice": place});
         if place + 1 == slices.len() {
             extra["request"] = wanted.clone();
         }
@@ -131,7 +131,7 @@ pub async fn get(request: &mut DoorRequest, id: &str) -> Answer {
 
 pub async fn suggest_places(request: &mut DoorRequest, query: &Params) -> Answer {
     let args = json!({"query": query.get("query").or(query.get("name"))});
-    request.means_all(SUGGEST_PLACES, [(args, through_duffel(json!({"worldwide": true})))]);
+    request.means_all(SUGGEST_PLACES, [(args, through_duffel(json!({})))]);
     ["lat", "lng", "rad"].iter().try_for_each(|name| query.lack(name, &[]))?;
     let places = request.call().await?;
     ok(json!({"data": places.as_array().into_iter().flatten().map(render::place).collect::<Value>()}))

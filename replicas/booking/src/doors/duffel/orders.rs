@@ -11,9 +11,11 @@ use stuntbox_wire::params::Params;
 
 use super::input::{self, Field};
 use super::paging::Paging;
-use super::passengers::{self, full_name};
+use super::passengers;
 use super::{Answer, MAX_PASSENGERS, ask, created, in_body, ok, render, through_duffel};
 use crate::duffel::PAY_ORDER;
+use crate::duffel::labels::full_name;
+use crate::duffel::order_list::OrderQuery;
 
 const MAX_METADATA_KEYS: usize = 50;
 const MAX_METADATA_KEY_LEN: usize = 40;
@@ -123,25 +125,27 @@ pub async fn get(request: &mut DoorRequest, id: &str) -> Answer {
 pub async fn list(request: &mut DoorRequest, query: &Params) -> Answer {
     let names = query.all("passenger_name");
     let args = if let [name] = names[..] { json!({"passenger_name": name}) } else { json!({}) };
-    request.means_all("list_bookings", [(args, through_duffel(json!({})))]);
+    request.means_all("list_bookings", [(args.clone(), through_duffel(json!({})))]);
     let paging =
         Paging::read(query, &["passenger_name", "awaiting_payment", "booking_reference", "sort"])?.of_ids("ord_")?;
-    let (awaiting, reference) = (query.flag("awaiting_payment")?, query.get("booking_reference"));
+    let wanted = OrderQuery {
+        limit: paging.limit,
+        after: paging.after.map(str::to_owned),
+        before: paging.before.map(str::to_owned),
+        oldest_first: query.get("sort") == Some("created_at"),
+        // The replica matches a lone name as its argument.
+        names: names.iter().filter(|_| names.len() > 1).map(|name| name.to_lowercase()).collect(),
+        awaiting_payment: query.flag("awaiting_payment")?,
+        booking_reference: query.get("booking_reference").map(str::to_owned),
+    };
     query.lack("sort", &["created_at", "-created_at"])?;
 
+    request.means_all("list_bookings", [(args, through_duffel(json!({"orders": wanted})))]);
     let bookings = request.call().await?;
     let orders = ask(request, json!({"what": "orders", "bookings": bookings})).await?;
     let mut orders: Vec<&Value> = orders.as_array().into_iter().flatten().collect();
-    if query.get("sort") == Some("created_at") {
+    if wanted.oldest_first {
         orders.reverse();
     }
-    // The replica has already matched a lone name.
-    let names: Vec<String> = names.iter().filter(|_| names.len() > 1).map(|name| name.to_lowercase()).collect();
-    let is_named = |passenger: &Value| names.iter().any(|name| full_name(passenger).to_lowercase().contains(name));
-    let wanted = |order: &Value| {
-        (names.is_empty() || items(order, "passengers").iter().any(is_named))
-            && awaiting.is_none_or(|awaiting| awaiting == render::awaits_payment(order))
-            && reference.is_none_or(|reference| reference.eq_ignore_ascii_case(&render::booking_reference(order)))
-    };
-    ok(paging.page(&orders, wanted, render::order))
+    ok(paging.page(&orders, |order| wanted.wants(order), render::order))
 }

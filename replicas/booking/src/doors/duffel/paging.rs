@@ -6,9 +6,9 @@ use stuntbox_kit::json::quote;
 use stuntbox_wire::params::Params;
 
 pub struct Paging<'a> {
-    limit: usize,
-    after: Option<&'a str>,
-    before: Option<&'a str>,
+    pub limit: usize,
+    pub after: Option<&'a str>,
+    pub before: Option<&'a str>,
 }
 
 impl<'a> Paging<'a> {

@@ -8,15 +8,12 @@ use stuntbox_kit::{ToolError, address, date};
 
 use super::input::Field;
 use super::{MAX_PASSENGERS, render};
+use crate::duffel::labels::full_name;
 
 const INFANT: &str = "infant_without_seat";
 const MAX_NAME_LEN: usize = 20;
 /// From this age a search needs only `type: adult`.
 const OF_AGE: i64 = 18;
-
-pub fn full_name(passenger: &Value) -> String {
-    format!("{} {}", text(passenger, "given_name").trim(), text(passenger, "family_name").trim())
-}
 
 pub fn of_search(list: &Field<'_>) -> Result<Value, ToolError> {
     let passengers = list.items(MAX_PASSENGERS)?.iter().map(searched).collect::<Result<Vec<_>, _>>()?;

@@ -4,7 +4,8 @@
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::{items, merge_patch, text};
-use stuntbox_kit::random_fraction;
+
+use crate::duffel::labels::{awaits_payment, booking_reference, token};
 
 /// What an order keeps of each passenger.
 pub const ORDER_PASSENGER: [&str; 11] = [
@@ -20,13 +21,6 @@ pub const ORDER_PASSENGER: [&str; 11] = [
     "infant_passenger_id",
     "loyalty_programme_accounts",
 ];
-
-/// Capitals and digits that depend only on `seed`.
-pub fn token(seed: &str, length: u64) -> String {
-    let start = random_fraction(&seed.bytes().map(u64::from).collect::<Vec<_>>()).to_bits();
-    let digit = |place| char::from_digit((random_fraction(&[start, place]) * 36.0) as u32, 36);
-    (0..length).filter_map(digit).collect::<String>().to_uppercase()
-}
 
 /// `base` with the fields of `more`. Unlike a merge patch, it keeps nulls.
 fn and(mut base: Value, more: Value) -> Value {
@@ -228,19 +222,6 @@ pub fn offer_request(request: &Value, with_offers: bool) -> Value {
         reply["offers"] = items(request, "offers").iter().map(|one| offer(one, request)).collect();
     }
     reply
-}
-
-/// Six characters: `BK0001` for the order of BK-0001.
-pub fn booking_reference(order: &Value) -> String {
-    let id = text(order, "id");
-    let number = id
-        .strip_prefix("ord_BK-")
-        .filter(|number| number.len() == 4 && number.bytes().all(|byte| byte.is_ascii_digit()));
-    number.map_or_else(|| token(id, 6), |number| format!("BK{number}"))
-}
-
-pub fn awaits_payment(order: &Value) -> bool {
-    order["paid_at"].is_null() && order["cancelled"] != true
 }
 
 pub fn order(order: &Value) -> Value {

@@ -120,6 +120,8 @@ impl Method<'_> {
         let least_role = self.params.parsed("minAccessRole", |name| ROLES.iter().position(|(_, own)| *own == name))?;
         let start: usize = self.params.parsed("pageToken", |token| read_token(token)?.parse().ok())?.unwrap_or(0);
         let end = start.saturating_add(self.count("maxResults")?.unwrap_or(100).min(250));
+        let access: Vec<&str> = ROLES[least_role.unwrap_or(0)..].iter().map(|(access, _)| *access).collect();
+        self.call.extra = json!({"skip": start, "limit": end - start, "access": access});
         Ok(ReplyKind::CalendarList { least_role: least_role.unwrap_or(0), part: start..end })
     }
 

@@ -200,12 +200,18 @@ fn list_entry(record: &Value) -> Value {
     entry
 }
 
-fn calendar_list(all: &Value, least_role: usize, part: &Range<usize>) -> Value {
-    let all: Vec<&Value> = all.as_array().into_iter().flatten().filter(|one| role(one) >= least_role).collect();
-    let shown: Value = all.iter().take(part.end).skip(part.start).map(|one| list_entry(one)).collect();
+/// The replica gives just the page. A mocked reply is a bare list, which is cut here.
+fn calendar_list(result: &Value, least_role: usize, part: &Range<usize>) -> Value {
+    let (shown, next): (Value, _) = match result {
+        Value::Array(all) => {
+            let mut rest = all.iter().filter(|one| role(one) >= least_role).skip(part.start);
+            (rest.by_ref().take(part.len()).map(list_entry).collect(), rest.next().map(|_| part.end.to_string()))
+        }
+        page => (items(page, "calendars").iter().map(list_entry).collect(), page["next_page"].as_str().map(Into::into)),
+    };
     let mut resource = json!({"kind": "calendar#calendarList", "etag": "\"1\"", "items": shown});
-    if all.len() > part.end {
-        resource["nextPageToken"] = token(&part.end.to_string()).into();
+    if let Some(next) = next {
+        resource["nextPageToken"] = token(&next).into();
     }
     resource
 }

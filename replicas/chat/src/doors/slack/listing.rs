@@ -1,28 +1,46 @@
 //! The part of a list of channels or people that a method sends.
 //!
-//! The replica gives the whole list. The choice is in the call's `extra`, so that the check `saw` can make it again.
+//! The choice is in the call's `extra`, and the replica gives only that page. A bare list, such as a channel's members
+//! or a mocked reply, is cut here.
+
+use std::ops::Deref;
 
 use serde_json::{Value, json};
-use stuntbox_kit::PastCall;
-use stuntbox_kit::json::items;
+use stuntbox_kit::json::{items, text};
+use stuntbox_kit::pager::{NEXT_PAGE, Page};
+use stuntbox_kit::{Pager, PastCall};
 
 use super::{SLACK, render};
+use crate::{CHANNELS, PEOPLE};
 
-/// The items that `extra` chooses, and the cursor of those after them, which is empty at the end.
-fn part<'a>(all: &'a Value, extra: &Value) -> (Vec<&'a Value>, String) {
+/// The items that `extra` chooses.
+pub fn part(
+    all: impl Iterator<Item = impl Deref<Target = Value>>,
+    extra: &Value,
+    show: impl Fn(&Value) -> Value,
+) -> Page {
     let [start, length] = ["start", "length"].map(|name| extra[name].as_u64().unwrap_or_default() as usize);
-    let fits = |one: &&Value| {
+    let fits = |one: &Value| {
         extra["types"].as_array().is_none_or(|types| types.iter().any(|kind| *kind == render::kind(one)))
             && !(extra["exclude_archived"] == true && one["archived"] == true)
     };
-    let mut rest = all.as_array().into_iter().flatten().filter(fits).skip(start);
-    let chosen = rest.by_ref().take(length).collect();
-    (chosen, rest.next().map(|_| format!("item{}", start + length)).unwrap_or_default())
+    let rest = all.filter(|one| fits(one)).enumerate().skip(start);
+    Pager::of_size(length).take(rest, |(_, one)| show(one), |_, (next, _)| format!("item{next}"))
 }
 
-pub fn reply(name: &str, all: &Value, extra: &Value, render: impl Fn(&Value) -> Value) -> Value {
-    let (chosen, next) = part(all, extra);
-    json!({name: chosen.into_iter().map(render).collect::<Value>(), "response_metadata": {"next_cursor": next}})
+/// The cursor is empty at the end.
+pub fn reply(name: &str, result: &Value, extra: &Value, render: impl Fn(&Value) -> Value) -> Value {
+    let (chosen, next): (Vec<Value>, String) = match result {
+        Value::Array(all) => {
+            let page = part(all.iter(), extra, render);
+            (page.rows, page.next.unwrap_or_default())
+        }
+        page => {
+            let rows = [CHANNELS, PEOPLE].into_iter().flat_map(|name| items(page, name));
+            (rows.map(render).collect(), text(page, NEXT_PAGE).to_owned())
+        }
+    };
+    json!({name: chosen, "response_metadata": {"next_cursor": next}})
 }
 
 /// Where a cursor starts.

@@ -18,7 +18,7 @@ use stuntbox_kit::ToolError;
 use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, bearer, json_reply};
 
 use self::arguments::Arguments;
-pub use self::listing::shown;
+pub use self::listing::{part, shown};
 
 pub(crate) const SLACK: Via = Via::named("slack");
 

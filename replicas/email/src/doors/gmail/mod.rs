@@ -19,7 +19,7 @@ use stuntbox_engine::sandbox::Call;
 use stuntbox_google::{GoogleParams, Mask, invalid_value, method_override};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::json::shorten;
-use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, json_reply, json_text_reply};
+use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, Serving, json_reply};
 
 use self::body::RequestBody;
 use self::methods::{MethodRequest, Translation};
@@ -77,7 +77,7 @@ async fn answer(request: &mut DoorRequest, head: &Head, body: axum::body::Body) 
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
     if let (ReplyKind::Messages, [page], true) = (&form, results.as_slice(), mask.keeps_all()) {
-        return Ok(json_text_reply(render::messages_as_text(page)));
+        return Ok(json_reply(&render::MessageList::of(page)));
     }
     let cost = Cost::unbounded_if(form.may_be_large());
     let mut resource = queue::run("reply", cost, || form.render(&results)).await;

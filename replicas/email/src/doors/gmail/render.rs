@@ -91,7 +91,7 @@ impl ReplyKind {
         let result = results.last().map_or(&Value::Null, |result| &**result);
         let filed = |mail| Value::from(Named::of(mail).labelled(texts(mail, "labels")));
         match self {
-            Self::Messages => listed("messages", result, |row| json!(Named::of(row))),
+            Self::Messages => json!(MessageList::of(result)),
             Self::Threads => listed("threads", result, |row| {
                 let snippet = escaped(text(row, "snippet"));
                 json!({"id": Named::of(row).thread_id, "snippet": snippet, "historyId": history_id(row, "date")})
@@ -132,36 +132,22 @@ impl ReplyKind {
     }
 }
 
-/// The text of [`ReplyKind::Messages`]. It is the busiest reply, and by way of a tree it takes several times as long.
-pub fn messages_as_text(result: &Value) -> Vec<u8> {
-    let (rows, next, total) = page(result);
-    let mut out = Vec::with_capacity(48 * rows.len() + 128);
-    out.push(b'{');
-    if !rows.is_empty() {
-        out.extend_from_slice(br#""messages":["#);
+/// The reply of [`ReplyKind::Messages`]. It is the busiest, and is several times quicker to write than a tree.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct MessageList<'a> {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    messages: Vec<Named<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_page_token: Option<String>,
+    result_size_estimate: u64,
+}
+
+impl<'a> MessageList<'a> {
+    pub fn of(result: &'a Value) -> Self {
+        let (rows, next_page_token, result_size_estimate) = page(result);
+        Self { messages: rows.iter().map(Named::of).collect(), next_page_token, result_size_estimate }
     }
-    for row in rows {
-        match row.as_str().filter(|id| id.bytes().all(|byte| byte >= b' ' && byte != b'"' && byte != b'\\')) {
-            Some(id) => {
-                out.extend_from_slice(br#"{"id":""#);
-                out.extend_from_slice(id.as_bytes());
-                out.extend_from_slice(br#"","threadId":""#);
-                out.extend_from_slice(id.as_bytes());
-                out.extend_from_slice(br#""}"#);
-            }
-            // Writing to memory cannot fail.
-            None => drop(serde_json::to_writer(&mut out, &Named::of(row))),
-        }
-        out.push(b',');
-    }
-    if out.pop_if(|last| *last == b',').is_some() {
-        out.extend_from_slice(b"],");
-    }
-    if let Some(token) = next {
-        out.extend_from_slice([r#""nextPageToken":""#, &token, r#"","#].concat().as_bytes());
-    }
-    out.extend_from_slice(format!(r#""resultSizeEstimate":{total}}}"#).as_bytes());
-    out
 }
 
 fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Map<String, Value> {
@@ -292,19 +278,4 @@ fn label(label: &Value) -> Value {
     ];
     let counts = counts.into_iter().filter_map(|(name, field)| Some((name, label.get(field)?.as_u64()?.into())));
     always.into_iter().chain(color).chain(counts).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_page_of_messages_is_the_same_as_text_and_as_a_tree() {
-        let rows = json!(["a", "é", "\"", "\\", "\n", {"id": "b", "thread_id": "é\\"}, {"email_id": "c"}, 7]);
-        let next = json!({"id": "c", "date": "2026-07-25T09:00:00Z"});
-        for page in [json!({"rows": rows, "total": 9, "next": next}), json!({"next": next}), rows, Value::Null] {
-            let tree = ReplyKind::Messages.render(&[Arc::new(page.clone())]);
-            assert_eq!(String::from_utf8(messages_as_text(&page)).unwrap(), tree.to_string());
-        }
-    }
 }

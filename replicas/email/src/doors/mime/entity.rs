@@ -8,7 +8,7 @@ use std::io::BufRead as _;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
-use mail_parser::decoders::charsets::map::charset_decoder;
+use encoding_rs::{Encoding, UTF_8};
 use mail_parser::decoders::quoted_printable::quoted_printable_decode;
 use mail_parser::parsers::MessageStream;
 use mail_parser::{ContentType, HeaderValue};
@@ -151,18 +151,10 @@ pub fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
     STANDARD_PAD_INDIFFERENT.decode(joined).ok()
 }
 
-/// Clients often send 8-bit text with no charset, or call it ASCII. It is UTF-8 if it can be.
+/// Text that names no charset is UTF-8. So is ASCII, which the library would take for Windows-1252.
 pub(super) fn decode_text<'a>(bytes: &'a [u8], charset: Option<&str>) -> Cow<'a, str> {
-    let is_vague =
-        |name: &&str| ["us-ascii", "ascii", "utf-8", "utf8"].iter().any(|vague| name.eq_ignore_ascii_case(vague));
-    let declared = charset.filter(|name| !is_vague(name)).and_then(|name| charset_decoder(name.as_bytes()));
-    match (declared, str::from_utf8(bytes)) {
-        (None, Ok(text)) => text.into(),
-        (declared, _) => match declared.or_else(|| charset_decoder(b"windows-1252")) {
-            Some(decode) => decode(bytes).into(),
-            None => String::from_utf8_lossy(bytes),
-        },
-    }
+    let declared = charset.filter(|name| !name.to_ascii_lowercase().ends_with("ascii"));
+    declared.and_then(|name| Encoding::for_label_no_replacement(name.as_bytes())).unwrap_or(UTF_8).decode(bytes).0
 }
 
 /// The first line with its break, and the rest.

@@ -42,10 +42,11 @@ fn the_envelope_decides_who_gets_a_mail() {
 }
 
 #[test]
-fn text_is_decoded_whatever_it_is_said_to_be() {
+fn text_is_decoded_by_its_charset_or_else_as_utf_8() {
+    assert_eq!(read(b"Zo\xeb pays", None).args["body"], "Zo\u{fffd} pays");
     for raw in [
         &b"\nZo\xc3\xab"[..],
-        b"Zo\xeb",
+        b"Content-Type: text/plain; charset=utf-16\n\n\xfe\xff\0Z\0o\0\xeb",
         b"Content-Type: text/plain; charset=us-ascii\n\nZo\xc3\xab",
         b"Content-Type: TEXT/Plain; charset=ISO-8859-1\nContent-Transfer-Encoding: Quoted-Printable\n\nZo=\n=EB\n",
         b"Content-Type: text/html\nContent-Transfer-Encoding: base64\n\nPHA+Wm8m\r\nZXVtbDs\r\n",

@@ -59,7 +59,7 @@ fn list(data: Value, has_more: bool, url: &str) -> Value {
 /// The `id` and `metadata` of a record, then `own`, then a null for each name in `nulls`.
 fn object(kind: Object, record: &Value, own: Value, nulls: &str) -> Value {
     let own = if let Value::Object(own) = own { own } else { Map::new() };
-    let mut fields = Map::with_capacity(own.len() + nulls.split_whitespace().count() + 3);
+    let mut fields = Map::new();
     fields.insert("id".to_owned(), record["id"].clone());
     fields.insert("object".to_owned(), renderer(kind).0.into());
     fields.extend(own);

@@ -1,0 +1,241 @@
+//! Pages for the tools that list: the arguments `limit` and `page`, and `next_page` in the result.
+//!
+//! A cursor holds a place in the list's order, and not a count of rows. So a write between two pages makes the next one
+//! neither skip nor repeat a record that has kept its place.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::json::{field, quote, size, text};
+use crate::shape::Schema;
+use crate::{Problem, Request, Tool, ToolError, Tx, schema};
+
+pub const LIMIT: &str = "limit";
+pub const PAGE: &str = "page";
+pub const NEXT_PAGE: &str = "next_page";
+
+/// The usual page of a tool that gives a bare list. It is large, so that data of ordinary size needs no second call.
+pub const USUAL: usize = 1000;
+pub const LARGEST: usize = 2500;
+/// A page ends early at this much memory, since one row may be large.
+const MAX_BYTES: usize = 16 << 20;
+
+/// How a tool that uses a [`Pager`] differs from others.
+#[derive(Debug, Clone, Copy)]
+pub struct Pages {
+    /// For a tool whose result is a bare list while that is whole: the field that has the rows of a page.
+    pub list: Option<&'static str>,
+    /// The arguments that it lacks where [lists are whole](Tx::whole_lists).
+    pub optional: &'static [&'static str],
+}
+
+impl Tool {
+    /// For a built-in tool that returns an object, and always one page.
+    #[must_use]
+    pub fn paged(mut self, usual: usize, largest: usize) -> Self {
+        let mut parameters = self.parameters.json;
+        parameters["properties"][LIMIT] = limit_schema(usual, largest);
+        parameters["properties"][PAGE] = page_schema();
+        if let Some(result) = &mut self.result {
+            result["properties"][NEXT_PAGE] = schema::text("There are more: give this as `page`.");
+        }
+        Self { parameters: Schema::built_in(parameters), pages: Some(Pages { list: None, optional: &[] }), ..self }
+    }
+
+    /// As [`Tool::paged`], for one that uses [`Pager::for_list`].
+    #[must_use]
+    pub fn paged_if_long(self) -> Self {
+        Self { pages: Some(Pages { list: None, optional: &[LIMIT, PAGE] }), ..self.paged(USUAL, LARGEST) }
+    }
+
+    /// For a built-in tool that returns [`Page::into_list`]. `list` is the schema of the rows.
+    #[must_use]
+    pub fn returns_list(self, name: &'static str, list: Value) -> Self {
+        let tool = self.returns(schema::object([(name, list.clone())])).paged_if_long();
+        let description = format!("{} A long list comes in pages, as {{{name}, {NEXT_PAGE}}}.", tool.description);
+        let pages = tool.pages.map(|pages| Pages { list: Some(name), ..pages });
+        Self { result: Some(json!({"anyOf": [list, tool.result]})), description, pages, ..tool }
+    }
+
+    /// For a tool whose schema a user wrote: adds `arguments`, which are [`LIMIT`], [`PAGE`] or both.
+    pub fn add_pages(&mut self, arguments: &[&str], pages: Pages) -> Result<(), Problem> {
+        let mut parameters = self.parameters.json.clone();
+        for name in arguments {
+            parameters["properties"][name] = if *name == LIMIT { limit_schema(USUAL, LARGEST) } else { page_schema() };
+        }
+        (self.parameters, self.pages) = (Schema::compile(parameters)?.closed(), Some(pages));
+        Ok(())
+    }
+
+    /// The schema of what [`Tool::unwrapped`] gives.
+    pub fn unwrapped_schema(&self) -> Option<&Value> {
+        self.result.as_ref().map(|result| self.list_name().map_or(result, |_| &result["anyOf"][0]))
+    }
+
+    /// A result in the one form that checks know: a bare list, also where it came as a page.
+    pub fn unwrapped<'v>(&self, result: &'v Value) -> &'v Value {
+        self.list_name().and_then(|name| result.get(name)).unwrap_or(result)
+    }
+
+    /// Refuses to page where [lists are whole](Tx::whole_lists).
+    pub fn check_asks_for_no_page(&self, args: &Value) -> Result<(), Problem> {
+        let mut optional = self.pages.iter().flat_map(|pages| pages.optional);
+        let given = optional.find(|name| args.get(name).is_some());
+        given.map_or(Ok(()), |name| Err(Problem::at(*name, format!("unknown argument {}", quote(name)))))
+    }
+
+    fn list_name(&self) -> Option<&'static str> {
+        self.pages?.list
+    }
+}
+
+fn limit_schema(usual: usize, largest: usize) -> Value {
+    let description = format!("The most to give in one page. By default {usual}.");
+    json!({"type": "integer", "description": description, "minimum": 1, "maximum": largest})
+}
+
+fn page_schema() -> Value {
+    schema::text("The next_page of the reply before, with the other arguments as they were.")
+}
+
+/// The page that one call asks for.
+#[derive(Debug, Clone, Copy)]
+pub struct Pager<'a> {
+    tool: &'a str,
+    page: Option<&'a str>,
+    limit: usize,
+    max_bytes: usize,
+    /// Whether the call has `limit` or `page`.
+    is_asked_for: bool,
+}
+
+impl<'a> Pager<'a> {
+    /// It takes every row.
+    pub const WHOLE: Self =
+        Self { tool: "", page: None, limit: usize::MAX, max_bytes: usize::MAX, is_asked_for: false };
+
+    pub fn new(request: &Request<'a>, usual: usize) -> Self {
+        // Models fill an optional that they do not use with "".
+        let page = Some(text(request.args, PAGE).trim()).filter(|page| !page.is_empty());
+        let limit = field(request.args, LIMIT).as_u64().and_then(|limit| usize::try_from(limit).ok());
+        let is_asked_for = page.is_some() || limit.is_some();
+        Self { tool: request.tool, page, limit: limit.unwrap_or(usual), max_bytes: MAX_BYTES, is_asked_for }
+    }
+
+    /// For a tool that has pages only where [lists are not whole](Tx::whole_lists).
+    pub fn for_list(request: &Request<'a>, tx: &Tx) -> Self {
+        if tx.whole_lists { Self::WHOLE } else { Self::new(request, USUAL) }
+    }
+
+    /// For a vendor's door that has a size of its own, and finds the page's start by itself.
+    pub fn of_size(limit: usize) -> Self {
+        Self { limit, max_bytes: MAX_BYTES, is_asked_for: true, ..Self::WHOLE }
+    }
+
+    #[must_use]
+    pub fn with_limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    /// The cursor for the rows after `place`. It is opaque, so that nothing in it reads as text that the agent was shown.
+    pub fn cursor(&self, place: impl Serialize) -> String {
+        URL_SAFE_NO_PAD.encode(json!([self.tool, place]).to_string())
+    }
+
+    /// The place in the call's [cursor](Pager::cursor). None for the first page.
+    pub fn after<Place: DeserializeOwned>(&self) -> Result<Option<Place>, ToolError> {
+        self.read_cursor(|page| {
+            let (tool, place): (String, Place) = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(page).ok()?).ok()?;
+            (tool == self.tool).then_some(place)
+        })
+    }
+
+    /// As [`Pager::after`], for a tool whose cursors have a form of their own.
+    pub fn read_cursor<Place>(&self, read: impl Fn(&str) -> Option<Place>) -> Result<Option<Place>, ToolError> {
+        let unknown = |page| {
+            let advice = "give that of the reply before, or leave it out for the first page";
+            ToolError::invalid(PAGE, format!("{PAGE}: {} is no {NEXT_PAGE} of {}; {advice}", quote(page), self.tool))
+        };
+        self.page.map(|page| read(page).ok_or_else(|| unknown(page))).transpose()
+    }
+
+    /// Shows one page of `rows`, which begin after the call's cursor. If there are more, `cursor` is given the last row
+    /// of this page and the first of the next.
+    pub fn take<Row>(
+        &self,
+        mut rows: impl Iterator<Item = Row>,
+        mut show: impl FnMut(&Row) -> Value,
+        cursor: impl FnOnce(Row, Row) -> String,
+    ) -> Page {
+        let (mut shown, mut bytes, mut last) = (Vec::new(), 0, None);
+        while shown.len() < self.limit
+            && bytes < self.max_bytes
+            && let Some(row) = rows.next()
+        {
+            let value = show(&row);
+            bytes += size(&value);
+            shown.push(value);
+            last = Some(row);
+        }
+        let next = last.and_then(|last| Some(cursor(last, rows.next()?)));
+        Page { is_bare: next.is_none() && !self.is_asked_for, rows: shown, next }
+    }
+
+    /// As [`Pager::take`], for rows that come with their places, in rising order. It passes over those of earlier pages.
+    pub fn take_rising<Place: Ord + Serialize + DeserializeOwned, Row>(
+        &self,
+        rows: impl Iterator<Item = (Place, Row)>,
+        mut show: impl FnMut(&Row) -> Value,
+    ) -> Result<Page, ToolError> {
+        let after: Option<Place> = self.after()?;
+        let rest = rows.skip_while(|(place, _)| after.as_ref().is_some_and(|after| place <= after));
+        Ok(self.take(rest, |(_, row)| show(row), |(last, _), _| self.cursor(last)))
+    }
+}
+
+#[derive(Debug)]
+pub struct Page {
+    pub rows: Vec<Value>,
+    /// The cursor of the rows after these, if there are any.
+    pub next: Option<String>,
+    /// It is the whole list, and the call asked for no page.
+    pub is_bare: bool,
+}
+
+impl Page {
+    /// `{name: rows, next_page?}`.
+    pub fn into_object(self, name: &str) -> Value {
+        [(name, Value::from(self.rows))].into_iter().chain(self.next.map(|next| (NEXT_PAGE, next.into()))).collect()
+    }
+
+    /// The bare list if it is whole, and otherwise an object, which no caller can take for the whole.
+    pub fn into_list(self, name: &str) -> Value {
+        if self.is_bare { self.rows.into() } else { self.into_object(name) }
+    }
+}
+
+/// How much of a list was read. The end of it is more than any number of rows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Progress {
+    Rows(usize),
+    End,
+}
+
+impl Progress {
+    /// After a page with this result, and `before` rows in the pages before it.
+    pub fn after(result: &Value, before: usize) -> Self {
+        let lists = result.as_object().into_iter().flat_map(|fields| fields.values()).filter_map(Value::as_array);
+        if text(result, NEXT_PAGE).is_empty() {
+            Self::End
+        } else {
+            Self::Rows(before + lists.map(Vec::len).sum::<usize>())
+        }
+    }
+}
