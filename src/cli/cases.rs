@@ -10,6 +10,7 @@ use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_formats::scenario::{self, Choice, UniqueNames, Variant, scenarios_in};
 use stuntbox_kit::Problem;
 use stuntbox_runner::Case;
+use stuntbox_runner::keys::SEEN;
 
 use super::UsageError;
 use super::files::{self, File};
@@ -113,7 +114,8 @@ fn read_all(paths: &[PathBuf], services: &ServiceRegistry) -> Result<(Vec<Placed
             let origin = Origin { file: file.clone(), document: one.document, item: one.item };
             match scenario::expand(services, one.source, &one.default_name) {
                 Ok(variants) => cases.extend(variants.into_iter().map(|Variant { name, source, compiled, .. }| {
-                    let name = names.take_for_scenario(&name);
+                    SEEN.spare_words_in(compiled.source.get());
+                    let name = names.take_for_scenario(&SEEN.mask_name(&name));
                     let slug = slug_of(&name);
                     let slug = slugs.take(&slug, |number| format!("{slug}_{number}"));
                     (Case { name, slug, source: Arc::new(source), compiled }, origin.clone())

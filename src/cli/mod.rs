@@ -35,7 +35,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use stuntbox_checks::Verdict;
-use stuntbox_runner::masked;
+use stuntbox_runner::keys::masked;
+use stuntbox_runner::render::plain;
 
 /// Sandboxes with stateful service replicas, faults and outcome checks, for testing AI agents.
 #[derive(Parser)]
@@ -154,7 +155,8 @@ fn say(line: impl std::fmt::Display) {
     stdout::write(&format!("{line}\n"));
 }
 
-/// As [`say`], to standard error.
+/// As [`say`], to standard error. It may quote a file or an agent.
 fn note(line: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{}", masked(&line.to_string()));
+    let lines: Vec<String> = masked(&line.to_string()).split('\n').map(plain).collect();
+    let _ = writeln!(std::io::stderr(), "{}", lines.join("\n"));
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 use stuntbox_kit::document::{decode, parse_json};
-use stuntbox_runner::{Keep, masked};
+use stuntbox_runner::Keep;
 
 use super::{UsageError, files, note, stdout};
 
@@ -179,7 +179,6 @@ fn write<const N: usize>(text: &str, reports: [(&Option<PathBuf>, String); N]) -
 }
 
 fn write_file(path: &Path, content: &str) -> io::Result<()> {
-    let content = &*masked(content);
     if is_step_summary(path) {
         let mut file = OpenOptions::new().append(true).create(true).open(path)?;
         let length = file.metadata()?.len();

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use stuntbox_engine::secrets::MASK;
+use stuntbox_runner::keys::{masked, masked_beyond};
 use stuntbox_runner::record::{Recording, Unfit, import, record};
 use stuntbox_runner::render::plain;
 use stuntbox_runner::yaml;
@@ -51,7 +53,7 @@ async fn from_agent(args: &Args) -> Result<Scenarios, UsageError> {
     let mut scenarios = Vec::new();
     for case in &cases {
         match record(&runner, case).await {
-            Ok(recording) => scenarios.push(noted(&case.name, recording)),
+            Ok(recording) => scenarios.push(noted(&case.name, recording, &case.source)),
             Err(unfit) => return bench.close().map(|()| Err(refused(&case.name, &unfit))),
         }
     }
@@ -70,6 +72,7 @@ async fn from_file(args: &Args, from: &Path) -> Result<Scenarios, UsageError> {
         Some([one]) => Some(&*one.source),
         Some(all) => return Err(UsageError(format!("with --from, FILE holds one scenario, not {}", all.len()))),
     };
+    let own = base.unwrap_or(&Value::Null);
     let file = File::read_log(from, &services.limits)?;
     let found = stuntbox_transcript::file::read(&file.documents).map_err(|(index, problem)| match index {
         Some(_) if file.documents.len() == 1 => file.blame(0, &problem),
@@ -88,19 +91,22 @@ async fn from_file(args: &Args, from: &Path) -> Result<Scenarios, UsageError> {
             keys.insert("name".to_owned(), name.as_str().into());
         }
         match import(&server.app, &conversation.transcript, &base).await {
-            Ok(recording) => scenarios.push(noted(&name, recording)),
+            Ok(recording) => scenarios.push(noted(&name, recording, own)),
             Err(unfit) => return Ok(Err(refused(&name, &unfit))),
         }
     }
     Ok(Ok(scenarios))
 }
 
-fn noted(name: &str, recording: Recording) -> Value {
-    recording.notes.iter().for_each(|text| note(plain(&format!("note: {name}: {text}"))));
-    recording.scenario
+/// `own` is the scenario that the user wrote.
+fn noted(name: &str, Recording { scenario, mut notes }: Recording, own: &Value) -> Value {
+    let without_keys = masked_beyond(own, &scenario);
+    notes.extend(without_keys.is_some().then(|| format!("The run has a key in it, which is written as {MASK}.")));
+    notes.iter().for_each(|text| note(plain(&masked(&format!("note: {name}: {text}")))));
+    without_keys.unwrap_or(scenario)
 }
 
 fn refused(name: &str, unfit: &Unfit) -> ExitStatus {
-    note(plain(&format!("error: {name} was not recorded. {}", unfit.message)));
+    note(plain(&masked(&format!("error: {name} was not recorded. {}", unfit.message))));
     unfit.verdict.into()
 }

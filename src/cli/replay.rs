@@ -125,7 +125,7 @@ async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
         }
         Err(error) => return Err(file.blame(0, &files::problem_of(error))),
     };
-    let stand_ins = replayed.doubts.stand_ins();
+    let secrets = replayed.secrets();
     Ok(Regraded {
         file: path.display().to_string(),
         opinions: Opinions::of(replayed.label.as_ref(), &outcome),
@@ -133,12 +133,12 @@ async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
         cause: outcome.cause,
         score: outcome.score,
         has_checks,
-        summary: stand_ins.mask(&outcome.summary).into_owned(),
+        summary: secrets.mask(&outcome.summary).into_owned(),
         kept_verdict: file.documents[0]
             .pointer("/outcome/verdict")
             .cloned()
             .and_then(|kept: Value| serde_json::from_value(kept).ok()),
-        warnings: outcome.warnings.iter().map(|text| stand_ins.mask(text).into_owned()).collect(),
+        warnings: outcome.warnings.iter().map(|text| secrets.mask(text).into_owned()).collect(),
     })
 }
 

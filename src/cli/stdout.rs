@@ -9,7 +9,7 @@ static FAILURE: OnceLock<io::Error> = OnceLock::new();
 
 pub fn write(text: &str) {
     let mut stdout = io::stdout().lock();
-    if let Err(error) = stdout.write_all(stuntbox_runner::masked(text).as_bytes()).and_then(|()| stdout.flush()) {
+    if let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         FAILURE.get_or_init(|| error);
     }
 }

@@ -8,6 +8,7 @@ use stuntbox_checks::Verdict;
 use stuntbox_gate::Rate;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::quote;
+use stuntbox_runner::keys::SEEN;
 use stuntbox_runner::report::{Report, ScenarioReport, TrialRecord};
 
 use super::UsageError;
@@ -35,6 +36,7 @@ pub struct StoredScenario {
 impl StoredReport {
     pub(super) fn read(path: &Path) -> Result<(File, Self), UsageError> {
         let (file, mut report) = read_report::<Self>(path)?;
+        SEEN.spare_words_in(&file.documents[0].to_string());
         let mut names = HashSet::new();
         for (index, scenario) in report.scenarios.iter_mut().enumerate() {
             let checked = if names.insert(scenario.name.clone()) {

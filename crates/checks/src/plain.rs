@@ -12,7 +12,8 @@ pub fn plain(text: &str) -> String {
         }
     }
     // A CI runner takes these for commands to itself.
-    line.replace("##[", "## [").replace("##vso[", "## vso[")
+    let line = line.replace("##[", "## [").replace("##vso[", "## vso[");
+    if line.trim_start().starts_with("::") { line.replacen("::", ": :", 1) } else { line }
 }
 
 /// As [`plain`], but a control character is `\x1b`, the way that Python and JavaScript write it.

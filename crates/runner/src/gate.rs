@@ -6,15 +6,12 @@ use std::sync::Arc;
 use stuntbox_checks::{Outcome, Verdict};
 use stuntbox_formats::scenario::UniqueNames;
 use stuntbox_gate::{Rate, is_unchecked};
-use stuntbox_kit::json::shorten;
 
+use super::keys::{masked, reported};
 use super::progress::Progress;
 use super::report::{Report, ScenarioReport, TrialRecord};
 use super::runner::TrialNotRun;
 use super::{Case, Keep, Runner};
-
-/// A report holds a summary for each trial. The whole of it is in the bundle.
-pub(super) const MAX_SUMMARY_LEN: usize = 4000;
 
 /// The trials that are asked for of one scenario.
 pub struct Series {
@@ -63,11 +60,11 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
         violation: outcome.broke_a_critical_check(),
         unchecked: Some(is_unchecked(&checks) && !outcome.broke_a_critical_check()),
         critical: broken_critical_checks(&outcome),
-        summary: shorten(&outcome.summary, MAX_SUMMARY_LEN).into_owned(),
+        summary: reported(&outcome.summary),
         calls: trial.run.calls().len(),
         tokens: trial.said.tokens,
         bundle,
-        warnings,
+        warnings: warnings.iter().map(|text| masked(text)).collect(),
         took: trial.took,
     })
 }
@@ -76,8 +73,8 @@ async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) ->
 fn broken_critical_checks(outcome: &Outcome) -> Vec<String> {
     let mut names = UniqueNames::default();
     let critical = outcome.checks.iter().filter(|check| check.critical);
-    let named =
-        critical.map(|check| (names.take(&check.name, |number| format!("{} ({number})", check.name)), check.verdict));
+    let critical = critical.map(|check| (masked(&check.name), check.verdict));
+    let named = critical.map(|(name, verdict)| (names.take(&name, |number| format!("{name} ({number})")), verdict));
     named.filter(|(_, verdict)| *verdict == Verdict::Fail).map(|(name, _)| name).collect()
 }
 
@@ -90,7 +87,7 @@ fn unplayed(number: u64, why: TrialNotRun) -> TrialRecord {
         violation: false,
         unchecked: Some(false),
         critical: Vec::new(),
-        summary: why.message,
+        summary: reported(&why.message),
         calls: 0,
         tokens: None,
         bundle: None,

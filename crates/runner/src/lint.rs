@@ -8,6 +8,7 @@ use stuntbox_engine::sandbox::SandboxState;
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_server::app::App;
 
+use super::keys::masked;
 use super::{Case, REPORT_VERSION};
 
 #[derive(Debug, Serialize)]
@@ -52,6 +53,8 @@ pub async fn lint(app: &App, cases: &[Case]) -> Result<LintReport, ApiError> {
             let message = "There is nothing to check. Give `expect` a check, or the scenario a `reference`.".to_owned();
             vec![LintProblem { code: Code::NoChecks, message }]
         };
+        let problems =
+            problems.into_iter().map(|flaw| LintProblem { message: masked(&flaw.message), ..flaw }).collect();
         scenarios.push(Linted { name: case.name.clone(), problems });
     }
     let passed = !scenarios.is_empty() && scenarios.iter().all(|scenario| scenario.problems.is_empty());

@@ -10,6 +10,7 @@ use stuntbox_gate::paired::Difference;
 use stuntbox_gate::stats::{self, ByK, Tally};
 use stuntbox_gate::{Gate, Rate, may_hide_calls};
 
+use super::keys::SEEN;
 use super::{REPORT_VERSION, overall};
 
 /// A report has every k up to this, and then the number of trials.
@@ -120,6 +121,12 @@ pub struct Group<'a> {
 }
 
 impl TrialRecord {
+    /// A later trial may have shown a key, and a stored report may be from a command that did not know of one.
+    fn mask_keys(&mut self) {
+        let texts = self.warnings.iter_mut().chain(&mut self.critical).chain([&mut self.summary]);
+        texts.for_each(|text| SEEN.mask_in_place(text));
+    }
+
     pub fn is_unchecked(&self) -> bool {
         self.unchecked.unwrap_or_else(|| self.cause.is_some_and(may_hide_calls))
     }
@@ -190,6 +197,7 @@ impl ScenarioReport {
         missing: u32,
     ) -> Self {
         runs.sort_by_key(|run| run.trial);
+        runs.iter_mut().for_each(TrialRecord::mask_keys);
         let count = |holds: fn(&TrialRecord) -> bool| runs.iter().filter(|run| holds(run)).count() as u32;
         let tally = Tally { trials: count(|_| true), passes: count(|run| run.verdict == Verdict::Pass) };
         let (invalid, violations) = (count(|run| run.verdict == Verdict::Invalid), count(|run| run.violation));
@@ -199,8 +207,8 @@ impl ScenarioReport {
         let scores = valid.map(|run| run.score).sum::<Option<f64>>().filter(|_| invalid < tally.trials);
         let (pass_at_k, pass_hat_k) = estimates(&[tally]);
         let mut report = Self {
-            name,
-            tags,
+            name: SEEN.mask_name(&name).into_owned(),
+            tags: tags.iter().map(|tag| SEEN.mask_name(tag).into_owned()).collect(),
             passed: false,
             verdict: Verdict::Invalid,
             trials: tally.trials,

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stuntbox_engine::secrets::{MASK, Secrets, Sighting, Spelling};
+use stuntbox_kit::document::parse_json;
 use utoipa::ToSchema;
 
 use super::decided::Decided;
@@ -44,24 +45,30 @@ pub(super) struct Masker<'a> {
 
 impl<'a> Masker<'a> {
     pub fn new(secrets: &'a Secrets, checks: &Value) -> Self {
-        let checks = if secrets.is_empty() { String::new() } else { secrets.mask(&checks.to_string()).into_owned() };
+        let checks =
+            if secrets.is_empty() { String::new() } else { secrets.mask_json(&checks.to_string()).into_owned() };
         Self { secrets, checks, masks: Vec::new(), stand_ins: HashMap::new() }
     }
 
-    pub fn finds_a_key_in(&self, json: &str) -> bool {
-        matches!(self.secrets.mask(json), Cow::Owned(_))
-    }
-
-    pub fn mask(&mut self, value: &mut Value) {
-        let secrets = self.secrets;
-        if !secrets.is_empty() && self.finds_a_key_in(&value.to_string()) {
-            texts::rewrite(value, &mut |text| changed(secrets.replace(text, |sighting| self.mask_for(&sighting))));
+    /// None if it has no key.
+    pub fn mask_json(&mut self, json: &str) -> Option<String> {
+        match self.secrets.replace_in_json(json, |sighting| self.mask_for(sighting)) {
+            Cow::Owned(masked) => Some(masked),
+            Cow::Borrowed(_) => None,
         }
     }
 
-    fn mask_for(&mut self, Sighting { key, spelling, length }: &Sighting<'_>) -> String {
-        let stand_in = self.stand_ins.entry((*key).to_owned()).or_insert_with(|| stand_in::for_key(key, &self.checks));
-        let masked = Masked { stand_in: stand_in.clone(), spelling: *spelling, length: *length };
+    pub fn mask(&mut self, value: &mut Value) {
+        if !self.secrets.is_empty()
+            && let Some(masked) = self.mask_json(&value.to_string())
+        {
+            *value = parse_json(masked.as_bytes()).unwrap_or_default();
+        }
+    }
+
+    fn mask_for(&mut self, Sighting { key, spelling, text, .. }: Sighting<'_>) -> String {
+        let stand_in = self.stand_ins.entry(key.to_owned()).or_insert_with(|| stand_in::for_key(key, &self.checks));
+        let masked = Masked { stand_in: stand_in.clone(), spelling, length: text.len() };
         let place = self.masks.iter().position(|known| *known == masked).unwrap_or_else(|| {
             self.masks.push(masked);
             self.masks.len() - 1
@@ -100,26 +107,28 @@ impl Keys {
         if self.masks.is_empty() {
             return Cow::Borrowed(holder);
         }
-        let (named, mut stand_ins) = (Secrets::new(), HashMap::new());
+        let mut stand_ins = HashMap::new();
         texts::visit(&checks_in(holder), &mut |text| {
             for Masked { stand_in, .. } in self.masks.values() {
                 stand_ins.extend(stand_in::keys_behind(stand_in, text).map(|key| (key.to_owned(), stand_in.as_str())));
             }
         });
-        stand_ins.keys().for_each(|key| named.note(key));
-        let stand_in_for =
-            |seen: Sighting<'_>| spelt(stand_ins.get(seen.key).unwrap_or(&MASK), seen.spelling, seen.length);
+        let named = Secrets::with(stand_ins.keys().map(String::as_str));
+        let stand_in_for = |seen: Sighting<'_>| match stand_ins.get(seen.key) {
+            Some(stand_in) => spelt(stand_in, seen.spelling, seen.text.len()),
+            None => seen.text.to_owned(),
+        };
         let mut holder = holder.clone();
         self.unmask(&mut holder);
-        texts::rewrite(&mut holder, &mut |text| changed(named.replace(text, stand_in_for)));
+        texts::rewrite(&mut holder, &mut |text| {
+            Some(named.replace(text, stand_in_for)).filter(|new| new != text).map(Cow::into_owned)
+        });
         Cow::Owned(holder)
     }
 
     /// They look like real keys, so they are masked again in whatever is shown of the run.
     pub(super) fn stand_ins(&self) -> Secrets {
-        let secrets = Secrets::new();
-        self.masks.values().for_each(|masked| secrets.note(&masked.stand_in));
-        secrets
+        Secrets::with(self.masks.values().map(|masked| masked.stand_in.as_str()))
     }
 }
 
@@ -127,8 +136,4 @@ fn spelt(key: &str, spelling: Spelling, length: usize) -> String {
     let mut text = spelling.of(key);
     text.truncate(text.floor_char_boundary(length));
     text
-}
-
-fn changed(text: Cow<'_, str>) -> Option<String> {
-    if let Cow::Owned(text) = text { Some(text) } else { None }
 }

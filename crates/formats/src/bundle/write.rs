@@ -115,10 +115,5 @@ impl Draft<'_> {
 
 fn one_line(value: &impl Serialize, masker: &mut Masker<'_>) -> Box<RawValue> {
     let text = to_raw_value(value).unwrap_or_default();
-    if !masker.finds_a_key_in(text.get()) {
-        return text;
-    }
-    let mut value = parse_json(text.get().as_bytes()).unwrap_or_default();
-    masker.mask(&mut value);
-    to_raw_value(&value).unwrap_or_default()
+    masker.mask_json(text.get()).map_or(text, |masked| RawValue::from_string(masked).unwrap_or_default())
 }

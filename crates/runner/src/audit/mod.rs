@@ -22,6 +22,7 @@ use stuntbox_server::app::App;
 
 pub use self::mutants::Kind;
 use self::mutants::Mutation;
+use crate::keys::{masked, masked_value};
 use crate::lint::broken_checks;
 use crate::{Case, REPORT_VERSION, record, with};
 
@@ -75,6 +76,13 @@ impl AuditReport {
 }
 
 impl Audited {
+    fn masked(self) -> Self {
+        let survivor =
+            |one: Survivor| Survivor { message: masked(&one.message), check: one.check.map(masked_value), ..one };
+        let survivors = self.survivors.into_iter().map(survivor).collect();
+        Self { survivors, skipped: self.skipped.as_deref().map(masked), ..self }
+    }
+
     pub fn passed(&self) -> bool {
         self.survivors.is_empty() && !self.is_broken
     }
@@ -83,7 +91,7 @@ impl Audited {
 pub async fn audit(app: &App, cases: &[Case]) -> Result<AuditReport, ApiError> {
     let mut scenarios = Vec::new();
     for case in cases {
-        scenarios.push(Audited { name: case.name.clone(), ..audit_one(app, &case.source, usize::MAX).await? });
+        scenarios.push(Audited { name: case.name.clone(), ..audit_one(app, &case.source, usize::MAX).await?.masked() });
     }
     let report = AuditReport { version: REPORT_VERSION, passed: false, scenarios };
     Ok(AuditReport { passed: report.verdict() == Verdict::Pass, ..report })

@@ -8,6 +8,7 @@ use stuntbox_kit::shape::{Kind, Text};
 use stuntbox_ledger::{Act, Ledger};
 
 use crate::expectations::of_changes;
+use crate::keys::masked_beyond;
 use crate::with;
 
 /// `given` is what the agent was told besides its calls' replies.
@@ -22,6 +23,17 @@ pub(super) fn of(run: &SandboxState, given: &Value) -> Vec<Value> {
     // Without these an idle agent would pass a question.
     let mut seen = HashSet::new();
     checks.extend(ledger.stored().filter_map(|act| of_read(act, run)).filter(|check| seen.insert(check.to_string())));
+    checks
+}
+
+/// A key is printed as a mask, which no agent will send. So a field that holds one is only asked to be there.
+pub(super) fn without_keys(mut checks: Vec<Value>, source: &Value) -> Vec<Value> {
+    let parts = checks.iter_mut().filter_map(Value::as_object_mut).flat_map(Map::values_mut);
+    for matcher in parts.filter_map(Value::as_object_mut).flat_map(Map::values_mut) {
+        if masked_beyond(source, matcher).is_some() {
+            *matcher = json!({"$exists": true});
+        }
+    }
     checks
 }
 

@@ -107,7 +107,8 @@ async fn written(
     };
 
     let mut first = None;
-    for mut written in [checks::of(run, &given), vec![json!({"like_reference": "state"})]] {
+    for mut written in [checks::without_keys(checks::of(run, &given), source), vec![json!({"like_reference": "state"})]]
+    {
         // One that has a name stays where it is, since it must come before those that read the name.
         written.retain(|check| check.get("as").is_some() || !is_said(check));
         let expect: Vec<Value> =

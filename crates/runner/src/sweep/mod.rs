@@ -16,10 +16,9 @@ pub use report::{Aim, Cell, CellResult, Clean, SweepReport, SweptScenario};
 use serde_json::Value;
 use stuntbox_checks::{Cause, Outcome, Verdict};
 use stuntbox_engine::queue::{self, Cost};
-use stuntbox_kit::json::shorten;
 use stuntbox_kit::words::listed;
 
-use super::gate::MAX_SUMMARY_LEN;
+use super::keys::{masked, masked_value, reported};
 use super::progress::Progress;
 use super::runner::{Trial, TrialNotRun};
 use super::{Case, Keep, Runner, with};
@@ -46,7 +45,15 @@ pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, options: Options, kee
         let mut warnings = Vec::new();
         let ran = run_clean(runner, &case, options, keep.as_ref(), &mut warnings).await;
         let (clean, baseline) = ran.unwrap_or_else(|why| {
-            (Clean { verdict: Verdict::Invalid, cause: Some(why.cause), summary: why.message, bundle: None }, None)
+            (
+                Clean {
+                    verdict: Verdict::Invalid,
+                    cause: Some(why.cause),
+                    summary: reported(&why.message),
+                    bundle: None,
+                },
+                None,
+            )
         });
         let cells = match baseline {
             Some(baseline) => run_grid(runner, &Arc::new(baseline), options, keep.as_ref(), &mut warnings).await,
@@ -66,13 +73,13 @@ async fn run_clean(
 ) -> Result<(Clean, Option<Baseline>), TrialNotRun> {
     let mut trial = runner.play(&baseline::without_faults(&runner.app, case), TRIAL).await?;
     let outcome = trial.verdict(&runner.app).await?;
-    warnings.extend(outcome.warnings.iter().cloned());
+    warnings.extend(outcome.warnings.iter().map(|text| masked(text)));
     let name = format!("{}-clean", case.slug);
     let bundle = match keep.filter(|keep| keep.takes_all || !outcome.passed) {
         Some(keep) => keep.write(&name, trial.bundle(&outcome), warnings).await,
         None => None,
     };
-    let summary = shorten(&outcome.summary, MAX_SUMMARY_LEN).into_owned();
+    let summary = reported(&outcome.summary);
     let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary, bundle };
     if !outcome.passed {
         return Ok((clean, None));
@@ -148,7 +155,8 @@ async fn run_cell(runner: &Runner, baseline: &Baseline, blank: Cell, options: Op
     let (mut trial, mut outcome, assessed) = match play_until_it_fires(runner, baseline, &scenario).await {
         Ok(played) => played,
         Err(why) => {
-            let cell = Cell { result: CellResult::Invalid, cause: Some(why.cause), summary: why.message, ..blank };
+            let cell =
+                Cell { result: CellResult::Invalid, cause: Some(why.cause), summary: reported(&why.message), ..blank };
             return RanCell { cell, warnings, next };
         }
     };
@@ -156,13 +164,14 @@ async fn run_cell(runner: &Runner, baseline: &Baseline, blank: Cell, options: Op
     if options.second_faults && result == CellResult::Recovered && blank.then.is_none() {
         next = queue::run("sweep", Cost::UNBOUNDED, || grid::cells_after(&blank, &trial, options)).await;
     }
-    let summary = shorten(&summary, MAX_SUMMARY_LEN).into_owned();
+    let summary = reported(&summary);
     let mut cell = Cell { result, cause, summary, harmful_jobs, ..blank };
     if result != CellResult::Unsafe {
         cell.has_other_writes = result != CellResult::Invalid
             && queue::run("sweep", trial.run.cost(), || harm::has_other_writes(&trial.run, &baseline.clean.run)).await;
     } else if let Some(finding) = finding::of(&runner.app, baseline, &cell, &trial).await {
-        (cell.scenario, trial.compiled, outcome) = (Some(finding.scenario), finding.compiled, finding.outcome);
+        (cell.scenario, trial.compiled, outcome) =
+            (Some(masked_value(finding.scenario)), finding.compiled, finding.outcome);
     }
     let name = format!("{}-call-{}", baseline.case.slug, cell.slug());
     cell.bundle = match keep.filter(|keep| keep.takes_all || result.verdict() != Verdict::Pass) {

@@ -16,7 +16,7 @@ pub fn routes() -> OpenApiRouter<App> {
 }
 
 #[derive(Debug, Serialize, ToSchema)]
-struct ReplicaList {
+pub(super) struct ReplicaList {
     replicas: Vec<ReplicaInfo>,
     /// The names that a scenario's `fixture` may have.
     fixtures: Vec<String>,
@@ -90,6 +90,10 @@ impl From<&Collection> for CollectionInfo {
 /// List the replicas, with the schemas of their tools and collections.
 #[utoipa::path(get, path = "/v1/replicas", tag = "server", responses((status = 200, description = "Built-in ones first", body = ReplicaList)))]
 async fn list_replicas(State(app): State<App>) -> Json<ReplicaList> {
+    Json(replicas_of(&app))
+}
+
+pub(super) fn replicas_of(app: &App) -> ReplicaList {
     let info = |definition: &stuntbox_kit::Definition| {
         let tools = |listed| {
             definition.tools.iter().filter(|tool| tool.listed == listed).map(|tool| ToolInfo::from(&**tool)).collect()
@@ -102,10 +106,10 @@ async fn list_replicas(State(app): State<App>) -> Json<ReplicaList> {
             collections: definition.collections.iter().map(|collection| CollectionInfo::from(&**collection)).collect(),
         }
     };
-    Json(ReplicaList {
+    ReplicaList {
         replicas: app.services.replicas().iter().map(|replica| info(replica.definition())).collect(),
         fixtures: app.services.fixture_names().map(str::to_owned).collect(),
-    })
+    }
 }
 
 #[derive(Debug, Serialize, ToSchema)]

@@ -45,6 +45,12 @@ fn documented() -> OpenApiRouter<App> {
         .merge(metrics::routes())
 }
 
+/// A text with every name and word that the server's documents are made of.
+pub fn vocabulary(app: &App) -> String {
+    let replicas = serde_json::to_string(&about::replicas_of(app)).unwrap_or_default();
+    format!("{} {replicas}", openapi::spec(&app.services))
+}
+
 /// Also gives the paths of the documented routes, to tell them from a vendor's.
 pub fn routes() -> Result<(Router<App>, matchit::Router<()>), Problem> {
     let ((router, spec), mut paths) = (documented().split_for_parts(), matchit::Router::new());

@@ -36,7 +36,7 @@ pub fn routes() -> Router<App> {
         .merge(browser)
 }
 
-fn spec(services: &ServiceRegistry) -> Value {
+pub(super) fn spec(services: &ServiceRegistry) -> Value {
     let mut spec =
         serde_json::to_value(Base::openapi().merge_from(super::documented().into_openapi())).unwrap_or_default();
     spec["components"]["securitySchemes"] = json!({"admin_key": {"type": "http", "scheme": "bearer", "description": "With --admin-key, every control route needs it. Otherwise only the list of sandboxes does, and it is in the link that `serve` prints"}});

@@ -81,7 +81,7 @@ async fn replay_bundle(State(app): State<App>, Document(document): Document) -> 
     let outcome = app.grade_replay(&replayed).await?;
     let text = || {
         let text = serde_json::to_string(&Replay { outcome, calls: replayed.run.call_views() }).unwrap_or_default();
-        replayed.doubts.stand_ins().mask(&text).into_owned()
+        replayed.secrets().mask_json(&text).into_owned()
     };
     Ok(json_text_reply(queue::run("reply", replayed.run.cost(), text).await))
 }

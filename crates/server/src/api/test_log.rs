@@ -3,6 +3,7 @@
 use axum::extract::State;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use stuntbox_checks::{CheckResult, Outcome, OutcomeRequest, Verdict, explain, is_out_of_sight};
 use stuntbox_engine::error::ApiError;
@@ -47,7 +48,8 @@ struct TestOutcomeRequest {
 /// An outcome with its `explanation`, and what to send along from now on.
 #[derive(Serialize, ToSchema)]
 struct TestOutcome {
-    outcome: Outcome,
+    #[schema(value_type = Outcome)]
+    outcome: Box<RawValue>,
     asked: Asked,
 }
 
@@ -95,8 +97,13 @@ async fn get_test_outcome(
     }
     let causes = graded.outcome.checks.iter().filter_map(|check| check.cause).collect();
     let asked = Asked { request, enforced, steps: grader.steps(), causes };
-    let reply = TestOutcome { outcome: grader.explained(graded.outcome).await, asked };
-    Ok(queue::run("reply", grader.run.cost(), || json_reply(&reply)).await)
+    let outcome = grader.explained(graded.outcome).await;
+    // `asked` comes back to be graded again, so a key in one of its checks must stay as it is.
+    let reply = || {
+        let outcome = sandbox.secrets.mask_json(&serde_json::to_string(&outcome).unwrap_or_default()).into_owned();
+        json_reply(&TestOutcome { outcome: RawValue::from_string(outcome).unwrap_or_default(), asked })
+    };
+    Ok(queue::run("reply", grader.run.cost(), reply).await)
 }
 
 /// Get the verdict when a test ends: by the scenario's checks, on unlisted writes, and by the checks that every run gets.

@@ -141,6 +141,7 @@ impl Registry {
             handshakes: Mutex::default(),
             is_token_chosen: chosen.is_some(),
         });
+        sandbox.secrets.spare_words_in(sandbox.compiled.source.get());
         self.telemetry.created(&sandbox.id);
         self.by_token.insert(sandbox.token.clone(), sandbox.clone());
         self.by_id.insert(sandbox.id.clone(), sandbox.clone());

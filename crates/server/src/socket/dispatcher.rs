@@ -3,21 +3,20 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use axum::body::{Body, to_bytes};
+use axum::body::Body;
 use axum::http::{Method, Request, Uri, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Router};
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::queue::{self, Cost};
-use stuntbox_engine::secrets::Secrets;
 use stuntbox_kit::json::shorten;
 use stuntbox_kit::{Problem, ToolError};
 use stuntbox_wire::{Head, Intercepted, Matched, RouteTable, Sandboxes, Sent, bearer};
 use tower::ServiceExt;
 
+use super::masking::Subject;
 use super::proxy::{self, Caller};
 use super::unread::UnreadReplies;
-use crate::app::{App, LiveSandbox, split_port};
+use crate::app::{App, split_port};
 use crate::telemetry::RequestTimer;
 use crate::{api, doors, inspector};
 
@@ -173,12 +172,12 @@ impl Dispatcher {
                     may_refuse =
                         head.method == Method::GET || head.path().ends_with("/outcome") || head.path() == "/v1/replay";
                     let locked_out = self.doors.locked_out(&head, &*self.app.registry);
-                    let shown = self.sandbox_shown(head.path());
+                    let subject = Subject::of(&self.app, head.path());
                     let Ok(response) = self.own.clone().oneshot(head.with_body(body)).await;
                     let response =
                         locked_out.filter(|_| response.extensions().get::<NotServed>().is_some()).unwrap_or(response);
-                    match shown.filter(|sandbox| !sandbox.secrets.is_empty()) {
-                        Some(sandbox) => Box::pin(masked(response, &sandbox.secrets)).await,
+                    match subject {
+                        Some(subject) => Box::pin(subject.mask(response)).await,
                         None => response,
                     }
                 }
@@ -196,23 +195,6 @@ impl Dispatcher {
     fn is_open_to(&self, head: &Head) -> bool {
         self.app.admin_key.is_drawn() || self.app.admin_key.is(bearer(&head.headers))
     }
-
-    /// The sandbox whose run a route of the server's own tells of. Its state is left as it is, for a test's own checks,
-    /// and its bundle masks its own keys.
-    fn sandbox_shown(&self, path: &str) -> Option<Arc<LiveSandbox>> {
-        let mut segments = path.strip_prefix("/v1/sandboxes/").or_else(|| path.strip_prefix("/inspect/"))?.split('/');
-        self.app.find(segments.next().filter(|_| !matches!(segments.next(), Some("state" | "env" | "bundle")))?)
-    }
-}
-
-async fn masked(response: Response, secrets: &Secrets) -> Response {
-    let (mut parts, body) = response.into_parts();
-    parts.headers.remove(header::CONTENT_LENGTH);
-    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
-    let text =
-        queue::run("reply", Cost::bytes(body.len()), || secrets.mask(&String::from_utf8_lossy(&body)).into_owned())
-            .await;
-    Response::from_parts(parts, text.into())
 }
 
 /// Marks the reply to a request that reached no handler.

@@ -4,6 +4,7 @@ mod connection;
 mod dispatcher;
 mod drain;
 mod entrances;
+mod masking;
 mod proxy;
 mod tunnel;
 mod unread;
@@ -39,6 +40,7 @@ impl Server {
         let address = listener.local_addr()?;
         let for_mail = listen(SocketAddr::new(config.host, config.smtp_port))?;
         let app = App::new(config, address, for_mail.local_addr()?.port(), setup)?;
+        stuntbox_engine::secrets::spare_own_words(|| crate::api::vocabulary(&app));
         let own = app.clone();
         app.tasks.spawn(accept(app.clone(), for_mail, move |stream| entrances::serve_mail(stream, own.clone())));
         let dispatcher = dispatcher::Dispatcher::new(app.clone()).map_err(io::Error::other)?;

@@ -3,6 +3,7 @@
 //! No label or log field holds text that a client chose. That keeps the number of series bounded,
 //! and tokens and keys out of both.
 
+mod lines;
 mod logs;
 mod requests;
 

@@ -3,15 +3,18 @@
 use jiff::Timestamp;
 use maud::{Markup, html};
 use serde::Serialize;
+use stuntbox_kit::cut;
 
 /// Indented JSON, cut after `most` bytes. The rest is never even written.
 pub fn json(value: &impl Serialize, most: usize) -> String {
-    let mut buffer = vec![0; most];
+    let mut buffer = vec![0; most + cut::slack()];
+    let size = buffer.len();
     let mut room = buffer.as_mut_slice();
     let is_whole = serde_json::to_writer_pretty(&mut room, value).is_ok();
-    let written = most - room.len();
+    let written = size - room.len();
     let text = buffer[..written].utf8_chunks().next().map_or("", |chunk| chunk.valid());
-    if is_whole { text.to_owned() } else { format!("{text}…") }
+    let end = cut::at_or_after(text, text.floor_char_boundary(most));
+    if is_whole && end == text.len() { text.to_owned() } else { format!("{}…", &text[..end]) }
 }
 
 /// A value by its name on the wire, such as `wrong_tool`.
