@@ -74,6 +74,8 @@ pub struct ToolCall {
     pub may_write: bool,
     pub now: Timestamp,
     pub args: Json,
+    /// Records whose ids are among the arguments. Most tools start by reading those.
+    pub named: Vec<(TableId, String, Json)>,
 }
 
 /// Its tables are the collections as they are now, and then the same ones as they were at the start.

@@ -127,6 +127,32 @@ fn nothing_is_kept_between_calls() {
 }
 
 #[test]
+fn what_is_due_when_an_engine_is_freed_does_not_run_in_the_next_call() {
+    let mut shop = shop(
+        "const registry = new FinalizationRegistry(() => world.put('notes', 'late', {})), cycle = {};
+        cycle.self = cycle; registry.register(cycle, 1); Error.stackTraceLimit = registry;
+        Object.getPrototypeOf(world.get).mark = (world.get.mark ?? 0) + 1;
+        return [world.get.mark, world.get('notes', 'late')]",
+    );
+    for _ in 0..3 {
+        assert_eq!(shop.call("run", json!({})), Ok(json!([1, null])));
+    }
+}
+
+#[test]
+fn every_global_is_there_by_its_name_and_by_any_other_way() {
+    let names = run("return Object.getOwnPropertyNames(globalThis)").unwrap();
+    assert!(names.as_array().unwrap().contains(&json!("Uint8Array")));
+    for name in names.as_array().unwrap().iter().filter_map(Value::as_str).filter(|name| *name != "undefined") {
+        assert_eq!(run(&format!("return {name} !== undefined")), Ok(json!(true)), "{name}");
+    }
+    for way in ["eval(args.name)", "(() => {}).constructor(`return ${args.name}`)()", r"Data\u0056iew"] {
+        let found = shop(&format!("return {way}.name")).call("run", json!({"name": "DataView"}));
+        assert_eq!(found, Ok(json!("DataView")), "{way}");
+    }
+}
+
+#[test]
 fn time_and_chance_are_the_sandboxs() {
     let times = run("console.log('now', args); return [world.now, new Date(), Date.now(), Date(), typeof performance]");
     let shown = "Sat Jul 25 2026 09:00:00 GMT+0000";
@@ -191,6 +217,15 @@ fn a_script_that_goes_through_a_collection_sees_its_own_writes() {
     });
     let seen: Value = seen.collect();
     assert_eq!(shop.call("run", json!({})), Ok(json!([seen, -2, null, null, null, false])));
+}
+
+#[test]
+fn a_record_that_an_argument_names_is_read_and_written_like_any_other() {
+    let body = "const seen = [world.get('notes', args.id).n, world.get('log', args.id)];
+        world.put('notes', args.id, {n: seen[0] + 1}); return [...seen, world.get('notes', args.id).n]";
+    let mut shop = shop(body);
+    assert_eq!(shop.call("run", json!({"id": "3"})), Ok(json!([3, null, 4])));
+    assert_eq!(shop.call("run", json!({"id": "3"})), Ok(json!([4, null, 5])));
 }
 
 #[test]

@@ -22,6 +22,11 @@ pub fn prepare<'js>(ctx: &Ctx<'js>, now: Timestamp, random: Function<'js>) -> Re
     lazy_global(ctx, "console", console)
 }
 
+/// Lets go of what [`prepare`] has left with the runtime.
+pub fn release(ctx: &Ctx<'_>) {
+    let _ = ctx.remove_userdata::<Function<'_>>();
+}
+
 /// The default export of a module of our own.
 pub fn our_function<'js>(ctx: &Ctx<'js>, source: &str) -> Result<Function<'js>> {
     let (module, done) = Module::declare(ctx.clone(), OURS, source)?.eval()?;

@@ -1,11 +1,11 @@
 //! The worker's side: a process that runs one call at a time, each in a new engine.
 //!
-//! To clean a used engine would not do, since a script can hide state in any built-in object. The worker ends
-//! when the server does, and after a call that passed a limit or made it grow, which gives all its memory back.
+//! It ends when the server does, and after a call that passed a limit or made it grow, which gives all its memory back.
 
 mod ask;
 mod check;
 mod convert;
+mod engine;
 mod environment;
 mod errors;
 mod link;
@@ -22,17 +22,12 @@ use std::time::Duration;
 use std::{env, panic, process, thread};
 
 use cpu_time::ProcessTime;
+use engine::{BuiltIns, Engine, SCRIPT_STACK};
 use replica::Replica;
-use rquickjs::allocator::RustAllocator;
-use rquickjs::{Context, Runtime};
 
 use crate::limits::ScriptLimits;
 use crate::protocol::{Json, Order, Task, WORKER_ARGUMENT};
 
-/// How much stack a script may use. Its thread has as much again for the code around it.
-const SCRIPT_STACK: usize = 4 << 20;
-/// Above a new engine's size, so that not every call starts by collecting garbage, and below the least limit.
-const FIRST_COLLECTION: usize = 640 << 10;
 /// A worker that holds so much more memory than at its start is not kept.
 const MOST_GROWTH: usize = 24 << 20;
 /// A call that is quicker cannot have taken much memory, so it is spared the measuring.
@@ -55,6 +50,7 @@ pub fn be_a_worker_if_asked() {
         let Err(error) = serve(&watchdog);
         die(&format!("the engine did not start: {error}"))
     };
+    // It has as much stack again for the code around the script.
     match thread::Builder::new().name("script".into()).stack_size(2 * SCRIPT_STACK).spawn(work) {
         Ok(_) => watch::stand_guard(),
         Err(error) => die(&format!("no thread could be started: {error}")),
@@ -68,19 +64,22 @@ fn die(why: &str) -> ! {
 
 fn serve(watchdog: &thread::Thread) -> rquickjs::Result<std::convert::Infallible> {
     let (mut replicas, first_size) = (Replicas::new(), resident_bytes());
+    let mut engine = Engine::new()?;
     loop {
-        // It is made before the order is read, and so often while the server is busy with something else.
-        let engine = new_engine()?;
         let (limits, task) = next_task(&mut replicas);
         let began = ProcessTime::now();
-        // The engine reads 0 as no limit.
-        engine.runtime().set_memory_limit(limits.memory.max(1));
-        watch::begin(limits);
-        watchdog.unpark();
-        let ran = engine.with(|ctx| tasks::run(&ctx, task, &replicas).map_err(|error| errors::explain(&ctx, error)));
-        let (ending, has_passed_a_limit) = watch::finish(ran);
+        let built_ins = match &task {
+            Task::Tool(call) => replicas[&call.program].built_ins,
+            _ => BuiltIns::All,
+        };
+        let (ending, has_passed_a_limit) = engine.run(built_ins, limits.memory, |ctx| {
+            watch::begin(limits);
+            watchdog.unpark();
+            watch::finish(tasks::run(ctx, task, &replicas).map_err(|error| errors::explain(ctx, error)))
+        })?;
         let has_grown = began.elapsed() > QUICK && resident_bytes() > first_size + MOST_GROWTH;
         link::done(ending.map(|result| Json::of(&result)), has_passed_a_limit || has_grown);
+        engine = engine.cleared()?;
     }
 }
 
@@ -94,17 +93,6 @@ fn next_task(replicas: &mut Replicas) -> (ScriptLimits, Task) {
             Order::Run(limits, task) => return (limits, task),
         }
     }
-}
-
-fn new_engine() -> rquickjs::Result<Context> {
-    let runtime = Runtime::new_with_alloc(RustAllocator)?;
-    runtime.set_max_stack_size(SCRIPT_STACK);
-    runtime.set_gc_threshold(FIRST_COLLECTION);
-    runtime.set_interrupt_handler(Some(Box::new(watch::must_stop)));
-    runtime.set_host_promise_rejection_tracker(Some(Box::new(errors::on_rejection)));
-    let context = Context::full(&runtime)?;
-    context.with(|ctx| errors::observe(&ctx))?;
-    Ok(context)
 }
 
 fn resident_bytes() -> usize {

@@ -51,7 +51,8 @@ impl Records {
         record
     }
 
-    pub fn note_write(&mut self, table: TableId, id: String, record: Option<Json>) {
+    /// For a write, and for a record that came with the call.
+    pub fn set(&mut self, table: TableId, id: String, record: Option<Json>) {
         self.tables.entry(table).or_default().known.insert(id, record.map(Rc::new));
     }
 }

@@ -71,7 +71,10 @@ struct Failure {
 
 impl World {
     pub fn new(replica: Rc<Replica>, call: &ToolCall) -> Self {
-        let (records, ids, draws) = Default::default();
+        let (mut records, ids, draws): (RefCell<Records>, _, _) = Default::default();
+        for (table, id, record) in &call.named {
+            records.get_mut().set(*table, id.clone(), Some(record.clone()));
+        }
         Self { replica, tool: call.tool.clone(), may_write: call.may_write, records, ids, draws }
     }
 
@@ -139,7 +142,7 @@ impl World {
         watch::spend(&call.ctx, WRITE_BYTES + id.len())?;
         link::send(&Report::Request(ToolRequest::Put { table, id: id.clone(), record: record.clone() }));
         self.ids.borrow_mut().note_use(table, &id);
-        self.records.borrow_mut().note_write(table, id, Some(record));
+        self.records.borrow_mut().set(table, id, Some(record));
         ().into_js(&call.ctx)
     }
 
@@ -149,7 +152,7 @@ impl World {
             return false.into_js(&call.ctx);
         };
         link::send(&Report::Request(ToolRequest::Delete { table, id: id.clone() }));
-        self.records.borrow_mut().note_write(table, id, None);
+        self.records.borrow_mut().set(table, id, None);
         true.into_js(&call.ctx)
     }
 
