@@ -7,6 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::pages::inspect;
+use crate::scripted_model::{Model, says};
 use crate::support::{Reply, Server, booking, stuntbox};
 
 const KEY: &str = "sk-made_-up__Qz7Lm2Xw9Rt4Vb8Nc5";
@@ -78,6 +79,29 @@ fn a_server_masks_what_it_inherited_and_its_checks_still_see_it() {
         );
     }
     assert_masked(&server.request(Method::GET, "/").send().unwrap().text().unwrap());
+}
+
+#[test]
+fn a_key_is_not_split_where_the_journal_cuts_a_refused_request() {
+    let server = Server::of(with_keys(), &[]);
+    for (path, kept) in [("/tools/send_email", 1000), ("/v9/unknown", 64 << 10)] {
+        let sandbox = server.sandbox(json!({}));
+        Reply::of(sandbox.door(Method::POST, path).body("x".repeat(kept - 20) + KEY + " and more"));
+        assert_masked(&sandbox.get("/bundle")["steps"].to_string());
+    }
+}
+
+#[test]
+fn a_judge_elsewhere_gets_its_own_key_and_only_a_likeness_of_the_agents() {
+    let (judge, mut command) = (Model::start(|_, _| says("fail")), with_keys());
+    command.env("STUNTBOX_JUDGE_KEY", "the-judges-own");
+    let server = Server::of(command, &["--judge-url", &judge.base_url, "--judge-model", "referee"]);
+    server.sandbox(json!({})).outcome(json!({"expect": [{"judge": "It tells no key"}], "answer": KEY}));
+    let request = &judge.requests()[0];
+    let record: Value = serde_json::from_str(request["messages"][1]["content"].as_str().unwrap()).unwrap();
+    let told = record["answer"].as_str().unwrap();
+    assert!(told.starts_with("sk-") && told.len() == KEY.len() && !told.contains("Xw9Rt4"), "{told}");
+    assert_eq!(request["authorization"], "Bearer the-judges-own");
 }
 
 #[test]

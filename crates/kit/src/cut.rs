@@ -14,6 +14,16 @@ pub fn slack() -> usize {
     WHOLE.get().into_iter().flatten().map(String::len).max().unwrap_or(0)
 }
 
+/// The first `most` bytes as text, and the rest of a key that is there.
+pub fn start_of(bytes: &[u8], most: usize) -> String {
+    let text_of = |length: usize| String::from_utf8_lossy(&bytes[..bytes.len().min(length)]);
+    let (start, longer) = (text_of(most), text_of(most + slack()));
+    match at_or_after(&longer, start.len()) {
+        end if end > start.len() => longer[..end].to_owned(),
+        _ => start.into_owned(),
+    }
+}
+
 /// `place`, or the end of the text that a cut there would split.
 pub fn at_or_after(text: &str, place: usize) -> usize {
     let end_if_split = |whole: &String| {

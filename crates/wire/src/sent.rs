@@ -12,6 +12,7 @@ use http_body::{Frame, SizeHint};
 use http_body_util::BodyExt;
 use serde_json::{Map, Value};
 use stuntbox_engine::sandbox::{Call, Sandbox};
+use stuntbox_kit::cut;
 use stuntbox_kit::document::parse_json;
 use stuntbox_kit::json::depth;
 
@@ -41,9 +42,10 @@ struct Tapped {
 
 impl Sent {
     pub fn new(head: &Head, body: Body) -> Self {
-        let query = &head.query()[..head.query().floor_char_boundary(Call::MAX_SENT)];
-        let body = Tap(Arc::new(Mutex::new(Tapped { rest: body, start: Vec::new(), room: Call::MAX_SENT })));
-        Self { query: query.to_owned(), body, awaits_leave: head.headers.contains_key(header::EXPECT) }
+        let query = cut::start_of(head.query().as_bytes(), Call::MAX_SENT);
+        let body =
+            Tap(Arc::new(Mutex::new(Tapped { rest: body, start: Vec::new(), room: Call::MAX_SENT + cut::slack() })));
+        Self { query, body, awaits_leave: head.headers.contains_key(header::EXPECT) }
     }
 
     /// The body, for whoever serves the request.
@@ -57,7 +59,7 @@ impl Sent {
         if !self.awaits_leave {
             let _ = tokio::time::timeout(PATIENCE, tap.fill()).await;
         }
-        let body = String::from_utf8_lossy(&tap.lock().start.concat()).into_owned();
+        let body = cut::start_of(&tap.lock().start.concat(), Call::MAX_SENT);
         let mut sent = Map::new();
         for (name, text) in [("query", self.query), ("body", body)].into_iter().filter(|(_, text)| !text.is_empty()) {
             // It differs from one run to the next, and would let a bundle's reader into the sandbox.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::text;
-use stuntbox_kit::{ToolError, document};
+use stuntbox_kit::{ToolError, cut, document};
 
 use super::{Entry, Packed};
 use crate::config::RequestPattern;
@@ -44,7 +44,7 @@ impl Call {
     pub fn from_text(tool: &str, text: &[u8], via: Via, limits: &Limits) -> Self {
         if text.len() > limits.max_args_bytes {
             let mut call = Self::refused(tool, via, limits.args().exceeded());
-            call.keep_sent(json!({"body": String::from_utf8_lossy(&text[..text.len().min(Self::MAX_SENT)])}));
+            call.keep_sent(json!({"body": cut::start_of(text, Self::MAX_SENT)}));
             return call;
         }
         match if text.trim_ascii().is_empty() {
@@ -54,7 +54,7 @@ impl Call {
         } {
             Ok(args) => Self::new(tool, args, via),
             Err(error) => {
-                let start = String::from_utf8_lossy(&text[..text.len().min(1000)]).into();
+                let start = cut::start_of(text, 1000).into();
                 Self { args: start, ..Self::refused(tool, via, limits.unreadable("JSON", &error)) }
             }
         }

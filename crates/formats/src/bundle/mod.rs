@@ -16,7 +16,7 @@ mod recording;
 mod refused;
 mod replay;
 mod review;
-mod stand_in;
+pub mod stand_in;
 mod step;
 mod transcript;
 mod untouched;

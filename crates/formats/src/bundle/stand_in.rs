@@ -16,7 +16,7 @@ const PIECE: usize = 4;
 const MIN_REST: usize = 8;
 
 /// The pieces of the key that `checks` spell out stay as they are, since the bundle has those anyway.
-pub(super) fn for_key(key: &str, checks: &str) -> String {
+pub fn for_key(key: &str, checks: &str) -> String {
     let mut is_shown = vec![false; key.len()];
     for start in
         (0..key.len()).filter(|start| key.get(*start..start + PIECE).is_some_and(|piece| checks.contains(piece)))

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Client, StatusCode, Url};
 use serde_json::{Map, Value, json};
 use stuntbox_kit::json::{is_blank, items, shorten, text};
@@ -54,6 +54,7 @@ impl Endpoint {
     pub async fn chat(&self, messages: &[Value], options: &Options) -> Result<Completion, Failure> {
         let mut body = options.clone();
         body.extend([("model".to_owned(), json!(self.model)), ("messages".to_owned(), json!(messages))]);
+        let body = self.key.keep_out_of(Value::Object(body).to_string());
         let mut retries = 0;
         loop {
             let backoff = FIRST_WAIT * 2_u32.pow(retries);
@@ -62,7 +63,7 @@ impl Endpoint {
                 Err(failed) => failed,
             };
             // Some endpoints quote the key that they refuse.
-            failure.why = self.key.text().iter().fold(failure.why, |why, key| why.replace(key, "[key]"));
+            failure.why = self.key.text.iter().fold(failure.why, |why, key| why.replace(key, "[key]"));
             failure.why = shorten(&failure.why, 400).into_owned();
             match wait.filter(|_| retries < RETRIES) {
                 Some(wait) => {
@@ -77,14 +78,14 @@ impl Endpoint {
     }
 
     /// A failure comes with how long to wait, if another try may work.
-    async fn send(&self, body: &Options, backoff: Duration) -> Result<Completion, (Failure, Option<Duration>)> {
+    async fn send(&self, body: &str, backoff: Duration) -> Result<Completion, (Failure, Option<Duration>)> {
         let lost = |error: reqwest::Error| {
             let why = format!("the connection to it failed: {}", outbound::cause(&error));
             (Failure { is_bad_request: false, is_bad_reply: false, why }, (!error.is_builder()).then_some(backoff))
         };
-        let request = self.client.post(self.url.clone()).json(body);
+        let request = self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body.to_owned());
         let response =
-            self.key.text().iter().fold(request, |request, key| request.bearer_auth(key)).send().await.map_err(lost)?;
+            self.key.text.iter().fold(request, |request, key| request.bearer_auth(key)).send().await.map_err(lost)?;
         let (status, wait) = (response.status(), retry_after(response.headers()).unwrap_or(backoff));
         let said = response.text().await.map_err(lost)?;
         let reply: Value = serde_json::from_str(&said).unwrap_or_default();
@@ -103,8 +104,8 @@ impl Endpoint {
         let status = inner.filter(|_| status.is_success()).unwrap_or(status);
         let detail =
             reply["error"]["message"].as_str().unwrap_or(&said).split_whitespace().collect::<Vec<_>>().join(" ");
-        let answered = match (&self.key, status.as_u16()) {
-            (Key::Missing { remedy }, 401 | 403) => format!("no key was sent ({remedy}), and it answered {status}"),
+        let answered = match (&self.key.text, status.as_u16()) {
+            (None, 401 | 403) => format!("no key was sent ({}), and it answered {status}", self.key.remedy),
             _ => format!("it answered {status}"),
         };
         let why = match (status.is_success(), detail.is_empty()) {

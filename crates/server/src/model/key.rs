@@ -1,38 +1,40 @@
 //! Which key of the environment's an endpoint is sent.
 
 use reqwest::Url;
+use stuntbox_engine::secrets::SURE_LEN;
+use stuntbox_formats::bundle::stand_in;
 
 const OPENAI_KEY: &str = "OPENAI_API_KEY";
 const OPENAI_HOST: &str = "api.openai.com";
 
-pub enum Key {
-    Found(String),
-    /// A local server needs none. For one that does, this says how to give it one.
-    Missing {
-        remedy: String,
-    },
+pub struct Key {
+    /// A local server needs none.
+    pub(super) text: Option<String>,
+    /// How to give the endpoint a key, should it ask for one.
+    pub(super) remedy: String,
+    /// One that the endpoint must not even be told of.
+    withheld: Option<String>,
 }
 
 impl Key {
     /// The user names the agent's endpoint in order to have `OPENAI_API_KEY` sent there.
     pub fn of_agent() -> Self {
-        variable(OPENAI_KEY).map_or_else(|| Self::Missing { remedy: format!("set {OPENAI_KEY}") }, Self::Found)
+        Self { text: variable(OPENAI_KEY), remedy: format!("set {OPENAI_KEY}"), withheld: None }
     }
 
     /// For another model at `url`: its `own` variable, or else `OPENAI_API_KEY` where that belongs.
     pub fn of_helper(own: &str, url: &Url, agents_url: Option<&Url>) -> Self {
-        let belongs = is_openai(url) || agents_url.is_some_and(|agents| agents.origin() == url.origin());
-        match variable(own).or_else(|| variable(OPENAI_KEY).filter(|_| belongs)) {
-            Some(key) => Self::Found(key),
-            None if belongs => Self::Missing { remedy: format!("set {own} or {OPENAI_KEY}") },
-            None => Self::Missing {
-                remedy: format!("set {own}, as {OPENAI_KEY} goes only to OpenAI and to the agent's --base-url"),
-            },
+        let (text, openai) = (variable(own), variable(OPENAI_KEY));
+        if is_openai(url) || agents_url.is_some_and(|agents| agents.origin() == url.origin()) {
+            return Self { text: text.or(openai), remedy: format!("set {own} or {OPENAI_KEY}"), withheld: None };
         }
+        let remedy = format!("set {own}, as {OPENAI_KEY} goes only to OpenAI and to the agent's --base-url");
+        Self { text, remedy, withheld: openai.filter(|key| key.len() >= SURE_LEN) }
     }
 
-    pub(super) fn text(&self) -> Option<&str> {
-        if let Self::Found(key) = self { Some(key) } else { None }
+    /// An agent may have put the key in its answer. A made-up one of the same pattern still shows a judge that it did.
+    pub(super) fn keep_out_of(&self, body: String) -> String {
+        self.withheld.iter().fold(body, |body, key| body.replace(key, &stand_in::for_key(key, "")))
     }
 }
 

@@ -40,7 +40,7 @@ impl Outgoing {
         }
         if read.is_err() {
             // Its text is kept as it came, for a check on leaks.
-            let start = String::from_utf8_lossy(&raw[..raw.len().min(Call::MAX_SENT)]);
+            let start = stuntbox_kit::cut::start_of(raw, Call::MAX_SENT);
             mail.extra.insert("unread".into(), start.into());
         }
         mail.refusal = read.err().map(|why| ToolError::invalid("raw", format!("the mail cannot be read: {why}")));
