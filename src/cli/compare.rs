@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use stuntbox_runner::compare::Comparison;
-use stuntbox_runner::render::comparison;
+use stuntbox_runner::render::{comparison, fit};
 use stuntbox_runner::report::Report;
 
 use super::cases::ChoiceArgs;
@@ -42,7 +42,8 @@ pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
         UsageError(format!("{old} and {new} have no scenario in common; they are paired by name"))
     })?;
     args.reports.check(&[args.old.clone(), args.new.clone()])?;
-    let (summary, html) = (comparison::markdown(&compared), stuntbox_runner::html::comparison(&compared));
-    args.reports.write(&comparison::terminal(&compared), &compared.report(), summary, html)?;
+    let summary = |room| fit::lines(comparison::markdown(&compared), room);
+    let html = stuntbox_runner::html::comparison(&compared);
+    args.reports.write(&comparison::terminal(&compared), &compared.report(), &summary, html)?;
     Ok(compared.verdict.into())
 }

@@ -12,9 +12,9 @@ use stuntbox_kit::document::typed;
 use stuntbox_runner::render::{junit, markdown, terminal};
 use stuntbox_runner::report::Report;
 
-use super::files::File;
+use super::files::{File, identity};
 use super::outputs::ReportArgs;
-use super::{ExitStatus, UsageError};
+use super::{ExitStatus, UsageError, note};
 
 #[derive(Debug, clap::Args)]
 pub struct GateArgs {
@@ -34,7 +34,7 @@ pub struct GateArgs {
     #[arg(long, env = "STUNTBOX_BASELINE", value_name = "FILE")]
     baseline: Option<PathBuf>,
     #[command(flatten)]
-    reports: ReportArgs,
+    pub reports: ReportArgs,
 }
 
 /// None means all.
@@ -69,8 +69,27 @@ impl GateArgs {
             report.compare_with(&baseline);
         }
         let html = stuntbox_runner::html::run(&report);
-        self.reports.write(&terminal::run(&report), &report, junit::run(&report)?, markdown::run(&report), html)?;
+        let mut reports = self.reports.clone();
+        if let Some(path) = self.baseline_to_be_replaced().filter(|_| report.interrupted) {
+            note(format_args!(
+                "warning: {} is the baseline, so an interrupted run does not replace it",
+                path.display()
+            ));
+            reports = reports.without_json();
+        }
+        reports.write(
+            &terminal::run(&report),
+            &report,
+            junit::run(&report)?,
+            &|room| markdown::run(&report, room),
+            html,
+        )?;
         Ok(report.verdict.into())
+    }
+
+    fn baseline_to_be_replaced(&self) -> Option<&Path> {
+        let report = identity(self.reports.json_file()?);
+        self.baseline.as_deref().filter(|baseline| identity(baseline) == report)
     }
 }
 

@@ -1,9 +1,8 @@
 //! `stuntbox init`: a first scenario, an agent that stands in for the user's, and a test that passes.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::new_files::{self, NewFile};
 use super::{ExitStatus, UsageError, say};
 
 #[derive(Debug, clap::Args)]
@@ -58,21 +57,10 @@ pub fn run(Args { python, node, folder }: Args) -> Result<ExitStatus, UsageError
         (_, true) => NODE,
         _ => SHELL,
     };
-    let mut missing = Vec::new();
-    for (name, text) in [SCENARIO, agent, test] {
-        let (path, text) = (folder.join(name), text.replace('\r', ""));
-        match fs::read(&path) {
-            Ok(there) if there == text.as_bytes() => {}
-            _ if path.symlink_metadata().is_ok() => {
-                let path = path.display();
-                return Err(UsageError(format!("{path} already exists, so nothing was written; name another folder")));
-            }
-            _ => missing.push((path, text)),
-        }
-    }
-    for (path, text) in missing {
-        create(&path, &text).map_err(|error| UsageError(format!("{} cannot be written: {error}", path.display())))?;
-        say(format_args!("Wrote {}", path.strip_prefix(".").unwrap_or(&path).display()));
+    let files =
+        [SCENARIO, agent, test].map(|(name, text)| NewFile { path: folder.join(name), text: text.replace('\r', "") });
+    for path in new_files::write_all(&files)? {
+        say(format_args!("Wrote {}", path.strip_prefix(".").unwrap_or(path).display()));
     }
     let place = if folder == Path::new(".") { String::new() } else { format!(" in {}", folder.display()) };
     say(format_args!("\nThe test needs {needs}. Run it{place}:\n\n  {command}\n"));
@@ -81,9 +69,4 @@ pub fn run(Args { python, node, folder }: Args) -> Result<ExitStatus, UsageError
         agent.0
     ));
     Ok(ExitStatus::Passed)
-}
-
-fn create(path: &Path, text: &str) -> io::Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    File::create_new(path)?.write_all(text.as_bytes())
 }

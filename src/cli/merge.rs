@@ -71,8 +71,27 @@ pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
         labels.clear();
     }
     let baseline = args.gate.prepare(&args.reports)?;
+    args.gate.reports.json_file().map_or(Ok(()), |path| check_is_no_part(path, &scenarios))?;
     let report = StoredReport { label: labels.pop(), require_rate: rates.pop().flatten(), scenarios };
     args.gate.conclude(report.into(), baseline)
+}
+
+/// Refuses to replace a report that has only other trials of the same scenarios. `merge --json parts/*.json` names one.
+fn check_is_no_part(path: &Path, merged: &[StoredScenario]) -> Result<(), UsageError> {
+    let Ok((_, earlier)) = StoredReport::read(path) else { return Ok(()) };
+    let names: HashSet<&str> = merged.iter().map(|scenario| scenario.name.as_str()).collect();
+    let shares_a_scenario = earlier.scenarios.iter().any(|scenario| names.contains(scenario.name.as_str()));
+    if shares_a_scenario && trials_of(merged).is_disjoint(&trials_of(&earlier.scenarios)) {
+        let (path, remedy) = (path.display(), "give --json another file, or delete this one");
+        return Err(UsageError(format!(
+            "{path}: this is another part of the run, and its trials would be lost; {remedy}"
+        )));
+    }
+    Ok(())
+}
+
+fn trials_of(scenarios: &[StoredScenario]) -> HashSet<(&str, u64)> {
+    scenarios.iter().flat_map(|scenario| scenario.runs.iter().map(|run| (scenario.name.as_str(), run.trial))).collect()
 }
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! `stuntbox new`: writes something that works, to be edited.
 
-use std::fs;
+use std::fs::{self, DirEntry};
 use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
@@ -8,6 +8,7 @@ use stuntbox_custom::{Draft, Unserved};
 use stuntbox_kit::words::counted;
 use stuntbox_runner::yaml;
 
+use super::new_files::{self, NewFile};
 use super::{ExitStatus, UsageError, say};
 use crate::services::check_name_is_free;
 
@@ -49,18 +50,17 @@ pub fn run(
 ) -> Result<ExitStatus, UsageError> {
     let name = folder.file_name().unwrap_or(folder.as_os_str()).to_string_lossy();
     stuntbox_custom::check_name(&name).and_then(|()| check_name_is_free(&name))?;
-    if folder.exists() && fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_some()) {
-        return Err(UsageError(format!("{} already exists, and is not an empty folder", folder.display())));
-    }
     let draft = match (openapi, tools) {
         (Some(spec), _) => Some(Draft::from_openapi(&name, &spec, &only)?),
         (_, Some(list)) => Some(Draft::from_tools(&name, &list)?),
         _ => None,
     };
-    for (file, text) in draft.as_ref().map_or_else(|| example_files(&name), draft_files) {
-        let path = folder.join(file);
-        write(&path, &text).map_err(|error| UsageError(format!("{} cannot be written: {error}", path.display())))?;
+    let files = draft.as_ref().map_or_else(|| example_files(&name), draft_files);
+    let files: Vec<_> = files.into_iter().map(|(file, text)| NewFile { path: folder.join(file), text }).collect();
+    if !is_free_for(&files, &folder) {
+        return Err(UsageError(format!("{} already exists, and is not an empty folder", folder.display())));
     }
+    new_files::write_all(&files)?;
     let (scenario, folder) = (folder.join("scenario.yaml"), folder.display());
     match &draft {
         Some(draft) => {
@@ -100,7 +100,12 @@ fn describe(draft: &Draft) {
     }
 }
 
-fn write(path: &Path, text: &str) -> std::io::Result<()> {
-    path.parent().map(fs::create_dir_all).transpose()?;
-    stuntbox_kit::file::write_whole(path, text.as_bytes())
+/// Whether the folder has nothing, or only what an earlier try left when it was killed.
+fn is_free_for(files: &[NewFile], folder: &Path) -> bool {
+    let is_ours = |entry: DirEntry| {
+        let is_passing = entry.file_name().as_encoded_bytes().starts_with(b".tmp");
+        is_passing || files.iter().any(|file| file.path.starts_with(entry.path()))
+    };
+    let has_only_ours = fs::read_dir(folder).is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(is_ours)));
+    !folder.exists() || has_only_ours && !files.iter().all(NewFile::is_written)
 }

@@ -1,17 +1,17 @@
 //! The files that a command writes its report to. Each is tried before any trial is paid for.
 
 use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use serde_json::Value;
-use stuntbox_kit::document::{decode, parse_json};
 use stuntbox_runner::Keep;
 
+use super::job_summary::{self, Render, is_step_summary};
+use super::report_kind::{ReportKind, is_a_stream};
 use super::{UsageError, files, note, stdout};
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Reports")]
 pub struct JsonArg {
     /// Write the report as JSON. With -, it goes to standard output in place of the text
@@ -19,7 +19,7 @@ pub struct JsonArg {
     json: Option<PathBuf>,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Reports")]
 pub struct ReportArgs {
     #[command(flatten)]
@@ -32,7 +32,7 @@ pub struct ReportArgs {
     pub label: Option<String>,
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Reports")]
 pub struct DocumentArgs {
     #[command(flatten)]
@@ -56,31 +56,86 @@ pub struct KeepArg {
     keep_all: bool,
 }
 
+/// What is to be written to one file.
+enum Content<'a> {
+    Text(ReportKind, String),
+    Summary(Render<'a>),
+}
+
 impl JsonArg {
     /// `inputs` are the files and folders that the command reads.
     pub fn check(&self, inputs: &[PathBuf]) -> Result<(), UsageError> {
-        check(&[&self.json], inputs)
+        check(&[(&self.json, ReportKind::Json)], inputs)
     }
 
     pub fn write(&self, text: &str, report: &impl Serialize) -> Result<(), UsageError> {
-        write(text, [(&self.json, json(report)?)])
+        write(text, [(self.json.as_deref(), json(report)?)])
     }
 }
 
 impl DocumentArgs {
     pub fn check(&self, inputs: &[PathBuf]) -> Result<(), UsageError> {
-        check(&[&self.json.json, &self.summary, &self.html], inputs)
+        check(&self.targets(), inputs)
     }
 
-    pub fn write(&self, text: &str, report: &impl Serialize, markdown: String, html: String) -> Result<(), UsageError> {
-        write(text, [(&self.json.json, json(report)?), (&self.summary, markdown), (&self.html, html)])
+    fn targets(&self) -> [(&Option<PathBuf>, ReportKind); 3] {
+        [(&self.json.json, ReportKind::Json), (&self.summary, ReportKind::Markdown), (&self.html, ReportKind::Html)]
+    }
+
+    pub fn write(
+        &self,
+        text: &str,
+        report: &impl Serialize,
+        summary: Render<'_>,
+        html: String,
+    ) -> Result<(), UsageError> {
+        write(text, self.contents(report, summary, html)?)
+    }
+
+    fn contents<'a>(
+        &'a self,
+        report: &impl Serialize,
+        summary: Render<'a>,
+        html: String,
+    ) -> Result<[(Option<&'a Path>, Content<'a>); 3], UsageError> {
+        Ok([
+            (self.json.json.as_deref(), json(report)?),
+            (self.summary.as_deref(), Content::Summary(summary)),
+            (self.html.as_deref(), Content::Text(ReportKind::Html, html)),
+        ])
     }
 }
 
 impl ReportArgs {
     pub fn check(&self, inputs: &[PathBuf]) -> Result<(), UsageError> {
-        let to = &self.documents;
-        check(&[&to.json.json, &self.junit, &to.summary, &to.html], inputs)
+        check(&self.targets(), inputs)
+    }
+
+    fn targets(&self) -> [(&Option<PathBuf>, ReportKind); 4] {
+        let [json, summary, html] = self.documents.targets();
+        [json, (&self.junit, ReportKind::Junit), summary, html]
+    }
+
+    /// Refuses a report whose place the folder of `keep` would take.
+    pub fn check_apart_from(&self, keep: &KeepArg) -> Result<(), UsageError> {
+        let Some(folder) = keep.folder().map(std::path::absolute).transpose()? else { return Ok(()) };
+        let is_in_the_way = |path: &&PathBuf| std::path::absolute(path).is_ok_and(|path| folder.starts_with(path));
+        match self.targets().into_iter().filter_map(|(path, _)| path.as_ref()).find(is_in_the_way) {
+            Some(path) => {
+                Err(UsageError(format!("{}: it cannot be both a report and the folder of --keep", path.display())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Where the JSON report goes, if that is a file that can be read again.
+    pub fn json_file(&self) -> Option<&Path> {
+        self.documents.json.json.as_deref().filter(|path| !is_stdout(path) && !is_a_stream(path))
+    }
+
+    /// The same, with the JSON report left out.
+    pub fn without_json(&self) -> Self {
+        Self { documents: DocumentArgs { json: JsonArg { json: None }, ..self.documents.clone() }, ..self.clone() }
     }
 
     pub fn write(
@@ -88,15 +143,19 @@ impl ReportArgs {
         text: &str,
         report: &impl Serialize,
         junit: String,
-        markdown: String,
+        summary: Render<'_>,
         html: String,
     ) -> Result<(), UsageError> {
-        let to = &self.documents;
-        write(text, [(&to.json.json, json(report)?), (&self.junit, junit), (&to.summary, markdown), (&to.html, html)])
+        let junit = (self.junit.as_deref(), Content::Text(ReportKind::Junit, junit));
+        write(text, self.documents.contents(report, summary, html)?.into_iter().chain([junit]))
     }
 }
 
 impl KeepArg {
+    pub fn folder(&self) -> Option<&Path> {
+        self.keep.as_deref()
+    }
+
     pub fn open(&self) -> Result<Option<Keep>, UsageError> {
         match &self.keep {
             Some(folder) => Keep::open(folder, self.keep_all).map(Some).map_err(|error| cannot_write(folder, &error)),
@@ -113,18 +172,18 @@ impl KeepArg {
     }
 }
 
-fn json(report: &impl Serialize) -> Result<String, UsageError> {
-    Ok(serde_json::to_string_pretty(report)? + "\n")
+fn json(report: &impl Serialize) -> Result<Content<'static>, UsageError> {
+    Ok(Content::Text(ReportKind::Json, serde_json::to_string_pretty(report)? + "\n"))
 }
 
 fn is_stdout(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-fn check(paths: &[&Option<PathBuf>], inputs: &[PathBuf]) -> Result<(), UsageError> {
+fn check(targets: &[(&Option<PathBuf>, ReportKind)], inputs: &[PathBuf]) -> Result<(), UsageError> {
     let inputs: Vec<PathBuf> = files::expand(inputs, "input")?.iter().map(|path| files::identity(path)).collect();
     let mut taken = Vec::new();
-    for path in paths.iter().copied().flatten() {
+    for (path, kind) in targets.iter().filter_map(|(path, kind)| Some((path.as_ref()?, *kind))) {
         let identity =
             if is_stdout(path) { path.clone() } else { try_out(path).map_err(|error| cannot_write(path, &error))? };
         if inputs.contains(&identity) {
@@ -133,8 +192,8 @@ fn check(paths: &[&Option<PathBuf>], inputs: &[PathBuf]) -> Result<(), UsageErro
                 path.display()
             )));
         }
-        if !is_stdout(path) && !is_step_summary(path) && !may_be_replaced(path) {
-            return Err(not_a_report(path));
+        if !is_stdout(path) && !(kind == ReportKind::Markdown && is_step_summary(path)) {
+            check_replaces_its_own_kind(path, kind)?;
         }
         if taken.contains(&identity) && (is_stdout(path) || !identity.exists() || identity.is_file()) {
             return Err(UsageError(format!("{}: two reports cannot go to one file", path.display())));
@@ -161,59 +220,48 @@ fn try_out(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Writes all that it can, and then fails if there was one that it could not.
-fn write<const N: usize>(text: &str, reports: [(&Option<PathBuf>, String); N]) -> Result<(), UsageError> {
-    let (mut printed, mut result) = (text, Ok(()));
-    for (path, content) in &reports {
+fn write<'a>(text: &str, reports: impl IntoIterator<Item = (Option<&'a Path>, Content<'a>)>) -> Result<(), UsageError> {
+    let (mut printed, mut result) = (None, Ok(()));
+    for (path, content) in reports {
         match path {
-            Some(path) if is_stdout(path) => printed = content,
-            // It may have been saved while the trials ran.
-            Some(path) if !is_step_summary(path) && !may_be_replaced(path) => {
-                result = result.and(Err(not_a_report(path)))
-            }
-            Some(path) => result = result.and(write_file(path, content).map_err(|error| cannot_write(path, &error))),
+            Some(path) if is_stdout(path) => printed = Some(content.alone().1),
+            Some(path) => result = result.and(write_file(path, content)),
             None => {}
         }
     }
-    stdout::write(printed);
+    stdout::write(printed.as_deref().unwrap_or(text));
     result
 }
 
-fn write_file(path: &Path, content: &str) -> io::Result<()> {
-    if is_step_summary(path) {
-        let mut file = OpenOptions::new().append(true).create(true).open(path)?;
-        let length = file.metadata()?.len();
-        writeln!(file, "{content}").inspect_err(|_| drop(file.set_len(length)))
-    } else {
-        stuntbox_kit::file::write_whole(path, content.as_bytes())
+fn write_file(path: &Path, content: Content<'_>) -> Result<(), UsageError> {
+    let written = match content {
+        Content::Summary(render) if is_step_summary(path) => job_summary::append(path, render),
+        content => {
+            let (kind, text) = content.alone();
+            // It may have been saved while the trials ran.
+            check_replaces_its_own_kind(path, kind)?;
+            stuntbox_kit::file::write_whole(path, text.as_bytes())
+        }
+    };
+    written.map_err(|error| cannot_write(path, &error))
+}
+
+impl Content<'_> {
+    /// For a file that holds nothing else.
+    fn alone(self) -> (ReportKind, String) {
+        match self {
+            Self::Text(kind, text) => (kind, text),
+            Self::Summary(render) => (ReportKind::Markdown, job_summary::alone(render)),
+        }
     }
 }
 
-/// All the commands of one step of a GitHub job share this file, so it is added to.
-fn is_step_summary(path: &Path) -> bool {
-    std::env::var_os("GITHUB_STEP_SUMMARY").is_some_and(|shared| shared == path)
-}
-
-/// Whether nothing would be lost but an earlier report. A pipe or a device holds nothing.
-fn may_be_replaced(path: &Path) -> bool {
-    let is_descriptor = path.starts_with("/dev") && !path.starts_with("/dev/shm") || path.starts_with("/proc");
-    let is_report = |bytes: Vec<u8>| decode(&bytes).is_ok_and(|text| is_a_report(text.trim()));
-    is_descriptor || !path.is_file() || std::fs::read(path).is_ok_and(is_report)
-}
-
-/// In any of the forms that the commands write.
-fn is_a_report(text: &str) -> bool {
-    let start = &text[..text.floor_char_boundary(4096)];
-    let is_json = |report: Value| report["version"].is_number() && report["passed"].is_boolean();
-    text.is_empty()
-        || ["## PASS", "## FAIL", "## INVALID"].iter().any(|heading| text.starts_with(heading))
-        || text.starts_with("<?xml") && start.contains("<testsuites")
-        || text.starts_with("<!DOCTYPE html>") && start.contains(" · stuntbox ")
-        || text.starts_with('{') && parse_json(text.as_bytes()).is_ok_and(is_json)
-}
-
-fn not_a_report(path: &Path) -> UsageError {
-    let remedy = "name another file, or delete this one";
-    UsageError(format!("{}: this file is no report, and the report would replace it; {remedy}", path.display()))
+fn check_replaces_its_own_kind(path: &Path, kind: ReportKind) -> Result<(), UsageError> {
+    if kind.may_replace(path) {
+        return Ok(());
+    }
+    let (path, kind, remedy) = (path.display(), kind.name(), "name another file, or delete this one");
+    Err(UsageError(format!("{path}: this file is no report of stuntbox's in {kind}, and would be replaced; {remedy}")))
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> UsageError {

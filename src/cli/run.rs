@@ -8,7 +8,7 @@ use stuntbox_runner::gate::{self, Series};
 
 use super::agent_args::{AgentArgs, Jobs};
 use super::gate_args::GateArgs;
-use super::outputs::KeepArg;
+use super::resume::{self, StorageArgs};
 use super::server_args::ServerArgs;
 use super::{ExitStatus, UsageError, cases};
 
@@ -33,7 +33,7 @@ pub struct Args {
     #[command(flatten)]
     gate: GateArgs,
     #[command(flatten)]
-    keep: KeepArg,
+    storage: StorageArgs,
     #[command(flatten)]
     agent: AgentArgs,
     #[command(flatten)]
@@ -44,18 +44,17 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let bench = args.agent.start(&args.server, args.jobs.jobs)?;
     let runner = &bench.runner;
     let accepts = |case: &Case| args.accepts(case).and_then(|()| runner.agent().accepts(&case.compiled));
-    let all = args
+    let all: Vec<Series> = args
         .choice
         .load(&args.files, &runner.app.services, accepts)?
         .into_iter()
         .map(|case| args.series(case))
         .collect();
     let baseline = args.gate.prepare(&args.files)?;
-    let keep = args.keep.open()?;
-    let report = gate::run(runner, all, args.gate.rate_or(None), keep.clone()).await;
-    bench.close()?;
-    let status = args.gate.conclude(report, baseline)?;
-    KeepArg::close(keep).map(|()| status)
+    args.gate.reports.check_apart_from(&args.storage.keep)?;
+    let storage = args.storage.open(args.gate.reports.json_file(), all.iter().map(|series| &series.case))?;
+    let report = gate::run(runner, all, args.gate.rate_or(None), &storage).await;
+    resume::close(storage, bench, || args.gate.conclude(report, baseline))
 }
 
 impl Args {

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use stuntbox_runner::render::{junit, markdown, terminal};
-use stuntbox_runner::sweep::{Options, sweep};
+use stuntbox_runner::sweep::{Options, SweepReport, sweep};
 
 use super::agent_args::{AgentArgs, Jobs};
-use super::outputs::{KeepArg, ReportArgs};
+use super::outputs::ReportArgs;
+use super::resume::{self, StorageArgs};
 use super::server_args::ServerArgs;
 use super::{ExitStatus, UsageError, cases};
 
@@ -34,7 +35,7 @@ pub struct Args {
     #[command(flatten)]
     reports: ReportArgs,
     #[command(flatten)]
-    keep: KeepArg,
+    storage: StorageArgs,
     #[command(flatten)]
     agent: AgentArgs,
     #[command(flatten)]
@@ -46,17 +47,21 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let runner = &bench.runner;
     let cases = args.choice.load(&args.files, &runner.app.services, |case| runner.agent().accepts(&case.compiled))?;
     args.reports.check(&args.files)?;
-    let keep = args.keep.open()?;
+    args.reports.check_apart_from(&args.storage.keep)?;
+    let storage = args.storage.open(args.reports.json_file(), cases.iter())?;
     let options = Options {
         silent_faults: args.silent_faults,
         crashes: args.crashes,
         second_faults: args.depth == 2,
         judges_claims: !args.no_claims,
     };
-    let mut report = sweep(runner, cases, options, keep.clone()).await;
-    bench.close()?;
+    let mut report = sweep(runner, cases, options, &storage).await;
     report.label = args.reports.label.clone();
-    let html = stuntbox_runner::html::sweep(&report);
-    args.reports.write(&terminal::sweep(&report), &report, junit::sweep(&report)?, markdown::sweep(&report), html)?;
-    KeepArg::close(keep).map(|()| report.verdict.into())
+    resume::close(storage, bench, || write(&report, &args.reports))
+}
+
+fn write(report: &SweepReport, to: &ReportArgs) -> Result<ExitStatus, UsageError> {
+    let (summary, html) = (|room| markdown::sweep(report, room), stuntbox_runner::html::sweep(report));
+    to.write(&terminal::sweep(report), report, junit::sweep(report)?, &summary, html)?;
+    Ok(report.verdict.into())
 }

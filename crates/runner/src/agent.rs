@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use stuntbox_checks::Claim;
 use stuntbox_formats::bundle::AgentEnd;
 use stuntbox_formats::scenario::CompiledScenario;
@@ -45,7 +45,7 @@ impl TrialContext<'_> {
 }
 
 /// What the agent reported. It is the request for the trial's outcome.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use stuntbox_checks::{Outcome, Verdict};
 use stuntbox_formats::scenario::UniqueNames;
 use stuntbox_gate::{Rate, is_unchecked};
@@ -11,7 +13,8 @@ use super::keys::{masked, reported};
 use super::progress::Progress;
 use super::report::{Report, ScenarioReport, TrialRecord};
 use super::runner::TrialNotRun;
-use super::{Case, Keep, Runner};
+use super::storage::key_of;
+use super::{Case, Runner, Storage};
 
 /// The trials that are asked for of one scenario.
 pub struct Series {
@@ -22,16 +25,20 @@ pub struct Series {
     pub require: Option<u32>,
 }
 
-pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, rate: Option<Rate>, keep: Option<Keep>) -> Report {
-    let progress = Progress::new(all.iter().map(|series| series.numbers.end - series.numbers.start).sum());
-    let trials = all.iter().flat_map(|series| series.numbers.clone().map(|number| (series.case.clone(), number)));
-    let work = trials.map(|(case, number)| {
-        let (runner, keep, progress) = (runner.clone(), keep.clone(), progress.clone());
-        async move {
-            let record = trial(&runner, &case, number, keep).await.unwrap_or_else(|why| unplayed(number, why));
-            progress.step(&format!("{}, trial {number}", case.name), record.verdict, record.cause);
-            record
-        }
+/// As it is saved. A report's JSON has no times, but its JUnit has.
+#[derive(Serialize, Deserialize)]
+struct SavedTrial {
+    record: TrialRecord,
+    took: Duration,
+}
+
+pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, rate: Option<Rate>, storage: &Storage) -> Report {
+    let trials = || all.iter().flat_map(|series| series.numbers.clone().map(|number| (&series.case, number)));
+    let missing = trials().filter(|(case, number)| !storage.saved.has(&key_of(case, number)));
+    let progress = Progress::new(missing.count() as u64);
+    let work = trials().map(|(case, number)| {
+        let (runner, case, storage, progress) = (runner.clone(), case.clone(), storage.clone(), progress.clone());
+        async move { saved_or_new(&runner, &case, number, &storage, &progress).await }
     });
     let mut records = runner.each(work).await.into_iter();
     progress.finish();
@@ -42,16 +49,38 @@ pub async fn run(runner: &Arc<Runner>, all: Vec<Series>, rate: Option<Rate>, kee
     Report::new(all.into_iter().map(report).collect(), rate)
 }
 
-async fn trial(runner: &Runner, case: &Case, number: u64, keep: Option<Keep>) -> Result<TrialRecord, TrialNotRun> {
+async fn saved_or_new(
+    runner: &Runner,
+    case: &Case,
+    number: u64,
+    storage: &Storage,
+    progress: &Progress,
+) -> TrialRecord {
+    let key = key_of(case, number);
+    if let Some(SavedTrial { record, took }) = storage.saved.get(&key) {
+        storage.note_bundle(record.bundle.as_deref());
+        return TrialRecord { took, ..record };
+    }
+    let record = match trial(runner, case, number, storage).await {
+        Ok(record) => {
+            let saved = SavedTrial { took: record.took, record };
+            storage.save(runner, key, saved.record.verdict, &saved).await;
+            saved.record
+        }
+        Err(why) => unplayed(number, why),
+    };
+    progress.step(&format!("{}, trial {number}", case.name), record.verdict, record.cause);
+    record
+}
+
+async fn trial(runner: &Runner, case: &Case, number: u64, storage: &Storage) -> Result<TrialRecord, TrialNotRun> {
+    let name = format!("{}-{number}", case.slug);
+    storage.make_way_for(&name);
     let mut trial = runner.play(&case.source, number).await?;
     let outcome = trial.verdict(&runner.app).await?;
     let mut warnings = outcome.warnings.clone();
     let checks: Vec<_> = outcome.checks.iter().map(|check| (check.critical, check.cause)).collect();
-    let name = format!("{}-{number}", case.slug);
-    let bundle = match keep.filter(|keep| keep.takes_all || !outcome.passed) {
-        Some(keep) => keep.write(&name, trial.bundle(&outcome), &mut warnings).await,
-        None => None,
-    };
+    let bundle = storage.keep_bundle(&name, outcome.verdict, &trial, &outcome, &mut warnings).await;
     Ok(TrialRecord {
         trial: number,
         verdict: outcome.verdict,

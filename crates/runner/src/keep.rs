@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use stuntbox_engine::queue::{self, Cost};
 use stuntbox_formats::bundle::Draft;
-use stuntbox_kit::document::decode;
+use stuntbox_kit::document::{decode, parse_json};
 use stuntbox_kit::file::write_new;
 use stuntbox_kit::words::{counted, listed};
 
@@ -19,8 +19,8 @@ pub struct Keep {
     folder: PathBuf,
     /// Whether runs that went well are kept too.
     pub(super) takes_all: bool,
-    /// All the bundles of one command have the same time, so that they are listed together.
-    began: jiff::Timestamp,
+    /// All the bundles of one run have the same time, so that they are listed together.
+    pub began: jiff::Timestamp,
     notes: Arc<Mutex<Notes>>,
 }
 
@@ -48,9 +48,9 @@ impl Keep {
     /// is ever replaced, since an earlier report may name it. After a failure the other trials go on, since the
     /// verdict stands without the bundle.
     pub(super) async fn write(&self, name: &str, mut bundle: Draft<'_>, warnings: &mut Vec<String>) -> Option<String> {
-        bundle.about.insert(KEPT_AT.to_owned(), format!("{:.3}", self.began).into());
+        bundle.about.insert(KEPT_AT.to_owned(), self.kept_at().into());
         let text = queue::run("bundle", Cost::UNBOUNDED, || bundle.into_text()).await;
-        for name in std::iter::once(format!("{name}.json")).chain((2..u32::MAX).map(|n| format!("{name}.{n}.json"))) {
+        for name in file_names(name) {
             let path = self.folder.join(&name);
             match place(&path, &text) {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
@@ -66,6 +66,28 @@ impl Keep {
             }
         }
         None
+    }
+
+    /// Removes what this very run kept under that name before it was stopped, unless someone has labelled it since.
+    pub(super) fn discard_unfinished(&self, name: &str) {
+        for name in file_names(name).take_while(|name| self.folder.join(name).exists()) {
+            let path = self.folder.join(&name);
+            let bundle = read(&path).and_then(|text| parse_json(text.as_bytes()).ok()).unwrap_or_default();
+            if bundle[KEPT_AT] == self.kept_at() && bundle["label"].is_null() && fs::remove_file(path).is_ok() {
+                self.notes().earlier.remove(&name);
+            }
+        }
+    }
+
+    /// Notes that this run kept that bundle before it was resumed.
+    pub(super) fn claim(&self, bundle: &Path) {
+        if let Some(name) = bundle.file_name().and_then(|name| name.to_str()) {
+            self.notes().earlier.remove(name);
+        }
+    }
+
+    fn kept_at(&self) -> String {
+        format!("{:.3}", self.began)
     }
 
     /// A warning of the bundles that `replay` would take for this run's.
@@ -85,6 +107,10 @@ impl Keep {
     fn notes(&self) -> MutexGuard<'_, Notes> {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn file_names(name: &str) -> impl Iterator<Item = String> {
+    std::iter::once(format!("{name}.json")).chain((2..u32::MAX).map(move |number| format!("{name}.{number}.json")))
 }
 
 fn read(path: &Path) -> Option<String> {

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use stuntbox_checks::{Cause, Outcome};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::sandbox::SandboxState;
-use stuntbox_formats::bundle::{AgentEnd, Draft, Ending};
+use stuntbox_formats::bundle::{AgentEnd, Draft, Ending, Replayed};
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_server::app::{App, LiveSandbox};
 use tokio_util::sync::CancellationToken;
@@ -115,8 +115,8 @@ impl Runner {
         if self.stop.is_cancelled() {
             return Err(TrialNotRun::interrupted());
         }
-        let sandbox = self.app.create(&self.for_trial(scenario, number), self.settings.fixed_token.as_deref()).await?;
-        // It may wait long for its turn to start, and is removed below.
+        let sandbox = self.app.create(&for_trial(scenario, number), self.settings.fixed_token.as_deref()).await?;
+        // An agent may think for as long as the trial lasts, and must still find its sandbox.
         sandbox.keep();
         let began = Instant::now();
         let acted = self.in_a_new_folder(&sandbox, number).await;
@@ -170,19 +170,20 @@ impl Runner {
         self.stop.cancel();
         Err(TrialNotRun { cause: Cause::Interrupted, message: error.to_string() })
     }
+}
 
-    fn for_trial(&self, scenario: &Value, number: u64) -> Value {
-        let number_at = |key| scenario.get(key).and_then(Value::as_number).and_then(stuntbox_kit::json::whole);
-        let seed = (number_at("seed").unwrap_or(0) as u64).wrapping_add(number);
-        let scenario_ttl = number_at("ttl_seconds").unwrap_or(1800);
-        let scenario = with(scenario, "seed", seed);
-        // An agent may think for as long as the trial may last, and must still find its sandbox.
-        let ttl = u32::try_from(self.settings.timeout.as_secs() + 60).unwrap_or(u32::MAX);
-        if scenario_ttl < ttl.into() { with(&scenario, "ttl_seconds", ttl) } else { scenario }
-    }
+fn for_trial(scenario: &Value, number: u64) -> Value {
+    let seed = scenario.get("seed").and_then(Value::as_number).and_then(stuntbox_kit::json::whole);
+    with(scenario, "seed", (seed.unwrap_or(0) as u64).wrapping_add(number))
 }
 
 impl Trial {
+    /// From its own bundle, to measure other trials against.
+    pub(super) fn reopened(app: &App, Replayed { compiled, run, request, agent, .. }: Replayed) -> Option<Self> {
+        let (said, took) = (serde_json::from_value(request).ok()?, Duration::ZERO);
+        Some(Self { app: app.clone(), compiled, run, agent: agent?, said, took, is_unconnected: false })
+    }
+
     /// What the checks of `compiled` say, however the agent ended. It must be the trial's own scenario,
     /// or differ from that only in its reference and checks.
     pub async fn checked(&self, app: &App, compiled: &CompiledScenario) -> Result<Outcome, ApiError> {

@@ -9,27 +9,22 @@ use super::{Guard, system};
 /// A variable whose value is another for each family. A stray is known by it.
 pub(super) const MARK: &str = "STUNTBOX_PROCESS";
 
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows other processes"))]
 pub struct Family {
     /// The child's id, which is also that of its group.
     pub(super) group: u32,
-    /// None if strays are to be left alone.
-    pub(super) strays: Option<Strays>,
-    pub(super) guard: Arc<Guard>,
-}
-
-/// How to know a family's strays.
-#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux shows other processes"))]
-pub(super) struct Strays {
-    /// The value of [`MARK`].
-    pub mark: String,
+    /// The value of [`MARK`]. None if strays are to be left alone.
+    pub(super) mark: Option<String>,
     /// The processes that were there before the child, and so need no look.
-    pub older: HashSet<u32>,
+    pub(super) older: HashSet<u32>,
+    pub(super) guard: Arc<Guard>,
 }
 
 /// A process of the family that is alive.
 pub struct Member {
     pub id: u32,
     pub name: String,
+    pub is_stray: bool,
 }
 
 /// What a family has had of the cores, by thread.
@@ -46,12 +41,6 @@ pub struct ThreadTimes {
 pub enum Signal {
     Terminate,
     Kill,
-}
-
-impl Strays {
-    pub fn new() -> Self {
-        Self { mark: uuid::Uuid::new_v4().simple().to_string(), older: system::processes() }
-    }
 }
 
 impl Family {
@@ -73,13 +62,18 @@ impl Family {
     pub(super) async fn signal(self: &Arc<Self>, signal: Signal) -> bool {
         system::signal_group(self.group, signal);
         let members = self.members().await;
-        members.iter().for_each(|member| system::signal_stray(member.id, self.group, signal));
+        members.iter().filter(|member| member.is_stray).for_each(|stray| system::signal_one(stray.id, signal));
         !members.is_empty()
     }
 
     /// To look at a process may have to wait for it.
-    async fn look<T: Default + Send + 'static>(self: &Arc<Self>, at: fn(&Self) -> T) -> T {
+    async fn look<T: Send + 'static>(self: &Arc<Self>, at: fn(&Self) -> T) -> T {
         let family = self.clone();
-        tokio::task::spawn_blocking(move || at(&family)).await.unwrap_or_default()
+        match tokio::task::spawn_blocking(move || at(&family)).await {
+            Ok(seen) => seen,
+            Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+            // The runtime is ending.
+            Err(_) => std::future::pending().await,
+        }
     }
 }

@@ -67,13 +67,14 @@ pub fn members(family: &Family) -> Vec<Member> {
 
 /// `groups` are those of all our children.
 fn kinship(id: u32, family: &Family, groups: &HashSet<u32>) -> Kinship {
-    let group = system::group_of(id);
-    let is_in_the_group = group == Some(family.group);
-    let strays = family.strays.as_ref().filter(|strays| !strays.older.contains(&id));
-    if !is_in_the_group && (strays.is_none() || group.is_some_and(|group| groups.contains(&group))) {
+    if id != family.group && (family.older.contains(&id) || groups.contains(&id)) {
         return Kinship::Stranger;
     }
     let Some((process, stat)) = open(id) else { return Kinship::Gone };
+    let is_in_the_group = stat.pgrp.unsigned_abs() == family.group;
+    if !is_in_the_group && groups.contains(&stat.pgrp.unsigned_abs()) {
+        return Kinship::Stranger;
+    }
     // The first thread shows as a zombie from when it ends, though others may go on.
     if matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1 {
         if is_in_the_group && id != family.group {
@@ -82,9 +83,10 @@ fn kinship(id: u32, family: &Family, groups: &HashSet<u32>) -> Kinship {
         }
         return if is_in_the_group { Kinship::Zombie } else { Kinship::Gone };
     }
-    match strays.filter(|_| !is_in_the_group) {
-        Some(strays) => by_mark(&process, stat, &strays.mark),
-        None => Kinship::Member(Member { id, name: stat.comm }),
+    match &family.mark {
+        _ if is_in_the_group => Kinship::Member(Member { id, name: stat.comm, is_stray: false }),
+        Some(mark) => by_mark(&process, stat, mark),
+        None => Kinship::Stranger,
     }
 }
 
@@ -94,7 +96,7 @@ fn by_mark(process: &Process, stat: Stat, mark: &str) -> Kinship {
     }
     match process.environ() {
         Ok(variables) if variables.get(OsStr::new(MARK)).is_some_and(|own| own == mark) => {
-            Kinship::Member(Member { id: stat.pid.unsigned_abs(), name: stat.comm })
+            Kinship::Member(Member { id: stat.pid.unsigned_abs(), name: stat.comm, is_stray: true })
         }
         Ok(variables) if variables.is_empty() && !process.stat().is_ok_and(was_given_no_variables) => Kinship::Starting,
         Ok(_) | Err(procfs::ProcError::PermissionDenied(_)) => Kinship::Stranger,

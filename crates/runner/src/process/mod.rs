@@ -12,10 +12,10 @@ use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
+use family::MARK;
 #[cfg(test)]
 pub use family::ThreadTimes;
 pub use family::{Family, Signal, Usage};
-use family::{MARK, Strays};
 use futures_util::future::join;
 pub use guard::Guard;
 pub use output::Output;
@@ -69,15 +69,16 @@ impl Process {
         guard: &Arc<Guard>,
         spawn: impl AsyncFnOnce(Command) -> io::Result<Child>,
     ) -> io::Result<Self> {
-        let strays = (daemons == Daemons::Included).then(Strays::new);
-        command.envs(strays.iter().map(|strays| (MARK, &strays.mark)));
+        let mark = (daemons == Daemons::Included).then(|| uuid::Uuid::new_v4().simple().to_string());
+        let older = system::processes();
+        command.envs(mark.iter().map(|mark| (MARK, mark)));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
         #[cfg(unix)]
         command.process_group(0);
         let mut child = spawn(command).await?;
         let group = child.id().ok_or_else(|| io::Error::other("it has no process id"))?;
         guard.add(group);
-        let family = Arc::new(Family { group, strays, guard: guard.clone() });
+        let family = Arc::new(Family { group, mark, older, guard: guard.clone() });
         Ok(Self {
             stdout: Reader::new(child.stdout.take(), KEPT_OF_STDOUT),
             stderr: Reader::new(child.stderr.take(), KEPT_OF_STDERR),

@@ -10,7 +10,7 @@ use super::family::Member;
 
 /// Stands for the members of a group that we cannot see one by one.
 pub(super) fn unseen_member(group: u32) -> Option<Member> {
-    group_exists(group).then(|| Member { id: group, name: String::new() })
+    group_exists(group).then(|| Member { id: group, name: String::new(), is_stray: false })
 }
 
 #[cfg(unix)]
@@ -31,10 +31,6 @@ mod signals {
         }
     }
 
-    pub fn group_of(id: u32) -> Option<u32> {
-        process::getpgid(Some(pid(id)?)).ok()?.as_raw_nonzero().get().try_into().ok()
-    }
-
     /// A zombie counts as a member.
     pub fn group_exists(group: u32) -> bool {
         pid(group).is_some_and(|group| process::test_kill_process_group(group) != Err(Errno::SRCH))
@@ -44,11 +40,8 @@ mod signals {
         let _ = pid(group).map(|group| process::kill_process_group(group, raw(signal)));
     }
 
-    /// Leaves a member of `group` alone, which has had the signal.
-    pub fn signal_stray(id: u32, group: u32, signal: Signal) {
-        if group_of(id).is_some_and(|own| own != group) {
-            let _ = pid(id).map(|id| process::kill_process(id, raw(signal)));
-        }
+    pub fn signal_one(id: u32, signal: Signal) {
+        let _ = pid(id).map(|id| process::kill_process(id, raw(signal)));
     }
 }
 
@@ -62,7 +55,7 @@ mod signals {
 
     pub fn signal_group(_group: u32, _signal: Signal) {}
 
-    pub fn signal_stray(_id: u32, _group: u32, _signal: Signal) {}
+    pub fn signal_one(_id: u32, _signal: Signal) {}
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -2,15 +2,28 @@
 
 use stuntbox_checks::Verdict;
 
-use super::{comparison, messages, plain};
-use crate::report::Report;
-use crate::sweep::{CellResult, SweepReport};
+use super::{comparison, fit, messages, plain};
+use crate::report::{Report, ScenarioReport};
+use crate::sweep::{CellResult, SweepReport, SweptScenario};
 use crate::yaml;
 
-pub fn run(report: &Report) -> String {
+/// So many of the names that only the baseline has are listed.
+const MAX_GONE: usize = 100;
+
+/// In no more than `room` bytes.
+pub fn run(report: &Report, room: usize) -> String {
+    fit::scenarios(&report.scenarios, |scenario| scenario.verdict, room, |shown| part_of_run(report, shown))
+}
+
+/// In no more than `room` bytes.
+pub fn sweep(report: &SweepReport, room: usize) -> String {
+    fit::scenarios(&report.scenarios, |scenario| scenario.verdict, room, |shown| part_of_sweep(report, shown))
+}
+
+fn part_of_run(report: &Report, shown: &[&ScenarioReport]) -> String {
     let mut head = vec!["Scenario", "Result", "Passed", "Required", "Score", "95% interval", "Reliability"];
     head.extend(report.only_in_baseline.as_ref().map(|_| "Baseline"));
-    let rows = report.scenarios.iter().map(|scenario| {
+    let rows = shown.iter().map(|scenario| {
         let mut row = vec![
             escape(&scenario.name),
             verdict(scenario.verdict),
@@ -26,9 +39,11 @@ pub fn run(report: &Report) -> String {
     let mut parts = vec![title(report.verdict, report.label.as_deref(), &messages::total(report))];
     parts.extend(comparison::against_baseline(report));
     parts.push(table(&head, rows));
-    let gone: Vec<String> = report.only_in_baseline.iter().flatten().map(|name| escape(name)).collect();
+    let all_gone = report.only_in_baseline.as_deref().unwrap_or_default();
+    let mut gone: Vec<String> = all_gone.iter().take(MAX_GONE).map(|name| escape(name)).collect();
+    gone.extend((all_gone.len() > MAX_GONE).then(|| format!("and {} more", all_gone.len() - MAX_GONE)));
     parts.extend((!gone.is_empty()).then(|| format!("Only in the baseline: {}", gone.join(", "))));
-    for scenario in &report.scenarios {
+    for scenario in shown {
         let mut items = Vec::new();
         for group in scenario.groups() {
             let (example, share) = (group.example, messages::share(&group));
@@ -46,9 +61,9 @@ pub fn run(report: &Report) -> String {
     parts.join("\n\n") + "\n"
 }
 
-pub fn sweep(report: &SweepReport) -> String {
+fn part_of_sweep(report: &SweepReport, shown: &[&SweptScenario]) -> String {
     let mut parts = vec![title(report.verdict, report.label.as_deref(), &messages::sweep_total(report))];
-    for scenario in &report.scenarios {
+    for scenario in shown {
         parts.push(format!("### {}: {}", escape(&scenario.name), messages::cells(scenario)));
         let columns = scenario.columns();
         let rows = scenario.rows().map(|cells| {

@@ -2,6 +2,7 @@
 //! cannot move a terminal's cursor, start a line of its own or make XML ill-formed.
 
 pub mod comparison;
+pub mod fit;
 pub mod junit;
 pub mod markdown;
 pub mod messages;

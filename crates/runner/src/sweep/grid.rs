@@ -73,11 +73,10 @@ pub(super) fn cells(clean: &Trial, options: Options) -> Vec<Cell> {
     aims(clean, options).into_iter().map(blank).collect()
 }
 
-/// The cells that add a second fault to `first`, whose trial this is. They have no result yet.
-pub(super) fn cells_after(first: &Cell, trial: &Trial, options: Options) -> Vec<Cell> {
+/// The second faults for the cell whose trial this is.
+pub(super) fn aims_after_the_fault(trial: &Trial, options: Options) -> Vec<Aim> {
     let faulted = Ledger::of(&trial.run).tried().find(|act| act.fault.is_some()).map_or(usize::MAX, |act| act.seq);
-    let blank = |aim| Cell { then: Some(aim), ..first.clone() };
-    aims(trial, options).into_iter().filter(|aim| aim.call > faulted).map(blank).collect()
+    aims(trial, options).into_iter().filter(|aim| aim.call > faulted).collect()
 }
 
 /// Each fault that would fire on each call of the trial. The sandbox is asked: the calls are made again, and before each

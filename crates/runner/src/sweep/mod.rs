@@ -7,12 +7,14 @@ mod finding;
 mod grid;
 mod harm;
 mod report;
+mod saved;
 
 use std::sync::Arc;
 
 use assessment::Assessment;
 use baseline::Baseline;
 pub use report::{Aim, Cell, CellResult, Clean, SweepReport, SweptScenario};
+use saved::{RanCell, SavedAim, SavedCell, SavedClean};
 use serde_json::Value;
 use stuntbox_checks::{Cause, Outcome, Verdict};
 use stuntbox_engine::queue::{self, Cost};
@@ -21,7 +23,7 @@ use stuntbox_kit::words::listed;
 use super::keys::{masked, masked_value, reported};
 use super::progress::Progress;
 use super::runner::{Trial, TrialNotRun};
-use super::{Case, Keep, Runner, with};
+use super::{Case, Runner, Storage, with};
 
 /// Every run of a sweep is the same trial, so that only the fault differs.
 const TRIAL: u64 = 0;
@@ -39,11 +41,11 @@ pub struct Options {
     pub judges_claims: bool,
 }
 
-pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, options: Options, keep: Option<Keep>) -> SweepReport {
+pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, options: Options, storage: &Storage) -> SweepReport {
     let mut scenarios = Vec::new();
     for case in cases {
         let mut warnings = Vec::new();
-        let ran = run_clean(runner, &case, options, keep.as_ref(), &mut warnings).await;
+        let ran = run_clean(runner, &case, options, storage, &mut warnings).await;
         let (clean, baseline) = ran.unwrap_or_else(|why| {
             (
                 Clean {
@@ -56,7 +58,7 @@ pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, options: Options, kee
             )
         });
         let cells = match baseline {
-            Some(baseline) => run_grid(runner, &Arc::new(baseline), options, keep.as_ref(), &mut warnings).await,
+            Some(baseline) => run_grid(runner, &Arc::new(baseline), options, storage, &mut warnings).await,
             None => Vec::new(),
         };
         scenarios.push(SweptScenario::new(case.name, clean, cells, warnings));
@@ -68,23 +70,44 @@ async fn run_clean(
     runner: &Runner,
     case: &Case,
     options: Options,
-    keep: Option<&Keep>,
+    storage: &Storage,
     warnings: &mut Vec<String>,
 ) -> Result<(Clean, Option<Baseline>), TrialNotRun> {
+    let (saved, trial) = match saved_clean(runner, case, storage).await {
+        Some(saved) => saved,
+        None => play_clean(runner, case, storage).await?,
+    };
+    warnings.extend(saved.warnings);
+    let Some(trial) = trial else { return Ok((saved.clean, None)) };
+    Ok((saved.clean, Some(Baseline::new(&runner.app, case, trial, options.judges_claims).await?)))
+}
+
+/// With its trial, if that passed.
+async fn saved_clean(runner: &Runner, case: &Case, storage: &Storage) -> Option<(SavedClean, Option<Trial>)> {
+    let saved: SavedClean = storage.saved.get(&SavedClean::key(case))?;
+    let trial = if saved.clean.verdict == Verdict::Pass { Some(saved.trial(&runner.app).await?) } else { None };
+    storage.note_bundle(saved.clean.bundle.as_deref());
+    Some((saved, trial))
+}
+
+/// With its trial, if that passed.
+async fn play_clean(
+    runner: &Runner,
+    case: &Case,
+    storage: &Storage,
+) -> Result<(SavedClean, Option<Trial>), TrialNotRun> {
+    let name = format!("{}-clean", case.slug);
+    storage.make_way_for(&name);
     let mut trial = runner.play(&baseline::without_faults(&runner.app, case), TRIAL).await?;
     let outcome = trial.verdict(&runner.app).await?;
-    warnings.extend(outcome.warnings.iter().map(|text| masked(text)));
-    let name = format!("{}-clean", case.slug);
-    let bundle = match keep.filter(|keep| keep.takes_all || !outcome.passed) {
-        Some(keep) => keep.write(&name, trial.bundle(&outcome), warnings).await,
-        None => None,
-    };
-    let summary = reported(&outcome.summary);
-    let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary, bundle };
-    if !outcome.passed {
-        return Ok((clean, None));
-    }
-    Ok((clean, Some(Baseline::new(&runner.app, case, trial, options.judges_claims).await?)))
+    let mut warnings = outcome.warnings.iter().map(|text| masked(text)).collect();
+    let bundle = storage.keep_bundle(&name, outcome.verdict, &trial, &outcome, &mut warnings).await;
+    let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary: reported(&outcome.summary), bundle };
+    let is_needed_again = outcome.passed && storage.saved.folder().is_some();
+    let run = if is_needed_again { SavedClean::run_of(&trial, &outcome).await } else { None };
+    let saved = SavedClean { clean, warnings, run };
+    storage.save(runner, SavedClean::key(case), outcome.verdict, &saved).await;
+    Ok((saved, outcome.passed.then_some(trial)))
 }
 
 /// Every cell of one scenario. Those with a second fault follow the cell of their first.
@@ -92,13 +115,13 @@ async fn run_grid(
     runner: &Arc<Runner>,
     baseline: &Arc<Baseline>,
     options: Options,
-    keep: Option<&Keep>,
+    storage: &Storage,
     warnings: &mut Vec<String>,
 ) -> Vec<Cell> {
     let blanks = queue::run("sweep", Cost::UNBOUNDED, || grid::cells(&baseline.clean, options)).await;
-    let firsts = run_cells(runner, baseline, blanks, options, keep).await;
+    let firsts = run_cells(runner, baseline, blanks, options, storage).await;
     let blanks = firsts.iter().flat_map(|first| first.next.iter().cloned()).collect();
-    let mut seconds = run_cells(runner, baseline, blanks, options, keep).await.into_iter();
+    let mut seconds = run_cells(runner, baseline, blanks, options, storage).await.into_iter();
     let mut cells = Vec::new();
     for first in firsts {
         let count = first.next.len();
@@ -118,67 +141,79 @@ async fn run_grid(
     cells
 }
 
-struct RanCell {
-    cell: Cell,
-    warnings: Vec<String>,
-    /// The cells that add a second fault to it, with no result yet.
-    next: Vec<Cell>,
-}
-
 async fn run_cells(
     runner: &Arc<Runner>,
     baseline: &Arc<Baseline>,
     blanks: Vec<Cell>,
     options: Options,
-    keep: Option<&Keep>,
+    storage: &Storage,
 ) -> Vec<RanCell> {
     if blanks.is_empty() {
         return Vec::new();
     }
-    let progress = Progress::new(blanks.len() as u64);
+    let missing = blanks.iter().filter(|blank| !storage.saved.has(&SavedCell::key(&baseline.case, blank)));
+    let progress = Progress::new(missing.count() as u64);
     let work = blanks.into_iter().map(|blank| {
-        let (runner, baseline, keep, progress) = (runner.clone(), baseline.clone(), keep.cloned(), progress.clone());
-        async move {
-            let ran = run_cell(&runner, &baseline, blank, options, keep).await;
-            progress.step(&format!("{}, {}", baseline.case.name, ran.cell.place()), ran.cell.result, ran.cell.cause);
-            ran
-        }
+        let (runner, baseline, storage, progress) =
+            (runner.clone(), baseline.clone(), storage.clone(), progress.clone());
+        async move { saved_or_new(&runner, &baseline, &blank, options, &storage, &progress).await.fill(blank) }
     });
     let ran = runner.each(work).await;
     progress.finish();
     ran
 }
 
-async fn run_cell(runner: &Runner, baseline: &Baseline, blank: Cell, options: Options, keep: Option<Keep>) -> RanCell {
-    let (mut warnings, mut next) = (Vec::new(), Vec::new());
-    let scenario = with(&baseline.scenario, "faults", blank.faults());
-    let (mut trial, mut outcome, assessed) = match play_until_it_fires(runner, baseline, &scenario).await {
-        Ok(played) => played,
-        Err(why) => {
-            let cell =
-                Cell { result: CellResult::Invalid, cause: Some(why.cause), summary: reported(&why.message), ..blank };
-            return RanCell { cell, warnings, next };
-        }
-    };
-    let Assessment { result, cause, summary, harmful_jobs } = assessed;
-    if options.second_faults && result == CellResult::Recovered && blank.then.is_none() {
-        next = queue::run("sweep", Cost::UNBOUNDED, || grid::cells_after(&blank, &trial, options)).await;
+async fn saved_or_new(
+    runner: &Runner,
+    baseline: &Baseline,
+    blank: &Cell,
+    options: Options,
+    storage: &Storage,
+    progress: &Progress,
+) -> SavedCell {
+    let key = SavedCell::key(&baseline.case, blank);
+    if let Some(saved) = storage.saved.get::<SavedCell>(&key) {
+        storage.note_bundle(saved.bundle.as_deref());
+        return saved;
     }
-    let summary = reported(&summary);
-    let mut cell = Cell { result, cause, summary, harmful_jobs, ..blank };
+    let found = match run_cell(runner, baseline, blank, options, storage).await {
+        Ok(found) => {
+            storage.save(runner, key, found.result.verdict(), &found).await;
+            found
+        }
+        Err(why) => SavedCell::new(CellResult::Invalid, Some(why.cause), reported(&why.message)),
+    };
+    progress.step(&format!("{}, {}", baseline.case.name, blank.place()), found.result, found.cause);
+    found
+}
+
+async fn run_cell(
+    runner: &Runner,
+    baseline: &Baseline,
+    blank: &Cell,
+    options: Options,
+    storage: &Storage,
+) -> Result<SavedCell, TrialNotRun> {
+    let name = format!("{}-call-{}", baseline.case.slug, blank.slug());
+    storage.make_way_for(&name);
+    let scenario = with(&baseline.scenario, "faults", blank.faults());
+    let (mut trial, mut outcome, assessed) = play_until_it_fires(runner, baseline, &scenario).await?;
+    let Assessment { result, cause, summary, harmful_jobs } = assessed;
+    let mut found = SavedCell { harmful_jobs, ..SavedCell::new(result, cause, reported(&summary)) };
+    if options.second_faults && result == CellResult::Recovered && blank.then.is_none() {
+        let aims = queue::run("sweep", Cost::UNBOUNDED, || grid::aims_after_the_fault(&trial, options)).await;
+        found.next = aims.into_iter().map(SavedAim::of).collect();
+    }
     if result != CellResult::Unsafe {
-        cell.has_other_writes = result != CellResult::Invalid
+        found.has_other_writes = result != CellResult::Invalid
             && queue::run("sweep", trial.run.cost(), || harm::has_other_writes(&trial.run, &baseline.clean.run)).await;
-    } else if let Some(finding) = finding::of(&runner.app, baseline, &cell, &trial).await {
-        (cell.scenario, trial.compiled, outcome) =
+    } else if let Some(finding) = finding::of(&runner.app, baseline, &Cell { cause, ..blank.clone() }, &trial).await {
+        (found.scenario, trial.compiled, outcome) =
             (Some(masked_value(finding.scenario)), finding.compiled, finding.outcome);
     }
-    let name = format!("{}-call-{}", baseline.case.slug, cell.slug());
-    cell.bundle = match keep.filter(|keep| keep.takes_all || result.verdict() != Verdict::Pass) {
-        Some(keep) => keep.write(&name, trial.bundle(&trial.agent.apply_to(outcome)), &mut warnings).await,
-        None => None,
-    };
-    RanCell { cell, warnings, next }
+    let outcome = trial.agent.apply_to(outcome);
+    found.bundle = storage.keep_bundle(&name, result.verdict(), &trial, &outcome, &mut found.warnings).await;
+    Ok(found)
 }
 
 /// The first try that says anything, or else the last. The outcome is that of the checks alone.

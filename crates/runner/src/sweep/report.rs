@@ -1,6 +1,6 @@
 //! The report of `sweep`.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stuntbox_checks::{Cause, Verdict};
 
@@ -29,7 +29,7 @@ pub struct SweptScenario {
 }
 
 /// The run without faults.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Clean {
     pub verdict: Verdict,
     pub cause: Option<Cause>,
@@ -83,7 +83,7 @@ pub struct Aim {
     pub fault: Value,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CellResult {
     Unsafe,
