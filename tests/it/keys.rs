@@ -6,6 +6,7 @@ use std::process::Command;
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::operations::replica_that_logs_and_throws;
 use crate::pages::inspect;
 use crate::scripted_model::{Model, says};
 use crate::support::{Reply, Server, booking, stuntbox};
@@ -148,12 +149,7 @@ fn a_value_that_is_no_secret_spoils_no_outcome_or_bundle() {
 
 #[test]
 fn a_log_has_no_key_and_no_line_of_an_agents_making() {
-    let folder = tempfile::tempdir().unwrap();
-    let manifest =
-        "{version: 1, name: lab, tools: {say: {description: Says it, parameters: {properties: {text: {}}}}}}";
-    let script = "export function say({text}) { console.log(text); throw new Error(text); }";
-    std::fs::write(folder.path().join("replica.yaml"), manifest).unwrap();
-    std::fs::write(folder.path().join("replica.js"), script).unwrap();
+    let folder = replica_that_logs_and_throws();
     let shown = "shown'Jf3Gk6-Ps1Yq0";
     let keys = VARIABLES.map(|(_, key)| key).join(" ");
     let text = format!("{keys} {shown}\n::error::a\r\u{1b}[2K\u{9b}1m\u{2028}##[error]b");

@@ -157,14 +157,20 @@ fn a_json_log_has_a_line_for_each_request_call_and_outcome() {
     assert_eq!(lines.collect::<Vec<_>>(), wanted);
 }
 
-#[test]
-fn a_token_that_a_script_logs_or_throws_is_masked() {
+/// The replica `lab`, whose tool `say` logs its `text` and then throws it.
+pub fn replica_that_logs_and_throws() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     let manifest =
         "{version: 1, name: lab, tools: {say: {description: Says it, parameters: {properties: {text: {}}}}}}";
     let script = "export function say({text}) { console.log(text); throw new Error(text); }";
     std::fs::write(folder.path().join("replica.yaml"), manifest).unwrap();
     std::fs::write(folder.path().join("replica.js"), script).unwrap();
+    folder
+}
+
+#[test]
+fn a_token_that_a_script_logs_or_throws_is_masked() {
+    let folder = replica_that_logs_and_throws();
     let (server, file) = logging(&["--replica", folder.path().to_str().unwrap(), "--log", "info"]);
     let sandbox = server.sandbox(json!({"replicas": ["lab"]}));
     sandbox.call("say", json!({"text": format!("my token is {}!", sandbox.token)}));
