@@ -38,6 +38,7 @@ mod scores;
 mod scripted;
 mod scripted_check;
 mod scripted_model;
+mod scripted_processes;
 mod stats;
 mod stored;
 mod transcripts;

@@ -36,7 +36,7 @@ fn spinning(server: &Server, sandbox: &Sandbox) -> Socket {
 }
 
 #[track_caller]
-fn wait_until(holds: impl Fn() -> bool) {
+pub fn wait_until(holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < Duration::from_secs(120));

@@ -83,6 +83,7 @@ fn a_script_that_breaks_writes_nothing_and_makes_the_run_invalid() {
         ("throws", "world.put('notes', 'a', {}); null.x"),
         ("loops", "world.put('notes', 'a', {}); for (;;) {}"),
         ("recurses", "world.put('notes', 'a', {}); return 1 + recurses(_, world)"),
+        ("catches", "const down = () => down() + 1; try { down() } catch (error) { world.fail(`${error}`) }"),
         ("allocates", "world.put('notes', 'a', {}); const all = []; for (;;) all.push('a'.repeat(1e6))"),
     ]);
     let server = Server::with(&["--replica", path(&folder), "--max-script-ms=3000", "--max-script-bytes=8MiB"]);
@@ -90,6 +91,7 @@ fn a_script_that_breaks_writes_nothing_and_makes_the_run_invalid() {
         ("throws", "TypeError: cannot read property 'x' of null, at throws (replica.js:1:"),
         ("loops", "time limit of 3000 ms"),
         ("recurses", "Maximum call stack size exceeded, at recurses (replica.js:3:"),
+        ("catches", "Maximum call stack size exceeded, at down (replica.js:4:"),
         ("allocates", "memory limit of 8 MiB"),
     ] {
         let sandbox = server.sandbox(yaml("{replicas: [lab], expect: [{created: notes}]}"));

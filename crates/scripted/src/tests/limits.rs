@@ -1,4 +1,6 @@
 use super::*;
+use crate::host::Call;
+use crate::protocol::{CheckCall, CheckRequest, Task};
 
 const HASTY: ScriptLimits = ScriptLimits { time: Duration::from_millis(50), ..PATIENT };
 
@@ -75,6 +77,17 @@ fn a_halted_script_leaves_nothing_for_its_next_call() {
 fn a_refusal_stands_although_the_script_had_to_be_halted() {
     let body = "try { world.fail('no') } catch {} for (;;) new Promise(() => { for (;;) {} })";
     assert_eq!(shop_within(HASTY, body).call("run", json!({})).unwrap_err().message, "no");
+}
+
+#[test]
+fn time_that_a_script_does_not_run_for_is_not_counted() {
+    let source = "let sum = 0; calls; for (let n = 0; n < 3e4; n++) sum += 1; sum === 3e4".into();
+    let task = Task::Check(CheckCall { source, collections: Vec::new(), now: jiff::Timestamp::UNIX_EPOCH });
+    let ran = Call::new(HASTY, task).run(|_: CheckRequest, answer| {
+        std::thread::sleep(8 * HASTY.time);
+        answer.is(&json!([]))
+    });
+    assert_eq!(ran.unwrap(), true);
 }
 
 #[test]

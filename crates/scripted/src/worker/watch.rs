@@ -63,6 +63,12 @@ impl Watch {
         self.time_used().is_some_and(|used| used > self.limits.time + margin)
     }
 
+    fn look_at_the_clock(&mut self) {
+        if self.is_late_by(Duration::ZERO) {
+            self.pass(Limit::Time);
+        }
+    }
+
     /// Ends the call, unless it has ended already.
     fn pass(&mut self, limit: Limit) -> &Stop {
         self.has_passed_a_limit = true;
@@ -103,9 +109,7 @@ pub fn begin(limits: ScriptLimits) {
 /// What the call comes to, given what its task did, and whether it passed a limit.
 pub fn finish<T>(ran: Result<T, Crash>) -> (Result<T, Stop>, bool) {
     let mut call = std::mem::replace(&mut *watch(), Watch::IDLE);
-    if call.is_late_by(Duration::ZERO) {
-        call.pass(Limit::Time);
-    }
+    call.look_at_the_clock();
     let ending = match (call.ended, ran) {
         (Some(stop), _) => Err(stop),
         (None, Ok(_)) if call.unhandled > 0 => {
@@ -138,15 +142,15 @@ pub fn could_have_filled_the_engine() -> bool {
 
 /// `total` is the server's CPU time on this call so far.
 pub fn note_server_time(total: Duration) {
-    watch().server_time = total;
+    let mut watch = watch();
+    watch.server_time = total;
+    watch.look_at_the_clock();
 }
 
 /// The engine's interrupt.
 pub fn must_stop() -> bool {
     let mut watch = watch();
-    if watch.is_late_by(Duration::ZERO) {
-        watch.pass(Limit::Time);
-    }
+    watch.look_at_the_clock();
     watch.ended.is_some()
 }
 
