@@ -56,7 +56,7 @@ impl Serialize for Block<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.value {
             Value::Object(map) if !map.is_empty() => {
-                serializer.collect_map(map.iter().map(|(key, item)| (Text(key), self.part(item, key.len() + 2))))
+                serializer.collect_map(map.iter().map(|(key, item)| (key, self.part(item, key.len() + 2))))
             }
             Value::Array(list) if !list.is_empty() => {
                 serializer.collect_seq(list.iter().map(|item| self.part(item, 2)))
@@ -81,7 +81,7 @@ struct Entries<'a>(&'a serde_json::Map<String, Value>);
 
 impl Serialize for Entries<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(key, item)| (Text(key), Flow(item))))
+        serializer.collect_map(self.0.iter().map(|(key, item)| (key, Flow(item))))
     }
 }
 
@@ -129,8 +129,8 @@ mod tests {
     fn short_things_take_one_line_and_long_ones_a_block() {
         let long = "word ".repeat(22) + "end";
         let scenario =
-            json!({"name": "no", "expect": [{"at": "12:30", "is?": []}, {"where": {"body": long}}], "tags": ["a"]});
-        let lines = "name: \"no\"\nexpect:\n  - {at: \"12:30\", \"is?\": []}\n  - where:\n      body: ";
+            json!({"name": "no", "expect": [{"at": "12:30", "is": "it?"}, {"where": {"body": long}}], "tags": ["a"]});
+        let lines = "name: \"no\"\nexpect:\n  - {at: \"12:30\", is: \"it?\"}\n  - where:\n      body: ";
         assert_eq!(document(&scenario), format!("{lines}{long}\ntags: [a]\n"));
     }
 

@@ -296,7 +296,12 @@ fn an_unknown_place_is_a_gap_but_not_in_an_older_bundle() {
     assert_eq!((suggest("Narnia").ok()["data"].clone(), suggest("Amsterdam").status), (json!([]), 501));
 
     let args = json!({"origin": "SFO", "destination": "AMS", "date": "2026-08-01"});
-    let step = json!({"tool": "search_flights", "args": args, "via": "duffel", "extra": {"duffel": {"slice": 0}}});
-    let replayed = server.post("/v1/replay", &json!({"steps": [step], "expect": [{"created": "bookings"}]})).ok();
-    assert_eq!(replayed["verdict"], "fail");
+    let verdict = |version: u32, extra: Value| {
+        let step = json!({"tool": "search_flights", "args": args, "via": "duffel", "extra": {"duffel": extra}});
+        let bundle = json!({"version": version, "steps": [step], "expect": [{"created": "bookings"}]});
+        server.post("/v1/replay", &bundle).ok()["verdict"].take()
+    };
+    assert_eq!(verdict(1, json!({"slice": 0})), "fail");
+    assert_eq!(verdict(1, json!({"slice": 0, "worldwide": true})), "invalid");
+    assert_eq!(verdict(2, json!({"slice": 0})), "invalid");
 }

@@ -105,7 +105,7 @@ mod tests {
     #[test]
     fn to_add_a_label_and_remove_it_gives_back_the_very_same_text() {
         for text in [
-            "{\n  \"steps\": [ ],\n  \"tokens\": 1e3,\n  \"id\": [123456789012345678901234567890, \"\\u00e9\"]\n}\n",
+            "{\n  \"steps\": [ ],\n  \"tokens\": 1e3,\n  \"id\": [0.123456789012345678901234567890, \"\\u00e9\"]\n}\n",
             "# kept from CI\nsteps: []   # none\n\nscenario:\n  name: |\n    label: not this\n",
         ] {
             let label = json!({"verdict": "fail", "note": "a\n\u{85}: #b"});
