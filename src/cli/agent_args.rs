@@ -9,6 +9,7 @@ use stuntbox_server::socket::Server;
 use tokio_util::sync::CancellationToken;
 
 use super::model_args::ModelArgs;
+use super::seal_args::SealArgs;
 use super::server_args::ServerArgs;
 use super::{UsageError, signals};
 
@@ -24,12 +25,8 @@ pub struct AgentArgs {
     /// A shell command to run before each trial, with the agent's variables. If it fails, the trial is invalid
     #[arg(long, env = "STUNTBOX_BEFORE_EACH", hide_env_values = true, value_name = "CMD")]
     before_each: Option<OsString>,
-    /// Let the agent keep the vendors' real URLs and any key: a proxy leads them to its sandbox, and refuses other hosts
-    #[arg(long, env = "STUNTBOX_INTERCEPT", value_parser = clap::builder::BoolishValueParser::new())]
-    intercept: bool,
-    /// As --intercept, in a Linux network namespace that leads only to the sandbox and the allowed hosts
-    #[arg(long, env = "STUNTBOX_ISOLATE", value_parser = clap::builder::BoolishValueParser::new())]
-    isolate: bool,
+    #[command(flatten)]
+    seal: SealArgs,
     /// The token of every trial's sandbox, for an agent that runs as a service. Trials then run one at a time
     #[arg(long, env = "STUNTBOX_FIXED_TOKEN", hide_env_values = true, value_name = "TOKEN")]
     fixed_token: Option<String>,
@@ -64,17 +61,15 @@ impl AgentArgs {
         !self.command.is_empty()
     }
 
+    /// A command is not yet sealed in, for which the server must be there.
     fn agent(&self) -> Result<Agent, UsageError> {
-        let network = match (self.isolate, self.intercept) {
-            (true, _) => Network::Isolated,
-            (_, true) => Network::Intercepted,
-            _ => Network::Open,
-        };
         match (self.command.split_first(), self.model.agent()?) {
-            (Some((program, args)), None) => {
-                Ok(Agent::Command(AgentCommand { program: program.clone(), args: args.to_vec(), network }))
-            }
-            (None, Some(_)) if network != Network::Open => {
+            (Some((program, args)), None) => Ok(Agent::Command(AgentCommand {
+                program: program.clone(),
+                args: args.to_vec(),
+                network: Network::Open,
+            })),
+            (None, Some(_)) if self.seal.insists() => {
                 Err(UsageError("--intercept and --isolate are for an agent's command, and --model has none".to_owned()))
             }
             (None, Some(model)) => Ok(Agent::Model(Box::new(model))),
@@ -89,12 +84,16 @@ impl AgentArgs {
     }
 
     pub fn start(&self, server: &ServerArgs, jobs: u16) -> Result<PrivateRunner, UsageError> {
-        let agent = self.agent()?;
+        let (mut agent, wish) = (self.agent()?, self.seal.wish()?);
         stuntbox_runner::hide_from_agents()?;
-        let server = &server.beside_agent_at(self.model.base_url.clone());
+        let mut server = server.beside_agent_at(self.model.base_url.clone());
+        server.reach = wish.reach();
         let (server, _) = server.start_private_on(self.fixed_port.unwrap_or(0), self.fixed_smtp_port.unwrap_or(0))?;
         if let Some(token) = &self.fixed_token {
             server.app.check_token(token).map_err(|why| UsageError(format!("--fixed-token {why}")))?;
+        }
+        if let Agent::Command(command) = &mut agent {
+            command.network = wish.network(&server.app)?;
         }
         let settings = TrialSettings {
             jobs: jobs.into(),

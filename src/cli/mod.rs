@@ -26,6 +26,7 @@ mod report_kind;
 mod resume;
 mod run;
 mod scenario_args;
+mod seal_args;
 mod serve;
 mod server_args;
 mod signals;

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use reqwest::Url;
 use stuntbox_engine::limits::Limits;
 use stuntbox_kit::Problem;
-use stuntbox_proxy::Destination;
-use stuntbox_server::app::{Config, PublicUrl, Setup};
+use stuntbox_proxy::{Destination, Providers};
+use stuntbox_server::app::{Config, ExitSettings, PublicUrl, Reach, Setup};
 use stuntbox_server::model::Judge;
 use stuntbox_server::socket::Server;
 
@@ -29,9 +29,12 @@ pub struct ServerArgs {
     /// A start state for scenarios to name: {collection: {id: record}}, laid over the default one
     #[arg(long, env = "STUNTBOX_FIXTURE", value_name = "NAME=FILE", value_delimiter = ',', value_parser = parse_named_path)]
     fixture: Vec<(String, PathBuf)>,
-    /// A host that an intercepted agent may really reach, such as its model's provider. The port is 443 unless given
+    /// A host that an intercepted agent may really reach. The port is 443 unless given
     #[arg(long, env = "STUNTBOX_ALLOW_HOST", value_name = "HOST[:PORT]", value_delimiter = ',')]
     allow_host: Vec<Destination>,
+    /// The host of the agent's model, if it is no well-known provider's and is in no variable such as OPENAI_BASE_URL
+    #[arg(long, env = "STUNTBOX_MODEL_HOST", value_name = "HOST[:PORT]", value_delimiter = ',')]
+    model_host: Vec<Destination>,
     #[command(flatten)]
     replicas: ReplicaArgs,
     #[command(flatten)]
@@ -43,6 +46,8 @@ pub struct ServerArgs {
     /// The agent's `--base-url`.
     #[arg(skip)]
     agents_url: Option<Url>,
+    #[arg(skip)]
+    pub reach: Reach,
 }
 
 impl ServerArgs {
@@ -55,7 +60,12 @@ impl ServerArgs {
         let services = crate::services::with_custom(self.replicas.load(&self.limits)?);
         let mut setup = Setup::new(self.limits, services)?;
         setup.judge = self.judge.endpoint(self.agents_url.as_ref())?.map(Judge::new);
-        setup.allowed_hosts.clone_from(&self.allow_host);
+        setup.exits = ExitSettings {
+            allowed_hosts: self.allow_host.clone(),
+            model_hosts: self.model_host.clone(),
+            providers: Providers::parse(include_str!("../providers.txt")),
+            reach: self.reach,
+        };
         setup.services.from_description = stuntbox_custom::from_description;
         setup.services.player = self.user.player(self.agents_url.as_ref())?;
         for (name, path) in &self.fixture {
@@ -72,6 +82,10 @@ impl ServerArgs {
             added.map_err(|problem| file.blame(0, &problem))?;
         }
         Ok(setup)
+    }
+
+    pub fn fixture_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.fixture.iter().map(|(_, path)| path.clone())
     }
 
     pub fn config(&self, port: u16, admin_key: Option<String>) -> Config {

@@ -1,10 +1,12 @@
 //! A host and a port that an agent wants to reach.
 
 use std::fmt;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
 
 use axum::http::Uri;
+
+use crate::loopback::addresses_of;
 
 /// The longest name that DNS has.
 const MAX_HOST_LEN: usize = 253;
@@ -48,6 +50,12 @@ impl Destination {
         self.host == "localhost" || self.address().is_some_and(|ip| ip.is_loopback() || ip.is_unspecified())
     }
 
+    /// Whether a connection to `wanted` is one to this. Loopback has several spellings.
+    pub fn is_meant_by(&self, wanted: &Self) -> bool {
+        let (own, other) = (addresses_of(self), addresses_of(wanted));
+        self == wanted || self.port == wanted.port && own.iter().any(|address| other.contains(address))
+    }
+
     /// As `--allow-host` takes it, with no port where that is the usual one.
     pub fn as_option(&self) -> String {
         let whole = self.to_string();
@@ -55,7 +63,13 @@ impl Destination {
     }
 }
 
-/// The value of `--allow-host`.
+impl From<SocketAddr> for Destination {
+    fn from(address: SocketAddr) -> Self {
+        Self { host: address.ip().to_canonical().to_string(), port: address.port() }
+    }
+}
+
+/// The value of `--allow-host` or `--model-host`.
 impl FromStr for Destination {
     type Err = &'static str;
 

@@ -1,6 +1,6 @@
 //! What an agent's process is started with: variables, and the files that they name.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::{env, fs, io};
@@ -11,18 +11,20 @@ use rustls::pki_types::pem::PemObject;
 use tempfile::TempDir;
 
 use crate::Authority;
+use crate::loopback::machine_name;
 
 /// Each of these takes the place of a client's roots, so its file has the usual roots too.
-const BUNDLE_VARIABLES: [&str; 8] = [
+const BUNDLE_VARIABLES: [&str; 7] = [
     "SSL_CERT_FILE",
     "REQUESTS_CA_BUNDLE",
     "CURL_CA_BUNDLE",
     "HTTPLIB2_CA_CERTS",
-    "NODE_EXTRA_CA_CERTS",
     "AWS_CA_BUNDLE",
     "GIT_SSL_CAINFO",
     "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 ];
+/// This one adds to Node's own roots. Node reads its file at each start, so that has no more than it must.
+const NODE_VARIABLE: &str = "NODE_EXTRA_CA_CERTS";
 
 const HOOKS: [(&str, &str); 4] = [
     ("python/sitecustomize.py", include_str!("hooks/sitecustomize.py")),
@@ -42,19 +44,36 @@ pub struct ProxyAddress<'a> {
     pub public_host: &'a str,
     /// A listener of this sandbox's own, for Java, which sends a proxy no credentials.
     pub for_java: SocketAddr,
+    /// Ports of loopback that the hooks lead to the proxy all the same.
+    pub shut_ports: &'a [u16],
 }
 
 impl StartupFiles {
     pub fn write(authority: &Authority) -> io::Result<Self> {
-        let files = Self(tempfile::Builder::new().prefix("stuntbox-").tempdir()?);
-        let mut roots = vec![authority.der().clone()];
-        roots.extend(users_roots());
+        let folder_in = |parent: PathBuf| tempfile::Builder::new().prefix("stuntbox-").tempdir_in(parent);
+        let files = Self(folder_in(env::temp_dir()).or_else(|error| folder_in("/dev/shm".into()).or(Err(error)))?);
+        let for_node = distinct([authority.der().clone()].into_iter().chain(roots_in_variables()));
+        let roots = distinct(for_node.iter().cloned().chain(rustls_native_certs::load_native_certs().certs));
         fs::write(files.path("ca.pem"), authority.pem())?;
+        fs::write(files.path("node.pem"), for_node.iter().map(pem).collect::<String>())?;
         fs::write(files.path("bundle.pem"), roots.iter().map(pem).collect::<String>())?;
+        fs::write(files.path("wgetrc"), files.settings_for_wget())?;
         fs::write(files.path("bundle.jks"), java_key_store(&roots))?;
         fs::create_dir(files.path("python"))?;
         HOOKS.iter().try_for_each(|(name, code)| fs::write(files.path(name), code))?;
         Ok(files)
+    }
+
+    /// GNU wget reads none of the variables. The user's own `.wgetrc` is read after this, as it would be.
+    fn settings_for_wget(&self) -> String {
+        let usual = env::var_os("SYSTEM_WGETRC").unwrap_or("/etc/wgetrc".into());
+        let bundle = self.path("bundle.pem");
+        format!("{}\nca_certificate = {}\n", fs::read_to_string(usual).unwrap_or_default(), bundle.display())
+    }
+
+    /// One that is removed with the rest.
+    pub fn empty_folder(&self) -> io::Result<PathBuf> {
+        fs::create_dir_all(self.path("empty")).map(|()| self.path("empty"))
     }
 
     /// Whether they are still there. A system may clear out old temporary files.
@@ -71,8 +90,10 @@ impl StartupFiles {
         let own = |name| env::var(name).unwrap_or_default();
         // With a user alone, several clients send no credentials.
         let url = format!("http://sandbox:{}@{}", proxy.token, proxy.server);
-        let mut direct = vec!["localhost", "127.0.0.1", "::1"];
-        direct.extend(Some(proxy.public_host).filter(|host| !direct.contains(host)));
+        let (mut direct, machine) = (vec!["localhost", "127.0.0.1", "::1", "0.0.0.0"], machine_name());
+        for host in [proxy.public_host, &machine] {
+            direct.extend(Some(host).filter(|host| !host.is_empty() && !direct.contains(host)));
+        }
         let (host, port) = (proxy.for_java.ip(), proxy.for_java.port());
         let java = format!(
             "-Dhttps.proxyHost={host} -Dhttps.proxyPort={port} -Dhttp.proxyHost={host} -Dhttp.proxyPort={port} \
@@ -91,6 +112,11 @@ impl StartupFiles {
         for name in BUNDLE_VARIABLES {
             set(name, path("bundle.pem"));
         }
+        set(NODE_VARIABLE, path("node.pem"));
+        set("SYSTEM_WGETRC", path("wgetrc"));
+        set("STUNTBOX_SHUT_PORTS", proxy.shut_ports.iter().map(u16::to_string).collect::<Vec<_>>().join(","));
+        // On import it would fetch a newer list of prices from a host that is no model's.
+        set("LITELLM_LOCAL_MODEL_COST_MAP", env::var("LITELLM_LOCAL_MODEL_COST_MAP").unwrap_or("True".to_owned()));
         set("grpc_proxy", url.clone());
         set("STUNTBOX_PROXY", url);
         set("STUNTBOX_CA", path("ca.pem"));
@@ -105,17 +131,18 @@ impl StartupFiles {
     }
 }
 
-/// All that the user's programs trust, for the hosts that are tunnelled untouched.
-fn users_roots() -> Vec<CertificateDer<'static>> {
-    let mut files: Vec<_> = BUNDLE_VARIABLES.iter().filter_map(env::var_os).collect();
-    files.dedup();
-    let mut roots = rustls_native_certs::load_native_certs().certs;
-    roots.extend(
-        files.iter().filter_map(|file| CertificateDer::pem_file_iter(file).ok()).flatten().map_while(Result::ok),
-    );
-    roots.sort_by(|a, b| a.as_ref().cmp(b.as_ref()));
-    roots.dedup();
-    roots
+/// What the user has told their programs to trust, for the hosts that are tunnelled untouched.
+fn roots_in_variables() -> impl Iterator<Item = CertificateDer<'static>> {
+    let files: BTreeSet<_> = BUNDLE_VARIABLES.iter().chain([&NODE_VARIABLE]).filter_map(env::var_os).collect();
+    files
+        .into_iter()
+        .filter_map(|file| CertificateDer::pem_file_iter(file).ok())
+        .flat_map(|it| it.map_while(Result::ok))
+}
+
+fn distinct(roots: impl Iterator<Item = CertificateDer<'static>>) -> Vec<CertificateDer<'static>> {
+    let mut seen = BTreeSet::new();
+    roots.filter(|root| seen.insert(root.to_vec())).collect()
 }
 
 fn pem(certificate: &CertificateDer<'_>) -> String {

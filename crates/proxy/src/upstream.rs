@@ -20,31 +20,32 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 type Failure = Box<dyn Error + Send + Sync>;
 
 pub struct Upstream {
-    allowed: Vec<Destination>,
     proxies: Matcher,
     /// The server's. An allowed name may turn out to lead to this machine.
     own_ports: [u16; 2],
 }
 
-/// Permission to connect. Only [`Upstream::allows`] gives it, so nothing else is ever reached.
+/// A host that the server has decided to let an agent reach.
 pub struct Allowed<'a> {
-    destination: &'a Destination,
+    destination: Destination,
     upstream: &'a Upstream,
 }
 
 impl Upstream {
-    pub fn new(allowed: Vec<Destination>, own_ports: [u16; 2]) -> Self {
-        Self { allowed, proxies: Matcher::from_env(), own_ports }
+    pub fn new(own_ports: [u16; 2]) -> Self {
+        Self { proxies: Matcher::from_env(), own_ports }
     }
 
-    pub fn allowed(&self) -> &[Destination] {
-        &self.allowed
+    pub fn allow(&self, destination: Destination) -> Allowed<'_> {
+        Allowed { destination, upstream: self }
     }
+}
 
-    pub fn allows(&self, wanted: &Destination) -> Option<Allowed<'_>> {
-        let destination = self.allowed.iter().find(|allowed| *allowed == wanted)?;
-        Some(Allowed { destination, upstream: self })
-    }
+/// The proxies that this process's variables name, of any kind.
+pub fn users_proxies() -> Vec<Destination> {
+    let is_proxy = |name: &str| ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "GRPC_PROXY"].contains(&name);
+    let given = std::env::vars_os().filter(|(name, _)| is_proxy(&name.to_string_lossy().to_ascii_uppercase()));
+    given.filter_map(|(_, url)| Destination::of_url(&url.to_str()?.trim().parse().ok()?)).collect()
 }
 
 impl Allowed<'_> {

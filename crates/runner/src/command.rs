@@ -60,7 +60,7 @@ impl AgentCommand {
         crash: impl Future<Output = ()>,
     ) -> io::Result<ProcessResult> {
         let watched = |command| async move {
-            let spawn = async |mut command: Command| command.spawn();
+            let spawn = async |command| self.network.spawn(command).await;
             let process = Process::start(command, Daemons::Included, &context.machine.guard, spawn).await?;
             watch::to_its_end(process, turn, clock, context, crash).await
         };

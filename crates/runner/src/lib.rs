@@ -41,7 +41,7 @@ use std::sync::Arc;
 pub use agent::Agent;
 pub use command::AgentCommand;
 pub use keep::Keep;
-pub use network::Network;
+pub use network::{Network, Seal};
 pub use process::hide_from_agents;
 pub use runner::{Runner, TrialSettings};
 use serde_json::Value;

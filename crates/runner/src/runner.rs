@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 use std::future::Future;
+use std::io;
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -20,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::agent::{Agent, AgentReport, TrialContext};
 use super::keys::SEEN;
 use super::machine::Machine;
-use super::{before_each, with};
+use super::{Seal, before_each, with};
 
 pub struct Runner {
     pub app: App,
@@ -87,6 +89,21 @@ impl Runner {
 
     pub fn agent(&self) -> &Agent {
         &self.agent
+    }
+
+    /// None for the built-in agent, which is no process.
+    pub fn seal(&self) -> Option<Seal> {
+        match &self.agent {
+            Agent::Command(command) => Some(command.network.seal()),
+            Agent::Model(_) => None,
+        }
+    }
+
+    /// Makes these files and folders empty to every agent from now on, if they run in a namespace.
+    pub async fn hide(&self, paths: impl IntoIterator<Item = PathBuf>) -> io::Result<()> {
+        let Agent::Command(command) = &self.agent else { return Ok(()) };
+        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.canonicalize().unwrap_or(path)).collect();
+        command.network.hide(&paths).await
     }
 
     /// Set if the agent could never be started. The results are then worth nothing.

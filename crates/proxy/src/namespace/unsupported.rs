@@ -1,29 +1,40 @@
-//! Where there are no network namespaces.
+//! Where there are no namespaces.
 
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io;
-
-use tokio::net::UdpSocket;
+use std::path::{Path, PathBuf};
 
 use super::{Layout, Sockets};
 
+pub struct Keeper(Infallible);
+
 pub struct Namespace(Infallible);
 
-impl Namespace {
-    pub fn new(_: &Layout) -> io::Result<Self> {
-        Err(io::Error::new(io::ErrorKind::Unsupported, "--isolate needs Linux, for its network namespaces"))
+impl Keeper {
+    pub fn start(_: &Path) -> io::Result<Self> {
+        Err(io::Error::new(io::ErrorKind::Unsupported, "only Linux has namespaces"))
     }
 
-    pub fn wrapper(&self) -> Vec<OsString> {
-        match self.0 {}
-    }
-
-    pub async fn sockets(self) -> io::Result<Sockets> {
+    pub async fn hide(&self, _: &[PathBuf]) -> io::Result<()> {
         match self.0 {}
     }
 }
 
-pub fn enter_if_asked() {}
+impl Namespace {
+    pub fn new(keeper: &Keeper, _: &Layout) -> io::Result<Self> {
+        match keeper.0 {}
+    }
 
-pub async fn resolve<F: Future<Output = ()>>(_: UdpSocket, _: Layout, _: impl Fn(String) -> F) {}
+    pub fn wrapper(&self) -> &[OsString] {
+        match self.0 {}
+    }
+
+    pub async fn sockets(&mut self) -> io::Result<Sockets> {
+        match self.0 {}
+    }
+
+    pub async fn failure(&mut self) -> io::Error {
+        match self.0 {}
+    }
+}

@@ -14,7 +14,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::extract::Found;
-use crate::app::App;
+use crate::app::{App, Placement};
 
 pub fn routes() -> OpenApiRouter<App> {
     OpenApiRouter::new().routes(routes!(get_env)).routes(routes!(get_ca))
@@ -23,6 +23,12 @@ pub fn routes() -> OpenApiRouter<App> {
 #[derive(Debug, Serialize, ToSchema)]
 struct Environment {
     env: BTreeMap<String, String>,
+    /// The hosts of models that the proxy lets through, as `HOST` or `HOST:PORT`. A `*` stands for any text.
+    model_hosts: Vec<String>,
+    /// The variables that name such a host. A name may have more words before it.
+    model_variables: Vec<String>,
+    /// The hosts that replicas serve, which no variable opens.
+    vendor_hosts: Vec<String>,
 }
 
 /// Get the variables that put an agent's process, on the server's machine, behind this sandbox's proxy.
@@ -30,7 +36,8 @@ struct Environment {
     responses((status = 200, description = "They name the proxy, a CA bundle and start-up hooks", body = Environment)))]
 async fn get_env(State(app): State<App>, Found(sandbox): Found) -> Result<Json<Environment>, ApiError> {
     let failed = |error| ApiError::new(500, "internal_error", format!("interception cannot be set up: {error}"));
-    let mut env = queue::run("files", Cost::UNBOUNDED, || app.proxy_variables(&sandbox)).await.map_err(failed)?;
+    let variables = || app.proxy_variables(&sandbox, Placement::OnTheMachine);
+    let mut env = queue::run("files", Cost::UNBOUNDED, variables).await.map_err(failed)?;
     let own = [
         ("STUNTBOX_URL", app.url_of(&sandbox)),
         ("STUNTBOX_TOKEN", sandbox.token.to_string()),
@@ -41,7 +48,13 @@ async fn get_env(State(app): State<App>, Found(sandbox): Found) -> Result<Json<E
     let prompt = sandbox.compiled.prompt.as_deref().filter(|prompt| !prompt.contains('\0'));
     let prompt = prompt.map(|prompt| ("STUNTBOX_PROMPT", prompt.to_owned()));
     env.extend(own.into_iter().chain(prompt).map(|(name, value)| (name.to_owned(), value)));
-    Ok(Json(Environment { env }))
+    let exits = &app.interception.exits;
+    Ok(Json(Environment {
+        env,
+        model_hosts: exits.model_hosts(),
+        model_variables: exits.providers.variables().to_vec(),
+        vendor_hosts: app.vendors.hosts().into_iter().map(str::to_owned).collect(),
+    }))
 }
 
 /// Get the certificate of the proxy's CA, which is new at each start. It needs no key.

@@ -10,6 +10,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, Uri, header};
 use stuntbox_engine::error::ApiError;
 use stuntbox_kit::json::quote;
+use stuntbox_proxy::Destination;
 
 #[derive(Debug, Clone)]
 pub struct PublicUrl {
@@ -56,6 +57,11 @@ impl Hosts {
             }
             None => Self { base_url: format!("http://{address}"), public_host: address.ip().to_string(), public: None },
         }
+    }
+
+    /// Where `--public-url` leads, if it was given.
+    pub(super) fn public_address(&self) -> Option<Destination> {
+        self.public.as_ref().and_then(|_| Destination::of_url(&self.base_url.parse().ok()?))
     }
 
     /// `local` is the address at which the connection arrived.

@@ -10,17 +10,19 @@ use stuntbox_engine::config::UNKNOWN_HOST;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::{Call, Sandbox};
 use stuntbox_kit::ToolError;
-use stuntbox_proxy::{Authority, Destination, ProxyAddress, Refusal, StartupFiles, Upstream};
+use stuntbox_proxy::{Allowed, Authority, Destination, ProxyAddress, Refusal, StartupFiles, Upstream};
 use tokio::net::TcpListener;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::exits::Exits;
 use super::vendors::Vendors;
-use super::{App, Registry, lock, reachable};
+use super::{App, ExitSettings, Hosts, Inside, Reach, Registry, lock, reachable};
 
 pub struct Interception {
     pub(crate) authority: Authority,
-    pub(crate) upstream: Upstream,
+    pub(crate) exits: Exits,
+    upstream: Upstream,
     /// The server's own, since the proxy shares its port.
     pub(super) address: SocketAddr,
     /// Written when they are first asked for.
@@ -36,8 +38,6 @@ pub(crate) struct Entrance {
     pub listener: TcpListener,
     pub token: Arc<str>,
     pub leads: Leads,
-    /// Whether it is inside a namespace.
-    pub is_isolated: bool,
     pub closing: CancellationToken,
 }
 
@@ -45,41 +45,45 @@ pub(crate) struct Entrance {
 pub(crate) enum Leads {
     /// To the proxy, for a client that sends it no credentials.
     ToProxy,
-    /// From inside a namespace to the server's port, which is also the proxy's.
-    ToServer,
-    ToMail,
-    /// From inside a namespace to what the client takes for this host.
-    To(Destination),
+    /// From inside a namespace, to whatever the client takes the address for.
+    ByAddress(Arc<Inside>),
+}
+
+/// Where an agent's process runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    OnTheMachine,
+    UnderLandlock,
+    InANamespace,
 }
 
 impl Interception {
     pub(super) fn new(
-        allowed: Vec<Destination>,
+        exits: ExitSettings,
         address: SocketAddr,
         smtp_port: u16,
+        hosts: &Hosts,
         vendors: &Vendors,
     ) -> io::Result<Self> {
-        let (address, own_ports) = (reachable(address), [address.port(), smtp_port]);
-        for host in &allowed {
-            let is_here = host.is_loopback() || host.address() == Some(address.ip());
-            let why = match vendors.replica_at(&host.host) {
-                Some(replica) => format!("the replica {replica} serves that host, so the real one cannot be allowed"),
-                None if is_here && own_ports.contains(&host.port) => "that is the server's own port".to_owned(),
-                None => continue,
-            };
-            let message = format!("--allow-host {}: {why}", host.as_option());
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
-        }
+        let address = reachable(address);
         let (opened, to_serve) = unbounded_channel();
         Ok(Self {
             authority: Authority::new()?,
-            upstream: Upstream::new(allowed, own_ports),
+            exits: Exits::new(exits, (address, smtp_port), hosts.public_address(), vendors)?,
+            upstream: Upstream::new([address.port(), smtp_port]),
             address,
             files: Mutex::default(),
             java_ports: Mutex::default(),
             opened,
             to_serve: to_serve.into(),
         })
+    }
+
+    /// It writes them if they are not there.
+    pub(super) fn with_files<T>(&self, using: impl FnOnce(&StartupFiles) -> io::Result<T>) -> io::Result<T> {
+        let mut kept = lock(&self.files);
+        let files = kept.take().filter(StartupFiles::exist).map_or_else(|| StartupFiles::write(&self.authority), Ok)?;
+        using(kept.insert(files))
     }
 
     pub fn remove_files(&self) {
@@ -91,7 +95,7 @@ impl Interception {
     }
 
     /// Opens it, unless it is open.
-    pub(super) fn java_port(&self, token: &Arc<str>) -> io::Result<SocketAddr> {
+    fn java_port(&self, token: &Arc<str>) -> io::Result<SocketAddr> {
         let mut ports = lock(&self.java_ports);
         if let Some((address, _)) = ports.get(token) {
             return Ok(*address);
@@ -101,52 +105,64 @@ impl Interception {
         let (address, listener) = (listener.local_addr()?, TcpListener::from_std(listener)?);
         let closing = CancellationToken::new();
         ports.insert(token.clone(), (address, closing.clone().drop_guard()));
-        let _ = self.opened.send(Entrance {
-            listener,
-            token: token.clone(),
-            leads: Leads::ToProxy,
-            is_isolated: false,
-            closing,
-        });
+        let _ = self.opened.send(Entrance { listener, token: token.clone(), leads: Leads::ToProxy, closing });
         Ok(address)
     }
 }
 
 impl App {
     /// The variables that put a process on this machine behind the sandbox's proxy.
-    pub fn proxy_variables(&self, sandbox: &Sandbox) -> io::Result<BTreeMap<String, String>> {
+    pub fn proxy_variables(&self, sandbox: &Sandbox, placement: Placement) -> io::Result<BTreeMap<String, String>> {
         let own = &self.interception;
-        let (for_java, mut kept) = (own.java_port(&sandbox.token)?, lock(&own.files));
-        let files = kept.take().filter(StartupFiles::exist).map_or_else(|| StartupFiles::write(&own.authority), Ok)?;
         let (server, token, public_host) = (own.address, &*sandbox.token, &*self.hosts.public_host);
-        Ok(kept.insert(files).variables(&ProxyAddress { server, token, public_host, for_java }))
+        own.close_unused_ports(&self.registry);
+        // In a namespace every listener is one sandbox's own, so the server's port needs no credentials.
+        let for_java = if placement == Placement::InANamespace { server } else { own.java_port(&sandbox.token)? };
+        let shut_ports = &match placement {
+            Placement::OnTheMachine => own.exits.proxy_ports.clone(),
+            Placement::UnderLandlock => self.ports_shut_by_landlock(),
+            Placement::InANamespace => Vec::new(),
+        };
+        own.with_files(|files| Ok(files.variables(&ProxyAddress { server, token, public_host, for_java, shut_ports })))
+    }
+
+    /// Whether it has neither `--public-url` nor a `--host` elsewhere.
+    pub fn is_on_loopback_alone(&self) -> bool {
+        let server = self.interception.address;
+        server.ip().is_loopback() && self.hosts.base_url == format!("http://{server}")
+    }
+
+    /// The ports of loopback that are no service of the user's, though they listen.
+    pub(super) fn no_local_services(&self) -> Vec<u16> {
+        let mut ports = self.interception.exits.shut_on_loopback();
+        ports.extend(lock(&self.interception.java_ports).values().map(|(address, _)| address.port()));
+        ports
+    }
+
+    /// The way to a host that an agent may really reach. Nothing else gives one.
+    pub(crate) fn way_out(&self, wanted: &Destination, inside: Option<&Inside>) -> Option<Allowed<'_>> {
+        let Interception { exits, upstream, .. } = &self.interception;
+        if exits.ports_at(&wanted.host, &self.vendors).contains(&wanted.port) {
+            return Some(upstream.allow(wanted.clone()));
+        }
+        let local = match exits.is_name_of_loopback(&wanted.host) {
+            true => Destination { host: "localhost".to_owned(), port: wanted.port },
+            false => Some(wanted.clone()).filter(Destination::is_loopback)?,
+        };
+        let is_service = match inside {
+            Some(inside) => inside.local_services.take(&local),
+            // Outside a namespace the agent's own ports are on the same loopback, whenever they opened.
+            None => exits.reach == Reach::LocalServices && !self.no_local_services().contains(&local.port),
+        };
+        let named = exits.named().find(|named| named.is_meant_by(&local)).cloned();
+        named.or(is_service.then_some(local)).map(|destination| upstream.allow(destination))
     }
 
     /// Journals a try to reach a host that is neither served nor allowed. A name that was only looked up has no port.
     pub(crate) async fn refuse_host(&self, sandbox: &Sandbox, host: &str, port: Option<u16>) -> Refusal {
         let wanted = Destination { host: host.to_owned(), port: port.unwrap_or(443) };
         let shown = port.map_or_else(|| host.to_owned(), |_| wanted.to_string());
-        let remedy = match self.vendors.replica_at(host) {
-            Some(_) if self.vendors.serving(sandbox, &wanted).is_some() => {
-                "it is not HTTP, so it is served only under --isolate, and --allow-host cannot let it out".to_owned()
-            }
-            Some(replica) if !sandbox.has_replica(replica) => {
-                format!(
-                    "add {replica} to the scenario's `replicas`, since --allow-host cannot let out a replica's host"
-                )
-            }
-            Some(replica) => {
-                format!("the replica {replica} has no door on that port, and --allow-host cannot let it out")
-            }
-            None if wanted.is_loopback() && wanted.port == self.interception.address.port() => {
-                "it is the server's own port, which neither the proxy nor --allow-host leads to; heed NO_PROXY"
-                    .to_owned()
-            }
-            None => format!(
-                "no replica serves it. To let it through, as for a model's provider, start stuntbox with --allow-host {}",
-                wanted.as_option()
-            ),
-        };
+        let remedy = self.interception.exits.remedy(&wanted, sandbox, &self.vendors);
         let message = format!("{shown} was refused: {remedy}");
         let gap = format!("{message}. If the agent can do without it, excuse it with `allow: [{{host: {host:?}}}]`");
         let error = ToolError { gap: Some(gap), ..ToolError::new(403, UNKNOWN_HOST, &message) };

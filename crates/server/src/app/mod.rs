@@ -1,6 +1,8 @@
 //! What all requests share, and what both the HTTP API and the command line do with it.
 
 mod admin_key;
+mod confinement;
+mod exits;
 mod hosts;
 mod interception;
 mod isolation;
@@ -35,11 +37,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::admin_key::AdminKey;
+pub use self::exits::{ExitSettings, Reach};
 use self::hosts::Hosts;
 pub use self::hosts::PublicUrl;
 pub(crate) use self::hosts::{reachable, split_port};
-pub use self::interception::Interception;
+pub use self::interception::{Interception, Placement};
 pub(crate) use self::interception::{Entrance, Leads};
+pub(crate) use self::isolation::Inside;
 pub use self::isolation::Isolation;
 pub(crate) use self::labels::{Seen, label_tag};
 pub use self::registry::{LiveSandbox, Registry};
@@ -86,17 +90,18 @@ impl Deref for App {
 
 impl App {
     pub(crate) fn new(config: Config, address: SocketAddr, smtp_port: u16, setup: Setup) -> io::Result<Self> {
-        let Setup { services, judge, allowed_hosts, described } = setup;
+        let Setup { services, judge, exits, described } = setup;
+        let hosts = Hosts::new(address, config.public_url);
         let vendors = Vendors::of(&described);
         let telemetry = Arc::<Telemetry>::default();
         Ok(Self(Arc::new(Shared {
             registry: Registry::new(services.limits.max_sandboxes, config.node.as_deref(), telemetry.clone()).into(),
             judge,
-            interception: Interception::new(allowed_hosts, address, smtp_port, &vendors)?,
+            interception: Interception::new(exits, address, smtp_port, &hosts, &vendors)?,
             vendors,
             pages: described.iter().flat_map(|service| service.pages.iter().copied()).collect(),
             telemetry,
-            hosts: Hosts::new(address, config.public_url),
+            hosts,
             smtp_port,
             opened: DashMap::new(),
             scenarios: SharedScenarios::default(),

@@ -5,10 +5,9 @@ use std::net::IpAddr;
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::Problem;
-use stuntbox_proxy::Destination;
 use stuntbox_wire::Service;
 
-use super::PublicUrl;
+use super::{ExitSettings, PublicUrl};
 use crate::model::Judge;
 
 #[derive(Debug, Clone)]
@@ -31,13 +30,13 @@ pub struct Setup {
     /// The model behind `judge` checks.
     pub judge: Option<Judge>,
     /// The only hosts that the proxy connects to.
-    pub allowed_hosts: Vec<Destination>,
+    pub exits: ExitSettings,
     pub(super) described: Vec<Service>,
 }
 
 impl Setup {
     pub fn new(limits: Limits, described: Vec<Service>) -> Result<Self, Problem> {
         let services = ServiceRegistry::new(limits, described.iter().map(Service::registration).collect())?;
-        Ok(Self { services, judge: None, allowed_hosts: Vec::new(), described })
+        Ok(Self { services, judge: None, exits: ExitSettings::default(), described })
     }
 }

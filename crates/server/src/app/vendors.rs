@@ -1,5 +1,7 @@
 //! The services' own doors, and the hosts at which an agent expects them.
 
+use std::collections::BTreeSet;
+
 use stuntbox_engine::sandbox::Sandbox;
 use stuntbox_proxy::Destination;
 use stuntbox_wire::{Door, Service, StreamDoor, Tls};
@@ -65,9 +67,35 @@ impl Vendors {
         there.find(|(_, replica, ..)| sandbox.has_replica(replica)).map(|(.., served)| served)
     }
 
-    /// All that [`Vendors::serving`] knows for this sandbox.
-    pub fn destinations(&self, sandbox: &Sandbox) -> Vec<Destination> {
+    /// Each host and port that [`Vendors::serving`] knows for this sandbox.
+    pub fn destinations(&self, sandbox: &Sandbox) -> Vec<(&str, u16)> {
         let own = self.all().filter(|(_, replica, ..)| sandbox.has_replica(replica));
-        own.map(|(host, _, port, _)| Destination { host: host.to_owned(), port }).collect()
+        own.map(|(host, _, port, _)| (host, port)).collect()
     }
+
+    /// Of all sandboxes, each once.
+    pub fn hosts(&self) -> BTreeSet<&str> {
+        self.all().map(|(host, ..)| host).collect()
+    }
+
+    pub fn ports(&self) -> Vec<u16> {
+        self.all().map(|(_, _, port, _)| port).collect()
+    }
+
+    /// The replicas that stand in for the vendor whose host this is: those that serve it, or else those that serve
+    /// its domain. Nothing tells which domain is a user's own replica's, so that has only the hosts that it names.
+    pub fn replicas_near(&self, host: &str) -> Vec<&str> {
+        let is_built_in = |known: &str| {
+            !self.doors.iter().any(|door| door.spec.is_custom && door.spec.hosts.iter().any(|it| it == known))
+        };
+        let is_near = |known: &str| match self.replica_at(host) {
+            Some(_) => known == host,
+            None => domain_of(known).eq(domain_of(host)) && is_built_in(known),
+        };
+        self.all().filter(|(known, ..)| is_near(known)).map(|(_, replica, ..)| replica).collect()
+    }
+}
+
+fn domain_of(host: &str) -> impl Iterator<Item = &str> {
+    host.rsplit('.').take(2)
 }

@@ -1,5 +1,6 @@
 //! One HTTP connection. We keep hold of its socket, so that a fault can cut it.
 
+use std::borrow::Borrow;
 use std::future::Future;
 use std::net::Ipv4Addr;
 use std::pin::pin;
@@ -28,10 +29,10 @@ const LINGER: Duration = Duration::from_secs(5);
 /// Serves each connection in a task of its own, until shutdown.
 pub async fn accept<F: Future<Output = ()> + Send + 'static>(
     app: App,
-    listener: TcpListener,
+    listener: impl Borrow<TcpListener>,
     serve: impl Fn(TcpStream) -> F,
 ) {
-    while let Some(accepted) = app.stopping.run_until_cancelled(listener.accept()).await {
+    while let Some(accepted) = app.stopping.run_until_cancelled(listener.borrow().accept()).await {
         match accepted {
             Ok((stream, _)) => {
                 let _ = stream.set_nodelay(true);

@@ -17,24 +17,43 @@ pub(super) async fn serve_all(dispatcher: Dispatcher) {
     let app = dispatcher.app.clone();
     let mut opened = app.interception.to_serve.lock().await;
     while let Some(Some(entrance)) = app.stopping.run_until_cancelled(opened.recv()).await {
-        let (Entrance { listener, token, leads, is_isolated, closing }, dispatcher) = (entrance, dispatcher.clone());
-        let caller = Caller { token: Some(token), is_isolated, is_for_proxy: matches!(leads, Leads::ToProxy) };
-        let each = move |stream| serve(stream, dispatcher.clone(), caller.clone(), leads.clone());
-        app.tasks.spawn(closing.run_until_cancelled_owned(accept(app.clone(), listener, each)));
+        app.tasks.spawn(serve_one(entrance, dispatcher.clone()));
     }
 }
 
-async fn serve(mut stream: TcpStream, dispatcher: Dispatcher, caller: Caller, leads: Leads) {
+async fn serve_one(Entrance { listener, token, leads, closing }: Entrance, dispatcher: Dispatcher) {
+    let each = |stream| serve(stream, dispatcher.clone(), token.clone(), leads.clone());
+    closing.run_until_cancelled(accept(dispatcher.app.clone(), &listener, each)).await;
+    // An agent may have sent a request and gone, all before its connection was taken.
+    let Ok(listener) = listener.into_std() else { return };
+    for stream in listener.incoming().map_while(Result::ok) {
+        if let Ok(stream) = stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream)) {
+            dispatcher.app.tasks.spawn(each(stream));
+        }
+    }
+}
+
+async fn serve(mut stream: TcpStream, dispatcher: Dispatcher, token: Arc<str>, leads: Leads) {
+    let (app, caller) = (&dispatcher.app, Caller { token: Some(token.clone()), ..Caller::default() });
     let end = match leads {
-        Leads::ToProxy if !caller.is_isolated && !holds_token(&stream, caller.token.clone()).await => {
+        Leads::ToProxy if holds_token(&stream, token).await => {
+            return connection::serve(stream, dispatcher, Caller { is_for_proxy: true, ..caller }).await;
+        }
+        Leads::ToProxy => {
             let _ = no_credentials().send(&mut stream).await;
             StreamEnd::Close
         }
-        Leads::ToProxy | Leads::ToServer => return connection::serve(stream, dispatcher, caller).await,
-        Leads::ToMail => return serve_mail(stream, dispatcher.app).await,
-        Leads::To(destination) => tunnel::impersonate(&mut stream, &dispatcher, &caller, destination).await,
+        Leads::ByAddress(inside) => {
+            let Ok(wanted) = stream.local_addr().map(|address| inside.names.meant_by(address)) else { return };
+            let caller = Caller { inside: Some(inside), ..caller };
+            match app.own_port_at(&wanted) {
+                Some(port) if port == app.smtp_port => return serve_mail(stream, dispatcher.app).await,
+                Some(_) => return connection::serve(stream, dispatcher, caller).await,
+                None => tunnel::impersonate(&mut stream, &dispatcher, &caller, wanted).await,
+            }
+        }
     };
-    close(stream, end, &dispatcher.app).await;
+    close(stream, end, app).await;
 }
 
 /// A connection to the server's port for SMTP.
@@ -47,8 +66,8 @@ pub(super) async fn serve_mail(mut stream: TcpStream, app: App) {
 }
 
 /// Where the system does not tell, to know the port has to do.
-async fn holds_token(stream: &TcpStream, token: Option<Arc<str>>) -> bool {
-    let (Ok(peer), Ok(local), Some(token)) = (stream.peer_addr(), stream.local_addr(), token) else { return false };
+async fn holds_token(stream: &TcpStream, token: Arc<str>) -> bool {
+    let (Ok(peer), Ok(local)) = (stream.peer_addr(), stream.local_addr()) else { return false };
     let look = tokio::task::spawn_blocking(move || peer_has_variable(peer, local, &token));
     look.await.is_ok_and(|found| found != Some(false))
 }

@@ -11,15 +11,15 @@ use stuntbox_proxy::{Allowed, Credentials, Destination, Refusal};
 use stuntbox_wire::{Head, Intercepted, Sandboxes};
 
 use super::dispatcher::Dispatcher;
-use crate::app::{App, Served};
+use crate::app::{App, Inside, Served};
 
 /// What is known of a client by the listener that it came to.
 #[derive(Clone, Default)]
 pub(super) struct Caller {
     /// That of the sandbox whose listener it is. Such a client need not send credentials.
     pub token: Option<Arc<str>>,
-    /// Whether it is inside the namespace of `--isolate`.
-    pub is_isolated: bool,
+    /// Its namespace, if it is in one.
+    pub inside: Option<Arc<Inside>>,
     /// Whether the listener is the proxy's alone.
     pub is_for_proxy: bool,
 }
@@ -39,9 +39,7 @@ pub(super) async fn way<'a>(
 ) -> Result<Way<'a>, Refusal> {
     let token = caller.token.as_deref().or(credentials.map(|given| &*given.token));
     let sandbox = token.and_then(|token| app.registry.by_token(token)).ok_or_else(no_credentials)?;
-    let served = app.vendors.serving(&sandbox, wanted);
-    let served = served.filter(|served| caller.is_isolated || !matches!(served, Served::Stream(..)));
-    match (served, app.interception.upstream.allows(wanted)) {
+    match (app.vendors.serving(&sandbox, wanted), app.way_out(wanted, caller.inside.as_deref())) {
         (Some(served), _) => {
             Ok(Way::Door(Arc::new(Intercepted { token: sandbox.token.clone(), host: wanted.host.clone() }), served))
         }
