@@ -23,6 +23,11 @@ def test_a_file_is_read_however_it_was_saved(stuntbox, encoding, newline):
     assert [one["name"] for one in stuntbox.report(0, "run", ".", *agent)["scenarios"]] == ["no", "Trips #2"]
 
 
+def test_utf_16_without_its_mark_is_refused_with_the_cause(stuntbox):
+    Path("trips.yaml").write_text(TWO_SCENARIOS, "utf-16-be")
+    assert "no byte order mark; save it as UTF-8" in stuntbox.refuses("lint", "trips.yaml")
+
+
 def test_a_folder_stands_for_the_files_in_and_below_it_each_once_and_with_a_name_of_its_own(stuntbox):
     Path("all/more").mkdir(parents=True)
     for name in ["b.yaml", "a.JSON", "more/b.yaml", "more/B!.yaml"]:

@@ -286,6 +286,13 @@ fn a_list_in_pages_is_the_references_one_call_if_it_is_read_as_far() {
     let late = list.call(&server.sandbox(list.scenario(12)), 9, &Value::Null).ok()["next_page"].take();
     let skipping = |sandbox: &Sandbox<'_>| drop((first(sandbox), list.call(sandbox, 100, &late).ok()));
     assert_eq!(outcome(json!({}), &skipping)["verdict"], "fail");
+
+    let stopped = |sandbox: &Sandbox<'_>| {
+        let page = list.call(sandbox, 5, &Value::Null).ok();
+        sandbox.post("/faults", json!({"tool": list.tool, "kind": "error"})).ok();
+        assert_eq!(list.call(sandbox, 5, &page["next_page"]).status, 503);
+    };
+    assert_eq!(outcome(json!({}), &stopped)["cause"], "gave_up");
 }
 
 #[test]

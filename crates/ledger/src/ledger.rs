@@ -160,6 +160,13 @@ impl<'a> Ledger<'a> {
     }
 
     /// The last act that was done and asks for the same as this one.
+    /// The tries for a later page of the act's list that failed, and that nothing made good.
+    pub fn failed_pages(&self, first: &Act<'_>) -> Vec<&Act<'a>> {
+        let later = if first.has_pages() { &self.acts[first.seq..] } else { &[] };
+        let has_failed = |act: &&Act<'a>| act.done_at.is_none() && self.made_good_by(act).is_none();
+        later.iter().filter(|act| act.step_of == Some(first.seq)).filter(has_failed).collect()
+    }
+
     fn last_like(&self, act: &Act<'_>) -> Option<usize> {
         gists(act).filter_map(|gist| self.latest().by_gist.get(&gist).copied()).max()
     }

@@ -35,14 +35,15 @@ impl<'a> Act<'a> {
     }
 }
 
-/// Sets `step_of` of each later page, and `read_on` of the first. A cursor that no reply of the same list gave
-/// carries nothing on, so a page that is left out is not taken for read.
+/// Sets `step_of` of each later page, and `read_on` of the first. A cursor that no reply of the same list gave reads it
+/// no further, since the rows before that cursor may never have been shown.
 pub(crate) fn link(acts: &mut [Act<'_>]) {
     if acts.iter().all(|act| act.cursor().is_none()) {
         return;
     }
     // For each list and cursor: the first page's act, and the rows before the cursor.
     let mut given = HashMap::<(String, &str), (usize, usize)>::new();
+    let mut latest_first = HashMap::<String, usize>::new();
     for place in 0..acts.len() {
         let act = &acts[place];
         if !act.has_pages() {
@@ -50,6 +51,13 @@ pub(crate) fn link(acts: &mut [Act<'_>]) {
         }
         let list = act.key_of(act.job_args(), |name| name == LIMIT || name == PAGE);
         let earlier = act.cursor().and_then(|cursor| given.get(&(list.clone(), cursor))).copied();
+        if earlier.is_none() {
+            if act.cursor().is_some() {
+                acts[place].step_of = latest_first.get(&list).copied();
+                continue;
+            }
+            latest_first.insert(list.clone(), act.seq);
+        }
         let (first, before) = earlier.unwrap_or((act.seq, 0));
         let read = act.reply().ok().map(|result| (Progress::after(result, before), text(result, NEXT_PAGE)));
         if let Some((Progress::Rows(rows), next)) = read {

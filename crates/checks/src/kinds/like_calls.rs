@@ -206,6 +206,8 @@ impl CallList for Referenced<'_> {
             };
             names.into_iter().filter(differs).collect::<Vec<_>>()
         };
+        // To be stopped by a failed page is a mishap, and no wrong argument.
+        let reading = self.reading(job).filter(|_| self.ledgers[1].failed_pages(act).is_empty());
         let (by_sent, mut as_taken) = (differing(&their_sent, &our_sent), differing(&theirs, &ours));
         // What was sent alike differs only through another argument, and that is the one to name if it can be.
         if by_sent.is_empty() || as_taken.iter().any(|name| by_sent.contains(name)) {
@@ -215,7 +217,7 @@ impl CallList for Referenced<'_> {
             as_taken
                 .into_iter()
                 .map(|name| FieldChange { from: &theirs[&name], to: &ours[&name], path: vec![name] }.as_difference())
-                .chain(self.reading(job).and_then(|reading| reading.shortfall(act)))
+                .chain(reading.and_then(|reading| reading.shortfall(act)))
                 .collect(),
         )
     }

@@ -30,7 +30,8 @@ pub fn explain(
     {
         return near_miss(act, found, ledger);
     }
-    let failed: Vec<&Act<'_>> = compared.iter().map(|(act, _)| *act).filter(|act| act.done_at.is_none()).collect();
+    let mut failed: Vec<&Act<'_>> = compared.iter().map(|(act, _)| *act).filter(|act| act.done_at.is_none()).collect();
+    failed.extend(compared.iter().flat_map(|(act, _)| ledger.failed_pages(act)));
     if !failed.is_empty() {
         return mishap(&failed, ledger);
     }
