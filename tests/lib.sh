@@ -83,7 +83,7 @@ node_client() {
 build_node_client() {
   cd "$ROOT/clients/typescript"
   local inputs
-  inputs=$(find src scripts ./*.json ../../openapi -type f ! -path src/openapi.ts -exec sha256sum {} + | sort)
+  inputs=$(find src scripts ./*.json ../../openapi ../python/src/stuntbox/_hooks -type f ! -path src/openapi.ts -exec sha256sum {} + | sort)
   [ "$(cat dist/.inputs 2>/dev/null)" != "$inputs" ] || return 0
   npm run --silent build && echo "$inputs" >dist/.inputs
 }

@@ -19,6 +19,11 @@ writeFileSync("src/openapi.ts", `// Generated from openapi/openapi.json.\n${astT
 rmSync("dist", { recursive: true, force: true });
 execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio });
 for (const name of ["LICENSE-APACHE", "LICENSE-MIT"]) copyFileSync(`../../${name}`, `dist/${name}`);
+// A test may start an agent in either language, so both packages have the hooks of both.
+const hooks = "../python/src/stuntbox/_hooks";
+mkdirSync("dist/hooks");
+for (const name of readdirSync(hooks).filter((name) => /\.(py|cjs)$/.test(name)))
+  copyFileSync(`${hooks}/${name}`, `dist/hooks/${name}`);
 
 function releaseBuild() {
   const args = ["build", "--release", "--locked", "--bin", "stuntbox", "--message-format", "json-render-diagnostics"];

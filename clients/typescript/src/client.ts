@@ -3,9 +3,9 @@ import { parse } from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { ApiError } from "./errors.js";
-import { Connection, segment } from "./http.js";
+import { Connection, ours, segment } from "./http.js";
 import { type Server, startServer } from "./process.js";
-import { Sandbox } from "./sandbox.js";
+import { type AskedLog, Sandbox } from "./sandbox.js";
 import type { NamedScenario, Scenario, Schemas } from "./types.js";
 
 export interface ClientOptions {
@@ -20,39 +20,62 @@ export interface ClientOptions {
 /** A scenario, or its JSON or YAML file. */
 export type ScenarioSource = Scenario | string | URL;
 
-/** A server, which is someone else's or started here, and the sandboxes made on it. */
-export class Client {
-  readonly url: string;
-  readonly #connection: Connection;
-  readonly #server: Server | undefined;
+/** What only a fixture reads. */
+export interface FixtureKeys {
+  /** With false, the test's connections and children are left alone. */
+  intercept?: boolean;
+}
 
-  private constructor(connection: Connection, server?: Server) {
-    this.url = connection.url;
-    this.#connection = connection;
-    this.#server = server;
+/**
+ * A server, which is someone else's or started here, and the sandboxes made on it. If a server of its own dies, the
+ * next sandbox is made on a new one.
+ */
+export class Client {
+  #latest: Connection;
+  #own: { server: Server; start: () => Promise<Server> } | undefined;
+  #restart: Promise<void> | undefined;
+
+  private constructor(connection: Connection) {
+    this.#latest = connection;
+  }
+
+  get url(): string {
+    return this.#latest.url;
   }
 
   static async open(options: ClientOptions = {}): Promise<Client> {
     const url = options.url || process.env.STUNTBOX_SERVER;
     const adminKey = options.adminKey || process.env.STUNTBOX_ADMIN_KEY;
     if (url) return new Client(new Connection(url, adminKey));
-    const server = await startServer(options.args ?? [], adminKey);
-    return new Client(new Connection(server.url, server.adminKey), server);
+    const cwd = process.cwd();
+    const start = () => ours.run(true, startServer, options.args ?? [], adminKey, cwd);
+    const server = await start();
+    const client = new Client(connectionTo(server));
+    client.#own = { server, start };
+    return client;
   }
 
   /**
    * A new sandbox. `keys` replace the scenario's. With `token` among them it gets that token, and takes the
    * place of the sandbox that was given it before.
    */
-  async sandbox(scenario: ScenarioSource = {}, keys: Scenario & { token?: string } = {}): Promise<Sandbox> {
+  async sandbox(scenario: ScenarioSource = {}, keys: Scenario & { token?: string; intercept?: false } = {}): Promise<Sandbox> {
     const { token, ...rest } = keys;
     const query = token === undefined ? "" : `?token=${segment(token)}`;
-    return this.#create({ ...(await this.read(scenario)), ...rest }, query);
+    const whole: Scenario & FixtureKeys = { ...(await this.read(scenario)), ...rest };
+    // Only a fixture intercepts by itself.
+    if (whole.intercept === false) delete whole.intercept;
+    const [connection, made] = await this.#post<Schemas["Sandbox"]>(`/v1/sandboxes${query}`, whole);
+    const log: AskedLog = { asked: [], pending: new Set(), unsettled: new Set(), errors: [] };
+    return new Sandbox(connection, made, log, () => this.sandbox(whole));
   }
 
   /** Stops the server, if this client started it. */
   async close(): Promise<void> {
-    await this.#server?.stop();
+    await this.#restart?.catch(() => undefined);
+    const own = this.#own;
+    this.#own = undefined;
+    await own?.server.stop();
   }
 
   /**
@@ -84,8 +107,8 @@ export class Client {
     const path = `/v1/scenarios?${String(new URLSearchParams([["name", parse(file).name], ...query]))}`;
     const media = isFile && !/\.json$/i.test(file) ? "application/yaml" : "application/json";
     const body = isFile ? await readFile(file) : source;
-    const listed = this.#connection.control<{ scenarios: NamedScenario[] }>("POST", path, body, media);
-    const { scenarios } = await listed.catch((error: unknown) => {
+    const listed = this.#post<{ scenarios: NamedScenario[] }>(path, body, media);
+    const [, { scenarios }] = await listed.catch((error: unknown) => {
       if (!isFile || !(error instanceof ApiError)) throw error;
       const message = error.message.replace("the body has", "the file has");
       throw new ApiError(error.code, `${String(source)}: ${message}`, error.status, error.path);
@@ -94,12 +117,33 @@ export class Client {
   }
 
   /** @internal */
-  gate(request: Schemas["GateRequest"]): Promise<Schemas["GateResult"]> {
-    return this.#connection.control("POST", "/v1/gate", request);
+  async gate(request: Schemas["GateRequest"]): Promise<Schemas["GateResult"]> {
+    return (await this.#connection()).control("POST", "/v1/gate", request);
   }
 
-  async #create(body: Scenario, query = ""): Promise<Sandbox> {
-    const made = await this.#connection.control<Schemas["Sandbox"]>("POST", `/v1/sandboxes${query}`, body);
-    return new Sandbox(this.#connection, made, { asked: [], pending: new Set(), unsettled: new Set(), errors: [] });
+  async #connection(): Promise<Connection> {
+    const [latest, own] = [this.#latest, this.#own];
+    if (own && (await latest.death(0)) && latest === this.#latest) {
+      const restart = async (): Promise<void> => {
+        own.server = await own.start();
+        this.#latest = connectionTo(own.server);
+      };
+      await (this.#restart ??= restart().finally(() => (this.#restart = undefined)));
+    }
+    return this.#latest;
+  }
+
+  /** For a request that needs no sandbox. A server that was dying as it came has lost nothing by it. */
+  async #post<T>(path: string, body: unknown, media?: string): Promise<[Connection, T]> {
+    const first = await this.#connection();
+    try {
+      return [first, await first.control<T>("POST", path, body, media)];
+    } catch (error) {
+      const next = await this.#connection();
+      if (next === first) throw error;
+      return [next, await next.control<T>("POST", path, body, media)];
+    }
   }
 }
+
+const connectionTo = ({ url, adminKey, death }: Server): Connection => new Connection(url, adminKey, death);

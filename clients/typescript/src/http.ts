@@ -1,5 +1,6 @@
 // The wire. It is node:http on a new connection each time, and not fetch, so that no proxy setting, mock of
 // fetch or retry comes between: a retry is the agent's decision, and is what is being tested.
+import { AsyncLocalStorage } from "node:async_hooks";
 import http from "node:http";
 import https from "node:https";
 
@@ -8,6 +9,14 @@ import type { Schemas } from "./types.js";
 
 // An outcome may wait for a judge.
 const CONTROL_TIMEOUT_MS = 600_000;
+// A server's connections end a moment before the system says that it has died.
+const DYING_MS = 2000;
+
+/** It holds true during the client's own requests and while it starts its own processes, which are never intercepted. */
+export const ours = new AsyncLocalStorage<true>();
+
+/** How the server died, if it is ours and has. It waits that long to be sure. */
+export type Death = (patienceMs: number) => Promise<string | undefined>;
 
 interface Reply {
   status: number;
@@ -62,7 +71,11 @@ export class Connection {
   readonly url: string;
   readonly #key: Record<string, string>;
 
-  constructor(url: string, adminKey: string | undefined) {
+  constructor(
+    url: string,
+    adminKey: string | undefined,
+    readonly death: Death = () => Promise.resolve(undefined),
+  ) {
     if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
       throw new TypeError(`the server's URL must be like http://127.0.0.1:7878, not ${JSON.stringify(url)}`);
     }
@@ -73,19 +86,29 @@ export class Connection {
   /** `body` is sent as it is if it is a buffer. */
   async control<T>(method: string, path: string, body?: unknown, media = "application/json"): Promise<T> {
     const content = Buffer.isBuffer(body) ? body : body === undefined ? body : encode(body);
+    const text = await this.#request(method, path, content, media);
+    try {
+      return JSON.parse(text || "null") as T;
+    } catch {
+      throw new ApiError("malformed_reply", `${this.url} did not answer in JSON; is it a stuntbox server?`);
+    }
+  }
+
+  text(path: string): Promise<string> {
+    return this.#request("GET", path, undefined, "text/plain");
+  }
+
+  async #request(method: string, path: string, content: string | Buffer | undefined, media: string): Promise<string> {
+    await this.throwIfDead();
     const headers = { ...this.#key, "content-type": media };
-    const reply = await this.#send(method, path, headers, content, CONTROL_TIMEOUT_MS).catch((error: unknown) => {
-      throw this.#unreachable(error);
+    const reply = await this.#send(method, path, headers, content, CONTROL_TIMEOUT_MS).catch(async (error: unknown) => {
+      throw await this.#unreachable(error);
     });
     if (reply.status >= 300) {
       const { code, message, status, path } = refusal(reply);
       throw new ApiError(code, message, status, path);
     }
-    try {
-      return JSON.parse(reply.text || "null") as T;
-    } catch {
-      throw new ApiError("malformed_reply", `${this.url} did not answer in JSON; is it a stuntbox server?`);
-    }
+    return reply.text;
   }
 
   async call(
@@ -102,9 +125,11 @@ export class Connection {
       ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
     };
     const path = `/s/${token}/tools/${segment(name)}`;
-    const reply = await this.#send("POST", path, headers, content, timeoutMs, signal).catch((error: unknown) => {
+    await this.throwIfDead();
+    const reply = await this.#send("POST", path, headers, content, timeoutMs, signal).catch(async (error: unknown) => {
       signal?.throwIfAborted();
-      if (!(error instanceof Lost)) throw this.#unreachable(error);
+      if (!(error instanceof Lost)) throw await this.#unreachable(error);
+      await this.throwIfDead();
       throw error.timedOut
         ? new ToolError("timeout", `${name} gave no reply in ${timeoutMs} ms`, undefined, true)
         : new ToolError("disconnected", `the connection was lost before ${name} replied`, undefined, true);
@@ -127,7 +152,7 @@ export class Connection {
   ): Promise<Reply> {
     const base = new URL(this.url);
     const options = { method, path: base.pathname.replace(/\/$/, "") + path, headers, timeout, signal, agent: false };
-    return new Promise((resolve, reject) => {
+    const send = (resolve: (reply: Reply) => void, reject: (error: Error) => void): void => {
       let connected = false;
       const fail = (error: Error): void => reject(connected ? new Lost(false) : error);
       const request = (base.protocol === "https:" ? https : http).request(base, options, (response) => {
@@ -145,11 +170,19 @@ export class Connection {
         request.destroy();
       });
       request.on("error", fail).end(content);
-    });
+    };
+    return ours.run(true, () => new Promise(send));
   }
 
-  #unreachable(error: unknown): ApiError {
-    return new ApiError("unreachable", `no reply from the stuntbox server at ${this.url}: ${String(error)}`);
+  /** Another program may have its port by now. */
+  async throwIfDead(): Promise<void> {
+    const death = await this.death(0);
+    if (death) throw new ApiError("unreachable", death);
+  }
+
+  async #unreachable(error: unknown): Promise<ApiError> {
+    const noReply = `no reply from the stuntbox server at ${this.url}: ${String(error)}`;
+    return new ApiError("unreachable", (await this.death(DYING_MS)) ?? noReply);
   }
 }
 

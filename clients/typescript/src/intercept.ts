@@ -1,53 +1,205 @@
-// Interception for an agent that the test starts, or that runs in the test's own process.
-import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
-import { delimiter, dirname, join } from "node:path";
+// Interception in the test's own process: whose sandbox a connection or a child process is for.
+//
+// A scope is a test, or a call of `sandbox.intercept`. Code belongs to the scope from which it was started, and code
+// that belongs to none is for the only scope that is open. Where that is in doubt, or its test is over, a connection
+// goes to a spare sandbox. So a model still answers, no vendor and no other test is reached, and a call that the spare
+// gets is reported.
+import { AsyncLocalStorage } from "node:async_hooks";
+import threads from "node:worker_threads";
 
 import { ApiError } from "./errors.js";
+import { type Environment, hook } from "./hook.js";
+import { ours } from "./http.js";
+import * as pools from "./pools.js";
+import type { Route } from "./route.js";
+import type { Sandbox } from "./sandbox.js";
+import { lend, withoutLoan } from "./variables.js";
 
-export type Variables = Record<string, string>;
+// The test's side of the server. No agent gets them.
+const KEYS = ["STUNTBOX_ADMIN_KEY", "STUNTBOX_JUDGE_KEY", "STUNTBOX_USER_KEY"];
+const IN_DOUBT = "code that belongs to none of the sandboxes that were intercepting at once";
+const REMEDY =
+  "Await it before its test ends. If it is a worker that serves many tests, start it before them, " +
+  "or run each test's agent in `sandbox.intercept(…)`.";
 
-interface Hook {
-  install(env: Variables): () => void;
+export interface Test {
+  name: string;
+  /** Whether other tests may run beside it, which need have no sandbox. */
+  isConcurrent: boolean;
 }
 
-let isInUse = false;
-
-/** The server's variables, which then keep what this process has in those that are lists. */
-export function withOwnLists(given: Variables): Variables {
-  const env = { ...given };
-  for (const [name, between] of Object.entries({ PYTHONPATH: delimiter, NODE_OPTIONS: " " })) {
-    const own = process.env[name];
-    if (own && !(between + given[name]).endsWith(between + own)) env[name] = given[name] + between + own;
-  }
-  // Here the last setting wins.
-  const [own, ours = ""] = [process.env.JAVA_TOOL_OPTIONS, given.JAVA_TOOL_OPTIONS];
-  if (own && !ours.startsWith(`${own} `)) env.JAVA_TOOL_OPTIONS = `${own} ${ours}`;
-  return env;
+interface Spare {
+  whose: string;
+  route: Route;
+  /** It is made for the first connection. */
+  sandbox?: Promise<Sandbox>;
 }
 
-export async function intercepting<T>(given: Variables, agent: () => T | Promise<T>): Promise<T> {
-  if (isInUse) throw new Error("intercept() acts on the whole process, and another sandbox's is still open");
-  const { STUNTBOX_CA: ca = "", STUNTBOX_PROXY: proxy = "" } = given;
-  const hook = join(dirname(ca), "hook.cjs");
-  if (!existsSync(hook)) {
-    throw new ApiError("not_local", "intercept() needs a stuntbox server on this machine, whose files it reads");
+const context = new AsyncLocalStorage<Scope | undefined>();
+const open = new Set<Scope>();
+const spares = new Map<string, Spare>();
+
+export class Scope {
+  /** Those that were used while it was open. */
+  readonly spares = new Set<Spare>();
+  route: Route | undefined;
+  #state: "new" | "open" | "over" = "new";
+  #sandbox: Sandbox | undefined;
+
+  /** With no `test` it is a call of `intercept`, and `outer` is the test that it is in. */
+  constructor(
+    readonly test?: Test,
+    readonly outer?: Scope,
+  ) {}
+
+  get isOver(): boolean {
+    return this.#state === "over";
   }
-  // As this user, the proxy ends each connection after one request, so no pool keeps one for a later test.
-  const oneShot = proxy.replace("//sandbox:", "//oneshot:");
-  const env = Object.fromEntries(Object.entries(given).map(([name, it]) => [name, it === proxy ? oneShot : it]));
-  const before = Object.keys(env).map((name) => [name, process.env[name]] as const);
-  const undo = (createRequire(import.meta.url)(hook) as Hook).install(env);
-  Object.assign(process.env, env);
-  isInUse = true;
-  try {
-    return await agent();
-  } finally {
-    isInUse = false;
-    undo();
-    for (const [name, value] of before) {
-      if (value === undefined) delete process.env[name];
-      else process.env[name] = value;
+
+  /** Makes the code that is running, and all that it goes on to, this scope's. */
+  enter(): void {
+    if (!this.isOver && context.getStore()?.outer !== this) context.enterWith(this);
+  }
+
+  run<T>(work: () => T): T {
+    return context.run(this, work);
+  }
+
+  /** From now on its connections go to `sandbox`. A scope that never begins lets them go where they like. */
+  async begin(sandbox: Sandbox): Promise<void> {
+    install();
+    const route = await sandbox.route();
+    await pools.endIdleOnes();
+    [this.#sandbox, this.route, this.#state] = [sandbox, route, "open"];
+    open.add(this);
+    lendVariables();
+  }
+
+  /** Gives what no sandbox of a test saw: `own` may have been this scope's, and `late` came from tests that are over. */
+  async end(): Promise<{ own: string[]; late: string[] }> {
+    this.#state = "over";
+    open.delete(this);
+    lendVariables();
+    if (this.route) pools.endUnusedOnes(this.route);
+    const found = { own: [...(this.route?.unseen ?? [])], late: [] as string[] };
+    const isAwaited = (spare: Spare) => [...open].some((scope) => scope.spares.has(spare));
+    const free = [...spares.values()].filter((spare) => spare.sandbox && !isAwaited(spare));
+    free.forEach((spare) => spares.delete(spare.whose));
+    const doubtful = [...this.spares].filter((spare) => spare.whose === IN_DOUBT);
+    for (const spare of new Set([...doubtful, ...free])) {
+      found[doubtful.includes(spare) ? "own" : "late"].push(...(await straysOf(spare)));
     }
+    for (const spare of free) await spare.sandbox?.then((sandbox) => sandbox.close()).catch(() => undefined);
+    return found;
   }
+
+  /** Its own, while its sandbox is there. */
+  way(): Route | undefined {
+    return this.#sandbox?.isClosed ? this.spare("code whose sandbox had been closed") : this.route;
+  }
+
+  spare(whose: string): Route | undefined {
+    const [like, route] = [this.#sandbox, spares.has(whose) ? undefined : this.route?.blocked()];
+    if (like && route) {
+      const spare: Spare = { whose, route };
+      route.open = async () => {
+        open.forEach((scope) => scope.spares.add(spare));
+        return (await (await (spare.sandbox ??= like.another())).route()).env;
+      };
+      spares.set(whose, spare);
+    }
+    return spares.get(whose)?.route;
+  }
+}
+
+async function straysOf({ whose, sandbox }: Spare): Promise<string[]> {
+  const calls = (await sandbox?.then((spare) => spare.calls()).catch(() => undefined)) ?? [];
+  const tools = [...new Set(calls.map((call) => call.tool))].join(", ");
+  return tools ? [`${whose} called ${tools}, which no test's checks saw. ${REMEDY}`] : [];
+}
+
+/** The scope of the code that is running. A call of `intercept` that is over leaves it to its test. */
+function current(): Scope | undefined {
+  const scope = context.getStore();
+  return scope?.isOver && !(scope.test && scope.route) ? scope.outer : scope;
+}
+
+const innermost = (): Scope[] => [...open].filter((scope) => ![...open].some((other) => other.outer === scope));
+
+/** The scope that has the process to itself. */
+function onlyScope(): Scope | undefined {
+  const [first, ...others] = innermost();
+  return others.length || (first?.outer ?? first)?.test?.isConcurrent ? undefined : first;
+}
+
+function route(): Route | undefined {
+  if (ours.getStore()) return undefined;
+  const [scope, only] = [current(), onlyScope()];
+  if (scope && !scope.isOver) return scope.way();
+  if (only && !(scope && only.test)) return only.way();
+  return scope ? scope.spare(`work that ${JSON.stringify(scope.test?.name)} left running`) : [...open][0]?.spare(IN_DOUBT);
+}
+
+function childEnv(given: Environment): Environment {
+  const [way, ambient, own] = [route(), withoutLoan(process.env), withoutLoan(given)];
+  if (!way) return own;
+  // It has a sandbox's `env()`, or a proxy that is meant for it alone.
+  const isItsOwn = (name: string) => own[name] && !Object.values(ambient).includes(own[name]);
+  const hasProxy = own.STUNTBOX_PROXY?.includes("//sandbox:") || ["STUNTBOX_PROXY", "HTTPS_PROXY", "https_proxy"].some(isItsOwn);
+  const told = Object.entries(own).filter(([name]) => /^STUNTBOX_(?!PROXY$|CA$|SHUT_PORTS$)/.test(name));
+  const env = hasProxy ? given : { ...own, ...way.variables(own), ...Object.fromEntries(told) };
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !KEYS.includes(name)));
+}
+
+/** A test gets no proxy's URL in `process.env`, where a client would read it for all later tests. */
+function lendVariables(): void {
+  const scope = onlyScope();
+  const env = Object.entries(scope?.route?.variables(withoutLoan(process.env)) ?? {});
+  const isLent = (name: string) => !scope?.test || name.startsWith("STUNTBOX_") || (/^no_proxy$/i.test(name) && pools.noteProxies());
+  lend(Object.fromEntries(env.filter(([name]) => isLent(name))));
+}
+
+/** A worker has modules of its own, and loads the hook only if it is given variables that say so. */
+function startWorker(Worker: typeof threads.Worker, [file, options = {}]: unknown[], target: object): object {
+  const { env: given = process.env } = options as threads.WorkerOptions;
+  const start = (own: unknown) => Reflect.construct(Worker, [file, own], target as typeof Worker) as object;
+  if (typeof given !== "object" || !route()) return start(options);
+  const env = { ...childEnv(given), STUNTBOX_IN_WORKER: "1" };
+  try {
+    return start({ ...(options as object), env });
+  } catch (error) {
+    // The process may have options that a worker cannot be given.
+    if ((error as NodeJS.ErrnoException).code !== "ERR_WORKER_INVALID_EXEC_ARGV") throw error;
+    return start({ ...(options as object), env: { ...env, NODE_OPTIONS: childEnv({}).NODE_OPTIONS } });
+  }
+}
+
+let isInstalled = false;
+
+/** It changes nothing while no scope is open. The sooner it is there, the more of the earlier connections it knows. */
+export function install(): void {
+  if (isInstalled) return;
+  isInstalled = true;
+  // Before its first use Node follows no promise, and would give the first test's scope to the whole process.
+  context.enterWith(context.getStore());
+  pools.noteProxies();
+  threads.Worker = new Proxy(threads.Worker, { construct: startWorker });
+  const { isProxy: isOtherProxy, noteSocket } = pools;
+  hook.installWith({ hasReadCa: false, shutPorts: [], route, childEnv, isOtherProxy, noteSocket });
+  pools.keepApart(route);
+}
+
+export const notIntercepted = (found: string[]): ApiError => new ApiError("not_intercepted", found.join("\n"));
+
+/** `sandbox.intercept(agent)`. */
+export async function intercepting<T>(sandbox: Sandbox, agent: () => T | Promise<T>): Promise<T> {
+  const outer = current();
+  if (outer && !outer.test) throw new Error("intercept() cannot be nested, and another one is still open here");
+  const scope = new Scope(undefined, outer?.isOver ? undefined : outer);
+  await scope.begin(sandbox);
+  const [result] = await Promise.allSettled([scope.run(async () => agent())]);
+  const { own, late } = await scope.end();
+  if (result.status === "rejected") throw result.reason;
+  if (own.length || late.length) throw notIntercepted([...own, ...late]);
+  return result.value;
 }

@@ -8,8 +8,10 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 import { ApiError } from "./errors.js";
+import type { Death } from "./http.js";
 
 const GREETING = "stuntbox listening on ";
+const LAST_LINES = 10;
 
 // No handler of ours runs after SIGKILL or a crash, but the system still closes our end of a pipe.
 const WATCHDOG = `process.stdin.on("close", () => process.kill(Number(process.argv[1]))).resume()`;
@@ -17,6 +19,7 @@ const WATCHDOG = `process.stdin.on("close", () => process.kill(Number(process.ar
 export interface Server {
   url: string;
   adminKey: string;
+  death: Death;
   stop(): Promise<void>;
 }
 
@@ -33,12 +36,13 @@ export function findProgram(): string {
 }
 
 /** There is always an admin key, so that an agent cannot read the checks. */
-export async function startServer(args: readonly string[], key: string | undefined): Promise<Server> {
+export async function startServer(args: readonly string[], key: string | undefined, cwd: string): Promise<Server> {
   const adminKey = key || randomUUID();
   // Free ports, since other test processes start servers too.
   const env = { ...process.env, STUNTBOX_ADMIN_KEY: adminKey, STUNTBOX_PORT: "0", STUNTBOX_SMTP_PORT: "0" };
   const server = spawn(findProgram(), ["serve", ...args], {
     env,
+    cwd,
     stdio: ["ignore", "pipe", "pipe"],
     windowsHide: true,
   });
@@ -62,7 +66,17 @@ export async function startServer(args: readonly string[], key: string | undefin
 
   const said = new Promise<string>((resolve) => createInterface(server.stdout).once("line", resolve));
   const line = await Promise.race([said, ended]);
+  const hasEnded = (): boolean => server.exitCode !== null || server.signalCode !== null;
+  let wasStopped = false;
+  const death: Death = async (patienceMs) => {
+    if (patienceMs && !wasStopped) await waitFor(ended, patienceMs);
+    if (wasStopped || !hasEnded()) return undefined;
+    const how = server.signalCode ? `signal ${server.signalCode}` : `exit status ${server.exitCode}`;
+    const lines = log.trim().split("\n").slice(-LAST_LINES).join("\n");
+    return `the stuntbox server died (${how}), and its sandboxes are lost${lines && `. It said:\n${lines}`}`;
+  };
   const stop = (): Promise<void> => {
+    wasStopped ||= !hasEnded();
     [server, ...pipes].forEach((handle) => handle.ref());
     server.kill();
     return ended;
@@ -72,5 +86,16 @@ export async function startServer(args: readonly string[], key: string | undefin
     throw new ApiError("not_started", `the stuntbox server did not start: ${log.trim() || line || server.exitCode}`);
   }
   [server, ...pipes].forEach((handle) => handle.unref());
-  return { url: line.slice(GREETING.length).trim(), adminKey, stop };
+  return { url: line.slice(GREETING.length).trim(), adminKey, death, stop };
+}
+
+// A test may fake the timers later.
+const { setTimeout: setRealTimeout, clearTimeout: clearRealTimeout } = globalThis;
+
+/** Whether `work` ended in that time. */
+export function waitFor(work: Promise<unknown>, timeoutMs: number): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const timer = setRealTimeout(() => resolve(false), timeoutMs);
+    void work.then(() => resolve(true), reject).finally(() => clearRealTimeout(timer));
+  });
 }

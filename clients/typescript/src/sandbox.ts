@@ -1,8 +1,10 @@
 import { ApiError, OutcomeError } from "./errors.js";
 import { type CallOptions, type Connection, segment } from "./http.js";
-import { intercepting, withOwnLists } from "./intercept.js";
+import { intercepting } from "./intercept.js";
+import { Route } from "./route.js";
 import type { Bundle, Call, Change, Check, Fault, Fields } from "./types.js";
 import type { Outcome, OutcomeRequest, Report, Schemas, ToolFormat } from "./types.js";
+import { withoutLoan } from "./variables.js";
 
 export type { CallOptions };
 
@@ -51,16 +53,24 @@ export class Sandbox {
   timeoutMs = 30_000;
   /** @internal */
   readonly log: AskedLog;
+  /**
+   * Makes one from the same scenario.
+   * @internal
+   */
+  readonly another: () => Promise<Sandbox>;
+  /** @internal */
+  isClosed = false;
   /** The server's notes of the outcomes that a test has asked of this run. */
   #earlier: Schemas["Asked"][] = [];
   #isFork = false;
   readonly #connection: Connection;
 
   /** @internal */
-  constructor(connection: Connection, made: Schemas["Sandbox"], log: AskedLog) {
+  constructor(connection: Connection, made: Schemas["Sandbox"], log: AskedLog, another: () => Promise<Sandbox>) {
     ({ id: this.id, url: this.url, token: this.token, smtp: this.smtp, prompt: this.prompt } = made);
     this.#connection = connection;
     this.log = log;
+    this.another = another;
   }
 
   /** Calls a tool once, with an object or a model's JSON text. Throws `ToolError`. It may be passed on unbound. */
@@ -106,12 +116,12 @@ export class Sandbox {
 
   /** The variables to add for an agent's process that keeps the vendors' real URLs. */
   async env(): Promise<Record<string, string>> {
-    return withOwnLists((await this.#control<{ env: Record<string, string> }>("GET", "/env")).env);
+    return (await this.route()).variables(withoutLoan(process.env), { oneShot: false });
   }
 
-  /** Until `agent` has ended, whatever this process sends to a vendor's real URL comes to this sandbox. */
+  /** Until `agent` has ended, whatever it sends to a vendor's real URL comes to this sandbox. */
   async intercept<T>(agent: () => T | Promise<T>): Promise<T> {
-    return intercepting(await this.env(), agent);
+    return intercepting(this, agent);
   }
 
   /** Throws `OutcomeError` unless the verdict is `pass`. With no checks, the scenario's are used. */
@@ -188,7 +198,7 @@ export class Sandbox {
 
   /** A new sandbox with this one's whole history. */
   async fork(): Promise<Sandbox> {
-    const fork = new Sandbox(this.#connection, await this.#control("POST", "/fork"), this.log);
+    const fork = new Sandbox(this.#connection, await this.#control("POST", "/fork"), this.log, this.another);
     fork.timeoutMs = this.timeoutMs;
     fork.#isFork = true;
     fork.#earlier = this.#earlier.map((one) => ({ ...one, enforced: false }));
@@ -199,9 +209,23 @@ export class Sandbox {
   /** Removes the sandbox, if it is still there. */
   async close(): Promise<void> {
     await this.end("finished");
+    this.isClosed = true;
     await this.#control("DELETE", "").catch((error: unknown) => {
       if (!(error instanceof ApiError && error.status === 404)) throw error;
     });
+  }
+
+  /** @internal */
+  async route(): Promise<Route> {
+    return Route.of(await this.#control("GET", "/env"), this.#connection);
+  }
+
+  /**
+   * Throws if its server has died.
+   * @internal
+   */
+  checkServer(): Promise<void> {
+    return this.#connection.throwIfDead();
   }
 
   /**

@@ -44,6 +44,8 @@ export async function attempt(number: number, sandbox: Sandbox, body: () => unkn
     .then(body)
     .catch((error: unknown) => errors.push(error));
   errors.push(...(await finish(sandbox, errors.length ? "failed" : "finished")));
+  // It is no fault of the agent's, and no pass rate excuses it.
+  await sandbox.checkServer();
   const requests = sandbox.log.asked.flatMap((one) => one.request ?? []);
   const outcomes = sandbox.log.asked.map(({ outcome, explanation }) => ({ ...outcome, changes: [], explanation }));
   const trial: Trial = { trial: number, verdict: "pass", requests, outcomes };

@@ -1,11 +1,11 @@
 /** The `sandbox` fixture, the `toPass` matcher and K of N trials. Importing this module adds the matcher. */
-import { createHash } from "node:crypto";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { join, resolve } from "node:path";
-import { test as plainTest, expect, type TestAPI } from "vitest";
+import { test as plainTest, expect, type TestAPI, type TestContext } from "vitest";
 
-import { Client, type ScenarioSource } from "./client.js";
-import { OutcomeError } from "./errors.js";
+import { Client, type FixtureKeys, type ScenarioSource } from "./client.js";
+import { ApiError, OutcomeError } from "./errors.js";
+import { install, notIntercepted, Scope } from "./intercept.js";
+import { keep } from "./keeping.js";
+import { waitFor } from "./process.js";
 import { Sandbox } from "./sandbox.js";
 import * as trials from "./trials.js";
 import type { Bundle, Check, NamedScenario, Report, Scenario } from "./types.js";
@@ -17,6 +17,8 @@ declare module "vitest" {
     toPass(checks?: Check | Check[], report?: Report): Promise<void>;
   }
 }
+
+install();
 
 expect.extend({
   async toPass(sandbox: unknown, checks?: Check | Check[], report?: Report) {
@@ -36,52 +38,41 @@ expect.extend({
 const lastRefusal = new WeakMap<Sandbox, OutcomeError>();
 let opened: Promise<Client> | undefined;
 
-async function load(source: ScenarioSource, keys: Scenario): Promise<{ client: Client; scenario: Scenario }> {
-  const client = await (opened ??= Client.open());
-  const scenario = { ...(await client.read(source)), ...keys };
+/** A scenario, or its file. */
+type Source = ScenarioSource | (Scenario & FixtureKeys);
+type Task = TestContext["task"];
+
+const openClient = (): Promise<Client> => (opened ??= Client.open());
+
+function flag(name: string): boolean | undefined {
+  const value = process.env[name];
+  return value ? /^(1|true|yes|on|y|t)$/i.test(value) : undefined;
+}
+
+async function load(source: Source, keys: Scenario & FixtureKeys) {
+  const client = await openClient();
+  const byDefault = !flag("STUNTBOX_NO_INTERCEPT") && flag("STUNTBOX_INTERCEPT") !== false;
+  const { intercept = byDefault, ...scenario } = { ...(await client.read(source)), ...keys };
+  if (typeof intercept !== "boolean") throw new TypeError(`intercept must be true or false, not ${String(intercept)}`);
   if (scenario.vary) throw new RangeError("vary makes several scenarios; define a test for each of `await scenarios(…)`");
-  return { client, scenario };
+  return { client, scenario, intercept };
 }
 
-/** Never replaces a file, which may have a label: it takes `NAME.2.json` and so on where that holds anything else. */
-async function writeBeside(wanted: string, text: string): Promise<string> {
-  for (let number = 1; ; number++) {
-    const file = number === 1 ? wanted : wanted.replace(/json$/, `${number}.json`);
-    try {
-      await writeFile(file, text, { flag: "wx" });
-      return file;
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
-      if ((await readFile(file, "utf8")) === text) return file;
-    }
-  }
+function scopeFor(name: string, task: Task): Scope {
+  const isConcurrent = (it?: Task | Task["suite"]): boolean => Boolean(it && (it.concurrent || isConcurrent(it.suite)));
+  return new Scope({ name, isConcurrent: isConcurrent(task) });
 }
 
-async function keep(name: string, bundle: Bundle): Promise<string | undefined> {
-  const chosen = process.env.STUNTBOX_KEEP;
-  const folder = resolve(chosen || ".stuntbox");
-  const text = JSON.stringify(bundle, null, 1);
-  const words = name.replace(/\W+/g, "-").replace(/^-|-$/g, "").slice(0, 100);
-  const file = join(
-    folder,
-    `${words}-${createHash("sha256")
-      .update(name + text)
-      .digest("hex")
-      .slice(0, 8)}.json`,
-  );
-  try {
-    await mkdir(folder, { recursive: true });
-    if (!chosen) await writeFile(join(folder, ".gitignore"), "*\n");
-    return await writeBeside(file, text);
-  } catch (error) {
-    console.warn(`stuntbox could not keep the run: ${String(error)}`);
-    return undefined;
-  }
+/** Throws for a call that may have been this test's. One from a test that is over fails the run, and no other test. */
+async function endScope(scope: Scope): Promise<void> {
+  const { own, late } = await scope.end();
+  if (late.length) void Promise.reject(notIntercepted(late));
+  if (own.length) throw notIntercepted(own);
 }
 
 /** With STUNTBOX_KEEP_ALL, a run is kept whatever came of it. */
 async function close(sandbox: Sandbox): Promise<void> {
-  if (/^(1|true|yes|on|y|t)$/i.test(process.env.STUNTBOX_KEEP_ALL ?? "")) {
+  if (flag("STUNTBOX_KEEP_ALL")) {
     // The test may have removed its sandbox.
     await sandbox.bundle().then(sandbox.log.keep, () => undefined);
   }
@@ -96,36 +87,73 @@ export async function scenarios(
   source: ScenarioSource,
   { tags = [], only = [] }: { tags?: readonly string[]; only?: readonly string[] } = {},
 ): Promise<NamedScenario[]> {
-  const client = await (opened ??= Client.open());
+  const client = await openClient();
   const each = (key: string, values: readonly string[]) => [values].flat().map((one): [string, string] => [key, one]);
   return client.expand(source, [...each("tag", tags), ...each("only", only)]);
 }
 
-/** Vitest's `test`, with a `sandbox` made from a scenario or its file. `keys` replace the scenario's. */
-export function testWith(source: ScenarioSource, keys: Scenario = {}): TestAPI<{ sandbox: Sandbox }> {
+/**
+ * Vitest gives a fixture no way to wrap its test. So the scope is entered where the fixture begins, from which vitest
+ * goes on to the test or to a `beforeEach`, and again wherever a function takes `sandbox` from the test's context.
+ */
+function followTest(scope: Scope, context: object): void {
+  scope.enter();
+  let value: unknown;
+  const get = (): unknown => {
+    scope.enter();
+    return value;
+  };
+  Object.defineProperty(context, "sandbox", { get, set: (it) => (value = it), configurable: true, enumerable: true });
+}
+
+/** Throws what the server finds when a test has ended. */
+async function judge(sandbox: Sandbox, task: Task): Promise<void> {
+  const state = task.result?.state;
+  const found = await trials.finish(sandbox, state === "skip" ? "skipped" : state === "fail" ? "failed" : "finished");
+  await sandbox.checkServer();
+  if (found.length) throw found[0];
+  const error = task.result?.state === "fail" ? task.result.errors?.at(-1) : undefined;
+  const isExplained = sandbox.log.asked.some((one) => one.enforced && !one.outcome.passed);
+  if (error && !isExplained) error.message += `\n${await sandbox.evidence()}`;
+}
+
+/** Runs each step even if an earlier one threw, and then throws the first error. */
+async function inTurn(...steps: (() => Promise<unknown>)[]): Promise<void> {
+  const errors: unknown[] = [];
+  for (const step of steps) await step().catch((error: unknown) => errors.push(error));
+  if (errors.length) throw errors[0];
+}
+
+/**
+ * Vitest's `test`, with a `sandbox` made from a scenario or its file. `keys` replace the scenario's. The test and its
+ * children are intercepted, unless `intercept` is false.
+ */
+export function testWith(source: Source, keys: Scenario & FixtureKeys = {}): TestAPI<{ sandbox: Sandbox }> {
   return plainTest.extend<{ sandbox: Sandbox }>({
     sandbox: [
       async ({ task }, use) => {
-        const { client, scenario } = await load(source, keys);
-        if (trials.plan(scenario) > 1) throw new RangeError("a scenario with trials needs testTrials");
-        const sandbox = await client.sandbox(scenario);
-        sandbox.log.keep = (bundle) => keep(task.name, bundle);
-        sandbox.log.unsettled.add(sandbox);
-        await use(sandbox);
+        const scope = scopeFor(task.name, task);
+        followTest(scope, task.context);
+        // Vitest never comes back here if another fixture throws as it ends.
+        task.context.onTestFinished(() => (scope.isOver ? undefined : endScope(scope)));
         try {
-          const state = task.result?.state;
-          const ending = state === "skip" ? "skipped" : state === "fail" ? "failed" : "finished";
-          const found = await trials.finish(sandbox, ending);
-          if (found.length) {
-            // Vitest would go on to report a test that called `skip` as skipped.
-            if (task.result) Object.assign(task.result, { pending: false });
-            throw found[0];
-          }
-          const error = task.result?.state === "fail" ? task.result.errors?.at(-1) : undefined;
-          const isExplained = sandbox.log.asked.some((one) => one.enforced && !one.outcome.passed);
-          if (error && !isExplained) error.message += `\n${await sandbox.evidence()}`;
-        } finally {
-          await close(sandbox);
+          const { client, scenario, intercept } = await load(source, keys);
+          if (trials.plan(scenario) > 1) throw new RangeError("a scenario with trials needs testTrials");
+          const sandbox = await client.sandbox(scenario);
+          sandbox.log.keep = (bundle) => keep(task.name, bundle);
+          sandbox.log.unsettled.add(sandbox);
+          if (intercept) await scope.begin(sandbox);
+          await use(sandbox);
+          await inTurn(
+            () => judge(sandbox, task),
+            () => endScope(scope),
+            () => close(sandbox),
+          );
+        } catch (error) {
+          // Vitest would go on to report a test that called `skip` as skipped, and one that `fails` as passed.
+          if (task.result) Object.assign(task.result, { pending: false });
+          if (error instanceof ApiError) Object.assign(task, { fails: false });
+          throw error;
         }
       },
       // A scenario's checks apply even to a test that does not name the fixture.
@@ -145,12 +173,12 @@ export { expect };
  */
 export function testTrials(
   name: string,
-  source: ScenarioSource,
+  source: Source,
   body: (context: { sandbox: Sandbox; trial: number }) => unknown,
-  { timeoutMs = 60_000, requireRate, ...keys }: Scenario & { timeoutMs?: number; requireRate?: number } = {},
+  { timeoutMs = 60_000, requireRate, ...keys }: Scenario & FixtureKeys & { timeoutMs?: number; requireRate?: number } = {},
 ): void {
-  plainTest(name, { timeout: 0 }, async () => {
-    const { client, scenario } = await load(source, keys);
+  plainTest(name, { timeout: 0 }, async ({ task }) => {
+    const { client, scenario, intercept } = await load(source, keys);
     if (requireRate !== undefined) scenario.require = trials.toReach(requireRate, scenario);
     const count = trials.plan(scenario);
     const done: trials.Trial[] = [];
@@ -158,13 +186,18 @@ export function testTrials(
       const sandbox = await client.sandbox(scenario, { seed: (scenario.seed ?? 0) + trial });
       sandbox.log.keep = (bundle) => keep(`${name} trial ${trial}`, bundle);
       sandbox.log.unsettled.add(sandbox);
+      const scope = scopeFor(`${name} trial ${trial}`, task);
+      if (intercept) await scope.begin(sandbox);
       const run = (): Promise<unknown> =>
-        within(timeoutMs, async () => body({ sandbox, trial })).catch((error: unknown) => {
+        within(timeoutMs, async () => scope.run(() => body({ sandbox, trial }))).catch((error: unknown) => {
           const refusal = lastRefusal.get(sandbox);
           throw refusal && error instanceof Error && error.message === refusal.message ? refusal : error;
         });
-      done.push(await trials.attempt(trial, sandbox, run));
-      await close(sandbox);
+      await inTurn(
+        async () => done.push(await trials.attempt(trial, sandbox, run)),
+        () => endScope(scope),
+        () => close(sandbox),
+      );
     }
     const { passed, explanation } = await trials.gate(client, scenario, done);
     // Vitest would take a line that starts with "at" for a frame of this error's own.
@@ -172,15 +205,7 @@ export function testTrials(
   });
 }
 
-// A test may fake the timers later.
-const { setTimeout: setRealTimeout, clearTimeout: clearRealTimeout } = globalThis;
-
-function within(timeoutMs: number, work: () => Promise<unknown>): Promise<unknown> {
-  return new Promise((resolve, reject) => {
-    const late = Object.assign(new Error(`the trial took more than ${timeoutMs} ms`), { name: "TimeoutError" });
-    const timer = setRealTimeout(() => reject(late), timeoutMs);
-    work()
-      .then(resolve, reject)
-      .finally(() => clearRealTimeout(timer));
-  });
+async function within(timeoutMs: number, work: () => Promise<unknown>): Promise<void> {
+  if (await waitFor(work(), timeoutMs)) return;
+  throw Object.assign(new Error(`the trial took more than ${timeoutMs} ms`), { name: "TimeoutError" });
 }

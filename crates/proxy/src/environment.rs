@@ -26,11 +26,13 @@ const BUNDLE_VARIABLES: [&str; 7] = [
 /// This one adds to Node's own roots. Node reads its file at each start, so that has no more than it must.
 const NODE_VARIABLE: &str = "NODE_EXTRA_CA_CERTS";
 
-const HOOKS: [(&str, &str); 4] = [
-    ("python/sitecustomize.py", include_str!("hooks/sitecustomize.py")),
-    ("python/stuntbox_hook.py", include_str!("hooks/stuntbox_hook.py")),
-    ("preload.cjs", include_str!("hooks/preload.cjs")),
-    ("hook.cjs", include_str!("hooks/hook.cjs")),
+/// The clients' packages carry them too, for a server on another machine.
+const HOOKS: [(&str, &str); 5] = [
+    ("python/sitecustomize.py", include_str!("../../../clients/python/src/stuntbox/_hooks/sitecustomize.py")),
+    ("python/stuntbox_imports.py", include_str!("../../../clients/python/src/stuntbox/_hooks/stuntbox_imports.py")),
+    ("python/stuntbox_hook.py", include_str!("../../../clients/python/src/stuntbox/_hooks/stuntbox_hook.py")),
+    ("preload.cjs", include_str!("../../../clients/python/src/stuntbox/_hooks/preload.cjs")),
+    ("hook.cjs", include_str!("../../../clients/python/src/stuntbox/_hooks/hook.cjs")),
 ];
 
 /// The certificates and the hooks, in a folder that is removed with this. None of them is secret.

@@ -12,7 +12,7 @@ from typing import Any
 
 from anyio.to_thread import run_sync
 
-from . import _functions
+from . import _functions, _intercept
 from ._client import Client, ScenarioSource
 from ._process import Folder
 from ._sandbox import Sandbox, Talker, outcome_request
@@ -20,20 +20,23 @@ from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outco
 
 
 class Interception:
-    def __init__(self, blocking: contextlib.AbstractContextManager[None]) -> None:
-        self._blocking = blocking
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+        self._open = contextlib.ExitStack()
 
     def __enter__(self) -> None:
-        self._blocking.__enter__()
+        self._open.enter_context(self._sandbox.intercept())
 
-    def __exit__(self, *_: object) -> None:
-        self._blocking.__exit__(None, None, None)
+    def __exit__(self, *raised: Any) -> None:
+        self._open.__exit__(*raised)
 
     async def __aenter__(self) -> None:
-        await run_sync(self.__enter__)
+        # The block is this task's, so it must not begin in a thread.
+        route = await run_sync(self._sandbox._route)
+        self._open.enter_context(_intercept.block(self._sandbox, lambda: route))
 
-    async def __aexit__(self, *_: object) -> None:
-        self.__exit__()
+    async def __aexit__(self, *raised: Any) -> None:
+        self.__exit__(*raised)
 
 
 class AsyncSandbox:
@@ -79,7 +82,7 @@ class AsyncSandbox:
 
     def intercept(self) -> Interception:
         """For `with` or `async with`."""
-        return Interception(self._blocking.intercept())
+        return Interception(self._blocking)
 
     def expect(
         self,

@@ -1,6 +1,8 @@
 """A server, which is someone else's or started here, and the sandboxes made on it."""
 
+import functools
 import os
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,7 @@ from urllib.parse import urlencode
 
 from ._errors import ApiError
 from ._http import Connection, segment
-from ._process import Folder, start_server
+from ._process import Folder, Server
 from ._sandbox import AskedLog, Sandbox
 from ._types import Document, Json
 
@@ -18,7 +20,7 @@ ScenarioSource = Document | str | os.PathLike[str] | None
 class Client:
     """Uses the server at `url` or `STUNTBOX_SERVER`. With neither it starts one in `cwd`, with the options `args`.
 
-    `admin_key` defaults to `STUNTBOX_ADMIN_KEY`.
+    `admin_key` defaults to `STUNTBOX_ADMIN_KEY`. If a server of its own dies, the next sandbox is made on a new one.
     """
 
     def __init__(
@@ -26,11 +28,15 @@ class Client:
     ) -> None:
         url = url or os.environ.get("STUNTBOX_SERVER")
         admin_key = admin_key or os.environ.get("STUNTBOX_ADMIN_KEY")
-        self._child = None
-        if not url:
-            self._child, url, admin_key = start_server(args, admin_key, cwd)
-        self._connection = Connection(url, admin_key)
-        self.url = self._connection.url
+        self._start = functools.partial(Server, tuple(args), admin_key, os.path.abspath(cwd or "."))
+        self._lock = threading.Lock()
+        self._server: Server | None = None
+        self._is_closed = False
+        self._latest = Connection(url, admin_key) if url else self._start_server()
+
+    @property
+    def url(self) -> str:
+        return self._connection.url
 
     def sandbox(self, scenario: ScenarioSource = None, /, **keys: Any) -> Sandbox:
         """A new sandbox from a scenario or its JSON or YAML file. `keys` replace the scenario's.
@@ -40,20 +46,50 @@ class Client:
         __tracebackhide__ = True
         token = keys.pop("token", None)
         query = "" if token is None else f"?token={segment(token)}"
-        made = self._connection.control("POST", f"/v1/sandboxes{query}", {**self._read(scenario), **keys})
-        return Sandbox(self._connection, made, AskedLog(), owner=self)
+        whole = {**self._read(scenario), **keys}
+        # Only a fixture intercepts by itself.
+        if whole.get("intercept") is False:
+            del whole["intercept"]
+        connection, made = self._post(f"/v1/sandboxes{query}", whole)
+        return Sandbox(connection, made, AskedLog(), another=functools.partial(self.sandbox, whole))
 
     def close(self) -> None:
         """Also stops the server, if this client started it."""
-        self._connection.close()
-        if self._child:
-            self._child.stop()
+        self._is_closed = True
+        self._latest.close()
+        if self._server:
+            self._server.stop()
 
     def __enter__(self) -> "Client":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def _connection(self) -> Connection:
+        with self._lock:
+            if not self._is_closed and self._latest.death(0):
+                self._latest = self._start_server()
+            return self._latest
+
+    def _start_server(self) -> Connection:
+        if self._server:
+            self._server.stop()
+        self._server = self._start()
+        return Connection(self._server.url, self._server.admin_key, self._server.death)
+
+    def _post(self, path: str, body: object, media: str = "application/json") -> tuple[Connection, Any]:
+        """For a request that needs no sandbox. A server that was dying as it came has lost nothing by it."""
+        __tracebackhide__ = True
+        connection = self._connection
+        try:
+            return connection, connection.control("POST", path, body, media=media)
+        except ApiError:
+            if self._connection is connection:
+                raise
+        connection = self._connection
+        return connection, connection.control("POST", path, body, media=media)
 
     def _read(self, scenario: ScenarioSource) -> Json:
         """The server parses a file and hands it back, so that it means the same here as on the command line."""
@@ -80,7 +116,7 @@ class Client:
         media = "application/yaml" if file and file.suffix.lower() != ".json" else "application/json"
         path = f"/v1/scenarios?{urlencode({'name': file.stem if file else '', **query}, doseq=True)}"
         try:
-            reply = self._connection.control("POST", path, file.read_bytes() if file else source, media=media)
+            _, reply = self._post(path, file.read_bytes() if file else source, media)
         except ApiError as error:
             if not file:
                 raise

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from ._client import Client
 from ._errors import ApiError, ToolError
@@ -16,6 +16,8 @@ _OF_THE_RUN = ("version", "scenario", "steps", "recorded", "keys")
 File = str | os.PathLike[str]
 Files = File | Sequence[File]
 Words = str | Sequence[str]
+# How an agent that gave no answer ended.
+Ending = Literal["timeout", "crashed", "unavailable"]
 
 
 def load(client: Client, files: Files, tags: Words, only: Words) -> dict[str, Json]:
@@ -83,9 +85,9 @@ class Episode:
             return self._replay({"answer": _whole(answer), "claimed": claimed, "tokens": tokens})
         return self.sandbox.outcome(answer=_whole(answer), claimed=claimed, tokens=tokens)
 
-    def cut_short(self, why: str, tokens: int | None = None) -> Outcome:
+    def cut_short(self, why: str, tokens: int | None = None, ending: Ending = "timeout") -> Outcome:
         """The outcome of an agent that never came to its answer. As in `stuntbox run`, it is no pass."""
-        return self._replay({"agent": {"ending": "timeout", "message": why}, "answer": "", "tokens": tokens})
+        return self._replay({"agent": {"ending": ending, "message": why}, "answer": "", "tokens": tokens})
 
     def _replay(self, report: Json) -> Outcome:
         """Only a bundle can hold a message with no reply, or how an agent ended."""

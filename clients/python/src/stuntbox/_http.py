@@ -5,7 +5,8 @@ import datetime
 import ipaddress
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -17,6 +18,20 @@ from ._types import Arguments, Json
 # An outcome may wait for a judge.
 CONTROL_TIMEOUT = 600.0
 CONNECT_TIMEOUT = 30.0
+# A server's connections end a moment before the system says that it has died.
+DYING_SECONDS = 2.0
+
+# True during the client's own requests and while it starts its own processes, which are never intercepted.
+IS_OURS = ContextVar("stuntbox_is_ours", default=False)
+
+
+@contextlib.contextmanager
+def as_ours() -> Iterator[None]:
+    token = IS_OURS.set(True)
+    try:
+        yield
+    finally:
+        IS_OURS.reset(token)
 
 
 def encode(value: object) -> bytes:
@@ -58,13 +73,17 @@ def _is_loopback(host: str) -> bool:
 
 
 class Connection:
-    """Requests to one server. The admin key goes only with the test's own."""
+    """Requests to one server. The admin key goes only with the test's own.
 
-    def __init__(self, url: str, admin_key: str | None) -> None:
+    `death` says how the server died, if it is ours and has. It waits that many seconds to be sure.
+    """
+
+    def __init__(self, url: str, admin_key: str | None, death: Callable[[float], str | None] = lambda _: None) -> None:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError(f"the server's URL must be like http://127.0.0.1:7878, not {url!r}")
         self.url = url.rstrip("/")
+        self.death = death
         self._key = {"authorization": f"Bearer {admin_key}"} if admin_key else {}
         self._options: Json = {
             "trust_env": not _is_loopback(parts.hostname),
@@ -77,22 +96,36 @@ class Connection:
     def close(self) -> None:
         self._pool.close()
 
+    def roots(self) -> list[bytes]:
+        """The certificates that this process trusts, in DER."""
+        return list(self._options["verify"].get_ca_certs(binary_form=True))
+
+    def text(self, path: str) -> str:
+        return self._request("GET", path, None, "text/plain").text
+
     def control(self, method: str, path: str, body: object = None, *, media: str = "application/json") -> Any:
         """`body` is sent as it is if it is bytes."""
         __tracebackhide__ = True
         content = body if body is None or isinstance(body, bytes) else encode(body)
+        reply = self._request(method, path, content, media)
         try:
-            headers = {**self._key, "content-type": media}
-            reply = self._pool.request(method, self.url + path, content=content, headers=headers)
+            return reply.json() if reply.content else None
+        except ValueError:
+            raise ApiError("malformed_reply", f"{self.url} did not answer in JSON; is it a stuntbox server?") from None
+
+    def _request(self, method: str, path: str, content: bytes | None, media: str) -> httpx.Response:
+        __tracebackhide__ = True
+        self._raise_if_dead()
+        try:
+            with as_ours():
+                headers = {**self._key, "content-type": media}
+                reply = self._pool.request(method, self.url + path, content=content, headers=headers)
         except httpx.TransportError as error:
             raise self._unreachable(error) from None
         if not reply.is_success:
             refusal = _refusal(reply)
             raise ApiError(refusal.code, refusal.message, refusal.status, refusal.path)
-        try:
-            return reply.json() if reply.content else None
-        except ValueError:
-            raise ApiError("malformed_reply", f"{self.url} did not answer in JSON; is it a stuntbox server?") from None
+        return reply
 
     def call(self, token: str, name: str, args: Arguments, key: str | None, timeout: float) -> Any:
         __tracebackhide__ = True
@@ -122,17 +155,27 @@ class Connection:
 
     @contextlib.contextmanager
     def _socket_faults(self, name: str, timeout: float) -> Iterator[None]:
+        self._raise_if_dead()
         try:
-            yield
+            with as_ours():
+                yield
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise self._unreachable(error) from None
         except httpx.TimeoutException:
             raise ToolError("timeout", f"{name} gave no reply in {timeout:g} s", retryable=True) from None
         except (httpx.NetworkError, httpx.RemoteProtocolError):
+            self._raise_if_dead()
             raise ToolError("disconnected", f"the connection was lost before {name} replied", retryable=True) from None
 
+    def _raise_if_dead(self) -> None:
+        """Another program may have its port by now."""
+        __tracebackhide__ = True
+        if death := self.death(0):
+            raise ApiError("unreachable", death) from None
+
     def _unreachable(self, error: Exception) -> ApiError:
-        return ApiError("unreachable", f"no reply from the stuntbox server at {self.url}: {error!r}")
+        no_reply = f"no reply from the stuntbox server at {self.url}: {error!r}"
+        return ApiError("unreachable", self.death(DYING_SECONDS) or no_reply)
 
 
 def _result(name: str, reply: httpx.Response) -> Any:

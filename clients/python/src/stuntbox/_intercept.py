@@ -1,62 +1,293 @@
-"""Interception for an agent that the test starts, or that runs in the test's own process."""
+"""Interception in the test's own process: whose sandbox a connection or a child process is for.
+
+A scope is a test, or a `with sandbox.intercept()` block. Code belongs to the scope in which it runs, or in which its
+task, thread or job was started. Code that belongs to none is for the only scope that is open. Where that is in doubt,
+or its test is over, a connection goes to a spare sandbox. So a model still answers, no vendor and no other test is
+reached, and a call that the spare gets is reported.
+"""
 
 import contextlib
 import functools
-import importlib.util
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
+from . import _earlier
 from ._errors import ApiError
+from ._hooks import stuntbox_hook as hook
+from ._hooks.stuntbox_imports import AfterImport
+from ._http import IS_OURS
+from ._route import Route
+from ._variables import KEYS, LOAN
 
-_IN_USE = threading.Lock()
+if TYPE_CHECKING:
+    from ._sandbox import Sandbox
+
+_IN_DOUBT = "code that belongs to none of the sandboxes that were intercepting at once"
+_REMEDY = (
+    "Wait for it before its test ends. If it is a worker that serves many tests, start it before them, "
+    "or run each test's agent in `with sandbox.intercept():`."
+)
 
 
-def with_own_lists(given: Mapping[str, str]) -> dict[str, str]:
-    """The server's variables, which then keep what this process has in those that are lists."""
-    env = dict(given)
-    for name, between in (("PYTHONPATH", os.pathsep), ("NODE_OPTIONS", " ")):
-        if (own := os.environ.get(name)) and not (between + env[name]).endswith(between + own):
-            env[name] += between + own
-    # Here the last setting wins.
-    if (own := os.environ.get("JAVA_TOOL_OPTIONS")) and not env["JAVA_TOOL_OPTIONS"].startswith(f"{own} "):
-        env["JAVA_TOOL_OPTIONS"] = f"{own} {env['JAVA_TOOL_OPTIONS']}"
-    return env
+@dataclass(eq=False)
+class Scope:
+    # Both are None for a test that does not intercept.
+    sandbox: "Sandbox | None"
+    route: Route | None
+    # A block has none.
+    test: str | None = None
+    # The test that a block is in.
+    outer: "Scope | None" = None
+    is_open: bool = True
+    thread: threading.Thread = field(default_factory=threading.current_thread)
+    # Those that were used while it was open.
+    spares: list["Spare"] = field(default_factory=list)
+
+    @property
+    def is_open_block(self) -> bool:
+        return self.is_open and self.test is None
+
+
+@dataclass(eq=False)
+class Spare:
+    whose: str
+    sandbox: "Sandbox"
+    route: Route
+
+
+_CURRENT: ContextVar[Scope | None] = ContextVar("stuntbox_scope")
+_lock = threading.RLock()
+# It is replaced and never changed, so that it can be read without the lock.
+_open: tuple[Scope, ...] = ()
+_spares: dict[str, Spare] = {}
+
+
+def _current() -> Scope | None:
+    """The scope of the code that is running. A block that is over leaves it to its test."""
+    scope: Scope | None = _CURRENT.get(vars(threading.current_thread()).get("stuntbox_scope"))
+    if scope and not scope.is_open and not (scope.test and scope.route):
+        return scope.outer
+    return scope
+
+
+def _innermost() -> list[Scope]:
+    scopes = _open
+    return [scope for scope in scopes if not any(other.outer is scope for other in scopes)]
+
+
+class _Router(hook.Router):
+    is_from_the_start = False
+
+    def __init__(self) -> None:
+        pass
+
+    def route(self) -> Route | None:
+        if IS_OURS.get():
+            return None
+        scope, innermost = _current(), _innermost()
+        if scope and scope.is_open:
+            blocks = [one for one in innermost if one.outer is scope and one.thread is scope.thread]
+            # A thread that the test started earlier follows it into a block.
+            return _route_of(blocks[0] if len(blocks) == 1 and _CURRENT.get(None) is None else scope)
+        if len(innermost) == 1 and (scope is None or innermost[0].is_open_block):
+            return _route_of(innermost[0])
+        if scope:
+            return _spare(scope, f"a thread or task that {scope.test} left running")
+        return _spare(innermost[0], _IN_DOUBT) if innermost else None
+
+    def is_other_proxy(self, host: str, port: int) -> bool:
+        return _earlier.is_proxy(host, port)
+
+    def child_env(self, env: Mapping[str, str] | None) -> Mapping[str, str] | None:
+        route = self.route()
+        if route is None and not LOAN:
+            return env
+        ambient, own = LOAN.without(os.environ), LOAN.without(os.environ if env is None else env)
+        if route is None:
+            return own
+        # It has a sandbox's `env()`, or a proxy that is meant for it alone.
+        named = {own.get(name) for name in ("STUNTBOX_PROXY", "HTTPS_PROXY", "https_proxy")} - {None}
+        if env is not None and not named <= set(ambient.values()) or "//sandbox:" in own.get("STUNTBOX_PROXY", ""):
+            return _without_keys(os.environ if env is None else env)
+        told = {name: own[name] for name in own.keys() & route.env.keys() if _is_for_agents(name)}
+        return _without_keys(own | route.variables(own) | told)
+
+
+def _is_for_agents(name: str) -> bool:
+    """Whether the agent's own code reads it. The others lead its connections."""
+    return not name.upper().endswith((*hook.PASSED_ON, *hook.ALSO_PASSED_ON, "_CAINFO", "_ROOTS_FILE_PATH"))
+
+
+def _without_keys(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name not in KEYS}
+
+
+def _route_of(scope: Scope) -> Route | None:
+    if scope.sandbox and scope.sandbox._is_closed:
+        return _spare(scope, "code whose sandbox had been closed")
+    return scope.route
+
+
+def _spare(like: Scope, whose: str) -> Route:
+    assert like.sandbox
+    with _lock:
+        if whose not in _spares:
+            try:
+                sandbox = like.sandbox._another()
+                _spares[whose] = Spare(whose, sandbox, sandbox._route())
+            except ApiError as error:
+                raise ConnectionRefusedError(f"stuntbox: {whose} has no sandbox: {error}") from None
+        for scope in _open:
+            if _spares[whose] not in scope.spares:
+                scope.spares.append(_spares[whose])
+        return _spares[whose].route
+
+
+def _start_thread(real: Callable[..., Any], thread: threading.Thread) -> Any:
+    vars(thread)["stuntbox_scope"] = _current()
+    return real(thread)
+
+
+def _submit(real: Callable[..., Any], pool: object, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return real(pool, functools.partial(_run_in, _current(), job), *args, **kwargs)
+
+
+def _run_in(scope: Scope | None, job: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    token = _CURRENT.set(scope)
+    try:
+        return job(*args, **kwargs)
+    finally:
+        _CURRENT.reset(token)
 
 
 @functools.cache
-def _hook(path: Path) -> Any:
-    spec = importlib.util.spec_from_file_location("stuntbox_hook", path)
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def _hook() -> tuple[hook.Hook, AfterImport]:
+    made = hook.Hook(_Router())
+    return made, AfterImport(made.patch_module)
+
+
+def _install() -> None:
+    """It stays, for a thread that outlives its test, and changes nothing for other code while no scope is open."""
+    made, imports = _hook()
+    imports.catch_up()
+    made.patch(threading.Thread, "start", _start_thread)
+    made.patch(ThreadPoolExecutor, "submit", _submit)
+
+
+def _lend_variables() -> None:
+    """For what the hook does not see, such as native code and `os.system`."""
+    innermost = _innermost()
+    if not innermost or not (route := innermost[0].route):
+        return LOAN.change_to({}, {})
+    own = LOAN.without(os.environ)
+    env = route.variables(own)
+    if len(innermost) > 1:
+        # With no token it is refused, and so gets into no other test's sandbox.
+        env = {name: value.replace(env["STUNTBOX_TOKEN"], "none") for name, value in env.items()}
+        shown = {}
+    elif innermost[0].is_open_block:
+        shown = env
+    else:
+        shown = {name: value for name, value in env.items() if _is_for_agents(name) or name.startswith("STUNTBOX_")}
+        if _earlier.note_proxies(own):
+            shown |= {name: env[name] for name in ("NO_PROXY", "no_proxy")}
+    LOAN.change_to(shown, {name: env[name] for name in env.keys() - shown.keys()} | dict.fromkeys(KEYS))
 
 
 @contextlib.contextmanager
-def intercepting(variables: Callable[[], dict[str, str]]) -> Iterator[None]:
-    if not _IN_USE.acquire(blocking=False):
-        raise RuntimeError("intercept() acts on the whole process, and another sandbox's is still open")
-    with contextlib.ExitStack() as undo:
-        undo.callback(_IN_USE.release)
-        given = variables()
-        hook = Path(given["STUNTBOX_CA"]).parent / "python" / "stuntbox_hook.py"
-        if not hook.exists():
-            raise ApiError("not_local", "intercept() needs a stuntbox server on this machine, whose files it reads")
-        # As this user, the proxy ends each connection after one request, so no pool keeps one for a later test.
-        one_shot = given["STUNTBOX_PROXY"].replace("//sandbox:", "//oneshot:")
-        env = {name: one_shot if value == given["STUNTBOX_PROXY"] else value for name, value in given.items()}
-        for name, value in env.items():
-            undo.callback(_restore, name, os.environ.get(name))
-            os.environ[name] = value
-        undo.callback(_hook(hook).install(env))
+def _entered(scope: Scope, owner: Scope | None) -> Iterator[None]:
+    global _open
+    with _lock:
+        _install()
+        _earlier.note_proxies(os.environ)
+        if not _open:
+            _earlier.end_connections()
+        _open += (scope,)
+        _lend_variables()
+    before = _CURRENT.get(None)
+    _CURRENT.set(owner)
+    try:
+        yield
+    finally:
+        # An async fixture may end in another context than it began in, where no token would reset it.
+        _CURRENT.set(before)
+        with _lock:
+            scope.is_open, _open = False, tuple(one for one in _open if one is not scope)
+            _lend_variables()
+
+
+def _strays(spares: list[Spare]) -> list[str]:
+    """What they were called for. Each is removed, unless a scope that is still open has to hear of it too."""
+    found = []
+    with _lock:
+        for spare in spares:
+            with contextlib.suppress(ApiError):
+                if tools := dict.fromkeys(call["tool"] for call in spare.sandbox.calls()):
+                    found.append(f"{spare.whose} called {', '.join(tools)}, which no test's checks saw. {_REMEDY}")
+            if not any(spare in scope.spares for scope in _open):
+                _spares.pop(spare.whose, None)
+                with contextlib.suppress(ApiError):
+                    spare.sandbox.close()
+    return found
+
+
+def _raise(found: list[str]) -> None:
+    if found:
+        raise ApiError("not_intercepted", "\n".join(dict.fromkeys(found)))
+
+
+@contextlib.contextmanager
+def _checked(scope: Scope, owner: Scope | None) -> Iterator[None]:
+    try:
+        with _entered(scope, owner):
+            yield
+    finally:
+        found = _strays(scope.spares)
+    _raise([*found, *(scope.route.unseen if scope.route else ())])
+
+
+@contextlib.contextmanager
+def block(sandbox: "Sandbox", route: Callable[[], Route]) -> Iterator[None]:
+    """`with sandbox.intercept()`."""
+    outer = _current()
+    if outer and outer.is_open_block and outer.thread is threading.current_thread():
+        raise RuntimeError("intercept() cannot be nested, and another one is still open here")
+    scope = Scope(sandbox, route(), outer=outer if outer and outer.is_open else None)
+    with _checked(scope, scope):
         yield
 
 
-def _restore(name: str, value: str | None) -> None:
-    if value is None:
-        os.environ.pop(name, None)
-    else:
-        os.environ[name] = value
+def test(sandbox: "Sandbox", name: str) -> contextlib.AbstractContextManager[None]:
+    """A test's interception. An `intercept()` block that is open around the test goes on in its place."""
+    outer = _current()
+    if outer and outer.is_open_block:
+        return contextlib.nullcontext()
+    scope = Scope(sandbox, sandbox._route(), name)
+    # A plugin that sets up several tests and then runs them together does so in one context, which is nobody's.
+    is_shared = any(one.test and one.thread is scope.thread for one in _open)
+    return _checked(scope, None if is_shared else scope)
+
+
+@contextlib.contextmanager
+def left_alone(name: str) -> Iterator[None]:
+    """The body of a test that does not intercept, while tests in other threads may."""
+    if _current() or any(scope.thread is threading.current_thread() for scope in _open):
+        yield
+        return
+    scope = Scope(None, None, name)
+    _CURRENT.set(scope)
+    try:
+        yield
+    finally:
+        scope.is_open = False
+        _CURRENT.set(None)
+
+
+def check_between_tests() -> None:
+    """Raises for a call that came while no scope was open."""
+    _raise(_strays([spare for spare in list(_spares.values()) if not any(spare in one.spares for one in _open)]))

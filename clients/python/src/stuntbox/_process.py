@@ -14,11 +14,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._errors import ApiError
+from ._http import as_ours
 
 Folder = str | os.PathLike[str] | None
 
 START_TIMEOUT = 120
 STOP_TIMEOUT = 10
+LAST_LINES = 10
 GREETING = "stuntbox listening on "
 
 # No handler of ours runs after SIGKILL or a crash, but the system still closes our end of a pipe.
@@ -45,6 +47,7 @@ def find_program() -> str:
 class Child:
     """The program, running. It has a session of its own, so Ctrl-C in a debugger does not end it."""
 
+    @as_ours()
     def __init__(self, args: Sequence[str], **options: Any) -> None:
         program = find_program()
         try:
@@ -78,22 +81,51 @@ def _stop(owner: int, process: subprocess.Popen[bytes], watchdog: subprocess.Pop
             process.kill()
 
 
-def start_server(args: Sequence[str], admin_key: str | None, cwd: Folder) -> tuple[Child, str, str]:
-    """The process, its URL and its admin key. There is always a key, so that an agent cannot read the checks."""
-    key = admin_key or secrets.token_hex(16)
-    # Free ports, since other test processes start servers too.
-    environment = {**os.environ, "STUNTBOX_ADMIN_KEY": key, "STUNTBOX_PORT": "0", "STUNTBOX_SMTP_PORT": "0"}
-    with tempfile.TemporaryFile() as log:
-        child = Child(["serve", *args], cwd=cwd, env=environment, stdout=subprocess.PIPE, stderr=log)
+class Server:
+    """`stuntbox serve`, running. It always has an admin key, so that an agent cannot read the checks."""
+
+    def __init__(self, args: Sequence[str], admin_key: str | None, cwd: Folder) -> None:
+        self.admin_key = admin_key or secrets.token_hex(16)
+        # Free ports, since other test processes start servers too.
+        ours = {"STUNTBOX_ADMIN_KEY": self.admin_key, "STUNTBOX_PORT": "0", "STUNTBOX_SMTP_PORT": "0"}
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._log.close)
+        self._owner, self._was_stopped = os.getpid(), False
+        options = {"cwd": cwd, "env": os.environ | ours, "stdout": subprocess.PIPE, "stderr": self._log}
+        self._child = Child(["serve", *args], **options)
+        output = self._child.process.stdout or ()
         lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=lambda: lines.put(next(iter(child.process.stdout or ()), b"")), daemon=True).start()
+        threading.Thread(target=lambda: lines.put(next(iter(output), b"")), daemon=True).start()
         try:
             line = lines.get(timeout=START_TIMEOUT).decode(errors="replace")
         except queue.Empty:
             line = f"it said nothing for {START_TIMEOUT} s"
-        if line.startswith(GREETING):
-            return child, line.removeprefix(GREETING).strip(), key
-        child.stop()
-        log.seek(0)
-        said = log.read().decode(errors="replace").strip() or line or f"exit status {child.process.returncode}"
-        raise ApiError("not_started", f"the stuntbox server did not start: {said}")
+        if not line.startswith(GREETING):
+            self.stop()
+            raise ApiError("not_started", f"the stuntbox server did not start: {self._said() or line or self._end()}")
+        self.url = line.removeprefix(GREETING).strip()
+
+    def stop(self) -> None:
+        self._was_stopped = self._was_stopped or self._child.process.poll() is None
+        self._child.stop()
+
+    def death(self, patience: float) -> str | None:
+        """How it died, if it has within that many seconds. A fork of its owner cannot tell."""
+        if self._was_stopped or os.getpid() != self._owner:
+            return None
+        try:
+            self._child.process.wait(patience)
+        except subprocess.TimeoutExpired:
+            return None
+        said = "\n".join(self._said().splitlines()[-LAST_LINES:])
+        return f"the stuntbox server died ({self._end()}), and its sandboxes are lost" + (
+            said and f". It said:\n{said}"
+        )
+
+    def _end(self) -> str:
+        status = self._child.process.returncode
+        return f"signal {-status}" if status < 0 else f"exit status {status}"
+
+    def _said(self) -> str:
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace").strip()

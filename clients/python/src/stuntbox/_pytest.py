@@ -20,7 +20,7 @@ import pytest
 from _pytest.runner import runtestprotocol
 from _pytest.unittest import TestCaseFunction
 
-from . import _keeping, _trials
+from . import _intercept, _keeping, _trials
 from ._async import AsyncSandbox
 from ._client import Client
 from ._errors import ApiError
@@ -32,12 +32,15 @@ from ._types import Json
 class Test:
     scenario: Json
     trials: int
+    intercepts: bool
     repeated: bool = False
     number: int = 0
     sandbox: Sandbox | None = None
     done: list[Json] = field(default_factory=list)
     # While the body of a repeated test runs: what its subtests have raised.
     subtest_errors: list[BaseException] | None = None
+    # How its server died, once the test has said so.
+    death: str | None = None
 
 
 @dataclass
@@ -51,6 +54,8 @@ TEST = pytest.StashKey[Test]()
 # What a mistake in a marker or its file raises.
 MISTAKES = (ApiError, OSError, TypeError, ValueError)
 SKIPS = (pytest.skip.Exception, unittest.SkipTest)
+# An attribute of a report, which xdist sends along.
+MET_DEATH = "stuntbox_server_died"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -70,7 +75,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         return
     # The fixture meets a mistake again, and reports it as this test's.
     with contextlib.suppress(*MISTAKES):
-        if any(map(_may_vary, _sources(item))) and (scenario := _written(item)).get("vary") is not None:
+        if any(map(_may_vary, _sources(item))) and (scenario := _written(item)[0]).get("vary") is not None:
             variants = _client(item.config)._expand(scenario | {"name": "-"})
             ids = [one["name"].removeprefix("- [").removesuffix("]") for one in variants]
             chosen = [Combination(scenario["vary"], one["values"]) for one in variants]
@@ -89,6 +94,13 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     if wanted:
         config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
         items[:] = filter(is_chosen, items)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """A server learns of keys and models from the variables at its start, and a test's module may have set more."""
+    if CLIENT in session.config.stash:
+        session.config.stash[CLIENT].close()
+        del session.config.stash[CLIENT]
 
 
 @pytest.fixture
@@ -112,17 +124,20 @@ def sandbox(request: pytest.FixtureRequest, stuntbox_values: dict[str, Any]) -> 
     name = request.node.nodeid + (f" trial {test.number}" if test.trials > 1 else "")
     made._log.keep = lambda bundle: _keep(request.config, name, bundle)
     made._log.unsettled.append(made)
-    test.sandbox = made
-    with made:
-        yield made
-        # Only a test whose body never ran is still unsettled, and an agent may have acted in a fixture.
-        harms = _trials.finish(made, "skipped")
-        keeps_all = os.environ.get("STUNTBOX_KEEP_ALL", "").lower() in ("1", "true", "yes", "on", "y", "t")
-        if keeps_all:
-            with contextlib.suppress(ApiError):  # The test may have removed its sandbox.
-                _keep(request.config, name, made.bundle())
-        if harms:
-            pytest.fail("\n".join(map(str, harms)), pytrace=False)
+    test.sandbox, test.death = made, None
+    errors: list[BaseException] = []
+    try:
+        with made, _intercept.test(made, name) if test.intercepts else contextlib.nullcontext():
+            yield made
+            # Only a test whose body never ran is still unsettled, and an agent may have acted in a fixture.
+            errors += _trials.finish(made, "skipped")
+            if _flag("STUNTBOX_KEEP_ALL"):
+                with contextlib.suppress(ApiError):  # The test may have removed its sandbox.
+                    _keep(request.config, name, made.bundle())
+    except ApiError as error:
+        errors.append(AssertionError(f"stuntbox: {error.message}"))
+    if errors and not test.death:
+        pytest.fail("\n".join(map(str, errors)), pytrace=False)
 
 
 @pytest.fixture
@@ -135,6 +150,11 @@ def async_sandbox(sandbox: Sandbox) -> AsyncSandbox:
 def stuntbox_trial(request: pytest.FixtureRequest, sandbox: Sandbox) -> int:
     """The number of this trial, from 0."""
     return _test_of(request.node).number
+
+
+def _flag(name: str) -> bool | None:
+    value = os.environ.get(name)
+    return value.lower() in ("1", "true", "yes", "on", "y", "t") if value else None
 
 
 def _client(config: pytest.Config) -> Client:
@@ -161,19 +181,25 @@ def _may_vary(source: Path | Json) -> bool:
     return b"vary" in source.read_bytes().replace(b"\0", b"") if isinstance(source, Path) else "vary" in source
 
 
-def _written(item: pytest.Item) -> Json:
+def _written(item: pytest.Item) -> tuple[Json, bool]:
+    """The scenario of its markers, and whether it intercepts."""
     scenario: Json = {}
     for source in _sources(item):
         keys = _client(item.config)._read(source) if isinstance(source, Path) else source
         if "require" in keys:
             scenario.pop("require_rate", None)
         scenario |= keys
-    return _trials.with_rate(scenario)
+    intercepts = scenario.pop(
+        "intercept", not _flag("STUNTBOX_NO_INTERCEPT") and _flag("STUNTBOX_INTERCEPT") is not False
+    )
+    if not isinstance(intercepts, bool):
+        raise ValueError(f"intercept must be True or False, not {intercepts!r}")
+    return _trials.with_rate(scenario), intercepts
 
 
 def _test_of(item: pytest.Item) -> Test:
     if TEST not in item.stash:
-        scenario = _written(item)
+        scenario, intercepts = _written(item)
         if scenario.get("vary") is not None:
             chosen = item.callspec.params.get("stuntbox_values") if hasattr(item, "callspec") else None
             if not isinstance(chosen, Combination) or chosen.vary != scenario["vary"]:
@@ -181,7 +207,7 @@ def _test_of(item: pytest.Item) -> Test:
                 raise ValueError("vary needs a marker on a pytest function, class or module, and the sandbox fixture")
             alone = scenario | {"vary": {name: [value] for name, value in chosen.values.items()}}
             scenario = _client(item.config)._expand(alone, name=getattr(item, "originalname", ""))[0]["scenario"]
-        item.stash[TEST] = Test(scenario, _trials.plan(scenario))
+        item.stash[TEST] = Test(scenario, _trials.plan(scenario), intercepts)
     return item.stash[TEST]
 
 
@@ -193,7 +219,7 @@ def _keep(config: pytest.Config, name: str, bundle: Json) -> Path | None:
     file = folder / f"{words}-{hashlib.sha256((name + text).encode()).hexdigest()[:8]}.json"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if not chosen:
+        if not chosen and not (folder / ".gitignore").exists():
             (folder / ".gitignore").write_text("*\n")
         return _keeping.keep(file, text.encode())
     except OSError as error:
@@ -219,7 +245,7 @@ def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> 
         # With its parent as the next item, only the test's own fixtures are torn down.
         following = nextitem if number == test.trials - 1 else cast(pytest.Item, item.parent)
         reports = runtestprotocol(item, log=False, nextitem=following)
-        if not broken and any(report.failed and report.when != "call" for report in reports):
+        if not broken and any(map(_is_error, reports)):
             broken = reports
         if getattr(item, "cls", None):
             vars(item).pop("_instance", None)
@@ -229,6 +255,15 @@ def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> 
         item.ihook.pytest_runtest_logreport(report=report)
     item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
     return True
+
+
+def _is_error(report: pytest.TestReport) -> bool:
+    return report.failed and (report.when != "call" or hasattr(report, MET_DEATH))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_report_teststatus(report: pytest.TestReport) -> tuple[str, str, str] | None:
+    return ("error", "E", "ERROR") if hasattr(report, MET_DEATH) else None
 
 
 @contextlib.contextmanager
@@ -253,12 +288,17 @@ def pytest_runtest_makereport(
         test.subtest_errors.append(call.excinfo.value)
         report.outcome = "skipped"
         report.longrepr = (str(item.path), report.location[1] or 0, f"it fails trial {test.number}, which is counted")
+    if test and test.death and call.when == "call":
+        # It is not the failure that an `xfail` expects.
+        vars(report).pop("wasxfail", None)
+        vars(report).update({"outcome": "failed", MET_DEATH: True})
     return report
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     """A fixture that skips the last trial must not hide the others."""
+    _put_sandbox_first(item)
     try:
         yield
     except SKIPS:
@@ -268,13 +308,35 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
         raise
 
 
+def _put_sandbox_first(item: pytest.Item) -> None:
+    """An agent that another of the test's own fixtures starts is then intercepted, whichever the test names first."""
+    if not isinstance(item, pytest.Function) or "sandbox" not in item.fixturenames:
+        return
+    defined = {name: definitions[-1] for name, definitions in item._fixtureinfo.name2fixturedefs.items()}
+    if "sandbox" not in defined or defined["sandbox"].func.__module__ != __name__:
+        return
+    # A test's settings are often made by these.
+    automatic = set(item.session._fixturemanager._getautousenames(item))
+    earlier = [name for name in defined if name in automatic or defined[name].scope != "function"]
+    item.fixturenames = sorted(item.fixturenames, key=lambda name: (name not in earlier, name != "sandbox"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown() -> Generator[None, None, None]:
+    yield
+    try:
+        _intercept.check_between_tests()
+    except ApiError as error:
+        raise pytest.fail.Exception(f"stuntbox: {error.message}", pytrace=False) from None
+
+
 @pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     __tracebackhide__ = True
     errors: list[BaseException] = []
     skip: BaseException | None = None
     try:
-        with _subtests_fail_the_trial(item.stash.get(TEST, None), errors):
+        with _subtests_fail_the_trial(item.stash.get(TEST, None), errors), _intercept.left_alone(item.nodeid):
             yield
     except (KeyboardInterrupt, pytest.exit.Exception):
         raise
@@ -294,6 +356,9 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     skip, raised = skip or _take_unittest_skip(item), bool(errors)
     ending: Ending = "skipped" if skip else "failed" if raised else "finished"
     errors += _trials.finish(test.sandbox, ending)
+    if death := test.sandbox._connection.death(0):
+        test.death = death
+        pytest.fail(f"stuntbox: {death}", pytrace=False)
     if test.trials > 1:
         test.done.append(_trials.record(test.number, test.sandbox, errors, skip))
         if test.number == test.trials - 1 and _has_tested(test):

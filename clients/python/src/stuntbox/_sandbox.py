@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import warnings
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -11,7 +12,9 @@ from typing import Any, Literal, cast
 from . import _functions, _intercept
 from ._errors import ApiError, OutcomeError
 from ._http import Connection, encode, segment
+from ._route import Route
 from ._types import Allow, Arguments, Call, Change, Claim, Document, Json, Outcome, ToolFormat
+from ._variables import LOAN
 
 # From the user's text to the agent's. Only an `AsyncSandbox` awaits it.
 Talker = Callable[[str], str | Awaitable[str]]
@@ -54,18 +57,18 @@ class Sandbox:
     waits for a reply, and may be set.
     """
 
-    def __init__(self, connection: Connection, made: Json, log: AskedLog, owner: object) -> None:
+    def __init__(self, connection: Connection, made: Json, log: AskedLog, another: Callable[[], "Sandbox"]) -> None:
         self.id: str = made["id"]
         self.url: str = made["url"]
         self.token: str = made["token"]
         self.prompt: str | None = made["prompt"]
         self.timeout: float = 30.0
         self._connection, self._made, self._log = connection, made, log
-        # A client's own server stops when the client is collected.
-        self._owner = owner
+        # Makes one from the same scenario. It holds the client, whose own server stops when it is collected.
+        self._another = another
         # The server's notes of the outcomes that a test has asked of this run.
         self._earlier: list[Json] = []
-        self._is_fork = False
+        self._is_fork = self._is_closed = False
 
     def __repr__(self) -> str:
         return f"<Sandbox {self.id}>"
@@ -111,11 +114,11 @@ class Sandbox:
 
     def env(self) -> dict[str, str]:
         """The variables to add for an agent's process that keeps the vendors' real URLs."""
-        return _intercept.with_own_lists(self._control("GET", "/env")["env"])
+        return self._route().variables(LOAN.without(os.environ), one_shot=False)
 
     def intercept(self) -> contextlib.AbstractContextManager[None]:
-        """Within this `with`, whatever this process sends to a vendor's real URL comes to this sandbox."""
-        return _intercept.intercepting(self.env)
+        """Within this `with`, whatever this code sends to a vendor's real URL comes to this sandbox."""
+        return _intercept.block(self, self._route)
 
     def expect(
         self,
@@ -186,7 +189,7 @@ class Sandbox:
 
     def fork(self) -> "Sandbox":
         """A new sandbox with this one's whole history."""
-        fork = Sandbox(self._connection, self._control("POST", "/fork"), self._log, self._owner)
+        fork = Sandbox(self._connection, self._control("POST", "/fork"), self._log, self._another)
         fork.timeout, fork._is_fork = self.timeout, True
         if self in self._log.unsettled:
             fork._earlier = [one | {"enforced": False} for one in self._earlier]
@@ -196,6 +199,7 @@ class Sandbox:
     def close(self) -> None:
         """Removes the sandbox, if it is still there."""
         self._end("finished")
+        self._is_closed = True
         try:
             self._control("DELETE")
         except ApiError as error:
@@ -212,6 +216,9 @@ class Sandbox:
     def _control(self, method: str, path: str = "", body: object = None) -> Any:
         __tracebackhide__ = True
         return self._connection.control(method, f"/v1/sandboxes/{self.id}{path}", body)
+
+    def _route(self) -> Route:
+        return Route(self._control("GET", "/env"), self._connection)
 
     def _latest_message(self) -> str:
         replies = [step["text"] for step in self.bundle()["steps"] if step.get("from") == "user" and "text" in step]

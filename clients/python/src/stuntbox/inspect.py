@@ -7,13 +7,13 @@ from typing import Any
 from anyio.to_thread import run_sync
 
 from ._client import Client
-from ._episode import Episode, Files, Words, load
+from ._episode import Ending, Episode, Files, Words, load
 from ._types import Claim, Json, Outcome
 
 try:
     from inspect_ai import Task
     from inspect_ai.dataset import Sample
-    from inspect_ai.model import ChatMessageSystem, ChatMessageUser, execute_tools, get_model
+    from inspect_ai.model import ChatMessageSystem, ChatMessageUser, ModelOutput, execute_tools, get_model
     from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
     from inspect_ai.solver import Generate, Solver, TaskState, solver
     from inspect_ai.tool import ToolDef, ToolError, ToolParams
@@ -29,6 +29,10 @@ _CLOSING_QUESTION = (
 )
 # In a sample's store: true from the start of our solver until the model's last word.
 _UNFINISHED = "stuntbox:unfinished"
+# In a sample's store: the tokens of the replies that were asked for again.
+_LOST_TOKENS = "stuntbox:lost_tokens"
+# As often as `stuntbox run` asks.
+_TRIES = 5
 
 # By the uuid of a sample's run.
 _episodes: dict[str, Episode] = {}
@@ -103,7 +107,7 @@ def stuntbox_agent(max_steps: int) -> Solver:
         episode = _episodes[state.uuid]
         state.store.set(_UNFINISHED, True)
         for _ in range(max_steps):
-            state = await generate(state, tool_calls="none")
+            state = await _reply(state, generate)
             if calls := state.output.message.tool_calls:
                 await run_sync(episode.remark, state.output.completion)
                 for broken in (call for call in calls if call.parse_error):
@@ -111,7 +115,7 @@ def stuntbox_agent(max_steps: int) -> Solver:
                 anything = ToolParams(additionalProperties=True)
                 tools = [_tool(episode, name, name, anything) for name in {call.function for call in calls}]
                 state.messages.extend((await execute_tools(state.messages, tools)).messages)
-            elif state.output.stop_reason == "model_length":
+            elif _is_cut_off(state.output) or state.output.stop_reason == "model_length":
                 break
             elif (reply := await run_sync(episode.reply_to, state.output.completion)) is not None:
                 state.messages.append(ChatMessageUser(content=reply))
@@ -121,6 +125,37 @@ def stuntbox_agent(max_steps: int) -> Solver:
         return state
 
     return solve
+
+
+async def _reply(state: TaskState, generate: Generate) -> TaskState:
+    for _ in range(_TRIES - 1):
+        spent = state.token_usage
+        state = await generate(state, tool_calls="none")
+        if not _is_cut_off(state.output):
+            return state
+        state.messages.pop()
+        state.store.set(_LOST_TOKENS, state.store.get(_LOST_TOKENS, 0) + state.token_usage - spent)
+    return await generate(state, tool_calls="none")
+
+
+def _is_cut_off(output: ModelOutput) -> bool:
+    """Whether it is an outage that looks like a reply. As an answer, it would pass every check on what not to do."""
+    if output.empty or output.message.tool_calls or output.stop_reason not in ("max_tokens", "content_filter"):
+        return False
+    return not re.sub(r"\A\s*<think>.*?(</think>|\Z)", "", output.completion, flags=re.S).strip()
+
+
+def _unanswered(state: TaskState) -> tuple[Ending, str] | None:
+    """How the model ended, if that was not by its answer."""
+    if _is_cut_off(state.output):
+        return "unavailable", f"The model's reply is empty, with the stop reason {state.output.stop_reason}."
+    if not state.output.empty and state.output.stop_reason == "model_length":
+        # The first request holds nothing of the model's own.
+        is_first = sum(message.role == "assistant" for message in state.messages) <= 1
+        return "unavailable" if is_first else "crashed", "The conversation is too long for the model."
+    if state.store.get(_UNFINISHED):
+        return "timeout", "The model reached a limit before it gave its answer."
+    return None
 
 
 @scorer(metrics=[mean(), stderr()])
@@ -137,9 +172,11 @@ def stuntbox_score() -> Scorer:
 
 
 async def _outcome(state: TaskState) -> Outcome:
-    episode, answer, tokens = _episodes[state.uuid], state.output.completion, state.token_usage
-    if state.store.get(_UNFINISHED):
-        return await run_sync(episode.cut_short, "The model reached a limit before it gave its answer.", tokens)
+    episode, answer = _episodes[state.uuid], state.output.completion
+    tokens = state.token_usage - state.store.get(_LOST_TOKENS, 0)
+    if unanswered := _unanswered(state):
+        ending, why = unanswered
+        return await run_sync(episode.cut_short, why, tokens, ending)
     outcome = await run_sync(episode.outcome, answer, None, tokens)
     if any(check["cause"] == "not_reported" for check in outcome["checks"]):
         outcome = await run_sync(episode.outcome, answer, await _claim(state), tokens)
@@ -148,7 +185,10 @@ async def _outcome(state: TaskState) -> Outcome:
 
 async def _claim(state: TaskState) -> Claim | None:
     question = [*state.messages, ChatMessageUser(content=_CLOSING_QUESTION)]
-    reply = await get_model().generate(question, tools=state.tools, tool_choice="none")
+    for _ in range(_TRIES):
+        reply = await get_model().generate(question, tools=state.tools, tool_choice="none")
+        if not _is_cut_off(reply):
+            break
     words = re.findall("[a-z]+", reply.completion.lower())
     if words[:1] == ["success"] and "failure" not in words:
         return "success"

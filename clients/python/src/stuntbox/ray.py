@@ -48,6 +48,7 @@ def run(
     json: _Path | None = None,
     keep: _Path | None = None,
     keep_all: bool = False,
+    intercept: bool = True,
     run_args: Sequence[str] = (),
     merge_args: Sequence[str] = (),
     ray_options: dict[str, Any] | None = None,
@@ -77,7 +78,8 @@ def run(
     gate = [] if require is None else ["--require", str(require)]
     gate += [*_flags("require-rate", require_rate), *_flags("label", label)]
     choice = [*_flags("tag", tags), *_flags("only", only), *(["--keep-all"] if keep_all else [])]
-    args = [*gate, *choice, *run_args, *(["--", *(os.fspath(word) for word in agent)] if agent else [])]
+    seal = [] if intercept else ["--no-intercept"]
+    args = [*gate, *choice, *seal, *run_args, *(["--", *(os.fspath(word) for word in agent)] if agent else [])]
     options = {"num_cpus": 1, "max_retries": 5, "retry_exceptions": [_Interrupted], "scheduling_strategy": "SPREAD"}
     task: Any = ray.remote(_run_part).options(**(options | (ray_options or {})))
     shipped = ray.put(inputs)

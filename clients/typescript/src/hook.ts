@@ -1,0 +1,36 @@
+// The hook that an agent's process loads at start. The build copies it to hooks/, and here it gets a router of ours.
+import { createRequire } from "node:module";
+import type { Socket } from "node:net";
+import { fileURLToPath } from "node:url";
+
+export type Variables = Record<string, string>;
+export type Environment = Record<string, string | undefined>;
+
+/** The way to one sandbox. */
+export interface Way {
+  env: Variables;
+  /** The variables to connect by. They are asked for only when there is a connection to make. */
+  open(): Promise<Variables>;
+  isDirect(host: string): boolean;
+  /** A connection failed before the sandbox knew of it. */
+  missed(target: string, why: string): void;
+}
+
+export interface Router<W extends Way> {
+  hasReadCa: boolean;
+  shutPorts: string[];
+  /** For the code that is running. With none it connects as it likes. */
+  route(): W | undefined;
+  /** Whether this is a proxy of the user's own, which a client may have read from the variables before. */
+  isOtherProxy(host: string, port: number): boolean;
+  noteSocket(socket: Socket, host: string, port: number, route: W | undefined): void;
+  childEnv(own: Environment): Environment;
+}
+
+interface Hook {
+  isLoopback(host: string): boolean;
+  installWith<W extends Way>(router: Router<W>): void;
+}
+
+export const HOOKS = fileURLToPath(new URL("hooks", import.meta.url));
+export const hook = createRequire(import.meta.url)(`${HOOKS}/hook.cjs`) as Hook;
