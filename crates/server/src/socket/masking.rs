@@ -16,14 +16,14 @@ use crate::app::{App, LiveSandbox};
 /// Whose keys a reply may hold.
 pub(super) enum Subject {
     One(Arc<LiveSandbox>),
-    /// The inspector's list, which shows only what tests wrote.
+    /// The inspector's list and the gate's verdict, which show only what tests wrote.
     All,
 }
 
 impl Subject {
     /// None for a reply that is sent as it is.
     pub fn of(app: &App, path: &str) -> Option<Self> {
-        if path == "/" {
+        if path == "/" || path == "/v1/gate" {
             return Some(Self::All);
         }
         let rest = path.strip_prefix("/v1/sandboxes/").or_else(|| path.strip_prefix("/inspect/"))?;
