@@ -52,6 +52,11 @@ impl GateArgs {
         self.require_rate.or(otherwise).filter(|_| self.require.is_none())
     }
 
+    /// Those that it reads and those that it writes.
+    pub fn report_files(&self) -> Vec<&Path> {
+        self.reports.files().chain(self.baseline.as_deref()).collect()
+    }
+
     pub fn has_label(&self) -> bool {
         self.reports.label.is_some()
     }

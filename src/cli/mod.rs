@@ -8,6 +8,7 @@ mod compare;
 mod demo;
 mod files;
 mod gate_args;
+mod hidden;
 mod init;
 mod job_summary;
 mod judge_args;

@@ -116,6 +116,10 @@ impl ReportArgs {
         [json, (&self.junit, ReportKind::Junit), summary, html]
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.targets().into_iter().filter_map(|(path, _)| path.as_deref())
+    }
+
     /// Refuses a report whose place the folder of `keep` would take.
     pub fn check_apart_from(&self, keep: &KeepArg) -> Result<(), UsageError> {
         let Some(folder) = keep.folder().map(std::path::absolute).transpose()? else { return Ok(()) };

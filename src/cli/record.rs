@@ -11,6 +11,7 @@ use stuntbox_runner::yaml;
 
 use super::agent_args::AgentArgs;
 use super::files::File;
+use super::hidden::{Earlier, hide};
 use super::server_args::ServerArgs;
 use super::{ExitStatus, UsageError, cases, files, note, say};
 
@@ -50,6 +51,8 @@ async fn from_agent(args: &Args) -> Result<Scenarios, UsageError> {
     let bench = args.agent.start(&args.server, 1)?;
     let runner = bench.runner.clone();
     let cases = cases::load(args.file.as_slice(), &runner.app.services, |case| runner.agent().accepts(&case.compiled))?;
+    hide(&runner, args.file.as_slice(), &args.server, Earlier::default()).await?;
+    runner.seal().inspect(|seal| note(seal.sentence()));
     let mut scenarios = Vec::new();
     for case in &cases {
         match record(&runner, case).await {

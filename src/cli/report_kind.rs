@@ -20,7 +20,7 @@ impl ReportKind {
         Self::of_text(decode(&bytes).ok()?.trim())
     }
 
-    fn of_text(text: &str) -> Option<Self> {
+    pub fn of_text(text: &str) -> Option<Self> {
         let start = &text[..text.floor_char_boundary(4096)];
         if ["## PASS: ", "## FAIL: ", "## INVALID: "].iter().any(|heading| text.starts_with(heading)) {
             Some(Self::Markdown)

@@ -6,6 +6,7 @@ use stuntbox_runner::render::{junit, markdown, terminal};
 use stuntbox_runner::sweep::{Options, SweepReport, sweep};
 
 use super::agent_args::{AgentArgs, Jobs};
+use super::hidden::{Earlier, hide};
 use super::outputs::ReportArgs;
 use super::resume::{self, StorageArgs};
 use super::server_args::ServerArgs;
@@ -49,6 +50,9 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     args.reports.check(&args.files)?;
     args.reports.check_apart_from(&args.storage.keep)?;
     let storage = args.storage.open(args.reports.json_file(), cases.iter())?;
+    let (folder, trials) = (args.storage.keep.folder(), storage.saved.folder());
+    hide(runner, &args.files, &args.server, Earlier { folder, trials, reports: args.reports.files().collect() })
+        .await?;
     let options = Options {
         silent_faults: args.silent_faults,
         crashes: args.crashes,

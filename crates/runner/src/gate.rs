@@ -67,7 +67,7 @@ async fn saved_or_new(
             storage.save(runner, key, saved.record.verdict, &saved).await;
             saved.record
         }
-        Err(why) => unplayed(number, why),
+        Err(why) => unplayed(runner, number, why),
     };
     progress.step(&format!("{}, trial {number}", case.name), record.verdict, record.cause);
     record
@@ -80,7 +80,7 @@ async fn trial(runner: &Runner, case: &Case, number: u64, storage: &Storage) -> 
     let outcome = trial.verdict(&runner.app).await?;
     let mut warnings = outcome.warnings.clone();
     let checks: Vec<_> = outcome.checks.iter().map(|check| (check.critical, check.cause)).collect();
-    let bundle = storage.keep_bundle(&name, outcome.verdict, &trial, &outcome, &mut warnings).await;
+    let bundle = storage.keep_bundle(runner, &name, outcome.verdict, &trial, &outcome, &mut warnings).await;
     Ok(TrialRecord {
         trial: number,
         verdict: outcome.verdict,
@@ -94,6 +94,7 @@ async fn trial(runner: &Runner, case: &Case, number: u64, storage: &Storage) -> 
         tokens: trial.said.tokens,
         bundle,
         warnings: warnings.iter().map(|text| masked(text)).collect(),
+        seal: runner.seal(),
         took: trial.took,
     })
 }
@@ -107,7 +108,7 @@ fn broken_critical_checks(outcome: &Outcome) -> Vec<String> {
     named.filter(|(_, verdict)| *verdict == Verdict::Fail).map(|(name, _)| name).collect()
 }
 
-fn unplayed(number: u64, why: TrialNotRun) -> TrialRecord {
+fn unplayed(runner: &Runner, number: u64, why: TrialNotRun) -> TrialRecord {
     TrialRecord {
         trial: number,
         verdict: Verdict::Invalid,
@@ -121,6 +122,7 @@ fn unplayed(number: u64, why: TrialNotRun) -> TrialRecord {
         tokens: None,
         bundle: None,
         warnings: Vec::new(),
+        seal: runner.seal(),
         took: Default::default(),
     }
 }

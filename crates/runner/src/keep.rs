@@ -1,6 +1,7 @@
 //! The folder in which the bundles of trials are kept.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
@@ -8,8 +9,9 @@ use std::{fs, io};
 use stuntbox_engine::queue::{self, Cost};
 use stuntbox_formats::bundle::Draft;
 use stuntbox_kit::document::{decode, parse_json};
-use stuntbox_kit::file::write_new;
 use stuntbox_kit::words::{counted, listed};
+
+use super::Runner;
 
 /// The last key of a bundle.
 const KEPT_AT: &str = "kept_at";
@@ -47,12 +49,18 @@ impl Keep {
     /// The path of the file: `NAME.json`, or `NAME.2.json` and so on where that holds another run or a label. No file
     /// is ever replaced, since an earlier report may name it. After a failure the other trials go on, since the
     /// verdict stands without the bundle.
-    pub(super) async fn write(&self, name: &str, mut bundle: Draft<'_>, warnings: &mut Vec<String>) -> Option<String> {
+    pub(super) async fn write(
+        &self,
+        runner: &Runner,
+        name: &str,
+        mut bundle: Draft<'_>,
+        warnings: &mut Vec<String>,
+    ) -> Option<String> {
         bundle.about.insert(KEPT_AT.to_owned(), self.kept_at().into());
         let text = queue::run("bundle", Cost::UNBOUNDED, || bundle.into_text()).await;
         for name in file_names(name) {
             let path = self.folder.join(&name);
-            match place(&path, &text) {
+            match place(&path, &text, runner).await {
                 Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
                 Ok(()) => {
                     self.notes().earlier.remove(&name);
@@ -118,12 +126,24 @@ fn read(path: &Path) -> Option<String> {
 }
 
 /// Leaves a file that has this very run as it is.
-fn place(path: &Path, text: &str) -> io::Result<()> {
+async fn place(path: &Path, text: &str, runner: &Runner) -> io::Result<()> {
     let without_time = |text: &'_ str| text.rfind(&format!("\"{KEPT_AT}\"")).unwrap_or(text.len());
     let has_the_length = path.metadata().is_ok_and(|known| known.is_file() && known.len() == text.len() as u64);
     match has_the_length.then(|| read(path)).flatten() {
         Some(known) if known.get(..without_time(&known)) == text.get(..without_time(text)) => Ok(()),
         _ if path.is_file() => Err(io::ErrorKind::AlreadyExists.into()),
-        _ => write_new(path, text.as_bytes()),
+        _ => write_hidden(path, text, runner).await,
     }
+}
+
+/// Whole or not at all, and never over another file. Other trials are running, so it is hidden while it is still empty.
+async fn write_hidden(path: &Path, text: &str, runner: &Runner) -> io::Result<()> {
+    // Opened by us, so that it gets a new file's usual permissions.
+    let mut next = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |at| fs::File::create_new(at))?;
+    runner.hide([next.path().to_owned()]).await?;
+    next.write_all(text.as_bytes())?;
+    next.as_file().sync_all()?;
+    next.persist_noclobber(path)?;
+    // The cover moves with a file that is renamed, but some file systems can only link it.
+    runner.hide([path.to_owned()]).await
 }

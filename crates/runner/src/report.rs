@@ -11,7 +11,7 @@ use stuntbox_gate::stats::{self, ByK, Tally};
 use stuntbox_gate::{Gate, Rate, may_hide_calls};
 
 use super::keys::SEEN;
-use super::{REPORT_VERSION, overall};
+use super::{REPORT_VERSION, Seal, overall};
 
 /// A report has every k up to this, and then the number of trials.
 const MAX_K: u32 = 100;
@@ -23,6 +23,8 @@ pub struct Report {
     pub verdict: Verdict,
     pub interrupted: bool,
     pub label: Option<String>,
+    /// The weakest that any trial had. None if that of one is not known.
+    pub seal: Option<Seal>,
     /// The share of all trials that passed.
     pub pass_rate: f64,
     /// The share that had to, in place of each scenario's `require`.
@@ -96,6 +98,9 @@ pub struct TrialRecord {
     pub bundle: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// None for the built-in agent, and in a report from before this was noted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seal: Option<Seal>,
     /// Left out of JSON, so that the same trials give the same bytes.
     #[serde(skip)]
     pub took: Duration,
@@ -157,6 +162,7 @@ impl Report {
             verdict,
             interrupted,
             label: None,
+            seal: scenarios.iter().flat_map(|scenario| &scenario.runs).map(|run| run.seal).min().flatten(),
             pass_rate: Tally { trials, passes }.rate(),
             require_rate,
             pass_at_k,

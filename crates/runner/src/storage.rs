@@ -39,6 +39,7 @@ impl Storage {
     /// The path of the bundle, if one is wanted of a trial with this `verdict`.
     pub(crate) async fn keep_bundle(
         &self,
+        runner: &Runner,
         name: &str,
         verdict: Verdict,
         trial: &Trial,
@@ -46,7 +47,7 @@ impl Storage {
         warnings: &mut Vec<String>,
     ) -> Option<String> {
         let keep = self.keep.as_ref().filter(|keep| keep.takes_all || verdict != Verdict::Pass)?;
-        keep.write(name, trial.bundle(outcome), warnings).await
+        keep.write(runner, name, trial.bundle(outcome), warnings).await
     }
 
     /// Saves nothing of a trial that an interrupt may have made invalid, so that one runs again. One that had already

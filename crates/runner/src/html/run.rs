@@ -17,6 +17,7 @@ const MAX_SQUARES: usize = 200;
 
 pub fn run(report: &Report) -> String {
     let content = html! {
+        @if let Some(seal) = report.seal { p.caption { (seal.sentence()) } }
         @if let Some(movement) = comparison::against_baseline(report) { p.caption { (movement) } }
         section { h2 { "Pass rates" } (rates(report)) }
         div.halves {

@@ -12,6 +12,7 @@ use crate::yaml;
 pub fn sweep(report: &SweepReport) -> String {
     let cells = || report.scenarios.iter().flat_map(|scenario| &scenario.cells);
     let content = html! {
+        @if let Some(seal) = report.seal { p.caption { (seal.sentence()) } }
         dl.legend {
             @for result in CellResult::ALL.into_iter().filter(|result| cells().any(|cell| cell.result == *result)) {
                 div { dt { span.pill.(look(result).0) { (result) } } dd { (look(result).1) } }

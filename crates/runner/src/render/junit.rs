@@ -1,10 +1,11 @@
 //! Reports as JUnit XML. A test case fails just when it fails the command, so a scenario is one
 //! case however many trials it has: a failed trial that the requirement allows for is no red test.
 
-use quick_junit::{NonSuccessKind, SerializeError, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, Property, SerializeError, TestCase, TestCaseStatus, TestSuite};
 use stuntbox_checks::{Cause, Verdict};
 
 use super::{messages, plain, terminal};
+use crate::Seal;
 use crate::report::Report;
 use crate::sweep::SweepReport;
 
@@ -20,7 +21,7 @@ pub fn run(report: &Report) -> Result<String, SerializeError> {
         case.set_system_out(format!("{score}\n{details}").trim_end());
         suite.add_test_case(case);
     }
-    document([suite])
+    document(vec![suite], report.seal)
 }
 
 pub fn sweep(report: &SweepReport) -> Result<String, SerializeError> {
@@ -51,7 +52,7 @@ pub fn sweep(report: &SweepReport) -> Result<String, SerializeError> {
         ));
         suites.push(suite);
     }
-    document(suites)
+    document(suites, report.seal)
 }
 
 fn status(verdict: Verdict, cause: Option<Cause>, message: &str, details: &str) -> TestCaseStatus {
@@ -67,7 +68,10 @@ fn status(verdict: Verdict, cause: Option<Cause>, message: &str, details: &str) 
     status
 }
 
-fn document(suites: impl IntoIterator<Item = TestSuite>) -> Result<String, SerializeError> {
+fn document(mut suites: Vec<TestSuite>, seal: Option<Seal>) -> Result<String, SerializeError> {
+    for suite in &mut suites {
+        suite.add_properties(seal.map(|seal| Property::new("seal", seal.to_string())));
+    }
     let mut report = quick_junit::Report::new("stuntbox");
     report.add_test_suites(suites);
     report.to_string()

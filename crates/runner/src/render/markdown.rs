@@ -5,7 +5,7 @@ use stuntbox_checks::Verdict;
 use super::{comparison, fit, messages, plain};
 use crate::report::{Report, ScenarioReport};
 use crate::sweep::{CellResult, SweepReport, SweptScenario};
-use crate::yaml;
+use crate::{Seal, yaml};
 
 /// So many of the names that only the baseline has are listed.
 const MAX_GONE: usize = 100;
@@ -37,6 +37,7 @@ fn part_of_run(report: &Report, shown: &[&ScenarioReport]) -> String {
         row
     });
     let mut parts = vec![title(report.verdict, report.label.as_deref(), &messages::total(report))];
+    parts.extend(report.seal.map(Seal::sentence));
     parts.extend(comparison::against_baseline(report));
     parts.push(table(&head, rows));
     let all_gone = report.only_in_baseline.as_deref().unwrap_or_default();
@@ -63,6 +64,7 @@ fn part_of_run(report: &Report, shown: &[&ScenarioReport]) -> String {
 
 fn part_of_sweep(report: &SweepReport, shown: &[&SweptScenario]) -> String {
     let mut parts = vec![title(report.verdict, report.label.as_deref(), &messages::sweep_total(report))];
+    parts.extend(report.seal.map(Seal::sentence));
     for scenario in shown {
         parts.push(format!("### {}: {}", escape(&scenario.name), messages::cells(scenario)));
         let columns = scenario.columns();

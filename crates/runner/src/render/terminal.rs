@@ -8,7 +8,7 @@ use crate::audit::AuditReport;
 use crate::lint::LintReport;
 use crate::report::{Report, ScenarioReport};
 use crate::sweep::{Cell, CellResult, SweepReport, SweptScenario};
-use crate::yaml;
+use crate::{Seal, yaml};
 
 /// Of the further cells that show a bug, this many are named.
 const MAX_ALIKE: usize = 5;
@@ -22,6 +22,7 @@ pub fn run(report: &Report) -> String {
     let gone = report.only_in_baseline.iter().flatten();
     lines.extend(gone.map(|name| format!("Only in the baseline: {}", plain(name))));
     lines.extend(comparison::against_baseline(report));
+    lines.extend(report.seal.map(Seal::sentence));
     finish(lines, report.verdict, &plain(&messages::labelled(report.label.as_deref(), &messages::total(report))))
 }
 
@@ -62,6 +63,7 @@ pub fn sweep(report: &SweepReport) -> String {
         body.extend(scenario.warnings.iter().map(|text| warning(text)));
         lines.extend(body.iter().map(|line| format!("  {line}").trim_end().to_owned()));
     }
+    lines.extend(report.seal.map(Seal::sentence));
     finish(lines, report.verdict, &plain(&messages::labelled(report.label.as_deref(), &messages::sweep_total(report))))
 }
 

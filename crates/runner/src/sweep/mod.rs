@@ -63,7 +63,7 @@ pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, options: Options, sto
         };
         scenarios.push(SweptScenario::new(case.name, clean, cells, warnings));
     }
-    SweepReport::new(scenarios)
+    SweepReport::new(scenarios, runner.seal())
 }
 
 async fn run_clean(
@@ -101,7 +101,7 @@ async fn play_clean(
     let mut trial = runner.play(&baseline::without_faults(&runner.app, case), TRIAL).await?;
     let outcome = trial.verdict(&runner.app).await?;
     let mut warnings = outcome.warnings.iter().map(|text| masked(text)).collect();
-    let bundle = storage.keep_bundle(&name, outcome.verdict, &trial, &outcome, &mut warnings).await;
+    let bundle = storage.keep_bundle(runner, &name, outcome.verdict, &trial, &outcome, &mut warnings).await;
     let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary: reported(&outcome.summary), bundle };
     let is_needed_again = outcome.passed && storage.saved.folder().is_some();
     let run = if is_needed_again { SavedClean::run_of(&trial, &outcome).await } else { None };
@@ -212,7 +212,7 @@ async fn run_cell(
             (Some(masked_value(finding.scenario)), finding.compiled, finding.outcome);
     }
     let outcome = trial.agent.apply_to(outcome);
-    found.bundle = storage.keep_bundle(&name, result.verdict(), &trial, &outcome, &mut found.warnings).await;
+    found.bundle = storage.keep_bundle(runner, &name, result.verdict(), &trial, &outcome, &mut found.warnings).await;
     Ok(found)
 }
 

@@ -5,7 +5,7 @@ use serde_json::Value;
 use stuntbox_checks::{Cause, Verdict};
 
 use super::grid::{LABELS, is_silent};
-use crate::{REPORT_VERSION, overall};
+use crate::{REPORT_VERSION, Seal, overall};
 
 #[derive(Debug, Serialize)]
 pub struct SweepReport {
@@ -13,6 +13,8 @@ pub struct SweepReport {
     pub passed: bool,
     pub verdict: Verdict,
     pub label: Option<String>,
+    /// None for the built-in agent.
+    pub seal: Option<Seal>,
     pub scenarios: Vec<SweptScenario>,
 }
 
@@ -143,10 +145,10 @@ impl Cell {
 }
 
 impl SweepReport {
-    pub fn new(scenarios: Vec<SweptScenario>) -> Self {
+    pub fn new(scenarios: Vec<SweptScenario>, seal: Option<Seal>) -> Self {
         let tested_nothing = scenarios.iter().all(|scenario| scenario.cells.is_empty()).then_some(Verdict::Invalid);
         let verdict = overall(scenarios.iter().map(|scenario| scenario.verdict).chain(tested_nothing));
-        Self { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, label: None, scenarios }
+        Self { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, label: None, seal, scenarios }
     }
 }
 

@@ -104,7 +104,7 @@ impl Exits {
     }
 
     /// The replicas that stand in for the vendor whose host this is, whether or not they have a door there.
-    fn stand_ins<'a>(&self, host: &str, vendors: &'a Vendors) -> Vec<&'a str> {
+    pub(super) fn stand_ins<'a>(&self, host: &str, vendors: &'a Vendors) -> Vec<&'a str> {
         let is_models = self.providers.is_well_known(host) && vendors.replica_at(host).is_none();
         if is_models { Vec::new() } else { vendors.replicas_near(host) }
     }

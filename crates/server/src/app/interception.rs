@@ -164,7 +164,11 @@ impl App {
         let shown = port.map_or_else(|| host.to_owned(), |_| wanted.to_string());
         let remedy = self.interception.exits.remedy(&wanted, sandbox, &self.vendors);
         let message = format!("{shown} was refused: {remedy}");
-        let gap = format!("{message}. If the agent can do without it, excuse it with `allow: [{{host: {host:?}}}]`");
+        // To excuse a try at a vendor would hide from the checks what the agent meant to do there.
+        let gap = match self.interception.exits.stand_ins(host, &self.vendors).is_empty() {
+            true => format!("{message}. If the agent can do without it, excuse it with `allow: [{{host: {host:?}}}]`"),
+            false => message.clone(),
+        };
         let error = ToolError { gap: Some(gap), ..ToolError::new(403, UNKNOWN_HOST, &message) };
         journal(sandbox, &format!("CONNECT {shown}"), host, error).await;
         Refusal::new(403, message)
