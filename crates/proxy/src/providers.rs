@@ -1,4 +1,4 @@
-//! The providers of models: their well-known hosts, and the variables in which a user names another.
+//! The providers of models: their well-known hosts, the variables in which a user names another, and signing in.
 
 use std::env;
 
@@ -12,16 +12,22 @@ const ENDINGS: [&str; 5] = ["BASE_URL", "API_BASE", "API_URL", "ENDPOINT", "HOST
 pub struct Providers {
     hosts: Vec<WildMatch>,
     variables: Vec<String>,
+    token_endpoints: Vec<WildMatch>,
+    scopes: Vec<WildMatch>,
+    clients: Vec<WildMatch>,
 }
 
 impl Providers {
-    /// From a text with the lists `[hosts]`, `[variables]` and `[prefixes]`, and with comments after `#`.
+    /// From a text with lists of words, each under a name such as `[hosts]`, and with comments after `#`.
     pub fn parse(text: &str) -> Self {
         let (mut providers, mut list) = (Self::default(), "");
         for word in text.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace) {
             match list {
                 _ if word.starts_with('[') => list = word,
                 "[hosts]" => providers.hosts.push(WildMatch::new(word)),
+                "[sign-in]" => providers.token_endpoints.push(WildMatch::new(word)),
+                "[scopes]" => providers.scopes.push(WildMatch::new(word)),
+                "[clients]" => providers.clients.push(WildMatch::new(word)),
                 "[prefixes]" => providers.variables.extend(ENDINGS.map(|ending| format!("{word}_{ending}"))),
                 _ => providers.variables.push(word.to_owned()),
             }
@@ -30,7 +36,20 @@ impl Providers {
     }
 
     pub fn is_well_known(&self, host: &str) -> bool {
-        self.hosts.iter().any(|pattern| pattern.matches(host))
+        is_among(host, &self.hosts)
+    }
+
+    /// `place` is a host and a path.
+    pub fn signs_in_at(&self, place: &str) -> bool {
+        is_among(place, &self.token_endpoints)
+    }
+
+    /// Whether an OAuth request is one that a model's SDK makes.
+    pub fn is_grant_for_models(&self, scopes: &[String], client: &str) -> bool {
+        match scopes {
+            [] => is_among(client, &self.clients),
+            _ => scopes.iter().all(|scope| is_among(scope, &self.scopes)),
+        }
     }
 
     /// In each, `*` stands for any text.
@@ -52,6 +71,10 @@ impl Providers {
         let is_whole_word = |start: &str| start.is_empty() || start.ends_with('_');
         self.variables.iter().any(|known| name.strip_suffix(known).is_some_and(is_whole_word))
     }
+}
+
+fn is_among(text: &str, patterns: &[WildMatch]) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(text))
 }
 
 /// A value is a URL, or a host and perhaps a port.

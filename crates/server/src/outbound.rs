@@ -1,4 +1,4 @@
-//! Requests that we make, always to a URL that the user gave on the command line.
+//! Requests that we make: to a URL that the user gave on the command line, or to sign an agent in for its model.
 
 use std::error::Error;
 use std::net::IpAddr;

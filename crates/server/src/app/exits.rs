@@ -109,6 +109,11 @@ impl Exits {
         if is_models { Vec::new() } else { vendors.replicas_near(host) }
     }
 
+    /// None under `--isolate`.
+    pub fn open_providers(&self) -> Option<&Providers> {
+        (self.reach != Reach::NamedHosts).then_some(&self.providers)
+    }
+
     /// Each exact host that is open.
     pub(super) fn named(&self) -> impl Iterator<Item = &Destination> {
         self.others.iter().chain(&self.models)
@@ -116,7 +121,7 @@ impl Exits {
 
     /// As `HOST` or `HOST:PORT`, in which `*` stands for any text.
     pub fn model_hosts(&self) -> Vec<String> {
-        let well_known = self.providers.hosts().filter(|_| self.reach != Reach::NamedHosts);
+        let well_known = self.open_providers().into_iter().flat_map(Providers::hosts);
         well_known.chain(self.models.iter().map(Destination::as_option)).collect()
     }
 
@@ -125,7 +130,7 @@ impl Exits {
         if vendors.replica_at(host).is_some() {
             return Vec::new();
         }
-        let is_provider = self.reach != Reach::NamedHosts && self.providers.is_well_known(host);
+        let is_provider = self.open_providers().is_some_and(|providers| providers.is_well_known(host));
         let named = self.named().filter(|named| named.host == host);
         named.map(|named| named.port).chain(is_provider.then_some(443)).collect()
     }

@@ -15,6 +15,7 @@ use tower::ServiceExt;
 
 use super::masking::Subject;
 use super::proxy::{self, Caller};
+use super::sign_in::{self, SignIn};
 use super::unread::UnreadReplies;
 use crate::app::{App, split_port};
 use crate::telemetry::RequestTimer;
@@ -113,6 +114,10 @@ impl Dispatcher {
         let route = self.doors.find_intercepted(host, &head, &sandbox);
         // A call that hangs must not keep a deleted sandbox in memory.
         drop(sandbox);
+        let body = match sign_in::try_for_a_model(&self.app, &head, body).await {
+            SignIn::Answered(response) => return response,
+            SignIn::LeftToTheDoor(body) => body,
+        };
         if let Some(route) = route {
             return self.unread.count(route.serve(sandboxes, &head, body).await, &self.app.services.meter, false);
         }

@@ -6,6 +6,7 @@ mod drain;
 mod entrances;
 mod masking;
 mod proxy;
+mod sign_in;
 mod tunnel;
 mod unread;
 
