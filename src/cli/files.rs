@@ -115,7 +115,7 @@ pub fn expand(paths: &[PathBuf], noun: &str) -> Result<Vec<PathBuf>, UsageError>
 
 /// The same for two paths to one file.
 pub fn identity(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.to_owned())
 }
 
 fn walk(folder: &Path, files: &mut Vec<PathBuf>) -> Result<(), UsageError> {

@@ -5,6 +5,7 @@ use std::fs::{self, DirEntry, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use stuntbox_runner::saved::is_a_saved_run;
 use stuntbox_runner::{Runner, Seal};
 
 use super::report_kind::ReportKind;
@@ -24,8 +25,8 @@ pub struct Earlier<'a> {
     pub folder: Option<&'a Path>,
     /// The baseline, and the files that the command will write its reports to.
     pub reports: Vec<&'a Path>,
-    /// The command's own folder of finished trials.
-    pub trials: Option<PathBuf>,
+    /// The files of finished trials.
+    pub trials: Vec<PathBuf>,
 }
 
 /// `scenarios` are the files and folders on the command line. Bundles that are yet to be kept hide themselves.
@@ -74,10 +75,10 @@ fn tells_the_answer(entry: &DirEntry, linked: &HashSet<FileId>) -> bool {
     let path = entry.path();
     let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
     if is_folder(entry) {
-        return extension == "trials" && entry.file_name().as_encoded_bytes().starts_with(b".");
+        return false;
     }
     let is_linked = || !linked.is_empty() && linked_file(&path).is_some_and(|file| linked.contains(&file));
-    EXTENSIONS.contains(&extension) && holds_a_run(&path) || is_linked()
+    is_a_saved_run(&path) || EXTENSIONS.contains(&extension) && holds_a_run(&path) || is_linked()
 }
 
 /// Whether it is a bundle or a report. Only its start is read, since it may be a large file of the agent's.

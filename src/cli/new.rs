@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::NonEmptyStringValueParser;
 use stuntbox_custom::{Draft, Unserved};
+use stuntbox_kit::file::PassingFile;
 use stuntbox_kit::words::counted;
 use stuntbox_runner::yaml;
 
@@ -103,8 +104,7 @@ fn describe(draft: &Draft) {
 /// Whether the folder has nothing, or only what an earlier try left when it was killed.
 fn is_free_for(files: &[NewFile], folder: &Path) -> bool {
     let is_ours = |entry: DirEntry| {
-        let is_passing = entry.file_name().as_encoded_bytes().starts_with(b".tmp");
-        is_passing || files.iter().any(|file| file.path.starts_with(entry.path()))
+        PassingFile::is_named(&entry.file_name()) || files.iter().any(|file| file.path.starts_with(entry.path()))
     };
     let has_only_ours = fs::read_dir(folder).is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(is_ours)));
     !folder.exists() || has_only_ours && !files.iter().all(NewFile::is_written)

@@ -1,7 +1,7 @@
 //! `--resume`: where a command saves its finished trials, and what must be the same for them to count again.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory};
@@ -87,7 +87,7 @@ impl StorageArgs {
             add_inputs(&mut plan, given, cases);
         }
         let mut notes = Vec::new();
-        let saved = if self.resume { Saved::resume } else { Saved::begin }(&places, plan, &mut notes);
+        let saved = if self.resume { Saved::resume } else { Saved::begin }(places, plan, &mut notes);
         notes.iter().for_each(|text| note(plain(text)));
         let saved = saved.map_err(|why| UsageError(plain(&why).to_string()))?;
         keep.iter_mut().for_each(|keep| keep.began = saved.began());
@@ -96,14 +96,17 @@ impl StorageArgs {
 
     /// Beside the report, or else among the bundles. Several commands may share a folder of those.
     fn places(&self, report: Option<&Path>, command: &str, first_trial: u32) -> Vec<Place> {
-        let beside_report = report.and_then(folder_beside).map(|folder| Place { folder, keeps_complete_runs: true });
-        let name = match first_trial {
-            0 => format!(".{command}.trials"),
-            first => format!(".{command}-from-{first}.trials"),
-        };
+        let beside_report = report.and_then(|report| {
+            let (folder, name) = (report.parent()?.to_owned(), report.file_name()?.to_string_lossy().into_owned());
+            Some(Place { folder, name, keeps_complete_runs: true })
+        });
+        let name = if first_trial == 0 { command.to_owned() } else { format!("{command}-from-{first_trial}") };
         // Programs take all that is in this folder for bundles.
-        let among_bundles =
-            self.keep.folder().map(|folder| Place { folder: folder.join(name), keeps_complete_runs: self.resume });
+        let among_bundles = self.keep.folder().map(|folder| Place {
+            folder: folder.to_owned(),
+            name,
+            keeps_complete_runs: self.resume,
+        });
         beside_report.into_iter().chain(among_bundles).collect()
     }
 }
@@ -118,11 +121,6 @@ pub fn close<T>(
     let reported = bench.close().and_then(|()| report());
     storage.saved.close(reported.is_ok() && !was_stopped).inspect(|text| note(text));
     reported.and_then(|result| KeepArg::close(storage.keep).map(|()| result))
-}
-
-fn folder_beside(report: &Path) -> Option<PathBuf> {
-    let name = [OsStr::new("."), report.file_name()?, OsStr::new(".trials")].join(OsStr::new(""));
-    Some(report.with_file_name(name))
 }
 
 /// As they were given, by a flag or a variable, or by default.

@@ -54,7 +54,7 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     let baseline = args.gate.prepare(&args.files)?;
     args.gate.reports.check_apart_from(&args.storage.keep)?;
     let storage = args.storage.open(args.gate.reports.json_file(), all.iter().map(|series| &series.case))?;
-    let (folder, trials) = (args.storage.keep.folder(), storage.saved.folder());
+    let (folder, trials) = (args.storage.keep.folder(), storage.saved.files());
     hide(runner, &args.files, &args.server, Earlier { folder, trials, reports: args.gate.report_files() }).await?;
     let report = gate::run(runner, all, args.gate.rate_or(None), &storage).await;
     resume::close(storage, bench, || args.gate.conclude(report, baseline))

@@ -50,7 +50,7 @@ pub async fn run(args: Args) -> Result<ExitStatus, UsageError> {
     args.reports.check(&args.files)?;
     args.reports.check_apart_from(&args.storage.keep)?;
     let storage = args.storage.open(args.reports.json_file(), cases.iter())?;
-    let (folder, trials) = (args.storage.keep.folder(), storage.saved.folder());
+    let (folder, trials) = (args.storage.keep.folder(), storage.saved.files());
     hide(runner, &args.files, &args.server, Earlier { folder, trials, reports: args.reports.files().collect() })
         .await?;
     let options = Options {

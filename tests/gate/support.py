@@ -1,6 +1,7 @@
 """What the tests of the trial commands share."""
 
 import sys
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -13,6 +14,22 @@ WRITES_NOTHING = {"expect": [{"read_only": True}]}
 MAY_IDLE = {**WRITES_NOTHING, "idle_passes": True}
 UNSERVED = "post('v2/accounts/7/close', {})"
 SEND = "call('send_email', to='x@example.com')"
+# It leaves a child behind, and that child's id in the file `child`.
+WITH_A_CHILD = "sleep 200 & echo $! > id; mv id child"
+
+
+def wait_until(holds):
+    deadline = time.monotonic() + 60
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def child_is_gone():
+    try:
+        return ") Z " in Path("/proc", Path("child").read_text().strip(), "stat").read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return Path("child").exists()
 
 
 def python(code):

@@ -15,6 +15,7 @@ from support import shell
 
 SAYS_OK = {"prompt": "Say ok.", "expect": [{"answer": "ok"}]}
 WRONG = shell("echo no")
+FLAGS = ["--json", "--junit", "--summary", "--html"]
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc or /dev/full")
 
 
@@ -72,7 +73,7 @@ def test_the_bundle_that_a_report_names_stays_its_own_run(stuntbox):
     assert answers == ["no", "never"]
 
 
-@pytest.mark.parametrize("flag", ["--json", "--junit", "--summary", "--html"])
+@pytest.mark.parametrize("flag", FLAGS)
 def test_a_report_replaces_only_a_report(stuntbox, flag):
     for _ in range(2):
         stuntbox(1, "run", SAYS_OK, flag, "report", "--keep", "kept", *WRONG)
@@ -104,3 +105,81 @@ def test_an_agent_cannot_read_our_keys_from_proc():
         seen = Path(folder, "seen").read_text()
     assert "STUNTBOX_URL" in seen
     assert "made-up-key" not in seen
+
+
+@pytest.mark.parametrize("flag", FLAGS)
+def test_a_report_replaces_neither_another_kind_nor_what_only_looks_like_one(stuntbox, flag):
+    stuntbox(1, "run", SAYS_OK, *(word for one in FLAGS for word in (one, one[2:])), *WRONG)
+    alike = {
+        "notes.md": "## PASSWORDS\n",
+        "pytest.xml": '<?xml version="1.0"?><testsuites name="pytest tests"/>',
+        "state.json": '{"version": 3, "passed": true}',
+    }
+    for name, text in alike.items():
+        Path(name).write_text(text)
+    old = files()
+    for name in [*alike, *(one[2:] for one in FLAGS if one != flag)]:
+        assert "is no report" in stuntbox.refuses("run", SAYS_OK, flag, name, *shell("touch ran"))
+    assert "both a report and the folder" in stuntbox.refuses("run", SAYS_OK, flag, "new", "--keep", "new", *WRONG)
+    assert files() == old
+
+
+@pytest.mark.parametrize("command", ["run", "sweep", "lint", "audit", "replay", "merge", "compare"])
+def test_json_that_is_taken_for_a_switch_replaces_nothing(stuntbox, command):
+    inputs = ["0.json", "1.json", "2.json"]
+    for number, name in enumerate(inputs):
+        if command in ("merge", "compare"):
+            stuntbox(1, "run", SAYS_OK, "--first-trial", number, "--json", name, *WRONG)
+        else:
+            Path(name).write_text(json.dumps({"scenario": SAYS_OK, "steps": []} if command == "replay" else SAYS_OK))
+    old = files()
+    agent = shell("touch ran") if command in ("run", "sweep") else []
+    stuntbox.refuses(command, "--json", *inputs[:2] if command == "compare" else inputs, *agent)
+    assert files() == old
+
+
+def test_a_summary_keeps_within_a_mebibyte_and_leaves_out_what_passed_first(stuntbox):
+    report = stuntbox.report(1, "run", SAYS_OK, *WRONG)
+    [failed], [passed] = report["scenarios"], stuntbox.report(0, "run", SAYS_OK, *shell("echo ok"))["scenarios"]
+    many = [{**passed, "name": f"{number} {'é' * 500}"} for number in range(1200)]
+    Path("big.json").write_text(json.dumps({**report, "scenarios": [*many, {**failed, "name": "the last"}]}))
+    stuntbox(1, "merge", "big.json", "--summary", "alone.md")
+    for _ in range(3):
+        stuntbox(1, "merge", "big.json", "--summary", "./step.md", GITHUB_STEP_SUMMARY="step.md")
+    for name in ("alone.md", "step.md"):
+        text = Path(name).read_text()
+        assert 1 << 19 < Path(name).stat().st_size <= 1 << 20
+        assert "### the last: 0/1 passed" in text and "scenarios (0 did not pass)" in text
+    assert Path("step.md").read_text().count("## FAIL") == 3
+
+
+@pytest.mark.parametrize("command", ["sweep", "compare"])
+def test_a_summary_is_cut_to_the_room_that_the_step_has_left(stuntbox, command):
+    scenarios = [{**SAYS_OK, "name": f"{number} {'long ' * 30}"} for number in range(20)]
+    stuntbox(0, "run", scenarios, "--json", "old.json", *shell("echo ok"))
+    stuntbox(1, "run", scenarios, "--json", "new.json", *WRONG)
+    args = [command, "--summary", "step.md", *([scenarios, *WRONG] if command == "sweep" else ["old.json", "new.json"])]
+    for room, says in [(2500, "Left out"), (10, "")]:
+        Path("step.md").write_text("x" * ((1 << 20) - room))
+        stuntbox(1, *args, GITHUB_STEP_SUMMARY="step.md")
+        assert Path("step.md").stat().st_size <= 1 << 20 and says in Path("step.md").read_text()
+    assert "the summary is left out" in stuntbox.err
+
+
+@pytest.mark.parametrize("command", [["init"], ["init", "--python"], ["new", "replica"]])
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_start_that_fails_part_way_does_not_block_the_next(stuntbox, command, is_killed):
+    stuntbox(0, *command, "a/shop")
+    whole = files()
+    shutil.rmtree("a")
+    most = max(map(len, whole.values())) - 1
+
+    def no_room_for_the_largest():
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL if is_killed else signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
+
+    stuntbox(-signal.SIGXFSZ if is_killed else 2, *command, "a/shop", before=no_room_for_the_largest)
+    assert is_killed or not Path("a").exists()
+    stuntbox(0, *command, "a/shop")
+    assert files().items() >= whole.items()

@@ -2,28 +2,10 @@
 
 import json
 import signal
-import time
 from pathlib import Path
 
 import pytest
-from support import BOOKS_AND_SENDS_NOTHING, MAY_IDLE, SEND, python, shell
-
-# It leaves a child behind, and that child's id in the file `child`.
-WITH_A_CHILD = "sleep 200 & echo $! > id; mv id child"
-
-
-def wait_until(holds):
-    deadline = time.monotonic() + 60
-    while not holds():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def child_is_gone():
-    try:
-        return ") Z " in Path("/proc", Path("child").read_text().strip(), "stat").read_text()
-    except (FileNotFoundError, ProcessLookupError):
-        return Path("child").exists()
+from support import BOOKS_AND_SENDS_NOTHING, MAY_IDLE, SEND, WITH_A_CHILD, child_is_gone, python, shell, wait_until
 
 
 def test_the_agent_gets_its_task_and_no_key(stuntbox):
@@ -88,11 +70,6 @@ def test_endless_output_ends_at_the_timeout(stuntbox):
 def test_a_timeout_ends_the_whole_group_though_it_ignores_the_signal(stuntbox):
     agent = shell(f"trap '' TERM; {WITH_A_CHILD}; wait")
     assert stuntbox.scenario(1, "run", MAY_IDLE, "--timeout", 2, *agent)["causes"] == {"agent_timeout": 1}
-    wait_until(child_is_gone)
-
-
-def test_a_child_that_holds_the_pipes_neither_holds_up_the_trial_nor_outlives_it(stuntbox):
-    stuntbox(0, "run", {"expect": [{"answer": "done"}]}, "--timeout", 100, *shell(f"{WITH_A_CHILD}; echo done"))
     wait_until(child_is_gone)
 
 

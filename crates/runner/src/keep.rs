@@ -1,7 +1,6 @@
 //! The folder in which the bundles of trials are kept.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{fs, io};
@@ -9,6 +8,7 @@ use std::{fs, io};
 use stuntbox_engine::queue::{self, Cost};
 use stuntbox_formats::bundle::Draft;
 use stuntbox_kit::document::{decode, parse_json};
+use stuntbox_kit::file::PassingFile;
 use stuntbox_kit::words::{counted, listed};
 
 use super::Runner;
@@ -37,9 +37,7 @@ impl Keep {
     /// Makes the folder, and sees that it takes a file.
     pub fn open(folder: &Path, takes_all: bool) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
-        let probe = folder.join(format!(".{}", uuid::Uuid::new_v4().simple()));
-        fs::write(&probe, "")?;
-        fs::remove_file(probe)?;
+        PassingFile::beside(&folder.join("bundle"))?;
         let names = fs::read_dir(folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
         let earlier = names.filter(|name| name.ends_with(".json")).collect();
         let notes = Arc::new(Notes { earlier, failure: None }.into());
@@ -138,12 +136,9 @@ async fn place(path: &Path, text: &str, runner: &Runner) -> io::Result<()> {
 
 /// Whole or not at all, and never over another file. Other trials are running, so it is hidden while it is still empty.
 async fn write_hidden(path: &Path, text: &str, runner: &Runner) -> io::Result<()> {
-    // Opened by us, so that it gets a new file's usual permissions.
-    let mut next = tempfile::Builder::new().make_in(path.parent().unwrap_or(path), |at| fs::File::create_new(at))?;
+    let next = PassingFile::beside(path)?;
     runner.hide([next.path().to_owned()]).await?;
-    next.write_all(text.as_bytes())?;
-    next.as_file().sync_all()?;
-    next.persist_noclobber(path)?;
+    next.become_new(path, text.as_bytes())?;
     // The cover moves with a file that is renamed, but some file systems can only link it.
     runner.hide([path.to_owned()]).await
 }

@@ -5,15 +5,13 @@
 use std::collections::HashMap;
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::place::Place;
 use super::plan::Plan;
-
-/// No command takes a file with this extension for a scenario, a bundle or a report.
-const EXTENSION: &str = "jsonl";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,19 +57,13 @@ pub(super) struct EarlierRun {
 }
 
 impl RunFile {
-    /// Under the first number that is free in `folder`.
-    pub fn create(folder: &Path, head: Head) -> io::Result<Self> {
-        let mut number = 0_u32;
+    /// Under the first number that is free.
+    pub fn create(place: &Place, head: Head) -> io::Result<Self> {
+        let mut number = 1;
         let (path, file) = loop {
-            number += 1;
-            fs::create_dir_all(folder)?;
-            let path = folder.join(format!("{number}.{EXTENSION}"));
-            match File::create_new(&path) {
-                Ok(file) => break (path, file),
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                // Another command has just removed the folder, which it found empty.
-                Err(error) if error.kind() == io::ErrorKind::NotFound && number < 100 => {}
-                Err(error) => return Err(error),
+            match File::create_new(place.file(number)) {
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+                created => break (place.file(number), created?),
             }
         };
         // Some network file systems have no locks.
@@ -105,19 +97,14 @@ impl RunFile {
         Ok(())
     }
 
-    /// With its folder, if that has no other.
     pub fn remove(self) {
         let _ = fs::remove_file(&self.path);
-        drop(self.file);
-        let _ = self.path.parent().map(fs::remove_dir);
     }
 }
 
 impl EarlierRun {
-    /// Those in `folder`, which need not exist.
-    pub fn all_in(folder: &Path) -> io::Result<Vec<Self>> {
-        let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-        let runs = paths.filter(|path| is_a_run_file(path)).map(Self::read);
+    pub fn all_in(place: &Place) -> io::Result<Vec<Self>> {
+        let runs = place.files().map(Self::read);
         runs.filter(|run| !run.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)).collect()
     }
 
@@ -143,11 +130,6 @@ impl EarlierRun {
     pub fn is_unfinished(&self) -> bool {
         !self.contents.is_complete && !self.contents.results.is_empty()
     }
-}
-
-fn is_a_run_file(path: &Path) -> bool {
-    let is_numbered = path.file_stem().and_then(|stem| stem.to_str()).is_some_and(|stem| stem.parse::<u32>().is_ok());
-    is_numbered && path.extension().is_some_and(|extension| extension == EXTENSION)
 }
 
 impl Contents {

@@ -1,8 +1,9 @@
 //! The trials that a command has finished, saved as each ends so that `--resume` need not pay for them again.
 //!
-//! Each run has a file of its own in a hidden folder. So a new run neither mixes with an unfinished one nor destroys it.
+//! Each run has a file of its own, so a new run neither mixes with an unfinished one nor destroys it.
 
 mod file;
+mod place;
 mod plan;
 
 use std::collections::HashMap;
@@ -12,6 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use file::{EarlierRun, Head, Line, RunFile};
 use jiff::Timestamp;
+pub use place::{Place, is_a_saved_run};
 pub use plan::Plan;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -21,14 +23,8 @@ use stuntbox_kit::words::{counted, listed};
 
 use crate::keys::SEEN;
 
-/// A folder for the files of runs.
-pub struct Place {
-    pub folder: PathBuf,
-    /// Whether the file of a complete run stays, so that to resume it runs nothing.
-    pub keeps_complete_runs: bool,
-}
-
 pub struct Saved {
+    places: Vec<Place>,
     head: Head,
     /// By key, what was finished before this command began.
     earlier: HashMap<String, Box<RawValue>>,
@@ -47,10 +43,10 @@ struct OpenRun {
 
 impl Saved {
     /// A new run, in the first of `places` that takes a file. `notes` gets what the user should know.
-    pub fn begin(places: &[Place], plan: Plan, notes: &mut Vec<String>) -> Result<Self, String> {
+    pub fn begin(places: Vec<Place>, plan: Plan, notes: &mut Vec<String>) -> Result<Self, String> {
         let head = Head { began: Timestamp::now(), plan };
-        let open = create(places, &head, notes)?;
-        let earlier = earlier_runs(places).unwrap_or_default().into_iter().filter(|run| !run.is_running);
+        let open = create(&places, &head, notes)?;
+        let earlier = earlier_runs(&places).unwrap_or_default().into_iter().filter(|run| !run.is_running);
         let mut latest = None;
         for run in earlier.filter(|run| run.contents.head.as_ref().is_some_and(|other| other.began != head.began)) {
             if run.is_unfinished() {
@@ -62,12 +58,12 @@ impl Saved {
         if let Some((run, own)) = latest.zip(open.as_ref()) {
             notes.push(set_aside(&run, &own.file, &head.plan));
         }
-        Ok(Self { head, earlier: HashMap::new(), is_resumed: false, open: open.into() })
+        Ok(Self { places, head, earlier: HashMap::new(), is_resumed: false, open: open.into() })
     }
 
     /// Goes on with the latest run of this plan. If no trial at all is saved, it begins a new one.
-    pub fn resume(places: &[Place], plan: Plan, notes: &mut Vec<String>) -> Result<Self, String> {
-        let mut runs = earlier_runs(places)?;
+    pub fn resume(places: Vec<Place>, plan: Plan, notes: &mut Vec<String>) -> Result<Self, String> {
+        let mut runs = earlier_runs(&places)?;
         if let Some(run) = runs.iter().find(|run| run.is_running && run.has_plan(&plan)) {
             return Err(format!(
                 "--resume: another command is still running the trials of {}",
@@ -100,12 +96,17 @@ impl Saved {
         let changed = head.plan.hints_changed_in(&plan).into_iter();
         notes.extend(changed.map(|what| format!("warning: {what} has changed since, so they may be of another agent")));
         let open = OpenRun { file, stays_when_complete: true, count, has_failed: false };
-        Ok(Self { head, earlier: contents.results, is_resumed: true, open: Some(open).into() })
+        Ok(Self { places, head, earlier: contents.results, is_resumed: true, open: Some(open).into() })
     }
 
-    /// The hidden folder that has this run's file.
-    pub fn folder(&self) -> Option<PathBuf> {
-        self.open().as_ref()?.file.path.parent().map(Path::to_owned)
+    /// This run's file, and those of the others that are saved beside it.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.places.iter().flat_map(Place::files).collect()
+    }
+
+    /// Whether results are being saved at all.
+    pub(crate) fn is_open(&self) -> bool {
+        self.open().is_some()
     }
 
     pub(crate) fn is_resumed(&self) -> bool {
@@ -127,7 +128,7 @@ impl Saved {
 
     /// `result` must be masked. After a failure the run goes on, since its report can still be written.
     pub(crate) async fn put(&self, key: String, result: &impl Serialize) {
-        if self.folder().is_none() {
+        if !self.is_open() {
             return;
         }
         let line = to_raw_value(result).map(|result| Line::Finished { key, result });
@@ -140,7 +141,7 @@ impl Saved {
         let OpenRun { mut file, stays_when_complete, count, .. } = self.open().take()?;
         if is_complete {
             // Its results take the place of those of earlier tries.
-            let earlier = file.path.parent().and_then(|folder| EarlierRun::all_in(folder).ok()).into_iter().flatten();
+            let earlier = earlier_runs(&self.places).into_iter().flatten();
             let tries =
                 earlier.filter(|run| !run.is_running && run.file.path != file.path && run.has_plan(&self.head.plan));
             tries.for_each(|run| run.file.remove());
@@ -178,8 +179,8 @@ impl OpenRun {
 fn create(places: &[Place], head: &Head, notes: &mut Vec<String>) -> Result<Option<OpenRun>, String> {
     let mut refused = None;
     for place in places {
-        let why = |error| format!("{}: cannot write there: {error}", place.folder.display());
-        match RunFile::create(&place.folder, head.clone()) {
+        let why = |error| format!("{}: cannot write there: {error}", place.file(1).display());
+        match RunFile::create(place, head.clone()) {
             Ok(file) => {
                 let stays_when_complete = place.keeps_complete_runs;
                 return Ok(Some(OpenRun { file, stays_when_complete, count: 0, has_failed: false }));
@@ -199,8 +200,9 @@ fn is_about_the_place(error: &io::Error) -> bool {
 /// The oldest first.
 fn earlier_runs(places: &[Place]) -> Result<Vec<EarlierRun>, String> {
     let mut runs = Vec::new();
-    for Place { folder, .. } in places {
-        runs.extend(EarlierRun::all_in(folder).map_err(|error| format!("{}: {error}", folder.display()))?);
+    for place in places {
+        let unreadable = |error| format!("the trials that are saved for {} cannot be read: {error}", place.name);
+        runs.extend(EarlierRun::all_in(place).map_err(unreadable)?);
     }
     runs.sort_by_key(|run| run.contents.head.as_ref().map(|head| head.began));
     Ok(runs)

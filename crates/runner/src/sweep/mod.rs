@@ -103,7 +103,7 @@ async fn play_clean(
     let mut warnings = outcome.warnings.iter().map(|text| masked(text)).collect();
     let bundle = storage.keep_bundle(runner, &name, outcome.verdict, &trial, &outcome, &mut warnings).await;
     let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary: reported(&outcome.summary), bundle };
-    let is_needed_again = outcome.passed && storage.saved.folder().is_some();
+    let is_needed_again = outcome.passed && storage.saved.is_open();
     let run = if is_needed_again { SavedClean::run_of(&trial, &outcome).await } else { None };
     let saved = SavedClean { clean, warnings, run };
     storage.save(runner, SavedClean::key(case), outcome.verdict, &saved).await;
