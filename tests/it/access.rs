@@ -53,8 +53,7 @@ fn with_no_admin_key_the_agent_finds_no_id_and_the_test_needs_only_its_id() {
         Reply::of(get(&format!("/inspect/{name}"))).error(404, "not_found");
     }
     let metrics = text(get("/metrics"));
-    assert!(metrics.contains("calls_total") && !metrics.contains("drop_write") && !metrics.contains("lost_write"));
-    assert!(text(get("/metrics").bearer_auth(key)).contains("drop_write"));
+    assert!(metrics.contains("faults_fired_total") && !metrics.contains(&sandbox.id));
 
     for path in ["/inspect/@", "/inspect/@/inbox", "/v1/sandboxes/@", "/v1/sandboxes/@/env", "/v1/sandboxes/@/bundle"] {
         let reply = get(&path.replace('@', &sandbox.id)).send().unwrap();

@@ -10,14 +10,14 @@ pub fn keep_whole(texts: Vec<String>) {
 }
 
 /// How many bytes [`at_or_after`] may add.
-pub fn slack() -> usize {
+pub fn overrun() -> usize {
     WHOLE.get().into_iter().flatten().map(String::len).max().unwrap_or(0)
 }
 
 /// The first `most` bytes as text, and the rest of a key that is there.
 pub fn start_of(bytes: &[u8], most: usize) -> String {
     let text_of = |length: usize| String::from_utf8_lossy(&bytes[..bytes.len().min(length)]);
-    let (start, longer) = (text_of(most), text_of(most + slack()));
+    let (start, longer) = (text_of(most), text_of(most + overrun()));
     match at_or_after(&longer, start.len()) {
         end if end > start.len() => longer[..end].to_owned(),
         _ => start.into_owned(),

@@ -44,7 +44,7 @@ impl Sent {
     pub fn new(head: &Head, body: Body) -> Self {
         let query = cut::start_of(head.query().as_bytes(), Call::MAX_SENT);
         let body =
-            Tap(Arc::new(Mutex::new(Tapped { rest: body, start: Vec::new(), room: Call::MAX_SENT + cut::slack() })));
+            Tap(Arc::new(Mutex::new(Tapped { rest: body, start: Vec::new(), room: Call::MAX_SENT + cut::overrun() })));
         Self { query, body, awaits_leave: head.headers.contains_key(header::EXPECT) }
     }
 

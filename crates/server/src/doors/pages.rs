@@ -16,7 +16,6 @@ use stuntbox_wire::html::frame::{self, Theme};
 use stuntbox_wire::html::paging::{Pager, Query};
 use stuntbox_wire::{Answer, Door, DoorRequest, Download, Handler, Head, Serving, UserPage};
 
-use crate::inspector::access;
 
 const PAGE_SIZE: usize = 50;
 
@@ -94,7 +93,7 @@ impl Viewer {
                     a href=(kept.link(each.page.path())) aria-current=[(each.page == self.shown.page).then_some("page")] { (each.title) }
                 }
             }
-            @if let Some(id) = inspected { a.button.back href=(access::link(query, &format!("../{id}"))) { "Back to the run" } }
+            @if let Some(id) = inspected { a.button.back href=(link(query, &format!("../{id}"))) { "Back to the run" } }
         }
     }
 }
@@ -124,4 +123,12 @@ impl Handler for Viewer {
     fn error(&self, error: ToolError, head: &Head) -> Response {
         self.look.refusal(&head.headers, &html! { span.brand { (frame::brand()) } }, ApiError(error))
     }
+}
+
+/// The parameter in which a drawn admin key goes from page to page.
+pub(crate) const KEY: &str = "key";
+
+/// A link to a page of the inspector, from one that was asked for with `query`.
+pub(crate) fn link(query: &Query, path: &str) -> String {
+    query.only(KEY).link(path)
 }

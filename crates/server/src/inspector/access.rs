@@ -13,17 +13,11 @@ use stuntbox_wire::html::paging::Query;
 
 use super::refuse;
 use crate::app::App;
-
-pub(super) const KEY: &str = "key";
+pub(super) use crate::doors::pages::{KEY, link};
 
 /// The address of the list with the key in it, if the server drew that.
 pub fn entrance(app: &App, server_url: &str) -> Option<String> {
     app.admin_key.is_drawn().then(|| format!("{server_url}/?{KEY}={}", app.admin_key.text()))
-}
-
-/// A link to another page of the inspector, from one that was asked for with `query`.
-pub(crate) fn link(query: &Query, path: &str) -> String {
-    query.only(KEY).link(path)
 }
 
 /// The 401 for a request to the inspector that lacks the admin key.

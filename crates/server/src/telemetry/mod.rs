@@ -86,8 +86,7 @@ impl Telemetry {
     }
 
     /// The OpenMetrics text of all that was counted, and of `gauges`, each a name, its meaning and its value.
-    /// Only an admin is told of faults and outcomes: an agent could learn from them that its write was dropped.
-    pub fn render(&self, is_admin: bool, gauges: &[(&str, &str, usize)]) -> String {
+    pub fn render(&self, gauges: &[(&str, &str, usize)]) -> String {
         let mut registry = Registry::with_prefix("stuntbox");
         for (name, help, value) in gauges {
             registry.register(*name, *help, ConstGauge::new(i64::try_from(*value).unwrap_or(i64::MAX)));
@@ -95,10 +94,8 @@ impl Telemetry {
         registry.register("sandboxes_made", "Sandboxes created or forked", self.created.clone());
         registry.register("sandboxes_expired", "Sandboxes removed for being idle", self.expired.clone());
         registry.register("calls", "Tool calls in live sandboxes", self.calls.clone());
-        if is_admin {
-            registry.register("faults_fired", "Faults that fired on calls", self.faults.clone());
-            registry.register("outcomes", "Outcomes of live sandboxes", self.outcomes.clone());
-        }
+        registry.register("faults_fired", "Faults that fired on calls", self.faults.clone());
+        registry.register("outcomes", "Outcomes of live sandboxes", self.outcomes.clone());
         self.requests.register(&mut registry);
         let mut out = String::new();
         // Writing to a string cannot fail.

@@ -7,7 +7,7 @@ use stuntbox_kit::cut;
 
 /// Indented JSON, cut after `most` bytes. The rest is never even written.
 pub fn json(value: &impl Serialize, most: usize) -> String {
-    let mut buffer = vec![0; most + cut::slack()];
+    let mut buffer = vec![0; most + cut::overrun()];
     let size = buffer.len();
     let mut room = buffer.as_mut_slice();
     let is_whole = serde_json::to_writer_pretty(&mut room, value).is_ok();
