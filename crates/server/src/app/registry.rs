@@ -216,6 +216,11 @@ impl Registry {
         self.started.elapsed().as_millis() as u64
     }
 
+    /// For the proxy. A connection that only passes through it, as to a model, has not reached the sandbox.
+    pub(crate) fn behind_proxy(&self, token: &str) -> Option<Arc<Sandbox>> {
+        self.by_token.get(token).filter(|live| self.note_use(live)).map(|live| live.sandbox.clone())
+    }
+
     /// The token's sandbox is not [reviewed](LiveSandbox::reviewed) until what this gives is dropped.
     pub(crate) fn begin_handshake(&self, token: &str) -> Option<DropGuard> {
         let (sandbox, ended) = (self.by_token.get(token)?, CancellationToken::new());

@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, Request, header};
 use axum::response::{IntoResponse, Response};
 use stuntbox_proxy::{Allowed, Credentials, Destination, Refusal};
-use stuntbox_wire::{Head, Intercepted, Sandboxes};
+use stuntbox_wire::{Head, Intercepted};
 
 use super::dispatcher::Dispatcher;
 use crate::app::{App, Inside, Served};
@@ -38,7 +38,7 @@ pub(super) async fn way<'a>(
     wanted: &Destination,
 ) -> Result<Way<'a>, Refusal> {
     let token = caller.token.as_deref().or(credentials.map(|given| &*given.token));
-    let sandbox = token.and_then(|token| app.registry.by_token(token)).ok_or_else(no_credentials)?;
+    let sandbox = token.and_then(|token| app.registry.behind_proxy(token)).ok_or_else(no_credentials)?;
     match (app.vendors.serving(&sandbox, wanted), app.way_out(wanted, caller.inside.as_deref())) {
         (Some(served), _) => {
             Ok(Way::Door(Arc::new(Intercepted { token: sandbox.token.clone(), host: wanted.host.clone() }), served))
