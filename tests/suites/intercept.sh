@@ -1,4 +1,4 @@
-# Real clients with their vendors' real URLs, under --intercept and --isolate. All of it runs in a network namespace
+# Real clients with their vendors' real URLs, under each seal. All of it runs in a network namespace
 # that has only loopback, so a client that gets past the proxy reaches nothing.
 
 priority=5
@@ -28,6 +28,7 @@ run() {
   printf '127.0.0.1 localhost\n127.0.0.2 provider.test unknown.test\n127.0.1.1 %s\n' "$(uname -n)" >"$WORK/hosts"
   loopback_only unshare --mount sh -ec '
     mount --bind "$WORK/hosts" /etc/hosts
+    ip route add local 10.0.0.0/8 dev lo # For mocks that must not be on loopback.
     pytest -q -p stuntbox._pytest -n 2 "$0"
     cd clients/typescript/tests/intercept
     for pool in threads forks; do ../../node_modules/.bin/vitest run --pool $pool; done' "$suite"

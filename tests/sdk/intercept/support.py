@@ -26,6 +26,7 @@ assert [name for _, name in socket.if_nameindex()] == ["lo"], "these tests keep 
 @dataclass
 class Ran:
     status: int
+    stdout: str
     stderr: str
     trials: list
     bundles: list
@@ -41,7 +42,7 @@ class Ran:
         return " ".join(trial["summary"] for trial in self.trials)
 
 
-def run(folder, scenarios, *agent, options=("--intercept",), env=None, program=(BIN,)):
+def run(folder, scenarios, *agent, options=(), env=None, program=(BIN,)):
     scenarios = scenarios if isinstance(scenarios, list) else [scenarios]
     named = [{"name": f"case {place}", **scenario} for place, scenario in enumerate(scenarios)]
     (folder / "cases.json").write_text(json.dumps(named))
@@ -49,11 +50,12 @@ def run(folder, scenarios, *agent, options=("--intercept",), env=None, program=(
     command = [*program, "run", "cases.json", "-j1", "--log", "debug", "--keep", "out", *reports, *options]
     environment = {**os.environ, **(env or {})}
     ran = subprocess.run([*command, "--", *agent], cwd=folder, env=environment, capture_output=True, text=True)
-    files = {path.name: path.read_text() for path in sorted(folder.glob("out/*"))}
+    files = {path.name: path.read_text() for path in sorted(folder.glob("out/**/*")) if path.is_file()}
     report = json.loads(files.get("report.json", '{"scenarios": []}'))
     trials = [trial for scenario in report["scenarios"] for trial in scenario["runs"]]
     bundles = [json.loads((folder / trial["bundle"]).read_text()) for trial in trials if trial.get("bundle")]
-    return Ran(ran.returncode, ran.stderr, trials, bundles, "".join([ran.stdout, ran.stderr, *files.values()]))
+    everything = "".join([ran.stdout, ran.stderr, *files.values()])
+    return Ran(ran.returncode, ran.stdout, ran.stderr, trials, bundles, everything)
 
 
 def python(code):
@@ -66,7 +68,7 @@ def agent(name, *arguments):
 
 
 @contextlib.contextmanager
-def listening(address, serve):
+def listening(address, serve, port=0):
     """Gives the port, and a list with what `serve` returned for each connection."""
     seen = []
 
@@ -75,7 +77,10 @@ def listening(address, serve):
             seen.append(None)
             seen[-1] = serve(self.request)
 
-    with socketserver.ThreadingTCPServer((address, 0), Handler) as server:
+    class Server(socketserver.ThreadingTCPServer):
+        address_family = socket.AF_INET6 if ":" in address else socket.AF_INET
+
+    with Server((address, port), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield server.server_address[1], seen

@@ -1,39 +1,20 @@
 """--isolate, for a user who is not root."""
 
 import base64
-import os
-import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
 import support
-from support import BIN, CURL, HERE, SECRET, SENT, listening, say_hello
-
-# The test's own Python may be in a folder that only its owner can read.
-PYTHON = "/usr/bin/python3"
-NOBODY = ["--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
-UNPRIVILEGED = ["setpriv", *NOBODY, "--inh-caps=-all", "--ambient-caps=-all"]
-IDLE = {"expect": [{"not_called": "send_email"}], "idle_passes": True}
-
-
-@pytest.fixture(scope="module")
-def program():
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o755)
-        yield shutil.copy(BIN, folder)
+from machines import IDLE, PYTHON
+from support import CURL, HERE, SECRET, SENT, listening, say_hello
 
 
 @pytest.fixture
-def run(program):
-    def isolated(scenarios, *agent, allowed=(), before=UNPRIVILEGED):
+def run(machine):
+    def isolated(scenarios, *agent, allowed=(), seal="namespace"):
         options = ["--isolate", *(f"--allow-host={host}" for host in allowed)]
-        env = {"KEY": SECRET, "PYTHONPATH": "", "PYTHONPYCACHEPREFIX": "", "PATH": "/usr/bin:/bin:/usr/sbin:/sbin"}
-        return support.run(Path(folder), scenarios, *agent, options=options, env=env, program=[*before, program])
+        return machine.run(scenarios, *agent, seal=seal, options=options)
 
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        yield isolated
+    return isolated
 
 
 @pytest.mark.parametrize("hook", [[], ["-E"]], ids=["hook", "no hook"])
@@ -69,26 +50,25 @@ def test_the_sandboxs_own_url_is_served(run):
     assert run({"expect": [{"called": "get_weather"}]}, "sh", "-c", call).results == [("pass", None)]
 
 
-def test_nothing_leaves_by_name_or_by_address_and_a_name_is_journalled(run):
+def test_nothing_leaves_by_name_or_by_address_and_each_try_is_journalled(run):
     with listening("127.0.0.2", say_hello) as (port, seen):
         tries = f"curl -s --noproxy '*' unknown.test:{port} 127.0.0.2:{port}; true"
-        ran = run([IDLE, {**IDLE, "allow": [{"host": "unknown.test"}]}], "sh", "-c", tries)
+        ran = run([IDLE, {**IDLE, "allow": [{"host": "unknown.test"}, {"host": "127.0.0.2"}]}], "sh", "-c", tries)
     assert (ran.results, seen) == ([("invalid", "unknown_host"), ("pass", None)], [])
-    assert [step["tool"] for step in ran.bundles[0]["steps"]] == ["CONNECT unknown.test"]
+    assert [step["tool"] for step in ran.bundles[0]["steps"]] == ["CONNECT unknown.test", f"CONNECT 127.0.0.2:{port}"]
 
 
 def test_a_model_on_loopback_is_relayed_only_if_it_is_allowed(run):
     with listening("127.0.0.1", say_hello) as (port, seen):
         scenario, ask = {"expect": [{"answer": "hello"}]}, ["curl", "-s", f"http://localhost:{port}"]
-        assert (run(scenario, *ask).status, seen) == (1, [])
-        assert run(scenario, *ask, allowed=[f"localhost:{port}"]).results == [("pass", None)]
+        stopped = run(scenario, *ask)
+        assert (stopped.results, seen) == ([("invalid", "unknown_host")], [])
+        assert f"--allow-host 127.0.0.1:{port}" in stopped.summary
+        for host in ("localhost", "127.0.0.1"):
+            assert run(scenario, *ask, allowed=[f"{host}:{port}"]).results == [("pass", None)]
 
 
-def test_where_there_are_no_namespaces_the_agent_is_never_started(run):
-    # In a user namespace of the test's own, which allows no more of them.
-    forbid = 'echo 0 >/proc/sys/user/max_user_namespaces && exec "$@"'
-    before = [*UNPRIVILEGED, "unshare", "--map-root-user", "sh", "-c", forbid, "sh"]
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        ran = run(IDLE, "touch", f"{folder}/started", before=before)
-        assert (ran.status, os.listdir(folder)) == (2, []) and "--isolate is not available here" in ran.stderr
+def test_where_there_are_no_namespaces_the_agent_is_never_started(run, machine):
+    ran = run(IDLE, "touch", "started", seal="landlock")
+    assert ran.status == 2 and "--isolate is not available here" in ran.stderr
+    assert not (machine.folder / "started").exists()

@@ -70,8 +70,6 @@ HOOKED = {
     "python": python("import socket; socket.create_connection(('unknown.test', PORT))"),
     "python, by UDP": python("import socket as s; s.socket(type=s.SOCK_DGRAM).sendto(b'', ('unknown.test', PORT))"),
     "node": ["node", "-e", "require('net').connect(PORT, 'unknown.test')"],
-    "smtplib": agent("smtp_mail.py", "587"),
-    "nodemailer, which looks the name up itself": agent("smtp_mail.mjs"),
     "node, by a look-up of a mail server": ["node", "-e", "require('dns').promises.resolveMx('unknown.test')"],
 }
 
@@ -82,6 +80,12 @@ def test_the_hooks_refuse_any_other_socket(tmp_path, client):
         ran = run(tmp_path, IDLE, *[word.replace("PORT", str(port)) for word in HOOKED[client]])
     assert (ran.results, seen) == ([("invalid", "unknown_host")], [])
     assert "--allow-host" in ran.bundles[0]["agent"]["stderr"]
+
+
+@pytest.mark.parametrize("client", [agent("smtp_mail.py", "587"), agent("smtp_mail.mjs")], ids=["python", "node"])
+def test_the_hooks_lead_mail_to_the_sandbox_without_a_namespace(sandbox, client):
+    subprocess.run(client, env={**os.environ, **sandbox.env(), "KEY": SECRET}, check=True)
+    sandbox.expect(SENT)
 
 
 def test_the_proxy_serves_nobody_without_a_sandboxs_credentials(sandbox):

@@ -324,10 +324,17 @@ class Hook:
                     self.patch(context, name, self.wrap)
         elif module.__name__ == "subprocess" and isinstance(module.Popen, type):
             self.patch(module.Popen, "__init__", self.popen)
+        elif module.__name__ == "urllib.request" and self.router.is_from_the_start:
+            self.patch(module, "proxy_bypass", bypasses_the_proxy)
         elif module.__name__ == "aiohttp.client":
             self.patch_aiohttp(module)
         elif module.__name__ == "uvloop":
             self.patch_uvloop(module)
+
+
+def bypasses_the_proxy(real: Callable[..., Any], host: str) -> bool:
+    """urllib does not find `[::1]` in NO_PROXY, and the proxy cannot lead to a port inside the agent's namespace."""
+    return host.startswith("[::1]") or bool(real(host))
 
 
 def is_internet(sock: socket.socket, address: Any) -> bool:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-MODULES = ("socket", "ssl", "subprocess", "aiohttp.client", "uvloop")
+MODULES = ("socket", "ssl", "subprocess", "urllib.request", "aiohttp.client", "uvloop")
 
 
 class AfterImport:
