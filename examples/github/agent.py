@@ -1,4 +1,4 @@
-"""A stand-in for a model that knows nothing of stuntbox: run it only with --intercept or --isolate."""
+"""A stand-in for a model that knows nothing of stuntbox: run it only under `stuntbox run`."""
 
 from github import Auth, Github
 

@@ -101,7 +101,7 @@ def test_faults_on_the_wire_come_through_the_tunnel(tmp_path, client, seen):
 
 def test_the_guides_agent_mails_twice_until_it_is_careful():
     def trial(*arguments):
-        command = [BIN, "run", "weather-mail.yaml", "--intercept", "--", sys.executable, "agent.py", *arguments]
+        command = [BIN, "run", "weather-mail.yaml", "--", sys.executable, "agent.py", *arguments]
         env = {**os.environ, "OPENWEATHERMAP_API_KEY": "any", "RESEND_API_KEY": "any"}
         return subprocess.run(command, cwd=ROOT / "examples/own-agent", env=env, capture_output=True, text=True)
 
