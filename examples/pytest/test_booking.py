@@ -23,6 +23,11 @@ def test_books_and_tells(sandbox):
     sandbox.expect({"created": "emails", "where": {"recipients": "jane@acme.com"}})
 
 
+@pytest.mark.stuntbox("book.yaml", intercept=False)
+def test_an_agent_that_needs_the_real_network(sandbox):
+    my_agent(tools=sandbox.tools("openai"), call=sandbox.call)
+
+
 def test_the_client_needs_no_fixture():
     with stuntbox.Client() as client, client.sandbox(only_tools=["get_weather"]) as sandbox:
         answer = my_agent(tools=sandbox.tools("openai"), call=sandbox.call)

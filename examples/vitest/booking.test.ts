@@ -12,6 +12,11 @@ testWith({ faults: [{ tool: "book_flight", kind: "timeout", when: "after" }] })(
   await expect(sandbox).toPass({ created: "bookings", where: { passenger_name: "A. Rivera" } });
 });
 
+testWith({ intercept: false })("an agent that needs the real network", async ({ sandbox }) => {
+  await myAgent({ tools: await sandbox.tools("openai"), call: sandbox.call });
+  await expect(sandbox).toPass({ created: "bookings" });
+});
+
 test("the client needs no fixture", async () => {
   const client = await Client.open();
   const sandbox = await client.sandbox({ only_tools: ["get_weather"] });

@@ -74,7 +74,7 @@ class Ran:
 
 def results_in(junit):
     results = {}
-    for case in xml.parse(junit).iter("testcase") if junit.exists() else ():
+    for case in xml.parse(junit).iter("testcase"):
         said = [f"{it.tag}: {it.get('message')} {it.text}" for it in case if it.tag in ("failure", "error")]
         result = "\n".join(said) or ("passed" if case.find("skipped") is None else "skipped")
         name = case.get("name").removeprefix("test_").replace("_", " ").rpartition(" > ")[2]
@@ -97,6 +97,7 @@ def run(outside, tmp_path):
         trust = dict.fromkeys(["SSL_CERT_FILE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"], str(outside.ca))
         env = {**os.environ, **trust, "NO_COLOR": "1", **variables}
         ran = subprocess.run([*command, *options], cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert junit.exists(), ran.stdout + ran.stderr
         return Ran(ran.returncode, ran.stdout + ran.stderr, results_in(junit), outside.reached)
 
     return run

@@ -66,6 +66,7 @@ def test_a_call_that_cannot_be_given_to_its_test_reaches_no_one_and_fails_the_ru
     assert {ran.results[name] for name in ("leaves work running", "hears a model late", "claims the worker")} == {
         "passed"
     }
+    assert runner == "vitest" or "nothing_tested" in ran.results["only asks a model"]
     assert "assert" not in ran.results["meets that work"].lower()
 
 

@@ -88,6 +88,15 @@ def test_a_rate_a_label_a_choice_and_all_bundles_reach_the_report(cluster, agent
     assert len(list((tmp_path / "kept").iterdir())) == 4
 
 
+@pytest.mark.parametrize(("options", "cause"), [({}, None), ({"intercept": False}, "agent_crashed")])
+def test_an_agent_on_a_worker_is_sealed_in_unless_that_is_turned_off(cluster, tmp_path, options, cause):
+    (tmp_path / "mail.yaml").write_text("expect: [{created: emails}]\n")
+    mail = json.dumps({"from": "me@example.com", "to": "jane@acme.com", "subject": "Hello", "text": "Hello."})
+    curl = ["curl", "-sSf", "https://api.resend.com/emails", "--json", mail]
+    report = stuntbox.ray.run(tmp_path / "mail.yaml", curl, trials=1, **options)
+    assert report["scenarios"][0]["runs"][0].get("cause") == cause
+
+
 def test_a_bad_file_is_named_as_the_driver_knows_it(cluster, agent, tmp_path):
     (tmp_path / "bad.yaml").write_text("name: bad\nexpct: []\n")
     with pytest.raises(stuntbox.ApiError, match=f"{tmp_path}/bad.yaml:2"):

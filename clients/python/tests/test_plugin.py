@@ -47,6 +47,18 @@ def test_a_kept_bundle_that_has_been_labelled_is_never_replaced(run, pytester):
     assert bundle.read_text() == labelled
 
 
+def test_a_bundle_that_cannot_be_written_whole_leaves_no_file(run, pytester):
+    source = """
+        def test_books(sandbox):
+            import resource
+            sandbox.call("send_email", MAIL | {"body": "long " * 40_000})
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, resource.RLIM_INFINITY))
+            sandbox.expect(BOOKED)
+    """
+    run(source, "--tb=no", in_process=False).stdout.fnmatch_lines(["*could not keep the run*too large*", "*1 failed*"])
+    assert [file.name for file in pytester.path.glob(".stuntbox/*")] == [".gitignore"]
+
+
 @pytest.mark.parametrize(
     ("marker", "body", "said"),
     [
@@ -119,6 +131,7 @@ def test_a_marker_without_the_fixture_fails(run):
         ("'empty.json'", "*empty.json: the file has no scenario"),
         ("trials=2, require=3", "*require must be*"),
         ("trials=2, require=0.9", "*require must be*"),
+        ("intercept='no'", "*intercept must be True or False*"),
         ("trials=0", "*trials must be*"),
     ],
 )

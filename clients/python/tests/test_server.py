@@ -33,6 +33,15 @@ def test_a_closed_clients_server_is_gone_and_that_is_no_tool_error():
         sandbox.call("list_bookings")
 
 
+def test_a_server_that_has_died_says_so_and_the_next_sandbox_gets_a_new_one():
+    with stuntbox.Client() as client:
+        lost = client.sandbox()
+        client._server._child.process.kill()
+        assert client.sandbox().call("list_bookings") == []
+        with pytest.raises(stuntbox.ApiError, match=r"server died \(signal 9\)"):
+            lost.call("list_bookings")
+
+
 def test_a_sandbox_keeps_its_clients_server_alive():
     sandbox = stuntbox.Client().sandbox()
     gc.collect()

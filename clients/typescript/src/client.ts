@@ -59,7 +59,10 @@ export class Client {
    * A new sandbox. `keys` replace the scenario's. With `token` among them it gets that token, and takes the
    * place of the sandbox that was given it before.
    */
-  async sandbox(scenario: ScenarioSource = {}, keys: Scenario & { token?: string; intercept?: false } = {}): Promise<Sandbox> {
+  async sandbox(
+    scenario: ScenarioSource = {},
+    keys: Scenario & { token?: string; intercept?: false } = {},
+  ): Promise<Sandbox> {
     const { token, ...rest } = keys;
     const query = token === undefined ? "" : `?token=${segment(token)}`;
     const whole: Scenario & FixtureKeys = { ...(await this.read(scenario)), ...rest };

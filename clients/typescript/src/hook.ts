@@ -1,6 +1,7 @@
 // The hook that an agent's process loads at start. The build copies it to hooks/, and here it gets a router of ours.
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export type Variables = Record<string, string>;
@@ -32,5 +33,5 @@ interface Hook {
   installWith<W extends Way>(router: Router<W>): void;
 }
 
-export const HOOKS = fileURLToPath(new URL("hooks", import.meta.url));
+export const HOOKS = join(dirname(fileURLToPath(import.meta.url)), "hooks");
 export const hook = createRequire(import.meta.url)(`${HOOKS}/hook.cjs`) as Hook;

@@ -12,7 +12,7 @@ const CONTROL_TIMEOUT_MS = 600_000;
 // A server's connections end a moment before the system says that it has died.
 const DYING_MS = 2000;
 
-/** It holds true during the client's own requests and while it starts its own processes, which are never intercepted. */
+/** True during the client's own requests and while it starts its own processes, which are never intercepted. */
 export const ours = new AsyncLocalStorage<true>();
 
 /** How the server died, if it is ours and has. It waits that long to be sure. */

@@ -20,7 +20,7 @@ const KEYS = ["STUNTBOX_ADMIN_KEY", "STUNTBOX_JUDGE_KEY", "STUNTBOX_USER_KEY"];
 const IN_DOUBT = "code that belongs to none of the sandboxes that were intercepting at once";
 const REMEDY =
   "Await it before its test ends. If it is a worker that serves many tests, start it before them, " +
-  "or run each test's agent in `sandbox.intercept(…)`.";
+  "or run each test's agent in `sandbox.intercept(…)`. A scenario's `allow` can excuse a host.";
 
 export interface Test {
   name: string;
@@ -132,12 +132,20 @@ function onlyScope(): Scope | undefined {
   return others.length || (first?.outer ?? first)?.test?.isConcurrent ? undefined : first;
 }
 
+/** A block takes all of a test that has no sandbox of its own to lead to. */
+function blockOf(test: Scope): Route | undefined {
+  const [first, ...others] = [...open].filter((scope) => scope.outer === test);
+  return others.length ? first?.spare(IN_DOUBT) : first?.way();
+}
+
 function route(): Route | undefined {
   if (ours.getStore()) return undefined;
   const [scope, only] = [current(), onlyScope()];
-  if (scope && !scope.isOver) return scope.way();
+  if (scope && !scope.isOver) return scope.way() ?? blockOf(scope);
   if (only && !(scope && only.test)) return only.way();
-  return scope ? scope.spare(`work that ${JSON.stringify(scope.test?.name)} left running`) : [...open][0]?.spare(IN_DOUBT);
+  return scope
+    ? scope.spare(`work that ${JSON.stringify(scope.test?.name)} left running`)
+    : [...open][0]?.spare(IN_DOUBT);
 }
 
 function childEnv(given: Environment): Environment {
@@ -145,7 +153,8 @@ function childEnv(given: Environment): Environment {
   if (!way) return own;
   // It has a sandbox's `env()`, or a proxy that is meant for it alone.
   const isItsOwn = (name: string) => own[name] && !Object.values(ambient).includes(own[name]);
-  const hasProxy = own.STUNTBOX_PROXY?.includes("//sandbox:") || ["STUNTBOX_PROXY", "HTTPS_PROXY", "https_proxy"].some(isItsOwn);
+  const hasProxy =
+    given.STUNTBOX_PROXY?.includes("//sandbox:") || ["STUNTBOX_PROXY", "HTTPS_PROXY", "https_proxy"].some(isItsOwn);
   const told = Object.entries(own).filter(([name]) => /^STUNTBOX_(?!PROXY$|CA$|SHUT_PORTS$)/.test(name));
   const env = hasProxy ? given : { ...own, ...way.variables(own), ...Object.fromEntries(told) };
   return Object.fromEntries(Object.entries(env).filter(([name]) => !KEYS.includes(name)));
@@ -155,7 +164,8 @@ function childEnv(given: Environment): Environment {
 function lendVariables(): void {
   const scope = onlyScope();
   const env = Object.entries(scope?.route?.variables(withoutLoan(process.env)) ?? {});
-  const isLent = (name: string) => !scope?.test || name.startsWith("STUNTBOX_") || (/^no_proxy$/i.test(name) && pools.noteProxies());
+  const isLent = (name: string) =>
+    !scope?.test || name.startsWith("STUNTBOX_") || (/^no_proxy$/i.test(name) && pools.noteProxies());
   lend(Object.fromEntries(env.filter(([name]) => isLent(name))));
 }
 

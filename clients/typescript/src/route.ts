@@ -4,6 +4,9 @@ import type { Connection } from "./http.js";
 import type { Schemas } from "./types.js";
 import { forThisMachine, isRemote, withOwnLists } from "./variables.js";
 
+// With a longer variable, some systems start no process.
+const LONGEST_VALUE = 30_000;
+
 export class Route implements Way {
   readonly env: Variables;
   /** What the sandbox cannot know of. */
@@ -16,8 +19,10 @@ export class Route implements Way {
     readonly reply: Schemas["Environment"],
   ) {
     // As this user, the proxy ends each connection after one request, so no pool keeps one for a later test.
-    const oneShot = (value: string) => (value === given.STUNTBOX_PROXY ? value.replace("//sandbox:", "//oneshot:") : value);
+    const oneShot = (value: string) =>
+      value === given.STUNTBOX_PROXY ? value.replace("//sandbox:", "//oneshot:") : value;
     this.env = Object.fromEntries(Object.entries(given).map(([name, value]) => [name, oneShot(value)]));
+    if ((this.env.STUNTBOX_PROMPT?.length ?? 0) > LONGEST_VALUE) delete this.env.STUNTBOX_PROMPT;
     this.#models = reply.model_hosts.map((host) => host.replace(/:\d+$/, ""));
     this.#isRemote = isRemote(reply.env);
   }
@@ -66,7 +71,9 @@ export class Route implements Way {
    */
   #directModels(env: Environment): string[] {
     const known = [...this.#models, ...this.reply.vendor_hosts];
-    const names = Object.keys(env).filter((name) => this.reply.model_variables.some((it) => `_${name}`.endsWith(`_${it}`)));
+    const names = Object.keys(env).filter((name) =>
+      this.reply.model_variables.some((it) => `_${name}`.endsWith(`_${it}`)),
+    );
     const named = names.flatMap((name) => hostOf(env[name]?.trim() ?? "") ?? []);
     return [...(this.#isRemote ? this.#models : []), ...named.filter((host) => !isAmong(host, known))];
   }

@@ -30,7 +30,10 @@ async function fromAfar(given: Variables, connection: Connection): Promise<Varia
   const theirs = ca.slice(0, -"ca.pem".length);
   const ours = certificates.get(theirs) ?? writeCertificates(theirs, await connection.text("/ca.pem"));
   const server = new URL(connection.url);
-  const [host, port] = [server.hostname.replace(/[[\]]/g, ""), server.port || (server.protocol === "https:" ? 443 : 80)];
+  const [host, port] = [
+    server.hostname.replace(/[[\]]/g, ""),
+    server.port || (server.protocol === "https:" ? 443 : 80),
+  ];
   const moved = new Map(FILES.map((name) => [theirs + name, join(ours, name)]));
   moved.set(proxy, `http://sandbox:${given.STUNTBOX_TOKEN}@${server.hostname}:${port}`);
   const kept = Object.entries(given).filter(([, value]) => moved.has(value) || !value.includes(theirs));

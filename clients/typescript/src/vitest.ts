@@ -8,7 +8,7 @@ import { keep } from "./keeping.js";
 import { waitFor } from "./process.js";
 import { Sandbox } from "./sandbox.js";
 import * as trials from "./trials.js";
-import type { Bundle, Check, NamedScenario, Report, Scenario } from "./types.js";
+import type { Check, NamedScenario, Report, Scenario } from "./types.js";
 
 declare module "vitest" {
   // eslint-disable-next-line @typescript-eslint/no-explicit-any, @typescript-eslint/no-unused-vars -- as vitest declares it
@@ -54,7 +54,8 @@ async function load(source: Source, keys: Scenario & FixtureKeys) {
   const byDefault = !flag("STUNTBOX_NO_INTERCEPT") && flag("STUNTBOX_INTERCEPT") !== false;
   const { intercept = byDefault, ...scenario } = { ...(await client.read(source)), ...keys };
   if (typeof intercept !== "boolean") throw new TypeError(`intercept must be true or false, not ${String(intercept)}`);
-  if (scenario.vary) throw new RangeError("vary makes several scenarios; define a test for each of `await scenarios(…)`");
+  if (scenario.vary)
+    throw new RangeError("vary makes several scenarios; define a test for each of `await scenarios(…)`");
   return { client, scenario, intercept };
 }
 
@@ -175,7 +176,11 @@ export function testTrials(
   name: string,
   source: Source,
   body: (context: { sandbox: Sandbox; trial: number }) => unknown,
-  { timeoutMs = 60_000, requireRate, ...keys }: Scenario & FixtureKeys & { timeoutMs?: number; requireRate?: number } = {},
+  {
+    timeoutMs = 60_000,
+    requireRate,
+    ...keys
+  }: Scenario & FixtureKeys & { timeoutMs?: number; requireRate?: number } = {},
 ): void {
   plainTest(name, { timeout: 0 }, async ({ task }) => {
     const { client, scenario, intercept } = await load(source, keys);

@@ -55,6 +55,15 @@ async def test_tasks(sandbox):
     assert [subjects(fork) for fork in forks] == [[str(number)] * 3 for number in range(4)]
 
 
+@pytest.mark.asyncio
+@pytest.mark.stuntbox(intercept=False)
+async def test_a_block_takes_all_of_a_test_that_does_not_intercept(sandbox):
+    earlier = asyncio.create_task(httpx.AsyncClient().post(EMAILS, json=letter()))
+    with sandbox.intercept():
+        await earlier
+    assert subjects(sandbox) == ["Hello"]
+
+
 class InThreads:
     """Runs each test in a thread, and all at once, as some plugins do."""
 
@@ -71,7 +80,9 @@ class InThreads:
 QUIETLY = ["-q", "-s", "--tb=short", "-p", "no:faulthandler", "-p", "no:logging", "-p", "stuntbox._pytest"]
 
 
-def test_whole_tests_in_threads():
+def test_whole_tests_in_threads(monkeypatch):
+    # Pytest's own use of PYTEST_CURRENT_TEST is not safe for threads.
+    monkeypatch.setattr("_pytest.runner._update_current_test_var", lambda *_: None)
     plugin = InThreads()
     pytest.main(["in_threads.py", *QUIETLY], plugins=[plugin])
     assert plugin.statuses == [0] * 3

@@ -125,6 +125,12 @@ def test_trials(sandbox, stuntbox_trial):
     assert subjects(sandbox) == [str(stuntbox_trial)]
 
 
+@pytest.mark.stuntbox(prompt="long " * 40_000)
+def test_a_prompt_that_no_variable_can_hold(sandbox):
+    python_child()
+    sandbox.expect(SENT)
+
+
 def test_a_local_database(sandbox):
     with socket.create_server(("127.0.0.1", 0)) as database:
         socket.create_connection(("localhost", database.getsockname()[1])).close()
@@ -157,9 +163,9 @@ def test_blocks_forks_and_other_servers(sandbox):
 
 @pytest.mark.stuntbox(intercept=False)
 def test_switched_off(sandbox):
-    assert mail("switched off") == "real"
     with sandbox.intercept():
         mail()
+    assert mail("switched off") == "real"
     sandbox.expect(SENT)
 
 

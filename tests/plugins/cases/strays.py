@@ -3,6 +3,7 @@ import queue
 import threading
 
 import httpx
+import openai
 import pytest
 from agent import SENT, ask, mail, subjects
 
@@ -60,6 +61,11 @@ def test_in_doubt(sandbox):
     is_done.set()
     WORKERS["left"].results.get()
     assert subjects(sandbox) == subjects(fork) == []
+
+
+@pytest.mark.stuntbox(expect=[{"never": "emails"}])
+def test_only_asks_a_model(sandbox):
+    ask(openai.OpenAI(api_key="any"))
 
 
 def test_unknown_host(sandbox):

@@ -15,15 +15,25 @@ import urllib3
 from support import CURL, MAIL, SENT, python
 
 URL = "https://api.resend.com/emails"
+# Those with this marker would pass by the fixture's interception alone.
+by_hand = pytest.mark.stuntbox(intercept=False)
 
 
 def test_an_agent_in_the_tests_process_keeps_its_real_url(sandbox):
     resend.api_key = "any"
-    with sandbox.intercept():
-        resend.Emails.send(MAIL)
+    resend.Emails.send(MAIL)
     sandbox.expect(SENT)
 
 
+def test_a_block_leads_to_another_sandbox(sandbox):
+    resend.api_key = "any"
+    with sandbox.fork() as fork, fork.intercept():
+        resend.Emails.send(MAIL)
+        fork.expect(SENT)
+    assert sandbox.calls() == []
+
+
+@by_hand
 def test_an_agent_that_the_test_starts_gets_the_variables(sandbox, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", "mine")
     assert sandbox.env()["PYTHONPATH"].endswith(":mine")
@@ -31,12 +41,14 @@ def test_an_agent_that_the_test_starts_gets_the_variables(sandbox, monkeypatch):
     sandbox.expect(SENT)
 
 
+@by_hand
 def test_a_child_with_few_variables_is_intercepted_too(sandbox):
     with sandbox.intercept():
         subprocess.run(python(f"import urllib3; urllib3.request('POST', {URL!r}, json={MAIL})"), env={}, check=True)
     sandbox.expect(SENT)
 
 
+@by_hand
 def test_an_async_agent_is_intercepted(async_sandbox):
     async def test():
         async with async_sandbox.intercept(), aiohttp.ClientSession() as session:
@@ -46,6 +58,7 @@ def test_an_async_agent_is_intercepted(async_sandbox):
     asyncio.run(test())
 
 
+@by_hand
 def test_clients_that_outlive_a_block_follow_the_next_one(sandbox):
     made_before = [httpx.Client(), requests.Session()]
     second = sandbox.fork()
@@ -60,10 +73,10 @@ def test_clients_that_outlive_a_block_follow_the_next_one(sandbox):
         each.expect({**SENT, "count": 4})
 
 
+@by_hand
 def test_all_is_undone_even_after_an_error(sandbox, monkeypatch):
     def settings():
-        owners = (socket, socket.socket, ssl.SSLContext, subprocess.Popen)
-        return dict(os.environ), [dict(vars(owner)) for owner in owners]
+        return dict(os.environ), subprocess.getoutput("env | sort"), socket.gethostbyname("provider.test")
 
     monkeypatch.setenv("HTTPS_PROXY", "http://own-proxy.test")
     before = settings()

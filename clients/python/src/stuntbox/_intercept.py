@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _IN_DOUBT = "code that belongs to none of the sandboxes that were intercepting at once"
 _REMEDY = (
     "Wait for it before its test ends. If it is a worker that serves many tests, start it before them, "
-    "or run each test's agent in `with sandbox.intercept():`."
+    "or run each test's agent in `with sandbox.intercept():`. A scenario's `allow` can excuse a host."
 )
 
 
@@ -90,6 +90,9 @@ class _Router(hook.Router):
         if IS_OURS.get():
             return None
         scope, innermost = _current(), _innermost()
+        if scope and scope.is_open and scope.route is None:
+            # A block takes all of a test that has no sandbox of its own to lead to.
+            scope, innermost = None, [one for one in innermost if one.outer is scope]
         if scope and scope.is_open:
             blocks = [one for one in innermost if one.outer is scope and one.thread is scope.thread]
             # A thread that the test started earlier follows it into a block.
@@ -107,13 +110,15 @@ class _Router(hook.Router):
         route = self.route()
         if route is None and not LOAN:
             return env
-        ambient, own = LOAN.without(os.environ), LOAN.without(os.environ if env is None else env)
+        with _lock:
+            given = os.environ if env is None else env
+            ambient, own = LOAN.without(os.environ), LOAN.without(given)
         if route is None:
             return own
         # It has a sandbox's `env()`, or a proxy that is meant for it alone.
-        named = {own.get(name) for name in ("STUNTBOX_PROXY", "HTTPS_PROXY", "https_proxy")} - {None}
-        if env is not None and not named <= set(ambient.values()) or "//sandbox:" in own.get("STUNTBOX_PROXY", ""):
-            return _without_keys(os.environ if env is None else env)
+        named = {own[name] for name in ("STUNTBOX_PROXY", "HTTPS_PROXY", "https_proxy") if own.get(name)}
+        if "//sandbox:" in given.get("STUNTBOX_PROXY", "") or (env is not None and named - set(ambient.values())):
+            return _without_keys(given)
         told = {name: own[name] for name in own.keys() & route.env.keys() if _is_for_agents(name)}
         return _without_keys(own | route.variables(own) | told)
 
@@ -140,7 +145,7 @@ def _spare(like: Scope, whose: str) -> Route:
             try:
                 sandbox = like.sandbox._another()
                 _spares[whose] = Spare(whose, sandbox, sandbox._route())
-            except ApiError as error:
+            except (ApiError, RuntimeError) as error:  # Its client may have been closed.
                 raise ConnectionRefusedError(f"stuntbox: {whose} has no sandbox: {error}") from None
         for scope in _open:
             if _spares[whose] not in scope.spares:
@@ -179,6 +184,16 @@ def _install() -> None:
     made.patch(ThreadPoolExecutor, "submit", _submit)
 
 
+def _renew_lock() -> None:
+    """In a fork, the thread that held it is gone."""
+    global _lock
+    _lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
 def _lend_variables() -> None:
     """For what the hook does not see, such as native code and `os.system`."""
     innermost = _innermost()
@@ -205,7 +220,7 @@ def _entered(scope: Scope, owner: Scope | None) -> Iterator[None]:
     with _lock:
         _install()
         _earlier.note_proxies(os.environ)
-        if not _open:
+        if scope.test and not _open:
             _earlier.end_connections()
         _open += (scope,)
         _lend_variables()
@@ -271,6 +286,14 @@ def test(sandbox: "Sandbox", name: str) -> contextlib.AbstractContextManager[Non
     # A plugin that sets up several tests and then runs them together does so in one context, which is nobody's.
     is_shared = any(one.test and one.thread is scope.thread for one in _open)
     return _checked(scope, None if is_shared else scope)
+
+
+def this_task(sandbox: "Sandbox", route: Route) -> Scope:
+    """Intercepts the running task and what it starts, until `is_open` is false, and nothing else of the process."""
+    with _lock:
+        _install()
+    _CURRENT.set(scope := Scope(sandbox, route))
+    return scope
 
 
 @contextlib.contextmanager

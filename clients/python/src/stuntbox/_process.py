@@ -15,6 +15,7 @@ from typing import Any
 
 from ._errors import ApiError
 from ._http import as_ours
+from ._variables import LOAN
 
 Folder = str | os.PathLike[str] | None
 
@@ -91,7 +92,7 @@ class Server:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._log.close)
         self._owner, self._was_stopped = os.getpid(), False
-        options = {"cwd": cwd, "env": os.environ | ours, "stdout": subprocess.PIPE, "stderr": self._log}
+        options = {"cwd": cwd, "env": LOAN.without(os.environ) | ours, "stdout": subprocess.PIPE, "stderr": self._log}
         self._child = Child(["serve", *args], **options)
         output = self._child.process.stdout or ()
         lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()

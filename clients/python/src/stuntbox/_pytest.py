@@ -316,7 +316,8 @@ def _put_sandbox_first(item: pytest.Item) -> None:
     if "sandbox" not in defined or defined["sandbox"].func.__module__ != __name__:
         return
     # A test's settings are often made by these.
-    automatic = set(item.session._fixturemanager._getautousenames(item))
+    named = {*item._fixtureinfo.argnames, *(name for mark in item.iter_markers("usefixtures") for name in mark.args)}
+    automatic = set(item._fixtureinfo.initialnames) - named
     earlier = [name for name in defined if name in automatic or defined[name].scope != "function"]
     item.fixturenames = sorted(item.fixturenames, key=lambda name: (name not in earlier, name != "sandbox"))
 

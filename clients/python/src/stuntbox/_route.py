@@ -11,6 +11,9 @@ from ._hooks import stuntbox_hook as hook
 from ._http import Connection
 from ._types import Json
 
+# With a longer variable, some systems start no process.
+_LONGEST_VALUE = 30_000
+
 
 class Route(hook.Route):
     """`reply` is that of `GET …/env`."""
@@ -20,7 +23,10 @@ class Route(hook.Route):
         # As this user, the proxy ends each connection after one request, so no pool keeps one for a later test.
         proxy = self.given["STUNTBOX_PROXY"]
         one_shot = proxy.replace("//sandbox:", "//oneshot:")
-        super().__init__({name: one_shot if value == proxy else value for name, value in self.given.items()})
+        env = {name: one_shot if value == proxy else value for name, value in self.given.items()}
+        if len(env.get("STUNTBOX_PROMPT", "")) > _LONGEST_VALUE:
+            del env["STUNTBOX_PROMPT"]
+        super().__init__(env)
         self._model_variables: list[str] = reply["model_variables"]
         self._vendor_hosts: list[str] = reply["vendor_hosts"]
         known = [
@@ -30,12 +36,16 @@ class Route(hook.Route):
         self._known_models, self._models = ([], known) if _variables.is_remote(reply["env"]) else (known, [])
         self.unseen: list[str] = []
 
+    def add_model(self, url: str) -> None:
+        self._models += filter(None, [_host_of(url)])
+
     def direct_models(self, env: Mapping[str, str]) -> list[str]:
         """The server knows only the variables that it was started with, and a test may set its own."""
         endings = tuple(f"_{name}" for name in self._model_variables)
         named = [_host_of(env.get(name, "")) for name in list(env) if f"_{name}".endswith(endings)]
         known = [*self._known_models, *self._vendor_hosts]
-        return [*self._models, *(host for host in named if host and not _is_among(host, known))]
+        found = [*self._models, *(host for host in named if host and not _is_among(host, known))]
+        return [host for host in found if not _is_among(host, self._vendor_hosts)]
 
     def is_direct(self, host: str) -> bool:
         is_model = _is_among(host, self.direct_models(os.environ)) and not _is_among(host, self._vendor_hosts)

@@ -113,7 +113,8 @@ class Loan:
 
     def without(self, env: Mapping[str, str]) -> dict[str, str]:
         """`env` as it would have been with no loan."""
-        own: dict[str, str | None] = dict(env)
+        # Another thread may be changing it.
+        own = {name: env.get(name) for name in list(env)}
         own |= {name: before for name, (value, before) in self._shown.copy().items() if env.get(name) == value}
         return {name: value for name, value in own.items() if value is not None}
 

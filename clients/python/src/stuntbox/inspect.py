@@ -6,6 +6,7 @@ from typing import Any
 
 from anyio.to_thread import run_sync
 
+from . import _intercept
 from ._client import Client
 from ._episode import Ending, Episode, Files, Words, load
 from ._types import Claim, Json, Outcome
@@ -36,6 +37,7 @@ _TRIES = 5
 
 # By the uuid of a sample's run.
 _episodes: dict[str, Episode] = {}
+_scopes: dict[str, _intercept.Scope] = {}
 
 
 def task(
@@ -46,11 +48,13 @@ def task(
     client: Client | None = None,
     max_steps: int = 20,
     tool_timeout: float = 30.0,
+    intercept: bool = True,
     **options: Any,
 ) -> Task:
     """A sample for each scenario, scored by its outcome's `score`. An invalid run is unscored.
 
     `max_steps` is how many replies the model may give. `options` are those of `Task`, such as `epochs`.
+    What a `solver` of your own sends to a vendor's real URL comes to its sample's sandbox, unless `intercept` is false.
     """
     server = client or Client()
     suite = load(server, files, tags, only)
@@ -66,6 +70,10 @@ def task(
             episode = _episodes[state.uuid] = await run_sync(Episode, server, scenario, state.epoch - 1, tool_timeout)
             state.tools = [_offered(episode, tool).as_tool() for tool in episode.tools]
             state.messages.insert(0, ChatMessageSystem(content=f"It is now {episode.began}."))
+            if intercept:
+                route = await run_sync(episode.sandbox._route)
+                route.add_model(get_model().api.base_url or "")
+                _scopes[state.uuid] = _intercept.this_task(episode.sandbox, route)
             return state
 
         return solve
@@ -74,7 +82,15 @@ def task(
     return Task(dataset=samples, setup=stuntbox_sandbox(), cleanup=_clean_up, **(defaults | options))
 
 
+def _stop_intercepting(state: TaskState) -> list[str]:
+    """Gives the connections that failed before the sandbox could see them."""
+    if scope := _scopes.pop(state.uuid, None):
+        scope.is_open = False
+    return scope.route.unseen if scope and scope.route else []
+
+
 async def _clean_up(state: TaskState) -> None:
+    _stop_intercepting(state)
     if episode := _episodes.pop(state.uuid, None):
         await run_sync(episode.close)
 
@@ -105,6 +121,8 @@ def stuntbox_agent(max_steps: int) -> Solver:
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         episode = _episodes[state.uuid]
+        # It runs no code of the user's, so Inspect may reach whatever its model needs.
+        _stop_intercepting(state)
         state.store.set(_UNFINISHED, True)
         for _ in range(max_steps):
             state = await _reply(state, generate)
@@ -147,6 +165,8 @@ def _is_cut_off(output: ModelOutput) -> bool:
 
 def _unanswered(state: TaskState) -> tuple[Ending, str] | None:
     """How the model ended, if that was not by its answer."""
+    if unseen := _stop_intercepting(state):
+        return "unavailable", f"The run is not whole: {unseen[0]}."
     if _is_cut_off(state.output):
         return "unavailable", f"The model's reply is empty, with the stop reason {state.output.stop_reason}."
     if not state.output.empty and state.output.stop_reason == "model_length":

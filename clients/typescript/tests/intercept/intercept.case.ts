@@ -7,7 +7,7 @@ import tls from "node:tls";
 import { promisify } from "node:util";
 
 import type { Check } from "stuntbox";
-import { expect, test } from "stuntbox/vitest";
+import { expect, test, testWith } from "stuntbox/vitest";
 
 if (Object.keys(networkInterfaces()).join() !== "lo") throw new Error("use tests/run intercept");
 
@@ -17,17 +17,27 @@ const SENT = { created: "emails", where: { to: "jane@acme.com" } } satisfies Che
 const myAgent = () => fetch(EMAILS, { method: "POST", body }).then((reply) => reply.json());
 
 test("an agent in the test's process keeps its real URL", async ({ sandbox }) => {
-  await sandbox.intercept(() => myAgent());
+  await myAgent();
   await expect(sandbox).toPass(SENT);
 });
 
-test("an agent that the test starts gets the variables", async ({ sandbox }) => {
+test("a block leads to another sandbox", async ({ sandbox }) => {
+  const fork = await sandbox.fork();
+  await fork.intercept(() => myAgent());
+  await expect(fork).toPass(SENT);
+  expect(await sandbox.calls()).toEqual([]);
+});
+
+// These would pass by the fixture's interception alone.
+const byHand = testWith({ intercept: false });
+
+byHand("an agent that the test starts gets the variables", async ({ sandbox }) => {
   const env = { ...process.env, ...(await sandbox.env()) };
   await promisify(execFile)("curl", ["-sSf", EMAILS, "--json", body], { env });
   await expect(sandbox).toPass(SENT);
 });
 
-test("pools that outlive a block follow the next one", async ({ sandbox }) => {
+byHand("pools that outlive a block follow the next one", async ({ sandbox }) => {
   const agent = new https.Agent({ keepAlive: true });
   const post = () =>
     new Promise((resolve, reject) => {
@@ -39,7 +49,7 @@ test("pools that outlive a block follow the next one", async ({ sandbox }) => {
   for (const each of sandboxes) await expect(each).toPass({ ...SENT, count: 4 });
 });
 
-test("an unknown host is refused, and all is undone after the error", async ({ sandbox }) => {
+byHand("an unknown host is refused, and all is undone after the error", async ({ sandbox }) => {
   const settings = () => [{ ...process.env }, net.Socket.prototype.connect, tls.createSecureContext];
   const before = settings();
   const refused = sandbox.intercept(async () => {

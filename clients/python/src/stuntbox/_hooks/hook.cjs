@@ -124,7 +124,8 @@ exports.installWith = (router) => {
     router.noteSocket(this, host, port, route);
     if (!route) {
       // A client may have kept a stand-in from a test that is over.
-      return host === (options.host ?? host) ? real.apply(this, given) : real.call(this, { ...options, host }, listener);
+      const wasStandIn = host !== (options.host ?? host);
+      return wasStandIn ? real.call(this, { ...options, host }, listener) : real.apply(this, given);
     }
     const common = { ...options, family: 4, localAddress: undefined, autoSelectFamily: false };
     real.call(this, { ...common, host: "waiting.invalid", lookup() {} }, listener);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from importlib._bootstrap import module_from_spec  # importlib.util has it too, and imports much else.
 from importlib.machinery import PathFinder
 
 from stuntbox_imports import AfterImport  # type: ignore[import-not-found]
@@ -34,14 +35,26 @@ def _load(name: str, folders: list[str]) -> Any:
     spec = PathFinder.find_spec(name, folders)
     if not spec or not spec.loader:
         return None
-    import importlib.util
-
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
+def _keep_bytecode() -> None:
+    """To compile the hook takes longer than to run it. PYTHONDONTWRITEBYTECODE is meant for the user's own folders."""
+    folder = os.path.dirname(__file__)
+    is_the_servers = os.path.dirname(folder) == os.path.dirname(os.environ.get("STUNTBOX_CA", ""))
+    if sys.dont_write_bytecode and is_the_servers and not sys.pycache_prefix:
+        sys.dont_write_bytecode = False
+        for name in ("sitecustomize", "stuntbox_imports", "stuntbox_hook"):
+            spec: Any = PathFinder.find_spec(name, [folder])
+            if not os.path.exists(spec.cached):
+                spec.loader.get_code(name)
+        sys.dont_write_bytecode = True
+
+
 if "STUNTBOX_PROXY" in os.environ:
+    _keep_bytecode()
     AfterImport(_Lazily().patch).catch_up()
 
 _load("sitecustomize", [entry for entry in sys.path if not os.path.exists(os.path.join(entry, "stuntbox_hook.py"))])
