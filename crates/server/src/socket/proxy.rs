@@ -8,7 +8,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, Method, Request, header};
 use axum::response::{IntoResponse, Response};
 use stuntbox_proxy::{Allowed, Credentials, Destination, Refusal};
-use stuntbox_wire::{Head, Intercepted};
+use stuntbox_wire::{Head, Intercepted, Sandboxes};
 
 use super::dispatcher::Dispatcher;
 use crate::app::{App, Inside, Served};
@@ -44,7 +44,11 @@ pub(super) async fn way<'a>(
             Ok(Way::Door(Arc::new(Intercepted { token: sandbox.token.clone(), host: wanted.host.clone() }), served))
         }
         (None, Some(allowed)) => Ok(Way::Out(allowed)),
-        (None, None) => Err(app.refuse_host(&sandbox, &wanted.host, Some(wanted.port)).await),
+        (None, None) => {
+            // The try is the sandbox's to judge, so it has reached it even if it is excused.
+            let sandbox = app.registry.by_token(&sandbox.token).ok_or_else(no_credentials)?;
+            Err(app.refuse_host(&sandbox, &wanted.host, Some(wanted.port)).await)
+        }
     }
 }
 
