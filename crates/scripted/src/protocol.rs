@@ -74,8 +74,16 @@ pub struct ToolCall {
     pub may_write: bool,
     pub now: Timestamp,
     pub args: Json,
-    /// Records whose ids are among the arguments. Most tools start by reading those.
-    pub named: Vec<(TableId, String, Json)>,
+    pub sent: Vec<Sent>,
+}
+
+/// Records of one table that go with a call.
+#[derive(Serialize, Deserialize)]
+pub struct Sent {
+    pub table: TableId,
+    pub records: Vec<(String, Json)>,
+    /// Whether they are all that it has, oldest first.
+    pub is_whole: bool,
 }
 
 /// Its tables are the collections as they are now, and then the same ones as they were at the start.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use stuntbox_kit::{Collection, Definition, Extent, Replica, Request, ToolError, Tx};
 
 use crate::ScriptLimits;
-use crate::host::{Call, Store, named_records};
+use crate::host::{Call, Store, sent_with_call};
 use crate::protocol::{CollectionRules, Json, Program, Task, ToolCall};
 use crate::stop::Stop;
 
@@ -49,7 +49,7 @@ impl Replica for Scripted {
             may_write: tool.write,
             now: tx.now(),
             args: Json::of(request.args),
-            named: named_records(tx, collections, request.args),
+            sent: sent_with_call(tx, collections, request.args),
         });
         // The script works on a copy, which may be left in any state. Only a success is taken over.
         let mut store = Store::new(collections, tx);

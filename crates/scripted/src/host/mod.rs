@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use answer::{Answer, Cut};
 use pool::Worker;
 use read_ahead::Table;
-pub use read_ahead::named_records;
+pub use read_ahead::sent_with_call;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use store::Store;

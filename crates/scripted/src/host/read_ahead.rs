@@ -8,22 +8,40 @@ use std::sync::Arc;
 use serde_json::Value;
 use stuntbox_kit::{Collection, Id, Record, World};
 
-use crate::protocol::{Found, Json, TableId};
+use crate::protocol::{Found, Json, Sent, TableId};
 
 const BYTES_AHEAD: usize = 8 << 10;
 /// A record that takes more memory is sent only when it is asked for.
 const LARGEST_AHEAD: usize = 64 << 10;
-/// So many arguments are tried as ids, and so many records are sent for them.
-const MOST_NAMED: usize = 4;
+/// The most records that go with a call, and the most memory of each.
+const MOST_SENT: usize = 8;
+const LARGEST_SENT: usize = 16 << 10;
+/// So many of a tool's arguments are tried as ids.
+const ARGUMENTS_TRIED: usize = 4;
 
-/// The records whose ids are among a tool's first arguments.
-pub fn named_records(world: &World, collections: &[Arc<Collection>], args: &Value) -> Vec<(TableId, String, Json)> {
-    let ids = || args.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str()).take(MOST_NAMED);
-    let tables =
-        collections.iter().enumerate().filter_map(|(place, of)| Some((TableId(place), world.table(&of.name)?)));
-    let records = tables.flat_map(|(place, table)| ids().filter_map(move |id| Some((place, id, table.get(id)?))));
-    let small = records.take(MOST_NAMED).filter(|(_, _, record)| record.memory() <= LARGEST_AHEAD);
-    small.map(|(place, id, record)| (place, id.to_owned(), Json::of(record))).collect()
+/// What goes with a tool's call: collections that have only a few records, as those written by hand do, and of the
+/// others the records that the arguments name. Many calls then need no question at all.
+pub fn sent_with_call(world: &World, collections: &[Arc<Collection>], args: &Value) -> Vec<Sent> {
+    let texts = args.as_object().into_iter().flatten().filter_map(|(_, value)| value.as_str());
+    let (mut sent, mut room) = (Vec::new(), MOST_SENT);
+    for (place, collection) in collections.iter().enumerate() {
+        let Some(table) = world.table(&collection.name) else { continue };
+        let has_few = table.len() <= room.min(MOST_SENT / 2);
+        let rows: Vec<(&str, &Record)> = match has_few {
+            true => table.iter().map(|(id, record)| (&**id, record)).collect(),
+            false => {
+                texts.clone().take(ARGUMENTS_TRIED).filter_map(|id| Some((id, table.get(id)?))).take(room).collect()
+            }
+        };
+        let small = rows.into_iter().filter(|(_, record)| record.memory() <= LARGEST_SENT);
+        let records: Vec<_> = small.map(|(id, record)| (id.to_owned(), Json::of(record))).collect();
+        room -= records.len();
+        let is_whole = has_few && records.len() == table.len();
+        if is_whole || !records.is_empty() {
+            sent.push(Sent { table: TableId(place), records, is_whole });
+        }
+    }
+    sent
 }
 
 /// A collection as it was when the call began.

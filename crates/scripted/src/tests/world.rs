@@ -224,6 +224,7 @@ fn a_record_that_an_argument_names_is_read_and_written_like_any_other() {
     let body = "const seen = [world.get('notes', args.id).n, world.get('log', args.id)];
         world.put('notes', args.id, {n: seen[0] + 1}); return [...seen, world.get('notes', args.id).n]";
     let mut shop = shop(body);
+    shop.patch(&json!({"notes": {"d": {}, "e": {}, "f": {}}})).unwrap();
     assert_eq!(shop.call("run", json!({"id": "3"})), Ok(json!([3, null, 4])));
     assert_eq!(shop.call("run", json!({"id": "3"})), Ok(json!([4, null, 5])));
 }
@@ -256,6 +257,17 @@ fn a_filter_finds_the_same_whether_the_server_or_the_worker_applies_it() {
                 both({id: {$regex: '^(3|new)$'}}), both({$not: {'deep.text': {$regex: 'y'}}, n: {$gt: 2}})]";
     let found = json!([["3", "new"], [3, 4]]);
     assert_eq!(run(body), Ok(json!([found, found, found, found])));
+}
+
+#[test]
+fn a_collection_of_a_few_records_reads_the_same_before_and_after_a_write() {
+    let body = "const look = () => [world.ids('notes'), world.list('notes', {tag: 'a', n: {$gt: 1}}),
+            world.ids('notes', {id: {$regex: '^N'}}), world.list('log'), world.get('notes', 'none')];
+        const first = look();
+        world.put('notes', '9', world.get('notes', '9')); world.put('log', 'a', {}); world.delete('log', 'a');
+        return [first, look()]";
+    let seen = json!([["9", "N-0001", "3"], [{"tag": "a", "n": 3}], ["N-0001"], [], null]);
+    assert_eq!(run(body), Ok(json!([seen, seen])));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::{ask, watch};
-use crate::protocol::{Found, Json, Report, TableId};
+use crate::protocol::{Found, Json, Report, Sent, TableId};
 
 /// A script that asks for more records of a table than this is taken to be going through it.
 const FEW: usize = 8;
@@ -25,10 +25,27 @@ struct Table {
     known: HashMap<String, Option<Rc<Json>>>,
     /// Whether an id that is not known has no record either.
     is_complete: bool,
+    /// All its ids, oldest first, if it came whole with the call and has not been written to.
+    order: Option<Vec<String>>,
     questions: usize,
 }
 
 impl Records {
+    pub fn new(sent: Vec<Sent>) -> Self {
+        let table = |Sent { table, records, is_whole }| {
+            let order = is_whole.then(|| records.iter().map(|(id, _)| id.clone()).collect());
+            let known = records.into_iter().map(|(id, record)| (id, Some(Rc::new(record)))).collect();
+            (table, Table { known, is_complete: is_whole, order, questions: 0 })
+        };
+        Self { tables: sent.into_iter().map(table).collect(), bytes: 0 }
+    }
+
+    /// Every record of the table, oldest first, if they are known without a question.
+    pub fn whole(&self, table: TableId) -> Option<Vec<(String, Rc<Json>)>> {
+        let table = self.tables.get(&table)?;
+        table.order.as_ref()?.iter().map(|id| Some((id.clone(), table.known.get(id)?.clone()?))).collect()
+    }
+
     pub fn get(&mut self, table_id: TableId, id: &str) -> Option<Rc<Json>> {
         let table = self.tables.entry(table_id).or_default();
         match table.known.get(id) {
@@ -51,8 +68,9 @@ impl Records {
         record
     }
 
-    /// For a write, and for a record that came with the call.
-    pub fn set(&mut self, table: TableId, id: String, record: Option<Json>) {
-        self.tables.entry(table).or_default().known.insert(id, record.map(Rc::new));
+    pub fn note_write(&mut self, table: TableId, id: String, record: Option<Json>) {
+        let table = self.tables.entry(table).or_default();
+        table.known.insert(id, record.map(Rc::new));
+        table.order = None;
     }
 }

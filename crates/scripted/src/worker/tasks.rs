@@ -11,6 +11,7 @@ use stuntbox_kit::json::show;
 use stuntbox_kit::random_fraction;
 
 use super::convert::{from_js, to_js};
+use super::records::Records;
 use super::replica::Replica;
 use super::world::World;
 use super::{Replicas, check, environment, watch};
@@ -19,7 +20,7 @@ use crate::protocol::{CHECK_FILE, CheckCall, SCRIPT_FILE, Task, ToolCall};
 pub fn run(ctx: &Ctx<'_>, task: Task, replicas: &Replicas) -> Result<Value> {
     match task {
         Task::Exports { source } => exports(ctx, source),
-        Task::Tool(call) => tool(ctx, &replicas[&call.program], &call),
+        Task::Tool(call) => tool(ctx, &replicas[&call.program], call),
         Task::Parse { source } => Module::declare(ctx.clone(), CHECK_FILE, &*source).map(|_| Value::Null),
         Task::Check(call) => verdict(ctx, call).map(Value::from),
     }
@@ -32,8 +33,8 @@ fn exports(ctx: &Ctx<'_>, source: String) -> Result<Value> {
     Ok(exports.into_iter().filter(|(_, value)| value.is_function()).map(|(name, _)| name).collect())
 }
 
-fn tool(ctx: &Ctx<'_>, replica: &Rc<Replica>, call: &ToolCall) -> Result<Value> {
-    let world = Rc::new(World::new(replica.clone(), call));
+fn tool(ctx: &Ctx<'_>, replica: &Rc<Replica>, call: ToolCall) -> Result<Value> {
+    let world = Rc::new(World::new(replica.clone(), call.tool, call.may_write, Records::new(call.sent)));
     let methods = world.to_js(ctx, call.now)?;
     environment::prepare(ctx, call.now, methods.get("random")?)?;
     let module = watch::off_the_clock(|| Module::declare(ctx.clone(), SCRIPT_FILE, replica.source()))?;

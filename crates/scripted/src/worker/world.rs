@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use stuntbox_kit::json::{number_text, quote, show};
-use stuntbox_kit::matcher::Context;
+use stuntbox_kit::matcher::{Context, Matcher};
 use stuntbox_kit::shape::Reading;
 use stuntbox_kit::{ReplyHead, document, names};
 
@@ -24,7 +24,7 @@ use super::replica::Replica;
 use super::upcoming::{Draws, Ids};
 use super::{ask, link, watch};
 use crate::filter;
-use crate::protocol::{Json, Report, TableId, ToolCall, ToolRequest};
+use crate::protocol::{Json, Report, TableId, ToolRequest};
 use crate::stop::Stop;
 
 /// What the store and the transaction's log take for one write, besides the record.
@@ -70,12 +70,8 @@ struct Failure {
 }
 
 impl World {
-    pub fn new(replica: Rc<Replica>, call: &ToolCall) -> Self {
-        let (mut records, ids, draws): (RefCell<Records>, _, _) = Default::default();
-        for (table, id, record) in &call.named {
-            records.get_mut().set(*table, id.clone(), Some(record.clone()));
-        }
-        Self { replica, tool: call.tool.clone(), may_write: call.may_write, records, ids, draws }
+    pub fn new(replica: Rc<Replica>, tool: String, may_write: bool, records: Records) -> Self {
+        Self { replica, tool, may_write, records: records.into(), ids: RefCell::default(), draws: RefCell::default() }
     }
 
     pub fn to_js<'js>(self: &Rc<Self>, ctx: &Ctx<'js>, now: Timestamp) -> Result<Object<'js>> {
@@ -142,7 +138,7 @@ impl World {
         watch::spend(&call.ctx, WRITE_BYTES + id.len())?;
         link::send(&Report::Request(ToolRequest::Put { table, id: id.clone(), record: record.clone() }));
         self.ids.borrow_mut().note_use(table, &id);
-        self.records.borrow_mut().set(table, id, Some(record));
+        self.records.borrow_mut().note_write(table, id, Some(record));
         ().into_js(&call.ctx)
     }
 
@@ -152,7 +148,7 @@ impl World {
             return false.into_js(&call.ctx);
         };
         link::send(&Report::Request(ToolRequest::Delete { table, id: id.clone() }));
-        self.records.borrow_mut().set(table, id, None);
+        self.records.borrow_mut().note_write(table, id, None);
         true.into_js(&call.ctx)
     }
 
@@ -169,34 +165,45 @@ impl World {
         let spec = call.argument(1, "the filter")?;
         let found = Array::new(call.ctx.clone())?;
         let mut add = |json: &str| define(&found, found.len() as u32, to_js(&call.ctx, json)?);
-        let request = ToolRequest::Select { table, filter: Json::of(&spec), ids_only };
-        if ask::each(&Report::Request(request), &mut add)? {
+        let whole = self.records.borrow().whole(table);
+        if let Some(rows) = whole {
+            let matcher = self.matcher(call, table, spec)?;
+            for (id, record) in rows.iter().filter(|(id, record)| matches(&matcher, id, record)) {
+                if ids_only { add(&id_as_json(id)) } else { add(record.text()) }?;
+            }
             return Ok(found.into_value());
         }
-        let ids = self.match_here(call, table, spec)?;
-        if ids_only {
-            ids.into_iter().try_for_each(|id| add(&Value::from(id).to_string()))?;
-        } else {
-            ask::each(&Report::Request(ToolRequest::Records { table, ids }), add)?;
+        let request = ToolRequest::Select { table, filter: Json::of(&spec), ids_only };
+        if !ask::each(&Report::Request(request), &mut add)? {
+            let ids = self.match_candidates(call, table, spec)?;
+            if ids_only {
+                ids.iter().try_for_each(|id| add(&id_as_json(id)))?;
+            } else {
+                ask::each(&Report::Request(ToolRequest::Records { table, ids }), add)?;
+            }
         }
         Ok(found.into_value())
     }
 
     /// The ids of the matches, for a filter that the server has declined.
-    fn match_here(&self, call: &Use<'_>, table: TableId, spec: Value) -> Result<Vec<String>> {
+    fn match_candidates(&self, call: &Use<'_>, table: TableId, spec: Value) -> Result<Vec<String>> {
         let filter = Json::of(&spec);
-        let matcher = filter::compile(spec, self.replica.schema(table))
-            .map_err(|problem| call.misuse(format!("the filter: {problem}")))?;
+        let matcher = self.matcher(call, table, spec)?;
         let request = ToolRequest::Candidates { table, filter, fields: filter::fields_read(&matcher) };
         let mut ids = Vec::new();
         let Ok(_) = ask::each(&Report::Request(request), |row| {
             let (id, record): (String, Json) = link::parse(row);
-            if matcher.matches_record(&id, &record.value(), Context::default()) {
+            if matches(&matcher, &id, &record) {
                 ids.push(id);
             }
             Ok::<_, Infallible>(())
         });
         Ok(ids)
+    }
+
+    fn matcher(&self, call: &Use<'_>, table: TableId, spec: Value) -> Result<Matcher> {
+        filter::compile(spec, self.replica.schema(table))
+            .map_err(|problem| call.misuse(format!("the filter: {problem}")))
     }
 
     fn table(&self, call: &Use<'_>) -> Result<TableId> {
@@ -218,6 +225,14 @@ impl World {
         let (tool, name) = (&self.tool, &collection.name);
         Err(call.misuse(format!("{tool} changes {name}, so give it `write: true` in replica.yaml")))
     }
+}
+
+fn matches(matcher: &Matcher, id: &str, record: &Json) -> bool {
+    matcher.is_everything() || matcher.matches_record(id, &record.value(), Context::default())
+}
+
+fn id_as_json(id: &str) -> String {
+    Value::from(id).to_string()
 }
 
 fn fail<'js>(call: &Use<'js>) -> Result<Js<'js>> {
