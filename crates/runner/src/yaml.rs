@@ -69,19 +69,24 @@ impl Serialize for Block<'_> {
 impl Serialize for Flow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Value::Object(map) => FlowMap(Entries(map)).serialize(serializer),
-            Value::Array(list) => FlowSeq(Vec::from_iter(list.iter().map(Flow))).serialize(serializer),
-            Value::String(text) => Text(text).serialize(serializer),
-            other => other.serialize(serializer),
+            Value::Object(_) => FlowMap(InFlow(self.0)).serialize(serializer),
+            Value::Array(_) => FlowSeq(InFlow(self.0)).serialize(serializer),
+            other => InFlow(other).serialize(serializer),
         }
     }
 }
 
-struct Entries<'a>(&'a serde_json::Map<String, Value>);
+/// It names no style: the library would keep one that is named inside a line for the next block.
+struct InFlow<'a>(&'a Value);
 
-impl Serialize for Entries<'_> {
+impl Serialize for InFlow<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.iter().map(|(key, item)| (key, Flow(item))))
+        match self.0 {
+            Value::Object(map) => serializer.collect_map(map.iter().map(|(key, item)| (key, InFlow(item)))),
+            Value::Array(list) => serializer.collect_seq(list.iter().map(InFlow)),
+            Value::String(text) => Text(text).serialize(serializer),
+            other => other.serialize(serializer),
+        }
     }
 }
 
@@ -129,8 +134,8 @@ mod tests {
     fn short_things_take_one_line_and_long_ones_a_block() {
         let long = "word ".repeat(22) + "end";
         let scenario =
-            json!({"name": "no", "expect": [{"at": "12:30", "is": "it?"}, {"where": {"body": long}}], "tags": ["a"]});
-        let lines = "name: \"no\"\nexpect:\n  - {at: \"12:30\", is: \"it?\"}\n  - where:\n      body: ";
+            json!({"name": "no", "expect": [{"at": "12:30", "is": ["it?"]}, {"where": {"body": long}}], "tags": ["a"]});
+        let lines = "name: \"no\"\nexpect:\n  - {at: \"12:30\", is: [\"it?\"]}\n  - where:\n      body: ";
         assert_eq!(document(&scenario), format!("{lines}{long}\ntags: [a]\n"));
     }
 
