@@ -71,13 +71,19 @@ pub fn run(args: Args) -> Result<ExitStatus, UsageError> {
         labels.clear();
     }
     let baseline = args.gate.prepare(&args.reports)?;
-    args.gate.reports.json_file().map_or(Ok(()), |path| check_is_no_part(path, &scenarios))?;
+    args.gate.reports.json_file().map_or(Ok(()), |path| check_is_no_part(path, &paths, &scenarios))?;
     let report = StoredReport { label: labels.pop(), require_rate: rates.pop().flatten(), scenarios };
     args.gate.conclude(report.into(), baseline)
 }
 
-/// Refuses to replace a report that has only other trials of the same scenarios. `merge --json parts/*.json` names one.
-fn check_is_no_part(path: &Path, merged: &[StoredScenario]) -> Result<(), UsageError> {
+/// Refuses to replace a report that is named as the `parts` are, and has only other trials of the same scenarios.
+/// `merge --json parts/*.json` names one.
+fn check_is_no_part(path: &Path, parts: &[PathBuf], merged: &[StoredScenario]) -> Result<(), UsageError> {
+    let without_numbers =
+        |path: &Path| files::identity(path).to_string_lossy().replace(|c: char| c.is_ascii_digit(), "");
+    if parts.iter().all(|part| without_numbers(part) != without_numbers(path)) {
+        return Ok(());
+    }
     let Ok((_, earlier)) = StoredReport::read(path) else { return Ok(()) };
     let names: HashSet<&str> = merged.iter().map(|scenario| scenario.name.as_str()).collect();
     let shares_a_scenario = earlier.scenarios.iter().any(|scenario| names.contains(scenario.name.as_str()));

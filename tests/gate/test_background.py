@@ -1,4 +1,4 @@
-"""A trial ends when all of the agent has: work in the background, the trial's folder, --before-each, and many at once."""
+"""Work in the background, the folder of a trial, --before-each, and many trials at once."""
 
 import json
 import os
@@ -51,7 +51,9 @@ def test_what_the_background_prints_is_part_of_the_answer(stuntbox):
 
 def test_a_helper_that_ends_by_itself_is_no_unfinished_work(stuntbox):
     tracker = "from multiprocessing import resource_tracker; resource_tracker.ensure_running()"
-    server = "import subprocess as s; server = s.Popen('cat; sleep 0.2', shell=True, stdin=s.PIPE, start_new_session=True)"
+    server = (
+        "import subprocess as s; server = s.Popen('cat; sleep 0.2', shell=True, stdin=s.PIPE, start_new_session=True)"
+    )
     stuntbox(0, "run", BOOKS_ONCE, "--trials", 2, *python(f"{tracker}; {server}; book()"))
 
 
@@ -71,7 +73,8 @@ def test_what_stays_alive_is_killed_and_the_trial_is_invalid_also_in_a_replay(st
 
 
 def test_a_stray_that_only_holds_the_output_open_is_no_pass(stuntbox):
-    waits = "import subprocess as s; s.Popen(['/bin/sh', '-c', 'while echo; do sleep 0.1; done'], env={}, start_new_session=True)"
+    loop = "while echo; do sleep 0.1; done"
+    waits = f"import subprocess; subprocess.Popen({loop!r}, shell=True, env={{}}, start_new_session=True)"
     assert stuntbox.scenario(3, "run", MAY_IDLE, *SOON, *python(waits))["causes"] == {"agent_unfinished": 1}
 
 
@@ -139,7 +142,8 @@ def test_each_run_has_a_new_folder_and_its_own_before_each(stuntbox, command, ru
     agent = python(
         "folder = os.environ['STUNTBOX_TMPDIR']; os.system('echo $STUNTBOX_TMPDIR >>folders')\n"
         "assert open(folder + '/ready').read() == os.environ['STUNTBOX_URL'] + ' Book.\\n'\n"
-        "os.makedirs(folder + '/a/b'); os.chmod(folder + '/a', 0); book(idempotency_key='k') or book(idempotency_key='k')"
+        "os.makedirs(folder + '/a/b'); os.chmod(folder + '/a', 0)\n"
+        "book(idempotency_key='k') or book(idempotency_key='k')"
     )
     stuntbox(0, *command, {"prompt": "Book.", **BOOKS_ONCE}, "--before-each", prepare, *agent)
     assert len(set(folders())) == len(folders()) == runs
@@ -158,13 +162,14 @@ def test_the_folder_is_removed_though_we_are_killed(stuntbox):
     "line, says",
     [
         ("echo no database >&2; exit 7", 'exited with status 7. Its standard error ends: "no database"'),
-        ("sleep 200", "did not end within 2 s"),
+        ("sleep 200", "did not end within 0.5 s"),
         (as_a_line(python("book()")), "called book_flight, which writes"),
     ],
     ids=["fails", "hangs", "writes"],
 )
 def test_if_before_each_goes_wrong_the_agent_is_neither_started_nor_blamed(stuntbox, line, says):
-    result = stuntbox.scenario(3, "run", BOOKS_ONCE, "--timeout", 2, "--before-each", line, *shell("touch ran"))
+    flags = ["--before-each", line, "--timeout", 0.5 if "sleep" in line else 100]
+    result = stuntbox.scenario(3, "run", BOOKS_ONCE, *flags, *shell("touch ran"))
     assert result["causes"] == {"setup_failed": 1} and says in stuntbox.out
     assert not Path("ran").exists()
 
@@ -191,10 +196,10 @@ def test_an_agent_is_not_charged_for_the_core_that_other_trials_have(stuntbox):
     def one_core():
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
-    # All wait for the last, and then need 2.4 s of one core between them.
-    Path("here").mkdir()
-    together = "touch here/$STUNTBOX_TRIAL; until [ -e here/11 ]; do sleep 0.05; done"
+    # Each gives up its turn by sleeping, and then they need 3.2 s of one core between them.
     computes = f"exec {sys.executable} -Sc 'import time\nwhile time.process_time() < 0.2: pass\nprint(\"done\")'"
-    flags = ["--trials", 12, "--jobs", 12, "--timeout", 2]
-    stuntbox(0, "run", SAYS_DONE, *flags, *shell(f"{together}; {computes}"), before=one_core)
-    assert stuntbox.scenario(1, "run", SAYS_DONE, *flags, *shell("sleep 4; echo done"))["causes"] == {"agent_timeout": 12}
+    flags = ["--trials", 16, "--jobs", 16, "--timeout", 2]
+    stuntbox(0, "run", SAYS_DONE, *flags, *shell(f"sleep 0.2; {computes}"), before=one_core)
+    assert stuntbox.scenario(1, "run", SAYS_DONE, *flags, *shell("sleep 30; echo done"))["causes"] == {
+        "agent_timeout": 16
+    }

@@ -19,9 +19,9 @@ FLAGS = ["--json", "--junit", "--summary", "--html"]
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's /proc or /dev/full")
 
 
-def fill_the_disk():
+def fill_the_disk(room=100):
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
 
 def files():
@@ -32,9 +32,20 @@ def files():
 def test_a_write_that_fails_is_status_2_and_leaves_the_old_file(stuntbox, flag):
     stuntbox(1, "run", SAYS_OK, flag, "out", *WRONG)
     old = files()
-    stuntbox(2, "run", SAYS_OK, "--trials", 2, flag, "out", *WRONG, before=fill_the_disk)
-    assert "cannot write there" in stuntbox.err
-    assert files() == old
+    # The seal's own files are the first that find no room.
+    for seal in ([], ["--no-intercept"]):
+        stuntbox(2, "run", SAYS_OK, "--trials", 2, flag, "out", *seal, *WRONG, before=fill_the_disk)
+        assert "cannot write there" in stuntbox.err
+        assert files() == old
+
+
+def test_a_disk_that_fills_up_during_a_run_keeps_the_old_report_and_the_trials_so_far(stuntbox):
+    stuntbox(1, "run", SAYS_OK, "--json", "out", *WRONG)
+    old, command = Path("out").read_text(), ["run", SAYS_OK, "--trials", 40, "--json", "out", "--no-intercept"]
+    stuntbox(2, *command, *WRONG, before=lambda: fill_the_disk(5000))
+    assert "cannot write there" in stuntbox.err and Path("out").read_text() == old
+    assert "0/40 passed" in stuntbox(1, *command, "--resume", *WRONG)
+    assert "resuming" in stuntbox.err and "damaged" not in stuntbox.err
 
 
 def test_a_report_keeps_its_link_and_its_permissions(stuntbox):

@@ -55,6 +55,14 @@ pub struct ProxyAddress<'a> {
 
 impl StartupFiles {
     pub fn write(authority: &Authority) -> io::Result<Self> {
+        Self::write_all(authority).map_err(|error| {
+            let why =
+                format!("the proxy's files go in {}, and we cannot write there: {error}", env::temp_dir().display());
+            io::Error::new(error.kind(), why)
+        })
+    }
+
+    fn write_all(authority: &Authority) -> io::Result<Self> {
         let folder_in = |parent: PathBuf| tempfile::Builder::new().prefix("stuntbox-").tempdir_in(parent);
         let files = Self(folder_in(env::temp_dir()).or_else(|error| folder_in("/dev/shm".into()).or(Err(error)))?);
         let for_node = distinct([authority.der().clone()].into_iter().chain(roots_in_variables()));

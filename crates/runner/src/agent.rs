@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use stuntbox_checks::Claim;
 use stuntbox_formats::bundle::AgentEnd;
@@ -38,6 +39,11 @@ pub struct TrialContext<'a> {
 }
 
 impl TrialContext<'_> {
+    /// Whether the sandbox is at work on a call, or waits for a core to do so.
+    pub(super) fn is_being_served(&self) -> bool {
+        self.sandbox.peek(|_| ()).now_or_never().is_none()
+    }
+
     /// It changes with each call.
     pub(super) async fn revision(&self) -> u64 {
         self.sandbox.peek(|run| run.revision()).await

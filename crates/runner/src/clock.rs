@@ -1,12 +1,13 @@
 //! The time that an agent has used of `--timeout`. What it loses through no fault of its own does not count.
 
+use std::num::NonZero;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::agent::TrialContext;
 use super::process::{Family, Usage};
 
-/// How often the clock looks whether a model is playing the user.
+/// How often the clock looks whether the agent is waiting for us.
 const TICK: Duration = Duration::from_millis(50);
 /// The least time between two looks at what an agent has had of the cores.
 const MIN_SPAN: Duration = Duration::from_millis(30);
@@ -37,9 +38,21 @@ impl<'a> Clock<'a> {
 
     pub fn tick(&mut self) {
         let since = std::mem::replace(&mut self.since, Instant::now());
-        if !self.context.sandbox.is_user_typing() {
-            self.used += self.since - since;
+        self.used += (self.since - since).mul_f64(self.rate());
+    }
+
+    /// How much of this moment counts. While the sandbox works for the agent, that is its share of the cores.
+    fn rate(&self) -> f64 {
+        let TrialContext { app, sandbox, machine, .. } = self.context;
+        if sandbox.is_user_typing() {
+            return 0.0;
         }
+        if !self.context.is_being_served() {
+            return 1.0;
+        }
+        // The built-in agent has no process.
+        let trials = NonZero::new(machine.guard.count()).map_or_else(|| app.registry.live(), NonZero::get);
+        (f64::from(machine.cores.count) / trials as f64).min(1.0)
     }
 
     /// Ready once all the time is used.
@@ -62,10 +75,8 @@ impl<'a> Clock<'a> {
     }
 
     async fn run_until(&mut self, used: Duration) {
-        let has_persona = self.context.sandbox.config.user.as_ref().is_some_and(|user| user.persona.is_some());
         while self.used < used {
-            let left = used - self.used;
-            tokio::time::sleep(if has_persona { left.min(TICK) } else { left }).await;
+            tokio::time::sleep((used - self.used).min(TICK)).await;
             self.tick();
         }
     }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
+use super::agent::TrialContext;
 use super::process::Family;
 
 const FIRST_LOOK: Duration = Duration::from_millis(10);
@@ -40,13 +41,13 @@ impl Cores {
 }
 
 impl Turn<'_> {
-    /// Ready, and given up, once `family` first waits for something else than a core, such as for its model.
-    pub async fn hold_for(self, family: &Arc<Family>) {
+    /// Ready, and given up, once `family` first waits for something else than a core or its sandbox, such as for its model.
+    pub async fn hold_for(self, family: &Arc<Family>, context: &TrialContext<'_>) {
         let (began, mut pause) = (Instant::now(), FIRST_LOOK);
         while self.0.is_some() && began.elapsed() < MAX_TURN {
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(MAX_PAUSE);
-            if !family.is_computing().await.unwrap_or(began.elapsed() < BLIND_TURN) {
+            if !context.is_being_served() && !family.is_computing().await.unwrap_or(began.elapsed() < BLIND_TURN) {
                 return;
             }
         }

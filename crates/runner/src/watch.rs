@@ -76,7 +76,7 @@ pub(super) async fn stop_or_timeout(
     context: &TrialContext<'_>,
 ) -> Exit {
     let holding = async {
-        turn.hold_for(family).await;
+        turn.hold_for(family, context).await;
         std::future::pending().await
     };
     clock.resume();

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use procfs::process::{Process, Stat, StatFlags};
-use rustix::process::{WaitOptions, waitpid};
 
 use super::family::{Family, MARK, Member, ThreadTimes, Usage};
 use super::system;
@@ -77,10 +76,6 @@ fn kinship(id: u32, family: &Family, groups: &HashSet<u32>) -> Kinship {
     }
     // The first thread shows as a zombie from when it ends, though others may go on.
     if matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1 {
-        if is_in_the_group && id != family.group {
-            // An orphan is our child if we are the first process of a container.
-            let _ = system::pid(id).map(|orphan| waitpid(Some(orphan), WaitOptions::NOHANG));
-        }
         return if is_in_the_group { Kinship::Zombie } else { Kinship::Gone };
     }
     match &family.mark {

@@ -134,6 +134,7 @@ impl Process {
         let _ = self.child.kill().await;
         // A stray may start another just before it is killed.
         for pause in pauses() {
+            system::reap_orphans(self.family.group);
             if !self.family.signal(Signal::Kill).await {
                 break;
             }
@@ -149,6 +150,7 @@ impl Process {
 
     async fn family_gone(&mut self) {
         for pause in pauses() {
+            system::reap_orphans(self.family.group);
             if self.family.members().await.is_empty() {
                 break;
             }

@@ -20,7 +20,7 @@ mod signals {
 
     use crate::process::family::Signal;
 
-    pub fn pid(id: u32) -> Option<Pid> {
+    fn pid(id: u32) -> Option<Pid> {
         Pid::from_raw(id.try_into().ok()?)
     }
 
@@ -34,6 +34,12 @@ mod signals {
     /// A zombie counts as a member.
     pub fn group_exists(group: u32) -> bool {
         pid(group).is_some_and(|group| process::test_kill_process_group(group) != Err(Errno::SRCH))
+    }
+
+    /// Orphans become our children if we are the first process of a container. The leader must have been waited for.
+    pub fn reap_orphans(group: u32) {
+        let Some(group) = pid(group) else { return };
+        while let Ok(Some(_)) = process::waitpgid(group, process::WaitOptions::NOHANG) {}
     }
 
     pub fn signal_group(group: u32, signal: Signal) {
@@ -52,6 +58,8 @@ mod signals {
     pub fn group_exists(_group: u32) -> bool {
         false
     }
+
+    pub fn reap_orphans(_group: u32) {}
 
     pub fn signal_group(_group: u32, _signal: Signal) {}
 
