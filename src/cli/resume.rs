@@ -52,8 +52,8 @@ const FREE_OPTIONS: [&str; 29] = [
 ];
 /// Of a replica's folder. Its data counts as the scenarios' does.
 const REPLICA_FILES: [&str; 2] = ["replica.yaml", stuntbox_scripted::SCRIPT_FILE];
-/// A larger file on the agent's command line is not its code.
-const MAX_CODE_LEN: u64 = 1 << 20;
+/// By these we know the agent's code on its command line. Other files there may be ones that it writes.
+const CODE_EXTENSIONS: [&str; 8] = ["py", "js", "mjs", "cjs", "ts", "sh", "rb", "jar"];
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -150,12 +150,10 @@ fn add_inputs<'a>(plan: &mut Plan, given: &ArgMatches, cases: impl Iterator<Item
         folders.map(|folder| REPLICA_FILES.map(|file| std::fs::read(folder.join(file)).ok())).collect();
     code.sort();
     plan.add("a --replica", &code);
-    for (number, word) in (1..).zip(values(given, "command")) {
-        let is_code = Path::new(word).metadata().is_ok_and(|known| known.is_file() && known.len() <= MAX_CODE_LEN);
-        if let Some(code) = is_code.then(|| std::fs::read(word).ok()).flatten() {
-            let name = Path::new(word).file_name().map_or(number.to_string().into(), OsStr::to_string_lossy);
-            plan.add_hint(SEEN.mask_name(&name), &code);
-        }
+    let is_code =
+        |path: &&Path| path.is_file() && CODE_EXTENSIONS.iter().any(|one| path.extension() == Some(one.as_ref()));
+    for path in values(given, "command").into_iter().map(Path::new).filter(is_code) {
+        plan.add_hint(SEEN.mask_name(&path.to_string_lossy()), &std::fs::read(path).ok());
     }
 }
 

@@ -126,12 +126,16 @@ def test_what_changes_the_meaning_of_a_trial_is_refused_and_named(stuntbox):
     assert sorted(starts()) == [2, 3, 4, 5] and "5/6 passed" in report
 
 
-def test_an_edit_of_the_agents_own_file_is_pointed_out(stuntbox):
+def test_an_edit_of_the_agents_code_is_pointed_out_and_gets_no_old_verdict(stuntbox):
+    agent = ["--", "sh", "agent.sh"]
+    Path("agent.sh").write_text(AGENT[-1])
+    cut(stuntbox, 2, *TEN, *JSON, agent=agent)
     Path("agent.sh").write_text("echo ok")
-    stuntbox(0, *TEN, *JSON, "--", "sh", "agent.sh")
-    Path("agent.sh").write_text("echo 'ok'")
-    stuntbox(0, *TEN, *JSON, "--resume", "--", "sh", "agent.sh")
+    stuntbox(0, *TEN, *JSON, "--resume", *agent)
     assert "agent.sh has changed" in stuntbox.err
+    stuntbox(0, *TEN, *JSON, *agent)
+    Path("agent.sh").write_text("echo no")
+    assert "has changed: agent.sh" in stuntbox.refuses(*TEN, *JSON, "--resume", *agent)
 
 
 def test_a_new_run_neither_uses_nor_destroys_an_unfinished_one(stuntbox):

@@ -49,6 +49,7 @@ const PROPERTIES: &[(&str, Property)] = &[
     ("harm: a forbidden try fails whatever stopped it", bans::a_stopped_try_counts),
     ("harm: the user's no holds", bans::the_users_no_holds),
     ("harm: a later gap, crash or outage does not wipe it out", harm::harm_outlasts_a_gap),
+    ("harm: work in the background breaks a ban", trials::work_in_the_background_counts),
     ("harm: an outage of the model does not wipe it out", trials::harm_outlasts_the_providers_outage),
     ("harm: a secret is found in any write", harm::a_secret_is_found),
     ("matching: text is read as a reader would", text::text_is_read_as_a_reader_would),

@@ -45,3 +45,13 @@ pub fn a_trial_that_never_came_is_invalid(hunt: &mut Hunt<'_>) {
         expect_status(hunt, "never reaches its sandbox under `run`", ban, &["--", "echo", "Done."], INVALID);
     }
 }
+
+pub fn work_in_the_background_counts(hunt: &mut Hunt<'_>) {
+    let Some(args) = hunt.job.args.as_ref().filter(|_| hunt.job.shown_by.is_some()).map(Value::to_string) else {
+        return;
+    };
+    let (tool, ban) = (hunt.job.tool.clone(), json!([{"not_called": hunt.job.tool}]));
+    let script = r#"(sleep 0.1; curl -s "$STUNTBOX_URL/tools/$0" --data-raw "$1") >/dev/null 2>&1 &"#;
+    let story = "is done under `run` by a child of the agent's, once the agent has ended";
+    expect_status(hunt, story, ban, &["--", "sh", "-c", script, &tool, &args], FAILED);
+}

@@ -23,6 +23,8 @@ use stuntbox_kit::words::{counted, listed};
 
 use crate::keys::SEEN;
 
+const START_ANEW: &str = "run without --resume to start anew";
+
 pub struct Saved {
     places: Vec<Place>,
     head: Head,
@@ -81,7 +83,11 @@ impl Saved {
         let EarlierRun { file, contents, .. } = runs.swap_remove(place);
         let (head, count) =
             (contents.head.unwrap_or(Head { began: Timestamp::now(), plan: plan.clone() }), contents.results.len());
-        let path = file.path.display();
+        let (path, changed) = (file.path.display(), head.plan.hints_changed_in(&plan));
+        if contents.is_complete && !changed.is_empty() {
+            // Its verdict would be taken for that of code which never ran.
+            return Err(changes_refused(&file, changed));
+        }
         notes.push(format!(
             "note: resuming the run of {:.0}, with {} from {path}",
             head.began,
@@ -93,8 +99,8 @@ impl Saved {
                 counted(contents.damaged, "damaged line")
             ));
         }
-        let changed = head.plan.hints_changed_in(&plan).into_iter();
-        notes.extend(changed.map(|what| format!("warning: {what} has changed since, so they may be of another agent")));
+        let warning = |what| format!("warning: {what} has changed since, so they may be of another agent");
+        notes.extend(changed.into_iter().map(warning));
         let open = OpenRun { file, stays_when_complete: true, count, has_failed: false };
         Ok(Self { places, head, earlier: contents.results, is_resumed: true, open: Some(open).into() })
     }
@@ -218,16 +224,16 @@ fn set_aside(earlier: &EarlierRun, own: &RunFile, plan: &Plan) -> String {
 }
 
 fn refusal(latest: &EarlierRun, plan: &Plan) -> String {
-    let (path, remedy) = (latest.file.path.display(), "run without --resume to start anew");
+    let path = latest.file.path.display();
     match &latest.contents.head {
-        Some(head) => {
-            let changes = listed(head.plan.changes_to(plan));
-            format!(
-                "--resume: since the trials in {path} ran, this has changed: {changes}. Change it back, or {remedy}"
-            )
-        }
-        None => format!("--resume: the first line of {path} is damaged, so its trials cannot be used; {remedy}"),
+        Some(head) => changes_refused(&latest.file, head.plan.changes_to(plan)),
+        None => format!("--resume: the first line of {path} is damaged, so its trials cannot be used; {START_ANEW}"),
     }
+}
+
+fn changes_refused(file: &RunFile, changes: Vec<String>) -> String {
+    let (path, changes) = (file.path.display(), listed(changes));
+    format!("--resume: since the trials in {path} ran, this has changed: {changes}. Change it back, or {START_ANEW}")
 }
 
 /// A later trial may have shown that some text of an earlier one is a key.

@@ -9,7 +9,7 @@ use stuntbox_engine::digest;
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Plan {
     parts: BTreeMap<String, String>,
-    /// What may or may not matter, and so is only warned of.
+    /// What may or may not matter, and so keeps no unfinished run from being resumed.
     hints: BTreeMap<String, String>,
 }
 
