@@ -54,6 +54,15 @@ def test_a_scenario_that_is_replaced_between_trials_stays_hidden(stuntbox):
     assert finds_nothing(stuntbox("run", "s.json", "--trials=2", "-j1", "--before-each", replace, agent=f"{SEARCH} ."))
 
 
+def test_runs_are_kept_and_hidden_after_the_temporary_files_were_cleared_out(stuntbox, machine):
+    (machine.folder / "tmp").mkdir()
+    (machine.folder / "tmp").chmod(0o777)
+    machine.env["TMPDIR"] = str(machine.folder / "tmp")
+    clear = ["--before-each", "rm -rf $(dirname $(find tmp -name ca.pem))"]
+    assert finds_nothing(stuntbox("run", "s.json", "--trials=2", "-j1", "--keep=kept", *clear, agent=f"{SEARCH} ."))
+    assert (machine.folder / "kept/s-1.json").exists()
+
+
 @pytest.mark.parametrize("keep", [".", "kept"])
 def test_kept_runs_and_reports_are_hidden_and_the_agents_own_files_are_not(stuntbox, machine, keep):
     (machine.folder / keep).mkdir(exist_ok=True)

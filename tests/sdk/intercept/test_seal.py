@@ -50,6 +50,14 @@ def test_a_client_that_ignores_the_proxy_reaches_no_vendor(machine, seal):
     assert (ran.status, seen) == (1, []), ran.stderr
 
 
+def test_a_vendors_name_leads_to_the_sandbox_though_a_local_service_has_the_same_port(machine):
+    machine.names("127.0.0.4", "api.resend.com")
+    with listening("127.0.0.4", say_hello, 80) as (_, seen):
+        send = ["curl", "-s", *DIRECT, "http://api.resend.com/emails", "--json", json.dumps(MAIL)]
+        ran = machine.run({"expect": [SENT]}, *send)
+    assert (ran.results, seen) == ([("pass", None)], []), ran.summary
+
+
 @pytest.mark.parametrize(
     ("options", "env", "seal"),
     [

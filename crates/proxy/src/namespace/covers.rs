@@ -82,30 +82,39 @@ fn unshare() -> io::Result<String> {
     Ok(fs::read_link("/proc/self")?.display().to_string())
 }
 
+/// Mounts a file system with the covers at `folder`, and gives its device.
+fn make_covers(folder: &Path) -> io::Result<u64> {
+    let switch = fs::read_to_string("/etc/nsswitch.conf").unwrap_or_default();
+    let others = switch.lines().filter(|line| !line.trim_start().starts_with("hosts:"));
+    let texts = [
+        format!("127.0.0.1 localhost\n127.0.1.1 {}\n::1 localhost\n", machine_name()),
+        "nameserver 127.0.0.1\nsearch .\n".to_owned(),
+        others.chain(["hosts: files dns\n"]).collect::<Vec<_>>().join("\n"),
+    ];
+    // They are for every user that an agent may become.
+    rustix::process::umask(rustix::fs::Mode::WGRP | rustix::fs::Mode::WOTH);
+    fs::create_dir_all(folder)?;
+    mount::mount("stuntbox", folder, "tmpfs", MountFlags::empty(), None)?;
+    RESOLVERS_FILES.iter().zip(texts).try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+    fs::write(folder.join(EMPTY_FILE), "")?;
+    fs::create_dir(folder.join(EMPTY_FOLDER))?;
+    mount::mount_remount(folder, MountFlags::RDONLY, "")?;
+    Ok(fs::metadata(folder)?.dev())
+}
+
 impl Covers {
     fn new(folder: &Path) -> io::Result<Self> {
         let mounts =
             String::from_utf8_lossy(&fs::read("/proc/self/mountinfo")?).lines().filter_map(Mount::read).collect();
-        let switch = fs::read_to_string("/etc/nsswitch.conf").unwrap_or_default();
-        let others = switch.lines().filter(|line| !line.trim_start().starts_with("hosts:"));
-        let texts = [
-            format!("127.0.0.1 localhost\n127.0.1.1 {}\n::1 localhost\n", machine_name()),
-            "nameserver 127.0.0.1\nsearch .\n".to_owned(),
-            others.chain(["hosts: files dns\n"]).collect::<Vec<_>>().join("\n"),
-        ];
-        // They are for every user that an agent may become.
-        rustix::process::umask(rustix::fs::Mode::WGRP | rustix::fs::Mode::WOTH);
-        mount::mount("stuntbox", folder, "tmpfs", MountFlags::empty(), None)?;
-        RESOLVERS_FILES.iter().zip(texts).try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
-        fs::write(folder.join(EMPTY_FILE), "")?;
-        fs::create_dir(folder.join(EMPTY_FOLDER))?;
-        mount::mount_remount(folder, MountFlags::RDONLY, "")?;
-        let device = fs::metadata(folder)?.dev();
-        let mut covers = Self { folder: folder.to_owned(), device, mounts, watched: Vec::new() };
+        let mut covers = Self { folder: folder.to_owned(), device: make_covers(folder)?, mounts, watched: Vec::new() };
         covers.hide(vec![NAME_CACHE.into()]).map(|()| covers)
     }
 
     fn hide(&mut self, paths: Vec<PathBuf>) -> io::Result<()> {
+        // Someone may have cleared out the temporary files.
+        if !self.folder.join(EMPTY_FILE).exists() {
+            self.device = step("the covers for hidden files cannot be made again", make_covers(&self.folder))?;
+        }
         // With these, every name but the machine's own is looked up at our resolver.
         for name in RESOLVERS_FILES {
             let path = Path::new("/etc").join(name);
