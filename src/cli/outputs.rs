@@ -196,7 +196,7 @@ fn check(targets: &[(&Option<PathBuf>, ReportKind)], inputs: &[PathBuf]) -> Resu
                 path.display()
             )));
         }
-        if !is_stdout(path) && !(kind == ReportKind::Markdown && is_step_summary(path)) {
+        if !(is_stdout(path) || kind == ReportKind::Markdown && is_step_summary(path)) {
             check_replaces_its_own_kind(path, kind)?;
         }
         if taken.contains(&identity) && (is_stdout(path) || !identity.exists() || identity.is_file()) {

@@ -103,9 +103,11 @@ struct Lane<'a> {
     turns: Arc<Semaphore>,
 }
 
-/// With how many jobs each has.
-fn lanes() -> MutexGuard<'static, HashMap<String, (Arc<Semaphore>, usize)>> {
-    static ALL: LazyLock<Mutex<HashMap<String, (Arc<Semaphore>, usize)>>> = LazyLock::new(Mutex::default);
+/// By their kind, each with how many jobs it has.
+type Lanes = HashMap<String, (Arc<Semaphore>, usize)>;
+
+fn lanes() -> MutexGuard<'static, Lanes> {
+    static ALL: LazyLock<Mutex<Lanes>> = LazyLock::new(Mutex::default);
     ALL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -68,9 +68,7 @@ pub(super) async fn flaws(app: &App, scenario: &Value) -> Result<Vec<LintProblem
     let mut flaws = Vec::new();
     if let Some(reference) = &compiled.reference {
         let mut run = without_faults().muted();
-        {
-            reference.calls().iter().for_each(|entry| drop(run.call(entry.call.unpack())))
-        };
+        reference.calls().iter().for_each(|entry| drop(run.call(entry.call.unpack())));
         let broken = broken_checks(app, &compiled, &run, &json!({})).await?;
         if !broken.is_empty() {
             let message = format!("The reference fails the scenario's own checks. {}", broken.join(" "));
