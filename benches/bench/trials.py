@@ -41,7 +41,7 @@ def run(setup: Setup, scenario: object, agent: list[str], *options: str) -> list
         command = [str(setup.built / "stuntbox"), "run", str(path), "--json", str(report), *options, "--", *agent]
         ran = subprocess.run(command, capture_output=True, text=True, check=False)
         require(ran.returncode != 2, ran.stderr)
-        trials: list[dict[str, Any]] = json.loads(report.read_text())["scenarios"][0]["trials"]
+        trials: list[dict[str, Any]] = json.loads(report.read_text())["scenarios"][0]["runs"]
         return trials
 
 

@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use stuntbox_kit::Problem;
 use utoipa::ToSchema;
 
-use crate::{is_unchecked, may_hide_calls};
 use crate::test_log::names_a_record;
+use crate::{is_unchecked, may_hide_calls};
 use stuntbox_checks::{Cause, OutcomeRequest, Verdict, is_violation};
 use stuntbox_formats::scenario::{Required, Scenario};
 

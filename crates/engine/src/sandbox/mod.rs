@@ -77,7 +77,7 @@ impl Sandbox {
         let mut run = self.run.lock().await;
         let (known, cost) = (run.calls().len(), run.effort_of_a_step(cost).cost);
         let result = queue::run("step", cost, || work(&mut run)).await;
-        report(&*self.observer, &self.id, &run, known);
+        self.report(&run, known);
         result
     }
 
@@ -91,26 +91,26 @@ impl Sandbox {
         self.peek(SandboxState::clone).await
     }
 
-    pub async fn call(&self, mut call: Call) -> Reply {
+    pub async fn call(self: &Arc<Self>, mut call: Call) -> Reply {
         self.add_played_reply(&mut call).await;
         self.calling(vec![call], |_, reply| reply.into_last()).await
     }
 
     /// As [`Sandbox::call`], for a door that sends the result as it is. The journal has most likely
     /// made its text already.
-    pub async fn call_for_json(&self, mut call: Call) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
+    pub async fn call_for_json(self: &Arc<Self>, mut call: Call) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
         self.add_played_reply(&mut call).await;
         self.calling(vec![call], as_json).await
     }
 
     /// Makes several calls as one: all happen or none does, and a fault fires once for them all.
-    pub async fn call_all(&self, calls: Vec<Call>) -> Reply<Vec<Arc<Value>>> {
+    pub async fn call_all(self: &Arc<Self>, calls: Vec<Call>) -> Reply<Vec<Arc<Value>>> {
         self.calling(calls, |_, reply| reply).await
     }
 
     /// Makes the calls, and waits out a fault that acts in real time.
-    async fn calling<T: Send + 'static>(&self, calls: Vec<Call>, finish: Finish<T>) -> T {
-        let (result, faulted) = to_its_end(self.in_turn(calls, finish)).await;
+    async fn calling<T: Send + 'static>(self: &Arc<Self>, calls: Vec<Call>, finish: Finish<T>) -> T {
+        let (result, faulted) = to_its_end(self.clone().make_in_turn(calls, finish)).await;
         match faulted {
             // In a task of its own, the write also arrives if the client has given up.
             Some((entry, Some(delay))) => {
@@ -122,22 +122,26 @@ impl Sandbox {
         result
     }
 
-    fn in_turn<T>(&self, calls: Vec<Call>, finish: Finish<T>) -> impl Future<Output = (T, Faulted)> + use<T> {
-        let (run, observer, id) = (self.run.clone(), self.observer.clone(), self.id.clone());
-        async move {
-            let mut run = run.lock().await;
-            let (Effort { cost, memory }, meter) = (run.effort_of_calls(&calls), run.config.meter.clone());
-            let kind = calls.first().map(|call| call.tool.clone()).unwrap_or_default();
-            let make = || {
-                let known = run.calls().len();
-                run.may_hold = true;
-                let reply = run.call_all(calls);
-                run.may_hold = false;
-                report(&*observer, &id, &run, known);
-                let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
-                (finish(&run, reply), faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
-            };
-            queue::build(&kind, cost, &meter, memory, make).await
+    async fn make_in_turn<T>(self: Arc<Self>, calls: Vec<Call>, finish: Finish<T>) -> (T, Faulted) {
+        let mut run = self.run.lock().await;
+        let Effort { cost, memory } = run.effort_of_calls(&calls);
+        let kind = calls.first().map(|call| call.tool.clone()).unwrap_or_default();
+        let make = || {
+            let known = run.calls().len();
+            run.may_hold = true;
+            let reply = run.call_all(calls);
+            run.may_hold = false;
+            self.report(&run, known);
+            let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
+            (finish(&run, reply), faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
+        };
+        queue::build(&kind, cost, &self.config.meter, memory, make).await
+    }
+
+    /// Tells of the calls after the first `known`.
+    fn report(&self, run: &SandboxState, known: usize) {
+        for entry in (known..run.calls().len()).filter_map(|place| run.calls().get(place)) {
+            self.observer.called(&self.id, &run.config, entry);
         }
     }
 
@@ -167,13 +171,6 @@ async fn to_its_end<T: Send + 'static>(calls: impl Future<Output = T> + Send + '
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         // The runtime is shutting down.
         Err(Err(_)) => std::future::pending().await,
-    }
-}
-
-/// Tells of the calls after the first `known`.
-fn report(observer: &dyn Observer, id: &str, run: &SandboxState, known: usize) {
-    for entry in (known..run.calls().len()).filter_map(|place| run.calls().get(place)) {
-        observer.called(id, &run.config, entry);
     }
 }
 

@@ -159,7 +159,7 @@ impl App {
     }
 
     /// Journals a try to reach a host that is neither served nor allowed. A name that was only looked up has no port.
-    pub(crate) async fn refuse_host(&self, sandbox: &Sandbox, host: &str, port: Option<u16>) -> Refusal {
+    pub(crate) async fn refuse_host(&self, sandbox: &Arc<Sandbox>, host: &str, port: Option<u16>) -> Refusal {
         let wanted = Destination { host: host.to_owned(), port: port.unwrap_or(443) };
         let shown = port.map_or_else(|| host.to_owned(), |_| wanted.to_string());
         let remedy = self.interception.exits.remedy(&wanted, sandbox, &self.vendors);
@@ -175,13 +175,13 @@ impl App {
     }
 
     /// Journals a connection to a door that ended before its first request. What it was for is not known.
-    pub(crate) async fn note_failed_handshake(&self, sandbox: &Sandbox, wanted: &Destination, why: &str) {
+    pub(crate) async fn note_failed_handshake(&self, sandbox: &Arc<Sandbox>, wanted: &Destination, why: &str) {
         tracing::warn!(sandbox = &*sandbox.id, host = wanted.host, "{why}");
         let error = ToolError { gap: Some(why.to_owned()), ..ToolError::new(400, "handshake_failed", why) };
         journal(sandbox, &format!("TLS {wanted}"), &wanted.host, error).await;
     }
 }
 
-async fn journal(sandbox: &Sandbox, what: &str, host: &str, error: ToolError) {
+async fn journal(sandbox: &Arc<Sandbox>, what: &str, host: &str, error: ToolError) {
     sandbox.call(Call { args: json!({"host": host}), ..Call::refused(what, Via::HTTP, error) }).await;
 }

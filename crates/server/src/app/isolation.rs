@@ -37,7 +37,7 @@ pub(crate) struct Inside {
 /// never does. Until then their ports are free for the agent's own use.
 struct Gates<'a> {
     app: &'a App,
-    sandbox: &'a Sandbox,
+    sandbox: &'a Arc<Sandbox>,
     inside: Arc<Inside>,
     open: Vec<SocketAddr>,
     spares: Vec<Spare>,
@@ -47,7 +47,7 @@ struct Gates<'a> {
 }
 
 impl<'a> Isolation<'a> {
-    pub fn new(app: &'a App, sandbox: &'a Sandbox, keeper: &Keeper) -> io::Result<Self> {
+    pub fn new(app: &'a App, sandbox: &'a Arc<Sandbox>, keeper: &Keeper) -> io::Result<Self> {
         let (exits, own) = (&app.interception.exits, app.own_addresses());
         let local_services = match exits.reach {
             Reach::LocalServices => Listeners::now().without_ports(&app.no_local_services()).without_ports(&[DNS_PORT]),

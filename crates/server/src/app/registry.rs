@@ -240,9 +240,9 @@ impl Sandboxes for Registry {
 }
 
 impl Deref for LiveSandbox {
-    type Target = Sandbox;
+    type Target = Arc<Sandbox>;
 
-    fn deref(&self) -> &Sandbox {
+    fn deref(&self) -> &Arc<Sandbox> {
         &self.sandbox
     }
 }

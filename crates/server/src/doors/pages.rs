@@ -16,7 +16,6 @@ use stuntbox_wire::html::frame::{self, Theme};
 use stuntbox_wire::html::paging::{Pager, Query};
 use stuntbox_wire::{Answer, Door, DoorRequest, Download, Handler, Head, Serving, UserPage};
 
-
 const PAGE_SIZE: usize = 50;
 
 pub(super) fn doors(all: &Arc<[UserPage]>) -> impl Iterator<Item = Door> {
