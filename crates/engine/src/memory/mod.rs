@@ -2,15 +2,15 @@
 
 pub mod footprint;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use stuntbox_kit::ToolError;
 pub use stuntbox_kit::Weight;
-use tokio::sync::{Mutex, MutexGuard};
 
 use crate::limits::{exceeded, show_bytes};
+use crate::queue::Cost;
 
 /// The memory that all scenarios and journals of a server take.
 #[derive(Debug)]
@@ -23,17 +23,12 @@ pub struct Meter {
     beyond: Mutex<()>,
 }
 
-/// Leave to build a result, until this is dropped.
-pub(crate) enum Room<'a> {
-    Within { building: &'a AtomicUsize, bytes: usize },
-    Beyond { _alone: MutexGuard<'a, ()> },
-}
+/// Takes a result's bytes off again, also if its building panics.
+struct Building<'a>(&'a AtomicUsize, usize);
 
-impl Drop for Room<'_> {
+impl Drop for Building<'_> {
     fn drop(&mut self) {
-        if let Self::Within { building, bytes } = self {
-            building.fetch_sub(*bytes, Ordering::Relaxed);
-        }
+        self.0.fetch_sub(self.1, Ordering::Relaxed);
     }
 }
 
@@ -72,15 +67,18 @@ impl Meter {
         Ok(self.charge(bytes))
     }
 
-    /// Results are built side by side only while all that they may come to fits. `bytes` is a worst case, so it
-    /// makes others wait and never has them refused.
-    pub(crate) async fn room_to_build(&self, bytes: usize) -> Room<'_> {
+    /// Makes a result that may take up to `bytes`. Results are built side by side only while all that they may come to
+    /// fits, so this can block. `bytes` is a worst case, which is why it makes others wait and never has them refused.
+    pub fn build<T>(&self, cost: Cost, bytes: usize, result: impl FnOnce() -> T) -> T {
+        if cost.is_small() {
+            return result();
+        }
         let free = self.most.saturating_sub(self.used());
         let with_this = |others: usize| others.checked_add(bytes).filter(|all| *all <= free);
-        match self.building.fetch_update(Ordering::Relaxed, Ordering::Relaxed, with_this) {
-            Ok(_) => Room::Within { building: &self.building, bytes },
-            Err(_) => Room::Beyond { _alone: self.beyond.lock().await },
-        }
+        let fits = self.building.fetch_update(Ordering::Relaxed, Ordering::Relaxed, with_this).is_ok();
+        let _counted = fits.then(|| Building(&self.building, bytes));
+        let _alone = (!fits).then(|| self.beyond.lock());
+        result()
     }
 
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
@@ -130,4 +128,27 @@ pub fn memory_to_parse(text: &[u8]) -> usize {
     }
     // A list that grows has room for up to twice its items.
     text.len() + values * 2 * size_of::<Value>()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn results_are_built_side_by_side_only_while_they_fit() {
+        let (meter, at_once, together) = (Meter::new(100), AtomicUsize::new(0), Barrier::new(5));
+        let _stored = meter.charge(50);
+        let alone = || {
+            assert_eq!(at_once.fetch_add(1, Ordering::SeqCst), 0);
+            thread::sleep(std::time::Duration::from_millis(1));
+            at_once.fetch_sub(1, Ordering::SeqCst);
+        };
+        thread::scope(|all| (0..20).for_each(|_| drop(all.spawn(|| meter.build(Cost::UNBOUNDED, 60, alone)))));
+        let meet = || meter.build(Cost::UNBOUNDED, 10, || together.wait());
+        thread::scope(|all| (0..5).for_each(|_| drop(all.spawn(meet))));
+        assert_eq!(meter.building.load(Ordering::SeqCst), 0);
+    }
 }

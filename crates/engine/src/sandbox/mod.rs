@@ -122,20 +122,22 @@ impl Sandbox {
         result
     }
 
-    async fn make_in_turn<T>(self: Arc<Self>, calls: Vec<Call>, finish: Finish<T>) -> (T, Faulted) {
-        let mut run = self.run.lock().await;
+    async fn make_in_turn<T: Send + 'static>(self: Arc<Self>, calls: Vec<Call>, finish: Finish<T>) -> (T, Faulted) {
+        let mut run = self.run.clone().lock_owned().await;
         let Effort { cost, memory } = run.effort_of_calls(&calls);
         let kind = calls.first().map(|call| call.tool.clone()).unwrap_or_default();
-        let make = || {
-            let known = run.calls().len();
-            run.may_hold = true;
-            let reply = run.call_all(calls);
-            run.may_hold = false;
-            self.report(&run, known);
-            let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
-            (finish(&run, reply), faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
-        };
-        queue::build(&kind, cost, &self.config.meter, memory, make).await
+        let make = move || self.config.meter.build(cost, memory, || self.make(&mut run, calls, finish));
+        queue::hand_over(&kind, cost, make).await
+    }
+
+    fn make<T>(&self, run: &mut SandboxState, calls: Vec<Call>, finish: Finish<T>) -> (T, Faulted) {
+        let known = run.calls().len();
+        run.may_hold = true;
+        let reply = run.call_all(calls);
+        run.may_hold = false;
+        self.report(run, known);
+        let faulted = run.calls().get(known).filter(|entry| entry.fault.is_some());
+        (finish(run, reply), faulted.map(|entry| (entry.clone(), run.hold_of(entry))))
     }
 
     /// Tells of the calls after the first `known`.
@@ -150,7 +152,7 @@ impl Sandbox {
     pub async fn look_up(&self, tool: &str, args: Value, extra: Value) -> Result<Value, ToolError> {
         let run = self.run.lock().await;
         let Effort { cost, memory } = run.effort_of(&Request { tool, args: &args, extra: &extra });
-        queue::build(tool, cost, &self.config.meter, memory, || run.look_up(tool, &args, &extra)).await
+        queue::run(tool, cost, || self.config.meter.build(cost, memory, || run.look_up(tool, &args, &extra))).await
     }
 }
 

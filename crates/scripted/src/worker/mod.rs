@@ -22,7 +22,7 @@ use std::time::Duration;
 use std::{env, panic, process, thread};
 
 use cpu_time::ProcessTime;
-use engine::{BuiltIns, Engine, SCRIPT_STACK};
+use engine::{Engine, SCRIPT_STACK};
 use replica::Replica;
 
 use crate::limits::ScriptLimits;
@@ -68,11 +68,7 @@ fn serve(watchdog: &thread::Thread) -> rquickjs::Result<std::convert::Infallible
     loop {
         let (limits, task) = next_task(&mut replicas);
         let began = ProcessTime::now();
-        let built_ins = match &task {
-            Task::Tool(call) => replicas[&call.program].built_ins,
-            _ => BuiltIns::All,
-        };
-        let (ending, has_passed_a_limit) = engine.run(built_ins, limits.memory, |ctx| {
+        let (ending, has_passed_a_limit) = engine.run(limits.memory, |ctx| {
             watch::begin(limits);
             watchdog.unpark();
             watch::finish(tasks::run(ctx, task, &replicas).map_err(|error| errors::explain(ctx, error)))

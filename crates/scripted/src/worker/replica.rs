@@ -5,24 +5,18 @@ use std::sync::Arc;
 
 use stuntbox_kit::shape::Schema;
 
-use super::engine::BuiltIns;
 use super::watch;
 use crate::protocol::{CollectionRules, Program, TableId};
 
 pub struct Replica {
     program: Arc<Program>,
-    pub built_ins: BuiltIns,
     /// For each collection, once it is needed.
     schemas: Vec<OnceCell<Schema>>,
 }
 
 impl Replica {
     pub fn new(program: Arc<Program>) -> Self {
-        Self {
-            schemas: vec![OnceCell::new(); program.collections.len()],
-            built_ins: BuiltIns::for_module(&program.source),
-            program,
-        }
+        Self { schemas: vec![OnceCell::new(); program.collections.len()], program }
     }
 
     pub fn source(&self) -> &str {

@@ -53,16 +53,8 @@ pub async fn get_bundle(State(app): State<App>, Found(sandbox): Found) -> Respon
     let (run, review) = sandbox.reviewed().await;
     let (services, compiled, secrets) = (&app.services, &*sandbox.compiled, &sandbox.secrets);
     let text = || Draft { services, compiled, run: &run, secrets, about: review.about(&run) }.into_text();
-    json_text_reply(
-        queue::build(
-            "bundle",
-            Cost::UNBOUNDED,
-            &services.meter,
-            2 * run.journal_bytes() + compiled.source.get().len(),
-            text,
-        )
-        .await,
-    )
+    let (cost, bytes) = (Cost::UNBOUNDED, 2 * run.journal_bytes() + compiled.source.get().len());
+    json_text_reply(queue::run("bundle", cost, || services.meter.build(cost, bytes, text)).await)
 }
 
 /// An outcome, with the journal of the replay.

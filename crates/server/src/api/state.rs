@@ -50,7 +50,8 @@ async fn show_state(run: &SandboxState) -> Response {
 
 /// A reply of up to `bytes`.
 async fn export<T: Serialize>(run: &SandboxState, bytes: usize, value: impl FnOnce() -> T) -> Response {
-    queue::build("export", Cost::bytes(bytes), &run.config.meter, bytes, || Json(value()).into_response()).await
+    let cost = Cost::bytes(bytes);
+    queue::run("export", cost, || run.config.meter.build(cost, bytes, || Json(value()).into_response())).await
 }
 
 /// Read every collection.

@@ -72,8 +72,7 @@ impl Drop for Server {
 
 /// The runtime that a server needs.
 pub fn runtime() -> io::Result<tokio::runtime::Runtime> {
-    // Values may nest over a hundred deep, and are walked by recursion.
-    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()
+    tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(queue::THREAD_STACK).build()
 }
 
 /// With a backlog that takes a burst of parallel tests.

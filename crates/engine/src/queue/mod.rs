@@ -4,27 +4,22 @@
 //! Each kind waits in order in a lane of its own, which can take only a share of the turns. So a burst of one kind,
 //! such as searches, holds up neither small work nor the other kinds.
 
-use std::collections::HashMap;
-use std::num::NonZero;
+mod lanes;
+
 use std::ops::Add;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::oneshot;
 use tokio::task::block_in_place;
 
-use crate::memory::{Meter, Weight};
+use crate::memory::Weight;
 
+/// For any thread that handles values, which may nest over a hundred deep and are walked by recursion.
+pub const THREAD_STACK: usize = 8 << 20;
 /// To go through this many bytes of JSON takes about a tenth of a millisecond.
 const SMALL: Cost = Cost(32 << 10);
 const ITEM_BYTES: usize = 160;
-/// How many lanes can have all their turns at once.
-const LANES: usize = 4;
-
-/// More than the cores, so that a few slow jobs do not keep the quick ones of their kind waiting.
-static TURNS_PER_LANE: LazyLock<usize> =
-    LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get) + 2);
-static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(LANES * *TURNS_PER_LANE));
 
 /// How much work there is, at most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,7 +54,7 @@ impl Cost {
         if condition { Self::UNBOUNDED } else { Self::NONE }
     }
 
-    fn is_small(self) -> bool {
+    pub fn is_small(self) -> bool {
         self <= SMALL
     }
 }
@@ -72,62 +67,31 @@ impl Add for Cost {
     }
 }
 
-/// Runs `work`, after a turn in the lane of its `kind` unless it is small.
+/// Runs `work`, after a turn in the lane of its `kind` unless it is small. If this is dropped first, it is not run.
 pub async fn run<T>(kind: &str, cost: Cost, work: impl FnOnce() -> T) -> T {
-    if cost.is_small() { work() } else { Box::pin(in_turn(kind, async { block_in_place(work) })).await }
-}
-
-/// As [`run`], for work whose result may take up to `memory` bytes.
-pub async fn build<T>(kind: &str, cost: Cost, meter: &Meter, memory: usize, work: impl FnOnce() -> T) -> T {
     if cost.is_small() {
         return work();
     }
-    let with_room = async {
-        let _room = meter.room_to_build(memory).await;
-        block_in_place(work)
-    };
-    Box::pin(in_turn(kind, with_room)).await
-}
-
-async fn in_turn<T>(kind: &str, job: impl Future<Output = T>) -> T {
-    let lane = Lane::of(kind);
-    // Neither is ever closed.
-    let _in_lane = lane.turns.acquire().await;
-    let _in_all = TURNS.acquire().await;
-    job.await
-}
-
-/// A job's hold on its lane, which lasts only while it has jobs, since users name some kinds.
-struct Lane<'a> {
-    kind: &'a str,
-    turns: Arc<Semaphore>,
-}
-
-/// By their kind, each with how many jobs it has.
-type Lanes = HashMap<String, (Arc<Semaphore>, usize)>;
-
-fn lanes() -> MutexGuard<'static, Lanes> {
-    static ALL: LazyLock<Mutex<Lanes>> = LazyLock::new(Mutex::default);
-    ALL.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl<'a> Lane<'a> {
-    fn of(kind: &'a str) -> Self {
-        let mut lanes = lanes();
-        let (turns, jobs) = lanes.entry(kind.to_owned()).or_insert_with(|| (Semaphore::new(*TURNS_PER_LANE).into(), 0));
-        *jobs += 1;
-        Self { kind, turns: turns.clone() }
-    }
-}
-
-impl Drop for Lane<'_> {
-    fn drop(&mut self) {
-        let mut lanes = lanes();
-        match lanes.get_mut(self.kind) {
-            Some((_, jobs)) if *jobs > 1 => *jobs -= 1,
-            _ => drop(lanes.remove(self.kind)),
+    // Work that borrows cannot go to the queue's thread, so that thread only keeps its turn.
+    let ((begin, turn), (_until_done, done)) = (oneshot::channel(), std::sync::mpsc::channel::<()>());
+    let keep_the_turn = move || {
+        if begin.send(()).is_ok() {
+            let _ = done.recv();
         }
+    };
+    lanes::submit(kind, Box::new(keep_the_turn));
+    let _ = turn.await;
+    block_in_place(work)
+}
+
+/// As [`run`], for work that owns all that it needs. That is quicker, and it is run also if this is dropped.
+pub async fn hand_over<T: Send + 'static>(kind: &str, cost: Cost, work: impl FnOnce() -> T + Send + 'static) -> T {
+    if cost.is_small() {
+        return work();
     }
+    let (give, result) = oneshot::channel();
+    lanes::submit(kind, Box::new(move || drop(give.send(catch_unwind(AssertUnwindSafe(work))))));
+    result.await.expect("every job is run").unwrap_or_else(|panic| resume_unwind(panic))
 }
 
 #[cfg(test)]
@@ -138,6 +102,7 @@ mod tests {
     use tokio::sync::mpsc::unbounded_channel;
     use tokio::task::JoinSet;
 
+    use super::lanes::TURNS_PER_LANE;
     use super::*;
 
     #[tokio::test(flavor = "multi_thread", worker_threads = 1)]
@@ -158,25 +123,9 @@ mod tests {
             beginnings.recv().await;
         }
         assert_eq!(tokio::spawn(run("search", Cost::NONE, || "small")).await.unwrap(), "small");
-        assert_eq!(tokio::spawn(run("grade", Cost::UNBOUNDED, || "other")).await.unwrap(), "other");
+        assert_eq!(tokio::spawn(hand_over("grade", Cost::UNBOUNDED, || "other")).await.unwrap(), "other");
         assert_eq!(BEGUN.load(SeqCst), *TURNS_PER_LANE);
         drop(shut);
         assert_eq!(burst.join_all().await.len(), 300);
-        assert!(!lanes().contains_key("search"));
-    }
-
-    #[tokio::test(flavor = "multi_thread")]
-    async fn results_that_do_not_fit_side_by_side_are_built_one_by_one() {
-        static METER: LazyLock<Arc<Meter>> = LazyLock::new(|| Meter::new(100));
-        static BUILDING: AtomicUsize = AtomicUsize::new(0);
-        let _stored = METER.charge(50);
-        let work = || {
-            let at_once = BUILDING.fetch_add(1, SeqCst) + 1;
-            std::thread::sleep(std::time::Duration::from_millis(1));
-            BUILDING.fetch_sub(1, SeqCst);
-            at_once
-        };
-        let all: JoinSet<usize> = (0..50).map(|_| build("list", Cost::UNBOUNDED, &METER, 60, work)).collect();
-        assert_eq!(all.join_all().await, [1; 50]);
     }
 }
