@@ -9,6 +9,7 @@ mod demo;
 mod files;
 mod gate_args;
 mod hidden;
+mod hooks;
 mod init;
 mod job_summary;
 mod judge_args;

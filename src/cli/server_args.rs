@@ -66,6 +66,7 @@ impl ServerArgs {
             providers: Providers::parse(include_str!("../providers.txt")),
             reach: self.reach,
         };
+        setup.hooks = super::hooks::HOOKS;
         setup.services.from_description = stuntbox_custom::from_description;
         setup.services.player = self.user.player(self.agents_url.as_ref())?;
         for (name, path) in &self.fixture {

@@ -29,17 +29,11 @@ const NO_UPDATES: [(&str, &str); 2] =
 /// This one adds to Node's own roots. Node reads its file at each start, so that has no more than it must.
 const NODE_VARIABLE: &str = "NODE_EXTRA_CA_CERTS";
 
-/// The clients' packages carry them too, for a server on another machine.
-const HOOKS: [(&str, &str); 5] = [
-    ("python/sitecustomize.py", include_str!("../../../clients/python/src/stuntbox/_hooks/sitecustomize.py")),
-    ("python/stuntbox_imports.py", include_str!("../../../clients/python/src/stuntbox/_hooks/stuntbox_imports.py")),
-    ("python/stuntbox_hook.py", include_str!("../../../clients/python/src/stuntbox/_hooks/stuntbox_hook.py")),
-    ("preload.cjs", include_str!("../../../clients/python/src/stuntbox/_hooks/preload.cjs")),
-    ("hook.cjs", include_str!("../../../clients/python/src/stuntbox/_hooks/hook.cjs")),
-];
+/// The files that Python and Node load at their start, each as its path in the folder and its code.
+pub type Hooks = &'static [(&'static str, &'static str)];
 
 /// The certificates and the hooks, in a folder that is removed with this. None of them is secret.
-pub struct StartupFiles(TempDir);
+pub struct StartupFiles(TempDir, Hooks);
 
 /// How one sandbox's agent reaches the proxy.
 pub struct ProxyAddress<'a> {
@@ -54,17 +48,18 @@ pub struct ProxyAddress<'a> {
 }
 
 impl StartupFiles {
-    pub fn write(authority: &Authority) -> io::Result<Self> {
-        Self::write_all(authority).map_err(|error| {
+    pub fn write(authority: &Authority, hooks: Hooks) -> io::Result<Self> {
+        Self::write_all(authority, hooks).map_err(|error| {
             let why =
                 format!("the proxy's files go in {}, and we cannot write there: {error}", env::temp_dir().display());
             io::Error::new(error.kind(), why)
         })
     }
 
-    fn write_all(authority: &Authority) -> io::Result<Self> {
+    fn write_all(authority: &Authority, hooks: Hooks) -> io::Result<Self> {
         let folder_in = |parent: PathBuf| tempfile::Builder::new().prefix("stuntbox-").tempdir_in(parent);
-        let files = Self(folder_in(env::temp_dir()).or_else(|error| folder_in("/dev/shm".into()).or(Err(error)))?);
+        let files =
+            Self(folder_in(env::temp_dir()).or_else(|error| folder_in("/dev/shm".into()).or(Err(error)))?, hooks);
         let for_node = distinct([authority.der().clone()].into_iter().chain(roots_in_variables()));
         let roots = distinct(for_node.iter().cloned().chain(rustls_native_certs::load_native_certs().certs));
         fs::write(files.path("ca.pem"), authority.pem())?;
@@ -73,7 +68,7 @@ impl StartupFiles {
         fs::write(files.path("wgetrc"), files.settings_for_wget())?;
         fs::write(files.path("bundle.jks"), java_key_store(&roots))?;
         fs::create_dir(files.path("python"))?;
-        HOOKS.iter().try_for_each(|(name, code)| fs::write(files.path(name), code))?;
+        hooks.iter().try_for_each(|(name, code)| fs::write(files.path(name), code))?;
         Ok(files)
     }
 
@@ -91,7 +86,7 @@ impl StartupFiles {
 
     /// Whether they are still there. A system may clear out old temporary files.
     pub fn exist(&self) -> bool {
-        HOOKS.iter().map(|(name, _)| *name).chain(["ca.pem", "bundle.pem"]).all(|name| self.path(name).exists())
+        self.1.iter().map(|(name, _)| *name).chain(["ca.pem", "bundle.pem"]).all(|name| self.path(name).exists())
     }
 
     /// Those that hold a list keep what this process has in them.

@@ -20,7 +20,7 @@ mod upstream;
 pub use authority::{Authority, ClientHello, HandshakeError};
 pub use confined::Confined;
 pub use destination::Destination;
-pub use environment::{ProxyAddress, StartupFiles};
+pub use environment::{Hooks, ProxyAddress, StartupFiles};
 pub use peer::peer_has_variable;
 pub use providers::Providers;
 pub use request::{ConnectRequest, Credentials, Refusal, is_connect, parse_connect};

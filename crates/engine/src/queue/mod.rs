@@ -10,10 +10,9 @@ use std::ops::Add;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use serde_json::Value;
+use stuntbox_kit::Weight;
 use tokio::sync::oneshot;
 use tokio::task::block_in_place;
-
-use crate::memory::Weight;
 
 /// For any thread that handles values, which may nest over a hundred deep and are walked by recursion.
 pub const THREAD_STACK: usize = 8 << 20;

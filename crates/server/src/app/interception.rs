@@ -10,7 +10,7 @@ use stuntbox_engine::config::UNKNOWN_HOST;
 use stuntbox_engine::door::Via;
 use stuntbox_engine::sandbox::{Call, Sandbox};
 use stuntbox_kit::ToolError;
-use stuntbox_proxy::{Allowed, Authority, Destination, ProxyAddress, Refusal, StartupFiles, Upstream};
+use stuntbox_proxy::{Allowed, Authority, Destination, Hooks, ProxyAddress, Refusal, StartupFiles, Upstream};
 use tokio::net::TcpListener;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -25,6 +25,7 @@ pub struct Interception {
     upstream: Upstream,
     /// The server's own, since the proxy shares its port.
     pub(super) address: SocketAddr,
+    hooks: Hooks,
     /// Written when they are first asked for.
     files: Mutex<Option<StartupFiles>>,
     /// By token. Each closes when its entry is dropped.
@@ -60,6 +61,7 @@ pub enum Placement {
 impl Interception {
     pub(super) fn new(
         exits: ExitSettings,
+        hooks: Hooks,
         address: SocketAddr,
         smtp_port: u16,
         hosts: &Hosts,
@@ -72,6 +74,7 @@ impl Interception {
             exits: Exits::new(exits, (address, smtp_port), hosts.public_address(), vendors)?,
             upstream: Upstream::new([address.port(), smtp_port]),
             address,
+            hooks,
             files: Mutex::default(),
             java_ports: Mutex::default(),
             opened,
@@ -82,7 +85,10 @@ impl Interception {
     /// It writes them if they are not there.
     pub(super) fn with_files<T>(&self, using: impl FnOnce(&StartupFiles) -> io::Result<T>) -> io::Result<T> {
         let mut kept = lock(&self.files);
-        let files = kept.take().filter(StartupFiles::exist).map_or_else(|| StartupFiles::write(&self.authority), Ok)?;
+        let files = kept
+            .take()
+            .filter(StartupFiles::exist)
+            .map_or_else(|| StartupFiles::write(&self.authority, self.hooks), Ok)?;
         using(kept.insert(files))
     }
 

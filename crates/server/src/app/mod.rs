@@ -90,14 +90,14 @@ impl Deref for App {
 
 impl App {
     pub(crate) fn new(config: Config, address: SocketAddr, smtp_port: u16, setup: Setup) -> io::Result<Self> {
-        let Setup { services, judge, exits, described } = setup;
+        let Setup { services, judge, exits, hooks, described } = setup;
         let hosts = Hosts::new(address, config.public_url);
         let vendors = Vendors::of(&described);
         let telemetry = Arc::<Telemetry>::default();
         Ok(Self(Arc::new(Shared {
             registry: Registry::new(services.limits.max_sandboxes, config.node.as_deref(), telemetry.clone()).into(),
             judge,
-            interception: Interception::new(exits, address, smtp_port, &hosts, &vendors)?,
+            interception: Interception::new(exits, hooks, address, smtp_port, &hosts, &vendors)?,
             vendors,
             pages: described.iter().flat_map(|service| service.pages.iter().copied()).collect(),
             telemetry,

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::Problem;
+use stuntbox_proxy::Hooks;
 use stuntbox_wire::Service;
 
 use super::{ExitSettings, PublicUrl};
@@ -31,12 +32,13 @@ pub struct Setup {
     pub judge: Option<Judge>,
     /// The only hosts that the proxy connects to.
     pub exits: ExitSettings,
+    pub hooks: Hooks,
     pub(super) described: Vec<Service>,
 }
 
 impl Setup {
     pub fn new(limits: Limits, described: Vec<Service>) -> Result<Self, Problem> {
         let services = ServiceRegistry::new(limits, described.iter().map(Service::registration).collect())?;
-        Ok(Self { services, judge: None, exits: ExitSettings::default(), described })
+        Ok(Self { services, judge: None, exits: ExitSettings::default(), hooks: &[], described })
     }
 }
