@@ -1,4 +1,4 @@
-// The hook that an agent's process loads at start. The build copies it to hooks/, and here it gets a router of ours.
+// The hook that an agent's process loads at start, which here gets a router of ours. The build copies hooks/, a link here.
 import { createRequire } from "node:module";
 import type { Socket } from "node:net";
 import { dirname, join } from "node:path";

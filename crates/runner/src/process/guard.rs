@@ -36,6 +36,7 @@ impl Guard {
     }
 
     /// The process groups that are guarded now.
+    #[cfg(target_os = "linux")]
     pub(super) fn groups(&self) -> HashSet<u32> {
         self.lock().groups.clone()
     }
