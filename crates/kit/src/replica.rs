@@ -100,6 +100,8 @@ pub struct Request<'a> {
 pub enum Extent {
     /// It finds its records by id or by an index, and takes no longer for there being more.
     FewRecords,
+    /// All of one collection, at worst.
+    AllOf(&'static str),
     /// All of its replica's, at worst.
     AllRecords,
     Script,

@@ -58,10 +58,11 @@ impl Replica for Booking {
     }
 
     fn extent(&self, request: &Request<'_>) -> Extent {
-        Extent::few_if(
-            request.extra.is_null()
-                && matches!(request.tool, "book_flight" | "get_booking" | "change_booking" | "cancel_booking"),
-        )
+        match request.tool {
+            _ if !request.extra.is_null() => Extent::AllRecords,
+            "search_flights" => Extent::AllOf(FLIGHTS),
+            tool => Extent::few_if(matches!(tool, "book_flight" | "get_booking" | "change_booking" | "cancel_booking")),
+        }
     }
 
     fn call(&self, request: &Request<'_>, tx: &mut Tx) -> Result<Value, ToolError> {

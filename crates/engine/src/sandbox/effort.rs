@@ -40,6 +40,10 @@ impl SandboxState {
         let own = tables.filter(|(number, _)| config.catalog.owner_of(*number) == config.replica_number(tool));
         let memory = match config.replica_of(tool).extent(&Request { tool: &config.tool(tool).name, ..*request }) {
             Extent::FewRecords => FEW * own.map(|(_, table)| table.largest_record()).max().unwrap_or(0),
+            // The sandbox may know it as `replica.collection`.
+            Extent::AllOf(name) => {
+                own.filter(|(_, table)| table.collection().name.ends_with(name)).map(|(_, table)| table.memory()).sum()
+            }
             Extent::AllRecords => own.map(|(_, table)| table.memory()).sum(),
             Extent::Script => return Effort { cost: Cost::UNBOUNDED, memory: config.limits.max_script_bytes },
         };
