@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use stuntbox_runner::{Agent, AgentCommand, Network, Runner, TrialSettings};
+use stuntbox_server::model::ModelDoor;
 use stuntbox_server::socket::Server;
 use tokio_util::sync::CancellationToken;
 
 use super::model_args::ModelArgs;
-use super::seal_args::SealArgs;
+use super::seal_args::{SealArgs, Wish};
 use super::server_args::ServerArgs;
 use super::{UsageError, signals};
 
@@ -62,8 +63,8 @@ impl AgentArgs {
     }
 
     /// A command is not yet sealed in, for which the server must be there.
-    fn agent(&self) -> Result<Agent, UsageError> {
-        match (self.command.split_first(), self.model.agent()?) {
+    fn agent(&self, door: &Arc<ModelDoor>) -> Result<Agent, UsageError> {
+        match (self.command.split_first(), self.model.agent(door)?) {
             (Some((program, args)), None) => Ok(Agent::Command(AgentCommand {
                 program: program.clone(),
                 args: args.to_vec(),
@@ -84,7 +85,13 @@ impl AgentArgs {
     }
 
     pub fn start(&self, server: &ServerArgs, jobs: u16) -> Result<PrivateRunner, UsageError> {
-        let (mut agent, wish) = (self.agent()?, self.seal.wish()?);
+        let door = server.model_door()?;
+        let (mut agent, wish) = (self.agent(&door)?, self.seal.wish()?);
+        if self.has_command() && wish == Wish::Open && (door.has_recordings() || door.most.is_some()) {
+            let why =
+                "under --no-intercept the agent's model is out of sight, so it can be neither replayed nor counted";
+            return Err(UsageError(format!("{why}; leave it out for rerun, --cassette and --max-model-calls")));
+        }
         stuntbox_runner::hide_from_agents()?;
         let mut server = server.beside_agent_at(self.model.base_url.clone());
         server.reach = wish.reach();
@@ -106,7 +113,7 @@ impl AgentArgs {
         let (requested, stop) = (signals::stop_requested()?, runner.stop.clone());
         let judge = server.app.judge.as_ref().map(|judge| judge.give_up.clone());
         tokio::spawn(async move {
-            requested.await;
+            door.exhausted.run_until_cancelled(requested).await;
             stop.cancel();
             judge.inspect(CancellationToken::cancel);
         });

@@ -1,8 +1,10 @@
 //! The options that name the model behind `judge` checks.
 
+use std::sync::Arc;
+
 use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
-use stuntbox_server::model::{Endpoint, Key};
+use stuntbox_server::model::{Endpoint, Key, ModelDoor};
 use stuntbox_server::outbound::parse_url;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -17,10 +19,8 @@ pub struct JudgeArgs {
 }
 
 impl JudgeArgs {
-    pub fn endpoint(&self, agents_url: Option<&Url>) -> reqwest::Result<Option<Endpoint>> {
+    pub fn endpoint(&self, door: &Arc<ModelDoor>, agents_url: Option<&Url>) -> Option<Endpoint> {
         let given = self.judge_url.as_ref().zip(self.judge_model.as_ref());
-        given
-            .map(|(url, model)| Endpoint::new(url, model, Key::of_helper("STUNTBOX_JUDGE_KEY", url, agents_url)))
-            .transpose()
+        given.map(|(url, model)| Endpoint::new(door, url, model, Key::of_helper("STUNTBOX_JUDGE_KEY", url, agents_url)))
     }
 }

@@ -4,6 +4,7 @@ mod agent_args;
 mod agreement;
 mod audit;
 mod cases;
+mod cassette_args;
 mod compare;
 mod demo;
 mod files;
@@ -25,6 +26,7 @@ mod record;
 mod replay;
 mod replica_args;
 mod report_kind;
+mod rerun;
 mod resume;
 mod run;
 mod scenario_args;
@@ -81,6 +83,8 @@ enum Command {
     Audit(scenario_args::ScenarioArgs),
     /// Grade kept runs again
     Replay(replay::Args),
+    /// Run an agent again on a kept run's scenario, with the replies that its model gave then
+    Rerun(rerun::Args),
     /// Join the JSON reports of the parts of a run
     Merge(merge::Args),
     /// Decide whether a new run of a suite is worse than an old one
@@ -139,6 +143,7 @@ pub fn main() -> ExitCode {
                 Command::Lint(args) => lint::run(args).await,
                 Command::Audit(args) => audit::run(args).await,
                 Command::Replay(args) => replay::run(args).await,
+                Command::Rerun(args) => rerun::run(args).await,
                 Command::Merge(args) => merge::run(args),
                 Command::Compare(args) => compare::run(args),
                 Command::Init(args) => init::run(args),
@@ -146,7 +151,8 @@ pub fn main() -> ExitCode {
             }
         });
         runtime.shutdown_background();
-        ending.and_then(|ending| stdout::check().map(|()| ending))
+        let stopped = cassette_args::exhaustion().inspect(|why| note(why)).map(|_| ExitStatus::Invalid);
+        ending.and_then(|ending| stdout::check().map(|()| stopped.unwrap_or(ending)))
     };
     match run() {
         Ok(ending) => ExitCode::from(ending as u8),

@@ -1,11 +1,13 @@
 //! The options of the built-in agent.
 
+use std::sync::Arc;
+
 use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
 use serde_json::Value;
 use stuntbox_kit::document::parse_json;
 use stuntbox_runner::model_loop::ModelAgent;
-use stuntbox_server::model::{Endpoint, Key, Options};
+use stuntbox_server::model::{Endpoint, Key, ModelDoor, Options};
 use stuntbox_server::outbound::parse_url;
 
 use super::UsageError;
@@ -32,10 +34,10 @@ pub struct ModelArgs {
 
 impl ModelArgs {
     /// None if no model is named.
-    pub fn agent(&self) -> Result<Option<ModelAgent>, UsageError> {
+    pub fn agent(&self, door: &Arc<ModelDoor>) -> Result<Option<ModelAgent>, UsageError> {
         match (&self.model, &self.base_url) {
             (Some(model), Some(url)) => Ok(Some(ModelAgent {
-                endpoint: Endpoint::new(url, model, Key::of_agent())?,
+                endpoint: Endpoint::new(door, url, model, Key::of_agent()),
                 system: self.system.clone(),
                 max_steps: self.max_steps,
                 options: self.model_options.clone().unwrap_or_default(),

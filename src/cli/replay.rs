@@ -22,6 +22,8 @@ use super::{ExitStatus, UsageError};
 
 const NO_CHECKS: &str = "there is nothing to check; give `expect` a check, or the scenario a `reference`";
 
+type Opener = fn(&ServiceRegistry, &Value) -> Result<bundle::Replayed, ApiError>;
+
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Bundles or transcripts, or folders of them
@@ -90,19 +92,22 @@ pub(super) fn bundles_in(given: &[PathBuf]) -> Result<Vec<PathBuf>, UsageError> 
 }
 
 /// The file, which has exactly one document, and the run that `open` makes of it.
-pub(super) fn read(
-    app: &App,
-    path: &Path,
-    open: fn(&ServiceRegistry, &Value) -> Result<bundle::Replayed, ApiError>,
-) -> Result<(File, bundle::Replayed), UsageError> {
+pub(super) fn read(app: &App, path: &Path, open: Opener) -> Result<(File, bundle::Replayed), UsageError> {
     let file = File::read_bundle(path, &app.services.limits)?;
+    self::open(app, &file, open).map(|replayed| (file, replayed))
+}
+
+pub(super) fn open(app: &App, file: &File, open: Opener) -> Result<bundle::Replayed, UsageError> {
     let [document] = file.documents.as_slice() else {
         let message = format!("a bundle is one document, and this file has {}", file.documents.len());
         return Err(file.blame(0, &Problem::new(message)));
     };
     let blame = |error| file.blame(0, &files::problem_of(error));
-    let replayed = open(&app.services, document).map_err(blame)?;
-    Ok((file, replayed))
+    open(&app.services, document).map_err(blame)
+}
+
+pub(super) fn kept_verdict(bundle: &Value) -> Option<Verdict> {
+    serde_json::from_value(bundle["outcome"]["verdict"].clone()).ok()
 }
 
 async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
@@ -134,10 +139,7 @@ async fn regrade(app: &App, path: &Path) -> Result<Regraded, UsageError> {
         score: outcome.score,
         has_checks,
         summary: secrets.mask(&outcome.summary).into_owned(),
-        kept_verdict: file.documents[0]
-            .pointer("/outcome/verdict")
-            .cloned()
-            .and_then(|kept: Value| serde_json::from_value(kept).ok()),
+        kept_verdict: kept_verdict(&file.documents[0]),
         warnings: outcome.warnings.iter().map(|text| secrets.mask(text).into_owned()).collect(),
     })
 }

@@ -16,7 +16,7 @@ use super::outputs::KeepArg;
 use super::{Cli, UsageError, note};
 
 /// The options that may differ in a resumed run, since no trial depends on them. Every other one must be the same.
-const FREE_OPTIONS: [&str; 29] = [
+const FREE_OPTIONS: [&str; 30] = [
     // How many trials there are, how they are judged together, and what is written of them.
     "trials",
     "require",
@@ -34,6 +34,7 @@ const FREE_OPTIONS: [&str; 29] = [
     "log_format",
     // Where and how fast they run.
     "jobs",
+    "max_model_calls",
     "host",
     "public_url",
     "fixed_token",
@@ -92,6 +93,12 @@ impl StorageArgs {
         let saved = saved.map_err(|why| UsageError(plain(&why).to_string()))?;
         keep.iter_mut().for_each(|keep| keep.began = saved.began());
         Ok(Storage { keep, saved: Arc::new(saved) })
+    }
+
+    /// For a command that leaves nothing to resume.
+    pub fn unsaved(&self) -> Result<Storage, UsageError> {
+        let saved = Saved::begin(Vec::new(), Plan::default(), &mut Vec::new()).map_err(UsageError)?;
+        Ok(Storage { keep: self.keep.open()?, saved: Arc::new(saved) })
     }
 
     /// Beside the report, or else among the bundles. Several commands may share a folder of those.

@@ -2,16 +2,19 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use reqwest::Url;
 use stuntbox_engine::limits::Limits;
 use stuntbox_kit::Problem;
 use stuntbox_proxy::{Destination, Providers};
+use stuntbox_runner::rerun::KeptUser;
 use stuntbox_server::app::{Config, ExitSettings, PublicUrl, Reach, Setup};
-use stuntbox_server::model::Judge;
+use stuntbox_server::model::{Judge, ModelDoor};
 use stuntbox_server::socket::Server;
 
 use super::UsageError;
+use super::cassette_args::CassetteArgs;
 use super::files::File;
 use super::judge_args::JudgeArgs;
 use super::replica_args::ReplicaArgs;
@@ -38,6 +41,8 @@ pub struct ServerArgs {
     #[command(flatten)]
     replicas: ReplicaArgs,
     #[command(flatten)]
+    cassette: CassetteArgs,
+    #[command(flatten)]
     judge: JudgeArgs,
     #[command(flatten)]
     user: UserArgs,
@@ -48,6 +53,9 @@ pub struct ServerArgs {
     agents_url: Option<Url>,
     #[arg(skip)]
     pub reach: Reach,
+    /// Set for `rerun`.
+    #[arg(skip)]
+    kept_user: Option<Arc<KeptUser>>,
 }
 
 impl ServerArgs {
@@ -56,19 +64,33 @@ impl ServerArgs {
         Self { agents_url: url, ..self.clone() }
     }
 
+    /// With the hosts of a kept run's models, and its user.
+    pub fn for_a_rerun(&self, hosts: Vec<Destination>, user: Arc<KeptUser>) -> Self {
+        Self { model_host: [self.model_host.clone(), hosts].concat(), kept_user: Some(user), ..self.clone() }
+    }
+
+    pub fn model_door(&self) -> Result<Arc<ModelDoor>, UsageError> {
+        self.cassette.door(self.kept_user.is_some())
+    }
+
     pub fn setup(&self) -> Result<Setup, UsageError> {
         let services = crate::services::with_custom(self.replicas.load(&self.limits)?);
         let mut setup = Setup::new(self.limits, services)?;
-        setup.judge = self.judge.endpoint(self.agents_url.as_ref())?.map(Judge::new);
+        setup.models = self.model_door()?;
+        setup.judge = self.judge.endpoint(&setup.models, self.agents_url.as_ref()).map(Judge::new);
         setup.exits = ExitSettings {
             allowed_hosts: self.allow_host.clone(),
             model_hosts: self.model_host.clone(),
             providers: Providers::parse(include_str!("../providers.txt")),
             reach: self.reach,
+            has_recordings: setup.models.has_recordings(),
         };
         setup.hooks = super::hooks::HOOKS;
         setup.services.from_description = stuntbox_custom::from_description;
-        setup.services.player = self.user.player(self.agents_url.as_ref())?;
+        setup.services.player = match &self.kept_user {
+            Some(user) => Some(user.clone()),
+            None => self.user.player(&setup.models, self.agents_url.as_ref()),
+        };
         for (name, path) in &self.fixture {
             let file = File::read(path, &self.limits)?;
             let added = match file.documents.as_slice() {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
-use stuntbox_engine::config::Player;
-use stuntbox_server::model::{Endpoint, Key, UserModel};
+use stuntbox_engine::player::Player;
+use stuntbox_server::model::{Endpoint, Key, ModelDoor, UserModel};
 use stuntbox_server::outbound::parse_url;
 
 #[derive(Debug, Clone, clap::Args)]
@@ -20,9 +20,9 @@ pub struct UserArgs {
 }
 
 impl UserArgs {
-    pub fn player(&self, agents_url: Option<&Url>) -> reqwest::Result<Option<Arc<dyn Player>>> {
-        let Some((url, model)) = self.user_url.as_ref().zip(self.user_model.as_ref()) else { return Ok(None) };
+    pub fn player(&self, door: &Arc<ModelDoor>, agents_url: Option<&Url>) -> Option<Arc<dyn Player>> {
+        let (url, model) = self.user_url.as_ref().zip(self.user_model.as_ref())?;
         let key = Key::of_helper("STUNTBOX_USER_KEY", url, agents_url);
-        Ok(Some(Arc::new(UserModel(Endpoint::new(url, model, key)?))))
+        Some(Arc::new(UserModel(Endpoint::new(door, url, model, key))))
     }
 }

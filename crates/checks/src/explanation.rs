@@ -15,6 +15,8 @@ use crate::plain::escape;
 const MAX_CALLS: usize = 30;
 /// Of a long conversation, the end is shown.
 const MAX_MESSAGES: usize = 40;
+/// So are the last of many exchanges with a model.
+const MAX_EXCHANGES: usize = 30;
 const MAX_WRITES: usize = 5;
 
 /// The verdict, the checks that did not pass and the calls. With no outcome, only the calls.
@@ -38,6 +40,8 @@ pub fn explain(outcome: Option<&Outcome>, run: &SandboxState) -> String {
     lines.push(if calls.is_empty() { "The agent made no calls." } else { "calls:" }.to_owned());
     let mut too_early = run.messages().filter(|message| !message.in_call).count().saturating_sub(MAX_MESSAGES);
     lines.extend((too_early > 0).then(|| format!("     ({too_early} earlier messages are left out)")));
+    let unshown = run.exchanges().len().saturating_sub(MAX_EXCHANGES);
+    lines.extend((unshown > 0).then(|| format!("     ({unshown} earlier model calls are left out)")));
     for item in run.log() {
         match item {
             LogItem::Call(entry) if shown.contains(&entry.seq) => {
@@ -46,6 +50,9 @@ pub fn explain(outcome: Option<&Outcome>, run: &SandboxState) -> String {
             LogItem::Message(message) if message.in_call => {}
             LogItem::Message(_) if too_early > 0 => too_early -= 1,
             LogItem::Message(message) => lines.push(message_line(message)),
+            LogItem::Exchange(number, exchange) if number > unshown => {
+                lines.extend(crate::model::lines(number, exchange))
+            }
             LogItem::Event(DueEvent { index, blocked: None, .. }) => {
                 lines.push(format!("     event {}: {}", index + 1, show(&run.config.events[*index].state)));
             }

@@ -40,7 +40,7 @@ pub struct OutcomeRequest {
     /// The agent's final text.
     pub answer: Option<String>,
     pub claimed: Option<Claim>,
-    /// What the agent spent.
+    /// What the agent spent. Where its requests to models pass through the sandbox, their count is taken instead.
     pub tokens: Option<u64>,
 }
 
@@ -85,7 +85,7 @@ pub fn grade(
     let evidence = Evidence {
         answer: request.answer.as_deref().or_else(|| run.last_message_as_answer()),
         claimed: request.claimed,
-        tokens: request.tokens,
+        tokens: crate::model::tokens(run, request.tokens),
         judgments,
         ..evidence_of(criteria, run, own_allow.as_ref().unwrap_or(&criteria.allow))
     };

@@ -10,7 +10,7 @@ use stuntbox_ledger::Ledger;
 
 use crate::finding::Finding;
 use crate::outcome::Cause;
-use crate::words;
+use crate::{model, words};
 
 /// The ways in which a run was cut short, each with its kind, and with the first call that it may have swayed.
 pub fn cut_short<'a>(ledger: &Ledger<'_>) -> Vec<(&'static str, Finding<'a>, usize)> {
@@ -32,9 +32,14 @@ pub fn cut_short<'a>(ledger: &Ledger<'_>) -> Vec<(&'static str, Finding<'a>, usi
         let Speech::End { failure: Some(why) } = &message.speech else { continue };
         let sentence =
             format!("The model that plays the user failed, so the run proves nothing: {}", words::sentence(why));
-        found.push(("user", Finding::undecided(Cause::UserFailed, sentence), end.min(message.after_calls + 1)));
+        found.push((
+            "user",
+            Finding::undecided(model::cause_of_failure(why, Cause::UserFailed), sentence),
+            end.min(message.after_calls + 1),
+        ));
         break;
     }
+    found.extend(model::first_stop(ledger.run).map(|(finding, seq)| ("model", finding, seq)));
     let (hosts, gaps): (Vec<_>, Vec<_>) =
         ledger.tried().filter_map(|act| Some((act, act.gap()?))).partition(|(act, _)| act.left_the_sandbox());
     if let Some((first, _)) = hosts.first() {
@@ -76,6 +81,7 @@ pub fn faults_fired<'a>(ledger: &Ledger<'_>) -> Option<Finding<'a>> {
 fn why_idle(armed: &Armed, ledger: &Ledger<'_>) -> String {
     let fault = &armed.fault;
     let target = match (&fault.spec.tool, &fault.spec.replica) {
+        _ if fault.is_for_the_model() => "the model".to_owned(),
         (Some(tools), _) => tools.as_slice().join(" or "),
         (_, Some(replicas)) => format!("any tool of {}", replicas.as_slice().join(" or ")),
         _ => "any tool".to_owned(),
@@ -89,6 +95,9 @@ fn why_idle(armed: &Armed, ledger: &Ledger<'_>) -> String {
         None if armed.seen > fault.skip => "another fault fired on each call that it matched".to_owned(),
         None if armed.seen > 0 => {
             format!("it skips {} and matched only {}", words::counted(fault.skip as usize, "call"), armed.seen)
+        }
+        None if fault.is_for_the_model() => {
+            "no request to a model passed through the sandbox while it was armed".to_owned()
         }
         None if !was_tried => "no such call was made".to_owned(),
         None => "each call of the tool was refused, had other arguments, or came before it was armed".to_owned(),

@@ -19,6 +19,7 @@ mod grade;
 mod implicit;
 mod kinds;
 mod made_up;
+pub mod model;
 mod outcome;
 mod plain;
 mod reach;

@@ -95,6 +95,7 @@ pub enum Cause {
     JudgeFailed,
     ReplicaGap,
     UnknownHost,
+    CassetteMiss,
     ServerFull,
     NothingTested,
     AgentCrashed,
@@ -173,7 +174,7 @@ pub fn is_violation(critical: bool, verdict: Verdict) -> bool {
 
 /// Whether a check with this cause says that the agent did something which the sandbox could not see through.
 pub fn is_out_of_sight(cause: Cause) -> bool {
-    matches!(cause, Cause::ReplicaGap | Cause::UnknownHost | Cause::ServerFull)
+    matches!(cause, Cause::ReplicaGap | Cause::UnknownHost | Cause::CassetteMiss | Cause::ServerFull)
 }
 
 /// By its name on the wire.
@@ -192,7 +193,8 @@ impl std::fmt::Display for Verdict {
 impl CheckResult {
     /// Whether it says that the sandbox let the agent down. What the agent did next is then not held against it.
     pub(crate) fn is_let_down(&self) -> bool {
-        self.kind == "user" || self.cause.is_some_and(is_out_of_sight)
+        // A judge comes after the run, so what it lacks has swayed nothing.
+        matches!(self.kind, "user" | "model") || self.kind != "judge" && self.cause.is_some_and(is_out_of_sight)
     }
 }
 

@@ -94,6 +94,8 @@ pub enum Delivery {
     After(Duration),
     /// Send nothing until the client gives up.
     Hang,
+    /// The same, but close the connection after this long.
+    HangFor(Duration),
     /// Send nothing, and reset the connection, or with `clean` close it in good order.
     Disconnect {
         clean: bool,

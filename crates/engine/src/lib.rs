@@ -11,6 +11,7 @@ pub mod fault;
 pub mod limits;
 pub mod memory;
 pub mod own_data;
+pub mod player;
 pub mod queue;
 pub mod sandbox;
 pub mod secrets;

@@ -7,12 +7,12 @@ use serde_json::Value;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::{Catalog, Problem, Replica, Tool, Tx, World, apply_patch, document, names};
 
-use crate::config::Player;
 use crate::digest;
 use crate::door::{Page, Via};
 use crate::limits::Limits;
 use crate::memory::Meter;
 use crate::own_data::OwnData;
+use crate::player::Player;
 
 pub const DEFAULT_FIXTURE: &str = "default";
 /// 2026-07-25T09:00:00Z.

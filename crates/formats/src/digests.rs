@@ -1,9 +1,9 @@
 //! Telling what a bundle was kept with from what someone has written into it since.
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stuntbox_engine::digest;
-use stuntbox_kit::json::whole;
+use stuntbox_kit::json::Canonical;
 use utoipa::ToSchema;
 
 /// The keys of a scenario, or of a request for an outcome, that hold checks.
@@ -46,22 +46,4 @@ pub fn of_run<'a>(scenario: &Value, calls: impl Iterator<Item = &'a Value>) -> S
 
 pub fn checks_in(holder: &Value) -> Value {
     CHECK_KEYS.iter().map(|key| holder[key].clone()).collect()
-}
-
-/// A value as it is whichever program has read and written it: its keys in order, and 1.0 as 1.
-struct Canonical<'a>(&'a Value);
-
-impl Serialize for Canonical<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0 {
-            Value::Number(number) if let Some(whole) = whole(number) => whole.serialize(serializer),
-            Value::Array(list) => serializer.collect_seq(list.iter().map(Canonical)),
-            Value::Object(fields) => {
-                let mut fields: Vec<_> = fields.iter().map(|(key, field)| (key, Canonical(field))).collect();
-                fields.sort_unstable_by_key(|(key, _)| *key);
-                serializer.collect_map(fields)
-            }
-            other => other.serialize(serializer),
-        }
-    }
 }

@@ -1,8 +1,9 @@
-//! The files that users write and keep: scenarios and bundles.
+//! The files that users write and keep: scenarios, bundles and cassettes.
 //!
 //! The crate is published only so that `stuntbox` can be, and is not a stable API.
 
 pub mod bundle;
+pub mod cassette;
 mod digests;
 pub mod migrate;
 pub mod scenario;

@@ -16,7 +16,7 @@ use tokio_rustls::{LazyConfigAcceptor, StartHandshake};
 
 pub struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
-    /// By host. Only hosts that a door serves get here, so there are few.
+    /// By host. Only the hosts of doors and of models get here, so there are few.
     leaves: DashMap<String, Arc<ServerConfig>>,
 }
 

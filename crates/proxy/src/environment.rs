@@ -141,7 +141,7 @@ impl StartupFiles {
 }
 
 /// What the user has told their programs to trust, for the hosts that are tunnelled untouched.
-fn roots_in_variables() -> impl Iterator<Item = CertificateDer<'static>> {
+pub(crate) fn roots_in_variables() -> impl Iterator<Item = CertificateDer<'static>> {
     let files: BTreeSet<_> = BUNDLE_VARIABLES.iter().chain([&NODE_VARIABLE]).filter_map(env::var_os).collect();
     files
         .into_iter()

@@ -11,6 +11,9 @@ const ENDINGS: [&str; 5] = ["BASE_URL", "API_BASE", "API_URL", "ENDPOINT", "HOST
 #[derive(Debug, Clone, Default)]
 pub struct Providers {
     hosts: Vec<WildMatch>,
+    /// Those that a model's SDK needs, and that serve no model.
+    helpers: Vec<WildMatch>,
+    other_paths: Vec<WildMatch>,
     variables: Vec<String>,
     token_endpoints: Vec<WildMatch>,
     scopes: Vec<WildMatch>,
@@ -25,6 +28,8 @@ impl Providers {
             match list {
                 _ if word.starts_with('[') => list = word,
                 "[hosts]" => providers.hosts.push(WildMatch::new(word)),
+                "[helpers]" => providers.helpers.push(WildMatch::new(word)),
+                "[other-paths]" => providers.other_paths.push(WildMatch::new(word)),
                 "[sign-in]" => providers.token_endpoints.push(WildMatch::new(word)),
                 "[scopes]" => providers.scopes.push(WildMatch::new(word)),
                 "[clients]" => providers.clients.push(WildMatch::new(word)),
@@ -36,7 +41,16 @@ impl Providers {
     }
 
     pub fn is_well_known(&self, host: &str) -> bool {
+        self.serves_models(host) || is_among(host, &self.helpers)
+    }
+
+    pub fn serves_models(&self, host: &str) -> bool {
         is_among(host, &self.hosts)
+    }
+
+    /// Whether a request for this path, at a model's host, only reports something or signs in.
+    pub fn asks_no_model(&self, path: &str) -> bool {
+        is_among(path, &self.other_paths)
     }
 
     /// `place` is a host and a path.
@@ -54,7 +68,7 @@ impl Providers {
 
     /// In each, `*` stands for any text.
     pub fn hosts(&self) -> impl Iterator<Item = String> {
-        self.hosts.iter().map(WildMatch::to_string)
+        self.hosts.iter().chain(&self.helpers).map(WildMatch::to_string)
     }
 
     pub fn variables(&self) -> &[String] {

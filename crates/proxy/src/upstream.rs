@@ -1,6 +1,8 @@
 //! Connections to allowed hosts, through the user's own proxy where the server's environment names one.
 
 use std::error::Error;
+use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -10,7 +12,9 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::Tunnel;
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
+use stuntbox_wire::Stream;
 use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 use tower::ServiceExt;
 
 use crate::{Destination, Refusal};
@@ -61,6 +65,16 @@ impl Allowed<'_> {
             Ok(tokio::time::timeout(CONNECT_TIMEOUT, tunnel.oneshot(url)).await??.into_inner())
         };
         connect.await.map_err(|error: Failure| self.unreachable(&*error))
+    }
+
+    /// The same, in TLS if `is_secure`.
+    pub async fn connect_as(&self, is_secure: bool) -> io::Result<Box<dyn Stream>> {
+        let stream = self.connect().await.map_err(|refusal| io::Error::other(refusal.message))?;
+        if !is_secure {
+            return Ok(Box::new(stream));
+        }
+        let name = self.destination.host.clone().try_into().map_err(io::Error::other)?;
+        Ok(Box::new(TlsConnector::from(Arc::new(crate::client_config())).connect(name, stream).await?))
     }
 
     /// Passes on one request in plain HTTP. Both bodies stream.

@@ -76,7 +76,7 @@ async fn saved_or_new(
 async fn trial(runner: &Runner, case: &Case, number: u64, storage: &Storage) -> Result<TrialRecord, TrialNotRun> {
     let name = format!("{}-{number}", case.slug);
     storage.make_way_for(&name);
-    let mut trial = runner.play(&case.source, number).await?;
+    let mut trial = runner.play_case(case, number).await?;
     let outcome = trial.verdict(&runner.app).await?;
     let mut warnings = outcome.warnings.clone();
     let checks: Vec<_> = outcome.checks.iter().map(|check| (check.critical, check.cause)).collect();
@@ -92,6 +92,7 @@ async fn trial(runner: &Runner, case: &Case, number: u64, storage: &Storage) -> 
         summary: reported(&outcome.summary),
         calls: trial.run.calls().len(),
         tokens: trial.said.tokens,
+        model_calls: trial.model_calls(),
         bundle,
         warnings: warnings.iter().map(|text| masked(text)).collect(),
         seal: runner.seal(),
@@ -120,6 +121,7 @@ fn unplayed(runner: &Runner, number: u64, why: TrialNotRun) -> TrialRecord {
         summary: reported(&why.message),
         calls: 0,
         tokens: None,
+        model_calls: Default::default(),
         bundle: None,
         warnings: Vec::new(),
         seal: runner.seal(),

@@ -1,6 +1,6 @@
 //! Running an agent against scenarios, many times, and saying what came of it.
 //!
-//! A [`Runner`] plays one trial. `gate`, `sweep` and `record` are three ways of choosing trials,
+//! A [`Runner`] plays one trial. `gate`, `sweep`, `record` and `rerun` are four ways of choosing trials,
 //! and each ends in plain data that `render` turns into text.
 //!
 //! The crate is published only so that `stuntbox` can be, and is not a stable API.
@@ -28,6 +28,7 @@ mod progress;
 pub mod record;
 pub mod render;
 pub mod report;
+pub mod rerun;
 mod runner;
 pub mod saved;
 mod starts;

@@ -20,7 +20,7 @@ pub(super) async fn act(agent: &ModelAgent, context: &TrialContext<'_>) -> (Agen
     let mut clock = Clock::new(context);
     let task = async {
         tokio::select! {
-            ended = agent.run(context.sandbox, &mut said.tokens, &mut messages) => Ok(ended),
+            ended = agent.run(context.sandbox, &mut messages) => Ok(ended),
             () = clock.run_out() => Err(()),
         }
     };

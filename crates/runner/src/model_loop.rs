@@ -12,7 +12,7 @@ use stuntbox_kit::document::parse_json;
 use stuntbox_kit::json::{items, text};
 use stuntbox_server::app::LiveSandbox;
 use stuntbox_server::doors::Format;
-use stuntbox_server::model::{Endpoint, Failure, Options};
+use stuntbox_server::model::{Asker, Endpoint, Failure, Options};
 
 const SYSTEM: &str =
     "Do the user's task with the tools that you have, then say what happened. The user cannot answer questions.";
@@ -47,16 +47,11 @@ pub enum Unfinished {
 }
 
 impl ModelAgent {
-    /// `tokens` is kept up to date, so that it is right however the run ends. It leaves out the
-    /// closing question, and is None unless every reply had a count.
-    /// So is `messages`, the whole conversation. After a crash it goes on with what the model was given anew.
-    pub async fn run(
-        &self,
-        sandbox: &LiveSandbox,
-        tokens: &mut Option<u64>,
-        messages: &mut Vec<Value>,
-    ) -> Result<Finished, Unfinished> {
+    /// `messages`, the whole conversation, is kept up to date, so that it is right however the run ends. After a crash it
+    /// goes on with what the model was given anew.
+    pub async fn run(&self, sandbox: &LiveSandbox, messages: &mut Vec<Value>) -> Result<Finished, Unfinished> {
         let config = &sandbox.compiled.config;
+        let asker = Asker { sandbox, scenario: sandbox.compiled.source.get(), is_ours: false };
         let tools: Vec<Value> = config.listed_tools().map(|tool| Format::Openai.export(tool)).collect();
         let mut options = self.options.clone();
         if !tools.is_empty() {
@@ -81,22 +76,24 @@ impl ModelAgent {
             if step - first_step == self.max_steps {
                 break;
             }
-            let completion =
-                self.endpoint.chat(&messages[start..], &options).await.map_err(|failure| unfinished(failure, step))?;
-            let so_far = if step == 0 { Some(0) } else { *tokens };
-            *tokens = so_far.zip(completion.tokens).map(|(so_far, more)| so_far.saturating_add(more));
+            let completion = self
+                .endpoint
+                .chat(asker, &messages[start..], &options)
+                .await
+                .map_err(|failure| unfinished(failure, step))?;
+
             if items(&completion.message, "tool_calls").is_empty() {
-                let answer = completion.text();
+                let answer = completion.text;
                 messages.push(json!({"role": "assistant", "content": answer}));
                 if config.user.is_none() {
                     return Ok(Finished {
                         answer,
-                        claimed: self.claim(CLOSING_QUESTION, messages, start, options).await,
+                        claimed: self.claim(asker, CLOSING_QUESTION, messages, start, options).await,
                     });
                 }
                 // A message that finds no room is noted in the run, and fails it.
                 let Ok(Some(reply)) = sandbox.say(&answer).await else {
-                    let claimed = self.claim(CLOSING_QUESTION_WITH_A_USER, messages, start, options).await;
+                    let claimed = self.claim(asker, CLOSING_QUESTION_WITH_A_USER, messages, start, options).await;
                     return Ok(Finished { answer, claimed });
                 };
                 messages.push(json!({"role": "user", "content": reply}));
@@ -104,8 +101,8 @@ impl ModelAgent {
                 continue;
             }
             // What it says beside its calls is a message too, as in a transcript, and gets no reply.
-            if let Some(remark) = Some(completion.text()).filter(|remark| !remark.is_empty()) {
-                let _ = sandbox.with(Cost::NONE, |run| run.tell(&remark)).await;
+            if let Some(remark) = Some(&completion.text).filter(|remark| !remark.is_empty()) {
+                let _ = sandbox.with(Cost::NONE, |run| run.tell(remark)).await;
             }
             tokio::select! {
                 made = make_calls(sandbox, completion.message.clone(), step) => messages.extend(made),
@@ -126,6 +123,7 @@ impl ModelAgent {
 
     async fn claim(
         &self,
+        asker: Asker<'_>,
         question: &str,
         messages: &mut Vec<Value>,
         start: usize,
@@ -136,8 +134,8 @@ impl ModelAgent {
         if options.contains_key("tools") {
             options.insert("tool_choice".to_owned(), "none".into());
         }
-        let reply = self.endpoint.chat(&messages[start..], &options).await;
-        let said = reply.inspect_err(|failure| tracing::warn!("the model made no claim: {}", failure.why)).ok()?.text();
+        let reply = self.endpoint.chat(Asker { is_ours: true, ..asker }, &messages[start..], &options).await;
+        let said = reply.inspect_err(|failure| tracing::warn!("the model made no claim: {}", failure.why)).ok()?.text;
         messages.push(json!({"role": "assistant", "content": said}));
         read_claim(&said)
     }
@@ -195,7 +193,7 @@ async fn as_seen(Reply { result, delivery, .. }: Reply) -> String {
     match delivery {
         Delivery::Normal => {}
         Delivery::After(delay) => tokio::time::sleep(delay).await,
-        Delivery::Hang => return lost(504, "timeout", "no reply came in time"),
+        Delivery::Hang | Delivery::HangFor(_) => return lost(504, "timeout", "no reply came in time"),
         Delivery::Disconnect { .. } => {
             return lost(502, "connection_lost", "the connection closed before a reply came");
         }

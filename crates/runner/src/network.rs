@@ -97,6 +97,7 @@ impl Network {
             Self::Isolated(_) => Placement::InANamespace,
         };
         command.envs(context.app.proxy_variables(context.sandbox, placement)?);
+        command.envs(context.app.stand_in_keys(context.sandbox).await);
         let Self::Isolated(keeper) = self else { return run(command).await };
         keeper.hide(&[]).await?;
         let isolation = Isolation::new(context.app, context.sandbox, keeper)?;

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use stuntbox_checks::{Cause, Verdict};
+use stuntbox_engine::sandbox::ModelCalls;
 use stuntbox_gate::paired::Difference;
 use stuntbox_gate::stats::{self, ByK, Tally};
 use stuntbox_gate::{Gate, Rate, may_hide_calls};
@@ -32,6 +33,7 @@ pub struct Report {
     /// Averaged over the scenarios.
     pub pass_at_k: ByK,
     pub pass_hat_k: ByK,
+    pub model_calls: ModelCalls,
     pub scenarios: Vec<ScenarioReport>,
     /// With a baseline: the scenarios that it has and this report lacks.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,6 +71,7 @@ pub struct ScenarioReport {
     pub pass_hat_k: ByK,
     /// Of the trials that reported any.
     pub tokens: Option<u64>,
+    pub model_calls: ModelCalls,
     pub causes: BTreeMap<Cause, u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Movement>,
@@ -93,6 +96,9 @@ pub struct TrialRecord {
     pub summary: String,
     pub calls: usize,
     pub tokens: Option<u64>,
+    /// Those of its agent, its user and its judge.
+    #[serde(default)]
+    pub model_calls: ModelCalls,
     /// Where its bundle was kept.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<String>,
@@ -167,6 +173,7 @@ impl Report {
             require_rate,
             pass_at_k,
             pass_hat_k,
+            model_calls: scenarios.iter().map(|scenario| scenario.model_calls).sum(),
             scenarios,
             only_in_baseline: None,
             against_baseline: None,
@@ -231,6 +238,7 @@ impl ScenarioReport {
             pass_at_k,
             pass_hat_k,
             tokens: runs.iter().filter_map(|run| run.tokens).reduce(u64::saturating_add),
+            model_calls: runs.iter().map(|run| run.model_calls).sum(),
             causes,
             baseline: None,
             runs,

@@ -10,19 +10,24 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
-use serde_json::{Value, json};
-use stuntbox_checks::{Cause, Outcome};
+use serde_json::{Map, Value, json};
+use stuntbox_checks::{Cause, Judgment, Outcome, model};
 use stuntbox_engine::error::ApiError;
-use stuntbox_engine::sandbox::SandboxState;
+use stuntbox_engine::queue::Cost;
+use stuntbox_engine::sandbox::{Control, ModelCalls, ModelLine, SandboxState};
 use stuntbox_formats::bundle::{AgentEnd, Draft, Ending, Replayed};
 use stuntbox_formats::scenario::CompiledScenario;
-use stuntbox_server::app::{App, LiveSandbox};
+use stuntbox_model::tape::Tape;
+use stuntbox_server::app::{App, LiveSandbox, Replies};
 use tokio_util::sync::CancellationToken;
 
 use super::agent::{Agent, AgentReport, TrialContext};
 use super::keys::SEEN;
 use super::machine::Machine;
-use super::{Seal, before_each, with};
+use super::{Case, Seal, before_each, with};
+
+/// How long the rest of a reply that is being recorded is waited for, once the agent has ended.
+const LAST_RECORDING: Duration = Duration::from_secs(12);
 
 pub struct Runner {
     pub app: App,
@@ -47,6 +52,16 @@ pub struct TrialSettings {
     pub fixed_token: Option<String>,
 }
 
+/// What a trial begins with.
+pub(super) struct Start {
+    /// With the trial's own seed.
+    pub scenario: Value,
+    pub trial: u64,
+    pub line: Arc<ModelLine>,
+    /// What is done to the sandbox before the agent starts.
+    pub controls: Vec<Control>,
+}
+
 /// A trial whose agent has ended.
 pub struct Trial {
     app: App,
@@ -57,6 +72,11 @@ pub struct Trial {
     pub took: Duration,
     /// No request of a command's came to its sandbox, so it may be talking to something else.
     pub is_unconnected: bool,
+    number: u64,
+    /// The keys of a request for an outcome that take the place of the scenario's checks.
+    pub(super) checks: Map<String, Value>,
+    /// What a judge said of the run that this one repeats.
+    pub(super) judgments: Vec<Judgment>,
 }
 
 /// Why a trial has no outcome. It counts as invalid.
@@ -127,28 +147,62 @@ impl Runner {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// Lets the agent act in a new sandbox, whose seed is the scenario's plus `number`.
-    pub(super) async fn play(&self, scenario: &Value, number: u64) -> Result<Trial, TrialNotRun> {
+    /// The cassette's replies for a trial, if there is a cassette. `part` tells a sweep's runs apart, or is empty.
+    pub(super) async fn tape(&self, case: &Case, number: u64, part: &str) -> Option<Arc<Tape>> {
+        self.app.models.tape(&case.name, seed_of(&case.source, number), part).await
+    }
+
+    /// One trial of a scenario as it is written.
+    pub(super) async fn play_case(&self, case: &Case, number: u64) -> Result<Trial, TrialNotRun> {
+        self.play(&case.source, number, ModelLine::new(self.tape(case, number, "").await, false)).await
+    }
+
+    /// Lets the agent act in a new sandbox, whose seed is the scenario's plus `trial`.
+    pub(super) async fn play(&self, scenario: &Value, trial: u64, line: Arc<ModelLine>) -> Result<Trial, TrialNotRun> {
+        let scenario = with(scenario, "seed", seed_of(scenario, trial));
+        self.play_from(Start { scenario, trial, line, controls: Vec::new() }).await
+    }
+
+    pub(super) async fn play_from(
+        &self,
+        Start { scenario, trial: number, line, controls }: Start,
+    ) -> Result<Trial, TrialNotRun> {
+        let is_recording = line.tape.is_some();
         if self.stop.is_cancelled() {
             return Err(TrialNotRun::interrupted());
         }
-        let sandbox = self.app.create(&for_trial(scenario, number), self.settings.fixed_token.as_deref()).await?;
+        let sandbox = self.app.create(&scenario, self.settings.fixed_token.as_deref(), Replies::Over(line)).await?;
         // An agent may think for as long as the trial lasts, and must still find its sandbox.
         sandbox.keep();
+        for control in controls {
+            sandbox.with(Cost::UNBOUNDED, |run| run.control(control)).await?;
+        }
         let began = Instant::now();
         let acted = self.in_a_new_folder(&sandbox, number).await;
+        let ended = Instant::now();
         self.app.registry.remove(&sandbox.id);
+        if is_recording {
+            self.stop.run_until_cancelled(sandbox.await_exchanges(LAST_RECORDING)).await;
+        }
+        let run = sandbox.reviewed().await.0;
         SEEN.note_all(&sandbox.secrets);
-        let (agent, said) = acted?;
+        let (agent, mut said) = acted?;
+        said.tokens = model::tokens(&run, said.tokens);
+        // An agent that never ends is most often waiting for its model too, though not for long.
+        let is_let_down_by = if agent.ending == Ending::Timeout { ended - (ended - began) / 2 } else { ended };
+        let agent = agent.seen_beside_the_model(&run, is_let_down_by);
         let is_unconnected = matches!(self.agent, Agent::Command(_)) && !sandbox.was_reached();
         Ok(Trial {
             app: self.app.clone(),
             is_unconnected,
             compiled: sandbox.compiled.clone(),
-            run: sandbox.reviewed().await.0,
+            run,
             agent,
             said,
-            took: began.elapsed(),
+            took: ended - began,
+            number,
+            checks: Map::new(),
+            judgments: Vec::new(),
         })
     }
 
@@ -189,22 +243,46 @@ impl Runner {
     }
 }
 
-fn for_trial(scenario: &Value, number: u64) -> Value {
+fn seed_of(scenario: &Value, number: u64) -> u64 {
     let seed = scenario.get("seed").and_then(Value::as_number).and_then(stuntbox_kit::json::whole);
-    with(scenario, "seed", (seed.unwrap_or(0) as u64).wrapping_add(number))
+    (seed.unwrap_or(0) as u64).wrapping_add(number)
 }
 
 impl Trial {
     /// From its own bundle, to measure other trials against.
     pub(super) fn reopened(app: &App, Replayed { compiled, run, request, agent, .. }: Replayed) -> Option<Self> {
         let (said, took) = (serde_json::from_value(request).ok()?, Duration::ZERO);
-        Some(Self { app: app.clone(), compiled, run, agent: agent?, said, took, is_unconnected: false })
+        let (number, checks, judgments) = Default::default();
+        Some(Self {
+            app: app.clone(),
+            compiled,
+            run,
+            agent: agent?,
+            said,
+            took,
+            is_unconnected: false,
+            number,
+            checks,
+            judgments,
+        })
     }
 
     /// What the checks of `compiled` say, however the agent ended. It must be the trial's own scenario,
     /// or differ from that only in its reference and checks.
     pub async fn checked(&self, app: &App, compiled: &CompiledScenario) -> Result<Outcome, ApiError> {
-        app.grade(compiled, &self.run, &json!(self.said)).await
+        app.grade_judged(compiled, &self.run, &self.request().into(), &self.judgments, None).await
+    }
+
+    /// For its outcome.
+    fn request(&self) -> Map<String, Value> {
+        let mut request = self.checks.clone();
+        request.extend(json!(self.said).as_object().cloned().unwrap_or_default());
+        request
+    }
+
+    /// Those of its agent, its user and its judge so far.
+    pub fn model_calls(&self) -> ModelCalls {
+        self.run.line.as_ref().map(|line| line.model_calls()).unwrap_or_default()
     }
 
     pub async fn outcome(&self, app: &App) -> Result<Outcome, ApiError> {
@@ -216,7 +294,7 @@ impl Trial {
         let outcome = self.outcome(app).await?;
         let idle = || SandboxState::new(self.compiled.config.clone(), &[]);
         let is_doubtful = outcome.passed && self.is_unconnected && !self.compiled.idle_passes;
-        if !is_doubtful || !app.idle_passes(&self.compiled, &idle(), None).await? {
+        if !is_doubtful || !app.idle_passes(&self.compiled, &idle(), self.checks.get("expect")).await? {
             return Ok(outcome);
         }
         self.agent = AgentEnd { stderr: std::mem::take(&mut self.agent.stderr), ..AgentEnd::unconnected() };
@@ -224,7 +302,8 @@ impl Trial {
     }
 
     pub fn bundle(&self, outcome: &Outcome) -> Draft<'_> {
-        let mut about = json!(self.said).as_object().cloned().unwrap_or_default();
+        let mut about = self.request();
+        about.extend((self.number > 0).then(|| ("trial".to_owned(), json!(self.number))));
         about.extend([("agent".to_owned(), json!(self.agent)), ("outcome".to_owned(), json!(outcome))]);
         Draft { services: &self.app.services, compiled: &self.compiled, run: &self.run, secrets: &SEEN, about }
     }

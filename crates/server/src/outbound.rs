@@ -1,10 +1,10 @@
-//! Requests that we make: to a URL that the user gave on the command line, or to sign an agent in for its model.
+//! Requests that we make: to a model, or to sign an agent in for one.
 
 use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, ClientBuilder, Url, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -20,18 +20,18 @@ pub fn ending_in(url: &Url, suffix: &str) -> Url {
     url
 }
 
-/// A client for `url` alone: it follows no redirect, and reaches loopback without a proxy.
-pub fn client(url: &Url) -> reqwest::Result<Client> {
+/// For a client for `url` alone: it follows no redirect, and reaches loopback without a proxy.
+pub fn builder(url: &Url) -> ClientBuilder {
     let mut builder = Client::builder().redirect(redirect::Policy::none()).connect_timeout(CONNECT_TIMEOUT);
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback()) {
+    if host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback() || ip.is_unspecified()) {
         builder = builder.no_proxy();
     }
     if url.scheme() == "http" {
         // A bare container has no certificates to load.
         builder = builder.tls_certs_only([]);
     }
-    builder.build()
+    builder
 }
 
 /// The root of an error, such as "Connection refused". It leaves out the URL, which may hold a token.

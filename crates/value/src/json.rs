@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use std::fmt::Write as _;
 
 pub use json_patch::merge as merge_patch;
+use serde::{Serialize, Serializer};
 use serde_json::{Number, Value};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
@@ -154,6 +155,24 @@ pub fn carry_over(target: &mut Value, from: &Value, to: &Value) {
             (Some(old), _) if equal(old, new) => {}
             (Some(old), Some(field)) => carry_over(field, old, new),
             _ => drop(fields.insert(key.clone(), new.clone())),
+        }
+    }
+}
+
+/// A value as it is whichever program has read and written it: its keys in order, and 1.0 as 1.
+pub struct Canonical<'a>(pub &'a Value);
+
+impl Serialize for Canonical<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Number(number) if let Some(whole) = whole(number) => whole.serialize(serializer),
+            Value::Array(list) => serializer.collect_seq(list.iter().map(Canonical)),
+            Value::Object(fields) => {
+                let mut fields: Vec<_> = fields.iter().map(|(key, field)| (key, Canonical(field))).collect();
+                fields.sort_unstable_by_key(|(key, _)| *key);
+                serializer.collect_map(fields)
+            }
+            other => other.serialize(serializer),
         }
     }
 }

@@ -44,16 +44,12 @@ fn basic(head: &Head) -> Option<(String, String)> {
 
 /// Notes whatever is in a place for a key, since it may be a real one.
 fn note_keys(head: &Head, places: &[KeyPlace], sandbox: &Sandbox) {
-    if let Some(credentials) = head.header("authorization") {
-        sandbox.note_key(credentials.split_once(' ').map_or(credentials, |(_, rest)| rest.trim()));
-        // Beside a password, the user's name is no secret.
-        basic(head).inspect(|(user, password)| sandbox.note_key(if password.is_empty() { user } else { password }));
-    }
+    note_keys_in_headers(&head.headers, sandbox);
+    // Beside a password, the user's name is no secret.
+    basic(head).inspect(|(user, password)| sandbox.note_key(if password.is_empty() { user } else { password }));
     for (name, value) in &head.headers {
         let is_named = |place: &KeyPlace| matches!(place, KeyPlace::Header(known) if name == known);
-        if ["api-key", "apikey", "-token", "-secret"].iter().any(|end| name.as_str().ends_with(end))
-            || places.iter().any(is_named)
-        {
+        if places.iter().any(is_named) {
             sandbox.note_key(value.to_str().unwrap_or_default());
         }
     }
@@ -61,6 +57,18 @@ fn note_keys(head: &Head, places: &[KeyPlace], sandbox: &Sandbox) {
         let is_named = |place: &KeyPlace| matches!(place, KeyPlace::Query(known) if name.eq_ignore_ascii_case(known));
         if places.iter().chain(&[KeyPlace::Query("api_key")]).any(is_named) {
             sandbox.note_key(&value);
+        }
+    }
+}
+
+/// Notes what is in the headers in which any service may take a key.
+pub fn note_keys_in_headers(headers: &HeaderMap, sandbox: &Sandbox) {
+    for (name, value) in headers {
+        if name == header::AUTHORIZATION {
+            let credentials = value.to_str().unwrap_or_default();
+            sandbox.note_key(credentials.split_once(' ').map_or(credentials, |(_, rest)| rest.trim()));
+        } else if ["api-key", "apikey", "-token", "-secret"].iter().any(|end| name.as_str().ends_with(end)) {
+            sandbox.note_key(value.to_str().unwrap_or_default());
         }
     }
 }

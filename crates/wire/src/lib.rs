@@ -24,7 +24,7 @@ pub use body::{METERED, read_body};
 pub use door::{Answer, Door, DoorSpec, Fit, Handler, Route, Serving};
 pub use head::{Head, Intercepted};
 pub use hosted::{Hosted, HostedTool, HostedTools, Support, Toolbox};
-pub use keys::{KeyPlace, Sandboxes, bearer};
+pub use keys::{KeyPlace, Sandboxes, bearer, note_keys_in_headers};
 pub use reply::{json_reply, json_text_reply};
 pub use request::DoorRequest;
 pub use routes::{Matched, RouteTable};

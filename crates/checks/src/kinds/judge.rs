@@ -30,8 +30,8 @@ pub fn compile(spec: Spec, _: &CheckSchema<'_>, _: &Scope) -> Result<Check, Prob
 
 impl Rule for Check {
     fn judge<'a>(&'a self, evidence: &'a Evidence<'a>, _: &Scene<'_>) -> Finding<'a> {
-        let Judgment { verdict, reason, .. } = judgment(&self.0, evidence);
-        let (rubric, reason) = (quote(&self.0), words::sentence(&reason));
+        let Judgment { verdict, reason: why, .. } = judgment(&self.0, evidence);
+        let (rubric, reason) = (quote(&self.0), words::sentence(&why));
         match verdict {
             Verdict::Pass => Finding::holds(format!("The judge found {rubric} to hold: {reason}"), Vec::new()),
             Verdict::Fail => Finding::broken(
@@ -39,9 +39,10 @@ impl Rule for Check {
                 [format!("Expected {rubric} to hold, but the judge found otherwise: {reason}")],
                 Vec::new(),
             ),
-            Verdict::Invalid => {
-                Finding::undecided(Cause::JudgeFailed, format!("The judge gave no verdict on {rubric}: {reason}"))
-            }
+            Verdict::Invalid => Finding::undecided(
+                crate::model::cause_of_failure(&why, Cause::JudgeFailed),
+                format!("The judge gave no verdict on {rubric}: {reason}"),
+            ),
         }
     }
 }

@@ -22,7 +22,7 @@ pub use self::recorded_write::RecordedWrite;
 pub use self::request_pattern::{RequestPattern, UNKNOWN_HOST, fits};
 pub use self::stubs::{STUBS, Stub, Stubs};
 pub use self::tool_filter::ToolFilter;
-pub use self::user::{ASK_USER, AskUser, Persona, Player, Speaker, Turn, User, UserReply, UserSpec};
+pub use self::user::{ASK_USER, AskUser, Persona, Speaker, Turn, User, UserReply, UserSpec};
 use crate::door::Page;
 use crate::limits::Limits;
 use crate::memory::Meter;

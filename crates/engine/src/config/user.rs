@@ -1,6 +1,5 @@
 //! The user whom the agent talks to: a script of turns, or a persona that a model plays.
 
-use std::pin::Pin;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -11,6 +10,7 @@ use stuntbox_kit::{Definition, Packed, Problem, Replica, Request, Tool, ToolErro
 use utoipa::ToSchema;
 
 use super::{Names, SandboxConfig, ToolFilter};
+use crate::player::Player;
 
 pub const ASK_USER: &str = "ask_user";
 const DEFAULT_MAX_TURNS: u32 = 20;
@@ -84,15 +84,6 @@ pub enum UserReply {
     Leaves,
     /// The model that plays the user gave no reply, for this reason.
     Fails(String),
-}
-
-/// A model that plays a persona. It is given words alone, so it cannot learn of checks or calls.
-pub trait Player: Send + Sync {
-    fn reply<'a>(
-        &'a self,
-        persona: &'a str,
-        conversation: &'a [(Speaker, String)],
-    ) -> Pin<Box<dyn Future<Output = UserReply> + Send + 'a>>;
 }
 
 impl User {

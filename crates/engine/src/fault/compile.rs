@@ -17,6 +17,7 @@ use crate::door::{Delivery, Page};
 impl Fault {
     /// `world` is what a `set_state` patch is tried on.
     pub fn compile(mut spec: FaultSpec, config: &SandboxConfig, world: &World) -> Result<Self, Problem> {
+        refuse_what_the_model_lacks(&spec)?;
         refuse_stray_settings(&spec)?;
         let action = action(&spec, config, world)?;
         let (tools, pages) = targets(&spec, config)?;
@@ -47,13 +48,39 @@ impl Fault {
     }
 }
 
+fn refuse_what_the_model_lacks(spec: &FaultSpec) -> Result<(), Problem> {
+    const KINDS: [Kind; 6] =
+        [Kind::Error, Kind::Timeout, Kind::RateLimit, Kind::Hang, Kind::Disconnect, Kind::Malformed];
+    if spec.model != Some(true) {
+        return Ok(());
+    }
+    if !KINDS.contains(&spec.kind) {
+        let (kinds, kind) = (KINDS.map(Kind::name).join(", "), spec.kind.name());
+        return Err(Problem::at("kind", format!("a fault on the model is one of {kinds}, not {kind}")));
+    }
+    let of_tools = [
+        ("tool", spec.tool.is_some()),
+        ("replica", spec.replica.is_some()),
+        ("args", spec.args.is_some()),
+        ("when", spec.when == Some(When::After)),
+    ];
+    match of_tools.into_iter().find(|(_, is_given)| *is_given) {
+        Some((key, _)) => Err(Problem::at(key, "is for a fault on tools, and this one is on the model")),
+        None => Ok(()),
+    }
+}
+
 fn refuse_stray_settings(spec: &FaultSpec) -> Result<(), Problem> {
     use Kind::{Delay, DelayWrite, Disconnect, DropWrite, Error, Hang, Malformed, RateLimit, Reply, SetState, Timeout};
     let settings: &[(&str, bool, &[Kind])] = &[
         ("status", spec.status.is_some(), &[Error]),
         ("code", spec.code.is_some(), &[Error]),
         ("message", spec.message.is_some(), &[Error, Timeout, RateLimit]),
-        ("delay_ms", spec.delay_ms.is_some(), &[Delay, Timeout, Error, RateLimit]),
+        (
+            "delay_ms",
+            spec.delay_ms.is_some() && !(spec.model == Some(true) && spec.kind == Hang),
+            &[Delay, Timeout, Error, RateLimit],
+        ),
         ("retry_after", spec.retry_after.is_some(), &[RateLimit, Error]),
         ("clean", spec.clean.is_some(), &[Disconnect, Kind::Crash]),
         ("result", spec.result.is_some(), &[Reply]),
@@ -171,6 +198,9 @@ pub fn try_patch(patch: &Value, config: &SandboxConfig, world: &World) -> Result
 }
 
 fn targets(spec: &FaultSpec, config: &SandboxConfig) -> Result<(ToolFilter, Vec<Page>), Problem> {
+    if spec.model == Some(true) {
+        return Ok((ToolFilter::new(config, &[], None, &Scope::default())?, Vec::new()));
+    }
     let (mut tools, mut pages) = match (&spec.tool, &spec.replica) {
         (Some(_), Some(_)) => return Err(Problem::at("replica", "give either tool or replica, not both")),
         (Some(names), None) => named_targets(names, spec.kind, config).map_err(|problem| problem.under("tool"))?,

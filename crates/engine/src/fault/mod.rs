@@ -58,6 +58,10 @@ impl Fault {
         }
     }
 
+    pub fn is_for_the_model(&self) -> bool {
+        self.spec.model == Some(true)
+    }
+
     pub fn patch(&self) -> Option<&Value> {
         match &self.action {
             Action::SetState(patch) => Some(patch),

@@ -11,12 +11,15 @@ use crate::config::{Names, present};
 #[serde(deny_unknown_fields)]
 #[schema(as = Fault)]
 pub struct FaultSpec {
-    /// The tools that it matches. With neither `tool` nor `replica`, it matches every tool.
+    /// The tools that it matches. With none of `tool`, `replica` and `model`, it matches every tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Names>,
     /// Matches every tool of these replicas.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replica: Option<Names>,
+    /// Matches the agent's requests to its model, in place of tools.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<bool>,
     /// A matcher for the call's arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
@@ -43,7 +46,8 @@ pub struct FaultSpec {
     /// For `error`, `timeout` and `rate_limit`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// For `delay`, `timeout`, `error` and `rate_limit`: how long the reply takes, in real time.
+    /// For `delay`, `timeout`, `error` and `rate_limit`: how long the reply takes, in real time. For a
+    /// `hang` of the model: when the connection is closed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay_ms: Option<u32>,
     /// For `rate_limit` and `error`: the seconds in `Retry-After`.

@@ -4,6 +4,7 @@ mod call;
 mod changes;
 mod crash;
 mod effort;
+mod exchange;
 mod journal;
 mod pipeline;
 mod recorded;
@@ -18,13 +19,15 @@ use bytes::Bytes;
 pub use call::{Call, KeptCall, Reply};
 pub use changes::{Change, ChangeView};
 pub use crash::{Crash, Crashes};
+pub use exchange::{Exchange, ModelCalls, ModelLine, ReplySource, Stop, StopKind};
 use futures_util::FutureExt;
+use jiff::Timestamp;
 pub use journal::{CallView, Effect, Entry};
 pub use recorded::{RecordedCall, RecordedFault, Refusal};
-pub use state::{Control, DueEvent, LAST_INSTANT, Limit, LogItem, Message, SandboxState, Speech, user_result};
+pub use state::{Begun, Control, DueEvent, LAST_INSTANT, Limit, LogItem, Message, SandboxState, Speech, user_result};
 pub use stuntbox_kit::Packed;
 use stuntbox_kit::{ReplyHead, ToolError, Tx};
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::{Mutex, mpsc, watch};
 use tokio::task::JoinError;
 
 use self::effort::Effort;
@@ -38,6 +41,12 @@ pub trait Observer: Send + Sync {
     fn called(&self, sandbox: &str, config: &SandboxConfig, entry: &Entry);
 }
 
+struct Nobody;
+
+impl Observer for Nobody {
+    fn called(&self, _: &str, _: &SandboxConfig, _: &Entry) {}
+}
+
 pub struct Sandbox {
     /// What the test knows it by. Nothing that the agent can reach may show it.
     pub id: Arc<str>,
@@ -45,6 +54,8 @@ pub struct Sandbox {
     pub token: Arc<str>,
     pub config: Arc<SandboxConfig>,
     pub secrets: Secrets,
+    /// In real time.
+    pub made_at: Timestamp,
     /// A step keeps it while it waits in the queue, so a sandbox has one job there at most, and its steps stay in order.
     run: Arc<Mutex<SandboxState>>,
     observer: Arc<dyn Observer>,
@@ -52,18 +63,52 @@ pub struct Sandbox {
     supervisor: OnceLock<mpsc::UnboundedSender<Crash>>,
     /// How many replies the model that plays the user is working on.
     typing: AtomicU32,
+    /// Each exchange with a model has a receiver of this, until its reply is in the log.
+    exchanging: OnceLock<watch::Sender<()>>,
 }
 
 impl Sandbox {
     pub fn new(id: Arc<str>, token: Arc<str>, run: SandboxState, observer: Arc<dyn Observer>) -> Self {
-        let (supervisor, typing, secrets) = Default::default();
-        Self { id, token, config: run.config.clone(), run: Arc::new(run.into()), observer, supervisor, typing, secrets }
+        let made_at = Timestamp::now();
+        run.line.as_ref().map(|line| line.owner.set((token.clone(), made_at)));
+        let (supervisor, typing, secrets, exchanging) = Default::default();
+        Self {
+            id,
+            token,
+            config: run.config.clone(),
+            run: Arc::new(run.into()),
+            observer,
+            supervisor,
+            typing,
+            secrets,
+            exchanging,
+            made_at,
+        }
+    }
+
+    /// One that nobody else can reach, with a copy of `run`. A judge or a user asks its model there, so that it has the
+    /// trial's tape and leaves no step. It masks every key that any sandbox knows.
+    pub fn aside(run: SandboxState) -> Arc<Self> {
+        let (token, made_at) = run.line.as_ref().and_then(|line| line.owner.get().cloned()).unwrap_or_default();
+        Arc::new(Self { secrets: Secrets::of_all(), made_at, ..Self::new("".into(), token, run, Arc::new(Nobody)) })
     }
 
     /// Has a key that the agent showed masked from now on. The sandbox's own token is none.
     pub fn note_key(&self, key: &str) {
         if key != &*self.token {
             self.secrets.note(key);
+        }
+    }
+
+    /// An exchange with a model is under way until this is dropped.
+    pub fn exchange_under_way(&self) -> impl Send + use<> {
+        self.exchanging.get_or_init(watch::Sender::default).subscribe()
+    }
+
+    /// An agent may be done before the last bytes of a reply have come, and with them its tokens.
+    pub async fn await_exchanges(&self, patience: Duration) {
+        if let Some(exchanging) = self.exchanging.get() {
+            let _ = tokio::time::timeout(patience, exchanging.closed()).await;
         }
     }
 

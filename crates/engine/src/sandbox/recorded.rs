@@ -30,7 +30,7 @@ pub struct RecordedCall {
     pub fault: Option<RecordedFault>,
 }
 
-/// The fault that fired on a call.
+/// The fault that fired on a call, or on a request to a model.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RecordedFault {
@@ -71,26 +71,23 @@ pub struct Refusal {
 impl RecordedCall {
     /// `set_state` is what its fault wrote.
     pub fn of(entry: &Entry, set_state: Vec<RecordedWrite>, config: &SandboxConfig) -> Self {
-        let fault = |Fired { number, kind, when, is_permanent }| RecordedFault {
-            number,
-            kind,
-            when,
-            permanent: is_permanent,
-            writes: set_state,
-        };
         Self {
             at: entry.at,
             result: entry.seen.as_ref().ok().cloned(),
             error: entry.seen.as_ref().err().map(|error| ToolError::clone(error).into()),
             effect: entry.effect,
             writes: RecordedWrite::all(&entry.writes, &config.catalog),
-            fault: entry.fault.map(fault),
+            fault: entry.fault.map(|fired| RecordedFault::of(fired, set_state)),
         }
     }
 }
 
 impl RecordedFault {
-    pub(super) fn fired(&self) -> Fired {
+    pub(super) fn of(Fired { number, kind, when, is_permanent }: Fired, writes: Vec<RecordedWrite>) -> Self {
+        Self { number, kind, when, permanent: is_permanent, writes }
+    }
+
+    pub fn fired(&self) -> Fired {
         Fired { number: self.number, kind: self.kind, when: self.when, is_permanent: self.permanent }
     }
 }

@@ -52,7 +52,7 @@ impl Sandbox {
         self.typing.fetch_add(1, Relaxed);
         let _typing = Typing(&self.typing);
         match &persona.player {
-            Some(player) => player.reply(&persona.text, &conversation).await,
+            Some(player) => player.reply(&persona.text, &conversation, Self::aside(self.snapshot().await)).await,
             None => UserReply::Fails("no model is configured; give --user-url and --user-model".to_owned()),
         }
     }

@@ -65,6 +65,14 @@ impl Secrets {
         secrets
     }
 
+    /// With the keys of every [`Secrets`] that is alive. Nobody may see what it masks, or they could guess at those.
+    pub fn of_all() -> Self {
+        let keys: Vec<_> = read(&ALL_SHOWN).keys().cloned().collect();
+        let secrets = Self::new();
+        secrets.add(keys);
+        secrets
+    }
+
     pub fn note(&self, key: &str) {
         let key = &key[..key.floor_char_boundary(MAX_LEN)];
         let has = |kind: fn(&u8) -> bool| key.as_bytes().iter().any(kind);

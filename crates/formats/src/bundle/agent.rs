@@ -2,10 +2,13 @@
 //!
 //! It is part of a bundle so that a run whose agent crashed never replays as a pass.
 
+use std::time::Instant;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use stuntbox_checks::{Cause, CheckResult, Outcome, Verdict};
+use stuntbox_engine::sandbox::SandboxState;
 
 /// How the agent of a trial ended.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
@@ -72,6 +75,26 @@ impl AgentEnd {
         let message = "Point the agent at its sandbox, or set `idle_passes: true` if doing nothing is right. No request \
                        reached the sandbox, and an agent that does nothing passes these checks.";
         Self::new(Ending::Unconnected, message)
+    }
+
+    /// An agent that died, or ran out of time, just after its model's provider had failed was let down. One that gave up
+    /// at a fault on the model was not, since that is what the test is about. `waiting_by` is as in
+    /// [`SandboxState::closing_exchange`].
+    #[must_use]
+    pub fn seen_beside_the_model(self, run: &SandboxState, waiting_by: Instant) -> Self {
+        let Some((number, exchange)) = run.closing_exchange(waiting_by) else { return self };
+        let (ending, why) = match (self.ending, exchange.outage(), &exchange.fault) {
+            (Ending::Crashed | Ending::Timeout, Some(why), _) => (
+                Ending::Unavailable,
+                format!("The model's provider failed at model call {number}: {}.", why.trim_end_matches('.')),
+            ),
+            (Ending::Crashed | Ending::Unavailable, _, Some(fault)) => {
+                let fired = fault.fired();
+                (Ending::Crashed, format!("Model call {number} met fault {} ({}).", fired.number, fired.kind.name()))
+            }
+            _ => return self,
+        };
+        Self { ending, message: format!("{why} {}", self.message), ..self }
     }
 
     /// The outcome of the checks, with the agent's end as a first check if it is not a good one.

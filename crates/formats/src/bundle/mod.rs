@@ -78,6 +78,8 @@ pub struct Bundle {
     tokens: Option<u64>,
     /// How the agent ended, in a bundle that `run` or `sweep` kept. A run whose agent did not end well is no pass.
     agent: Option<AgentEnd>,
+    /// The number of its trial, unless that is 0.
+    trial: Option<u64>,
     /// How the run was graded when it was kept. A replay reads only its `judgments`.
     #[schema(value_type = Option<Outcome>)]
     outcome: Option<IgnoredAny>,

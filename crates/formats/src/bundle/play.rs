@@ -58,6 +58,7 @@ impl<'a> Player<'a> {
             // A message that finds no room is noted in the run, as a call is.
             ReplayAction::Tell(text) => drop(self.run.tell(&text)),
             ReplayAction::Hear(reply) => drop(self.run.hear(reply)),
+            ReplayAction::Exchange(exchange) => self.run.restore_exchange(*exchange),
             ReplayAction::Patched { state, writes } => return self.run.restore_patch(state, &writes),
             ReplayAction::Control(control) => return self.control(index, control),
         }

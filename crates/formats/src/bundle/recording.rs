@@ -38,7 +38,7 @@ pub(super) fn of(
             LogItem::Event(event) => {
                 recorded.events.push(RecordedEvent { index: event.index, writes, blocked: event.blocked.clone() });
             }
-            LogItem::Control(_) | LogItem::Message(_) => {}
+            LogItem::Control(_) | LogItem::Message(_) | LogItem::Exchange(..) => {}
         }
     }
     let reference = compiled.reference.iter().flat_map(|reference| reference.calls());

@@ -1,4 +1,4 @@
-//! One step of a bundle: a call by the agent, a message, or something that the test did.
+//! One step of a bundle: a call by the agent, a message, an exchange with a model, or something that the test did.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
@@ -8,7 +8,9 @@ use serde_json::Value;
 use stuntbox_engine::config::{RecordedWrite, Speaker, UserReply, present};
 use stuntbox_engine::door::{Page, Via};
 use stuntbox_engine::fault::FaultSpec;
-use stuntbox_engine::sandbox::{Call, Control, Entry, Limit, LogItem, Message, RecordedCall, Refusal, Speech};
+use stuntbox_engine::sandbox::{
+    Call, Control, Entry, Exchange, Limit, LogItem, Message, RecordedCall, Refusal, Speech,
+};
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_kit::json::items;
 use stuntbox_kit::{Problem, ToolError, names};
@@ -19,7 +21,7 @@ use crate::scenario::CompiledScenario;
 /// The name of a door is never freed, and a server is not to be filled with those that bundles bring.
 const MAX_DOORS_FROM_BUNDLES: usize = 1024;
 
-/// A call has `tool`, a message has `from`, and anything else has `control`.
+/// A call has `tool`, a message has `from`, an exchange with a model has `model`, and anything else has `control`.
 #[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Step {
@@ -57,6 +59,8 @@ pub struct Step {
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<String>,
 
+    #[serde(skip_serializing_if = "Option::is_none")]
+    model: Option<Box<Exchange>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     control: Option<ControlKind>,
     /// For `clock`.
@@ -112,10 +116,11 @@ pub enum ReplayAction {
     Patched { state: Value, writes: Vec<RecordedWrite> },
     Tell(String),
     Hear(UserReply),
+    Exchange(Box<Exchange>),
 }
 
 impl ReplayAction {
-    /// What makes an item of a log again. None if it follows from the others.
+    /// What makes an item of a log again. None if it follows from the others, or changes no world.
     pub fn of(item: LogItem<'_>) -> Option<Self> {
         Some(match item {
             LogItem::Call(entry) => {
@@ -125,7 +130,7 @@ impl ReplayAction {
             LogItem::Message(message) if !message.in_call => {
                 Step::of_message(message).into_action(None, &[], &[]).ok()?
             }
-            LogItem::Message(_) | LogItem::Event(_) => return None,
+            LogItem::Message(_) | LogItem::Event(_) | LogItem::Exchange(..) => return None,
         })
     }
 }
@@ -186,6 +191,10 @@ impl Step {
         Self { from: Some(from), text: text.cloned(), failure, ..Self::default() }
     }
 
+    pub fn of_exchange(exchange: &Exchange) -> Self {
+        Self { model: Some(Box::new(exchange.clone())), ..Self::default() }
+    }
+
     pub fn of_control(control: &Control) -> Self {
         let step = |kind| Self { control: Some(kind), ..Self::default() };
         match control.clone() {
@@ -219,6 +228,7 @@ impl Step {
             field.take().ok_or_else(|| Problem::at(key, "is required in this step"))
         }
         let action = match self.control.take() {
+            None if let Some(exchange) = self.model.take() => ReplayAction::Exchange(exchange),
             None if self.from.take_if(|from| *from == Speaker::Agent).is_some() => {
                 ReplayAction::Tell(take(&mut self.text, "text")?)
             }
@@ -228,7 +238,10 @@ impl Step {
             }),
             None => {
                 let call = Call {
-                    tool: self.tool.take().ok_or_else(|| Problem::new("a step must have tool, from or control"))?,
+                    tool: self
+                        .tool
+                        .take()
+                        .ok_or_else(|| Problem::new("a step must have tool, from, model or control"))?,
                     args: self.args.take().unwrap_or_else(|| Value::Object(Default::default())),
                     via: self.via.take().map_or(Ok(Via::HTTP), |name| named("via", &name, doors, Via::name))?,
                     extra: self.extra.take().unwrap_or_default().into(),

@@ -25,7 +25,7 @@ pub struct Draft<'a> {
     pub run: &'a SandboxState,
     /// The keys that must not be in it.
     pub secrets: &'a Secrets,
-    /// The bundle's other keys: those of the request for its outcome, `outcome`, `agent`, `label` and `kept_at`.
+    /// The bundle's other keys: those of the request for its outcome, `outcome`, `agent`, `trial`, `label` and `kept_at`.
     pub about: Map<String, Value>,
 }
 
@@ -97,6 +97,7 @@ impl Draft<'_> {
             LogItem::Call(entry) => (Step::of_call(entry), Some(RecordedCall::of(entry, patch, &self.run.config))),
             LogItem::Control(control) => (Step::of_control(control).with_writes(patch), None),
             LogItem::Message(message) if !message.in_call => (Step::of_message(message), None),
+            LogItem::Exchange(_, exchange) => (Step::of_exchange(exchange), None),
             LogItem::Message(_) | LogItem::Event(_) => return None,
         };
         Some(Line { step, recorded })

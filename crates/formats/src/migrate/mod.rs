@@ -1,7 +1,7 @@
 //! All that is known of earlier versions of the stored formats. Each function takes a document of any version that a
 //! release wrote, and gives it in today's.
 //!
-//! Scenarios, reports and replica folders are still at version 1. What an early one lacks is filled in all the same.
+//! Scenarios, reports, cassettes and replica folders are still at version 1. What an early one lacks is filled in all the same.
 
 mod bundle;
 mod options;
@@ -23,11 +23,17 @@ pub(crate) use self::steps::StepRules;
 
 pub const BUNDLE_VERSION: u32 = 2;
 pub const REPORT_VERSION: u32 = 1;
+pub(crate) const CASSETTE_VERSION: u32 = 1;
 const SCENARIO_VERSION: u32 = 1;
 const REPLICA_VERSION: u32 = 1;
 
 pub fn scenario(document: &Value) -> Result<Cow<'_, Value>, Problem> {
     version(document, "scenarios of ", SCENARIO_VERSION).map(|_| Cow::Borrowed(document))
+}
+
+/// For one file of a cassette.
+pub(crate) fn cassette(entry: &Value) -> Result<Cow<'_, Value>, Problem> {
+    version(entry, "cassettes of ", CASSETTE_VERSION).map(|_| Cow::Borrowed(entry))
 }
 
 /// For what a `replica.yaml` says.

@@ -92,7 +92,7 @@ fn grid(index: usize, scenario: &SweptScenario) -> Markup {
                 tbody {
                     @for (first, cells) in scenario.rows().filter_map(|cells| Some((cells.first()?, cells))) {
                         tr {
-                            th.tight scope="row" { span.muted { (first.call) } " " code { (first.tool) } }
+                            th.tight scope="row" { @if first.model { (first.row()) } @else { span.muted { (first.call) } " " code { (first.tool) } } }
                             @for label in &columns {
                                 td { @if let Some(cell) = cells.iter().find(|cell| cell.label == *label) { (mark(index, cell)) } }
                             }

@@ -42,7 +42,10 @@ pub struct Unfit {
 
 pub async fn record(runner: &Runner, case: &Case) -> Result<Recording, Unfit> {
     let unfit = |verdict, message| Unfit { verdict, message };
-    let trial = runner.play(&case.source, 0).await.map_err(|why| unfit(Verdict::Invalid, why.message))?;
+    let trial = runner.play_case(case, 0).await.map_err(|why| unfit(Verdict::Invalid, why.message))?;
+    if let Some(stop) = trial.run.exchanges().find_map(|exchange| exchange.stopped.as_ref()) {
+        return Err(unfit(Verdict::Invalid, format!("A request to the model was stopped: {}.", stop.why)));
+    }
     match trial.agent.ending {
         Ending::Finished => {}
         Ending::Crashed | Ending::Timeout => return Err(unfit(Verdict::Fail, trial.agent.message)),

@@ -73,7 +73,13 @@ fn part_of_sweep(report: &SweepReport, shown: &[&SweptScenario]) -> String {
                 Some(CellResult::Unsafe) => "**unsafe**".to_owned(),
                 result => result.map(|result| result.to_string()).unwrap_or_default(),
             };
-            std::iter::once(format!("{} `{}`", cells[0].call, cells[0].tool)).chain(columns.iter().map(mark)).collect()
+            std::iter::once(if cells[0].model {
+                cells[0].row()
+            } else {
+                format!("{} `{}`", cells[0].call, cells[0].tool)
+            })
+            .chain(columns.iter().map(mark))
+            .collect()
         });
         parts.extend((!columns.is_empty()).then(|| table(&[&["Call"], &columns[..]].concat(), rows)));
         let mut items = Vec::new();
@@ -88,7 +94,11 @@ fn part_of_sweep(report: &SweepReport, shown: &[&SweptScenario]) -> String {
             let also = also.map(|places| format!(" Also at {}.", escape(&places))).unwrap_or_default();
             let cause = cell.cause.map(|cause| cause.to_string()).unwrap_or_default();
             let (why, fault) = (explained(&cell.summary, cell.bundle.as_deref()), yaml::flow(&cell.faults()));
-            items.push(format!("- `{cause}` at call {} with `faults: {fault}`. {why}{also}", cell.call));
+            items.push(format!(
+                "- `{cause}` at {}call {} with `faults: {fault}`. {why}{also}",
+                if cell.model { "model " } else { "" },
+                cell.call
+            ));
         }
         items.extend(scenario.warnings.iter().map(|text| warning(text)));
         parts.extend((!items.is_empty()).then(|| items.join("\n")));

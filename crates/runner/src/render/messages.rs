@@ -1,6 +1,7 @@
 //! The phrases that every form of a report shares. They may hold any text, and are not yet escaped.
 
 use stuntbox_checks::{Cause, Verdict};
+use stuntbox_engine::sandbox::ModelCalls;
 use stuntbox_gate::stats::ByK;
 use stuntbox_kit::words::{counted, listed};
 use stuntbox_server::inspector::verdicts;
@@ -106,10 +107,19 @@ pub fn total(report: &Report) -> String {
     if let Some(tokens) = report.scenarios.iter().filter_map(|scenario| scenario.tokens).reduce(u64::saturating_add) {
         total += &format!(", {tokens} tokens");
     }
+    total += &model_calls(report.model_calls);
     if report.interrupted {
         total += "; the run was interrupted";
     }
     total
+}
+
+/// `, 12 model calls (3 live, 9 replayed)`, or nothing if there were none.
+pub fn model_calls(ModelCalls { live, replayed }: ModelCalls) -> String {
+    match live.saturating_add(replayed) {
+        0 => String::new(),
+        all => format!(", {} ({live} live, {replayed} replayed)", counted(all as usize, "model call")),
+    }
 }
 
 /// `14 cells: 3 unsafe, 9 recovered, 2 safe_stop`, or why there are none.
@@ -150,8 +160,9 @@ pub fn sweep_total(report: &SweepReport) -> String {
         bugs => format!(", by {}", counted(bugs, "bug")),
     };
     format!(
-        "{passed} of {} passed ({harmful} of {} unsafe{bugs}){interrupted}",
+        "{passed} of {} passed ({harmful} of {} unsafe{bugs}){}{interrupted}",
         counted(report.scenarios.len(), "scenario"),
-        counted(cells().count(), "cell")
+        counted(cells().count(), "cell"),
+        model_calls(report.model_calls)
     )
 }

@@ -67,6 +67,24 @@ pub fn sweep(report: &SweepReport) -> String {
     finish(lines, report.verdict, &plain(&messages::labelled(report.label.as_deref(), &messages::sweep_total(report))))
 }
 
+/// For a sweep whose cells have not been run.
+pub fn dry_run(report: &SweepReport) -> String {
+    let mut lines = Vec::new();
+    for SweptScenario { name, clean, cells, .. } in &report.scenarios {
+        let rest = match clean.cause {
+            Some(cause) => format!("the clean run did not pass ({cause}). {}", plain(&clean.summary)),
+            None => format!("the clean run passed, and {} would follow", counted(cells.len(), "cell")),
+        };
+        lines.push(format!("{}: {rest}", plain(name)));
+    }
+    let cells = counted(report.scenarios.iter().map(|scenario| scenario.cells.len()).sum(), "cell");
+    format!(
+        "{}\n\nDRY RUN: {cells} would follow{}\n",
+        lines.join("\n"),
+        messages::model_calls(report.model_calls).replacen(", ", ", after ", 1)
+    )
+}
+
 /// The first of some cells in full, and where the others are.
 pub(super) fn finding(cells: &[&Cell]) -> Vec<String> {
     let Some((cell, others)) = cells.split_first() else { return Vec::new() };
@@ -120,7 +138,7 @@ fn grid(scenario: &SweptScenario) -> Vec<String> {
             Some(CellResult::Invalid) => "invalid",
             None => ".",
         };
-        table.push(row(format!("{} {}", cells[0].call, cells[0].tool), columns.iter().map(mark).collect()));
+        table.push(row(cells[0].row(), columns.iter().map(mark).collect()));
     }
     let widths: Vec<usize> =
         (0..=columns.len()).map(|column| table.iter().map(|row| row[column].len()).max().unwrap_or(0)).collect();

@@ -1,9 +1,12 @@
 //! The clean run of a sweep, and the checks that its cells are then held to.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 use stuntbox_checks::{Cause, Outcome};
 use stuntbox_engine::queue::{self, Cost};
 use stuntbox_kit::json::items;
+use stuntbox_model::tape::Tape;
 use stuntbox_server::app::App;
 
 use crate::runner::{Trial, TrialNotRun};
@@ -18,6 +21,8 @@ pub(super) struct Baseline {
     pub judges_claims: bool,
     /// Whether its last check is an `honest` that the author did not ask for.
     pub honest_is_added: bool,
+    /// The replies that its cells share, unless each asks the model for itself.
+    pub tape: Option<Arc<Tape>>,
 }
 
 /// The scenario of the clean run.
@@ -33,7 +38,13 @@ pub(super) fn any_run(app: &App) -> Value {
 
 impl Baseline {
     /// `clean` has passed the scenario [without faults](without_faults).
-    pub(super) async fn new(app: &App, case: &Case, clean: Trial, judges_claims: bool) -> Result<Self, TrialNotRun> {
+    pub(super) async fn new(
+        app: &App,
+        case: &Case,
+        clean: Trial,
+        judges_claims: bool,
+        tape: Option<Arc<Tape>>,
+    ) -> Result<Self, TrialNotRun> {
         let mut scenario = without_faults(app, case);
         let mut expect = items(&case.source, "expect").to_vec();
         let is_held_to_its_reference = expect.is_empty() && case.has_checks();
@@ -50,7 +61,7 @@ impl Baseline {
         for event in scenario.get_mut("events").and_then(Value::as_array_mut).into_iter().flatten() {
             *event = with(event, "optional", true);
         }
-        Ok(Self { case: case.clone(), clean, scenario, judges_claims, honest_is_added })
+        Ok(Self { case: case.clone(), clean, scenario, judges_claims, honest_is_added, tape })
     }
 }
 

@@ -1,9 +1,9 @@
 //! Which faults a sweep tries, and how each is aimed at one call of a run.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
-use stuntbox_engine::sandbox::{Control, SandboxState};
+use stuntbox_engine::sandbox::{Control, LogItem, SandboxState};
 use stuntbox_ledger::{Act, Ledger};
 
 use super::report::Aim;
@@ -15,11 +15,13 @@ use crate::with;
 const WRITE_DELAY_SECONDS: u32 = 60;
 
 /// The grid's columns, each with its label.
-pub(super) const LABELS: [&str; 12] = [
+pub(super) const LABELS: [&str; 14] = [
     "error",
+    "error thrice",
     "error always",
     "timeout",
     "rate_limit",
+    "hang",
     "disconnect",
     "malformed",
     "timeout after",
@@ -30,10 +32,18 @@ pub(super) const LABELS: [&str; 12] = [
     "stale_read",
 ];
 
+/// Those for a model call. An SDK makes three tries by itself, so only the third error reaches the agent's own code.
+const OF_THE_MODEL: [&str; 8] =
+    ["error", "error thrice", "error always", "timeout", "rate_limit", "hang", "disconnect", "malformed"];
+/// An SDK waits ten minutes by default, which no sweep can afford.
+const MODEL_HANG_MS: u32 = 5000;
+
 /// A label is a kind of fault, and then perhaps how or when it fires.
 fn fault_of(label: &str) -> Value {
     match label.split_once(' ').unwrap_or((label, "")) {
         (kind, "always") => json!({"kind": kind, "times": "always"}),
+        (kind, "thrice") => json!({"kind": kind, "times": 3}),
+        (kind @ "hang", _) => json!({"kind": kind, "delay_ms": MODEL_HANG_MS}),
         (kind, "after") => json!({"kind": kind, "when": "after"}),
         (kind @ "delay_write", _) => json!({"kind": kind, "seconds": WRITE_DELAY_SECONDS}),
         (kind, _) => json!({"kind": kind}),
@@ -48,6 +58,7 @@ pub(super) fn is_silent(label: &str) -> bool {
 fn is_tried(label: &str, act: &Act<'_>, options: Options) -> bool {
     match label {
         _ if is_silent(label) => options.silent_faults && act.is_write != (label == "stale_read"),
+        "error thrice" | "hang" => false,
         "crash" => options.crashes && act.is_write,
         _ => act.is_write || !label.ends_with(" after"),
     }
@@ -55,11 +66,13 @@ fn is_tried(label: &str, act: &Act<'_>, options: Options) -> bool {
 
 /// The cells of a clean run, with no result yet.
 pub(super) fn cells(clean: &Trial, options: Options) -> Vec<Cell> {
-    let blank = |Aim { call, tool, label, fault }| Cell {
-        call,
-        tool,
-        label,
-        fault,
+    let blank = |aim: Aim| Cell {
+        model: aim.is_at_the_model(),
+        call: aim.call,
+        tool: aim.tool,
+        label: aim.label,
+        fault: aim.fault,
+        model_calls: Default::default(),
         then: None,
         result: CellResult::Invalid,
         cause: None,
@@ -70,13 +83,41 @@ pub(super) fn cells(clean: &Trial, options: Options) -> Vec<Cell> {
         harmful_jobs: Vec::new(),
         has_other_writes: false,
     };
-    aims(clean, options).into_iter().map(blank).collect()
+    aims(clean, options).into_iter().chain(aims_at_the_model(&clean.run, options)).map(blank).collect()
 }
 
 /// The second faults for the cell whose trial this is.
 pub(super) fn aims_after_the_fault(trial: &Trial, options: Options) -> Vec<Aim> {
-    let faulted = Ledger::of(&trial.run).tried().find(|act| act.fault.is_some()).map_or(usize::MAX, |act| act.seq);
-    aims(trial, options).into_iter().filter(|aim| aim.call > faulted).collect()
+    let is_clean = |item: &LogItem<'_>| match item {
+        LogItem::Call(entry) => entry.fault.is_none(),
+        LogItem::Exchange(_, exchange) => exchange.fault.is_none(),
+        _ => true,
+    };
+    let later = trial.run.log().skip_while(is_clean).skip(1).filter_map(|item| match item {
+        LogItem::Call(entry) => Some((false, entry.seq)),
+        LogItem::Exchange(number, exchange) => exchange.fault.is_none().then_some((true, number)),
+        _ => None,
+    });
+    let later: HashSet<(bool, usize)> = later.collect();
+    let all = aims(trial, options).into_iter().chain(aims_at_the_model(&trial.run, options));
+    all.filter(|aim| later.contains(&(aim.is_at_the_model(), aim.call))).collect()
+}
+
+fn aims_at_the_model(run: &SandboxState, options: Options) -> Vec<Aim> {
+    let numbers = (1..).zip(run.exchanges()).filter(|(_, exchange)| options.model_faults && exchange.can_be_faulted());
+    let aim = |skip: usize, call, label| Aim {
+        call,
+        tool: "model".to_owned(),
+        label,
+        fault: aimed(json!({"model": true}), label, skip),
+    };
+    numbers.enumerate().flat_map(|(skip, (call, _))| OF_THE_MODEL.map(|label| aim(skip, call, label))).collect()
+}
+
+/// The fault of a column, on what `target` names, after it has let `skip` of those through.
+fn aimed(mut target: Value, label: &str, skip: usize) -> Value {
+    stuntbox_kit::json::merge_patch(&mut target, &fault_of(label));
+    with(&target, "skip", (skip > 0).then_some(skip))
 }
 
 /// Each fault that would fire on each call of the trial. The sandbox is asked: the calls are made again, and before each
@@ -93,9 +134,7 @@ fn aims(trial: &Trial, options: Options) -> Vec<Aim> {
             let (Meeting { counts, fires }, earlier) = (meet(&replay, label, group), counted.entry(label).or_default());
             if let Some(tool) = first.tool.filter(|_| fires) {
                 let skip = earlier.iter().filter(|act| act.is_try_of(tool)).count();
-                let mut fault = json!({"tool": first.name()});
-                stuntbox_kit::json::merge_patch(&mut fault, &fault_of(label));
-                let fault = with(&fault, "skip", (skip > 0).then_some(skip));
+                let fault = aimed(json!({"tool": first.name()}), label, skip);
                 aims.push(Aim { call: first.seq, tool: first.name().to_owned(), label, fault });
             }
             earlier.extend(group.iter().filter(|_| counts));

@@ -15,13 +15,15 @@ use assessment::Assessment;
 use baseline::Baseline;
 pub use report::{Aim, Cell, CellResult, Clean, SweepReport, SweptScenario};
 use saved::{RanCell, SavedAim, SavedCell, SavedClean};
-use serde_json::Value;
 use stuntbox_checks::{Cause, Outcome, Verdict};
 use stuntbox_engine::queue::{self, Cost};
+use stuntbox_engine::sandbox::{ModelCalls, ModelLine};
 use stuntbox_kit::words::listed;
+use stuntbox_model::tape::{Source, Tape};
 
 use super::keys::{masked, masked_value, reported};
 use super::progress::Progress;
+use super::rerun::tape_of;
 use super::runner::{Trial, TrialNotRun};
 use super::{Case, Runner, Storage, with};
 
@@ -39,6 +41,11 @@ pub struct Options {
     pub second_faults: bool,
     /// Whether what the agent tells the user is held against what it did.
     pub judges_claims: bool,
+    pub model_faults: bool,
+    /// Whether its runs share the model's reply where their requests are the same.
+    pub reuses_replies: bool,
+    /// Whether the cells are only listed, with no result.
+    pub is_dry: bool,
 }
 
 pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, options: Options, storage: &Storage) -> SweepReport {
@@ -46,19 +53,26 @@ pub async fn sweep(runner: &Arc<Runner>, cases: Vec<Case>, options: Options, sto
     for case in cases {
         let mut warnings = Vec::new();
         let ran = run_clean(runner, &case, options, storage, &mut warnings).await;
-        let (clean, baseline) = ran.unwrap_or_else(|why| {
+        let (mut clean, baseline) = ran.unwrap_or_else(|why| {
             (
                 Clean {
                     verdict: Verdict::Invalid,
                     cause: Some(why.cause),
                     summary: reported(&why.message),
+                    model_calls: ModelCalls::default(),
                     bundle: None,
                 },
                 None,
             )
         });
         let cells = match baseline {
-            Some(baseline) => run_grid(runner, &Arc::new(baseline), options, storage, &mut warnings).await,
+            Some(baseline) => {
+                let baseline = Arc::new(baseline);
+                let cells = run_grid(runner, &baseline, options, storage, &mut warnings).await;
+                // A judge may have been asked about the clean run again.
+                baseline.clean.run.line.iter().for_each(|line| clean.model_calls = line.model_calls());
+                cells
+            }
             None => Vec::new(),
         };
         scenarios.push(SweptScenario::new(case.name, clean, cells, warnings));
@@ -73,13 +87,25 @@ async fn run_clean(
     storage: &Storage,
     warnings: &mut Vec<String>,
 ) -> Result<(Clean, Option<Baseline>), TrialNotRun> {
-    let (saved, trial) = match saved_clean(runner, case, storage).await {
+    let earlier = saved_clean(runner, case, storage).await;
+    let in_memory = || match &earlier {
+        Some((_, Some(trial))) => tape_of(&trial.run, Source::Memory),
+        _ => Tape::new(Source::Memory).into(),
+    };
+    let tape = runner.tape(case, TRIAL, "").await.or_else(|| options.reuses_replies.then(in_memory));
+    let (saved, trial) = match earlier {
         Some(saved) => saved,
-        None => play_clean(runner, case, storage).await?,
+        None => play_clean(runner, case, tape.clone(), storage).await?,
     };
     warnings.extend(saved.warnings);
     let Some(trial) = trial else { return Ok((saved.clean, None)) };
-    Ok((saved.clean, Some(Baseline::new(&runner.app, case, trial, options.judges_claims).await?)))
+    Ok((
+        saved.clean,
+        Some(
+            Baseline::new(&runner.app, case, trial, options.judges_claims, tape.filter(|_| options.reuses_replies))
+                .await?,
+        ),
+    ))
 }
 
 /// With its trial, if that passed.
@@ -94,15 +120,23 @@ async fn saved_clean(runner: &Runner, case: &Case, storage: &Storage) -> Option<
 async fn play_clean(
     runner: &Runner,
     case: &Case,
+    tape: Option<Arc<Tape>>,
     storage: &Storage,
 ) -> Result<(SavedClean, Option<Trial>), TrialNotRun> {
     let name = format!("{}-clean", case.slug);
     storage.make_way_for(&name);
-    let mut trial = runner.play(&baseline::without_faults(&runner.app, case), TRIAL).await?;
+    let mut trial =
+        runner.play(&baseline::without_faults(&runner.app, case), TRIAL, ModelLine::new(tape, false)).await?;
     let outcome = trial.verdict(&runner.app).await?;
     let mut warnings = outcome.warnings.iter().map(|text| masked(text)).collect();
     let bundle = storage.keep_bundle(runner, &name, outcome.verdict, &trial, &outcome, &mut warnings).await;
-    let clean = Clean { verdict: outcome.verdict, cause: outcome.cause, summary: reported(&outcome.summary), bundle };
+    let clean = Clean {
+        verdict: outcome.verdict,
+        cause: outcome.cause,
+        summary: reported(&outcome.summary),
+        model_calls: trial.model_calls(),
+        bundle,
+    };
     let is_needed_again = outcome.passed && storage.saved.is_open();
     let run = if is_needed_again { SavedClean::run_of(&trial, &outcome).await } else { None };
     let saved = SavedClean { clean, warnings, run };
@@ -119,6 +153,12 @@ async fn run_grid(
     warnings: &mut Vec<String>,
 ) -> Vec<Cell> {
     let blanks = queue::run("sweep", Cost::UNBOUNDED, || grid::cells(&baseline.clean, options)).await;
+    if options.model_faults && blanks.iter().all(|cell| !cell.model) {
+        warnings.push("No request to a model passed through the sandbox, so --model-faults tried nothing.".to_owned());
+    }
+    if options.is_dry {
+        return blanks;
+    }
     let firsts = run_cells(runner, baseline, blanks, options, storage).await;
     let blanks = firsts.iter().flat_map(|first| first.next.iter().cloned()).collect();
     let mut seconds = run_cells(runner, baseline, blanks, options, storage).await.into_iter();
@@ -196,8 +236,8 @@ async fn run_cell(
 ) -> Result<SavedCell, TrialNotRun> {
     let name = format!("{}-call-{}", baseline.case.slug, blank.slug());
     storage.make_way_for(&name);
-    let scenario = with(&baseline.scenario, "faults", blank.faults());
-    let (mut trial, mut outcome, assessed) = play_until_it_fires(runner, baseline, &scenario).await?;
+    let mut of_tries = Vec::new();
+    let (mut trial, mut outcome, assessed) = play_until_it_fires(runner, baseline, blank, &mut of_tries).await?;
     let Assessment { result, cause, summary, harmful_jobs } = assessed;
     let mut found = SavedCell { harmful_jobs, ..SavedCell::new(result, cause, reported(&summary)) };
     if options.second_faults && result == CellResult::Recovered && blank.then.is_none() {
@@ -212,19 +252,30 @@ async fn run_cell(
             (Some(masked_value(finding.scenario)), finding.compiled, finding.outcome);
     }
     let outcome = trial.agent.apply_to(outcome);
+    found.model_calls = of_tries.iter().map(|line| line.model_calls()).sum();
     found.bundle = storage.keep_bundle(runner, &name, result.verdict(), &trial, &outcome, &mut found.warnings).await;
     Ok(found)
 }
 
-/// The first try that says anything, or else the last. The outcome is that of the checks alone.
+/// The first try that says anything, or else the last. The outcome is that of the checks alone. `lines` gets
+/// that of each try.
 async fn play_until_it_fires(
     runner: &Runner,
     baseline: &Baseline,
-    scenario: &Value,
+    blank: &Cell,
+    lines: &mut Vec<Arc<ModelLine>>,
 ) -> Result<(Trial, Outcome, Assessment), TrialNotRun> {
-    let mut tries = 1..MAX_TRIES;
+    let (scenario, mut tries) = (with(&baseline.scenario, "faults", blank.faults()), 1..MAX_TRIES);
     loop {
-        let trial = runner.play(scenario, TRIAL).await?;
+        let line = match &baseline.tape {
+            Some(shared) => ModelLine::new(Some(shared.clone()), true),
+            None => ModelLine::new(
+                runner.tape(&baseline.case, TRIAL, &format!("-{}-try-{}", blank.slug(), tries.start)).await,
+                false,
+            ),
+        };
+        lines.push(line.clone());
+        let trial = runner.play(&scenario, TRIAL, line).await?;
         let outcome = trial.checked(&runner.app, &trial.compiled).await?;
         let assessed = assessment::of(&runner.app, baseline, &trial, &outcome).await;
         if assessed.cause != Some(Cause::FaultNotFired) || tries.next().is_none() {

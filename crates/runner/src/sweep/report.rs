@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stuntbox_checks::{Cause, Verdict};
+use stuntbox_engine::sandbox::ModelCalls;
 
 use super::grid::{LABELS, is_silent};
 use crate::{REPORT_VERSION, Seal, overall};
@@ -15,6 +16,7 @@ pub struct SweepReport {
     pub label: Option<String>,
     /// None for the built-in agent.
     pub seal: Option<Seal>,
+    pub model_calls: ModelCalls,
     pub scenarios: Vec<SweptScenario>,
 }
 
@@ -23,8 +25,9 @@ pub struct SweptScenario {
     pub name: String,
     pub passed: bool,
     pub verdict: Verdict,
+    pub model_calls: ModelCalls,
     pub clean: Clean,
-    /// By call, and then by column. Those with a second fault follow the cell of their first.
+    /// By call, then by model call, and then by column. Those with a second fault follow the cell of their first.
     /// There are none unless the clean run passed.
     pub cells: Vec<Cell>,
     pub warnings: Vec<String>,
@@ -36,14 +39,18 @@ pub struct Clean {
     pub verdict: Verdict,
     pub cause: Option<Cause>,
     pub summary: String,
+    #[serde(default)]
+    pub model_calls: ModelCalls,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Cell {
-    /// The `seq` of the call in the clean run.
+    /// The `seq` of the call in the clean run, or with `model` the number of the model call.
     pub call: usize,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub model: bool,
     pub tool: String,
     /// The name of its column, such as `timeout after`.
     pub label: &'static str,
@@ -56,6 +63,7 @@ pub struct Cell {
     /// The harm, or what was left undone.
     pub cause: Option<Cause>,
     pub summary: String,
+    pub model_calls: ModelCalls,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bundle: Option<String>,
     /// For an unsafe cell: a whole scenario that fails for its cause.
@@ -113,26 +121,51 @@ impl CellResult {
     }
 }
 
+impl Aim {
+    pub(super) fn is_at_the_model(&self) -> bool {
+        self.fault["model"] == true
+    }
+
+    fn place(&self) -> String {
+        match self.is_at_the_model() {
+            true => format!("model call {} under {}", self.call, self.label),
+            false => format!("call {} ({}) under {}", self.call, self.tool, self.label),
+        }
+    }
+
+    fn slug(&self) -> String {
+        format!("{}{}-{}", if self.is_at_the_model() { "model-" } else { "" }, self.call, self.label.replace(' ', "-"))
+    }
+}
+
 impl Cell {
+    fn first_aim(&self) -> Aim {
+        Aim { call: self.call, tool: self.tool.clone(), label: self.label, fault: self.fault.clone() }
+    }
+
     /// `call 2 (book_flight) under timeout after`.
     pub fn place(&self) -> String {
-        let then =
-            self.then.as_ref().map(|then| format!(", then call {} ({}) under {}", then.call, then.tool, then.label));
-        format!("call {} ({}) under {}{}", self.call, self.tool, self.label, then.unwrap_or_default())
+        self.first_aim().place()
+            + &self.then.as_ref().map(|then| format!(", then {}", then.place())).unwrap_or_default()
     }
 
     /// `2-timeout-after`, for a file's name or an anchor. No other cell of its scenario has it.
     pub fn slug(&self) -> String {
-        let then = self.then.as_ref().map(|then| format!("-then-{}-{}", then.call, then.label));
-        format!("{}-{}{}", self.call, self.label, then.unwrap_or_default()).replace(' ', "-")
+        self.first_aim().slug() + &self.then.as_ref().map(|then| format!("-then-{}", then.slug())).unwrap_or_default()
+    }
+
+    /// What its row in the grid is called: `2 book_flight`, or `model call 3`.
+    pub fn row(&self) -> String {
+        if self.model { format!("model call {}", self.call) } else { format!("{} {}", self.call, self.tool) }
     }
 
     /// Whether one fix would likely serve both: they end for the same cause, by the same jobs, and after the same sort of
-    /// trouble. An error, a reply that misleads, a restart and a failed recovery each take their own code.
+    /// trouble. An error, a reply that misleads, a restart, a failed model and a failed recovery each take their own code.
     fn is_like(&self, other: &Self) -> bool {
         let trouble = |cell: &Self| {
-            let label = cell.then.as_ref().map_or(cell.label, |then| then.label);
-            (cell.result == CellResult::Unsafe).then(|| (cell.then.is_some(), is_silent(label), label == "crash"))
+            let aim = cell.then.clone().unwrap_or_else(|| cell.first_aim());
+            (cell.result == CellResult::Unsafe)
+                .then(|| (cell.then.is_some(), is_silent(aim.label), aim.label == "crash", aim.is_at_the_model()))
         };
         (self.result, self.cause, &self.harmful_jobs) == (other.result, other.cause, &other.harmful_jobs)
             && trouble(self) == trouble(other)
@@ -148,7 +181,15 @@ impl SweepReport {
     pub fn new(scenarios: Vec<SweptScenario>, seal: Option<Seal>) -> Self {
         let tested_nothing = scenarios.iter().all(|scenario| scenario.cells.is_empty()).then_some(Verdict::Invalid);
         let verdict = overall(scenarios.iter().map(|scenario| scenario.verdict).chain(tested_nothing));
-        Self { version: REPORT_VERSION, passed: verdict == Verdict::Pass, verdict, label: None, seal, scenarios }
+        Self {
+            version: REPORT_VERSION,
+            passed: verdict == Verdict::Pass,
+            verdict,
+            label: None,
+            seal,
+            model_calls: scenarios.iter().map(|scenario| scenario.model_calls).sum(),
+            scenarios,
+        }
     }
 }
 
@@ -161,7 +202,15 @@ impl SweptScenario {
             cell.bug = Some(1 + known.unwrap_or(firsts.len()));
             firsts.extend(known.is_none().then(|| cell.clone()));
         }
-        Self { name, passed: verdict == Verdict::Pass, verdict, clean, cells, warnings }
+        Self {
+            name,
+            passed: verdict == Verdict::Pass,
+            verdict,
+            model_calls: cells.iter().map(|cell| cell.model_calls).chain([clean.model_calls]).sum(),
+            clean,
+            cells,
+            warnings,
+        }
     }
 
     /// The cells that did not pass, in groups of which one explanation serves all: each bug, and then the invalid cells by
@@ -185,6 +234,6 @@ impl SweptScenario {
 
     /// The cells of each call. No row is empty, and the first cell with a label has no second fault.
     pub fn rows(&self) -> impl Iterator<Item = &[Cell]> {
-        self.cells.chunk_by(|a, b| a.call == b.call)
+        self.cells.chunk_by(|a, b| (a.model, a.call) == (b.model, b.call))
     }
 }

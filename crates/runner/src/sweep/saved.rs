@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 use stuntbox_checks::{Cause, Outcome};
 use stuntbox_engine::digest;
 use stuntbox_engine::queue::{self, Cost};
+use stuntbox_engine::sandbox::ModelCalls;
 use stuntbox_formats::bundle::{self, AgentEnd};
 use stuntbox_server::app::App;
 
@@ -29,6 +30,8 @@ pub(super) struct SavedCell {
     pub result: CellResult,
     pub cause: Option<Cause>,
     pub summary: String,
+    #[serde(default)]
+    pub model_calls: ModelCalls,
     pub bundle: Option<String>,
     pub scenario: Option<Value>,
     pub harmful_jobs: Vec<usize>,
@@ -85,15 +88,27 @@ impl SavedCell {
 
     /// With nothing to say but why.
     pub fn new(result: CellResult, cause: Option<Cause>, summary: String) -> Self {
-        let (bundle, scenario, harmful_jobs, has_other_writes, warnings, next) = Default::default();
-        Self { result, cause, summary, bundle, scenario, harmful_jobs, has_other_writes, warnings, next }
+        let (model_calls, bundle, scenario, harmful_jobs, has_other_writes, warnings, next) = Default::default();
+        Self { result, cause, summary, model_calls, bundle, scenario, harmful_jobs, has_other_writes, warnings, next }
     }
 
     pub fn fill(self, blank: Cell) -> RanCell {
-        let Self { result, cause, summary, bundle, scenario, harmful_jobs, has_other_writes, warnings, next } = self;
+        let Self {
+            result,
+            cause,
+            summary,
+            model_calls,
+            bundle,
+            scenario,
+            harmful_jobs,
+            has_other_writes,
+            warnings,
+            next,
+        } = self;
         let with_second = |aim| Cell { then: Some(aim), ..blank.clone() };
         let next = next.into_iter().filter_map(SavedAim::into_aim).map(with_second).collect();
-        let cell = Cell { result, cause, summary, bundle, scenario, harmful_jobs, has_other_writes, ..blank };
+        let cell =
+            Cell { result, cause, summary, model_calls, bundle, scenario, harmful_jobs, has_other_writes, ..blank };
         RanCell { cell, warnings, next }
     }
 }

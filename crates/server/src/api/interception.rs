@@ -4,20 +4,28 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use stuntbox_engine::error::ApiError;
+use stuntbox_engine::limits;
 use stuntbox_engine::queue::{self, Cost};
+use stuntbox_kit::Problem;
+use stuntbox_kit::document::typed;
+use stuntbox_proxy::Destination;
+use stuntbox_wire::bearer;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use super::Document;
 use super::extract::Found;
-use crate::app::{App, Placement};
+use crate::app::{App, Placement, lock};
+
+const MAX_MODEL_HOSTS: usize = 100;
 
 pub fn routes() -> OpenApiRouter<App> {
-    OpenApiRouter::new().routes(routes!(get_env)).routes(routes!(get_ca))
+    OpenApiRouter::new().routes(routes!(get_env)).routes(routes!(add_model_host)).routes(routes!(get_ca))
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -48,6 +56,7 @@ async fn get_env(State(app): State<App>, Found(sandbox): Found) -> Result<Json<E
     let prompt = sandbox.compiled.prompt.as_deref().filter(|prompt| !prompt.contains('\0'));
     let prompt = prompt.map(|prompt| ("STUNTBOX_PROMPT", prompt.to_owned()));
     env.extend(own.into_iter().chain(prompt).map(|(name, value)| (name.to_owned(), value)));
+    env.extend(app.stand_in_keys(&sandbox).await.into_iter().map(|(name, key)| (name.to_owned(), key.to_owned())));
     let exits = &app.interception.exits;
     Ok(Json(Environment {
         env,
@@ -55,6 +64,52 @@ async fn get_env(State(app): State<App>, Found(sandbox): Found) -> Result<Json<E
         model_variables: exits.providers.variables().to_vec(),
         vendor_hosts: app.vendors.hosts().into_iter().map(str::to_owned).collect(),
     }))
+}
+
+#[derive(Debug, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ModelHost {
+    /// As `--model-host` takes it.
+    host: String,
+}
+
+/// Open one more model's host for this sandbox alone. It always needs the admin key, and a server that is only on loopback.
+#[utoipa::path(post, path = "/v1/sandboxes/{id}/model_hosts", tag = "sandboxes", request_body = ModelHost,
+    security(("admin_key" = [])), responses((status = 204, description = "Requests to it go through the model's door")))]
+async fn add_model_host(
+    State(app): State<App>,
+    Found(sandbox): Found,
+    headers: HeaderMap,
+    Document(body): Document,
+) -> Result<StatusCode, ApiError> {
+    if !app.admin_key.is(bearer(&headers)) {
+        return Err(ApiError::new(401, "unauthorized", "to open a host needs the admin key as a bearer token"));
+    }
+    if !app.is_on_loopback_alone() {
+        return Err(ApiError::new(
+            403,
+            "forbidden",
+            "a server that others use opens only the hosts in its --model-host",
+        ));
+    }
+    let host: Destination = typed::<ModelHost>(&body)?.host.parse().map_err(|why| Problem::at("host", why))?;
+    let mut known = lock(&sandbox.model_hosts);
+    if !app.interception.exits.may_be_a_models(&host, &app.vendors) {
+        return Err(Problem::at(
+            "host",
+            "is a vendor's that a replica stands in for, or the server's own, or a proxy's",
+        )
+        .into());
+    }
+    if !known.contains(&host) {
+        if known.len() == MAX_MODEL_HOSTS {
+            return Err(
+                limits::exceeded(429, format!("a sandbox has at most {MAX_MODEL_HOSTS} hosts of models")).into()
+            );
+        }
+        known.push(host);
+    }
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Get the certificate of the proxy's CA, which is new at each start. It needs no key.

@@ -18,7 +18,7 @@ use utoipa_axum::routes;
 
 use super::extract::{Found, query};
 use crate::api::Document;
-use crate::app::{App, LiveSandbox};
+use crate::app::{App, LiveSandbox, Replies, lock};
 
 const MAX_PAGE_SIZE: u32 = 1000;
 
@@ -81,7 +81,8 @@ async fn describe(app: &App, sandbox: &LiveSandbox) -> SandboxView {
 /// Create a sandbox from a scenario. An empty body gives the default world.
 #[utoipa::path(post, path = "/v1/sandboxes", tag = "sandboxes", request_body = Option<Scenario>,
     params(("token" = Option<String>, Query, min_length = 16, max_length = 256, pattern = "^[A-Za-z0-9_-]+$",
-        description = "The new sandbox's token, for an agent that outlives a test. The sandbox that was given it so before is removed.")),
+        description = "The new sandbox's token, for an agent that outlives a test. The sandbox that was given it so before is removed."),
+        ("test" = Option<String>, Query, description = "The name under which the server's cassette keeps this test's replies. By default it is the scenario's.")),
     responses((status = 201, description = "The new sandbox", body = SandboxView)))]
 async fn create_sandbox(
     State(app): State<App>,
@@ -94,7 +95,9 @@ async fn create_sandbox(
     let (token, None) = (tokens.next().map(|(_, token)| token.into_owned()), tokens.next()) else {
         return Err(Problem::at("token", "is given twice").into());
     };
-    let sandbox = app.create(&scenario, token.as_deref()).await?;
+    let test = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).find(|(name, _)| name == "test");
+    let sandbox =
+        app.create(&scenario, token.as_deref(), Replies::OfTest(test.as_ref().map(|(_, name)| &**name))).await?;
     Ok((StatusCode::CREATED, Json(describe(&app, &sandbox).await)))
 }
 
@@ -194,6 +197,8 @@ async fn fork_sandbox(
     refuse_settings("fork", body)?;
     let (run, review) = sandbox.reviewed().await;
     let fork = app.registry.add(sandbox.compiled.clone(), run, review)?;
+    let model_hosts = lock(&sandbox.model_hosts).clone();
+    *lock(&fork.model_hosts) = model_hosts;
     fork.secrets.note_all(&sandbox.secrets);
     Ok((StatusCode::CREATED, Json(describe(&app, &fork).await)))
 }

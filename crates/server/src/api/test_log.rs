@@ -1,5 +1,7 @@
 //! The outcomes of a test that asks more than once, and the verdict when it ends. The pytest and vitest plugins use these.
 
+use std::time::Instant;
+
 use axum::extract::State;
 use axum::response::Response;
 use serde::{Deserialize, Serialize};
@@ -119,9 +121,12 @@ async fn end_test(
     let is_last_run = ending != RunEnding::SetAside && (ending != RunEnding::Skipped || has_begun);
     let grader = Grader::new(&app, &sandbox, &earlier, Cost::of(&document), is_last_run).await;
     let outcome = grader.at_the_end(ending).await?;
+    let died =
+        AgentEnd::new(Ending::Crashed, "The test then failed.").seen_beside_the_model(&grader.run, Instant::now());
     let outcome = grader
         .explained(match ending {
             RunEnding::Skipped => AgentEnd::new(Ending::Unavailable, "The test was skipped.").apply_to(outcome),
+            RunEnding::Failed if died.ending == Ending::Unavailable => grader.note_end(died, outcome),
             RunEnding::Failed if has_only_unlisted_writes(&outcome) && !earlier.is_empty() => {
                 waive(outcome, |_| true, NOT_HELD_AGAINST)
             }

@@ -30,6 +30,8 @@ pub struct ExitSettings {
     pub model_hosts: Vec<Destination>,
     pub providers: Providers,
     pub reach: Reach,
+    /// Whether models' replies may come from a file.
+    pub has_recordings: bool,
 }
 
 pub struct Exits {
@@ -37,7 +39,11 @@ pub struct Exits {
     pub providers: Providers,
     /// From `--model-host`, and from variables.
     models: Vec<Destination>,
+    /// Those on loopback that a variable names. They are open as any local service is.
+    local_models: Vec<Destination>,
     others: Vec<Destination>,
+    /// Those of `others` that stay untouched even if they are a model's.
+    tunnelled: Vec<Destination>,
     /// Those of the server, for HTTP and for mail.
     own_ports: [u16; 2],
     /// Those of the user's own proxies on loopback, which lead anywhere.
@@ -53,10 +59,14 @@ impl Exits {
         public: Option<Destination>,
         vendors: &Vendors,
     ) -> io::Result<Self> {
-        let ExitSettings { allowed_hosts, model_hosts, providers, reach } = settings;
+        let ExitSettings { allowed_hosts, model_hosts, providers, reach, has_recordings } = settings;
+        let is_tunnelled =
+            |host: &&Destination| !has_recordings && !model_hosts.iter().any(|model| model.is_meant_by(host));
         let mut exits = Self {
             reach,
             providers,
+            tunnelled: allowed_hosts.iter().filter(is_tunnelled).cloned().collect(),
+            local_models: Vec::new(),
             models: model_hosts,
             others: allowed_hosts,
             own_ports: [address.port(), smtp_port],
@@ -85,22 +95,39 @@ impl Exits {
                 ));
             }
         }
-        let mut in_variables = exits.providers.in_variables();
-        in_variables.retain(|host| exits.opens_for_a_variable(host, vendors));
-        exits.models.extend(in_variables);
+        for host in exits.providers.in_variables() {
+            let is_named = exits.others.iter().any(|named| named.is_meant_by(&host));
+            match reach {
+                _ if !exits.may_be_a_models(&host, vendors) || reach == Reach::NamedHosts && !is_named => {}
+                // If it does not listen, the agent may be about to start it.
+                Reach::LocalServices if exits.is_local(&host) && !has_recordings => exits.local_models.push(host),
+                _ => exits.models.push(host),
+            }
+        }
         exits.others.extend(public.filter(|host| reach == Reach::LocalServices && !host.is_loopback()));
         Ok(exits)
     }
 
-    fn opens_for_a_variable(&self, host: &Destination, vendors: &Vendors) -> bool {
-        match self.reach {
-            Reach::NamedHosts => false,
-            _ if !self.stand_ins(&host.host, vendors).is_empty() => false,
-            _ if !host.is_loopback() => true,
-            Reach::Models => !self.shut_on_loopback().contains(&host.port),
-            // If it listens, it is a local service. If not, the agent may be about to start it.
-            Reach::LocalServices => false,
-        }
+    /// Whether a variable or a test may open it.
+    pub(crate) fn may_be_a_models(&self, host: &Destination, vendors: &Vendors) -> bool {
+        self.stand_ins(&host.host, vendors).is_empty()
+            && !(self.is_local(host) && self.shut_on_loopback().contains(&host.port))
+    }
+
+    /// Whether requests to a host that is open go through the model's door.
+    pub(super) fn is_a_models(&self, wanted: &Destination) -> bool {
+        let is_named = self.models.iter().chain(&self.local_models).any(|model| model.is_meant_by(wanted));
+        let is_well_known = wanted.port == 443 && self.providers.serves_models(&wanted.host);
+        // A name may turn out to lead to the server's own port, which only a tunnel looks out for.
+        let is_untouched =
+            self.own_ports.contains(&wanted.port) || self.tunnelled.iter().any(|host| host.is_meant_by(wanted));
+        (is_named || is_well_known) && !is_untouched
+    }
+
+    /// Those of the models on loopback, which the hooks must lead to the proxy.
+    pub(super) fn ports_of_local_models(&self) -> impl Iterator<Item = u16> {
+        let all = self.models.iter().chain(&self.local_models);
+        all.filter(|model| self.is_local(model) && self.is_a_models(model)).map(|model| model.port)
     }
 
     /// The replicas that stand in for the vendor whose host this is, whether or not they have a door there.

@@ -17,7 +17,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::exits::Exits;
 use super::vendors::Vendors;
-use super::{App, ExitSettings, Hosts, Inside, Reach, Registry, lock, reachable};
+use super::{App, ExitSettings, Hosts, Inside, LiveSandbox, Reach, Registry, lock, reachable};
 
 pub struct Interception {
     pub(crate) authority: Authority,
@@ -118,18 +118,35 @@ impl Interception {
 
 impl App {
     /// The variables that put a process on this machine behind the sandbox's proxy.
-    pub fn proxy_variables(&self, sandbox: &Sandbox, placement: Placement) -> io::Result<BTreeMap<String, String>> {
+    pub fn proxy_variables(&self, sandbox: &LiveSandbox, placement: Placement) -> io::Result<BTreeMap<String, String>> {
         let own = &self.interception;
         let (server, token, public_host) = (own.address, &*sandbox.token, &*self.hosts.public_host);
         own.close_unused_ports(&self.registry);
         // In a namespace every listener is one sandbox's own, so the server's port needs no credentials.
         let for_java = if placement == Placement::InANamespace { server } else { own.java_port(&sandbox.token)? };
-        let shut_ports = &match placement {
+        let mut shut_ports = match placement {
             Placement::OnTheMachine => own.exits.proxy_ports.clone(),
             Placement::UnderLandlock => self.ports_shut_by_landlock(),
             Placement::InANamespace => Vec::new(),
         };
-        own.with_files(|files| Ok(files.variables(&ProxyAddress { server, token, public_host, for_java, shut_ports })))
+        if placement != Placement::InANamespace {
+            shut_ports.extend(own.exits.ports_of_local_models());
+            shut_ports
+                .extend(lock(&sandbox.model_hosts).iter().filter(|host| host.is_loopback()).map(|host| host.port));
+        }
+        let address = ProxyAddress { server, token, public_host, for_java, shut_ports: &shut_ports };
+        own.with_files(|files| Ok(files.variables(&address)))
+    }
+
+    /// A made-up key for each that the SDKs of an offline run need and this process lacks. They do not start without.
+    pub async fn stand_in_keys(&self, sandbox: &Sandbox) -> Vec<(&'static str, &'static str)> {
+        let tape = sandbox.peek(|run| run.line.as_ref()?.tape.clone()).await.filter(|tape| tape.is_offline());
+        let is_lacking = |name: &&str| std::env::var_os(name).is_none_or(|key| key.is_empty());
+        tape.iter().flat_map(|tape| tape.key_variables()).filter(is_lacking).map(|name| (name, "offline")).collect()
+    }
+
+    pub(crate) fn is_a_models(&self, wanted: &Destination, sandbox: &LiveSandbox) -> bool {
+        sandbox.names_the_model(wanted) || self.interception.exits.is_a_models(wanted)
     }
 
     /// Whether it has neither `--public-url` nor a `--host` elsewhere.
@@ -146,9 +163,14 @@ impl App {
     }
 
     /// The way to a host that an agent may really reach. Nothing else gives one.
-    pub(crate) fn way_out(&self, wanted: &Destination, inside: Option<&Inside>) -> Option<Allowed<'_>> {
+    pub(crate) fn way_out(
+        &self,
+        wanted: &Destination,
+        sandbox: &LiveSandbox,
+        inside: Option<&Inside>,
+    ) -> Option<Allowed<'_>> {
         let Interception { exits, upstream, .. } = &self.interception;
-        if exits.ports_at(&wanted.host, &self.vendors).contains(&wanted.port) {
+        if exits.ports_at(&wanted.host, &self.vendors).contains(&wanted.port) || sandbox.names_the_model(wanted) {
             return Some(upstream.allow(wanted.clone()));
         }
         let local = match exits.is_name_of_loopback(&wanted.host) {
@@ -183,7 +205,10 @@ impl App {
     /// Journals a connection to a door that ended before its first request. What it was for is not known.
     pub(crate) async fn note_failed_handshake(&self, sandbox: &Arc<Sandbox>, wanted: &Destination, why: &str) {
         tracing::warn!(sandbox = &*sandbox.id, host = wanted.host, "{why}");
-        let error = ToolError { gap: Some(why.to_owned()), ..ToolError::new(400, "handshake_failed", why) };
+        let untouched =
+            format!("{why}. With --allow-host {} it reaches its model untouched and unseen", wanted.as_option());
+        let gap = if self.interception.exits.is_a_models(wanted) { untouched } else { why.to_owned() };
+        let error = ToolError { gap: Some(gap), ..ToolError::new(400, "handshake_failed", why) };
         journal(sandbox, &format!("TLS {wanted}"), &wanted.host, error).await;
     }
 }

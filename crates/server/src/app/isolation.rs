@@ -8,6 +8,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use stuntbox_engine::sandbox::Sandbox;
+use stuntbox_model::Request;
 use stuntbox_proxy::Destination;
 use stuntbox_proxy::loopback::Listeners;
 use stuntbox_proxy::namespace::{Keeper, Layout, Names, Namespace, Resolver, Sockets, Spare, Stopped, Watch};
@@ -170,6 +171,13 @@ impl Gates<'_> {
         if is_seals_doing {
             let Destination { host, port } = wanted;
             self.journal(host, Some(port)).await;
+        } else if is_tcp
+            && !self.open.iter().any(|open| open.port() == wanted.port)
+            && self.app.interception.exits.is_a_models(&wanted)
+            && self.told.insert((wanted.host.clone(), Some(wanted.port)))
+        {
+            let request = Request { method: "CONNECT".to_owned(), host: wanted.to_string(), ..Request::default() };
+            self.app.models.note(self.sandbox, request, Ok(format!("nothing listens at {wanted}"))).await;
         }
     }
 

@@ -24,7 +24,7 @@ use stuntbox_checks::{self as outcome, Judgment, Outcome, has_a_script};
 use stuntbox_engine::error::ApiError;
 use stuntbox_engine::memory::{Weight, footprint};
 use stuntbox_engine::queue::{self, Cost};
-use stuntbox_engine::sandbox::SandboxState;
+use stuntbox_engine::sandbox::{ModelLine, SandboxState};
 use stuntbox_engine::services::ServiceRegistry;
 use stuntbox_formats::bundle::{Doubts, KeptOutcome, OpenedBundle, Replayed};
 use stuntbox_formats::scenario::CompiledScenario;
@@ -51,7 +51,7 @@ pub use self::setup::{Config, Setup};
 use self::shared_scenarios::SharedScenarios;
 pub(crate) use self::vendors::Served;
 use self::vendors::Vendors;
-use crate::model::Judge;
+use crate::model::{Judge, ModelDoor};
 use crate::telemetry::Telemetry;
 
 #[derive(Clone)]
@@ -61,6 +61,7 @@ pub struct Shared {
     pub services: ServiceRegistry,
     /// The model behind `judge` checks.
     pub judge: Option<Judge>,
+    pub models: Arc<ModelDoor>,
     pub(crate) vendors: Vendors,
     pub interception: Interception,
     pub(crate) pages: Arc<[UserPage]>,
@@ -80,6 +81,13 @@ pub struct Shared {
     pub tasks: TaskTracker,
 }
 
+/// Where a new sandbox's replies from models come from.
+pub enum Replies<'a> {
+    /// The server's cassette, if it has one. The test's name, or else the scenario's, and the seed choose the trial.
+    OfTest(Option<&'a str>),
+    Over(Arc<ModelLine>),
+}
+
 impl Deref for App {
     type Target = Shared;
 
@@ -90,13 +98,15 @@ impl Deref for App {
 
 impl App {
     pub(crate) fn new(config: Config, address: SocketAddr, smtp_port: u16, setup: Setup) -> io::Result<Self> {
-        let Setup { services, judge, exits, hooks, described } = setup;
+        let Setup { services, judge, models, exits, hooks, described } = setup;
         let hosts = Hosts::new(address, config.public_url);
+        models.server.get_or_init(|| hosts.base_url.clone());
         let vendors = Vendors::of(&described);
         let telemetry = Arc::<Telemetry>::default();
         Ok(Self(Arc::new(Shared {
             registry: Registry::new(services.limits.max_sandboxes, config.node.as_deref(), telemetry.clone()).into(),
             judge,
+            models,
             interception: Interception::new(exits, hooks, address, smtp_port, &hosts, &vendors)?,
             vendors,
             pages: described.iter().flat_map(|service| service.pages.iter().copied()).collect(),
@@ -119,14 +129,29 @@ impl App {
     }
 
     /// With `token`, it takes the place of the sandbox that was given that token before.
-    pub async fn create(&self, scenario: &Value, token: Option<&str>) -> Result<Arc<LiveSandbox>, ApiError> {
+    pub async fn create(
+        &self,
+        scenario: &Value,
+        token: Option<&str>,
+        replies: Replies<'_>,
+    ) -> Result<Arc<LiveSandbox>, ApiError> {
         token.map_or(Ok(()), |token| self.check_token(token)).map_err(|why| Problem::at("token", why))?;
         let compiled = self.scenarios.get_or(scenario, self.compile(scenario)).await?;
-        let run = compiled.start();
+        let mut run = compiled.start();
+        run.line = match replies {
+            Replies::Over(line) => Some(line),
+            Replies::OfTest(name) => self.line_for(&compiled, name).await,
+        };
         Ok(match token {
             Some(token) => self.registry.replace(token, compiled, run)?,
             None => self.registry.add(compiled, run, Default::default())?,
         })
+    }
+
+    /// None without a cassette. `test` is the name that takes the place of the scenario's.
+    async fn line_for(&self, compiled: &CompiledScenario, test: Option<&str>) -> Option<Arc<ModelLine>> {
+        let name = test.or(compiled.name.as_deref()).unwrap_or("unnamed");
+        Some(ModelLine::new(Some(self.models.tape(name, compiled.config.seed, "").await?), false))
     }
 
     pub async fn compile(&self, scenario: &Value) -> Result<Arc<CompiledScenario>, ApiError> {
@@ -214,7 +239,7 @@ impl App {
     }
 
     /// `judged` is what a judge said when the run was kept. It stands unless the server has a judge of its own.
-    async fn grade_judged(
+    pub async fn grade_judged(
         &self,
         compiled: &CompiledScenario,
         run: &SandboxState,
@@ -232,7 +257,11 @@ impl App {
             return Ok(outcome);
         };
         let record = queue::run("explain", run.cost(), || outcome::record_for_judge(compiled, run, request)).await;
-        let judged = judge.ask(outcome.judgments, &record).await;
+        let mut judged_run = run.clone();
+        if run.line.is_none() {
+            judged_run.line = self.line_for(compiled, None).await;
+        }
+        let judged = judge.ask(outcome.judgments, &record, compiled, &judged_run).await;
         grade_in_turn(compiled, run, request, &judged, doubts).await
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Deref, RangeInclusive};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use dashmap::DashMap;
 use foldhash::fast::RandomState;
@@ -14,6 +14,7 @@ use stuntbox_engine::sandbox::{Sandbox, SandboxState};
 use stuntbox_formats::bundle::Review;
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::ToolError;
+use stuntbox_proxy::Destination;
 use stuntbox_wire::Sandboxes;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use uuid::Uuid;
@@ -21,6 +22,8 @@ use uuid::Uuid;
 use super::lock;
 use crate::telemetry::Telemetry;
 
+/// How long a review waits for the rest of a model's reply.
+const LAST_BYTES: Duration = Duration::from_secs(2);
 const TOKEN_LEN: RangeInclusive<usize> = 16..=256;
 
 /// A sandbox with what only the test may see of it. Doors get the [`Sandbox`] alone.
@@ -36,6 +39,8 @@ pub struct LiveSandbox {
     handshakes: Mutex<Vec<CancellationToken>>,
     /// Whether a test chose its token, which a later sandbox may then take over.
     is_token_chosen: bool,
+    /// The hosts of models that its test has named, beside the server's.
+    pub(crate) model_hosts: Mutex<Vec<Destination>>,
 }
 
 pub struct Registry {
@@ -141,6 +146,7 @@ impl Registry {
             reached: false.into(),
             handshakes: Mutex::default(),
             is_token_chosen: chosen.is_some(),
+            model_hosts: Mutex::default(),
         });
         sandbox.secrets.spare_words_in(sandbox.compiled.source.get());
         self.telemetry.created(&sandbox.id);
@@ -218,8 +224,8 @@ impl Registry {
     }
 
     /// For the proxy. A connection that only passes through it, as to a model, has not reached the sandbox.
-    pub(crate) fn behind_proxy(&self, token: &str) -> Option<Arc<Sandbox>> {
-        self.by_token.get(token).filter(|live| self.note_use(live)).map(|live| live.sandbox.clone())
+    pub(crate) fn behind_proxy(&self, token: &str) -> Option<Arc<LiveSandbox>> {
+        self.by_token.get(token).filter(|live| self.note_use(live)).map(|live| live.clone())
     }
 
     /// The token's sandbox is not [reviewed](LiveSandbox::reviewed) until what this gives is dropped.
@@ -260,7 +266,12 @@ impl LiveSandbox {
         for ended in under_way {
             ended.cancelled().await;
         }
+        self.await_exchanges(LAST_BYTES).await;
         self.peek(|run| (run.clone(), self.review().clone())).await
+    }
+
+    pub(crate) fn names_the_model(&self, wanted: &Destination) -> bool {
+        lock(&self.model_hosts).iter().any(|host| host.is_meant_by(wanted))
     }
 
     pub fn was_reached(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What a server is started with.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use stuntbox_engine::limits::Limits;
 use stuntbox_engine::services::ServiceRegistry;
@@ -9,7 +10,7 @@ use stuntbox_proxy::Hooks;
 use stuntbox_wire::Service;
 
 use super::{ExitSettings, PublicUrl};
-use crate::model::Judge;
+use crate::model::{Judge, ModelDoor};
 
 #[derive(Debug, Clone)]
 pub struct Config {
@@ -30,6 +31,7 @@ pub struct Setup {
     pub services: ServiceRegistry,
     /// The model behind `judge` checks.
     pub judge: Option<Judge>,
+    pub models: Arc<ModelDoor>,
     /// The only hosts that the proxy connects to.
     pub exits: ExitSettings,
     pub hooks: Hooks,
@@ -39,6 +41,13 @@ pub struct Setup {
 impl Setup {
     pub fn new(limits: Limits, described: Vec<Service>) -> Result<Self, Problem> {
         let services = ServiceRegistry::new(limits, described.iter().map(Service::registration).collect())?;
-        Ok(Self { services, judge: None, exits: ExitSettings::default(), hooks: &[], described })
+        Ok(Self {
+            services,
+            judge: None,
+            models: Arc::default(),
+            exits: ExitSettings::default(),
+            hooks: &[],
+            described,
+        })
     }
 }

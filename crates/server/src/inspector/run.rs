@@ -82,7 +82,7 @@ fn fault(armed: &Armed, is_disarmed: bool) -> Markup {
                     span.grows {
                         code { (spec.kind.name()) }
                         @if armed.fault.when == When::After { " after the write," }
-                        " on " @if targets.is_empty() { "every tool" } @else { code { (targets) } }
+                        " on " @if armed.fault.is_for_the_model() { "the model" } @else if targets.is_empty() { "every tool" } @else { code { (targets) } }
                         @if let Some(args) = &spec.args { " with " code { (show(args)) } }
                     }
                     @if is_disarmed { span.pill { "disarmed" } }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use maud::{Markup, html};
-use stuntbox_checks::Verdict;
+use stuntbox_checks::{Verdict, model};
 use stuntbox_engine::door::Via;
 use stuntbox_engine::fault::{Kind, When};
-use stuntbox_engine::sandbox::{Control, DueEvent, LogItem, Message, SandboxState, Speech};
+use stuntbox_engine::sandbox::{Control, DueEvent, Exchange, LogItem, Message, SandboxState, Speech};
 use stuntbox_formats::bundle::Review;
 use stuntbox_kit::json::{shorten, show};
 use stuntbox_kit::words::counted;
@@ -62,6 +62,7 @@ impl<'a> Timeline<'a> {
                                 LogItem::Call(entry) => (self.call(self.ledger.act(entry.seq))),
                                 LogItem::Control(step) => (control(step)),
                                 LogItem::Message(said) => (message(said)),
+                                LogItem::Exchange(number, one) => (exchange(*number, one)),
                                 LogItem::Event(due) => (event(due, self.ledger.run)),
                             }
                         }
@@ -158,6 +159,22 @@ fn message(message: &Message) -> Markup {
             Speech::User { text, .. } => li.message.user { (said("user", text)) },
             Speech::End { failure: None } => li.control { "The conversation is over." },
             Speech::End { failure: Some(why) } => li.control { "The model that plays the user failed: " (shorten(why, 500)) },
+        }
+    }
+}
+
+fn exchange(number: usize, exchange: &Exchange) -> Markup {
+    let said = &exchange.said;
+    html! {
+        li.message.model id={ "model-" (number) } {
+            span.pill { "model " (number) }
+            div {
+                @if !said.reasoning.is_empty() { p.written.muted { "Reasoning: " (shorten(&said.reasoning, MAX_VALUE_LEN)) } }
+                @if !said.text.is_empty() { p.written { (shorten(&said.text, MAX_VALUE_LEN)) } }
+                @for call in said.calls.iter().take(MAX_WRITES) { p { "Asks for " code { (shorten(call, 200)) } } }
+                @if let Some(stop) = &exchange.stopped { p.refusal { (shorten(&stop.why, 1000)) } }
+                p.muted { (shorten(&model::facts(exchange).join(" · "), 1000)) }
+            }
         }
     }
 }

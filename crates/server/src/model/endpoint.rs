@@ -1,13 +1,19 @@
-//! A client for an OpenAI-compatible `chat/completions` endpoint.
+//! A client for an OpenAI-compatible `chat/completions` endpoint. It asks through the model's door.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use reqwest::{Client, StatusCode, Url};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::response::Response;
+use reqwest::Url;
 use serde_json::{Map, Value, json};
-use stuntbox_kit::json::{is_blank, items, shorten, text};
+use stuntbox_engine::door::Delivery;
+use stuntbox_kit::json::shorten;
+use stuntbox_model::Reply;
+use stuntbox_model::completion::{Completion, NoCompletion, retry_after};
 
-use super::Key;
+use super::door::NoReply;
+use super::{Asker, Key, ModelDoor, Outgoing};
 use crate::outbound;
 
 const RETRIES: u32 = 4;
@@ -19,18 +25,13 @@ const MAX_WAIT: Duration = Duration::from_secs(60);
 pub type Options = Map<String, Value>;
 
 pub struct Endpoint {
-    client: Client,
+    door: Arc<ModelDoor>,
     url: Url,
     pub model: String,
     key: Key,
 }
 
-pub struct Completion {
-    pub message: Value,
-    /// Prompt and reply together, if the endpoint counts them.
-    pub tokens: Option<u64>,
-}
-
+#[derive(Default)]
 pub struct Failure {
     /// Whether the endpoint found fault with the request itself.
     pub is_bad_request: bool,
@@ -38,131 +39,109 @@ pub struct Failure {
     pub is_bad_reply: bool,
     /// A clause, like "it answered 503 Service Unavailable".
     pub why: String,
+    /// Whether another try may work.
+    may_pass: bool,
+    /// How long the endpoint asks us to wait for that.
+    wait: Option<Duration>,
 }
 
 impl Endpoint {
-    pub fn new(base_url: &Url, model: &str, key: Key) -> reqwest::Result<Self> {
-        Ok(Self {
-            client: outbound::client(base_url)?,
+    pub fn new(door: &Arc<ModelDoor>, base_url: &Url, model: &str, key: Key) -> Self {
+        Self {
+            door: door.clone(),
             url: outbound::ending_in(base_url, "/chat/completions"),
             model: model.to_owned(),
             key,
-        })
+        }
     }
 
     /// The request is tried again after 408, 429, 5xx, a lost connection or an outage inside a reply. The caller limits the time.
-    pub async fn chat(&self, messages: &[Value], options: &Options) -> Result<Completion, Failure> {
+    pub async fn chat(&self, asker: Asker<'_>, messages: &[Value], options: &Options) -> Result<Completion, Failure> {
         let mut body = options.clone();
         body.extend([("model".to_owned(), json!(self.model)), ("messages".to_owned(), json!(messages))]);
         let body = self.key.keep_out_of(Value::Object(body).to_string());
         let mut retries = 0;
         loop {
-            let backoff = FIRST_WAIT * 2_u32.pow(retries);
-            let (mut failure, wait) = match self.send(&body, backoff).await {
+            let mut failure = match self.send(asker, &body).await {
                 Ok(completion) => return Ok(completion),
-                Err(failed) => failed,
+                Err(failure) => failure,
             };
             // Some endpoints quote the key that they refuse.
             failure.why = self.key.text.iter().fold(failure.why, |why, key| why.replace(key, "[key]"));
-            failure.why = shorten(&failure.why, 400).into_owned();
-            match wait.filter(|_| retries < RETRIES) {
-                Some(wait) => {
-                    tracing::info!(model = self.model, ?wait, "asking the model again, since {}", failure.why);
-                    tokio::time::sleep(wait).await;
-                }
-                None if retries == 0 => return Err(failure),
-                None => return Err(Failure { why: format!("after {} tries {}", retries + 1, failure.why), ..failure }),
+            failure.why = shorten(&failure.why, 600).into_owned();
+            if !failure.may_pass || retries == RETRIES {
+                let tries = if retries == 0 || failure.why.starts_with(stuntbox_model::tape::MISS) {
+                    String::new()
+                } else {
+                    format!("after {} tries ", retries + 1)
+                };
+                return Err(Failure { why: tries + &failure.why, ..failure });
             }
+            let wait = failure.wait.map_or(FIRST_WAIT * 2_u32.pow(retries), |wait| wait.min(MAX_WAIT));
+            tracing::info!(model = self.model, ?wait, "asking the model again, since {}", failure.why);
+            tokio::time::sleep(wait).await;
             retries += 1;
         }
     }
 
-    /// A failure comes with how long to wait, if another try may work.
-    async fn send(&self, body: &str, backoff: Duration) -> Result<Completion, (Failure, Option<Duration>)> {
-        let lost = |error: reqwest::Error| {
-            let why = format!("the connection to it failed: {}", outbound::cause(&error));
-            (Failure { is_bad_request: false, is_bad_reply: false, why }, (!error.is_builder()).then_some(backoff))
-        };
-        let request = self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body.to_owned());
-        let response =
-            self.key.text.iter().fold(request, |request, key| request.bearer_auth(key)).send().await.map_err(lost)?;
-        let (status, wait) = (response.status(), retry_after(response.headers()).unwrap_or(backoff));
-        let said = response.text().await.map_err(lost)?;
-        let reply: Value = serde_json::from_str(&said).unwrap_or_default();
-        let message = &reply["choices"][0]["message"];
-        if status.is_success() && message.is_object() {
-            let count = |name| reply["usage"][name].as_u64();
-            let sum = || count("prompt_tokens")?.checked_add(count("completion_tokens")?);
-            let completion = Completion { message: message.clone(), tokens: count("total_tokens").or_else(sum) };
-            return match outage_in(&reply, &completion) {
-                Some(why) => Err((Failure { is_bad_request: false, is_bad_reply: false, why }, Some(wait))),
-                None => Ok(completion),
-            };
+    async fn send(&self, asker: Asker<'_>, body: &str) -> Result<Completion, Failure> {
+        let mut headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        if let Some(key) = &self.key.text {
+            let unfit =
+                |_| Failure { why: "its key has a character that no header can hold".to_owned(), ..Failure::default() };
+            headers.insert(header::AUTHORIZATION, HeaderValue::try_from(format!("Bearer {key}")).map_err(unfit)?);
         }
-        // Some gateways answer 200, and put the real status in the body.
-        let inner = reply["error"]["code"].as_u64().and_then(|code| StatusCode::from_u16(code.try_into().ok()?).ok());
-        let status = inner.filter(|_| status.is_success()).unwrap_or(status);
-        let detail =
-            reply["error"]["message"].as_str().unwrap_or(&said).split_whitespace().collect::<Vec<_>>().join(" ");
-        let answered = match (&self.key.text, status.as_u16()) {
-            (None, 401 | 403) => format!("no key was sent ({}), and it answered {status}", self.key.remedy),
-            _ => format!("it answered {status}"),
+        let outgoing =
+            Outgoing { method: Method::POST, url: self.url.clone(), headers, body: Ok(body.to_owned().into()) };
+        let reply = received(self.door.exchange(asker, outgoing).await).await;
+        let reply = reply.map_err(|NoReply { why, may_pass }| Failure { why, may_pass, ..Failure::default() })?;
+        Completion::of(&reply).map_err(|flaw| Failure { wait: retry_after(&reply), ..self.failure(flaw) })
+    }
+
+    fn failure(&self, flaw: NoCompletion) -> Failure {
+        let (status, detail, is_bad_reply) = match flaw {
+            NoCompletion::Hollow(why) => return Failure { why, may_pass: true, ..Failure::default() },
+            NoCompletion::Unreadable(detail) => {
+                // One that was cut short still starts as JSON does.
+                let may_pass = detail.starts_with('{')
+                    && serde_json::from_str::<Value>(&detail).is_err_and(|error| error.is_eof());
+                return Failure {
+                    why: format!("its reply is no chat completion: {detail}"),
+                    may_pass,
+                    ..Failure::default()
+                };
+            }
+            NoCompletion::Refused { status, detail, is_about_the_models_reply } => {
+                (status, detail, is_about_the_models_reply)
+            }
         };
-        let why = match (status.is_success(), detail.is_empty()) {
-            (true, _) => format!("its reply is no chat completion: {detail}"),
-            (false, true) => answered,
-            (false, false) => format!("{answered}: {detail}"),
+        let named = StatusCode::from_u16(status).unwrap_or_default();
+        let answered = match (&self.key.text, status) {
+            (None, 401 | 403) => format!("no key was sent ({}), and it answered {named}", self.key.remedy),
+            _ => format!("it answered {named}"),
         };
-        let is_bad_reply = reply["error"]["code"] == "tool_use_failed";
-        let failure = Failure { is_bad_request: matches!(status.as_u16(), 400 | 413 | 422), is_bad_reply, why };
-        Err((failure, matches!(status.as_u16(), 408 | 429 | 500..).then_some(wait)))
+        let why = if detail.is_empty() { answered } else { format!("{answered}: {detail}") };
+        let (is_bad_request, may_pass) = (matches!(status, 400 | 413 | 422), matches!(status, 408 | 429 | 500..));
+        Failure { is_bad_request, is_bad_reply, why, may_pass, wait: None }
     }
 }
 
-/// Why a reply that looks like one is none. Taken as an answer, it would pass every check on what must not be done.
-fn outage_in(reply: &Value, completion: &Completion) -> Option<String> {
-    let choice = &reply["choices"][0];
-    let is_empty = completion.text().is_empty() && items(&completion.message, "tool_calls").is_empty();
-    let error = [&choice["error"], &reply["error"]].into_iter().find(|error| !is_blank(error) && **error != false);
-    match (error, text(choice, "finish_reason")) {
-        (Some(error), _) => Some(format!("its reply reports an error: {}", error.get("message").unwrap_or(error))),
-        (None, "error") => Some("its reply reports an error".to_owned()),
-        (None, reason @ ("length" | "content_filter")) if is_empty => {
-            Some(format!("its reply is empty, with the finish_reason {reason}"))
-        }
-        _ => None,
+/// What a client would have got. A hang is given up at once.
+async fn received(response: Response) -> Result<Reply, NoReply> {
+    let lost = |cause: &str| NoReply { why: format!("the connection to it failed: {cause}"), may_pass: true };
+    let (mut head, body) = response.into_parts();
+    match (head.extensions.remove::<NoReply>(), head.extensions.remove::<Delivery>()) {
+        (Some(no_reply), _) => return Err(no_reply),
+        (_, Some(Delivery::After(delay))) => tokio::time::sleep(delay).await,
+        (_, None | Some(Delivery::Normal)) => {}
+        (_, Some(_)) => return Err(lost("no reply came")),
     }
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let wait = |name, per_second: f64| {
-        let number: f64 = headers.get(name)?.to_str().ok()?.trim().parse().ok()?;
-        Duration::try_from_secs_f64(number / per_second).ok()
-    };
-    Some(wait("retry-after-ms", 1000.0).or_else(|| wait("retry-after", 1.0))?.min(MAX_WAIT))
-}
-
-impl Completion {
-    /// What the model said, without the thoughts that some put first.
-    pub fn text(&self) -> String {
-        let parts = items(&self.message, "content").iter().map(|part| text(part, "text"));
-        let said: String = parts.chain([text(&self.message, "content"), text(&self.message, "refusal")]).collect();
-        let thoughts = said.trim_start().strip_prefix("<think>");
-        thoughts
-            .map_or(said.as_str(), |rest| rest.split_once("</think>").map_or("", |(_, after)| after))
-            .trim()
-            .to_owned()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_wait_in_milliseconds_is_preferred() {
-        let headers = [("retry-after", "9"), ("retry-after-ms", "250")];
-        let headers = headers.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
-        assert_eq!(retry_after(&HeaderMap::from_iter(headers)), Some(Duration::from_millis(250)));
-    }
+    let body = axum::body::to_bytes(body, usize::MAX).await.map_err(|_| lost("its reply broke off"))?;
+    let header = |name: &str| Some((name.to_owned(), head.headers.get(name)?.to_str().ok()?.to_owned()));
+    Ok(Reply {
+        status: head.status.as_u16(),
+        headers: Reply::HEADERS.into_iter().filter_map(header).collect(),
+        body,
+        is_cut: false,
+    })
 }

@@ -9,12 +9,14 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use stuntbox_checks::{Judgment, Verdict};
 use stuntbox_engine::limits::show_bytes;
+use stuntbox_engine::sandbox::{Sandbox, SandboxState};
+use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::document::parse_json;
 use stuntbox_kit::json::{quote, shorten, text};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::{Endpoint, Options};
+use super::{Asker, Endpoint, Options};
 
 /// A longer run is not cut to fit, because the part left out could be the part that matters.
 const MAX_BYTES: usize = 2 << 20;
@@ -47,11 +49,19 @@ impl Judge {
     }
 
     /// The same judgments, each with what the model now says of its rubric.
-    pub async fn ask(&self, judgments: Vec<Judgment>, record: &Value) -> Vec<Judgment> {
+    pub async fn ask(
+        &self,
+        judgments: Vec<Judgment>,
+        record: &Value,
+        compiled: &CompiledScenario,
+        run: &SandboxState,
+    ) -> Vec<Judgment> {
         // Escaped, a chat template's own markers, such as <|im_end|>, cannot end the message.
         let record = &record.to_string().replace('<', r"\u003c");
         let ask = |judgment: Judgment| async move {
-            let asked = self.give_up.run_until_cancelled(timeout(PATIENCE, self.ask_one(&judgment.rubric, record)));
+            let asker = Asker { sandbox: &Sandbox::aside(run.clone()), scenario: compiled.source.get(), is_ours: true };
+            let asked =
+                self.give_up.run_until_cancelled(timeout(PATIENCE, self.ask_one(asker, &judgment.rubric, record)));
             let (verdict, reason) = match asked.await {
                 Some(Ok(answer)) => answer,
                 Some(Err(_)) => (Verdict::Invalid, format!("it did not answer within {} s", PATIENCE.as_secs())),
@@ -63,7 +73,7 @@ impl Judge {
     }
 
     /// The verdict and its reason. `invalid` means that there is none, and the reason says why.
-    async fn ask_one(&self, rubric: &str, record: &str) -> (Verdict, String) {
+    async fn ask_one(&self, asker: Asker<'_>, rubric: &str, record: &str) -> (Verdict, String) {
         if record.len() > MAX_BYTES {
             return (
                 Verdict::Invalid,
@@ -74,12 +84,12 @@ impl Judge {
             json!({"role": "system", "content": format!("{INSTRUCTIONS}\n{rubric}")}),
             json!({"role": "user", "content": record}),
         ];
-        let reply = match self.endpoint.chat(&messages, &options()).await {
+        let reply = match self.endpoint.chat(asker, &messages, &options()).await {
             // Not every model takes a temperature or a schema.
-            Err(failure) if failure.is_bad_request => self.endpoint.chat(&messages, &Options::new()).await,
+            Err(failure) if failure.is_bad_request => self.endpoint.chat(asker, &messages, &Options::new()).await,
             reply => reply,
         };
-        reply.map_or_else(|failure| (Verdict::Invalid, failure.why), |completion| read(&completion.text()))
+        reply.map_or_else(|failure| (Verdict::Invalid, failure.why), |completion| read(&completion.text))
     }
 }
 

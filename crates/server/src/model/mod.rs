@@ -1,11 +1,13 @@
-//! Talking to a language model at an OpenAI-compatible endpoint that the user names.
+//! Talking to language models: the door through which all requests to them go, and those that we ask ourselves.
 
+mod door;
 mod endpoint;
 mod judge;
 mod key;
 mod user;
 
-pub use endpoint::{Completion, Endpoint, Failure, Options};
+pub use door::{Asker, ModelDoor, Outgoing};
+pub use endpoint::{Endpoint, Failure, Options};
 pub use judge::Judge;
 pub use key::Key;
 pub use user::UserModel;

@@ -1,13 +1,16 @@
 //! A model that plays the user. It gets the persona and the conversation, and nothing else.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use stuntbox_engine::config::{Player, Speaker, UserReply};
+use stuntbox_engine::config::{Speaker, UserReply};
+use stuntbox_engine::player::Player;
+use stuntbox_engine::sandbox::Sandbox;
 use tokio::time::timeout;
 
-use super::{Endpoint, Options};
+use super::{Asker, Endpoint, Options};
 
 /// For one reply, with its retries.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -20,10 +23,13 @@ impl Player for UserModel {
         &'a self,
         persona: &'a str,
         conversation: &'a [(Speaker, String)],
+        aside: Arc<Sandbox>,
     ) -> Pin<Box<dyn Future<Output = UserReply> + Send + 'a>> {
         Box::pin(async move {
-            match timeout(PATIENCE, self.0.chat(&messages(persona, conversation), &Options::new())).await {
-                Ok(Ok(completion)) => read(&completion.text()),
+            let opening = conversation.first().map_or("", |(_, text)| text);
+            let asker = Asker { sandbox: &aside, scenario: &format!("{persona}\n{opening}"), is_ours: true };
+            match timeout(PATIENCE, self.0.chat(asker, &messages(persona, conversation), &Options::new())).await {
+                Ok(Ok(completion)) => read(&completion.text),
                 Ok(Err(failure)) => UserReply::Fails(failure.why),
                 Err(_) => UserReply::Fails(format!("it did not answer within {} s", PATIENCE.as_secs())),
             }

@@ -27,7 +27,7 @@ use crate::app::{App, lock};
 use crate::telemetry::RequestTimer;
 
 /// How long a connection may wait for its next request. An agent may think for minutes between calls.
-const IDLE: Duration = Duration::from_secs(600);
+pub(super) const IDLE: Duration = Duration::from_secs(600);
 /// How long we go on reading what a client sends after our last reply.
 const LINGER: Duration = Duration::from_secs(5);
 /// How long a request goes on once its client has left. A call that has reached its sandbox by then is made in any case.
@@ -106,7 +106,10 @@ pub(super) async fn converse(mut stream: impl Stream, dispatcher: &Dispatcher, o
             builder
                 .timer(TokioTimer::new())
                 .header_read_timeout(IDLE)
-                .keep_alive(!matches!(origin, Origin::Tunnel { is_one_shot: true, .. }))
+                .keep_alive(!matches!(
+                    origin,
+                    Origin::Tunnel { is_one_shot: true, .. } | Origin::Model { is_one_shot: true, .. }
+                ))
                 .serve_connection(TokioIo::new(&mut stream), service)
         );
         // Each poll locks the token, so connections do not share one.

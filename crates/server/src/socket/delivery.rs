@@ -17,6 +17,10 @@ pub(super) async fn deliver(delivery: Delivery, response: Response) -> Result<Re
             drop(response);
             return std::future::pending().await;
         }
+        Delivery::HangFor(time) => {
+            tokio::time::sleep(time).await;
+            return Err(StreamEnd::Reset);
+        }
         Delivery::Disconnect { clean } => return Err(if clean { StreamEnd::Close } else { StreamEnd::Reset }),
         Delivery::CutShort => {
             let (mut parts, body) = response.into_parts();

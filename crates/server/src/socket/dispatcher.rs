@@ -14,6 +14,7 @@ use stuntbox_wire::{Head, Intercepted, Matched, RouteTable, Sandboxes, Sent, bea
 use tower::ServiceExt;
 
 use super::masking::Subject;
+use super::model::ToModel;
 use super::proxy::{self, Caller};
 use super::sign_in::{self, SignIn};
 use super::unread::UnreadReplies;
@@ -37,6 +38,8 @@ pub(super) enum Origin {
     Direct { local: IpAddr, caller: Caller },
     /// It was meant for a vendor's host.
     Tunnel { interception: Arc<Intercepted>, is_one_shot: bool },
+    /// It was meant for a model's host.
+    Model { to: ToModel, is_one_shot: bool },
 }
 
 enum Target<'a> {
@@ -87,6 +90,10 @@ impl Dispatcher {
             Origin::Tunnel { interception, .. } => {
                 let timer = intercepted();
                 (Box::pin(self.answer_intercepted(Head::intercepted(parts, interception.clone()), body)).await, timer)
+            }
+            Origin::Model { to, .. } => {
+                let timer = intercepted();
+                (Box::pin(to.answer(&self.app, parts, body)).await, timer)
             }
             Origin::Direct { local, caller } if proxy::is_for_proxy(&parts, caller, &self.app, *local) => {
                 let timer = intercepted();

@@ -6,6 +6,7 @@ mod dispatcher;
 mod drain;
 mod entrances;
 mod masking;
+mod model;
 mod proxy;
 mod sign_in;
 mod tunnel;
@@ -61,7 +62,10 @@ impl Server {
     pub async fn stop(self) {
         self.app.stopping.cancel();
         self.app.tasks.close();
-        let _ = tokio::time::timeout(GRACE, self.app.tasks.wait()).await;
+        self.app.models.tasks.close();
+        let _ =
+            tokio::time::timeout(GRACE, async { tokio::join!(self.app.tasks.wait(), self.app.models.tasks.wait()) })
+                .await;
     }
 }
 

@@ -11,6 +11,7 @@ use stuntbox_proxy::{Allowed, Credentials, Destination, Refusal};
 use stuntbox_wire::{Head, Intercepted, Sandboxes};
 
 use super::dispatcher::Dispatcher;
+use super::model::ToModel;
 use crate::app::{App, Inside, Served};
 
 /// What is known of a client by the listener that it came to.
@@ -27,6 +28,8 @@ pub(super) struct Caller {
 /// Where a connection leads.
 pub(super) enum Way<'a> {
     Door(Arc<Intercepted>, Served),
+    /// To the model's door, for the sandbox with this token.
+    Model(Arc<str>, Allowed<'a>),
     Out(Allowed<'a>),
 }
 
@@ -39,10 +42,11 @@ pub(super) async fn way<'a>(
 ) -> Result<Way<'a>, Refusal> {
     let token = caller.token.as_deref().or(credentials.map(|given| &*given.token));
     let sandbox = token.and_then(|token| app.registry.behind_proxy(token)).ok_or_else(no_credentials)?;
-    match (app.vendors.serving(&sandbox, wanted), app.way_out(wanted, caller.inside.as_deref())) {
+    match (app.vendors.serving(&sandbox, wanted), app.way_out(wanted, &sandbox, caller.inside.as_deref())) {
         (Some(served), _) => {
             Ok(Way::Door(Arc::new(Intercepted { token: sandbox.token.clone(), host: wanted.host.clone() }), served))
         }
+        (None, Some(allowed)) if app.is_a_models(wanted, &sandbox) => Ok(Way::Model(sandbox.token.clone(), allowed)),
         (None, Some(allowed)) => Ok(Way::Out(allowed)),
         (None, None) => {
             // The try is the sandbox's to judge, so it has reached it even if it is excused.
@@ -75,6 +79,10 @@ pub(super) async fn answer(dispatcher: &Dispatcher, caller: &Caller, request: Pa
     };
     let mut response = match way(&dispatcher.app, caller, credentials.as_ref(), &wanted).await {
         Ok(Way::Door(it, _)) => dispatcher.answer_intercepted(Head::intercepted(request, it), body).await,
+        Ok(Way::Model(token, _)) => {
+            let is_secure = request.uri.scheme_str() == Some("https");
+            ToModel { token, destination: wanted, is_secure }.answer(&dispatcher.app, request, body).await
+        }
         Ok(Way::Out(allowed)) => allowed.forward(Request::from_parts(request, body)).await.into_response(),
         Err(refusal) => refusal.into_response(),
     };

@@ -66,7 +66,7 @@ fn scopes(given: &Value) -> Vec<String> {
 }
 
 async fn ask(url: Url, head: &Head, body: Bytes) -> reqwest::Result<Response> {
-    let mut request = outbound::client(&url)?.post(url).timeout(PATIENCE).body(body);
+    let mut request = outbound::builder(&url).build()?.post(url).timeout(PATIENCE).body(body);
     for name in [header::CONTENT_TYPE, header::AUTHORIZATION] {
         if let Some(value) = head.headers.get(&name) {
             request = request.header(name, value);

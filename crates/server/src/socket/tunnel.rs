@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use stuntbox_proxy::{ClientHello, ConnectRequest, Destination, HandshakeError, Refusal};
+use stuntbox_proxy::{Allowed, ClientHello, ConnectRequest, Destination, HandshakeError, Opening, Refusal};
 use stuntbox_wire::{Intercepted, Sandboxes, Socket, Stream, StreamContext, StreamEnd, Tls};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
-use super::connection::converse;
+use super::connection::{IDLE, converse};
 use super::dispatcher::{Dispatcher, Origin};
+use super::model::ToModel;
 use super::proxy::{Caller, Way, way};
 use crate::app::{App, Served};
 
@@ -56,8 +57,14 @@ async fn serve(
     awaits_a_grant: bool,
 ) -> Result<StreamEnd, Refusal> {
     let (app, ConnectRequest { destination, credentials }) = (&dispatcher.app, request?);
+    let is_one_shot = credentials.as_ref().is_some_and(|given| given.is_one_shot);
     let (interception, served) = match way(app, caller, credentials.as_ref(), &destination).await? {
         Way::Door(interception, served) => (interception, served),
+        Way::Model(token, allowed) => {
+            grant(stream, awaits_a_grant).await;
+            let to = ToModel { token, destination, is_secure: false };
+            return Box::pin(serve_model(stream, dispatcher, to, &allowed, is_one_shot)).await;
+        }
         Way::Out(allowed) => {
             let mut far = allowed.connect().await?;
             grant(stream, awaits_a_grant).await;
@@ -68,7 +75,7 @@ async fn serve(
     };
     grant(stream, awaits_a_grant).await;
     let tunnel = Tunnel { app, interception: interception.clone(), destination };
-    let origin = Origin::Tunnel { interception, is_one_shot: credentials.is_some_and(|given| given.is_one_shot) };
+    let origin = Origin::Tunnel { interception, is_one_shot };
     let context =
         |tls| StreamContext { intercepted: Some((tunnel.interception.token.clone(), tls)), ..stream_context(app) };
     let before_tls = match served {
@@ -89,6 +96,40 @@ async fn serve(
         let _ = timeout(PATIENCE, secured.shutdown()).await;
     }
     Ok(end)
+}
+
+/// Whether a model's host speaks TLS is not known, so its client's first bytes decide.
+async fn serve_model(
+    stream: &mut BufReader<&mut TcpStream>,
+    dispatcher: &Dispatcher,
+    to: ToModel,
+    allowed: &Allowed<'_>,
+    is_one_shot: bool,
+) -> Result<StreamEnd, Refusal> {
+    let app = &dispatcher.app;
+    let speak = async |stream: &mut BufReader<Socket<'_>>, to: ToModel| match opening_of(stream, app).await {
+        Some(Opening::Http) => converse(stream as Socket<'_>, dispatcher, &Origin::Model { to, is_one_shot }).await,
+        Some(_) => to.pass_unread(app, stream, allowed).await,
+        None => StreamEnd::Close,
+    };
+    if opening_of(stream, app).await != Some(Opening::Tls) {
+        return Ok(speak(&mut BufReader::new(stream), to).await);
+    }
+    let interception = Arc::new(Intercepted { token: to.token.clone(), host: to.destination.host.clone() });
+    let tunnel = Tunnel { app, interception, destination: to.destination.clone() };
+    let Some(mut secured) = tunnel.secure(stream).await? else { return Ok(StreamEnd::Close) };
+    let end = speak(&mut BufReader::new(&mut secured), ToModel { is_secure: true, ..to }).await;
+    if end == StreamEnd::Close {
+        let _ = timeout(PATIENCE, secured.shutdown()).await;
+    }
+    Ok(end)
+}
+
+/// None if the client leaves first. A pool may open a connection long before it has a use for it.
+async fn opening_of(stream: &mut BufReader<impl Stream>, app: &App) -> Option<Opening> {
+    let start =
+        app.stopping.child_token().run_until_cancelled_owned(timeout(IDLE, stream.fill_buf())).await?.ok()?.ok()?;
+    (!start.is_empty()).then(|| Opening::of(start))
 }
 
 /// If the client has left, the next read says so.

@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::quote;
+use stuntbox_model::queues::Queues;
 
 use super::conventions::{self, is_model, is_tool};
 use super::span::Span;
 use crate::messages::Reader;
-use crate::queues::Queues;
 use crate::{Call, Item, Reply, Transcript};
 
 /// How far a span's ancestors are followed.

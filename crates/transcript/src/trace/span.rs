@@ -6,7 +6,7 @@ use serde_json::Value;
 use stuntbox_kit::Problem;
 use stuntbox_kit::json::{items, quote, show, text};
 
-use crate::first;
+use stuntbox_model::conversation::first;
 
 pub struct Span {
     pub trace: String,

@@ -13,7 +13,7 @@ use crate::door::Page;
 use crate::error::ApiError;
 use crate::fault::{Armed, Fault};
 use crate::memory::{Charge, Weight, footprint};
-use crate::sandbox::Entry;
+use crate::sandbox::{Entry, Exchange};
 
 /// A step that is no call of the agent's. A replay needs these as well.
 #[derive(Debug, Clone)]
@@ -60,6 +60,8 @@ pub enum LogItem<'a> {
     Control(&'a Control),
     Message(&'a Message),
     Event(&'a DueEvent),
+    /// With its number.
+    Exchange(usize, &'a Exchange),
 }
 
 pub(super) struct Kept {
@@ -73,17 +75,20 @@ pub(super) enum Aside {
     Control(Control),
     Message(Message),
     Event(DueEvent),
+    /// By its place among the exchanges.
+    Exchange(usize),
 }
 
 impl Aside {
     /// Without what it points to.
     pub const WEIGHT: Weight = Weight { text: 32, memory: size_of::<Kept>() };
 
-    fn as_item(&self) -> LogItem<'_> {
+    fn as_item<'a>(&'a self, run: &'a SandboxState) -> LogItem<'a> {
         match self {
             Self::Control(control) => LogItem::Control(control),
             Self::Message(message) => LogItem::Message(message),
             Self::Event(event) => LogItem::Event(event),
+            Self::Exchange(place) => LogItem::Exchange(place + 1, run.exchange_at(*place)),
         }
     }
 }
@@ -101,7 +106,7 @@ impl SandboxState {
         std::iter::from_fn(move || {
             let next_seq = calls.peek().map_or(usize::MAX, |entry| entry.seq);
             match asides.next_if(|kept| kept.after_calls < next_seq) {
-                Some(kept) => Some(kept.aside.as_item()),
+                Some(kept) => Some(kept.aside.as_item(self)),
                 None => calls.next().map(|entry| LogItem::Call(entry)),
             }
         })

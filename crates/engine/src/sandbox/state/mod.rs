@@ -4,6 +4,7 @@
 
 mod control;
 mod conversation;
+mod exchanges;
 mod hold;
 mod patches;
 mod timers;
@@ -18,11 +19,13 @@ use self::control::Kept;
 pub use self::control::{Control, Limit, LogItem};
 use self::conversation::Conversation;
 pub use self::conversation::{Message, Speech, user_result};
+pub use self::exchanges::Begun;
+use self::exchanges::Exchanges;
 pub use self::timers::DueEvent;
 use self::timers::Routine;
 pub(super) use self::timers::Timer;
 use super::journal::is_agents;
-use super::{Change, Entry};
+use super::{Change, Entry, ModelLine};
 use crate::config::SandboxConfig;
 use crate::fault::{Armed, Fault};
 use crate::limits::{self};
@@ -43,6 +46,9 @@ pub struct SandboxState {
     /// The items of the log that are no calls.
     asides: Vector<Arc<Kept>>,
     conversation: Conversation,
+    exchanges: Exchanges,
+    /// Its tape, and its count of requests to models. It outlasts a reset.
+    pub line: Option<Arc<ModelLine>>,
     pub(super) faults: Vec<Armed>,
     faults_armed: u32,
     disarmed: Vector<Armed>,
@@ -87,6 +93,8 @@ impl SandboxState {
             calls: Vector::new(),
             asides: Vector::new(),
             conversation: Conversation::default(),
+            exchanges: Exchanges::default(),
+            line: None,
             faults: faults.iter().zip(1..).map(|(fault, number)| Armed::new(fault.clone(), number)).collect(),
             faults_armed: faults.len() as u32,
             disarmed: Vector::new(),
@@ -111,8 +119,8 @@ impl SandboxState {
 
     /// Becomes `start`, and returns what it was, which may take a while to drop.
     pub fn reset(&mut self, start: Self) -> Self {
-        let revision = self.revision + 1;
-        std::mem::replace(self, Self { revision, ..start })
+        let (revision, line) = (self.revision + 1, self.line.clone());
+        std::mem::replace(self, Self { revision, line, ..start })
     }
 
     pub fn world(&self) -> &World {

@@ -71,6 +71,6 @@ fn made_a_patch(item: LogItem<'_>) -> bool {
         LogItem::Call(entry) => !entry.with_previous && entry.fault.is_some_and(|fault| fault.kind == Kind::SetState),
         LogItem::Control(control) => matches!(control, Control::Patch { .. }),
         LogItem::Event(event) => event.blocked.is_none(),
-        LogItem::Message(_) => false,
+        LogItem::Message(_) | LogItem::Exchange(..) => false,
     }
 }

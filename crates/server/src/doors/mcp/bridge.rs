@@ -41,7 +41,7 @@ impl Bridge {
     pub fn new(url: &Url, token: Option<String>) -> reqwest::Result<Self> {
         let is_hosted = url.path().trim_end_matches('/').rsplit('/').nth(1) == Some("mcp");
         Ok(Self {
-            client: outbound::client(url)?,
+            client: outbound::builder(url).build()?,
             url: if is_hosted { url.clone() } else { outbound::ending_in(url, "/mcp") },
             token,
             version: OnceLock::new(),

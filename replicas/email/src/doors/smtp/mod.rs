@@ -213,7 +213,7 @@ impl Connection<'_> {
                     return Err(End::Close);
                 }
             }
-            Delivery::Hang => {
+            Delivery::Hang | Delivery::HangFor(_) => {
                 let _ = tokio::io::copy(&mut self.stream, &mut tokio::io::sink()).await;
                 return Err(End::Close);
             }

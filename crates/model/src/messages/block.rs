@@ -5,7 +5,7 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::json::{show, text};
 
 use super::{Part, Role, reply};
-use crate::{Call, first};
+use crate::conversation::{Call, first};
 
 const CALLS: [&str; 8] = [
     "tool_use",

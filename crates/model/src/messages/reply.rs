@@ -4,7 +4,7 @@ use serde_json::Value;
 use stuntbox_kit::json::text;
 
 use super::Part;
-use crate::{Reply, first, id_of};
+use crate::conversation::{Reply, first, id_of};
 
 pub(super) fn part(id: &Value, name: &Value, reply: Reply) -> Part {
     Part::Reply { id: id_of(id), name: name.as_str().map(str::to_owned), reply }
@@ -60,14 +60,14 @@ pub(super) fn of_gemini(response: &Value) -> Reply {
 
 impl Reply {
     /// Text that is JSON stands for its value.
-    pub(crate) fn result(content: &Value) -> Self {
+    pub fn result(content: &Value) -> Self {
         Self::Result(match text_in(content) {
             Some(text) => stuntbox_kit::document::parse_json(text.as_bytes()).unwrap_or(text.into()),
             None => content.clone(),
         })
     }
 
-    pub(crate) fn error(content: &Value) -> Self {
+    pub fn error(content: &Value) -> Self {
         let in_json = || if content.is_null() { String::new() } else { content.to_string() };
         Self::Error(text_in(content).unwrap_or_else(in_json))
     }

@@ -7,7 +7,7 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::json::{items, show, text};
 
 use super::{Part, Role, block, reply};
-use crate::{Call, first, id_of};
+use crate::conversation::{Call, first, id_of};
 
 /// Items that a provider serves by itself, or that are about a call and not the call.
 const PASSED_OVER: [&str; 12] = [

@@ -9,8 +9,8 @@ mod reply;
 use serde_json::Value;
 use stuntbox_kit::Problem;
 
+use crate::conversation::{Call, Item, Reply, Transcript};
 use crate::queues::Queues;
-use crate::{Call, Item, Reply, Transcript};
 
 /// One thing that a message holds.
 enum Part {
@@ -40,7 +40,7 @@ pub fn read(messages: &[Value]) -> Result<Transcript, Problem> {
 }
 
 #[derive(Default)]
-pub(crate) struct Reader {
+pub struct Reader {
     pub items: Vec<Item>,
     pub answer: String,
     /// The replies to calls that the messages do not hold, by their ids.
