@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from . import bursts, grading, growth, interception, lists, memory, report, speed, trials
+from . import bursts, grading, growth, interception, lists, memory, models, report, speed, trials
 from .figure import Figure
 from .servers import WIREMOCK_JAR, Setup, build
 from .wire import BENCHES, Unsound
@@ -38,7 +38,11 @@ ROWS: dict[str, Callable[[Setup], Iterator[Figure]]] = {
     "churn": memory.churn,
     "expiry": memory.expiry,
     "growth": growth.growth,
+    "model-sweep": models.model_sweep,
+    "model-door": models.model_door,
 }
+# These have a table of their own, which can be written without the others.
+MODEL_ROWS = {"model-sweep", "model-door"}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -49,8 +53,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--built", type=Path, metavar="DIR", help="skip the build, and use this folder of Cargo's")
     parser.add_argument("--earlier", type=Path, metavar="DIR", help="compare with the stuntbox in this folder")
     arguments = parser.parse_args()
-    if arguments.write and (arguments.only or arguments.quick and arguments.write.resolve() == DOCS.resolve()):
-        parser.error("--write needs a full run")
+    partial = arguments.only and set(arguments.only) != MODEL_ROWS
+    if arguments.write and (partial or arguments.quick and arguments.write.resolve() == DOCS.resolve()):
+        parser.error("--write needs a full run, or one of model-sweep and model-door alone")
     if missing := [program for program in ["cargo", "wrk", "node", "npm", "java"] if not shutil.which(program)]:
         parser.error(f"this needs {' and '.join(missing)} on PATH")
     return arguments
@@ -61,24 +66,28 @@ def main() -> int:
     # Unwinding stops the servers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     setup = Setup(arguments.built or build(arguments.quick), arguments.quick, arguments.earlier)
-    if not WIREMOCK_JAR.exists():
+    rows = arguments.only or list(ROWS)
+    if set(rows) - MODEL_ROWS and not WIREMOCK_JAR.exists():
         subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], cwd=BENCHES, check=True, stdout=sys.stderr)
     figures: list[Figure] = []
+    model_figures: list[Figure] = []
     unsound = []
-    for name in arguments.only or ROWS:
+    for name in rows:
         started = time.monotonic()
         try:
             for figure in ROWS[name](setup):
                 print("  ".join(filter(None, figure.cells())), file=sys.stderr)
-                figures.append(figure)
+                (model_figures if name in MODEL_ROWS else figures).append(figure)
         except (Unsound, OSError) as error:
             print(f"error: {name}: {error}", file=sys.stderr)
             unsound.append(name)
         print(f"== {name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
-    print(report.results(figures))
+    print(report.results(figures + model_figures, peers=bool(figures)))
     if unsound:
         print(f"error: nothing is written, because these rows failed: {', '.join(unsound)}", file=sys.stderr)
         return 1
     if arguments.write:
-        report.write(arguments.write, figures)
+        report.write_models(arguments.write, model_figures)
+        if figures:
+            report.write(arguments.write, figures)
     return 0

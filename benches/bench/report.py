@@ -24,14 +24,14 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
 
 
-def results(figures: list[Figure]) -> str:
+def results(figures: list[Figure], *, peers: bool = True) -> str:
     header = ["Measure", "stuntbox", "Against", "Result", "Target", "Verdict"]
     margins = [figure.margin for figure in figures if figure.margin is not None]
     count = f"Targets met: {sum(margin >= 1 for margin in margins)} of {len(margins)}."
-    return f"{table(header, [figure.cells() for figure in figures])}\n\n{count} {machine()}"
+    return f"{table(header, [figure.cells() for figure in figures])}\n\n{count} {machine(peers)}"
 
 
-def machine() -> str:
+def machine(with_peers: bool) -> str:
     def version(*command: str) -> str:
         output = subprocess.run(command, capture_output=True, text=True, check=False).stdout
         return found[0] if (found := re.search(r"\d+(\.\d+)+", output)) else "of an unknown version"
@@ -39,9 +39,14 @@ def machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = size(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), 2)
     peers = json.loads((BENCHES / "package.json").read_text())["dependencies"]
-    return (
+    ours = (
         f"Measured on {len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()} "
-        f"with {memory}, under Linux,\nwith Rust {version('rustc', '--version')}, wrk {version('wrk', '--version')}, "
+        f"with {memory}, under Linux,\nwith Rust {version('rustc', '--version')}"
+    )
+    if not with_peers:
+        return f"{ours}."
+    return (
+        f"{ours}, wrk {version('wrk', '--version')}, "
         f"emulate {peers['emulate']} on Node {version('node', '--version')} "
         f"and WireMock {peers['wiremock']} on Java {version('java', '--version')}."
     )
@@ -97,14 +102,18 @@ def sizing(figures: list[Figure]) -> str:
     )
 
 
-def fill(page: Path, content: str) -> None:
+def fill(page: Path, content: str, what: str = "this") -> None:
     """Replaces what stands between the page's two marks."""
-    start, end = "<!-- benches/run --write fills this in -->", "<!-- end of what it fills in -->"
+    start, end = f"<!-- benches/run --write fills {what} in -->", "<!-- end of what it fills in -->"
     before, _, rest = page.read_text().partition(start)
     _, found, after = rest.partition(end)
     if not found:
         raise ValueError(f"{page} lacks the marks {start} and {end}")
     page.write_text(f"{before}{start}\n\n{content}\n\n{end}{after}")
+
+
+def write_models(docs: Path, figures: list[Figure]) -> None:
+    fill(docs / "performance.md", results(figures, peers=False), "the model's rows")
 
 
 def write(docs: Path, figures: list[Figure]) -> None:

@@ -27,15 +27,17 @@ def test_a_quick_run_measures_every_row_and_fills_in_the_pages(tmp_path):
     ]
     for page in pages:
         report.fill(page, "STALE")
+    report.fill(pages[0], "STALE", "the model's rows")
     subprocess.run([ROOT / "benches/run", "--quick", "--earlier", SETUP.built, "--write", tmp_path], check=True)
     performance, scaling = (page.read_text() for page in pages)
     assert "STALE" not in performance + scaling
-    assert performance.count("| met |") + performance.count("| **missed** |") == 51
+    assert performance.count("| met |") + performance.count("| **missed** |") == 51 + 5
+    assert performance.count("| The same from its cassette | 0 live calls |") == 1
     assert "## Method" in performance and "| 1,000,000 |" in scaling
     assert len(ElementTree.parse(tmp_path / "performance.svg").findall("{*}rect")) == 1 + 51
 
 
-@pytest.mark.parametrize("options", [["--quick"], ["--only", "start"]])
+@pytest.mark.parametrize("options", [["--quick"], ["--only", "start"], ["--only", "model-door"]])
 def test_only_a_full_run_may_write_the_docs(options):
     refused = subprocess.run([ROOT / "benches/run", *options, "--write"], capture_output=True, text=True)
     assert refused.returncode == 2 and "needs a full run" in refused.stderr
