@@ -28,12 +28,20 @@ class Outside(BaseHTTPRequestHandler):
 
     protocol_version = "HTTP/1.1"
 
+    def do_GET(self):
+        self.answer("real")
+
     def do_POST(self):
         sent = self.rfile.read(int(self.headers.get("content-length", 0)))
-        if self.path != "/v1/chat/completions":
-            self.server.reached.append(json.loads(sent).get("subject") if sent[:1] == b"{" else self.path)
-        reply = json.dumps({"id": "real", "choices": [{"message": {"role": "assistant", "content": "Hello."}}]})
-        self.send_response(200)
+        if self.path == "/v1/chat/completions":
+            self.server.asked.append(sent)
+            return self.answer(f"reply {len(self.server.asked)}", 503 if b"Down" in sent else 200)
+        self.server.reached.append(json.loads(sent).get("subject") if sent[:1] == b"{" else self.path)
+        self.answer("real")
+
+    def answer(self, name, status=200):
+        reply = json.dumps({"id": name, "choices": [{"message": {"role": "assistant", "content": "Hello."}}]})
+        self.send_response(status)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(reply)))
         self.end_headers()
@@ -49,7 +57,7 @@ def outside(tmp_path_factory):
     ca.issue_cert(*HOSTS).configure_cert(context)
     with ThreadingHTTPServer(("127.0.0.2", 443), Outside) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
-        server.handle_error = lambda *_: None
+        server.handle_error, server.asked = lambda *_: None, []
         server.ca = tmp_path_factory.mktemp("outside") / "ca.pem"
         ca.cert_pem.write_to_path(server.ca)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()

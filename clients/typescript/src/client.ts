@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 
 import { ApiError } from "./errors.js";
 import { Connection, ours, segment } from "./http.js";
+import { drawName } from "./naming.js";
 import { type Server, startServer } from "./process.js";
 import { type AskedLog, Sandbox } from "./sandbox.js";
 import type { NamedScenario, Scenario, Schemas } from "./types.js";
@@ -57,20 +58,23 @@ export class Client {
 
   /**
    * A new sandbox. `keys` replace the scenario's. With `token` among them it gets that token, and takes the
-   * place of the sandbox that was given it before.
+   * place of the sandbox that was given it before. `test` is the name under which a cassette keeps its replies. With
+   * `stuntbox/vitest` imported, it has one of its own by default.
    */
   async sandbox(
     scenario: ScenarioSource = {},
-    keys: Scenario & { token?: string; intercept?: false } = {},
+    keys: Scenario & { token?: string; test?: string; intercept?: false } = {},
   ): Promise<Sandbox> {
-    const { token, ...rest } = keys;
-    const query = token === undefined ? "" : `?token=${segment(token)}`;
+    const { token, test = drawName(), ...rest } = keys;
+    const given = Object.entries({ token, test }).flatMap(([name, it]) => (it === undefined ? [] : `${name}=${segment(it)}`));
+    const query = given.length ? `?${given.join("&")}` : "";
     const whole: Scenario & FixtureKeys = { ...(await this.read(scenario)), ...rest };
     // Only a fixture intercepts by itself.
     if (whole.intercept === false) delete whole.intercept;
     const [connection, made] = await this.#post<Schemas["Sandbox"]>(`/v1/sandboxes${query}`, whole);
-    const log: AskedLog = { asked: [], pending: new Set(), unsettled: new Set(), errors: [] };
-    return new Sandbox(connection, made, log, () => this.sandbox(whole));
+    const log: AskedLog = { asked: [], expected: whole.expect, pending: new Set(), unsettled: new Set(), errors: [] };
+    const spare = () => this.sandbox(whole, { faults: [], test: `${test ?? "unnamed"} spare` });
+    return new Sandbox(connection, made, log, spare);
   }
 
   /** Stops the server, if this client started it. */

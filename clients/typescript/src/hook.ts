@@ -12,14 +12,16 @@ export interface Way {
   env: Variables;
   /** The variables to connect by. They are asked for only when there is a connection to make. */
   open(): Promise<Variables>;
-  isDirect(host: string): boolean;
+  /** Whether a connection there goes this way. On loopback that depends on its port. */
+  takes(host: string, port?: number): boolean;
+  /** Throws for a connection that must not be made at all. */
+  check(host: string, port: number): void;
   /** A connection failed before the sandbox knew of it. */
   missed(target: string, why: string): void;
 }
 
 export interface Router<W extends Way> {
   hasReadCa: boolean;
-  shutPorts: string[];
   /** For the code that is running. With none it connects as it likes. */
   route(): W | undefined;
   /** Whether this is a proxy of the user's own, which a client may have read from the variables before. */

@@ -1,6 +1,7 @@
 // The wire. It is node:http on a new connection each time, and not fetch, so that no proxy setting, mock of
 // fetch or retry comes between: a retry is the agent's decision, and is what is being tested.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { spawnSync } from "node:child_process";
 import http from "node:http";
 import https from "node:https";
 
@@ -11,6 +12,14 @@ import type { Schemas } from "./types.js";
 const CONTROL_TIMEOUT_MS = 600_000;
 // A server's connections end a moment before the system says that it has died.
 const DYING_MS = 2000;
+
+// It prints the reply of the one request that its input describes.
+const SEND = `const [url, headers, body] = JSON.parse(require("fs").readFileSync(0, "utf8"));
+require(new URL(url).protocol.slice(0, -1)).request(url, { method: "POST", headers, agent: false }, async (reply) => {
+  let text = "";
+  for await (const chunk of reply) text += chunk;
+  console.log(JSON.stringify({ status: reply.statusCode, text }));
+}).end(body)`;
 
 /** True during the client's own requests and while it starts its own processes, which are never intercepted. */
 export const ours = new AsyncLocalStorage<true>();
@@ -92,6 +101,20 @@ export class Connection {
     } catch {
       throw new ApiError("malformed_reply", `${this.url} did not answer in JSON; is it a stuntbox server?`);
     }
+  }
+
+  /**
+   * For code that cannot wait, as when a child is started with `execSync`. Node has no request that blocks, so a
+   * process makes it. Gives the reason if it fails.
+   */
+  postNow(path: string, body: unknown): string | undefined {
+    const input = JSON.stringify([this.url + path, { ...this.#key, "content-type": "application/json" }, encode(body)]);
+    const env = { ...process.env, NODE_OPTIONS: "" };
+    const options = { input, env, encoding: "utf8", timeout: CONTROL_TIMEOUT_MS, windowsHide: true } as const;
+    const { stdout } = ours.run(true, () => spawnSync(process.execPath, ["-e", SEND], options));
+    if (!stdout) return `no reply from the stuntbox server at ${this.url}`;
+    const reply = JSON.parse(stdout) as Reply;
+    return reply.status < 300 ? undefined : refusal(reply).message;
   }
 
   text(path: string): Promise<string> {

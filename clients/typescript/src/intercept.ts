@@ -3,13 +3,14 @@
 // A scope is a test, or a call of `sandbox.intercept`. Code belongs to the scope from which it was started, and code
 // that belongs to none is for the only scope that is open. Where that is in doubt, or its test is over, a connection
 // goes to a spare sandbox. So a model still answers, no vendor and no other test is reached, and a call that the spare
-// gets is reported.
+// gets is reported. So is a model call there, if it may matter to a verdict.
 import { AsyncLocalStorage } from "node:async_hooks";
 import threads from "node:worker_threads";
 
 import { ApiError } from "./errors.js";
 import { type Environment, hook } from "./hook.js";
 import { ours } from "./http.js";
+import type { Owner } from "./naming.js";
 import * as pools from "./pools.js";
 import type { Route } from "./route.js";
 import type { Sandbox } from "./sandbox.js";
@@ -26,11 +27,14 @@ export interface Test {
   name: string;
   /** Whether other tests may run beside it, which need have no sandbox. */
   isConcurrent: boolean;
+  owner: Owner;
 }
 
 interface Spare {
   whose: string;
   route: Route;
+  /** That of the scope which it was made for. */
+  like: Sandbox;
   /** It is made for the first connection. */
   sandbox?: Promise<Sandbox>;
 }
@@ -69,7 +73,7 @@ export class Scope {
   async begin(sandbox: Sandbox): Promise<void> {
     install();
     const route = await sandbox.route();
-    await pools.endIdleOnes();
+    await pools.endIdleOnes(route);
     [this.#sandbox, this.route, this.#state] = [sandbox, route, "open"];
     open.add(this);
     lendVariables();
@@ -87,7 +91,7 @@ export class Scope {
     free.forEach((spare) => spares.delete(spare.whose));
     const doubtful = [...this.spares].filter((spare) => spare.whose === IN_DOUBT);
     for (const spare of new Set([...doubtful, ...free])) {
-      found[doubtful.includes(spare) ? "own" : "late"].push(...(await straysOf(spare)));
+      found[doubtful.includes(spare) ? "own" : "late"].push(...(await straysOf(spare, this.#sandbox)));
     }
     for (const spare of free) await spare.sandbox?.then((sandbox) => sandbox.close()).catch(() => undefined);
     return found;
@@ -101,7 +105,9 @@ export class Scope {
   spare(whose: string): Route | undefined {
     const [like, route] = [this.#sandbox, spares.has(whose) ? undefined : this.route?.blocked()];
     if (like && route) {
-      const spare: Spare = { whose, route };
+      const spare: Spare = { whose, route, like };
+      // Its sandbox may not be there yet, and learns of the model with its route.
+      route.openModel = () => undefined;
       route.open = async () => {
         open.forEach((scope) => scope.spares.add(spare));
         return (await (await (spare.sandbox ??= like.another())).route()).env;
@@ -112,16 +118,27 @@ export class Scope {
   }
 }
 
-async function straysOf({ whose, sandbox }: Spare): Promise<string[]> {
-  const calls = (await sandbox?.then((spare) => spare.calls()).catch(() => undefined)) ?? [];
-  const tools = [...new Set(calls.map((call) => call.tool))].join(", ");
-  return tools ? [`${whose} called ${tools}, which no test's checks saw. ${REMEDY}`] : [];
+/** A model counts if the request has missed its test's folder of the cassette, or a budget. */
+async function straysOf({ whose, route, like, sandbox }: Spare, ending: Sandbox | undefined): Promise<string[]> {
+  const matters = (route.reply.cassette ?? "none") !== "none" || like.hasBudget() || ending?.hasBudget();
+  const calledIn = async (spare: Sandbox): Promise<string[]> => {
+    const wasAsked = matters && (await spare.bundle()).steps?.some((step) => step.model);
+    return [...new Set((await spare.calls()).map((call) => call.tool)), ...(wasAsked ? ["a model"] : [])];
+  };
+  const called = (await sandbox?.then(calledIn).catch(() => undefined))?.join(", ");
+  return called ? [`${whose} called ${called}, which no test's checks saw. ${REMEDY}`] : [];
 }
 
 /** The scope of the code that is running. A call of `intercept` that is over leaves it to its test. */
 function current(): Scope | undefined {
   const scope = context.getStore();
   return scope?.isOver && !(scope.test && scope.route) ? scope.outer : scope;
+}
+
+/** The test whose code is running, if it has a scope. */
+export function currentTest(): Test | undefined {
+  const scope = current();
+  return scope?.isOver ? undefined : (scope?.outer ?? scope)?.test;
 }
 
 const innermost = (): Scope[] => [...open].filter((scope) => ![...open].some((other) => other.outer === scope));
@@ -155,6 +172,7 @@ function childEnv(given: Environment): Environment {
   const isItsOwn = (name: string) => own[name] && !Object.values(ambient).includes(own[name]);
   const hasProxy =
     given.STUNTBOX_PROXY?.includes("//sandbox:") || ["STUNTBOX_PROXY", "HTTPS_PROXY", "https_proxy"].some(isItsOwn);
+  if (!hasProxy) way.addModelsIn(own);
   const told = Object.entries(own).filter(([name]) => /^STUNTBOX_(?!PROXY$|CA$|SHUT_PORTS$)/.test(name));
   const env = hasProxy ? given : { ...own, ...way.variables(own), ...Object.fromEntries(told) };
   return Object.fromEntries(Object.entries(env).filter(([name]) => !KEYS.includes(name)));
@@ -162,11 +180,13 @@ function childEnv(given: Environment): Environment {
 
 /** A test gets no proxy's URL in `process.env`, where a client would read it for all later tests. */
 function lendVariables(): void {
-  const scope = onlyScope();
-  const env = Object.entries(scope?.route?.variables(withoutLoan(process.env)) ?? {});
+  const [scope, own] = [onlyScope(), withoutLoan(process.env)];
+  const env = Object.entries(scope?.route?.variables(own) ?? {});
+  const keysOf = ({ route }: Scope) => Object.entries(route?.env ?? {}).filter(([name]) => route?.keys.includes(name));
+  const keys = [...open].flatMap(keysOf).filter(([name]) => !own[name]);
   const isLent = (name: string) =>
     !scope?.test || name.startsWith("STUNTBOX_") || (/^no_proxy$/i.test(name) && pools.noteProxies());
-  lend(Object.fromEntries(env.filter(([name]) => isLent(name))));
+  lend(Object.fromEntries([...keys, ...env.filter(([name]) => isLent(name))]));
 }
 
 /** A worker has modules of its own, and loads the hook only if it is given variables that say so. */
@@ -195,7 +215,7 @@ export function install(): void {
   pools.noteProxies();
   threads.Worker = new Proxy(threads.Worker, { construct: startWorker });
   const { isProxy: isOtherProxy, noteSocket } = pools;
-  hook.installWith({ hasReadCa: false, shutPorts: [], route, childEnv, isOtherProxy, noteSocket });
+  hook.installWith({ hasReadCa: false, route, childEnv, isOtherProxy, noteSocket });
   pools.keepApart(route);
 }
 

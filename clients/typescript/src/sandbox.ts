@@ -31,6 +31,8 @@ interface Asked {
 /** What a test has asked of a sandbox and its forks, for the vitest fixture. */
 export interface AskedLog {
   asked: Asked[];
+  /** The scenario's own checks. */
+  expected?: unknown;
   pending: Set<Promise<unknown>>;
   /** Under the fixture: the sandboxes whose run has not had its last verdict, the test's own first. */
   unsettled: Set<Sandbox>;
@@ -217,7 +219,16 @@ export class Sandbox {
 
   /** @internal */
   async route(): Promise<Route> {
-    return Route.of(await this.#control("GET", "/env"), this.#connection);
+    const openModel = (host: string) => this.#connection.postNow(`/v1/sandboxes/${this.id}/model_hosts`, { host });
+    return Route.of(await this.#control("GET", "/env"), this.#connection, openModel);
+  }
+
+  /**
+   * Whether a check, at any depth, has been one.
+   * @internal
+   */
+  hasBudget(): boolean {
+    return JSON.stringify([this.log.expected, this.log.asked.map((one) => one.request)]).includes('"budget":');
   }
 
   /**

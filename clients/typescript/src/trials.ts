@@ -7,6 +7,9 @@ import type { OutcomeRequest, Scenario, Schemas } from "./types.js";
 /** A trial as the gate takes it. `requests` are those for an outcome that the test's own code got as far as. */
 export type Trial = Schemas["GateTrial"] & { requests: OutcomeRequest[] };
 
+// Where the model's door has not given the agent its reply, so that its SDK throws.
+const NO_REPLY = ["agent_unavailable", "cassette_miss", "interrupted", "server_full"];
+
 /** How many trials to make. A `require` that the gate would refuse is refused here, before they are spent. */
 export function plan(scenario: Scenario): number {
   const trials = scenario.trials ?? 1;
@@ -50,9 +53,11 @@ export async function attempt(number: number, sandbox: Sandbox, body: () => unkn
   const outcomes = sandbox.log.asked.map(({ outcome, explanation }) => ({ ...outcome, changes: [], explanation }));
   const trial: Trial = { trial: number, verdict: "pass", requests, outcomes };
   if (!errors.length) return trial;
-  const [first] = errors;
+  // What a test throws for lack of its model's reply is no failure of the agent's, so the run's verdict leads.
+  const verdict = errors.find((error) => error instanceof OutcomeError);
+  const first = NO_REPLY.includes(verdict?.outcome.cause ?? "") ? verdict : errors[0];
   const isExplained = errors.some((error) => error instanceof OutcomeError);
-  const said = [...errors.map(inWords), ...(isExplained ? [] : [await sandbox.evidence()])];
+  const said = [...[...new Set([first, ...errors])].map(inWords), ...(isExplained ? [] : [await sandbox.evidence()])];
   const cause = first instanceof OutcomeError ? first.outcome.cause : first instanceof Error && first.name;
   return {
     ...trial,

@@ -10,6 +10,11 @@ import type { Connection } from "./http.js";
 const FILES = ["ca.pem", "bundle.pem", "node.pem", "wgetrc"];
 const JAVA = "-Dhttps.proxyHost=";
 
+export function flag(name: string): boolean | undefined {
+  const value = process.env[name];
+  return value ? /^(1|true|yes|on|y|t)$/i.test(value) : undefined;
+}
+
 /** The server's variables, with this package's hooks, and none of what the server's own process had in the lists. */
 export async function forThisMachine(given: Variables, connection: Connection): Promise<Variables> {
   const java = given.JAVA_TOOL_OPTIONS ?? "";

@@ -3,12 +3,14 @@ import { test as plainTest, expect, type TestAPI, type TestContext } from "vites
 
 import { Client, type FixtureKeys, type ScenarioSource } from "./client.js";
 import { ApiError, OutcomeError } from "./errors.js";
-import { install, notIntercepted, Scope } from "./intercept.js";
+import { currentTest, install, notIntercepted, Scope } from "./intercept.js";
 import { keep } from "./keeping.js";
+import { nameAfter, type Owner } from "./naming.js";
 import { waitFor } from "./process.js";
 import { Sandbox } from "./sandbox.js";
 import * as trials from "./trials.js";
 import type { Check, NamedScenario, Report, Scenario } from "./types.js";
+import { flag } from "./variables.js";
 
 declare module "vitest" {
   // eslint-disable-next-line @typescript-eslint/no-explicit-any, @typescript-eslint/no-unused-vars -- as vitest declares it
@@ -19,6 +21,11 @@ declare module "vitest" {
 }
 
 install();
+nameAfter(() => {
+  // Vitest 3 and 4 have no public way in common to ask what is running.
+  const running = (globalThis as { __vitest_worker__?: { current?: Task } }).__vitest_worker__?.current;
+  return currentTest()?.owner ?? (running && ownerOf(running));
+});
 
 expect.extend({
   async toPass(sandbox: unknown, checks?: Check | Check[], report?: Report) {
@@ -44,9 +51,17 @@ type Task = TestContext["task"];
 
 const openClient = (): Promise<Client> => (opened ??= Client.open());
 
-function flag(name: string): boolean | undefined {
-  const value = process.env[name];
-  return value ? /^(1|true|yes|on|y|t)$/i.test(value) : undefined;
+/** For a cassette: the project, the file from its root, the suites and the test. Those of one name are numbered. */
+function nameOf(task: Task | NonNullable<Task["suite"]>): string {
+  const { file } = task;
+  if (task === file) return [file.projectName, file.name].filter(Boolean).join(" > ");
+  const parent = task.suite ?? file;
+  const place = parent.tasks.filter((it) => it.name === task.name).indexOf(task);
+  return `${nameOf(parent)} > ${task.name}${place > 0 ? ` #${place + 1}` : ""}`;
+}
+
+function ownerOf(task: Task, trial = 0): Owner {
+  return { name: nameOf(task) + (trial ? ` trial ${trial}` : ""), attempt: task.result?.retryCount ?? 0 };
 }
 
 async function load(source: Source, keys: Scenario & FixtureKeys) {
@@ -59,9 +74,9 @@ async function load(source: Source, keys: Scenario & FixtureKeys) {
   return { client, scenario, intercept };
 }
 
-function scopeFor(name: string, task: Task): Scope {
+function scopeFor(name: string, task: Task, trial = 0): Scope {
   const isConcurrent = (it?: Task | Task["suite"]): boolean => Boolean(it && (it.concurrent || isConcurrent(it.suite)));
-  return new Scope({ name, isConcurrent: isConcurrent(task) });
+  return new Scope({ name, isConcurrent: isConcurrent(task), owner: ownerOf(task, trial) });
 }
 
 /** Throws for a call that may have been this test's. One from a test that is over fails the run, and no other test. */
@@ -140,7 +155,7 @@ export function testWith(source: Source, keys: Scenario & FixtureKeys = {}): Tes
         try {
           const { client, scenario, intercept } = await load(source, keys);
           if (trials.plan(scenario) > 1) throw new RangeError("a scenario with trials needs testTrials");
-          const sandbox = await client.sandbox(scenario);
+          const sandbox = await client.sandbox(scenario, { test: nameOf(task) });
           sandbox.log.keep = (bundle) => keep(task.name, bundle);
           sandbox.log.unsettled.add(sandbox);
           if (intercept) await scope.begin(sandbox);
@@ -188,10 +203,10 @@ export function testTrials(
     const count = trials.plan(scenario);
     const done: trials.Trial[] = [];
     for (let trial = 0; trial < count; trial++) {
-      const sandbox = await client.sandbox(scenario, { seed: (scenario.seed ?? 0) + trial });
+      const sandbox = await client.sandbox(scenario, { seed: (scenario.seed ?? 0) + trial, test: nameOf(task) });
       sandbox.log.keep = (bundle) => keep(`${name} trial ${trial}`, bundle);
       sandbox.log.unsettled.add(sandbox);
-      const scope = scopeFor(`${name} trial ${trial}`, task);
+      const scope = scopeFor(`${name} trial ${trial}`, task, trial);
       if (intercept) await scope.begin(sandbox);
       const run = (): Promise<unknown> =>
         within(timeoutMs, async () => scope.run(() => body({ sandbox, trial }))).catch((error: unknown) => {

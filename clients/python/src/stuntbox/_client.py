@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from . import _naming
 from ._errors import ApiError
 from ._http import Connection, segment
 from ._process import Folder, Server
@@ -42,16 +43,18 @@ class Client:
         """A new sandbox from a scenario or its JSON or YAML file. `keys` replace the scenario's.
 
         With `token` among them it gets that token, and takes the place of the sandbox that was given it before.
+        `test` is the name under which a cassette keeps its replies. In pytest it has one of its own by default.
         """
         __tracebackhide__ = True
-        token = keys.pop("token", None)
-        query = "" if token is None else f"?token={segment(token)}"
+        given = {"token": keys.pop("token", None), "test": keys.pop("test", None) or _naming.draw()}
+        query = "&".join(f"{name}={segment(value)}" for name, value in given.items() if value is not None)
         whole = {**self._read(scenario), **keys}
         # Only a fixture intercepts by itself.
         if whole.get("intercept") is False:
             del whole["intercept"]
-        connection, made = self._post(f"/v1/sandboxes{query}", whole)
-        return Sandbox(connection, made, AskedLog(), another=functools.partial(self.sandbox, whole))
+        connection, made = self._post(f"/v1/sandboxes?{query}".rstrip("?"), whole)
+        spare = functools.partial(self.sandbox, whole, faults=[], test=f"{given['test'] or 'unnamed'} spare")
+        return Sandbox(connection, made, AskedLog(expected=whole.get("expect")), another=spare)
 
     def close(self) -> None:
         """Also stops the server, if this client started it."""

@@ -4,7 +4,7 @@ import contextlib
 import os
 import socket
 import stat
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from urllib.parse import urlsplit
 
 from ._hooks.stuntbox_hook import is_loopback
@@ -34,22 +34,26 @@ def _spelled(host: str) -> str:
     return "localhost" if is_loopback(host) else host
 
 
-def end_connections() -> None:
-    """Ends each connection that may lead to a real vendor. A pool then finds it closed, and opens another."""
-    proxy_ports = {port for _, port in _proxies}
+def end_connections(model_ports: Collection[int]) -> None:
+    """Ends each connection that may lead to a real vendor or model. A pool then finds it closed, and opens another."""
+    ports = {_HTTPS, *model_ports, *(port for _, port in _proxies)}
+    end_those(lambda host, port: port in ports or (port in _OTHER_VENDOR_PORTS and not is_loopback(host)))
+
+
+def end_those(is_meant: Callable[[str, int], bool]) -> None:
     for number in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
         with contextlib.suppress(OSError):
             if stat.S_ISSOCK(os.fstat(number).st_mode):
-                _end(number, proxy_ports)
+                _end(number, is_meant)
 
 
-def _end(number: int, proxy_ports: set[int]) -> None:
+def _end(number: int, is_meant: Callable[[str, int], bool]) -> None:
     was_blocking = os.get_blocking(number)
     sock = socket.SocketType(fileno=number)
     try:
         if sock.family in (socket.AF_INET, socket.AF_INET6) and sock.type == socket.SOCK_STREAM:
             host, port = sock.getpeername()[:2]
-            if port == _HTTPS or port in proxy_ports or (port in _OTHER_VENDOR_PORTS and not is_loopback(host)):
+            if is_meant(host, port):
                 sock.shutdown(socket.SHUT_RDWR)
     finally:
         sock.detach()

@@ -3,7 +3,7 @@
 A scope is a test, or a `with sandbox.intercept()` block. Code belongs to the scope in which it runs, or in which its
 task, thread or job was started. Code that belongs to none is for the only scope that is open. Where that is in doubt,
 or its test is over, a connection goes to a spare sandbox. So a model still answers, no vendor and no other test is
-reached, and a call that the spare gets is reported.
+reached, and a call that the spare gets is reported. So is a model call there, if it may matter to a verdict.
 """
 
 import contextlib
@@ -58,6 +58,8 @@ class Spare:
     whose: str
     sandbox: "Sandbox"
     route: Route
+    # That of the scope which it was made for.
+    like: "Sandbox"
 
 
 _CURRENT: ContextVar[Scope | None] = ContextVar("stuntbox_scope")
@@ -103,6 +105,13 @@ class _Router(hook.Router):
             return _spare(scope, f"a thread or task that {scope.test} left running")
         return _spare(innermost[0], _IN_DOUBT) if innermost else None
 
+    def route_on_loopback(self, port: int | None) -> Route | None:
+        # To ask for the route may make a spare sandbox, which a connection to a database does not need.
+        if IS_OURS.get() or not any(one and one.route and one.route.is_shut(port) for one in (_current(), *_open)):
+            return None
+        route = self.route()
+        return route if route and route.is_shut(port) else None
+
     def is_other_proxy(self, host: str, port: int) -> bool:
         return _earlier.is_proxy(host, port)
 
@@ -119,7 +128,8 @@ class _Router(hook.Router):
         named = {own[name] for name in ("STUNTBOX_PROXY", "HTTPS_PROXY", "https_proxy") if own.get(name)}
         if "//sandbox:" in given.get("STUNTBOX_PROXY", "") or (env is not None and named - set(ambient.values())):
             return _without_keys(given)
-        told = {name: own[name] for name in own.keys() & route.env.keys() if _is_for_agents(name)}
+        route.add_models_in(own)
+        told = {name: own[name] for name in own.keys() & route.env.keys() - route.keys.keys() if _is_for_agents(name)}
         return _without_keys(own | route.variables(own) | told)
 
 
@@ -144,7 +154,7 @@ def _spare(like: Scope, whose: str) -> Route:
         if whose not in _spares:
             try:
                 sandbox = like.sandbox._another()
-                _spares[whose] = Spare(whose, sandbox, sandbox._route())
+                _spares[whose] = Spare(whose, sandbox, sandbox._route(), like.sandbox)
             except (ApiError, RuntimeError) as error:  # Its client may have been closed.
                 raise ConnectionRefusedError(f"stuntbox: {whose} has no sandbox: {error}") from None
         for scope in _open:
@@ -170,6 +180,18 @@ def _run_in(scope: Scope | None, job: Callable[..., Any], /, *args: Any, **kwarg
         _CURRENT.reset(token)
 
 
+def _set_variable(real: Callable[..., Any], env: object, name: str, value: str) -> None:
+    """A model that a test names may be in a pool already, and may be asked by a child that the hook does not see."""
+    real(env, name, value)
+    innermost = _innermost() if env is os.environ else []
+    if len(innermost) == 1 and (route := innermost[0].route) and route.is_model_variable(name):
+        # It is raised again for a connection, and when the scope ends.
+        with contextlib.suppress(ApiError), _lock:
+            if new := route.add_models_in({name: value}):
+                _earlier.end_those(lambda _, port: port in new and port in route.model_ports())
+                _lend_variables()
+
+
 @functools.cache
 def _hook() -> tuple[hook.Hook, AfterImport]:
     made = hook.Hook(_Router())
@@ -182,6 +204,7 @@ def _install() -> None:
     imports.catch_up()
     made.patch(threading.Thread, "start", _start_thread)
     made.patch(ThreadPoolExecutor, "submit", _submit)
+    made.patch(type(os.environ), "__setitem__", _set_variable)
 
 
 def _renew_lock() -> None:
@@ -204,7 +227,9 @@ def _lend_variables() -> None:
     if len(innermost) > 1:
         # With no token it is refused, and so gets into no other test's sandbox.
         env = {name: value.replace(env["STUNTBOX_TOKEN"], "none") for name, value in env.items()}
-        shown = {}
+        shown = {
+            name: key for one in innermost if one.route for name, key in one.route.keys.items() if not own.get(name)
+        }
     elif innermost[0].is_open_block:
         shown = env
     else:
@@ -220,8 +245,8 @@ def _entered(scope: Scope, owner: Scope | None) -> Iterator[None]:
     with _lock:
         _install()
         _earlier.note_proxies(os.environ)
-        if scope.test and not _open:
-            _earlier.end_connections()
+        if scope.test and scope.route and not _open:
+            _earlier.end_connections(scope.route.model_ports())
         _open += (scope,)
         _lend_variables()
     before = _CURRENT.get(None)
@@ -236,14 +261,22 @@ def _entered(scope: Scope, owner: Scope | None) -> Iterator[None]:
             _lend_variables()
 
 
-def _strays(spares: list[Spare]) -> list[str]:
+def _called(spare: Spare, beside: list["Sandbox"]) -> list[str]:
+    """A model counts if the request has missed its test's folder of the cassette, or a budget."""
+    called = list(dict.fromkeys(call["tool"] for call in spare.sandbox.calls()))
+    matters = spare.route.cassette != "none" or any(sandbox._has_budget() for sandbox in beside)
+    was_asked = matters and any("model" in step for step in spare.sandbox.bundle()["steps"])
+    return [*called, "a model"] if was_asked else called
+
+
+def _strays(spares: list[Spare], ending: "Sandbox | None" = None) -> list[str]:
     """What they were called for. Each is removed, unless a scope that is still open has to hear of it too."""
     found = []
     with _lock:
         for spare in spares:
             with contextlib.suppress(ApiError):
-                if tools := dict.fromkeys(call["tool"] for call in spare.sandbox.calls()):
-                    found.append(f"{spare.whose} called {', '.join(tools)}, which no test's checks saw. {_REMEDY}")
+                if called := _called(spare, [spare.like, *filter(None, [ending])]):
+                    found.append(f"{spare.whose} called {', '.join(called)}, which no test's checks saw. {_REMEDY}")
             if not any(spare in scope.spares for scope in _open):
                 _spares.pop(spare.whose, None)
                 with contextlib.suppress(ApiError):
@@ -262,7 +295,7 @@ def _checked(scope: Scope, owner: Scope | None) -> Iterator[None]:
         with _entered(scope, owner):
             yield
     finally:
-        found = _strays(scope.spares)
+        found = _strays(scope.spares, scope.sandbox)
     _raise([*found, *(scope.route.unseen if scope.route else ())])
 
 

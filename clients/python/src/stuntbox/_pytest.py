@@ -20,12 +20,13 @@ import pytest
 from _pytest.runner import runtestprotocol
 from _pytest.unittest import TestCaseFunction
 
-from . import _intercept, _keeping, _trials
+from . import _intercept, _keeping, _naming, _trials
 from ._async import AsyncSandbox
 from ._client import Client
 from ._errors import ApiError
 from ._sandbox import Ending, Sandbox
 from ._types import Json
+from ._variables import flag
 
 
 @dataclass
@@ -51,6 +52,7 @@ class Combination:
 
 CLIENT = pytest.StashKey[Client]()
 TEST = pytest.StashKey[Test]()
+NAMES = pytest.StashKey[Iterator[str]]()
 # What a mistake in a marker or its file raises.
 MISTAKES = (ApiError, OSError, TypeError, ValueError)
 SKIPS = (pytest.skip.Exception, unittest.SkipTest)
@@ -66,6 +68,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "stuntbox(file=None, **keys): the scenario of the test's sandbox")
+    # The server runs in the root directory, and a test may change its own.
+    if cassette := os.environ.get("STUNTBOX_CASSETTE"):
+        patch = pytest.MonkeyPatch()
+        patch.setenv("STUNTBOX_CASSETTE", str(config.invocation_params.dir / cassette))
+        config.add_cleanup(patch.undo)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -118,7 +125,7 @@ def sandbox(request: pytest.FixtureRequest, stuntbox_values: dict[str, Any]) -> 
             raise ValueError("trials need a pytest test (not a unittest.TestCase) that names the sandbox fixture")
         seed = test.scenario.get("seed") or 0
         keys: Json = {"seed": (seed + test.number) % 2**64} if test.number and type(seed) is int else {}
-        made = _client(request.config).sandbox(test.scenario, **keys)
+        made = _client(request.config).sandbox(test.scenario, test=_name_of(request.node), **keys)
     except MISTAKES as error:
         raise pytest.fail.Exception(f"stuntbox: {error}", pytrace=False) from None
     name = request.node.nodeid + (f" trial {test.number}" if test.trials > 1 else "")
@@ -131,7 +138,7 @@ def sandbox(request: pytest.FixtureRequest, stuntbox_values: dict[str, Any]) -> 
             yield made
             # Only a test whose body never ran is still unsettled, and an agent may have acted in a fixture.
             errors += _trials.finish(made, "skipped")
-            if _flag("STUNTBOX_KEEP_ALL"):
+            if flag("STUNTBOX_KEEP_ALL"):
                 with contextlib.suppress(ApiError):  # The test may have removed its sandbox.
                     _keep(request.config, name, made.bundle())
     except ApiError as error:
@@ -152,9 +159,15 @@ def stuntbox_trial(request: pytest.FixtureRequest, sandbox: Sandbox) -> int:
     return _test_of(request.node).number
 
 
-def _flag(name: str) -> bool | None:
-    value = os.environ.get(name)
-    return value.lower() in ("1", "true", "yes", "on", "y", "t") if value else None
+def _name_of(node: pytest.Item | pytest.Collector) -> str:
+    """For a cassette. It is the node's id, less what the working directory and xdist's groups can do to that."""
+    chain = node.listchain()
+    file = next((one for one in chain if isinstance(one, pytest.File)), None)
+    if not file:
+        return node.nodeid
+    # With no file of configuration, the root directory follows the working directory.
+    start = file.obj.__name__ if isinstance(file, pytest.Module) and not node.config.inipath else file.nodeid
+    return "::".join([start, *(one.name for one in chain[chain.index(file) + 1 :])])
 
 
 def _client(config: pytest.Config) -> Client:
@@ -190,7 +203,7 @@ def _written(item: pytest.Item) -> tuple[Json, bool]:
             scenario.pop("require_rate", None)
         scenario |= keys
     intercepts = scenario.pop(
-        "intercept", not _flag("STUNTBOX_NO_INTERCEPT") and _flag("STUNTBOX_INTERCEPT") is not False
+        "intercept", not flag("STUNTBOX_NO_INTERCEPT") and flag("STUNTBOX_INTERCEPT") is not False
     )
     if not isinstance(intercepts, bool):
         raise ValueError(f"intercept must be True or False, not {intercepts!r}")
@@ -296,11 +309,24 @@ def pytest_runtest_makereport(
 
 
 @pytest.hookimpl(wrapper=True)
+def pytest_fixture_setup(fixturedef: pytest.FixtureDef[Any], request: Any) -> Generator[None, object, object]:
+    """What a fixture makes for many tests is not named after the one that happens to come first."""
+    if fixturedef.scope == "function":
+        return (yield)
+    owner = f"{_name_of(request.node)}::{fixturedef.argname}[{request.param_index}]"
+    with _naming.drawing_from(_naming.numbered(owner)):
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
     """A fixture that skips the last trial must not hide the others."""
     _put_sandbox_first(item)
+    test = item.stash.get(TEST, None)
+    item.stash[NAMES] = _naming.numbered(_name_of(item) + (f" trial {test.number}" if test and test.number else ""))
     try:
-        yield
+        with _naming.drawing_from(item.stash[NAMES]):
+            yield
     except SKIPS:
         test = item.stash.get(TEST, None)
         if test and test.number == test.trials - 1 and _has_tested(test):
@@ -337,7 +363,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
     errors: list[BaseException] = []
     skip: BaseException | None = None
     try:
-        with _subtests_fail_the_trial(item.stash.get(TEST, None), errors), _intercept.left_alone(item.nodeid):
+        with (
+            _subtests_fail_the_trial(item.stash.get(TEST, None), errors),
+            _intercept.left_alone(item.nodeid),
+            _naming.drawing_from(item.stash.get(NAMES, _naming.numbered(_name_of(item)))),
+        ):
             yield
     except (KeyboardInterrupt, pytest.exit.Exception):
         raise
@@ -356,7 +386,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
         return
     skip, raised = skip or _take_unittest_skip(item), bool(errors)
     ending: Ending = "skipped" if skip else "failed" if raised else "finished"
-    errors += _trials.finish(test.sandbox, ending)
+    errors = _trials.cause_first(errors + _trials.finish(test.sandbox, ending))
     if death := test.sandbox._connection.death(0):
         test.death = death
         pytest.fail(f"stuntbox: {death}", pytrace=False)

@@ -42,6 +42,8 @@ class AskedLog:
     """What a test has asked of a sandbox and its forks, for the pytest plugin."""
 
     asked: list[Asked] = field(default_factory=list)
+    # The scenario's own checks.
+    expected: Any = None
     unawaited: int = 0
     keep: Callable[[Json], Path | None] | None = None
     # Under the plugin: the sandboxes whose run has not had its last verdict, the test's own first.
@@ -218,7 +220,14 @@ class Sandbox:
         return self._connection.control(method, f"/v1/sandboxes/{self.id}{path}", body)
 
     def _route(self) -> Route:
-        return Route(self._control("GET", "/env"), self._connection)
+        def open_model(host: str) -> None:
+            self._control("POST", "/model_hosts", {"host": host})
+
+        return Route(self._control("GET", "/env"), self._connection, open_model)
+
+    def _has_budget(self) -> bool:
+        """Whether a check, at any depth, has been one."""
+        return b'"budget":' in encode([self._log.expected, *(one.request for one in self._log.asked)])
 
     def _latest_message(self) -> str:
         replies = [step["text"] for step in self.bundle()["steps"] if step.get("from") == "user" and "text" in step]

@@ -12,6 +12,8 @@ from ._sandbox import Ending, Sandbox
 from ._types import Json
 
 SKIPPED = "a skip"
+# Where the model's door has not given the agent its reply, so that its SDK raises.
+_NO_REPLY = ("agent_unavailable", "cassette_miss", "interrupted", "server_full")
 
 
 def plan(scenario: Json) -> int:
@@ -45,6 +47,15 @@ def finish(sandbox: Sandbox, ending: Ending) -> list[BaseException]:
         one._end(ending)
     found, log.errors = log.errors, []
     return found
+
+
+def cause_first(errors: list[BaseException]) -> list[BaseException]:
+    """What a test raises for lack of its model's reply is no failure of the agent's, so the run's verdict leads."""
+    verdict = next((error for error in errors if isinstance(error, OutcomeError)), None)
+    if not verdict or verdict is errors[0] or verdict.outcome["cause"] not in _NO_REPLY:
+        return errors
+    verdict.__cause__ = errors[0]
+    return [verdict, *(error for error in errors if error is not verdict)]
 
 
 def beside_the_first(errors: list[BaseException], sandbox: Sandbox) -> str:

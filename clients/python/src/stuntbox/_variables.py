@@ -20,6 +20,11 @@ _FILES = ("ca.pem", "bundle.pem", "node.pem", "wgetrc")
 _JAVA = "-Dhttps.proxyHost="
 
 
+def flag(name: str) -> bool | None:
+    value = os.environ.get(name)
+    return value.lower() in ("1", "true", "yes", "on", "y", "t") if value else None
+
+
 def for_this_machine(given: Mapping[str, str], connection: Connection) -> dict[str, str]:
     """The server's variables, with this package's hooks, and none of what the server's own process had in the lists."""
     java = given["JAVA_TOOL_OPTIONS"]

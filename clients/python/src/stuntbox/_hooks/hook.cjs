@@ -40,6 +40,7 @@ function proxyOf(env) {
 }
 
 async function openTunnel(route, host, port) {
+  route.check(host.toLowerCase(), port);
   const { header, ...address } = proxyOf(await route.open());
   const target = `${net.isIPv6(host) ? `[${host}]` : host}:${port}`;
   return new Promise((resolve, reject) => {
@@ -84,12 +85,13 @@ async function openProxy(route) {
 /** For a process that was started with one sandbox's variables. */
 function routerFor(env) {
   const direct = [proxyOf(env).host, ...env.NO_PROXY.split(",")].map((name) => name.toLowerCase());
-  const route = { env, open: async () => env, isDirect: (host) => direct.includes(host), missed() {} };
+  // Those on loopback that are led to the proxy too: a model's, and the user's own proxy's.
+  const shutPorts = env.STUNTBOX_SHUT_PORTS?.split(",") ?? [];
+  const takes = (host, port) => (isLoopback(host) ? shutPorts.includes(String(port)) : !direct.includes(host));
+  const route = { env, open: async () => env, takes, check() {}, missed() {} };
   return {
     // Node reads the variable with the CA once for the whole process, so a worker that a test starts has not.
     hasReadCa: !env.STUNTBOX_IN_WORKER,
-    // Those on loopback that lead off the machine, such as the user's own proxy's.
-    shutPorts: env.STUNTBOX_SHUT_PORTS?.split(",") ?? [],
     route: () => route,
     isOtherProxy: () => false,
     noteSocket() {},
@@ -108,9 +110,8 @@ exports.install = (env) => exports.installWith(routerFor(env));
 
 exports.installWith = (router) => {
   function routeTo(host, port) {
-    if (isLoopback(host)) return router.shutPorts.includes(String(port)) ? router.route() : undefined;
     const route = router.route();
-    return route?.isDirect(host.toLowerCase()) ? undefined : route;
+    return route?.takes(host.toLowerCase(), port) ? route : undefined;
   }
 
   // A TLS socket cannot say CONNECT before its handshake. So each socket waits, as if for its host's address, and

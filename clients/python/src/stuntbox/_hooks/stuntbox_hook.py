@@ -75,6 +75,10 @@ class Route:
     def is_direct(self, host: str) -> bool:
         return host in self.direct
 
+    def is_shut(self, port: int | None) -> bool:
+        """Whether this port of loopback is led to the proxy too, as a model's is, and the user's own proxy's."""
+        return str(port) in self.env.get("STUNTBOX_SHUT_PORTS", "").split(",")
+
     def missed(self, target: str, why: str) -> None:
         """A connection failed before the sandbox knew of it."""
 
@@ -83,18 +87,18 @@ class Router:
     """For a process that was started with one sandbox's variables, so that its clients have read them."""
 
     is_from_the_start = True
-    # Those on loopback that lead off the machine, such as the user's own proxy's.
-    shut_ports: tuple[str, ...] = ()
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self.passed_on = {name: value for name, value in env.items() if name.upper().endswith(PASSED_ON)}
         self.passed_on.update({name: env[name] for name in ALSO_PASSED_ON if name in env})
         self.only = Route(self.passed_on)
-        self.shut_ports = tuple(env.get("STUNTBOX_SHUT_PORTS", "").split(","))
 
     def route(self) -> Route | None:
         """For the code that is running. None lets it connect as it likes."""
         return self.only
+
+    def route_on_loopback(self, port: int | None) -> Route | None:
+        return self.only if self.only.is_shut(port) else None
 
     def is_other_proxy(self, host: str, port: int) -> bool:
         """Whether this is a proxy of the user's own, which a client may have read from the variables before."""
@@ -124,13 +128,14 @@ class Hook:
 
     def route_to(self, host: str, port: int | None = None) -> Route | None:
         if is_loopback(host):
-            return self.router.route() if str(port) in self.router.shut_ports else None
+            return self.router.route_on_loopback(port) if port else None
         route = self.router.route()
         return None if route is None or route.is_direct(host) else route
 
-    def stand_in(self, host: str | bytes | None) -> str | None:
+    def stand_in(self, host: str | bytes | None, port: object = None) -> str | None:
+        """A model at `localhost` gets one too. The proxy accepts any address of that name, where none may listen."""
         name = as_text(host)
-        if address_of(name) or not self.route_to(name):
+        if not name or address_of(name) or not self.route_to(name, int(str(port)) if str(port).isdecimal() else None):
             return None
         if name not in self.addresses:
             address = str(STAND_INS[next(self.numbers)])
@@ -177,10 +182,12 @@ class Hook:
         raise ConnectionRefusedError(errno.ECONNREFUSED, reason or "stuntbox: the proxy closed the connection")
 
     def getaddrinfo(self, real: Callable[..., Any], host: Any, *args: Any, **kwargs: Any) -> Any:
-        stand_in = self.stand_in(host)
+        given = {**dict(zip(("port", "family", "type", "proto", "flags"), args)), **kwargs}  # noqa: B905
+        # A server that is about to listen on a model's port needs the true address.
+        stand_in = self.stand_in(host, None if given.get("flags", 0) & socket.AI_PASSIVE else given.get("port"))
         if stand_in is None:
             return real(host, *args, **kwargs)
-        given = {**dict(zip(("port", "family", "type", "proto"), args)), **kwargs, "flags": 0}  # noqa: B905
+        given["flags"] = 0
         return real(f"::ffff:{stand_in}" if given.get("family") == socket.AF_INET6 else stand_in, **given)
 
     def gethostbyname(self, real: Callable[..., Any], host: Any) -> Any:
@@ -202,6 +209,11 @@ class Hook:
             return self.tunnel(sock, route, authority(host, port))
         # A client may have kept a stand-in from a test that is over.
         return real(sock, address if host == as_text(address[0]) else (host, port))
+
+    def bind(self, real: Callable[..., Any], sock: socket.socket, address: Any) -> Any:
+        """A model's own server may have looked up `localhost` as a client would."""
+        is_stand_in = is_internet(sock, address) and address[0] in self.names
+        return real(sock, (self.names[address[0]], *address[1:]) if is_stand_in else address)
 
     def connect_ex(self, real: Callable[..., Any], sock: socket.socket, address: Any) -> Any:
         try:
@@ -283,7 +295,7 @@ class Hook:
 
         # With aiodns it would learn the real address, and connect to that.
         def resolve(real: Callable[..., Any], resolver: Any, host: str, *args: Any, **kwargs: Any) -> Any:
-            if self.stand_in(host):
+            if self.stand_in(host, args[0] if args else kwargs.get("port")):
                 return resolvers.ThreadedResolver().resolve(host, *args, **kwargs)
             return real(resolver, host, *args, **kwargs)
 
@@ -313,7 +325,7 @@ class Hook:
                 self.patch(module, name, getattr(self, name))
             # Not the class that has the name now, which may be a mock's or another library's.
             for kind in _socket.socket.__subclasses__():
-                for name in ("connect", "connect_ex", "sendto", "send"):
+                for name in ("bind", "connect", "connect_ex", "sendto", "send"):
                     self.patch(kind, name, getattr(self, name))
                 self.patch(kind, "sendall", self.send)
             for name in ("execve", "posix_spawn", "posix_spawnp"):
