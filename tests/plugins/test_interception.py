@@ -9,6 +9,7 @@ import subprocess
 import threading
 
 import pytest
+import stuntbox
 
 
 @contextlib.contextmanager
@@ -94,6 +95,12 @@ def test_a_client_that_read_the_users_own_proxy_at_import_is_intercepted(run, ru
 def test_a_server_on_another_machine_intercepts_too(run, runner, remote):
     ran = run(runner, "plain", STUNTBOX_SERVER=f"http://sandboxes.test:{remote}")
     assert (ran.not_passed, ran.status, ran.reached) == ({}, 0, []), ran.output
+
+
+def test_a_server_on_another_machine_cannot_keep_a_test_offline(remote, monkeypatch):
+    monkeypatch.setenv("STUNTBOX_OFFLINE", "1")
+    with pytest.raises(stuntbox.ApiError, match=r"STUNTBOX_OFFLINE is set, but .* is on another machine"):
+        stuntbox.Client(f"http://sandboxes.test:{remote}").sandbox().env()
 
 
 def test_behind_a_balancer_that_takes_no_connect_only_the_test_that_needs_it_fails(run, runner, remote):

@@ -55,6 +55,7 @@ def test_trials(sandbox):
 
 @pytest.mark.parametrize("twin", [1, 2])
 def test_sandboxes_of_its_own(twin, client):
+    HTTP.get(HOSTED)  # It leaves a connection in the pool.
     for _ in range(2):
         with client.sandbox() as sandbox, sandbox.intercept():
             hear(ask())

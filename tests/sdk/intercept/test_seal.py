@@ -19,7 +19,7 @@ def says(text):
 
 
 def refused(ran):
-    return [step["tool"].removeprefix("CONNECT ") for step in ran.bundles[0]["steps"]]
+    return [step["tool"].removeprefix("CONNECT ") for step in ran.bundles[0]["steps"] if "model" not in step]
 
 
 @pytest.mark.parametrize("seal", SEALS)

@@ -245,7 +245,8 @@ def _entered(scope: Scope, owner: Scope | None) -> Iterator[None]:
     with _lock:
         _install()
         _earlier.note_proxies(os.environ)
-        if scope.test and scope.route and not _open:
+        # A block may begin while a request is under way, but to go round a cassette is worse than to lose that.
+        if scope.route and (scope.test or scope.route.cassette != "none") and not _open:
             _earlier.end_connections(scope.route.model_ports())
         _open += (scope,)
         _lend_variables()
