@@ -153,3 +153,12 @@ def test_of_the_faults_only_a_cut_asks_the_provider(phase, language):
     ran, count = phase(language, "faulted"), 3 * len(JOBS[language])
     assert (ran.status, ran.trial["verdict"]) == (0, "pass"), ran.output
     assert (ran.report["model_calls"], len(ran.asked)) == ({"live": count, "replayed": 0}, count)
+
+
+def test_a_run_with_faults_is_run_again_from_its_bundle(phase, stuntbox):
+    kept = phase("node", "faulted")
+    agent = [*AGENTS["node"], "results.json", "3", *JOBS["node"]]
+    ran = stuntbox("rerun", kept.folder / kept.trial["bundle"], agent=agent, env={})
+    assert (ran.status, ran.asked) == (0, []), ran.output
+    assert "The agent did the same as in the kept run." in ran.output
+    assert ran.report["model_calls"] == {"live": 0, "replayed": len(kept.asked)}
