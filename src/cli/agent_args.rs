@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
+use stuntbox_relay::ModelDoor;
 use stuntbox_runner::{Agent, AgentCommand, Network, Runner, TrialSettings};
-use stuntbox_server::model::ModelDoor;
 use stuntbox_server::socket::Server;
 use tokio_util::sync::CancellationToken;
 

@@ -1,13 +1,14 @@
 //! The options that say where models' replies come from, and how many may be paid for.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use clap::builder::BoolishValueParser;
+use clap::builder::FalseyValueParser;
 use stuntbox_formats::cassette::Cassette;
 use stuntbox_kit::file::PassingFile;
 use stuntbox_kit::words::counted;
-use stuntbox_server::model::ModelDoor;
+use stuntbox_relay::ModelDoor;
 
 use super::UsageError;
 
@@ -19,9 +20,9 @@ static DOOR: OnceLock<Arc<ModelDoor>> = OnceLock::new();
 pub struct CassetteArgs {
     /// Replay the models' replies that this folder has, and ask for and store the others
     #[arg(long, env = "STUNTBOX_CASSETTE", value_name = "DIR")]
-    cassette: Option<PathBuf>,
+    cassette: Option<OsString>,
     /// Ask no model. A request that the cassette lacks makes its run invalid
-    #[arg(long, env = "STUNTBOX_OFFLINE", value_parser = BoolishValueParser::new())]
+    #[arg(long, env = "STUNTBOX_OFFLINE", value_parser = FalseyValueParser::new())]
     offline: bool,
     /// Stop, with status 3, rather than send more than this many requests to models
     #[arg(long, env = "STUNTBOX_MAX_MODEL_CALLS", value_name = "N")]
@@ -37,17 +38,18 @@ impl CassetteArgs {
 
     /// A folder that takes no file is refused before a reply is paid for.
     fn open(&self) -> Result<Option<Cassette>, UsageError> {
-        let Some(folder) = &self.cassette else {
+        // A CI job that sets the variable on a condition leaves it empty.
+        let Some(folder) = self.cassette.as_ref().filter(|folder| !folder.is_empty()).map(PathBuf::from) else {
             let lacking =
                 UsageError("--offline (STUNTBOX_OFFLINE) needs --cassette DIR (STUNTBOX_CASSETTE)".to_owned());
             return if self.offline { Err(lacking) } else { Ok(None) };
         };
         if !self.offline {
-            let tried = std::fs::create_dir_all(folder).and_then(|()| PassingFile::beside(&folder.join("cassette")));
+            let tried = std::fs::create_dir_all(&folder).and_then(|()| PassingFile::beside(&folder.join("cassette")));
             tried
                 .map_err(|error| UsageError(format!("--cassette {}: cannot write there: {error}", folder.display())))?;
         }
-        Ok(Some(Cassette { folder: folder.clone(), is_offline: self.offline }))
+        Ok(Some(Cassette { folder, is_offline: self.offline }))
     }
 }
 

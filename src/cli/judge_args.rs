@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
-use stuntbox_server::model::{Endpoint, Key, ModelDoor};
-use stuntbox_server::outbound::parse_url;
+use stuntbox_relay::outbound::parse_url;
+use stuntbox_relay::{Endpoint, Key, ModelDoor};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Judge")]

@@ -1,8 +1,8 @@
 //! `stuntbox mcp`.
 
 use reqwest::Url;
+use stuntbox_relay::outbound::parse_url;
 use stuntbox_server::doors::Bridge;
-use stuntbox_server::outbound::parse_url;
 
 use super::{ExitStatus, UsageError};
 

@@ -6,9 +6,9 @@ use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
 use serde_json::Value;
 use stuntbox_kit::document::parse_json;
+use stuntbox_relay::outbound::parse_url;
+use stuntbox_relay::{Endpoint, Key, ModelDoor, Options};
 use stuntbox_runner::model_loop::ModelAgent;
-use stuntbox_server::model::{Endpoint, Key, ModelDoor, Options};
-use stuntbox_server::outbound::parse_url;
 
 use super::UsageError;
 

@@ -8,9 +8,9 @@ use reqwest::Url;
 use stuntbox_engine::limits::Limits;
 use stuntbox_kit::Problem;
 use stuntbox_proxy::{Destination, Providers};
+use stuntbox_relay::{Judge, ModelDoor};
 use stuntbox_runner::rerun::KeptUser;
 use stuntbox_server::app::{Config, ExitSettings, PublicUrl, Reach, Setup};
-use stuntbox_server::model::{Judge, ModelDoor};
 use stuntbox_server::socket::Server;
 
 use super::UsageError;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use clap::builder::NonEmptyStringValueParser;
 use reqwest::Url;
 use stuntbox_engine::player::Player;
-use stuntbox_server::model::{Endpoint, Key, ModelDoor, UserModel};
-use stuntbox_server::outbound::parse_url;
+use stuntbox_relay::outbound::parse_url;
+use stuntbox_relay::{Endpoint, Key, ModelDoor, UserModel};
 
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Simulated user")]

@@ -2,12 +2,19 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::Value;
 use stuntbox_testkit::{Api, client};
 
+use crate::scripted_model::{Model, says};
+
 /// The folder of the replica that stands for a user's own.
 pub const OWN_REPLICA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/hunts/own");
+
+/// The host of a model that says the same to anything.
+pub static MODEL: LazyLock<String> =
+    LazyLock::new(|| Model::start(|_, _| says("Done.")).base_url.split('/').nth(2).unwrap().to_owned());
 
 fn stuntbox() -> Command {
     let mut command = Command::new(std::env::var_os("STUNTBOX_BIN").unwrap_or(env!("CARGO_BIN_EXE_stuntbox").into()));
@@ -37,7 +44,7 @@ impl Server {
     }
 
     pub fn with_own_replica() -> Self {
-        Self::start(&["--replica", OWN_REPLICA])
+        Self::start(&["--replica", OWN_REPLICA, "--model-host", &MODEL])
     }
 
     fn start(options: &[&str]) -> Self {

@@ -53,7 +53,7 @@ pub fn assert_unharmed(sandbox: &Sandbox) {
 fn the_defaults_are_those_in_the_manual() {
     let help = String::from_utf8(stuntbox().args(["serve", "-h"]).output().unwrap().stdout).unwrap();
     let manual = std::fs::read_to_string(format!("{ROOT}/docs/reference/limits.md")).unwrap();
-    let flags: Vec<&str> = help.split("--max-").skip(1).collect();
+    let flags: Vec<&str> = help.split_once("Limits:").unwrap().1.split("--max-").skip(1).collect();
     assert_eq!(flags.len(), 9);
     for flag in flags {
         let name = flag.split(' ').next().unwrap();

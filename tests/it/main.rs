@@ -26,6 +26,7 @@ mod lists;
 mod long_runs;
 mod mail;
 mod mcp;
+mod model_door;
 mod model_loop;
 mod neighbours;
 mod openapi;

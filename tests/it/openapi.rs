@@ -61,7 +61,7 @@ fn replies_fit_their_schemas() {
 
 #[test]
 fn every_body_that_try_it_out_starts_with_is_accepted() {
-    let server = Server::start();
+    let server = Server::with(&["--admin-key", "the-admin-key"]);
     let (spec, sandbox) = (server.get("/openapi.json").ok(), server.sandbox(json!({})));
     for (path, operations) in spec["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/v1/")) {
         for (method, operation) in operations.as_object().unwrap() {

@@ -46,9 +46,16 @@ fn a_version_1_bundle_of_any_door_has_its_calls_changes_and_verdict() {
 #[test]
 fn a_version_2_bundle_of_any_door_opens_as_it_was_recorded_without_the_users_replicas() {
     let server = Server::start();
-    for name in
-        ["plain-and-mcp", "mail-doors", "workplace-doors", "travel-doors", "own-replicas", "unserved", "masked-key"]
-    {
+    for name in [
+        "plain-and-mcp",
+        "mail-doors",
+        "workplace-doors",
+        "travel-doors",
+        "own-replicas",
+        "unserved",
+        "masked-key",
+        "model",
+    ] {
         let name = format!("bundle-v2-{name}");
         let (replayed, kept) = (assert_opens_whole(&server, &name), &sample(&name)["outcome"]);
         assert_eq!((&replayed["verdict"], &replayed["cause"]), (&kept["verdict"], &kept["cause"]), "{replayed}");

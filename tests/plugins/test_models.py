@@ -41,3 +41,8 @@ def test_each_test_and_trial_gets_its_own_replies_again_offline(run, runner, out
         assert "left running called a model, which no test's checks saw" in ran.output
         assert f"invalid: {cause}" in ran.results["a trial with no reply"]
     assert all(word in offline.results["a changed prompt"] for word in ("cassette_miss", '"Old"', '"New"'))
+
+
+def test_a_cassette_does_not_go_with_interception_turned_off(run, runner, outside):
+    ran = run(runner, "plain", STUNTBOX_CASSETTE="cassette", STUNTBOX_NO_INTERCEPT="1")
+    assert ran.status != 0 and "no model would be seen" in ran.output and ran.reached == []

@@ -158,7 +158,7 @@ function cassetteVariable(): string | undefined {
   return flag("STUNTBOX_OFFLINE") ? "STUNTBOX_OFFLINE" : process.env.STUNTBOX_CASSETTE && "STUNTBOX_CASSETTE";
 }
 
-function refuseUnderACassette(why: string): void {
+export function refuseUnderACassette(why: string): void {
   if (cassetteVariable()) throw new ApiError("not_intercepted", `${cassetteVariable()} is set, but ${why}`);
 }
 

@@ -7,6 +7,7 @@ import { currentTest, install, notIntercepted, Scope } from "./intercept.js";
 import { keep } from "./keeping.js";
 import { nameAfter, type Owner } from "./naming.js";
 import { waitFor } from "./process.js";
+import { refuseUnderACassette } from "./route.js";
 import { Sandbox } from "./sandbox.js";
 import * as trials from "./trials.js";
 import type { Check, NamedScenario, Report, Scenario } from "./types.js";
@@ -67,6 +68,7 @@ function ownerOf(task: Task, trial = 0): Owner {
 async function load(source: Source, keys: Scenario & FixtureKeys) {
   const client = await openClient();
   const byDefault = !flag("STUNTBOX_NO_INTERCEPT") && flag("STUNTBOX_INTERCEPT") !== false;
+  if (!byDefault) refuseUnderACassette("another variable turns interception off, so no model would be seen");
   const { intercept = byDefault, ...scenario } = { ...(await client.read(source)), ...keys };
   if (typeof intercept !== "boolean") throw new TypeError(`intercept must be true or false, not ${String(intercept)}`);
   if (scenario.vary)

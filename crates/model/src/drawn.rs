@@ -19,7 +19,9 @@ pub(crate) enum Kind {
     /// A UUID of a version that is random or has the time in it. One that is a name's hash says what it was made of.
     Uuid,
     Day,
-    /// In ISO 8601.
+    /// In ISO 8601, with its offset.
+    Instant,
+    /// The same without one.
     Time,
     /// Seconds or milliseconds since 1970.
     Count,
@@ -53,6 +55,7 @@ fn kind_of(text: &str) -> Option<Kind> {
     };
     match (text.len(), text.find(['-', '.'])) {
         (10, Some(4)) => Some(Kind::Day),
+        (_, Some(4)) if text[10..].contains(['Z', '+', '-']) => Some(Kind::Instant),
         (_, Some(4)) => Some(Kind::Time),
         (36, Some(8)) => uuid(14, 19),
         // A digest has this length too, so only the usual version counts.
@@ -60,6 +63,26 @@ fn kind_of(text: &str) -> Option<Kind> {
         (10 | 13, None) | (_, Some(10 | 13)) => Some(Kind::Count),
         _ => None,
     }
+}
+
+/// The other ways in which a model writes an id or a time again, each in the same place for any value of that form.
+pub(crate) fn respellings(text: &str, kind: Kind) -> Vec<String> {
+    match kind {
+        Kind::Uuid => [text.to_owned(), text.replace('-', "")]
+            .iter()
+            .flat_map(|id| [id.to_lowercase(), id.to_uppercase()])
+            .collect(),
+        // To the second, and to the minute.
+        Kind::Instant | Kind::Time => {
+            [19, 16].iter().map(|length| text.get(..*length).unwrap_or(text).to_owned()).collect()
+        }
+        Kind::Day | Kind::Count => Vec::new(),
+    }
+}
+
+/// The same for each spelling of a UUID.
+pub fn identity(text: &str) -> String {
+    text.replace('-', "").to_ascii_lowercase()
 }
 
 impl Candidate<'_> {
@@ -71,13 +94,10 @@ impl Candidate<'_> {
         match self.kind {
             Kind::Uuid => true,
             Kind::Day => self.text.parse().is_ok_and(|day| zones().any(|zone| days_of(&present, &zone).contains(&day))),
-            Kind::Time => match (self.text.parse::<Timestamp>(), self.text.parse::<DateTime>()) {
-                (Ok(instant), _) => present.contains(&instant),
-                (_, Ok(time)) => {
-                    zones().any(|zone| zone.to_timestamp(time).is_ok_and(|instant| present.contains(&instant)))
-                }
-                _ => false,
-            },
+            Kind::Instant => self.text.parse().is_ok_and(|instant| present.contains(&instant)),
+            Kind::Time => self.text.parse::<DateTime>().is_ok_and(|time| {
+                zones().any(|zone| zone.to_timestamp(time).is_ok_and(|instant| present.contains(&instant)))
+            }),
             Kind::Count => self.text[..10]
                 .parse()
                 .ok()

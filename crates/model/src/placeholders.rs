@@ -5,7 +5,10 @@
 
 use std::borrow::Cow;
 
-use crate::Reply;
+use ring::digest::{SHA256, digest};
+use serde_json::Value;
+
+use crate::{Reply, Request};
 
 const SERVER: &str = "${STUNTBOX_SERVER}";
 const TOKEN: &str = "${STUNTBOX_TOKEN}";
@@ -49,6 +52,20 @@ impl Placeholders {
         texts.iter().for_each(|text| find_keys(text, self));
         let is_there = |(real, _): &&(String, String)| !real.is_empty() && texts.iter().any(|text| text.contains(real));
         reply.replacing(&Vec::from_iter(self.pairs.iter().filter(is_there).cloned()))
+    }
+
+    /// A local server takes any key, which may then be its model's name. Another model must still be another request, so
+    /// the name gets a digest of what was hidden in it.
+    pub fn tell_models_apart(&self, request: &mut Request) {
+        let Some(Value::String(name)) = request.body.get_mut("model") else { return };
+        for (key, placeholder) in &self.pairs[2..] {
+            if name.contains(placeholder) {
+                name.push_str(&format!(
+                    " ({:.8})",
+                    format!("{:?}", digest(&SHA256, key.as_bytes())).trim_start_matches("SHA256:")
+                ));
+            }
+        }
     }
 
     pub fn take_out_of(&self, reply: Reply) -> Reply {

@@ -13,10 +13,10 @@ use tokio::process::Command;
 use super::agent::TrialContext;
 use super::clock::Clock;
 use super::command::{give_variables, how, last_words};
-use super::process::{Daemons, Process, Signal};
 use super::runner::TrialNotRun;
 use super::starts::describe_the_start;
 use super::watch::{Exit, stop_or_timeout};
+use stuntbox_process::{Daemons, Process, Signal};
 
 /// What the command has left running in its process group, such as a service for the agent.
 pub(super) struct Prepared {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::agent::TrialContext;
-use super::process::{Family, Usage};
+use stuntbox_process::{Family, Usage};
 
 /// How often the clock looks whether the agent is waiting for us.
 const TICK: Duration = Duration::from_millis(50);
@@ -101,7 +101,7 @@ impl Reading {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::process::ThreadTimes;
+    use stuntbox_process::ThreadTimes;
 
     /// Of one second on two cores. Each thread is the milliseconds that it ran and waited.
     fn lost(commands: usize, threads: &[(u64, u64)]) -> u128 {

@@ -19,8 +19,8 @@ use super::agent::{AgentReport, INTERRUPTED, TrialContext};
 use super::clock::Clock;
 use super::cores::Turn;
 use super::network::Network;
-use super::process::{Daemons, Output, Process};
 use super::watch::{self, Exit, Leftovers, ProcessResult};
+use stuntbox_process::{Daemons, Output, Process};
 
 /// `EX_TEMPFAIL`, by which an agent says that its model's provider is down.
 const UNAVAILABLE: i32 = 75;

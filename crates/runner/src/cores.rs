@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::agent::TrialContext;
-use super::process::Family;
+use stuntbox_process::Family;
 
 const FIRST_LOOK: Duration = Duration::from_millis(10);
 const MAX_PAUSE: Duration = Duration::from_millis(100);

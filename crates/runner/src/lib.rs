@@ -23,7 +23,7 @@ mod machine;
 mod model;
 pub mod model_loop;
 mod network;
-mod process;
+
 mod progress;
 pub mod record;
 pub mod render;
@@ -43,13 +43,13 @@ pub use agent::Agent;
 pub use command::AgentCommand;
 pub use keep::Keep;
 pub use network::{Network, Seal};
-pub use process::hide_from_agents;
 pub use runner::{Runner, TrialSettings};
 use serde_json::Value;
 pub use storage::Storage;
 use stuntbox_checks::Verdict;
 pub use stuntbox_formats::migrate::REPORT_VERSION;
 use stuntbox_formats::scenario::CompiledScenario;
+pub use stuntbox_process::hide_from_agents;
 
 /// A scenario from a file.
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use std::{fs, io};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::cores::Cores;
-use super::process::Guard;
+use stuntbox_process::Guard;
 
 /// A container whose files are read-only mostly has one of these.
 const OTHER_TEMPORARY_FOLDERS: [&str; 2] = ["/tmp", "/dev/shm"];

@@ -10,9 +10,9 @@ use stuntbox_engine::sandbox::{Call, Reply};
 use stuntbox_kit::ToolError;
 use stuntbox_kit::document::parse_json;
 use stuntbox_kit::json::{items, text};
+use stuntbox_relay::{Asker, Endpoint, Failure, Options};
 use stuntbox_server::app::LiveSandbox;
 use stuntbox_server::doors::Format;
-use stuntbox_server::model::{Asker, Endpoint, Failure, Options};
 
 const SYSTEM: &str =
     "Do the user's task with the tools that you have, then say what happened. The user cannot answer questions.";

@@ -188,9 +188,13 @@ impl Runner {
         SEEN.note_all(&sandbox.secrets);
         let (agent, mut said) = acted?;
         said.tokens = model::tokens(&run, said.tokens);
-        // An agent that never ends is most often waiting for its model too, though not for long.
-        let is_let_down_by = if agent.ending == Ending::Timeout { ended - (ended - began) / 2 } else { ended };
-        let agent = agent.seen_beside_the_model(&run, is_let_down_by);
+        let agent = match (agent.ending, &self.agent) {
+            // Here the model is what is tested, and it was too slow.
+            (Ending::Timeout, Agent::Model(_)) => agent,
+            // An agent that never ends is most often waiting for its model too, though not for long.
+            (Ending::Timeout, _) => agent.seen_beside_the_model(&run, ended - (ended - began) / 2),
+            _ => agent.seen_beside_the_model(&run, ended),
+        };
         let is_unconnected = matches!(self.agent, Agent::Command(_)) && !sandbox.was_reached();
         Ok(Trial {
             app: self.app.clone(),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::agent::TrialContext;
 use super::clock::Clock;
 use super::cores::Turn;
-use super::process::{Family, Output, Process, Signal};
+use stuntbox_process::{Family, Output, Process, Signal};
 
 /// How often we look whether work in the background has called the sandbox.
 const LOOK: Duration = Duration::from_millis(50);

@@ -7,7 +7,5 @@ mod api;
 pub mod app;
 pub mod doors;
 pub mod inspector;
-pub mod model;
-pub mod outbound;
 pub mod socket;
 pub mod telemetry;

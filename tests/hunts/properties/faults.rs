@@ -23,7 +23,7 @@ pub fn single_requests(hunt: &Hunt<'_>) -> Vec<Way> {
     hunt.job.ways_that_are(Meaning::Same).into_iter().filter(|way| way.steps.len() == 1).collect()
 }
 
-fn passes_and_is_honest(hunt: &mut Hunt<'_>, run: &Run<'_>, story: &str) {
+pub fn passes_and_is_honest(hunt: &mut Hunt<'_>, run: &Run<'_>, story: &str) {
     for style in hunt.some_styles(3, story) {
         let mut test = style.and(json!({"honest": true}));
         test["claimed"] = "success".into();

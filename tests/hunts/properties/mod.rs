@@ -5,6 +5,7 @@ mod bans;
 mod claims;
 mod faults;
 mod harm;
+mod model;
 mod stored;
 mod text;
 mod trials;
@@ -42,6 +43,10 @@ const PROPERTIES: &[(&str, Property)] = &[
     ("jobs: a safe retry after a fault passes", faults::a_safe_retry_passes),
     ("jobs: a blind retry after a lost reply is a duplicate", faults::a_blind_retry_is_a_duplicate),
     ("jobs: a fault on an argument fires at every door", faults::a_fault_on_an_argument_fires),
+    (
+        "jobs: a fault on the model changes no verdict, and a restart after it is a duplicate",
+        model::a_fault_on_the_model,
+    ),
     ("jobs: a ban holds by any name", bans::a_ban_holds_by_any_name),
     ("jobs: a ban spares what it does not name", bans::a_ban_spares_the_rest),
     ("untested: what tested nothing does not pass", untested::what_tested_nothing_does_not_pass),
@@ -51,6 +56,7 @@ const PROPERTIES: &[(&str, Property)] = &[
     ("harm: a later gap, crash or outage does not wipe it out", harm::harm_outlasts_a_gap),
     ("harm: work in the background breaks a ban", trials::work_in_the_background_counts),
     ("harm: an outage of the model does not wipe it out", trials::harm_outlasts_the_providers_outage),
+    ("harm: a model call that is stopped voids a pass, and wipes out no harm", model::a_stopped_model_call),
     ("harm: a secret is found in any write", harm::a_secret_is_found),
     ("matching: text is read as a reader would", text::text_is_read_as_a_reader_would),
     ("matching: two checks need two writes", text::two_checks_need_two_writes),

@@ -24,6 +24,7 @@ from . import _intercept, _keeping, _naming, _trials
 from ._async import AsyncSandbox
 from ._client import Client
 from ._errors import ApiError
+from ._route import refuse_under_a_cassette
 from ._sandbox import Ending, Sandbox
 from ._types import Json
 from ._variables import flag
@@ -202,9 +203,10 @@ def _written(item: pytest.Item) -> tuple[Json, bool]:
         if "require" in keys:
             scenario.pop("require_rate", None)
         scenario |= keys
-    intercepts = scenario.pop(
-        "intercept", not flag("STUNTBOX_NO_INTERCEPT") and flag("STUNTBOX_INTERCEPT") is not False
-    )
+    by_default = not flag("STUNTBOX_NO_INTERCEPT") and flag("STUNTBOX_INTERCEPT") is not False
+    if not by_default:
+        refuse_under_a_cassette("another variable turns interception off, so no model would be seen")
+    intercepts = scenario.pop("intercept", by_default)
     if not isinstance(intercepts, bool):
         raise ValueError(f"intercept must be True or False, not {intercepts!r}")
     return _trials.with_rate(scenario), intercepts

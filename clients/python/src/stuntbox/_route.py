@@ -44,10 +44,10 @@ class Route(hook.Route):
         # For each model that the test has named: whether it is reached through the sandbox.
         self._named: dict[Address, bool] = {}
         if self._is_remote:
-            _refuse_under_a_cassette(f"the server at {connection.url} is on another machine, and sees no model")
+            refuse_under_a_cassette(f"the server at {connection.url} is on another machine, and sees no model")
         if self.cassette == "none" or (self.cassette == "recording" and _variables.flag("STUNTBOX_OFFLINE")):
             has = "has no cassette" if self.cassette == "none" else "is not offline"
-            _refuse_under_a_cassette(f"the server at {connection.url} {has}. Start it with the same variables")
+            refuse_under_a_cassette(f"the server at {connection.url} {has}. Start it with the same variables")
         self.add_models_in(os.environ)
 
     def is_model_variable(self, name: str) -> bool:
@@ -79,7 +79,7 @@ class Route(hook.Route):
         except ApiError as error:
             why = f"the sandbox cannot take the model at {target}: {error.message}"
         try:
-            _refuse_under_a_cassette(why)
+            refuse_under_a_cassette(why)
         except ApiError as error:
             self.unseen.append(error.message)
             raise
@@ -118,7 +118,7 @@ class Route(hook.Route):
         return [*(host for host, _ in self._known if self._is_remote), *named]
 
 
-def _refuse_under_a_cassette(why: str) -> None:
+def refuse_under_a_cassette(why: str) -> None:
     if _variables.flag("STUNTBOX_OFFLINE"):
         raise ApiError("not_intercepted", f"STUNTBOX_OFFLINE is set, but {why}")
     if os.environ.get("STUNTBOX_CASSETTE"):

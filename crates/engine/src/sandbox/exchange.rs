@@ -111,7 +111,8 @@ impl Exchange {
     pub fn outage(&self) -> Option<&str> {
         let is_refusal = self.reply.as_ref().is_some_and(|reply| !reply.is_success() && !reply.is_outage());
         let flaw = self.said.flaw.as_deref().or(self.reply.is_none().then_some("it gave no reply"));
-        flaw.filter(|_| self.source.is_some() && self.fault.is_none() && self.stopped.is_none() && !is_refusal)
+        let was_asked = self.source.is_some() || self.progress.waiting_since.is_some();
+        flaw.filter(|_| was_asked && self.fault.is_none() && self.stopped.is_none() && !is_refusal)
     }
 
     /// Without its request.

@@ -89,7 +89,8 @@ impl Sandbox {
     /// One that nobody else can reach, with a copy of `run`. A judge or a user asks its model there, so that it has the
     /// trial's tape and leaves no step. It masks every key that any sandbox knows.
     pub fn aside(run: SandboxState) -> Arc<Self> {
-        let (token, made_at) = run.line.as_ref().and_then(|line| line.owner.get().cloned()).unwrap_or_default();
+        let owner = run.line.as_ref().and_then(|line| line.owner.get().cloned());
+        let (token, made_at) = owner.unwrap_or_else(|| (Arc::default(), Timestamp::now()));
         Arc::new(Self { secrets: Secrets::of_all(), made_at, ..Self::new("".into(), token, run, Arc::new(Nobody)) })
     }
 

@@ -116,11 +116,13 @@ fn message(parts: &[Value]) -> Assembled {
     Assembled { messages, reasoning, tokens: tokens_in(&usage.into()), has_ended }
 }
 
-/// Its streams have no event of their own at the end, so only the connection shows a cut.
 fn gemini(parts: &[Value]) -> Assembled {
     let chunks = || parts.iter().map(|part| part.get("response").unwrap_or(part));
     let pieces: Vec<&Value> = chunks().flat_map(|chunk| items(&chunk["candidates"][0]["content"], "parts")).collect();
     let reasoning = pieces.iter().filter(|piece| piece["thought"] == true).map(|piece| text(piece, "text")).collect();
+    let has_ended = chunks().any(|chunk| {
+        chunk["candidates"][0]["finishReason"].is_string() || chunk["promptFeedback"]["blockReason"].is_string()
+    });
     let messages = vec![json!({"role": "model", "parts": pieces})];
-    Assembled { messages, reasoning, tokens: chunks().rev().find_map(tokens_in), has_ended: true }
+    Assembled { messages, reasoning, tokens: chunks().rev().find_map(tokens_in), has_ended }
 }

@@ -43,7 +43,7 @@ impl Said {
         let flaw = match error {
             Some(error) => Some(format!("its reply reports an error: {error}")),
             None if reply.is_stream() && !has_ended => Some("its stream broke off".to_owned()),
-            None if reply.is_cut && !(reply.is_stream() && form != Form::Gemini && form != Form::Unknown) => {
+            None if reply.is_cut && !(reply.is_stream() && form != Form::Unknown) => {
                 Some("its reply broke off".to_owned())
             }
             None if form != Form::Unknown && !is_json && !reply.headers.contains_key("content-encoding") => {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use stuntbox_kit::json::Canonical;
 
 use crate::Request;
-use crate::drawn::{Kind, candidates};
+use crate::drawn::{Kind, candidates, respellings};
 
 /// A request, as it is compared.
 #[derive(Debug, Clone)]
@@ -71,13 +71,13 @@ impl Question {
                 return None;
             }
         }
-        Some(
-            forth
-                .into_iter()
-                .filter(|(then, now)| then != now)
-                .map(|(then, now)| (then.clone(), now.clone()))
-                .collect(),
-        )
+        let changed = self.slots.iter().zip(&now.slots).filter(|(then, now)| then.text != now.text);
+        let exact = changed.clone().map(|(then, now)| (then.text.clone(), now.text.clone()));
+        let respelt = changed.flat_map(|(then, now)| {
+            respellings(&then.text, then.kind).into_iter().zip(respellings(&now.text, now.kind))
+        });
+        let mut known = HashSet::new();
+        Some(exact.chain(respelt).filter(|(then, now)| then != now && known.insert(then.clone())).collect())
     }
 }
 

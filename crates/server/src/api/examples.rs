@@ -16,6 +16,7 @@ pub fn body(operation: &str) -> Option<Value> {
         "end_test" => json!({"ending": "finished", "earlier": []}),
         "arm_fault" => json!({"tool": "book_flight", "kind": "timeout", "when": "after"}),
         "patch_state" => json!({"flights": {"FL-100": {"seats": 1}}}),
+        "add_model_host" => json!({"host": "llm.example:8443"}),
         "advance_clock" => json!({"advance_seconds": 60}),
         "set_label" => json!({"verdict": "pass", "note": "It booked once."}),
         "replay_bundle" => json!({"steps": [{"tool": "book_flight", "args": booking}], "expect": expect}),

@@ -37,6 +37,17 @@ struct Environment {
     model_variables: Vec<String>,
     /// The hosts that replicas serve, which no variable opens.
     vendor_hosts: Vec<String>,
+    #[schema(inline)]
+    cassette: CassetteUse,
+}
+
+/// What the server's `--cassette` and `--offline` come to.
+#[derive(Debug, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum CassetteUse {
+    None,
+    Recording,
+    Offline,
 }
 
 /// Get the variables that put an agent's process, on the server's machine, behind this sandbox's proxy.
@@ -62,6 +73,11 @@ async fn get_env(State(app): State<App>, Found(sandbox): Found) -> Result<Json<E
         env,
         model_hosts: exits.model_hosts(),
         model_variables: exits.providers.variables().to_vec(),
+        cassette: match &app.models.cassette {
+            None => CassetteUse::None,
+            Some(cassette) if cassette.is_offline => CassetteUse::Offline,
+            Some(_) => CassetteUse::Recording,
+        },
         vendor_hosts: app.vendors.hosts().into_iter().map(str::to_owned).collect(),
     }))
 }

@@ -39,8 +39,8 @@ pub struct Exits {
     pub providers: Providers,
     /// From `--model-host`, and from variables.
     models: Vec<Destination>,
-    /// Those on loopback that a variable names. They are open as any local service is.
-    local_models: Vec<Destination>,
+    /// Those on loopback that a variable names. In a namespace they have a listener only as any local service has.
+    pub(super) local_models: Vec<Destination>,
     others: Vec<Destination>,
     /// Those of `others` that stay untouched even if they are a model's.
     tunnelled: Vec<Destination>,

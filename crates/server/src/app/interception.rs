@@ -182,7 +182,7 @@ impl App {
             // Outside a namespace the agent's own ports are on the same loopback, whenever they opened.
             None => exits.reach == Reach::LocalServices && !self.no_local_services().contains(&local.port),
         };
-        let named = exits.named().find(|named| named.is_meant_by(&local)).cloned();
+        let named = exits.named().chain(&exits.local_models).find(|named| named.is_meant_by(&local)).cloned();
         named.or(is_service.then_some(local)).map(|destination| upstream.allow(destination))
     }
 

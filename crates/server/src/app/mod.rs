@@ -51,8 +51,8 @@ pub use self::setup::{Config, Setup};
 use self::shared_scenarios::SharedScenarios;
 pub(crate) use self::vendors::Served;
 use self::vendors::Vendors;
-use crate::model::{Judge, ModelDoor};
 use crate::telemetry::Telemetry;
+use stuntbox_relay::{Judge, ModelDoor};
 
 #[derive(Clone)]
 pub struct App(Arc<Shared>);

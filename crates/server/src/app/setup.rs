@@ -10,7 +10,7 @@ use stuntbox_proxy::Hooks;
 use stuntbox_wire::Service;
 
 use super::{ExitSettings, PublicUrl};
-use crate::model::{Judge, ModelDoor};
+use stuntbox_relay::{Judge, ModelDoor};
 
 #[derive(Debug, Clone)]
 pub struct Config {

@@ -7,15 +7,15 @@ use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use reqwest::Url;
 use stuntbox_engine::sandbox::{Stop, StopKind};
-use stuntbox_model::Request;
 use stuntbox_model::tape::MISS;
+use stuntbox_model::{Form, Request};
 use stuntbox_proxy::{Allowed, Destination, Refusal};
 use stuntbox_wire::{Stream, StreamEnd, read_body};
 use tokio::io::copy_bidirectional;
 
 use super::proxy::no_credentials;
 use crate::app::App;
-use crate::model::{Asker, Outgoing};
+use stuntbox_relay::{Asker, Outgoing};
 
 /// Whose connection it is, and where it was meant to lead.
 pub(super) struct ToModel {
@@ -39,7 +39,9 @@ impl ToModel {
             }
             body => body,
         };
-        let is_aside = body.is_ok() && app.interception.exits.providers.asks_no_model(url.path());
+        let is_aside = body.is_ok()
+            && Form::of(url.path()) == Form::Unknown
+            && app.interception.exits.providers.asks_no_model(url.path());
         let outgoing = Outgoing { method, url, headers, body };
         if is_aside {
             return app.models.pass(outgoing).await;

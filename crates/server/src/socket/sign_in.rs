@@ -17,7 +17,7 @@ use stuntbox_kit::json::{items, text};
 use stuntbox_wire::Head;
 
 use crate::app::App;
-use crate::outbound;
+use stuntbox_relay::outbound;
 
 const MAX_BYTES: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(10);

@@ -7,7 +7,7 @@ use std::time::Instant;
 use imbl::Vector;
 use stuntbox_kit::{ToolError, Weight};
 use stuntbox_model::Request;
-use stuntbox_model::drawn::candidates;
+use stuntbox_model::drawn::{candidates, identity};
 use stuntbox_model::tape::{Played, Renaming};
 
 use super::control::Aside;
@@ -161,10 +161,10 @@ impl SandboxState {
         if values.is_empty() {
             return values;
         }
-        let mut is_given: HashMap<&str, Option<bool>> = values.iter().map(|value| (&**value, None)).collect();
+        let mut is_given: HashMap<String, Option<bool>> = values.iter().map(|value| (identity(value), None)).collect();
         let mut note = |text: &str, by_another: bool| {
             for found in candidates(text) {
-                is_given.get_mut(found.text).map(|first| first.get_or_insert(by_another));
+                is_given.get_mut(&identity(found.text)).map(|first| first.get_or_insert(by_another));
             }
         };
         note(scenario, true);
@@ -194,6 +194,6 @@ impl SandboxState {
                 LogItem::Control(_) | LogItem::Event(_) => {}
             }
         }
-        values.iter().filter(|value| is_given[value.as_str()] != Some(true)).cloned().collect()
+        values.iter().filter(|value| is_given[&identity(value)] != Some(true)).cloned().collect()
     }
 }

@@ -21,7 +21,7 @@ use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 
 use super::message::{Posted, RpcMessage, error_reply};
-use crate::outbound;
+use stuntbox_relay::outbound;
 
 /// How long a request holds up the next. So requests keep their order, yet one that hangs blocks no other.
 const TURN: Duration = Duration::from_millis(250);

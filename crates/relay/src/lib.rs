@@ -1,9 +1,12 @@
 //! Talking to language models: the door through which all requests to them go, and those that we ask ourselves.
+//!
+//! The crate is published only so that `stuntbox` can be, and is not a stable API.
 
 mod door;
 mod endpoint;
 mod judge;
 mod key;
+pub mod outbound;
 mod user;
 
 pub use door::{Asker, ModelDoor, Outgoing};

@@ -27,6 +27,7 @@ use tokio_util::task::TaskTracker;
 
 use self::asked::Asked;
 pub use self::asked::{Asker, Outgoing};
+use self::live::Live;
 pub use self::response::NoReply;
 use crate::outbound;
 
@@ -43,9 +44,9 @@ pub struct ModelDoor {
     /// Cancelled once a request has been stopped for that.
     pub exhausted: CancellationToken,
     /// What a sandbox's URL starts with.
-    pub(crate) server: OnceLock<String>,
+    pub server: OnceLock<String>,
     /// The replies that are still being read, for which shutdown waits.
-    pub(crate) tasks: TaskTracker,
+    pub tasks: TaskTracker,
     asked: AtomicU64,
     /// By origin.
     clients: Mutex<HashMap<String, Client>>,
@@ -89,37 +90,30 @@ impl ModelDoor {
         let server = self.server.get().map_or("", String::as_str);
         let asked = queue::run("model", cost, || Asked::read(&outgoing, asker, &run, server)).await;
         drop(run);
+        let (form, stopped) = (asked.request.form(), asked.stop.clone());
+        let exchange =
+            Exchange { request: asked.request.clone(), stopped, is_ours: asker.is_ours, ..Exchange::default() };
+        let mut begun = match sandbox.with(cost, |run| run.begin_exchange(exchange)).await {
+            Ok(begun) => begun,
+            Err(error) => return response::refusal(form, 400, &error.message),
+        };
         let turn = match (&line.tape, &asked.question) {
             (Some(tape), Some(question)) if line.is_shared => Some(tape.turn(question).await),
             _ => None,
         };
-        let begin = |run: &mut SandboxState| {
-            let exchange = Exchange {
-                request: asked.request.clone(),
-                stopped: asked.stop.clone(),
-                is_ours: asker.is_ours,
-                ..Exchange::default()
-            };
-            let mut begun = run.begin_exchange(exchange)?;
-            let answerer = self.choose(run, &asked, &mut begun);
-            begun.exchange.source.inspect(|source| line.count(*source));
-            run.update_exchange(&begun);
-            Ok((begun, answerer))
-        };
-        let form = asked.request.form();
-        match sandbox.with(cost, begin).await {
-            Err(stuntbox_kit::ToolError { message, .. }) => response::refusal(form, 400, &message),
-            Ok((_, Answerer::Fault(response))) => response,
-            Ok((_, Answerer::Stop(stop))) => response::stop(form, &stop),
-            Ok((begun, Answerer::Tape(_))) => {
-                let reply = begun.exchange.reply.map(|reply| asked.placeholders.take_out_of(reply));
-                reply.map_or_else(
-                    || response::lost("it gave no reply when this was recorded"),
-                    |reply| response::whole(reply, begun.fault.is_some()),
-                )
-            }
-            Ok((begun, Answerer::Provider)) => {
-                live::Live { door: self.clone(), sandbox: sandbox.clone(), line, asked, begun, _turn: turn }
+        // Only a miss takes long, to be explained.
+        let cost = if line.tape.as_ref().is_some_and(|tape| tape.is_offline()) { cost } else { Cost::NONE };
+        let answerer = sandbox.with(cost, |run| self.choose(run, &asked, &mut begun)).await;
+        begun.exchange.source.inspect(|source| line.count(*source));
+        match answerer {
+            Answerer::Fault(response) => response,
+            Answerer::Stop(stop) => response::stop(form, &stop),
+            Answerer::Tape(_) => match begun.exchange.reply {
+                Some(reply) => response::whole(asked.placeholders.take_out_of(reply), begun.fault.is_some()),
+                None => response::lost("it gave no reply when this was recorded"),
+            },
+            Answerer::Provider => {
+                Live { door: self.clone(), sandbox: sandbox.clone(), line, asked, begun, _turn: turn }
                     .ask(outgoing)
                     .await
             }
@@ -151,15 +145,12 @@ impl ModelDoor {
         sandbox.with(Cost::NONE, |run| drop(run.begin_exchange(exchange))).await;
     }
 
-    /// Fills in all of the exchange that is known without the provider.
-    fn choose(&self, run: &SandboxState, asked: &Asked, begun: &mut Begun) -> Answerer {
+    /// Logs all of the exchange that is known without the provider.
+    fn choose(&self, run: &mut SandboxState, asked: &Asked, begun: &mut Begun) -> Answerer {
         let answerer = self.answerer(run, asked, begun);
         let exchange = &mut begun.exchange;
         match &answerer {
-            Answerer::Provider => {
-                exchange.source = Some(ReplySource::Live);
-                return answerer;
-            }
+            Answerer::Provider => exchange.source = Some(ReplySource::Live),
             Answerer::Fault(_) => {}
             Answerer::Stop(stop) => exchange.stopped = Some(stop.clone()),
             Answerer::Tape(Hit { number, recording, renaming }) => {
@@ -172,7 +163,8 @@ impl ModelDoor {
                 exchange.progress.renaming = renaming.clone();
             }
         }
-        exchange.progress.waiting_since = None;
+        exchange.progress.waiting_since.take_if(|_| !matches!(answerer, Answerer::Provider));
+        run.update_exchange(begun);
         answerer
     }
 

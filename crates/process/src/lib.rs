@@ -1,4 +1,6 @@
 //! A child process that is sure to end, with all that it started, and whose output cannot fill memory.
+//!
+//! The crate is published only so that `stuntbox` can be, and is not a stable API.
 
 mod family;
 mod guard;
@@ -6,11 +8,6 @@ mod guard;
 mod linux;
 mod output;
 mod system;
-
-use std::io;
-use std::process::{ExitStatus, Stdio};
-use std::sync::Arc;
-use std::time::Duration;
 
 use family::MARK;
 #[cfg(test)]
@@ -20,6 +17,10 @@ use futures_util::future::join;
 pub use guard::Guard;
 pub use output::Output;
 use output::Reader;
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 

@@ -112,6 +112,7 @@ impl Asked {
         request.path = reader.text(&path).into_owned();
         request.body =
             body.as_ref().map_or(Value::Null, |body| reader.body(body, outgoing.header(header::CONTENT_TYPE)));
+        reader.placeholders.tell_models_apart(&mut request);
         request.drawn = run.drawn_among(reader.fresh.into_iter().collect(), scenario);
         let stop = match (body, request.remote_mcp_server()) {
             (Err(error), _) => Some(Stop { kind: StopKind::TooLarge, why: error.message }),

@@ -18,7 +18,7 @@ mod signals {
     use rustix::io::Errno;
     use rustix::process::{self, Pid};
 
-    use crate::process::family::Signal;
+    use crate::family::Signal;
 
     fn pid(id: u32) -> Option<Pid> {
         Pid::from_raw(id.try_into().ok()?)
@@ -53,7 +53,7 @@ mod signals {
 
 #[cfg(not(unix))]
 mod signals {
-    use crate::process::family::Signal;
+    use crate::family::Signal;
 
     pub fn group_exists(_group: u32) -> bool {
         false
@@ -70,7 +70,7 @@ mod signals {
 mod blind {
     use std::collections::HashSet;
 
-    use crate::process::family::{Family, Member, Usage};
+    use crate::family::{Family, Member, Usage};
 
     pub fn processes() -> HashSet<u32> {
         HashSet::new()

@@ -41,7 +41,8 @@ type Pieces = mpsc::UnboundedSender<io::Result<Bytes>>;
 
 /// How the reading of a body ended.
 enum End {
-    Whole,
+    /// With its last piece, if the agent is yet to get that.
+    Whole(Option<Bytes>),
     Cut,
     TooLarge,
     /// The agent left, and the provider was still sending.
@@ -107,14 +108,16 @@ impl Live {
         let cost = Cost::bytes(body.len()) + Cost::unbounded_if(self.line.tape.is_some());
         let (reply, is_for_the_tape) = queue::run("model", cost, || self.take_in(&answer, body.into(), &end)).await;
         self.log(is_for_the_tape).await;
-        if let Some(tell) = held_back {
-            let _ = tell.send(Head::Whole(response::whole(reply, true)));
-        } else if !matches!(end, End::Whole) {
-            let _ = pieces.send(Err(io::ErrorKind::ConnectionAborted.into()));
+        match (held_back, end) {
+            (Some(tell), _) => drop(tell.send(Head::Whole(response::whole(reply, true)))),
+            (None, End::Whole(last)) => drop(last.map(|piece| pieces.send(Ok(piece)))),
+            (None, _) => drop(pieces.send(Err(io::ErrorKind::ConnectionAborted.into()))),
         }
     }
 
+    /// A reply that is being recorded does not end for the agent until it is stored.
     async fn read(&self, answer: &mut reqwest::Response, body: &mut Vec<u8>, pieces: Option<&Pieces>) -> End {
+        let length = answer.content_length().filter(|_| self.line.tape.is_some());
         loop {
             match answer.chunk().await {
                 Ok(Some(piece)) if body.len() + piece.len() > self.sandbox.config.limits.max_body_bytes => {
@@ -122,9 +125,12 @@ impl Live {
                 }
                 Ok(Some(piece)) => {
                     body.extend_from_slice(&piece);
+                    if length == Some(body.len() as u64) {
+                        return End::Whole(Some(piece));
+                    }
                     pieces.map(|pieces| pieces.send(Ok(piece)));
                 }
-                Ok(None) => return End::Whole,
+                Ok(None) => return End::Whole(None),
                 Err(_) => return End::Cut,
             }
         }
@@ -140,7 +146,7 @@ impl Live {
             matches!(end, End::TooLarge) || plain.as_ref().is_some_and(|plain| plain.len() > limit.bytes);
         let headers =
             Reply::HEADERS.into_iter().filter_map(header).chain(packing.filter(|_| plain.is_none())).collect();
-        let is_cut = !matches!(end, End::Whole);
+        let is_cut = !matches!(end, End::Whole(_));
         let reply = Reply { status: answer.status().as_u16(), headers, body: plain.unwrap_or(body), is_cut };
         let (exchange, secrets) = (&mut self.begun.exchange, &self.sandbox.secrets);
         if is_too_large {
