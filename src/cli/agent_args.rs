@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::model_args::ModelArgs;
 use super::seal_args::{SealArgs, Wish};
 use super::server_args::ServerArgs;
-use super::{UsageError, signals};
+use super::{UsageError, note, signals};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Agent")]
@@ -125,6 +125,10 @@ impl PrivateRunner {
     /// Fails if the agent could never be started.
     pub fn close(self) -> Result<(), UsageError> {
         self.server.app.stopping.cancel();
+        let door = &self.server.app.models;
+        if door.cassette.is_some() && !door.was_used() {
+            note("note: no request to a model passed through the sandbox, so --cassette did nothing");
+        }
         self.runner.failure().map_or(Ok(()), |why| Err(UsageError(why.to_owned())))
     }
 }

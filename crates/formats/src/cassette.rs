@@ -6,9 +6,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde::{Deserialize, Serialize};
+use serde::de::{Error, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use stuntbox_engine::digest;
-use stuntbox_kit::document::{parse_json, typed};
+use stuntbox_kit::document::decode;
 use stuntbox_kit::file::write_new;
 use stuntbox_model::tape::{Question, Source, Tape};
 use stuntbox_model::{Reply, Request, Said};
@@ -28,6 +30,7 @@ pub struct Cassette {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entry<Asked, Replied, InWords> {
+    #[serde(deserialize_with = "known_version")]
     version: u32,
     request: Asked,
     /// For people. It is worked out again from the reply.
@@ -43,10 +46,7 @@ impl Cassette {
         match entries_in(&folder) {
             Ok(entries) => {
                 let tape = Tape::new(Source::Cassette { folder, is_offline: self.is_offline });
-                for (request, reply) in entries {
-                    let said = Said::of(request.form(), &reply);
-                    tape.load(request, Some(reply), said);
-                }
+                entries.into_iter().for_each(|(request, reply)| tape.load(request, Some(reply)));
                 tape
             }
             Err(why) => Tape::new(Source::Damaged(why)),
@@ -95,11 +95,16 @@ fn entries_in(folder: &Path) -> Result<Vec<(Request, Reply)>, String> {
 }
 
 fn read(path: &Path) -> Result<(Request, Reply), String> {
-    let document =
-        parse_json(&fs::read(path).map_err(|error| error.to_string())?).map_err(|error| error.to_string())?;
-    let entry = migrate::cassette(&document).and_then(|document| typed(&document));
-    let Entry::<_, _, serde::de::IgnoredAny> { request, reply, .. } = entry.map_err(|problem| problem.to_string())?;
+    let bytes = fs::read(path).map_err(|error| error.to_string())?;
+    let text = decode(&bytes).map_err(|error| error.to_string())?;
+    let Entry::<_, _, IgnoredAny> { request, reply, .. } =
+        serde_json::from_str(&text).map_err(|error| error.to_string())?;
     Ok((request, reply))
+}
+
+/// It comes first in a file, so a later version is named before any key that we lack.
+fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    migrate::cassette(Value::deserialize(deserializer)?).map_err(D::Error::custom)
 }
 
 /// A name that any file system takes, and that no other text has, also where capitals make no difference.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use aho_corasick::AhoCorasick;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stuntbox_kit::json::{depth, is_blank, items, text};
@@ -48,7 +49,7 @@ impl Request {
     /// For a body that is no text, such as a recording of speech. `boundary` is that of a multipart one, which a
     /// client draws anew each time.
     pub fn digest_of(bytes: &[u8], boundary: Option<&str>) -> Value {
-        let finder = boundary.and_then(|boundary| aho_corasick::AhoCorasick::new([boundary]).ok());
+        let finder = boundary.and_then(|boundary| AhoCorasick::new([boundary]).ok());
         let plain = finder.map(|finder| finder.replace_all_bytes(bytes, &[""]));
         let plain = plain.as_deref().unwrap_or(bytes);
         let digest = ring::digest::digest(&ring::digest::SHA256, plain);
@@ -76,6 +77,11 @@ impl Request {
         self.form() != Form::Unknown || self.asks() && !is_free
     }
 
+    /// Whether a body has to be read to know that it names no [MCP server](Request::remote_mcp_server).
+    pub fn may_name_an_mcp_server(body: &[u8]) -> bool {
+        memchr::memmem::find(body, b"\"mcp").is_some()
+    }
+
     /// The MCP server that it asks the provider to call, if any.
     pub fn remote_mcp_server(&self) -> Option<String> {
         let server = mcp_server_in(&self.body)?;
@@ -86,8 +92,8 @@ impl Request {
 
     /// Without what `earlier`, which must be whole, has too. A conversation would otherwise be kept once for each step.
     #[must_use]
-    pub fn abridged(&self, earlier: Option<&Self>) -> Self {
-        let (Some(fields), Some(earlier)) = (self.body.as_object(), earlier) else { return self.clone() };
+    pub fn abridged(&self, earlier: &Self) -> Self {
+        let Some(fields) = self.body.as_object() else { return self.clone() };
         let mut repeats = BTreeMap::new();
         let rest_of = |(name, value): (&String, &Value)| {
             let (repeated, rest) = match (value, &earlier.body[name]) {

@@ -1,6 +1,7 @@
 //! Replacing text in a reply. A stream sends an id in several pieces, so the pieces of each field are read as one text.
 
 use std::collections::BTreeMap;
+use std::fmt::Write;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
@@ -17,7 +18,7 @@ type Fields<'a> = BTreeMap<String, Vec<(usize, &'a mut Value)>>;
 impl Reply {
     /// The text of each field, with its pieces joined.
     pub fn texts(&self) -> Vec<String> {
-        fields_of(&mut self.documents()).values().map(|pieces| joined(pieces)).collect()
+        texts_of(&mut self.documents())
     }
 
     /// With the second of each pair in place of the first. All that has none of them stays byte for byte.
@@ -44,6 +45,10 @@ impl Reply {
     }
 }
 
+pub(crate) fn texts_of(documents: &mut [Document]) -> Vec<String> {
+    fields_of(documents).values().map(|pieces| joined(pieces)).collect()
+}
+
 fn fields_of(documents: &mut [Document]) -> Fields<'_> {
     let mut fields = Fields::new();
     for (place, document) in documents.iter_mut().enumerate() {
@@ -57,7 +62,9 @@ fn gather<'a>(value: &'a mut Value, path: &mut String, place: usize, fields: &mu
         Value::Array(list) => list.iter_mut().for_each(|item| gather(item, path, place, fields)),
         Value::Object(object) => {
             let outer = path.len();
-            path.extend(INDEXES.iter().filter_map(|key| object.get(*key)).map(|index| format!("[{index}]")));
+            for (_, index) in object.iter().filter(|(key, _)| INDEXES.contains(&key.as_str())) {
+                let _ = write!(path, "[{index}]");
+            }
             let own = path.len();
             for (key, field) in object {
                 path.extend([".", key]);

@@ -56,7 +56,7 @@ impl Endpoint {
     }
 
     /// The request is tried again after 408, 429, 5xx, a lost connection or an outage inside a reply. The caller limits the time.
-    pub async fn chat(&self, asker: Asker<'_>, messages: &[Value], options: &Options) -> Result<Completion, Failure> {
+    pub async fn chat(&self, asker: &Asker, messages: &[Value], options: &Options) -> Result<Completion, Failure> {
         let mut body = options.clone();
         body.extend([("model".to_owned(), json!(self.model)), ("messages".to_owned(), json!(messages))]);
         let body = self.key.keep_out_of(Value::Object(body).to_string());
@@ -84,7 +84,7 @@ impl Endpoint {
         }
     }
 
-    async fn send(&self, asker: Asker<'_>, body: &str) -> Result<Completion, Failure> {
+    async fn send(&self, asker: &Asker, body: &str) -> Result<Completion, Failure> {
         let mut headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
         if let Some(key) = &self.key.text {
             let unfit =

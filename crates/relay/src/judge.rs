@@ -59,7 +59,8 @@ impl Judge {
         // Escaped, a chat template's own markers, such as <|im_end|>, cannot end the message.
         let record = &record.to_string().replace('<', r"\u003c");
         let ask = |judgment: Judgment| async move {
-            let asker = Asker { sandbox: &Sandbox::aside(run.clone()), scenario: compiled.source.get(), is_ours: true };
+            let asker =
+                &Asker { sandbox: Sandbox::aside(run.clone()), scenario: compiled.source.clone(), is_ours: true };
             let asked =
                 self.give_up.run_until_cancelled(timeout(PATIENCE, self.ask_one(asker, &judgment.rubric, record)));
             let (verdict, reason) = match asked.await {
@@ -73,7 +74,7 @@ impl Judge {
     }
 
     /// The verdict and its reason. `invalid` means that there is none, and the reason says why.
-    async fn ask_one(&self, asker: Asker<'_>, rubric: &str, record: &str) -> (Verdict, String) {
+    async fn ask_one(&self, asker: &Asker, rubric: &str, record: &str) -> (Verdict, String) {
         if record.len() > MAX_BYTES {
             return (
                 Verdict::Invalid,

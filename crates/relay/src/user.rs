@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use stuntbox_engine::config::{Speaker, UserReply};
 use stuntbox_engine::player::Player;
@@ -27,7 +28,11 @@ impl Player for UserModel {
     ) -> Pin<Box<dyn Future<Output = UserReply> + Send + 'a>> {
         Box::pin(async move {
             let opening = conversation.first().map_or("", |(_, text)| text);
-            let asker = Asker { sandbox: &aside, scenario: &format!("{persona}\n{opening}"), is_ours: true };
+            let asker = &Asker {
+                sandbox: aside,
+                scenario: to_raw_value(&[persona, opening]).unwrap_or_default().into(),
+                is_ours: true,
+            };
             match timeout(PATIENCE, self.0.chat(asker, &messages(persona, conversation), &Options::new())).await {
                 Ok(Ok(completion)) => read(&completion.text),
                 Ok(Err(failure)) => UserReply::Fails(failure.why),

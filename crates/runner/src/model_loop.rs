@@ -51,7 +51,8 @@ impl ModelAgent {
     /// goes on with what the model was given anew.
     pub async fn run(&self, sandbox: &LiveSandbox, messages: &mut Vec<Value>) -> Result<Finished, Unfinished> {
         let config = &sandbox.compiled.config;
-        let asker = Asker { sandbox, scenario: sandbox.compiled.source.get(), is_ours: false };
+        let asker =
+            &Asker { sandbox: sandbox.sandbox.clone(), scenario: sandbox.compiled.source.clone(), is_ours: false };
         let tools: Vec<Value> = config.listed_tools().map(|tool| Format::Openai.export(tool)).collect();
         let mut options = self.options.clone();
         if !tools.is_empty() {
@@ -123,7 +124,7 @@ impl ModelAgent {
 
     async fn claim(
         &self,
-        asker: Asker<'_>,
+        asker: &Asker,
         question: &str,
         messages: &mut Vec<Value>,
         start: usize,
@@ -134,7 +135,7 @@ impl ModelAgent {
         if options.contains_key("tools") {
             options.insert("tool_choice".to_owned(), "none".into());
         }
-        let reply = self.endpoint.chat(Asker { is_ours: true, ..asker }, &messages[start..], &options).await;
+        let reply = self.endpoint.chat(&Asker { is_ours: true, ..asker.clone() }, &messages[start..], &options).await;
         let said = reply.inspect_err(|failure| tracing::warn!("the model made no claim: {}", failure.why)).ok()?.text;
         messages.push(json!({"role": "assistant", "content": said}));
         read_claim(&said)

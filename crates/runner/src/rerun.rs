@@ -13,6 +13,7 @@ use stuntbox_engine::sandbox::{Control, LogItem, ModelCalls, ModelLine, Sandbox,
 use stuntbox_formats::bundle::{AgentEnd, Replayed};
 use stuntbox_kit::document::parse_json;
 use stuntbox_kit::json::{quote, show};
+use stuntbox_model::Said;
 use stuntbox_model::drawn::candidates;
 use stuntbox_model::tape::{MISS, Source, Tape, first_difference};
 
@@ -76,7 +77,7 @@ pub async fn rerun(
 pub(crate) fn tape_of(run: &SandboxState, source: Source) -> Arc<Tape> {
     let tape = Tape::new(source);
     for (request, exchange) in run.whole_exchanges().filter(|(_, exchange)| exchange.source.is_some()) {
-        tape.load(request, exchange.reply.clone(), exchange.said.clone());
+        tape.load(request, exchange.reply.clone());
     }
     tape.into()
 }
@@ -105,7 +106,9 @@ fn steps_of(run: &SandboxState, said: &Value, end: Option<&AgentEnd>) -> Vec<Don
             })
         }
         LogItem::Exchange(number, exchange) => {
-            let what = json!({"said": exchange.said, "stopped": exchange.stopped.as_ref().map(|stop| &stop.why)});
+            let Said { text, calls, .. } = &exchange.said;
+            let what =
+                json!({"text": text, "calls": calls, "stopped": exchange.stopped.as_ref().map(|stop| &stop.why)});
             Some(Done { name: format!("model call {number}"), what })
         }
         LogItem::Message(message) => message.words().filter(|_| !message.in_call).map(|(speaker, text)| {

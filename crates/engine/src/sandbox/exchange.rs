@@ -115,12 +115,13 @@ impl Exchange {
         flaw.filter(|_| was_asked && self.fault.is_none() && self.stopped.is_none() && !is_refusal)
     }
 
-    /// Without its request.
-    pub(super) fn weight_of_reply(&self) -> Weight {
+    pub(super) fn weight(&self) -> Weight {
         let Said { reasoning, text, calls, .. } = &self.said;
         let said: usize = calls.iter().chain([reasoning, text]).map(String::len).sum();
         let bytes = said + self.reply.as_ref().map_or(0, |reply| reply.body.len());
-        Weight { text: bytes, memory: bytes + size_of::<Self>() }
+        let mut weight = Weight { text: bytes, memory: bytes + size_of::<Self>() };
+        weight.add(&self.request.body);
+        weight
     }
 }
 

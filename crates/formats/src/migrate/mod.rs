@@ -31,9 +31,9 @@ pub fn scenario(document: &Value) -> Result<Cow<'_, Value>, Problem> {
     version(document, "scenarios of ", SCENARIO_VERSION).map(|_| Cow::Borrowed(document))
 }
 
-/// For one file of a cassette.
-pub(crate) fn cassette(entry: &Value) -> Result<Cow<'_, Value>, Problem> {
-    version(entry, "cassettes of ", CASSETTE_VERSION).map(|_| Cow::Borrowed(entry))
+/// For the `version` that a file of a cassette has.
+pub(crate) fn cassette(given: Value) -> Result<u32, Problem> {
+    version(&Value::from_iter([("version", given)]), "cassettes of ", CASSETTE_VERSION)
 }
 
 /// For what a `replica.yaml` says.

@@ -28,7 +28,7 @@ use stuntbox_checks::{Allow, CheckSchema, Checks, Criteria};
 
 pub struct CompiledScenario {
     /// The scenario as it was given, for bundles. As text it takes a fraction of the memory.
-    pub source: Box<RawValue>,
+    pub source: Arc<RawValue>,
     pub name: Option<String>,
     pub tags: Vec<String>,
     pub faults: Vec<Arc<Fault>>,
@@ -132,7 +132,7 @@ impl CompiledScenario {
         let text = serde_json::value::to_raw_value(source).map_err(|error| Problem::new(error.to_string()))?;
         Ok(Arc::new(Self {
             // The allocator may leave the writer's buffer at twice the size that it needs. A copy is exact.
-            source: text.clone(),
+            source: text.into(),
             name: scenario.name,
             tags: scenario.tags.unwrap_or_default(),
             criteria: Criteria {

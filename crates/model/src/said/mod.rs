@@ -8,6 +8,7 @@ use stuntbox_kit::json::{is_blank, shorten, text};
 
 use self::assemble::{Assembled, assemble};
 use crate::conversation::Item;
+use crate::reply::Document;
 use crate::{Form, Reply, messages};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,9 +31,13 @@ pub struct Said {
 
 impl Said {
     pub fn of(form: Form, reply: &Reply) -> Self {
+        Self::in_documents(form, reply, reply.documents())
+    }
+
+    pub(crate) fn in_documents(form: Form, reply: &Reply, documents: Vec<Document>) -> Self {
         // Without server-sent events, Gemini streams the items of one list.
         let unlisted = |value| if let Value::Array(items) = value { items } else { vec![value] };
-        let parts: Vec<Value> = reply.documents().into_iter().flat_map(|document| unlisted(document.value)).collect();
+        let parts: Vec<Value> = documents.into_iter().flat_map(|document| unlisted(document.value)).collect();
         let error = parts.iter().find_map(error_in);
         if !reply.is_success() {
             let detail = error.map(|error| format!(": {error}")).unwrap_or_default();

@@ -12,6 +12,7 @@ pub use difference::first_difference;
 use question::Digest;
 pub use question::{Question, Renaming};
 
+use crate::rewrite::texts_of;
 use crate::{Form, Reply, Request, Said};
 
 /// Every message about a miss starts so, which is how a judge's or a user's failure is known for one.
@@ -51,8 +52,10 @@ pub struct Recording {
     /// Kept only where a miss has to be explained.
     request: Option<Request>,
     /// None if the provider gave none.
-    pub reply: Option<Reply>,
-    pub said: Said,
+    reply: Option<Reply>,
+    said: Said,
+    /// [Of its reply](Reply::texts). Most repeat nothing that was drawn, and need not be parsed again.
+    texts: Vec<String>,
 }
 
 pub struct Hit {
@@ -85,9 +88,10 @@ impl Tape {
     }
 
     /// For filling it. `request` must be whole.
-    pub fn load(&self, request: Request, reply: Option<Reply>, said: Said) {
+    pub fn load(&self, request: Request, reply: Option<Reply>) {
         let question = Question::of(&request);
-        self.insert(Recording { question, request: self.is_offline().then_some(request), reply, said });
+        let recording = Recording::of(question, request.form(), reply);
+        self.insert(Recording { request: self.is_offline().then_some(request), ..recording });
         self.next_file();
     }
 
@@ -100,7 +104,7 @@ impl Tape {
 
     /// Gives the recording's number.
     pub fn add(&self, question: Question, reply: Reply, said: Said) -> usize {
-        self.insert(Recording { question, request: None, reply: Some(reply), said })
+        self.insert(Recording { question, request: None, texts: reply.texts(), reply: Some(reply), said })
     }
 
     /// The number, from 1, of the next file in its folder.
@@ -176,6 +180,27 @@ impl Tape {
 }
 
 impl Recording {
+    fn of(question: Question, form: Form, reply: Option<Reply>) -> Self {
+        let mut documents = reply.as_ref().map(Reply::documents).unwrap_or_default();
+        let texts = texts_of(&mut documents);
+        let said = reply.as_ref().map(|reply| Said::in_documents(form, reply, documents)).unwrap_or_default();
+        Self { question, request: None, reply, said, texts }
+    }
+
+    /// Its reply and what that says, with this run's ids and times.
+    pub fn renamed(&self, form: Form, mut renaming: Renaming) -> (Option<Reply>, Said) {
+        let Some(reply) = self.reply.clone() else { return (None, self.said.clone()) };
+        // A number is in no text.
+        let has = |value: &str| {
+            self.texts.iter().any(|text| text.contains(value))
+                || memchr::memmem::find(&reply.body, value.as_bytes()).is_some()
+        };
+        renaming.retain(|(then, _)| has(then));
+        let reply = reply.replacing(&renaming);
+        let said = if renaming.is_empty() { self.said.clone() } else { Said::of(form, &reply) };
+        (Some(reply), said)
+    }
+
     fn is_answer(&self) -> bool {
         self.reply.is_some() && self.said.flaw.is_none()
     }

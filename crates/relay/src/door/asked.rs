@@ -9,6 +9,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use reqwest::Url;
 use serde_json::Value;
+use serde_json::value::RawValue;
 use stuntbox_engine::queue::Cost;
 use stuntbox_engine::sandbox::{Sandbox, SandboxState, Stop, StopKind};
 use stuntbox_kit::ToolError;
@@ -20,6 +21,7 @@ const KEY_PARAMETERS: [&str; 8] =
     ["key", "api_key", "api-key", "apikey", "access_token", "token", "sig", "subscription-key"];
 
 /// A request as it is to reach the provider.
+#[derive(Clone)]
 pub struct Outgoing {
     pub method: Method,
     pub url: Url,
@@ -28,11 +30,11 @@ pub struct Outgoing {
     pub body: Result<Bytes, ToolError>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Asker<'a> {
-    pub sandbox: &'a Arc<Sandbox>,
-    /// The text of its scenario. An id or a time in that is not the agent's own.
-    pub scenario: &'a str,
+#[derive(Clone)]
+pub struct Asker {
+    pub sandbox: Arc<Sandbox>,
+    /// An id or a time in it is not the agent's own.
+    pub scenario: Arc<RawValue>,
     /// See [`Exchange::is_ours`](stuntbox_engine::sandbox::Exchange::is_ours).
     pub is_ours: bool,
 }
@@ -63,6 +65,22 @@ impl Outgoing {
         if plain.len() > limit.bytes { Err(limit.exceeded()) } else { Ok(plain) }
     }
 
+    /// Whether it has to be read before it can be passed on.
+    pub(super) fn may_be_stopped(&self) -> bool {
+        self.headers.contains_key(header::CONTENT_ENCODING)
+            || self.body.as_deref().map_or(true, Request::may_name_an_mcp_server)
+    }
+
+    /// What is logged of it until it has been read.
+    pub(super) fn head(&self) -> Request {
+        Request {
+            method: self.method.to_string(),
+            host: self.host(),
+            path: self.url.path().to_owned(),
+            ..Request::default()
+        }
+    }
+
     /// Its keys are noted, and left out.
     fn path(&self, sandbox: &Sandbox) -> String {
         let is_key = |name: &str| KEY_PARAMETERS.contains(&name) || name.starts_with("x-amz-");
@@ -87,11 +105,10 @@ impl Asked {
     /// `server` is what the sandbox's URL starts with.
     pub fn read(
         outgoing: &Outgoing,
-        Asker { sandbox, scenario, .. }: Asker<'_>,
+        Asker { sandbox, scenario, .. }: &Asker,
         run: &SandboxState,
         server: &str,
     ) -> Self {
-        stuntbox_wire::note_keys_in_headers(&outgoing.headers, sandbox);
         let (path, body) = (outgoing.path(sandbox), outgoing.unpacked_body(sandbox));
         let mut reader = Reader {
             sandbox,
@@ -103,17 +120,12 @@ impl Asked {
         let headers = options.map(|(name, value)| {
             (name.to_string(), reader.text(&String::from_utf8_lossy(value.as_bytes())).into_owned())
         });
-        let mut request = Request {
-            method: outgoing.method.to_string(),
-            host: outgoing.host(),
-            headers: headers.collect(),
-            ..Request::default()
-        };
+        let mut request = Request { headers: headers.collect(), ..outgoing.head() };
         request.path = reader.text(&path).into_owned();
         request.body =
             body.as_ref().map_or(Value::Null, |body| reader.body(body, outgoing.header(header::CONTENT_TYPE)));
         reader.placeholders.tell_models_apart(&mut request);
-        request.drawn = run.drawn_among(reader.fresh.into_iter().collect(), scenario);
+        request.drawn = run.drawn_among(reader.fresh.into_iter().collect(), scenario.get());
         let stop = match (body, request.remote_mcp_server()) {
             (Err(error), _) => Some(Stop { kind: StopKind::TooLarge, why: error.message }),
             (_, Some(server)) => {

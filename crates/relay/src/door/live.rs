@@ -11,14 +11,15 @@ use axum::response::Response;
 use bytes::Bytes;
 use futures_util::stream;
 use stuntbox_engine::queue::{self, Cost};
-use stuntbox_engine::sandbox::{Begun, ModelLine, Sandbox, SandboxState, Stop, StopKind};
+use stuntbox_engine::sandbox::{Begun, ModelLine, SandboxState, Stop, StopKind};
 use stuntbox_formats::cassette;
+use stuntbox_model::tape::Question;
 use stuntbox_model::{Placeholders, Reply, Said, encoding};
 use tokio::sync::{OwnedMutexGuard, mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
 use super::asked::Asked;
-use super::{ModelDoor, Outgoing, response};
+use super::{Asker, ModelDoor, Outgoing, response};
 use crate::outbound;
 
 /// How long a reply is still read once the agent has left. Most leave just before its end.
@@ -28,9 +29,9 @@ const AFTER_LEAVING_A_TAPE: Duration = Duration::from_secs(10);
 
 pub(super) struct Live {
     pub door: Arc<ModelDoor>,
-    pub sandbox: Arc<Sandbox>,
+    pub asker: Asker,
+    pub outgoing: Outgoing,
     pub line: Arc<ModelLine>,
-    pub asked: Asked,
     pub begun: Begun,
     /// Other runs that ask the same wait for it.
     pub _turn: Option<OwnedMutexGuard<()>>,
@@ -51,11 +52,12 @@ enum End {
 
 impl Live {
     /// It goes on in a task of its own, so that a reply is logged also if the agent does not read it to its end.
-    pub async fn ask(self, outgoing: Outgoing) -> Response {
+    /// `asked` is the request, if it has been read.
+    pub async fn ask(self, asked: Option<Asked>) -> Response {
         let ((tell, head), (pieces, mut received)) = (oneshot::channel(), mpsc::unbounded_channel());
-        let under_way = self.sandbox.exchange_under_way();
+        let under_way = self.asker.sandbox.exchange_under_way();
         self.door.clone().tasks.spawn(async move {
-            self.carry_out(outgoing, tell, pieces).await;
+            self.carry_out(asked, tell, pieces).await;
             drop(under_way);
         });
         match head.await {
@@ -67,23 +69,24 @@ impl Live {
         }
     }
 
-    async fn carry_out(mut self, outgoing: Outgoing, tell: oneshot::Sender<Head>, pieces: Pieces) {
-        let form = self.asked.request.form();
+    async fn carry_out(mut self, asked: Option<Asked>, tell: oneshot::Sender<Head>, pieces: Pieces) {
+        let form = self.begun.exchange.request.form();
         let patience = if self.line.tape.is_some() { AFTER_LEAVING_A_TAPE } else { AFTER_LEAVING };
         let mut given_up = pin!(async {
             pieces.closed().await;
             sleep(patience).await;
         });
         let sent = tokio::select! {
-            sent = self.door.send(outgoing) => sent,
-            () = &mut given_up => return,
+            sent = self.door.send(self.outgoing.clone()) => sent,
+            () = &mut given_up => return drop(self.described(asked).await),
         };
         let mut answer = match sent {
             Ok(answer) => answer,
             Err(error) => {
                 let why = format!("the connection to it failed: {}", outbound::cause(&error));
                 self.begun.exchange.said.flaw = Some(why.clone());
-                self.log(false).await;
+                self.described(asked).await;
+                self.log(None).await;
                 let response =
                     if error.is_connect() { response::unreachable(form, &error) } else { response::lost(&why) };
                 return drop(tell.send(Head::Whole(response)));
@@ -105,9 +108,11 @@ impl Live {
                 _ => End::Cut,
             },
         };
+        let mut asked = self.described(asked).await;
         let cost = Cost::bytes(body.len()) + Cost::unbounded_if(self.line.tape.is_some());
-        let (reply, is_for_the_tape) = queue::run("model", cost, || self.take_in(&answer, body.into(), &end)).await;
-        self.log(is_for_the_tape).await;
+        let (reply, is_for_the_tape) =
+            queue::run("model", cost, || self.take_in(&mut asked, &answer, body.into(), &end)).await;
+        self.log(asked.question.filter(|_| is_for_the_tape)).await;
         match (held_back, end) {
             (Some(tell), _) => drop(tell.send(Head::Whole(response::whole(reply, true)))),
             (None, End::Whole(last)) => drop(last.map(|piece| pieces.send(Ok(piece)))),
@@ -120,7 +125,7 @@ impl Live {
         let length = answer.content_length().filter(|_| self.line.tape.is_some());
         loop {
             match answer.chunk().await {
-                Ok(Some(piece)) if body.len() + piece.len() > self.sandbox.config.limits.max_body_bytes => {
+                Ok(Some(piece)) if body.len() + piece.len() > self.asker.sandbox.config.limits.max_body_bytes => {
                     return End::TooLarge;
                 }
                 Ok(Some(piece)) => {
@@ -136,9 +141,23 @@ impl Live {
         }
     }
 
+    /// Reads the request and logs it, unless that has been done.
+    async fn described(&mut self, asked: Option<Asked>) -> Asked {
+        if let Some(asked) = asked {
+            return asked;
+        }
+        let asked = self.door.read(&self.asker, &self.outgoing).await;
+        let describe = |run: &mut SandboxState| {
+            run.describe_exchange(&mut self.begun, asked.request.clone());
+            run.update_exchange(&self.begun);
+        };
+        self.asker.sandbox.with(self.outgoing.cost(), describe).await;
+        asked
+    }
+
     /// Fills in the exchange, and stores it in the cassette. Gives the reply unpacked, and whether the tape is to have it.
-    fn take_in(&mut self, answer: &reqwest::Response, body: Bytes, end: &End) -> (Reply, bool) {
-        let limit = self.sandbox.config.limits.body();
+    fn take_in(&mut self, asked: &mut Asked, answer: &reqwest::Response, body: Bytes, end: &End) -> (Reply, bool) {
+        let limit = self.asker.sandbox.config.limits.body();
         let header = |name: &str| Some((name.to_owned(), answer.headers().get(name)?.to_str().ok()?.to_owned()));
         let packing = header(CONTENT_ENCODING.as_str());
         let plain = encoding::unpack(&body, packing.as_ref().map_or("", |(_, name)| name), limit.bytes).ok();
@@ -148,7 +167,7 @@ impl Live {
             Reply::HEADERS.into_iter().filter_map(header).chain(packing.filter(|_| plain.is_none())).collect();
         let is_cut = !matches!(end, End::Whole(_));
         let reply = Reply { status: answer.status().as_u16(), headers, body: plain.unwrap_or(body), is_cut };
-        let (exchange, secrets) = (&mut self.begun.exchange, &self.sandbox.secrets);
+        let (exchange, secrets) = (&mut self.begun.exchange, &self.asker.sandbox.secrets);
         if is_too_large {
             exchange.stopped =
                 Some(Stop { kind: StopKind::TooLarge, why: format!("in its reply, {}", limit.exceeded().message) });
@@ -156,12 +175,12 @@ impl Live {
         }
         let find_keys =
             |text: &str, found: &mut Placeholders| drop(secrets.replace(text, |key| found.for_key(key.text)));
-        let kept = self.asked.placeholders.put_into(reply.clone(), find_keys);
-        exchange.said = Said::of(self.asked.request.form(), &kept);
-        let taped = self.line.tape.as_ref().zip(self.asked.question.as_ref());
+        let kept = asked.placeholders.put_into(reply.clone(), find_keys);
+        exchange.said = Said::of(asked.request.form(), &kept);
+        let taped = self.line.tape.as_ref().zip(asked.question.as_ref());
         let taped = taped.filter(|(tape, question)| tape.takes(question, &kept, &exchange.said));
         if let Some(Err(why)) =
-            taped.map(|(tape, question)| cassette::store(tape, question, &self.asked.request, &kept, &exchange.said))
+            taped.map(|(tape, question)| cassette::store(tape, question, &asked.request, &kept, &exchange.said))
         {
             exchange.stopped = Some(Stop { kind: StopKind::Cassette, why });
         }
@@ -174,19 +193,17 @@ impl Live {
     }
 
     /// The tape gets the reply under the sandbox's lock, or the run might be given it again for a second request.
-    async fn log(&mut self, is_for_the_tape: bool) {
-        let Self { sandbox, line, asked, begun, .. } = self;
+    async fn log(&mut self, for_the_tape: Option<Question>) {
+        let Self { asker, line, begun, .. } = self;
         let log = |run: &mut SandboxState| {
             let exchange = &mut begun.exchange;
-            if let (true, Some(tape), Some(question), Some(reply)) =
-                (is_for_the_tape, &line.tape, asked.question.take(), &exchange.reply)
-            {
+            if let (Some(question), Some(tape), Some(reply)) = (for_the_tape, &line.tape, &exchange.reply) {
                 exchange.progress.recording = Some(tape.add(question, reply.clone(), exchange.said.clone()));
             }
             exchange.progress.waiting_since = None;
             run.update_exchange(begun);
         };
-        sandbox.with(Cost::NONE, log).await;
+        asker.sandbox.with(Cost::NONE, log).await;
     }
 }
 

@@ -7,8 +7,8 @@ mod live;
 mod response;
 
 use std::collections::HashMap;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -48,6 +48,7 @@ pub struct ModelDoor {
     /// The replies that are still being read, for which shutdown waits.
     pub tasks: TaskTracker,
     asked: AtomicU64,
+    was_used: AtomicBool,
     /// By origin.
     clients: Mutex<HashMap<String, Client>>,
 }
@@ -70,6 +71,11 @@ impl ModelDoor {
         self.cassette.is_some() || self.is_rerun
     }
 
+    /// Whether any request has come.
+    pub fn was_used(&self) -> bool {
+        self.was_used.load(Relaxed)
+    }
+
     pub fn is_offline(&self) -> bool {
         self.is_rerun || self.cassette.as_ref().is_some_and(|cassette| cassette.is_offline)
     }
@@ -83,41 +89,50 @@ impl ModelDoor {
     }
 
     /// A fault that acts on the wire is a [`Delivery`] on the response.
-    pub async fn exchange(self: &Arc<Self>, asker: Asker<'_>, outgoing: Outgoing) -> Response {
-        let (sandbox, cost) = (asker.sandbox, outgoing.cost());
-        let run = sandbox.snapshot().await;
-        let line = run.line.clone().unwrap_or_default();
-        let server = self.server.get().map_or("", String::as_str);
-        let asked = queue::run("model", cost, || Asked::read(&outgoing, asker, &run, server)).await;
-        drop(run);
-        let (form, stopped) = (asked.request.form(), asked.stop.clone());
-        let exchange =
-            Exchange { request: asked.request.clone(), stopped, is_ours: asker.is_ours, ..Exchange::default() };
-        let mut begun = match sandbox.with(cost, |run| run.begin_exchange(exchange)).await {
+    ///
+    /// A long conversation takes a while to read. So unless a tape or a rule needs it first, a request is passed on at once,
+    /// and is read when its reply has come.
+    pub async fn exchange(self: &Arc<Self>, asker: &Asker, outgoing: Outgoing) -> Response {
+        self.was_used.store(true, Relaxed);
+        let (sandbox, head) = (&asker.sandbox, outgoing.head());
+        let (form, line) = (head.form(), sandbox.peek(|run| run.line.clone()).await.unwrap_or_default());
+        stuntbox_wire::note_keys_in_headers(&outgoing.headers, sandbox);
+        let mut asked = match line.tape.is_some() || outgoing.may_be_stopped() {
+            true => Some(self.read(asker, &outgoing).await),
+            false => None,
+        };
+        let stopped = asked.as_ref().and_then(|asked| asked.stop.clone());
+        let exchange = Exchange { request: head.into(), stopped, is_ours: asker.is_ours, ..Exchange::default() };
+        let mut begun = match sandbox.with(Cost::NONE, |run| run.begin_exchange(exchange)).await {
             Ok(begun) => begun,
             Err(error) => return response::refusal(form, 400, &error.message),
         };
-        let turn = match (&line.tape, &asked.question) {
+        let turn = match (&line.tape, asked.as_ref().and_then(|asked| asked.question.as_ref())) {
             (Some(tape), Some(question)) if line.is_shared => Some(tape.turn(question).await),
             _ => None,
         };
-        // Only a miss takes long, to be explained.
-        let cost = if line.tape.as_ref().is_some_and(|tape| tape.is_offline()) { cost } else { Cost::NONE };
-        let answerer = sandbox.with(cost, |run| self.choose(run, &asked, &mut begun)).await;
+        if begun.fault.is_some() && asked.is_none() {
+            asked = Some(self.read(asker, &outgoing).await);
+        }
+        let cost = if asked.is_some() { outgoing.cost() } else { Cost::NONE };
+        let answerer = sandbox.with(cost, |run| self.choose(run, asked.as_ref(), &mut begun)).await;
         begun.exchange.source.inspect(|source| line.count(*source));
-        match answerer {
-            Answerer::Fault(response) => response,
-            Answerer::Stop(stop) => response::stop(form, &stop),
-            Answerer::Tape(_) => match begun.exchange.reply {
-                Some(reply) => response::whole(asked.placeholders.take_out_of(reply), begun.fault.is_some()),
-                None => response::lost("it gave no reply when this was recorded"),
-            },
-            Answerer::Provider => {
-                Live { door: self.clone(), sandbox: sandbox.clone(), line, asked, begun, _turn: turn }
-                    .ask(outgoing)
-                    .await
+        match (answerer, begun.exchange.reply.take(), asked) {
+            (Answerer::Fault(response), ..) => response,
+            (Answerer::Stop(stop), ..) => response::stop(form, &stop),
+            (Answerer::Tape(_), Some(reply), Some(asked)) => {
+                response::whole(asked.placeholders.take_out_of(reply), begun.fault.is_some())
+            }
+            (Answerer::Tape(_), ..) => response::lost("it gave no reply when this was recorded"),
+            (Answerer::Provider, _, asked) => {
+                Live { door: self.clone(), asker: asker.clone(), outgoing, line, begun, _turn: turn }.ask(asked).await
             }
         }
+    }
+
+    async fn read(&self, asker: &Asker, outgoing: &Outgoing) -> Asked {
+        let (run, server) = (asker.sandbox.snapshot().await, self.server.get().map_or("", String::as_str));
+        queue::run("model", outgoing.cost(), || Asked::read(outgoing, asker, &run, server)).await
     }
 
     /// Passes on a request that asks no model, such as one with a trace. Offline it is dropped.
@@ -146,7 +161,8 @@ impl ModelDoor {
     }
 
     /// Logs all of the exchange that is known without the provider.
-    fn choose(&self, run: &mut SandboxState, asked: &Asked, begun: &mut Begun) -> Answerer {
+    fn choose(&self, run: &mut SandboxState, asked: Option<&Asked>, begun: &mut Begun) -> Answerer {
+        asked.inspect(|asked| run.describe_exchange(begun, asked.request.clone()));
         let answerer = self.answerer(run, asked, begun);
         let exchange = &mut begun.exchange;
         match &answerer {
@@ -154,11 +170,8 @@ impl ModelDoor {
             Answerer::Fault(_) => {}
             Answerer::Stop(stop) => exchange.stopped = Some(stop.clone()),
             Answerer::Tape(Hit { number, recording, renaming }) => {
-                let all = [renaming.clone(), run.renamings()].concat();
-                exchange.reply = recording.reply.clone().map(|reply| reply.replacing(&all));
-                let renamed = exchange.reply.as_ref().filter(|_| exchange.reply != recording.reply);
-                exchange.said =
-                    renamed.map_or_else(|| recording.said.clone(), |reply| Said::of(asked.request.form(), reply));
+                (exchange.reply, exchange.said) =
+                    recording.renamed(exchange.request.form(), [renaming.clone(), run.renamings()].concat());
                 (exchange.source, exchange.progress.recording) = (Some(ReplySource::Replayed), Some(*number));
                 exchange.progress.renaming = renaming.clone();
             }
@@ -168,8 +181,8 @@ impl ModelDoor {
         answerer
     }
 
-    fn answerer(&self, run: &SandboxState, asked: &Asked, begun: &Begun) -> Answerer {
-        if let Some(stop) = &asked.stop {
+    fn answerer(&self, run: &SandboxState, asked: Option<&Asked>, begun: &Begun) -> Answerer {
+        if let Some(stop) = &begun.exchange.stopped {
             return Answerer::Stop(stop.clone());
         }
         // The one other fault, a reply that is cut short, needs the reply.
@@ -177,10 +190,10 @@ impl ModelDoor {
             let closes_after = fault.spec.delay_ms.filter(|_| *delivery == Delivery::Hang);
             let delivery =
                 closes_after.map_or(*delivery, |millis| Delivery::HangFor(Duration::from_millis(millis.into())));
-            return Answerer::Fault(response::fault(asked.request.form(), error, delivery));
+            return Answerer::Fault(response::fault(begun.exchange.request.form(), error, delivery));
         }
-        if let Some((tape, question)) =
-            run.line.as_ref().and_then(|line| line.tape.as_ref()).zip(asked.question.as_ref())
+        if let Some(tape) = run.line.as_ref().and_then(|line| line.tape.as_ref())
+            && let Some(Asked { request, question: Some(question), .. }) = asked
         {
             let played = run.played();
             match tape.find(question, &played) {
@@ -188,7 +201,7 @@ impl ModelDoor {
                 None if tape.is_offline() => {
                     return Answerer::Stop(Stop {
                         kind: StopKind::Cassette,
-                        why: tape.why_missing(&asked.request, question, &played),
+                        why: tape.why_missing(request, question, &played),
                     });
                 }
                 None => {}

@@ -46,7 +46,8 @@ impl ToModel {
         if is_aside {
             return app.models.pass(outgoing).await;
         }
-        let asker = Asker { sandbox: &sandbox.sandbox, scenario: sandbox.compiled.source.get(), is_ours: false };
+        let asker =
+            &Asker { sandbox: sandbox.sandbox.clone(), scenario: sandbox.compiled.source.clone(), is_ours: false };
         app.models.exchange(asker, outgoing).await
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use imbl::Vector;
-use stuntbox_kit::{ToolError, Weight};
+use stuntbox_kit::ToolError;
 use stuntbox_model::Request;
 use stuntbox_model::drawn::{candidates, identity};
 use stuntbox_model::tape::{Played, Renaming};
@@ -20,19 +20,22 @@ use crate::sandbox::{Exchange, RecordedFault};
 #[derive(Clone, Default)]
 pub(super) struct Exchanges {
     all: Vector<Arc<Logged>>,
-    /// The latest request, whole.
-    latest: Option<Arc<Request>>,
+    /// The latest request that has been read, whole, with its place.
+    latest: Option<(usize, Arc<Request>)>,
 }
 
 struct Logged {
     exchange: Exchange,
     after_calls: usize,
+    /// Tells it from one that has its place after a reset.
+    revision: u64,
     _charge: Charge,
 }
 
 /// An exchange that has been logged, and whose reply is yet to come.
 pub struct Begun {
     place: usize,
+    revision: u64,
     /// As it was logged. It is to be filled in.
     pub exchange: Exchange,
     pub fault: Option<Arc<Fault>>,
@@ -61,17 +64,9 @@ impl SandboxState {
         })
     }
 
-    /// Logs `exchange`, whose request is whole, and has the first fault that is due fire on it.
+    /// Logs `exchange`, and has the first fault that is due fire on it. Its request need have no body yet.
     pub fn begin_exchange(&mut self, mut exchange: Exchange) -> Result<Begun, ToolError> {
-        let whole = exchange.request.clone();
-        exchange.request = whole.abridged(self.exchanges.latest.as_deref()).into();
-        let weight = Weight::of([&exchange.request.body]);
-        if !exchange.is_ours
-            && let Err((limit, error)) = self.check_room(weight)
-        {
-            let _ = self.control(Control::Limit { limit, message: error.message.clone() });
-            return Err(*error);
-        }
+        self.admit_exchange(&exchange)?;
         let seed = self.config.seed;
         let may_fire = exchange.can_be_faulted() && exchange.stopped.is_none();
         let due =
@@ -81,18 +76,33 @@ impl SandboxState {
             armed.fault.clone()
         });
         exchange.progress.waiting_since = Some(Instant::now());
-        self.exchanges.latest = Some(whole);
-        Ok(Begun { place: self.log_exchange(exchange.clone(), weight), exchange, fault })
+        let (place, revision) = (self.exchanges.all.len(), self.revision);
+        self.log_exchange(exchange.clone());
+        Ok(Begun { place, revision, exchange, fault })
+    }
+
+    /// Gives it its `whole` request, less what the one before has too. It is in the log with the next update.
+    pub fn describe_exchange(&mut self, begun: &mut Begun, whole: Arc<Request>) {
+        if !self.has_exchange(begun) {
+            return;
+        }
+        let before = self.exchanges.latest.as_ref().filter(|(place, _)| place + 1 == begun.place);
+        let request = before.map_or_else(|| whole.clone(), |(_, before)| whole.abridged(before).into());
+        let described = Exchange { request, ..begun.exchange.clone() };
+        if self.admit_exchange(&described).is_ok() {
+            (begun.exchange, self.exchanges.latest) = (described, Some((begun.place, whole)));
+        }
     }
 
     /// Puts what is known of it by now in the log. After a reset it is no longer there, and nothing happens.
-    pub fn update_exchange(&mut self, Begun { place, exchange, .. }: &Begun) {
-        let is_it = |logged: &&Arc<Logged>| Arc::ptr_eq(&logged.exchange.request, &exchange.request);
-        let Some(known) = self.exchanges.all.get(*place).filter(is_it) else { return };
-        self.journal_bytes -= known.exchange.weight_of_reply().text;
-        let logged = self.logged(exchange.clone(), known.after_calls);
-        self.exchanges.all.set(*place, logged);
-        self.revision += 1;
+    pub fn update_exchange(&mut self, begun: &Begun) {
+        if self.has_exchange(begun) {
+            let known = self.exchanges.all[begun.place].clone();
+            self.journal_bytes -= known.exchange.weight().text;
+            let logged = self.logged(begun.exchange.clone(), known.after_calls, known.revision);
+            self.exchanges.all.set(begun.place, logged);
+            self.revision += 1;
+        }
     }
 
     /// Logs an exchange as a bundle has it. Faults count it as they did then.
@@ -101,24 +111,34 @@ impl SandboxState {
         if let Some(armed) = self.faults.iter_mut().find(|armed| Some(armed.number) == fired) {
             armed.fire();
         }
-        self.exchanges.latest = None;
-        let weight = Weight::of([&exchange.request.body]);
-        self.log_exchange(exchange, weight);
+        self.log_exchange(exchange);
     }
 
-    fn log_exchange(&mut self, exchange: Exchange, weight: Weight) -> usize {
+    fn has_exchange(&self, begun: &Begun) -> bool {
+        self.exchanges.all.get(begun.place).is_some_and(|logged| logged.revision == begun.revision)
+    }
+
+    /// A run that is full must still be judged, so our own questions need no room.
+    fn admit_exchange(&mut self, exchange: &Exchange) -> Result<(), ToolError> {
+        let Some((limit, error)) = self.check_room(exchange.weight()).err().filter(|_| !exchange.is_ours) else {
+            return Ok(());
+        };
+        let _ = self.control(Control::Limit { limit, message: error.message.clone() });
+        Err(*error)
+    }
+
+    fn log_exchange(&mut self, exchange: Exchange) {
         let counting = self.faults.iter_mut().filter(|armed| armed.fault.is_for_the_model());
         counting.for_each(|armed| armed.seen += u64::from(exchange.can_be_faulted()));
-        let (place, logged) = (self.exchanges.all.len(), self.logged(exchange, self.calls.len()));
+        let (place, logged) = (self.exchanges.all.len(), self.logged(exchange, self.calls.len(), self.revision));
         self.exchanges.all.push_back(logged);
-        self.keep(Aside::Exchange(place), weight);
-        place
+        self.keep(Aside::Exchange(place), Aside::WEIGHT);
     }
 
-    fn logged(&mut self, exchange: Exchange, after_calls: usize) -> Arc<Logged> {
-        let weight = exchange.weight_of_reply();
+    fn logged(&mut self, exchange: Exchange, after_calls: usize, revision: u64) -> Arc<Logged> {
+        let weight = exchange.weight();
         self.journal_bytes += weight.text;
-        Arc::new(Logged { exchange, after_calls, _charge: self.config.meter.charge(weight.memory) })
+        Arc::new(Logged { exchange, after_calls, revision, _charge: self.config.meter.charge(weight.memory) })
     }
 
     /// The agent's last exchange and its number, if no call has followed it. One for which it has been waiting only since
@@ -158,7 +178,8 @@ impl SandboxState {
     /// Those of `values` that the agent was not given: by `scenario`, a result, the user or a model. A result may repeat
     /// what the agent sent, so it counts who had a value first.
     pub fn drawn_among(&self, values: Vec<String>, scenario: &str) -> Vec<String> {
-        if values.is_empty() {
+        let known = self.exchanges.latest.as_ref().map_or(&[][..], |(_, latest)| &latest.drawn);
+        if values.iter().all(|value| known.binary_search(value).is_ok()) {
             return values;
         }
         let mut is_given: HashMap<String, Option<bool>> = values.iter().map(|value| (identity(value), None)).collect();
