@@ -39,10 +39,14 @@ fn post(sandbox: &Sandbox<'_>, provider: &Provider, path: &str) -> RequestBuilde
     client.post(format!("http://{}{path}", provider.host)).bearer_auth(KEY)
 }
 
-/// The status and the body.
-fn ask(sandbox: &Sandbox<'_>, provider: &Provider, request: &Value) -> (u16, String) {
-    let reply = post(sandbox, provider, CHAT).json(request).send().unwrap();
+/// The status and the body. A reply is in the cassette only once its body has ended.
+fn answer_to(request: RequestBuilder) -> (u16, String) {
+    let reply = request.send().unwrap();
     (reply.status().as_u16(), reply.text().unwrap())
+}
+
+fn ask(sandbox: &Sandbox<'_>, provider: &Provider, request: &Value) -> (u16, String) {
+    answer_to(post(sandbox, provider, CHAT).json(request))
 }
 
 fn question(text: &str) -> Value {

@@ -94,7 +94,7 @@ fn any_change_of_the_prompt_tools_model_options_or_a_result_is_a_miss_that_is_na
     let status = |path: &str, header: &str| {
         let reordered: Value = request.as_object().unwrap().clone().into_iter().rev().collect();
         let sent = post(&pair.offline.sandbox(json!({})), &pair.provider, path).header(header, "another-value-1");
-        sent.body(format!("{reordered:#}")).send().unwrap().status().as_u16()
+        answer_to(sent.body(format!("{reordered:#}"))).0
     };
     assert_eq!(
         [
@@ -224,7 +224,7 @@ fn another_model_is_a_miss_also_if_its_name_serves_as_the_key() {
     let pair = Pair::of(Provider::counting());
     let status = |server: &Server, model: &str| {
         let sent = post(&server.sandbox(json!({})), &pair.provider, CHAT).header("x-api-key", model);
-        sent.json(&json!({"model": model})).send().unwrap().status().as_u16()
+        answer_to(sent.json(&json!({"model": model}))).0
     };
     assert_eq!(
         [status(&pair.live, "llama3-8b"), status(&pair.offline, "llama3-8b"), status(&pair.offline, "llama3-70b")],

@@ -60,5 +60,6 @@ with context.wrap_socket(socket.create_connection(("provider.test", {port})), se
     assert it.selected_alpn_protocol() == "{protocol}"
     it.sendall(b"GET / HTTP/1.1\\r\\n{more}\\r\\n")
     print(it.recv(100).split()[-1].decode())"""
-    ran = run(tmp_path, HELLO, *python(code), options=["--model-host", f"provider.test:{port}", "--keep-all"], env=trust)
+    options = ["--model-host", f"provider.test:{port}", "--keep-all"]
+    ran = run(tmp_path, HELLO, *python(code), options=options, env=trust)
     assert (ran.results, ran.bundles[0]["steps"]) == ([("pass", None)], []), ran.summary
