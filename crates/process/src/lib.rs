@@ -10,9 +10,7 @@ mod output;
 mod system;
 
 use family::MARK;
-#[cfg(test)]
-pub use family::ThreadTimes;
-pub use family::{Family, Signal, Usage};
+pub use family::{Family, Signal, ThreadTimes, Usage};
 use futures_util::future::join;
 pub use guard::Guard;
 pub use output::Output;
