@@ -2,8 +2,8 @@
 
 import json
 import os
+import socket
 import sys
-from http.client import HTTPConnection, HTTPException
 
 _, _, HOST, PATH = os.environ["STUNTBOX_URL"].split("/", 3)
 exit = sys.exit
@@ -12,14 +12,23 @@ attempt = int(os.environ["STUNTBOX_ATTEMPT"])
 prompt = os.environ["STUNTBOX_PROMPT"]
 
 
+def request(method, path, body=""):
+    """The status and the body. This program starts thousands of times, and http.client would double its cost."""
+    head = f"{method} {path} HTTP/1.0\r\nHost: {HOST}\r\nContent-Length: {len(body.encode())}\r\n\r\n"
+    host, port = HOST.split(":")
+    with socket.socket() as connection:
+        connection.connect((host, int(port)))
+        connection.sendall((head + body).encode())
+        head, body = connection.makefile("rb").read().split(b"\r\n\r\n", 1)
+    return int(head.split()[1]), body
+
+
 def post(path, body):
     """The result, or None if the call failed in any way."""
-    connection = HTTPConnection(HOST)
     try:
-        connection.request("POST", f"/{PATH}/{path}", json.dumps(body))
-        reply = connection.getresponse()
-        return json.load(reply) if reply.status == 200 else None
-    except (OSError, HTTPException, ValueError):
+        status, reply = request("POST", f"/{PATH}/{path}", json.dumps(body))
+        return json.loads(reply) if status == 200 else None
+    except (OSError, ValueError):
         return None
 
 

@@ -10,10 +10,7 @@ from support import BOOKS_AND_SENDS_NOTHING, MAY_IDLE, SEND, WITH_A_CHILD, child
 
 def test_the_agent_gets_its_task_and_no_key(stuntbox):
     scenario = {**MAY_IDLE, "prompt": "Book\nit — now", "now": "2026-08-01T10:00:00Z"}
-    agent = python(
-        "connection = HTTPConnection(HOST); connection.request('GET', '/v1/sandboxes');"
-        "json.dump({**os.environ, 'status': connection.getresponse().status}, open('env', 'w'))"
-    )
+    agent = python("json.dump({**os.environ, 'status': request('GET', '/v1/sandboxes')[0]}, open('env', 'w'))")
     keys = {"STUNTBOX_ADMIN_KEY": "secret-1", "STUNTBOX_JUDGE_KEY": "secret-2"}
     stuntbox(0, "run", scenario, "--first-trial", 7, *agent, **keys, ITS_OWN="kept")
     assert "secret-" not in Path("env").read_text()

@@ -86,7 +86,7 @@ def test_a_service_that_read_its_settings_once_serves_every_trial(stuntbox):
 
     with HTTPServer(("127.0.0.1", 0), Service) as service:
         threading.Thread(target=service.serve_forever, daemon=True).start()
-        wake = f"c = HTTPConnection('127.0.0.1', {service.server_port}); c.request('GET', '/'); c.getresponse()"
+        wake = f"HOST = '127.0.0.1:{service.server_port}'; request('GET', '/')"
         stuntbox(0, "run", BOOKS_ONCE, "--trials", 6, "--fixed-token", token, "--fixed-port", port, *python(wake))
         taken = stuntbox.refuses("run", BOOKS_ONCE, "--fixed-port", service.server_port, *shell("true"))
         service.shutdown()

@@ -157,7 +157,7 @@ def test_a_trial_may_do_without_its_sandbox_if_idling_fails_or_is_meant(stuntbox
     stuntbox(0, "run", MAY_IDLE, *shell(":"))
     stuntbox(0, "run", {"expect": [*WRITES_NOTHING["expect"], {"answer": "no"}]}, *shell("echo no"))
     stuntbox(1, "run", {"expect": [{"answer": {"$ne": "no"}}]}, *shell("echo no"))
-    lists_tools = "c = HTTPConnection(HOST); c.request('GET', f'/{PATH}/tools'); c.getresponse().read()"
+    lists_tools = "request('GET', f'/{PATH}/tools')"
     stuntbox(0, "run", WRITES_NOTHING, *python(lists_tools))
 
 
