@@ -5,6 +5,7 @@ import json
 import os
 import socket
 import socketserver
+import ssl
 import subprocess
 import sys
 import threading
@@ -99,3 +100,14 @@ def say_hello(connection):
     head = read_head(connection)
     connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\nConnection: close\r\n\r\nhello")
     return head
+
+
+def provider_certificate(folder):
+    """The file and a server's context. It is self-signed, and marked as an authority, as OpenSSL does by default."""
+    pem, key = folder / "provider.pem", folder / "provider.key"
+    names = ["-subj", "/CN=provider.test", "-addext", "subjectAltName=DNS:provider.test"]
+    make = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", *names]
+    subprocess.run([*make, "-out", pem, "-keyout", key], check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(pem, key)
+    return pem, context

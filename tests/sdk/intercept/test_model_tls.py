@@ -1,23 +1,14 @@
 """TLS on both sides of the model's door."""
 
-import ssl
-import subprocess
-
 import pytest
-from support import listening, python, run, say_hello
+from support import listening, provider_certificate, python, run, say_hello
 
 HELLO = {"expect": [{"answer": "hello"}]}
 
 
 @pytest.fixture
 def provider(tmp_path):
-    """Its certificate is self-signed, and marked as an authority, as OpenSSL does by default."""
-    pem, key = tmp_path / "provider.pem", tmp_path / "provider.key"
-    names = ["-subj", "/CN=provider.test", "-addext", "subjectAltName=DNS:provider.test"]
-    make = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", *names]
-    subprocess.run([*make, "-out", pem, "-keyout", key], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(pem, key)
+    pem, context = provider_certificate(tmp_path)
     context.set_alpn_protocols(["h2", "http/1.1"])
 
     def serve(connection):

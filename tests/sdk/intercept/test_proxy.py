@@ -12,7 +12,20 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from support import BIN, CURL, MAIL, SECRET, SENT, agent, listening, python, read_head, run, say_hello
+from support import (
+    BIN,
+    CURL,
+    MAIL,
+    SECRET,
+    SENT,
+    agent,
+    listening,
+    provider_certificate,
+    python,
+    read_head,
+    run,
+    say_hello,
+)
 
 IDLE = {"expect": [{"not_called": "send_email"}]}
 
@@ -216,12 +229,7 @@ def test_an_outcome_waits_for_a_handshake_that_is_under_way(sandbox):
 
 @pytest.mark.parametrize("mode", ["--intercept", "--isolate"])
 def test_an_allowed_host_streams_with_its_own_certificate(tmp_path, mode):
-    pem, key = tmp_path / "provider.pem", tmp_path / "provider.key"
-    names = ["-subj", "/CN=provider.test", "-addext", "subjectAltName=DNS:provider.test"]
-    make = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", *names]
-    subprocess.run([*make, "-out", pem, "-keyout", key], check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(pem, key)
+    pem, context = provider_certificate(tmp_path)
 
     def echo(connection):
         with context.wrap_socket(connection, server_side=True) as secured:
