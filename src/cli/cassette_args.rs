@@ -32,6 +32,9 @@ pub struct CassetteArgs {
 impl CassetteArgs {
     /// With `is_rerun`, the replies come from a bundle, and no cassette is used.
     pub fn door(&self, is_rerun: bool) -> Result<Arc<ModelDoor>, UsageError> {
+        if let Some(door) = DOOR.get() {
+            return Ok(door.clone());
+        }
         let cassette = if is_rerun { None } else { self.open()? };
         Ok(DOOR.get_or_init(|| ModelDoor::new(cassette, self.max_model_calls, is_rerun).into()).clone())
     }

@@ -12,7 +12,7 @@ use stuntbox_kit::json::shorten;
 use stuntbox_model::Reply;
 use stuntbox_model::completion::{Completion, NoCompletion, retry_after};
 
-use super::door::NoReply;
+use super::door::{NoReply, kept_headers};
 use super::{Asker, Key, ModelDoor, Outgoing};
 use crate::outbound;
 
@@ -137,11 +137,5 @@ async fn received(response: Response) -> Result<Reply, NoReply> {
         (_, Some(_)) => return Err(lost("no reply came")),
     }
     let body = axum::body::to_bytes(body, usize::MAX).await.map_err(|_| lost("its reply broke off"))?;
-    let header = |name: &str| Some((name.to_owned(), head.headers.get(name)?.to_str().ok()?.to_owned()));
-    Ok(Reply {
-        status: head.status.as_u16(),
-        headers: Reply::HEADERS.into_iter().filter_map(header).collect(),
-        body,
-        is_cut: false,
-    })
+    Ok(Reply { status: head.status.as_u16(), headers: kept_headers(&head.headers), body, is_cut: false })
 }

@@ -51,8 +51,7 @@ impl ModelAgent {
     /// goes on with what the model was given anew.
     pub async fn run(&self, sandbox: &LiveSandbox, messages: &mut Vec<Value>) -> Result<Finished, Unfinished> {
         let config = &sandbox.compiled.config;
-        let asker =
-            &Asker { sandbox: sandbox.sandbox.clone(), scenario: sandbox.compiled.source.clone(), is_ours: false };
+        let asker = &sandbox.asker();
         let tools: Vec<Value> = config.listed_tools().map(|tool| Format::Openai.export(tool)).collect();
         let mut options = self.options.clone();
         if !tools.is_empty() {

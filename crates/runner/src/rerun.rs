@@ -68,7 +68,7 @@ pub async fn rerun(
     let difference = difference(&then, now, kept.agent.is_some(), began, is_drawn);
     let mut bundle = None;
     if let Some((keep, name)) = keep {
-        bundle = keep.write(runner, name, trial.bundle(&outcome.clone()), &mut outcome.warnings).await;
+        bundle = keep.write(runner, name, trial.bundle(&outcome), &mut outcome.warnings).await;
     }
     Ok(Rerun { outcome, difference, model_calls: line.model_calls(), bundle })
 }

@@ -158,13 +158,12 @@ impl Live {
     /// Fills in the exchange, and stores it in the cassette. Gives the reply unpacked, and whether the tape is to have it.
     fn take_in(&mut self, asked: &mut Asked, answer: &reqwest::Response, body: Bytes, end: &End) -> (Reply, bool) {
         let limit = self.asker.sandbox.config.limits.body();
-        let header = |name: &str| Some((name.to_owned(), answer.headers().get(name)?.to_str().ok()?.to_owned()));
-        let packing = header(CONTENT_ENCODING.as_str());
-        let plain = encoding::unpack(&body, packing.as_ref().map_or("", |(_, name)| name), limit.bytes).ok();
+        let packing = answer.headers().get(CONTENT_ENCODING).and_then(|name| name.to_str().ok());
+        let plain = encoding::unpack(&body, packing.unwrap_or_default(), limit.bytes).ok();
         let is_too_large =
             matches!(end, End::TooLarge) || plain.as_ref().is_some_and(|plain| plain.len() > limit.bytes);
-        let headers =
-            Reply::HEADERS.into_iter().filter_map(header).chain(packing.filter(|_| plain.is_none())).collect();
+        let mut headers = response::kept_headers(answer.headers());
+        headers.extend(packing.filter(|_| plain.is_none()).map(|name| (CONTENT_ENCODING.to_string(), name.to_owned())));
         let is_cut = !matches!(end, End::Whole(_));
         let reply = Reply { status: answer.status().as_u16(), headers, body: plain.unwrap_or(body), is_cut };
         let (exchange, secrets) = (&mut self.begun.exchange, &self.asker.sandbox.secrets);

@@ -28,7 +28,7 @@ use tokio_util::task::TaskTracker;
 use self::asked::Asked;
 pub use self::asked::{Asker, Outgoing};
 use self::live::Live;
-pub use self::response::NoReply;
+pub use self::response::{NoReply, kept_headers};
 use crate::outbound;
 
 /// Many servers close a connection that has been idle for five seconds, and a request that met that would be lost.

@@ -1,5 +1,6 @@
 //! What the model's door answers with, when that is not the provider's reply as it arrives.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
@@ -42,6 +43,12 @@ pub struct NoReply {
 
 pub(super) fn keep_to_the_message(headers: &mut HeaderMap) {
     HOP_BY_HOP.iter().for_each(|name| drop(headers.remove(*name)));
+}
+
+/// Those that a [`Reply`] keeps.
+pub fn kept_headers(headers: &HeaderMap) -> BTreeMap<String, String> {
+    let header = |name: &str| Some((name.to_owned(), headers.get(name)?.to_str().ok()?.to_owned()));
+    Reply::HEADERS.into_iter().filter_map(header).collect()
 }
 
 pub(super) fn head_of(reply: &reqwest::Response) -> Response<()> {

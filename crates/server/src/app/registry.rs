@@ -15,6 +15,7 @@ use stuntbox_formats::bundle::Review;
 use stuntbox_formats::scenario::CompiledScenario;
 use stuntbox_kit::ToolError;
 use stuntbox_proxy::Destination;
+use stuntbox_relay::Asker;
 use stuntbox_wire::Sandboxes;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use uuid::Uuid;
@@ -268,6 +269,11 @@ impl LiveSandbox {
         }
         self.await_exchanges(LAST_BYTES).await;
         self.peek(|run| (run.clone(), self.review().clone())).await
+    }
+
+    /// For its agent's requests to a model.
+    pub fn asker(&self) -> Asker {
+        Asker { sandbox: self.sandbox.clone(), scenario: self.compiled.source.clone(), is_ours: false }
     }
 
     pub(crate) fn names_the_model(&self, wanted: &Destination) -> bool {

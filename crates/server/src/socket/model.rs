@@ -15,7 +15,7 @@ use tokio::io::copy_bidirectional;
 
 use super::proxy::no_credentials;
 use crate::app::App;
-use stuntbox_relay::{Asker, Outgoing};
+use stuntbox_relay::Outgoing;
 
 /// Whose connection it is, and where it was meant to lead.
 pub(super) struct ToModel {
@@ -46,9 +46,7 @@ impl ToModel {
         if is_aside {
             return app.models.pass(outgoing).await;
         }
-        let asker =
-            &Asker { sandbox: sandbox.sandbox.clone(), scenario: sandbox.compiled.source.clone(), is_ours: false };
-        app.models.exchange(asker, outgoing).await
+        app.models.exchange(&sandbox.asker(), outgoing).await
     }
 
     /// For a client that speaks no HTTP/1 there, so that nothing of it can be read or recorded.
