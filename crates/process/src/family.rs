@@ -33,8 +33,22 @@ pub type Usage = HashMap<u32, ThreadTimes>;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ThreadTimes {
     pub ran: Duration,
-    /// Ready to run, but with no core free.
+    /// Ready to run, but with no core free. The system counts a wait only once it is over.
     pub waited: Duration,
+    /// It has a core, or is waiting for one.
+    pub is_ready: bool,
+    /// How often it has given up its core to wait for something else.
+    pub sleeps: u64,
+}
+
+impl ThreadTimes {
+    /// How long the thread has waited for a core in the `span` since `earlier`, a wait that still goes on included.
+    pub fn waited_since(&self, earlier: &Self, span: Duration) -> Duration {
+        match earlier.is_ready && earlier.sleeps == self.sleeps {
+            true => span.saturating_sub(self.ran.saturating_sub(earlier.ran)),
+            false => self.waited.saturating_sub(earlier.waited),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -125,7 +125,8 @@ pub fn usage(family: &Family) -> Usage {
 }
 
 fn times(thread: &procfs::process::Task) -> Option<(u32, ThreadTimes)> {
-    let counts = thread.schedstat().ok()?;
+    let (counts, status) = (thread.schedstat().ok()?, thread.status().ok()?);
     let (ran, waited) = (Duration::from_nanos(counts.sum_exec_runtime), Duration::from_nanos(counts.run_delay));
-    Some((thread.tid.unsigned_abs(), ThreadTimes { ran, waited }))
+    let (is_ready, sleeps) = (status.state.starts_with('R'), status.voluntary_ctxt_switches?);
+    Some((thread.tid.unsigned_abs(), ThreadTimes { ran, waited, is_ready, sleeps }))
 }

@@ -69,6 +69,8 @@ impl<'a> Clock<'a> {
             let span = ((limit - self.used) / 3).max(MIN_SPAN.min(limit));
             self.run_until(self.used + span).await;
             let now = Reading { usage: family.usage().await, at: Instant::now(), commands: machine.guard.count() };
+            // The look may itself have waited for a core, and what is given back covers that time too.
+            self.tick();
             self.used = self.used.saturating_sub(now.lost_since(&last, machine.cores.count));
             last = now;
         }
@@ -85,13 +87,13 @@ impl<'a> Clock<'a> {
 impl Reading {
     /// The longest that one thread has waited for a core, as far as other trials can be the reason.
     fn lost_since(&self, earlier: &Self, cores: u32) -> Duration {
-        let (mut ran, mut waited) = (Duration::ZERO, Duration::ZERO);
+        let (span, mut ran, mut waited) = (self.at - earlier.at, Duration::ZERO, Duration::ZERO);
         for (thread, times) in &self.usage {
             let before = earlier.usage.get(thread).copied().unwrap_or_default();
             ran += times.ran.saturating_sub(before.ran);
-            waited = waited.max(times.waited.saturating_sub(before.waited));
+            waited = waited.max(times.waited_since(&before, span));
         }
-        let (span, commands) = (self.at - earlier.at, self.commands.max(earlier.commands).max(1) as u32);
+        let commands = self.commands.max(earlier.commands).max(1) as u32;
         // An agent that keeps all the cores busy waits only for itself, and one that is alone waits for no trial.
         let own = (ran / cores).max(span / commands);
         waited.min(span.saturating_sub(own))
@@ -103,22 +105,33 @@ mod tests {
     use super::*;
     use stuntbox_process::ThreadTimes;
 
-    /// Of one second on two cores. Each thread is the milliseconds that it ran and waited.
-    fn lost(commands: usize, threads: &[(u64, u64)]) -> u128 {
-        let times = |(ran, waited): &(u64, u64)| ThreadTimes {
-            ran: Duration::from_millis(*ran),
-            waited: Duration::from_millis(*waited),
-        };
-        let earlier = Reading { at: Instant::now(), usage: Usage::new(), commands };
-        let usage = (1..).zip(threads.iter().map(times)).collect();
+    fn thread(ran: u64, waited: u64) -> ThreadTimes {
+        ThreadTimes { ran: Duration::from_millis(ran), waited: Duration::from_millis(waited), ..ThreadTimes::default() }
+    }
+
+    /// The milliseconds that are lost of one second on two cores, by threads that all stood at `before`.
+    fn lost(commands: usize, before: ThreadTimes, threads: &[ThreadTimes]) -> u128 {
+        let usage = (1..).zip(threads.iter().map(|_| before)).collect();
+        let earlier = Reading { at: Instant::now(), usage, commands };
+        let usage = (1..).zip(threads.iter().copied()).collect();
         Reading { at: earlier.at + Duration::from_secs(1), usage, commands }.lost_since(&earlier, 2).as_millis()
     }
 
     #[test]
     fn only_waiting_that_other_trials_can_explain_is_given_back() {
-        assert_eq!(lost(20, &[(100, 900)]), 900);
-        assert_eq!(lost(20, &[(1, 9)]), 9, "it slept");
-        assert_eq!(lost(1, &[(100, 900)]), 0, "it was the only trial");
-        assert_eq!(lost(20, &[(200, 800); 10]), 0, "it had both cores");
+        let new = thread(0, 0);
+        assert_eq!(lost(20, new, &[thread(100, 900)]), 900);
+        assert_eq!(lost(20, new, &[thread(1, 9)]), 9, "it slept");
+        assert_eq!(lost(1, new, &[thread(100, 900)]), 0, "it was the only trial");
+        assert_eq!(lost(20, new, &[thread(200, 800); 10]), 0, "it had both cores");
+    }
+
+    #[test]
+    fn a_wait_that_still_goes_on_is_given_back_though_the_system_has_not_counted_it() {
+        let ready = ThreadTimes { is_ready: true, ..thread(0, 0) };
+        assert_eq!(lost(20, ready, &[ready]), 950);
+        assert_eq!(lost(20, ready, &[ThreadTimes { is_ready: true, ..thread(300, 100) }]), 700);
+        assert_eq!(lost(20, ready, &[ThreadTimes { sleeps: 1, ..thread(1, 9) }]), 9, "it went to sleep");
+        assert_eq!(lost(20, thread(0, 0), &[thread(0, 0)]), 0, "it slept all the time");
     }
 }

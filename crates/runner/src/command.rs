@@ -14,6 +14,7 @@ use stuntbox_kit::Problem;
 use stuntbox_kit::json::{shorten, show, whole};
 use stuntbox_kit::words::listed;
 use tokio::process::Command;
+use tokio_util::sync::CancellationToken;
 
 use super::agent::{AgentReport, INTERRUPTED, TrialContext};
 use super::clock::Clock;
@@ -59,12 +60,19 @@ impl AgentCommand {
         context: &TrialContext<'_>,
         crash: impl Future<Output = ()>,
     ) -> io::Result<ProcessResult> {
+        let sealed = &CancellationToken::new();
         let watched = |command| async move {
             let spawn = async |command| self.network.spawn(command).await;
-            let process = Process::start(command, Daemons::Included, &context.machine.guard, spawn).await?;
+            let mut process = Process::start(command, Daemons::Included, &context.machine.guard, spawn).await?;
+            // Until then the process is ours, and its time is not the agent's.
+            tokio::select! {
+                () = sealed.cancelled() => {}
+                () = context.stop.cancelled() => {}
+                _ = process.exit() => {}
+            }
             watch::to_its_end(process, turn, clock, context, crash).await
         };
-        let ran = self.network.around(command, context, watched).await;
+        let ran = self.network.around(command, context, sealed.clone().drop_guard(), watched).await;
         ran.map_err(|error| io::Error::new(error.kind(), format!("cannot start the agent {:?}: {error}", self.program)))
     }
 
