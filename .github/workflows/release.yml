@@ -63,6 +63,17 @@ jobs:
           path: programs
           if-no-files-found: error
 
+  crates:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 20
+      - name: Install from the packaged crates
+        run: rustup default 1.95 && WAYS=crates tests/run packaging
+
   npm:
     needs: wheel
     runs-on: ubuntu-24.04
@@ -109,7 +120,7 @@ jobs:
 
   release:
     if: github.ref_type == 'tag'
-    needs: try-npm
+    needs: [try-npm, crates]
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:

@@ -2,7 +2,8 @@
 #
 # To be quick, every build has the dev profile and takes its dependencies from the checkout's build folder.
 # What it produces goes elsewhere, so $STUNTBOX_BIN stays as it is.
-# WAYS="wheel npm" runs only those.
+# WAYS="wheel npm" runs only those. The way `crates` compiles the whole workspace again, so it runs only if it is named, as the
+# release workflow does. `crate_files` finds what would break it.
 priority=2
 
 # The main job: a retry after a lost reply is caught and explained.
@@ -69,10 +70,11 @@ from_git() (
   demo "$WORK/from-git/bin/stuntbox"
 )
 
-from_crates() (
+# Packages the crates, unpacks them in $WORK/crates, and enters the program's. `patches` leads Cargo to the others.
+unpack_crates() {
   # Cargo's own check would build each package alone, with other features, and so every dependency anew.
   quietly cargo package --workspace --locked --allow-dirty --no-verify >/dev/null
-  mkdir "$WORK/crates"
+  mkdir -p "$WORK/crates"
   cd "$WORK/crates"
   patches=()
   for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
@@ -83,6 +85,30 @@ from_crates() (
   cd stuntbox-[0-9]*
   # The packages stand in for their published selves, and all else stays as the packaged lock file has it.
   quietly cargo update --workspace "${patches[@]}" >/dev/null
+}
+
+# Each file that the compiler read for a crate is in that crate's package, and the packages' manifests resolve.
+from_crate_files() (
+  # Each line is a crate's unpacked folder, a file that it was compiled from, and the crate's own folder.
+  cargo build --locked --quiet --message-format json |
+    jq -r 'select(.reason == "compiler-artifact" and (.package_id | startswith("path+")) and .target.kind != ["bin"])
+      | [.target.name, (.manifest_path | rtrimstr("/Cargo.toml")), (.filenames[] | select(endswith(".rmeta")))] | @tsv' >"$WORK/built"
+  unpack_crates
+  files=0
+  while IFS=$'\t' read -r name home metadata; do
+    package=$(echo "$WORK/crates/${name//_/-}"-[0-9]*)
+    listing="$(dirname "$metadata")/$(basename "$metadata" .rmeta | sed s/^lib//).d"
+    for file in $(cd "$ROOT" && sed -n 's/^\([^#].*\):$/\1/p' "$listing" | xargs realpath --relative-to "$home"); do
+      [[ $file != ../* ]] && cmp "$home/$file" "$package/$file" || { echo "the package of $name lacks $file" >&2; exit 1; }
+      files=$((files + 1))
+    done
+  done <"$WORK/built"
+  echo "the packages have all $files files"
+  [ $files -gt 0 ]
+)
+
+from_crates() (
+  unpack_crates
   CARGO_INCREMENTAL=0 quietly cargo install --locked --debug --root "$WORK/from-crates" --path . "${patches[@]}"
   demo "$WORK/from-crates/bin/stuntbox"
 )
@@ -99,7 +125,7 @@ run() {
   export CARGO_BUILD_BUILD_DIR CARGO_TARGET_DIR="$WORK/target"
 
   before=$(cksum <"$built")
-  for way in ${WAYS:-npm wheel git crates}; do
+  for way in ${WAYS:-npm wheel git crate_files}; do
     began=$SECONDS
     echo "-- from $way"
     "from_$way"
