@@ -89,7 +89,7 @@ unpack_crates() {
 
 # Each file that the compiler read for a crate is in that crate's package, and the packages' manifests resolve.
 from_crate_files() (
-  # Each line is a crate's unpacked folder, a file that it was compiled from, and the crate's own folder.
+  # Each line is a crate's name, its folder, and its metadata, beside which the compiler lists the files that it read.
   cargo build --locked --quiet --message-format json |
     jq -r 'select(.reason == "compiler-artifact" and (.package_id | startswith("path+")) and .target.kind != ["bin"])
       | [.target.name, (.manifest_path | rtrimstr("/Cargo.toml")), (.filenames[] | select(endswith(".rmeta")))] | @tsv' >"$WORK/built"

@@ -72,7 +72,7 @@ impl AgentCommand {
             }
             watch::to_its_end(process, turn, clock, context, crash).await
         };
-        let ran = self.network.around(command, context, sealed.clone().drop_guard(), watched).await;
+        let ran = self.network.around(command, context, sealed, watched).await;
         ran.map_err(|error| io::Error::new(error.kind(), format!("cannot start the agent {:?}: {error}", self.program)))
     }
 

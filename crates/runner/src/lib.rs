@@ -23,7 +23,6 @@ mod machine;
 mod model;
 pub mod model_loop;
 mod network;
-
 mod progress;
 pub mod record;
 pub mod render;

@@ -8,7 +8,7 @@ use stuntbox_proxy::Confined;
 use stuntbox_proxy::namespace::Keeper;
 use stuntbox_server::app::{App, Isolation, Placement};
 use tokio::process::{Child, Command};
-use tokio_util::sync::DropGuard;
+use tokio_util::sync::CancellationToken;
 
 use super::agent::TrialContext;
 
@@ -84,16 +84,18 @@ impl Network {
         }
     }
 
-    /// Has `run` run the command in the seal. It must start it by [`Network::spawn`]. `making` is dropped once the
+    /// Has `run` run the command in the seal. It must start it by [`Network::spawn`]. `sealed` is cancelled once the
     /// seal is made, which for a namespace is some time after that start.
     pub(super) async fn around<T, F: Future<Output = io::Result<T>>>(
         &self,
         mut command: Command,
         context: &TrialContext<'_>,
-        making: DropGuard,
+        sealed: &CancellationToken,
         run: impl FnOnce(Command) -> F,
     ) -> io::Result<T> {
-        let making = matches!(self, Self::Isolated(_)).then_some(making);
+        if !matches!(self, Self::Isolated(_)) {
+            sealed.cancel();
+        }
         let placement = match self {
             Self::Open => return run(command).await,
             Self::Proxied => Placement::OnTheMachine,
@@ -102,11 +104,11 @@ impl Network {
         };
         command.envs(context.app.proxy_variables(context.sandbox, placement)?);
         command.envs(context.app.stand_in_keys(context.sandbox).await);
-        let (Self::Isolated(keeper), Some(making)) = (self, making) else { return run(command).await };
+        let Self::Isolated(keeper) = self else { return run(command).await };
         keeper.hide(&[]).await?;
         let isolation = Isolation::new(context.app, context.sandbox, keeper)?;
         let running = run(wrapped(&command, &isolation));
-        isolation.around(making, running).await
+        isolation.around(sealed, running).await
     }
 
     pub(super) async fn spawn(&self, mut command: Command) -> io::Result<Child> {

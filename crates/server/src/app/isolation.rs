@@ -13,7 +13,7 @@ use stuntbox_proxy::Destination;
 use stuntbox_proxy::loopback::Listeners;
 use stuntbox_proxy::namespace::{Keeper, Layout, Names, Namespace, Resolver, Sockets, Spare, Stopped, Watch};
 use tokio::net::TcpListener;
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::sync::CancellationToken;
 
 use super::{App, Entrance, Leads, Reach};
 
@@ -75,14 +75,18 @@ impl<'a> Isolation<'a> {
     }
 
     /// Serves the namespace until `running`, which starts the wrapper, has ended. Every try that was stopped is then
-    /// in the journal. `making` is dropped when the namespace is made, and the wrapper is let become the agent.
-    pub async fn around<T>(self, making: DropGuard, running: impl Future<Output = io::Result<T>>) -> io::Result<T> {
+    /// in the journal. `sealed` is cancelled when the namespace is made, and the wrapper is let become the agent.
+    pub async fn around<T>(
+        self,
+        sealed: &CancellationToken,
+        running: impl Future<Output = io::Result<T>>,
+    ) -> io::Result<T> {
         let (Self { mut namespace, mut gates }, mut running) = (self, pin!(running));
         let Sockets { listeners, spares, resolver, watch } = tokio::select! {
             sockets = namespace.sockets() => sockets?,
             ran = &mut running => return ran,
         };
-        drop(making);
+        sealed.cancel();
         let _closes = gates.closing.clone().drop_guard();
         listeners.into_iter().for_each(|listener| gates.serve(listener));
         gates.spares = spares;
