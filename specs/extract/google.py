@@ -1,4 +1,4 @@
-"""Gmail and Google Calendar, from the discovery documents in Google's Python client."""
+"""Google's APIs, from the discovery documents in Google's Python client."""
 
 import json
 import re
@@ -19,6 +19,19 @@ def calendar() -> Extract:
     return extract
 
 
+def drive() -> Extract:
+    extract = from_discovery("drive.v3")
+    extract.mark_as_reads("POST /drive/v3/files/{fileId}/download")
+    return extract
+
+
+def sheets() -> Extract:
+    extract = from_discovery("sheets.v4")
+    reads = [":getByDataFilter", "/developerMetadata:search", "/values:batchGetByDataFilter"]
+    extract.mark_as_reads(*(f"POST /v4/spreadsheets/{{id}}{end}" for end in reads))
+    return extract
+
+
 def from_discovery(api: str) -> Extract:
     package = PythonPackage("google-api-python-client", "googleapiclient")
     document = json.loads((package.folder / "discovery_cache" / "documents" / f"{api}.json").read_text())
@@ -26,7 +39,7 @@ def from_discovery(api: str) -> Extract:
     for method in methods_in(document):
         uploads = [way["path"] for way in method.get("mediaUpload", {}).get("protocols", {}).values()]
         for path in [f"/{document['servicePath']}{method['path']}", *uploads]:
-            extract.add(method["httpMethod"], whole_segments(path), params_of(method, document["schemas"]))
+            extract.add(method["httpMethod"], path.replace("{+", "{"), params_of(method, document["schemas"]))
     return extract
 
 
@@ -34,11 +47,6 @@ def methods_in(resource: dict[str, Any]) -> Iterator[dict[str, Any]]:
     yield from resource.get("methods", {}).values()
     for inner in resource.get("resources", {}).values():
         yield from methods_in(inner)
-
-
-def whole_segments(path: str) -> str:
-    """A placeholder is a whole segment, so `{keyPairId}` also stands for `{keyPairId}:enable`."""
-    return re.sub(r"\{\+?(\w+)\}[^/]*", r"{\1}", path)
 
 
 def params_of(method: dict[str, Any], schemas: dict[str, Any]) -> Fields:

@@ -21,8 +21,12 @@ class PythonPackage:
         self.title = f"{name} {found.version}"
 
 
+def npm_file(package: str, path: str) -> Path:
+    return SPECS / "node_modules" / package / path
+
+
 def npm_title(name: str) -> str:
-    manifest = json.loads((SPECS / "node_modules" / name / "package.json").read_text())
+    manifest = json.loads(npm_file(name, "package.json").read_text())
     return f"{name} {manifest['version']}"
 
 
