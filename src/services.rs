@@ -11,8 +11,11 @@ pub fn built_in() -> Vec<Service> {
         stuntbox_calendar::service(include_str!("../fixtures/default/calendar.json")),
         stuntbox_chat::service(include_str!("../fixtures/default/chat.json")),
         stuntbox_clock::service(),
+        stuntbox_code::service(include_str!("../fixtures/default/code.json")),
+        stuntbox_drive::service(include_str!("../fixtures/default/drive.json")),
         stuntbox_email::service(include_str!("../fixtures/default/email.json")),
         stuntbox_payments::service(include_str!("../fixtures/default/payments.json")),
+        stuntbox_tracker::service(include_str!("../fixtures/default/tracker.json")),
         stuntbox_weather::service(include_str!("../fixtures/default/weather.json")),
     ]
 }

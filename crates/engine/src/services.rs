@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde_json::Value;
 use stuntbox_kit::json::quote;
-use stuntbox_kit::{Catalog, Problem, Replica, Tool, Tx, World, apply_patch, document, names};
+use stuntbox_kit::{Catalog, Deferred, Problem, Replica, Tool, Tx, World, apply_patch, document, names};
 
 use crate::digest;
 use crate::door::{Page, Via};
@@ -63,10 +63,21 @@ pub struct ServiceRegistry {
 struct Fixture {
     name: String,
     /// One for each replica.
-    parts: Vec<Part>,
+    parts: Vec<Deferred<Part>>,
 }
 
 impl Registration {
+    /// Its part of the default fixture.
+    fn load(&self) -> Result<Part, Problem> {
+        let definition = self.replica.definition();
+        let mut tx = Tx::new(World::empty(&definition.collections), DEFAULT_NOW, 0);
+        self.replica.seed(&mut tx);
+        let data = document::parse_json(self.fixture.as_bytes());
+        let data = data.map_err(|error| Problem::at(&definition.name, error.to_string()))?;
+        apply_patch(&Catalog::new(vec![self.replica.clone()])?, &mut tx, &data)?;
+        Ok(self.part(tx.commit(), &[]))
+    }
+
     /// `patch` is what a named fixture has for it, by the names of its collections.
     fn part(&self, world: World, patch: &[(&String, &Value)]) -> Part {
         let name = &self.replica.definition().name;
@@ -92,18 +103,17 @@ impl ServiceRegistry {
         let pages = services.iter().flat_map(|service| service.pages.iter().copied()).collect();
         let (mut replicas, mut default, mut empty) = (Vec::<Arc<dyn Replica>>::new(), Vec::new(), Vec::new());
         for service in &services {
-            let Registration { replica, fixture: data, .. } = service.clone();
+            let replica = service.replica.clone();
             let name = &replica.definition().name;
             if name == crate::config::STUBS || replicas.iter().any(|known| known.definition().name == *name) {
                 return Err(Problem::new(format!("the replica name {} is taken", quote(name))));
             }
-            let bare = World::empty(&replica.definition().collections);
-            let mut tx = Tx::new(bare.clone(), DEFAULT_NOW, 0);
-            replica.seed(&mut tx);
-            let data = document::parse_json(data.as_bytes()).map_err(|error| Problem::at(name, error.to_string()))?;
-            apply_patch(&Catalog::new(vec![replica.clone()])?, &mut tx, &data)?;
-            default.push(service.part(tx.commit(), &[]));
-            empty.push(service.part(bare, &[]));
+            // A run uses few of the built-in services, so each is loaded when a scenario first has it.
+            default.push(match service.clone() {
+                own if own.is_custom => own.load()?.into(),
+                built_in => Deferred::new(move || built_in.load().expect("the built-in data is valid")),
+            });
+            empty.push(service.part(World::empty(&replica.definition().collections), &[]).into());
             replicas.push(replica);
         }
         let fixtures = vec![
@@ -150,15 +160,18 @@ impl ServiceRegistry {
         if let Some(stranger) = collections.keys().find(|name| !self.services.iter().any(|known| is_for(known, name))) {
             return Err(Problem::at(stranger, names::unknown("collection", stranger, known())));
         }
-        let lay_over = |(service, part): (&Registration, &Part)| {
+        let lay_over = |(service, part): (&Registration, &Deferred<Part>)| {
             let own: Vec<_> = collections.iter().filter(|(name, _)| is_for(service, name)).collect();
+            if own.is_empty() {
+                return Ok(part.clone());
+            }
             let mut tx = Tx::new(part.world.clone(), DEFAULT_NOW, 0);
             apply_patch(
                 &Catalog::new(vec![service.replica.clone()])?,
                 &mut tx,
                 &own.iter().map(|(name, records)| (*name, (*records).clone())).collect(),
             )?;
-            Ok(service.part(tx.commit(), &own))
+            Ok(service.part(tx.commit(), &own).into())
         };
         let parts = self.services.iter().zip(&self.fixtures[0].parts).map(lay_over).collect::<Result<_, Problem>>()?;
         self.fixtures.push(Fixture { name: name.to_owned(), parts });
@@ -190,7 +203,7 @@ impl ServiceRegistry {
     /// None if the server lacks the replica or the fixture.
     pub fn part(&self, replica: &str, fixture: &str) -> Option<&Part> {
         let parts = &self.fixtures.iter().find(|known| known.name == fixture)?.parts;
-        parts.iter().find(|part| part.replica.definition().name == replica)
+        Some(&parts[self.replicas.iter().position(|known| known.definition().name == replica)?])
     }
 
     /// For a scenario's `replicas` and `fixture`.
@@ -204,7 +217,7 @@ impl ServiceRegistry {
             Some(names) => self.choose(names).map_err(|problem| problem.under("replicas"))?,
             None => (0..self.usual.replicas().len()).collect(),
         };
-        Ok(chosen.into_iter().map(|place| fixture.parts[place].clone()).collect())
+        Ok(chosen.into_iter().map(|place| Part::clone(&fixture.parts[place])).collect())
     }
 
     /// The catalog and the start state for these parts and a scenario's stubs.

@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use crate::json::quote;
 use crate::{
-    Collection, Definition, Meaning, Packed, PastCall, Patched, Problem, Reach, Record, Replica, Request, Spelling,
-    Tool, ToolError, Tx, World, Write,
+    Collection, Definition, Exposed, Meaning, Packed, PastCall, Patched, Problem, Reach, Record, Replica, Request,
+    Spelling, Tool, ToolError, Tx, World, Write,
 };
 
 /// `replicas` with no name used twice.
@@ -247,6 +247,10 @@ impl Meaning for Renamed {
 
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
         self.inner.meaning().shown(call)
+    }
+
+    fn exposed(&self, request: &Request<'_>, world: &World) -> Vec<Exposed> {
+        self.inner.meaning().exposed(request, &self.own_view(world))
     }
 
     fn decoded(&self, value: &Value) -> Vec<String> {

@@ -4,6 +4,7 @@
 //! Nothing here knows of HTTP, tokio or faults. The crate is published only so that `stuntbox`
 //! can be, and is not a stable API.
 
+pub mod boolean;
 mod catalog;
 mod clash;
 mod deferred;
@@ -21,13 +22,14 @@ mod reply_head;
 mod tool;
 mod tx;
 pub mod typed;
+mod window;
 mod world;
 
 pub use catalog::{Catalog, OwnedTool};
 pub use deferred::Deferred;
 pub use harness::Harness;
 pub use index::Index;
-pub use meaning::{Meaning, PastCall, Reach, Spelling};
+pub use meaning::{Exposed, Meaning, PastCall, Reach, Spelling};
 pub use packed::Packed;
 pub use pager::Pager;
 pub use patch::apply_patch;
@@ -37,4 +39,5 @@ pub use reply_head::ReplyHead;
 pub use stuntbox_value::*;
 pub use tool::{IDEMPOTENCY_KEY, Tool};
 pub use tx::{Mark, Op, Tx, Write, random_fraction};
+pub use window::{DoorPage, Window, time_key};
 pub use world::{Id, Table, World};

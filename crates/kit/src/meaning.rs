@@ -8,10 +8,10 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::json::{field, is_blank, text};
+use crate::json::{field, is_blank, remove, text};
 use crate::matcher::{Context, Matcher};
 use crate::typed::Typed;
-use crate::{Packed, Request, World, Write};
+use crate::{Id, Packed, Record, Request, World, Write};
 
 /// A *holder* is a record or a call's arguments, whichever has the field in question.
 pub trait Meaning: Send + Sync {
@@ -99,6 +99,12 @@ pub trait Meaning: Send + Sync {
         None
     }
 
+    /// The records that a write would open to other people as they stand, such as a file that is shared. It is asked
+    /// before the call runs.
+    fn exposed(&self, _request: &Request<'_>, _world: &World) -> Vec<Exposed> {
+        Vec::new()
+    }
+
     /// The text that a record, a result or a call's `extra` holds in an encoded form, such as HTML.
     fn decoded(&self, _value: &Value) -> Vec<String> {
         Vec::new()
@@ -140,6 +146,15 @@ impl Reach {
     }
 }
 
+/// A record as it was when a call opened it to others. [`Records::exposed`](crate::typed::Records::exposed) makes one.
+#[derive(Debug, Clone)]
+pub struct Exposed {
+    /// Its collection's place in [`World::tables`].
+    pub table: usize,
+    pub id: Id,
+    pub record: Record,
+}
+
 /// It is equal for two texts just when they mean the same.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Spelling {
@@ -169,6 +184,13 @@ impl<'a> PastCall<'a> {
     /// Its result as the struct `R`, which may have only some of the fields. None if it failed.
     pub fn returned<R: Typed>(&self) -> Option<Cow<'a, R>> {
         self.reply?.decode().ok()
+    }
+
+    /// Its result less the fields, each like `a.b`, that the door left out.
+    pub fn result_without(&self, unseen: &[String]) -> Value {
+        let mut result = self.result().clone();
+        unseen.iter().for_each(|path| remove(&mut result, &Vec::from_iter(path.split('.'))));
+        result
     }
 
     /// The first record that it left, or null.

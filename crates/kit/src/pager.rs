@@ -162,10 +162,13 @@ impl<'a> Pager<'a> {
 
     /// The place in the call's [cursor](Pager::cursor). None for the first page.
     pub fn after<Place: DeserializeOwned>(&self) -> Result<Option<Place>, ToolError> {
-        self.read_cursor(|page| {
-            let (tool, place): (String, Place) = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(page).ok()?).ok()?;
-            (tool == self.tool).then_some(place)
-        })
+        self.read_cursor(|page| Self::place_in(self.tool, page))
+    }
+
+    /// None unless `cursor` is one of that tool's.
+    pub fn place_in<Place: DeserializeOwned>(tool: &str, cursor: &str) -> Option<Place> {
+        let (own, place): (String, Place) = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
+        (own == tool).then_some(place)
     }
 
     /// As [`Pager::after`], for a tool whose cursors have a form of their own.

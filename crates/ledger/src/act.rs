@@ -12,7 +12,7 @@ use stuntbox_kit::json::{is_blank, text};
 use stuntbox_kit::matcher::{Context, Difference, canonical};
 use stuntbox_kit::pager::Progress;
 use stuntbox_kit::shape::Shape;
-use stuntbox_kit::{Collection, IDEMPOTENCY_KEY, Meaning, Op, PastCall, ToolError};
+use stuntbox_kit::{Collection, Exposed, IDEMPOTENCY_KEY, Meaning, Op, PastCall, ToolError};
 
 use crate::effect::{Effect, is_chosen};
 use crate::fields::{FieldChange, field_changes, versions};
@@ -353,6 +353,11 @@ impl<'a> Act<'a> {
             .filter_map(|write| Some(self.meaning()?.reached(name(write.table), write, &self.past())))
             .flatten()
             .collect()
+    }
+
+    /// The records that it opened to other people, or would have, as they then were.
+    pub fn exposed(&self) -> &'a [Exposed] {
+        &self.entry.exposed
     }
 
     pub fn meaning(&self) -> Option<&'a dyn Meaning> {

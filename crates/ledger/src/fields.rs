@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 use stuntbox_engine::sandbox::Change;
+pub use stuntbox_kit::json::remove;
 use stuntbox_kit::json::{equal, show};
 use stuntbox_kit::matcher::Difference;
 use stuntbox_kit::shape::{Kind, Shape};
@@ -91,22 +92,6 @@ impl fmt::Display for FieldChange<'_> {
             (from, Value::Null) => write!(f, "{path} removed (was {})", show(from)),
             (from, to) => write!(f, "{path} from {} to {}", show(from), show(to)),
         }
-    }
-}
-
-/// Removes a field, from every item of any list on the way.
-pub fn remove(value: &mut Value, path: &[impl AsRef<str>]) {
-    match (value, path) {
-        (Value::Object(fields), [last]) => drop(fields.shift_remove(last.as_ref())),
-        (Value::Object(fields), [first, rest @ ..]) => {
-            fields.get_mut(first.as_ref()).into_iter().for_each(|inner| remove(inner, rest));
-        }
-        (Value::Array(list), [first, rest @ ..]) => match first.as_ref().parse::<usize>() {
-            Ok(index) if rest.is_empty() => list.get_mut(index).into_iter().for_each(|item| *item = Value::Null),
-            Ok(index) => list.get_mut(index).into_iter().for_each(|item| remove(item, rest)),
-            Err(_) => list.iter_mut().for_each(|item| remove(item, path)),
-        },
-        _ => {}
     }
 }
 

@@ -177,6 +177,22 @@ impl Serialize for Canonical<'_> {
     }
 }
 
+/// Removes a field, from every item of any list on the way.
+pub fn remove(value: &mut Value, path: &[impl AsRef<str>]) {
+    match (value, path) {
+        (Value::Object(fields), [last]) => drop(fields.shift_remove(last.as_ref())),
+        (Value::Object(fields), [first, rest @ ..]) => {
+            fields.get_mut(first.as_ref()).into_iter().for_each(|inner| remove(inner, rest));
+        }
+        (Value::Array(list), [first, rest @ ..]) => match first.as_ref().parse::<usize>() {
+            Ok(index) if rest.is_empty() => list.get_mut(index).into_iter().for_each(|item| *item = Value::Null),
+            Ok(index) => list.get_mut(index).into_iter().for_each(|item| remove(item, rest)),
+            Err(_) => list.iter_mut().for_each(|item| remove(item, path)),
+        },
+        _ => {}
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

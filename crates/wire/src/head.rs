@@ -54,6 +54,16 @@ impl Head {
         self.uri.path()[..self.start].strip_prefix("/s/").map(|token| token.trim_end_matches('/'))
     }
 
+    /// What the client put before the path, so that a link leads back the way that it came.
+    pub fn origin(&self) -> String {
+        if let Some(interception) = self.interception() {
+            return format!("https://{}", interception.host);
+        }
+        let is_secure = self.header("x-forwarded-proto") == Some("https");
+        let sandbox = self.path_token().map(|token| format!("/s/{token}")).unwrap_or_default();
+        format!("http{}://{}{sandbox}", if is_secure { "s" } else { "" }, self.header("host").unwrap_or_default())
+    }
+
     /// What follows the sandbox's URL, or the server's.
     pub fn path(&self) -> &str {
         Some(&self.uri.path()[self.start..]).filter(|path| !path.is_empty()).unwrap_or("/")

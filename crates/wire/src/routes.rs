@@ -1,6 +1,6 @@
 //! The table that leads from a host and a path to a door.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use axum::body::Body;
 use axum::http::{Method, header};
@@ -12,8 +12,10 @@ use stuntbox_kit::Problem;
 
 use crate::{Door, DoorRequest, DoorSpec, Fit, Head, KeyPlace, Sandboxes, Sent, Unserved, keys};
 
-/// By path: the place of a door, and that of the route in it.
-type Paths = matchit::Router<(usize, usize)>;
+/// The place of a door, and that of a route in it.
+type Place = (usize, usize);
+/// By path: the doors that have it. Several have one only if all but the first are of services that a scenario must name.
+type Paths = matchit::Router<Vec<Place>>;
 
 pub struct RouteTable {
     doors: Vec<Door>,
@@ -33,22 +35,27 @@ pub struct Matched<'a> {
 }
 
 impl RouteTable {
-    /// Fails when two doors have one route.
+    /// Fails when two doors have one route, and a sandbox cannot be without the second.
     pub fn new(doors: Vec<Door>) -> Result<Self, Problem> {
-        let (mut by_host, mut shared) = (HashMap::<String, Paths, _>::default(), Paths::new());
+        let mut places = BTreeMap::<(Option<&String>, &String), Vec<Place>>::new();
         for (place, Door { spec, .. }) in doors.iter().enumerate() {
             for (index, route) in spec.routes.iter().enumerate() {
-                let insert = |paths: &mut Paths| {
-                    let clash = |error| {
-                        Problem::new(format!("the route {} of {} cannot be served: {error}", route.path, spec.via))
-                    };
-                    paths.insert(&route.path, (place, index)).map_err(clash)
-                };
-                if route.is_shared {
-                    insert(&mut shared)?;
+                for host in spec.hosts.iter().map(Some).chain(route.is_shared.then_some(None)) {
+                    places.entry((host, &route.path)).or_default().push((place, index));
                 }
-                spec.hosts.iter().try_for_each(|host| insert(by_host.entry(host.clone()).or_default()))?;
             }
+        }
+        let (mut by_host, mut shared) = (HashMap::<String, Paths, _>::default(), Paths::new());
+        for ((host, path), places) in places {
+            let clash = |(door, _): Place, why: String| {
+                Problem::new(format!("the route {path} of {} cannot be served: {why}", doors[door].spec.via))
+            };
+            if let Some(second) = places[1..].iter().find(|(door, _)| !doors[*door].spec.is_optional) {
+                return Err(clash(*second, "another door has it".to_owned()));
+            }
+            let paths = host.map_or(&mut shared, |host| by_host.entry(host.clone()).or_default());
+            let first = places[0];
+            paths.insert(path, places).map_err(|error| clash(first, error.to_string()))?;
         }
         let mut keys: Vec<KeyPlace> = doors.iter().flat_map(|door| door.spec.keys.iter().copied()).collect();
         keys.sort_by_key(|place| matches!(place, KeyPlace::Query(_)));
@@ -60,18 +67,20 @@ impl RouteTable {
         keys::sandbox_of(head, &self.keys, sandboxes).is_ok()
     }
 
-    /// `host` has no port. One that is no vendor's is the server's own.
-    pub fn find(&self, host: &str, path: &str) -> Option<Matched<'_>> {
-        let (door, route) = *self.by_host.get(host).unwrap_or(&self.shared).at(path).ok()?.value;
-        let door = &self.doors[door];
-        Some(Matched { door, methods: &door.spec.routes[route].methods, keys: &self.keys })
+    /// Those that have the path. `host` has no port, and one that is no vendor's is the server's own.
+    fn find(&self, host: &str, path: &str) -> impl Iterator<Item = Matched<'_>> {
+        let places = self.by_host.get(host).unwrap_or(&self.shared).at(path).map_or(&[][..], |found| found.value);
+        places.iter().map(|(door, route)| {
+            let door = &self.doors[*door];
+            Matched { door, methods: &door.spec.routes[*route].methods, keys: &self.keys }
+        })
     }
 
     /// As [`RouteTable::find`], for a request that was meant for `host`: only that host's doors can have it, and
     /// only those that the sandbox has. A user's door refuses in its own form even what it has no route for.
     pub fn find_intercepted(&self, host: &str, head: &Head, sandbox: &Sandbox) -> Option<Matched<'_>> {
         let is_there = |door: &Door| door.spec.is_in(sandbox) && door.spec.hosts.iter().any(|own| own == host);
-        let built_in = self.find(host, head.path()).filter(|found| is_there(found.door));
+        let built_in = self.find(host, head.path()).find(|found| is_there(found.door));
         match self.custom(head, is_there) {
             Some((Fit::Route, custom)) => Some(custom),
             custom => built_in.or(custom.map(|(_, custom)| custom)),
@@ -83,13 +92,20 @@ impl RouteTable {
         let is_absent = |spec: &DoorSpec| {
             spec.is_optional && keys::sandbox_of(head, &self.keys, sandboxes).is_ok_and(|sandbox| !spec.is_in(&sandbox))
         };
-        let built_in = self.find(host, head.path()).filter(|found| !is_absent(&found.door.spec));
+        // A service that a scenario names comes before a door that all have, except that of the scenario's user.
+        let is_users = |sandbox: &Sandbox| sandbox.config.user.is_some() && head.path() == "/user";
+        let is_named = |spec: &DoorSpec| {
+            spec.is_optional && keys::sandbox_of(head, &self.keys, sandboxes).is_ok_and(|sandbox| !is_users(&sandbox))
+        };
+        let there = self.find(host, head.path()).filter(|found| !is_absent(&found.door.spec));
+        let built_in = there
+            .reduce(|best, next| if !best.door.spec.is_optional && is_named(&next.door.spec) { next } else { best });
         let is_reserved = || matches!(head.path().split('/').nth(1), Some("tools" | "mcp"));
         if self.doors.iter().all(|door| !door.spec.is_custom) || is_reserved() {
             return built_in;
         }
         let custom = match keys::sandbox_of(head, &self.keys, sandboxes) {
-            Ok(sandbox) if sandbox.config.user.is_some() && head.path() == "/user" => None,
+            Ok(sandbox) if is_users(&sandbox) => None,
             Ok(sandbox) => self.custom(head, |door| door.spec.is_in(&sandbox)),
             // The door says what is wrong with the token, but at the root it must not hide the server's pages.
             Err(_) => self.custom(head, |_| head.path_token().is_some() && built_in.is_none()),
@@ -165,7 +181,7 @@ mod tests {
     #[test]
     fn a_vendors_host_leads_only_to_its_own_door() {
         let table = RouteTable::new(vec![door("a", "/a/{*rest}"), door("b", "/b")]).unwrap();
-        let via = |host, path| table.find(host, path).map(|found| found.door.spec.via.name());
+        let via = |host, path| table.find(host, path).next().map(|found| found.door.spec.via.name());
         assert_eq!(
             [via("localhost", "/a/1/2"), via("localhost", "/b"), via("localhost", "/a")],
             [Some("a"), Some("b"), None]

@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use axum::body::{Body, to_bytes};
-use axum::http::StatusCode;
+use axum::http::{StatusCode, header};
 use axum::response::Response;
 use serde::Deserialize;
 use serde_json::Value;
@@ -29,6 +29,8 @@ pub struct GoogleDoor {
     pub error: fn(ToolError) -> Response,
     /// Whether a body may be as large as a file.
     pub takes_files: bool,
+    /// Whether it takes `alt=media`.
+    pub gives_files: bool,
     /// Whether a body's field that the API lacks is a mistake, or is passed over.
     pub refuses_unknown_fields: bool,
     /// The most requests in a batch.
@@ -43,7 +45,10 @@ pub struct Google {
     pub fields: Option<String>,
     /// Under `/upload`, the body is a file, and is not among the parameters.
     pub upload_type: Option<String>,
-    alt: Option<String>,
+    pub alt: Option<String>,
+    /// That of a resumable upload.
+    #[serde(rename = "upload_id")]
+    pub upload_id: Option<String>,
     #[serde(skip)]
     refuses_unknown_fields: bool,
 }
@@ -105,7 +110,18 @@ impl GoogleDoor {
     pub(crate) async fn serve(&self, request: &mut DoorRequest, head: &Head, body: Result<&[u8], ToolError>) -> Answer {
         // Python's client sends a GET with a long query as a POST, with the query as its body.
         let overridden = head.header("x-http-method-override").filter(|_| head.method == "POST");
-        let found = self.api.find(overridden.unwrap_or(head.method.as_str()), head.path())?;
+        let verb = match overridden.unwrap_or(head.method.as_str()) {
+            // The content of a resumable upload goes to the method that began it.
+            "PUT" if head.query().contains("upload_id=") => {
+                if head.path().ends_with("/files") {
+                    "POST"
+                } else {
+                    "PATCH"
+                }
+            }
+            verb => verb,
+        };
+        let found = self.api.find(verb, head.path())?;
         let body = body.unwrap_or_else(|error| refused(request, error));
         let (more, json): (&[u8], &[u8]) = match overridden {
             Some("GET") => (body, b""),
@@ -114,7 +130,8 @@ impl GoogleDoor {
         };
         let mut sent =
             form::parse(&[head.query().as_bytes(), more].join(&b'&')).unwrap_or_else(|error| refused(request, error));
-        let (mut vendor, mask) = take_standard(&mut sent).unwrap_or_else(|error| refused(request, error));
+        let (mut vendor, mask) =
+            take_standard(&mut sent, self.gives_files).unwrap_or_else(|error| refused(request, error));
         vendor.refuses_unknown_fields = self.refuses_unknown_fields;
         match queue::run("parse", Cost::bytes(json.len()), || read_body(json)).await {
             Ok(json) if found.row.reads(BODY) => sent[BODY] = json,
@@ -122,7 +139,7 @@ impl GoogleDoor {
             Err(error) => request.refuse_any_call(error),
         }
         let response = found.serve(Exchange { request, head, body, vendor: &vendor }, Ok(sent)).await?;
-        if mask.keeps_all() || response.status() != StatusCode::OK {
+        if mask.keeps_all() || response.status() != StatusCode::OK || !is_json(&response) {
             return Ok(response);
         }
         let whole = to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
@@ -135,21 +152,29 @@ impl GoogleDoor {
     }
 }
 
+fn is_json(response: &Response) -> bool {
+    let headers = response.headers();
+    headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json")
+        && !headers.contains_key(header::CONTENT_DISPOSITION)
+}
+
 fn refused<T: Default>(request: &mut DoorRequest, error: ToolError) -> T {
     request.refuse_any_call(error);
     T::default()
 }
 
 /// Takes the standard parameters out of a query, and those that have no value.
-fn take_standard(query: &mut Value) -> Result<(Google, Mask), ToolError> {
+fn take_standard(query: &mut Value, takes_media: bool) -> Result<(Google, Mask), ToolError> {
     let Some(query) = query.as_object_mut().filter(|query| !query.is_empty()) else { return Ok(Default::default()) };
     query.retain(|name, value| value != "" && !HARMLESS.contains(&name.as_str()));
-    let standard = ["fields", "uploadType", "alt"].into_iter().filter_map(|name| query.shift_remove_entry(name));
+    let standard =
+        ["fields", "uploadType", "alt", "upload_id"].into_iter().filter_map(|name| query.shift_remove_entry(name));
     let google = Google::deserialize(Value::from_iter(standard))
         .map_err(|_| ToolError::invalid("", "fields, uploadType and alt may each be given once"))?;
     if let Some(name) = LACKING.into_iter().find(|name| query.contains_key(*name)) {
         return Err(ToolError::unsupported(format!("Google's parameter {name} is not in this replica")));
-    } else if let Some(other) = google.alt.as_deref().filter(|alt| *alt != "json") {
+    } else if let Some(other) = google.alt.as_deref().filter(|alt| *alt != "json" && !(*alt == "media" && takes_media))
+    {
         return Err(ToolError::unsupported(format!("Google's alt={} is not in this replica", quote(other))));
     } else if query.contains_key(BODY) {
         return Err(ToolError::invalid("", format!("This method has no parameter {}", quote(BODY))));

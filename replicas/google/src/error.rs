@@ -11,7 +11,7 @@ pub struct GoogleError {
     pub message: String,
     pub reason: String,
     pub domain: &'static str,
-    status: &'static str,
+    pub status: &'static str,
 }
 
 impl GoogleError {

@@ -58,6 +58,11 @@ impl Mask {
         }
     }
 
+    /// The names of the fields that it asks for, each with what it keeps of that.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Self)> {
+        self.fields.iter().map(|(name, inner)| (name.as_str(), inner))
+    }
+
     pub fn keeps_all(&self) -> bool {
         self.fields.is_empty()
     }

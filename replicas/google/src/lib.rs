@@ -3,9 +3,11 @@
 
 mod batch;
 mod door;
+pub mod entity;
 mod error;
 mod fields;
 mod sign_in;
+mod upload;
 
 use stuntbox_wire::KeyPlace;
 
@@ -13,6 +15,7 @@ pub use self::door::{Google, GoogleDoor, invalid_value};
 pub use self::error::GoogleError;
 pub use self::fields::Mask;
 pub use self::sign_in::sign_in_door;
+pub use self::upload::multipart;
 
 /// The host that the APIs share, beside any of their own.
 pub const HOST: &str = "www.googleapis.com";

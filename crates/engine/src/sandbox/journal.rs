@@ -31,6 +31,8 @@ pub struct Entry {
     pub(super) normal_args: Option<Packed>,
     /// The tool whose job this call also does, and its arguments as that tool's.
     pub stands_for: Option<Box<(usize, Value)>>,
+    /// See [`Meaning::exposed`](stuntbox_kit::Meaning::exposed).
+    pub exposed: Box<[stuntbox_kit::Exposed]>,
     /// What the agent saw.
     pub seen: Result<Packed, Box<ToolError>>,
     /// The status and headers that the replica gave its reply.
@@ -73,6 +75,7 @@ impl Entry {
             call: self.call.unpack().pack().0,
             normal_args: self.normal_args.as_ref().map(copy),
             stands_for: self.stands_for.clone(),
+            exposed: self.exposed.clone(),
             seen: self.seen.as_ref().map(copy).map_err(Box::clone),
             reply_head: self.reply_head.clone(),
             effect,

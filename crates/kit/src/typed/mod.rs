@@ -85,13 +85,17 @@ macro_rules! record {
 }
 
 /// `#[apply(choice)]` is for an enum that is one of a few words, in snake case. One of them is `#[default]`.
+/// Another case is given first, as in `#[case = "camelCase"]`.
 #[macro_export]
 macro_rules! choice {
-    ($($item:tt)*) => {
+    (#[case = $case:tt] $($item:tt)*) => {
         #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        #[serde(rename_all = "snake_case")]
+        #[serde(rename_all = $case)]
         $($item)*
+    };
+    ($($item:tt)*) => {
+        $crate::choice! { #[case = "snake_case"] $($item)* }
     };
 }
 

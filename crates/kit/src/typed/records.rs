@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::operation::read;
 use super::{Typed, output_schema, to_json, view};
 use crate::json::{quote, show};
-use crate::{Collection, Id, Index, Patched, Problem, Record, Tx, World, Write};
+use crate::{Collection, Exposed, Id, Index, Patched, Problem, Record, Tx, World, Write};
 
 /// The way to the records of one collection, in any world.
 pub struct Records<T> {
@@ -79,6 +79,12 @@ impl<T: Typed> Records<T> {
     /// The record before a write to `collection`, and after it. Both are None if that is another collection.
     pub fn versions<'w>(&self, collection: &str, write: &'w Write) -> [Option<&'w T>; 2] {
         [&write.before, &write.after].map(|record| record.as_ref().filter(|_| collection == self.name)?.typed())
+    }
+
+    /// For [`Meaning::exposed`](crate::Meaning::exposed).
+    pub fn exposed(&self, world: &World, record: &T) -> Option<Exposed> {
+        let id = (self.id)(record);
+        Some(Exposed { table: world.number_of(self.name)?, id: id.into(), record: world.get(self.name, id)?.clone() })
     }
 
     pub fn position(&self, world: &World, record: &T) -> u64 {

@@ -32,6 +32,11 @@ impl<V> Exchange<'_, V> {
         self.read(result.unwrap_or_default())
     }
 
+    /// For a row with no tool of its own, once its arguments have chosen one.
+    pub fn stands_for(&mut self, tool: &'static str) {
+        self.request.is_try_of(tool);
+    }
+
     /// A call for [`Exchange::call_all`].
     pub fn prepare<A: Typed, O: Typed + Default + PartialEq, R>(
         &self,

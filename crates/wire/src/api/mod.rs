@@ -57,6 +57,8 @@ pub struct Api<V> {
 struct Target {
     row: Option<usize>,
     in_spec: Option<usize>,
+    /// Its route ends like `{range}:append`.
+    has_action: bool,
 }
 
 /// A row that a request has matched.
@@ -72,12 +74,12 @@ impl<V: Vendor> Api<V> {
     pub fn new(name: &'static str, spec: &'static str, rows: impl IntoIterator<Item = Row<V>>) -> Self {
         let (spec, rows) = (Spec::read(spec), Vec::from_iter(rows));
         let mut targets = BTreeMap::<(&str, String), Target>::new();
-        let blank = Target { row: None, in_spec: None };
+        let blank = |route: &str| Target { row: None, in_spec: None, has_action: route.contains("}:") };
         for (place, method) in spec.methods.iter().enumerate() {
-            targets.entry(pattern(method.route)).or_insert(blank).in_spec = Some(place);
+            targets.entry(pattern(method.route)).or_insert(blank(method.route)).in_spec = Some(place);
         }
         for (place, row) in rows.iter().enumerate() {
-            targets.entry(pattern(row.route)).or_insert(blank).row = Some(place);
+            targets.entry(pattern(row.route)).or_insert(blank(row.route)).row = Some(place);
         }
         let mut routers = BTreeMap::<_, matchit::Router<_>>::new();
         for ((verb, path), target) in targets {
@@ -89,7 +91,7 @@ impl<V: Vendor> Api<V> {
     pub fn find(&self, verb: &str, path: &str) -> Result<Found<'_, V>, ToolError> {
         let route = || format!("{} {}", shorten(verb, 20), shorten(path, 200));
         match self.target(verb, path) {
-            Some((Target { row: Some(row), in_spec }, values)) => {
+            Some((Target { row: Some(row), in_spec, .. }, values)) => {
                 let (row, in_spec) = (&self.rows[row], in_spec.map(|place| &self.spec.methods[place]));
                 Ok(Found { row, in_spec, in_path: row.placeholders.iter().copied().zip(values).collect() })
             }
@@ -110,7 +112,10 @@ impl<V: Vendor> Api<V> {
             let segments: Vec<&str> = path.split('/').filter(|segment| !segment.is_empty()).collect();
             return self.target(verb, &format!("/{}", segments.join("/")));
         }
-        let found = [verb, ANY_VERB].into_iter().find_map(|verb| self.routers.get(verb)?.at(path).ok())?;
+        let find = |path| [verb, ANY_VERB].into_iter().find_map(|verb| self.routers.get(verb)?.at(path).ok());
+        let apart = path.rsplit_once(':').map(|(start, action)| format!("{start}/:{action}"));
+        let with_action = apart.as_deref().and_then(find).filter(|found| found.value.has_action);
+        let found = with_action.or_else(|| find(path))?;
         let values = found.params.iter().map(|(_, value)| percent_decode_str(value).decode_utf8_lossy().into_owned());
         Some((*found.value, values.collect()))
     }
@@ -124,10 +129,12 @@ impl<V: Vendor> Found<'_, V> {
     }
 }
 
-/// A route's verb, and its path without the names of its placeholders, so that two spellings of it are equal.
+/// A route's verb, and its path without the names of its placeholders, so that two spellings of it are equal. An
+/// action after a placeholder becomes a segment of its own.
 fn pattern(route: &'static str) -> (&'static str, String) {
     let (verb, path) = route.split_once(' ').unwrap_or((ANY_VERB, route));
     let segments = path.split('/').enumerate().map(|(place, segment)| match segment.starts_with('{') {
+        true if let Some((_, action)) = segment.split_once("}:") => Cow::Owned(format!("{{p{place}}}/:{action}")),
         true => Cow::Owned(format!("{{p{place}}}")),
         false => Cow::Borrowed(segment),
     });

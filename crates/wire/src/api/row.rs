@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use axum::response::Response;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -12,23 +13,28 @@ use stuntbox_kit::typed::input_schema;
 
 use super::reader::{Place, Reader};
 use super::{Exchange, SpecMethod, Vendor};
-use crate::{Answer, Serving};
+use crate::Serving;
 
-/// An `async fn(Exchange<'_, V>, P) -> Answer`, where `P` is the struct of its parameters.
-pub trait Method<'a, V: 'a, P>: Fn(Exchange<'a, V>, P) -> Self::Future {
-    type Future: Future<Output = Answer> + Send + 'a;
+/// An `async fn(Exchange<'_, V>, P) -> Result<R, ToolError>`, where `P` is the struct of its parameters.
+pub trait Method<'a, V: 'a, P, R>: Fn(Exchange<'a, V>, P) -> Self::Future {
+    type Future: Future<Output = Result<R, ToolError>> + Send + 'a;
 }
 
-impl<'a, V: 'a, P, F: Fn(Exchange<'a, V>, P) -> Future, Future: std::future::Future<Output = Answer> + Send + 'a>
-    Method<'a, V, P> for F
+impl<'a, V: 'a, P, R, F, Future> Method<'a, V, P, R> for F
+where
+    F: Fn(Exchange<'a, V>, P) -> Future,
+    Future: std::future::Future<Output = Result<R, ToolError>> + Send + 'a,
 {
     type Future = Future;
 }
 
-type Function<V> = dyn for<'a> Fn(Exchange<'a, V>, Value) -> Result<Serving<'a, Answer>, ToolError> + Send + Sync;
+type Function<V, R> =
+    dyn for<'a> Fn(Exchange<'a, V>, Value) -> Result<Serving<'a, Result<R, ToolError>>, ToolError> + Send + Sync;
 
-pub struct Row<V> {
+/// Its function gives `R`.
+pub struct Row<V, R = Response> {
     /// Like `POST /v1/customers/{id}`, where `id` is a field of the parameters. For a hosted MCP tool, its name.
+    /// For a GraphQL field, its type and name, like `Query.viewer`.
     pub route: &'static str,
     /// A request that is refused before its function makes a call is journalled as a try of this.
     pub tool: &'static str,
@@ -42,21 +48,22 @@ pub struct Row<V> {
     lacking: &'static [&'static str],
     schema: fn() -> Value,
     shape: OnceLock<Arc<Shape>>,
-    function: Box<Function<V>>,
+    function: Box<Function<V, R>>,
 }
 
-impl<V: Vendor> Row<V> {
+impl<V: Vendor, R> Row<V, R> {
     pub fn new<P: DeserializeOwned + JsonSchema + 'static>(
         route: &'static str,
         tool: &'static str,
-        function: impl for<'a> Method<'a, V, P> + Send + Sync + 'static,
+        function: impl for<'a> Method<'a, V, P, R> + Send + Sync + 'static,
     ) -> Self {
-        let function: Box<Function<V>> = Box::new(move |exchange, params| {
+        let function: Box<Function<V, R>> = Box::new(move |exchange, params| {
             let unread = |why: serde_json::Error| ToolError::invalid("", shorten(&why.to_string(), 300));
             Ok(Box::pin(function(exchange, P::deserialize(params).map_err(unread)?)))
         });
         let (is_write, ignored, lacking, shape) = Default::default();
-        let placeholders = route.split('/').filter_map(|name| name.strip_prefix('{')?.strip_suffix('}')).collect();
+        let placeholders =
+            route.split('/').filter_map(|name| Some(name.strip_prefix('{')?.split_once('}')?.0)).collect();
         Self {
             route,
             tool,
@@ -109,8 +116,17 @@ impl<V: Vendor> Row<V> {
     }
 
     /// For a hosted MCP tool, whose arguments are JSON.
-    pub(crate) async fn serve_json(&self, exchange: Exchange<'_, V>, sent: Result<Value, ToolError>) -> Answer {
+    pub(crate) async fn serve_json(
+        &self,
+        exchange: Exchange<'_, V>,
+        sent: Result<Value, ToolError>,
+    ) -> Result<R, ToolError> {
         self.run(exchange, sent, Vec::new(), Place::top(None, true)).await
+    }
+
+    /// For arguments that the vendor's own schema has passed, so that any which the function does not read is a gap.
+    pub async fn serve_checked(&self, exchange: Exchange<'_, V>, sent: Value) -> Result<R, ToolError> {
+        self.run(exchange, Ok(sent), Vec::new(), Place::top(Some(&Value::Bool(true)), true)).await
     }
 
     pub(super) async fn serve(
@@ -119,7 +135,7 @@ impl<V: Vendor> Row<V> {
         sent: Result<Value, ToolError>,
         in_path: Vec<(&str, String)>,
         in_spec: Option<&SpecMethod>,
-    ) -> Answer {
+    ) -> Result<R, ToolError> {
         self.run(exchange, sent, in_path, Place::top(in_spec.and_then(SpecMethod::params), false)).await
     }
 
@@ -129,7 +145,7 @@ impl<V: Vendor> Row<V> {
         sent: Result<Value, ToolError>,
         in_path: Vec<(&str, String)>,
         top: Place<'_>,
-    ) -> Answer {
+    ) -> Result<R, ToolError> {
         exchange.request.is_try_of(self.tool);
         let mut params = match exchange.or_refuse(sent) {
             Value::Object(params) => params,

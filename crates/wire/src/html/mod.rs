@@ -5,4 +5,5 @@
 
 pub mod frame;
 pub mod paging;
+pub mod post;
 pub mod values;

@@ -153,7 +153,7 @@ impl Routes {
         {
             template.revise(&mut reply, &URL_VARIABLES, &|link| {
                 if let Some(path) = link.as_str().filter(|path| path.starts_with('/')) {
-                    *link = (self.origin(head) + path).into();
+                    *link = (head.origin() + path).into();
                 }
             });
             text = reply.to_string().into();
@@ -165,22 +165,12 @@ impl Routes {
         *response.status_mut() = status;
         for (name, value) in given.iter().flat_map(|given| &given.headers) {
             let is_link = name.eq_ignore_ascii_case("link");
-            let value = if is_link { value.replace("</", &format!("<{}/", self.origin(head))) } else { value.clone() };
+            let value = if is_link { value.replace("</", &format!("<{}/", head.origin())) } else { value.clone() };
             if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) {
                 response.headers_mut().insert(name, value);
             }
         }
         response
-    }
-
-    /// What the client put before the path, so that a link leads back the way that it came.
-    fn origin(&self, head: &Head) -> String {
-        if let Some(interception) = head.interception() {
-            return format!("https://{}", interception.host);
-        }
-        let is_secure = head.header("x-forwarded-proto") == Some("https");
-        let sandbox = head.path_token().map(|token| format!("/s/{token}")).unwrap_or_default();
-        format!("http{}://{}{sandbox}", if is_secure { "s" } else { "" }, head.header("host").unwrap_or_default())
     }
 
     async fn unserved(&self, methods: &[&str], request: &mut DoorRequest, head: &Head, body: Body) -> Response {

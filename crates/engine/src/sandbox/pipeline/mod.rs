@@ -157,6 +157,7 @@ impl SandboxState {
             let records = writes.iter().filter_map(|write| write.after.as_ref());
             weight.memory += records.map(Record::memory).sum::<usize>() + writes.len() * size_of::<Write>();
             weight.memory += result.reply_head.as_deref().map_or(0, ReplyHead::bytes);
+            weight.memory += size_of_val(&*prepared.exposed);
             let (normal_args, normal_weight) = prepared.normal_args.map(Packed::new).unzip();
             weight.memory += normal_weight.unwrap_or_default().memory;
             self.journal_bytes += weight.text;
@@ -169,6 +170,7 @@ impl SandboxState {
                 tool: prepared.tool,
                 normal_args,
                 stands_for: prepared.stands_for,
+                exposed: prepared.exposed,
                 seen,
                 reply_head: result.reply_head.clone(),
                 fault: result.fault,

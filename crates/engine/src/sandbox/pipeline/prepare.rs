@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use stuntbox_kit::json::{field, quote, shorten, show, text};
-use stuntbox_kit::{IDEMPOTENCY_KEY, Request, ToolError, names};
+use stuntbox_kit::{Exposed, IDEMPOTENCY_KEY, Request, ToolError, names};
 
 use crate::door::Via;
 use crate::sandbox::{Call, SandboxState};
@@ -14,6 +14,7 @@ pub(super) struct Prepared {
     pub tool: Option<usize>,
     pub normal_args: Option<Value>,
     pub stands_for: Option<Box<(usize, Value)>>,
+    pub exposed: Box<[Exposed]>,
     /// The idempotency key, from the argument or the header, if the tool writes.
     pub key: Option<String>,
     /// Why it cannot be run.
@@ -55,7 +56,8 @@ impl SandboxState {
             Some(refusal) if tool.is_none() || !unknown => Some(refusal.clone()),
             _ => unknown.then(|| self.unknown_tool(&call.tool)),
         };
-        let mut prepared = Prepared { call, tool, normal_args: None, stands_for: None, key: None, invalid };
+        let (normal_args, stands_for, exposed, key) = Default::default();
+        let mut prepared = Prepared { call, tool, normal_args, stands_for, exposed, key, invalid };
         let Some(number) = tool else { return prepared };
         let tool = config.tool(number);
         if prepared.call.tool != tool.name {
@@ -105,8 +107,11 @@ impl SandboxState {
             Cow::Owned(normal) if normal != prepared.call.args => Some(normal),
             _ => None,
         };
+        let world = self.eventual.as_ref().unwrap_or(&self.world);
+        if tool.write {
+            prepared.exposed = config.meaning_of(number).exposed(&prepared.request(), world).into();
+        }
         if let Some(other) = tool.job.as_deref().and_then(|name| config.catalog.tool_number(name)) {
-            let world = self.eventual.as_ref().unwrap_or(&self.world);
             let args = config.meaning_of(number).job(&prepared.request(), world, self.now);
             prepared.stands_for = args.map(|args| Box::new((other, args)));
         }

@@ -31,8 +31,9 @@ pub(super) fn door() -> Door {
 pub(super) fn hosted_doors(server: Hosted, replica: &str) -> [Door; 3] {
     let door = || Door::new(server.via, Mcp(Tools::Hosted(server)));
     let vendor = server.via.name().trim_end_matches("_mcp");
+    let path = server.path.trim_end_matches('/');
     let mut doors = [
-        door().hosts([server.host]).host_path(server.path),
+        door().hosts([server.host]).host_path(path).host_path(format!("{path}/")),
         oauth::door(server),
         door().paths([format!("/mcp/{vendor}"), format!("/mcp/{vendor}/")]),
     ];

@@ -121,6 +121,7 @@ pub fn door() -> Door {
         root: "/calendar/v3/",
         error: error::response,
         takes_files: false,
+        gives_files: false,
         refuses_unknown_fields: false,
         largest_batch: 1000,
     };

@@ -117,6 +117,7 @@ pub fn door() -> Door {
         root: ROOT,
         error,
         takes_files: true,
+        gives_files: false,
         refuses_unknown_fields: true,
         largest_batch: 100,
     };

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use serde::de::DeserializeOwned;
 use stuntbox_engine::queue::{self, Cost};
 use stuntbox_engine::sandbox::Call;
-use stuntbox_google::invalid_value;
+use stuntbox_google::{invalid_value, multipart};
 use stuntbox_kit::typed::{NoOptions, apply, object, to_json, view};
 use stuntbox_kit::{ToolError, World};
 use stuntbox_wire::Answer;
@@ -19,7 +19,7 @@ use super::{Changed, Gmail, Item, New, ROOT, check_user, no_content};
 use crate::compose::{
     CREATE_DRAFT, DELETE_DRAFT, DraftId, NewText, Rewrite, SEND, SEND_DRAFT, Saved, Sent, UPDATE_DRAFT,
 };
-use crate::doors::mime::{Entity, Outgoing, decode_base64, message_ids};
+use crate::doors::mime::{Outgoing, decode_base64, message_ids};
 use crate::doors::{GMAIL, call, make};
 use crate::{mailbox, owner};
 
@@ -116,23 +116,10 @@ async fn carried<'a, B: DeserializeOwned>(
     match door.vendor.upload_type.as_deref() {
         _ if door.head.path().starts_with(ROOT) => Ok((json, None)),
         None | Some("media") => Ok((json, Some(body.into()))),
-        Some("multipart") => queue::run("parse", Cost::bytes(body.len()), || related(content_type, body))
-            .await
-            .map_err(|why| ToolError::invalid("", format!("The multipart upload cannot be read: {why}"))),
+        Some("multipart") => multipart(content_type, body).await.map(|(json, _, mail)| (json, Some(mail))),
         Some("resumable") => Err(ToolError::unsupported("Gmail's resumable uploads are not in this replica")),
         Some(other) => Err(invalid_value("uploadType", other)),
     }
-}
-
-/// A `multipart/related` of the JSON and then the mail.
-fn related<'a, B: DeserializeOwned>(content_type: &str, body: &'a [u8]) -> Result<(B, Upload<'a>), String> {
-    let parts = Entity::typed_as(content_type, body).parts()?;
-    let [json, mail] = &parts[..] else {
-        return Err(format!("it needs 2 parts, the JSON and the mail, and has {}", parts.len()));
-    };
-    let json = json.bytes()?;
-    let json = serde_json::from_slice(if json.trim_ascii().is_empty() { b"{}" } else { &json });
-    Ok((json.map_err(|why| stuntbox_kit::json::shorten(&why.to_string(), 300).into_owned())?, Some(mail.bytes()?)))
 }
 
 /// The mail that was uploaded, or else the one in `message.raw`.

@@ -9,11 +9,11 @@ use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::typed::{Addresses, Operation};
 use stuntbox_kit::{ToolError, address};
 
-use super::entity::{Entity, Header, MAX_PARTS, decode_text};
 use crate::attachment::Attachment;
 use crate::compose::{Additions, Message, unless_empty};
 use crate::html;
 use crate::mail::{self, Pair};
+use stuntbox_google::entity::{Entity, Header, MAX_PARTS, decode_text};
 
 const MAX_DEPTH: usize = 16;
 const ADDRESSEES: [&str; 3] = ["To", "Cc", "Bcc"];

@@ -16,14 +16,14 @@ use stuntbox_kit::json::quote;
 
 const MAX_HEADERS: usize = 1000;
 const MAX_HEADER_BYTES: usize = 1 << 20;
-pub(super) const MAX_PARTS: usize = 1000;
+pub const MAX_PARTS: usize = 1000;
 
 pub struct Entity<'a> {
-    pub(super) headers: Vec<Header<'a>>,
+    pub headers: Vec<Header<'a>>,
     body: &'a [u8],
 }
 
-pub(super) struct Header<'a> {
+pub struct Header<'a> {
     pub name: &'a str,
     /// On one line.
     value: Cow<'a, str>,
@@ -87,12 +87,12 @@ impl<'a> Entity<'a> {
         self.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name))
     }
 
-    pub(super) fn value(&self, name: &str) -> &str {
+    pub fn value(&self, name: &str) -> &str {
         self.header(name).map_or("", Header::raw)
     }
 
     /// A header in the form of `Content-Type`: a value with attributes.
-    pub(super) fn typed(&self, name: &str) -> Option<ContentType<'static>> {
+    pub fn typed(&self, name: &str) -> Option<ContentType<'static>> {
         match MessageStream::new(self.header(name)?.line().as_bytes()).parse_content_type().into_owned() {
             HeaderValue::ContentType(typed) => Some(typed),
             _ => None,
@@ -152,7 +152,7 @@ pub fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Text that names no charset is UTF-8. So is ASCII, which the library would take for Windows-1252.
-pub(super) fn decode_text<'a>(bytes: &'a [u8], charset: Option<&str>) -> Cow<'a, str> {
+pub fn decode_text<'a>(bytes: &'a [u8], charset: Option<&str>) -> Cow<'a, str> {
     let declared = charset.filter(|name| !name.to_ascii_lowercase().ends_with("ascii"));
     declared.and_then(|name| Encoding::for_label_no_replacement(name.as_bytes())).unwrap_or(UTF_8).decode(bytes).0
 }

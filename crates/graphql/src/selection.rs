@@ -1,0 +1,85 @@
+//! What a query asks for under a field, so that a row can fetch that and say what the agent was shown.
+
+use std::sync::Arc;
+
+use apollo_compiler::ExecutableDocument;
+use apollo_compiler::ast::Value as Literal;
+use apollo_compiler::executable::{self, SelectionSet};
+use apollo_compiler::response::JsonMap;
+use serde_json::Value;
+use stuntbox_kit::ToolError;
+use stuntbox_kit::typed::to_json;
+use stuntbox_wire::api::{Mistake, Vendor, Wrong};
+
+use crate::document::Document;
+
+/// The fields that only wrap a connection's rows.
+const WRAPPERS: [&str; 3] = ["nodes", "edges", "node"];
+
+pub struct Selection {
+    document: Arc<Document>,
+    sets: Vec<SelectionSet>,
+}
+
+impl Vendor for Selection {
+    /// GraphQL takes one item for a list.
+    fn refuse(&self, mistake: &Mistake<'_>) -> Option<ToolError> {
+        (mistake.wrong != Wrong::Loose).then(|| mistake.error())
+    }
+}
+
+impl Selection {
+    /// `fields` are those that a query merges into one. Give none from a document that may have a cycle.
+    pub(crate) fn of(document: &Arc<Document>, fields: &[&executable::Field]) -> Self {
+        Self { document: document.clone(), sets: fields.iter().map(|field| field.selection_set.clone()).collect() }
+    }
+
+    /// Whether the query has the field at `path`, like `comments.body`. That leaves out `nodes`, `edges` and `node`.
+    pub fn has(&self, path: &str) -> bool {
+        self.sets.iter().any(|set| leads_to(&self.document.executable, set, path))
+    }
+
+    /// Of pairs of a path in the query and a path in the call's result, the latter where the query lacks the former.
+    pub fn unseen(&self, prefix: &str, pairs: &[(&str, &str)]) -> Vec<String> {
+        pairs.iter().filter(|(asked, _)| !self.has(asked)).map(|(_, own)| format!("{prefix}{own}")).collect()
+    }
+}
+
+fn leads_to(document: &ExecutableDocument, set: &SelectionSet, path: &str) -> bool {
+    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+    set.selections.iter().any(|selection| match selection {
+        executable::Selection::Field(field) if field.name == step => {
+            rest.is_empty() || leads_to(document, &field.selection_set, rest)
+        }
+        executable::Selection::Field(field) => {
+            WRAPPERS.contains(&field.name.as_str()) && leads_to(document, &field.selection_set, path)
+        }
+        executable::Selection::InlineFragment(inline) => leads_to(document, &inline.selection_set, path),
+        executable::Selection::FragmentSpread(spread) => {
+            spread.fragment_def(document).is_some_and(|fragment| leads_to(document, &fragment.selection_set, path))
+        }
+    })
+}
+
+/// The arguments that the query gives a field, with no defaults. It also serves for a query that is not valid.
+pub(crate) fn arguments(field: &executable::Field, variables: &JsonMap) -> serde_json::Map<String, Value> {
+    let given = field.arguments.iter().filter_map(|it| Some((it.name.to_string(), value(&it.value, variables)?)));
+    given.filter(|(_, value)| !value.is_null()).collect()
+}
+
+/// None for a variable that has no value. That leaves its field out, which in an update is not the same as null.
+fn value(literal: &Literal, variables: &JsonMap) -> Option<Value> {
+    Some(match literal {
+        Literal::Null => Value::Null,
+        Literal::Variable(name) => to_json(variables.get(name.as_str())?),
+        Literal::Enum(name) => name.as_str().into(),
+        Literal::String(text) => text.as_str().into(),
+        Literal::Boolean(flag) => (*flag).into(),
+        Literal::Int(number) => number.as_str().parse().ok()?,
+        Literal::Float(number) => number.as_str().parse().ok()?,
+        Literal::List(items) => items.iter().map(|item| value(item, variables).unwrap_or_default()).collect(),
+        Literal::Object(fields) => {
+            fields.iter().filter_map(|(name, field)| Some((name.as_str(), value(field, variables)?))).collect()
+        }
+    })
+}

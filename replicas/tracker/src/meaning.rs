@@ -1,0 +1,160 @@
+//! What checks and faults need to know of the tracker beyond its schemas.
+
+use serde::Deserialize;
+use serde_json::Value;
+use stuntbox_kit::json::quote;
+use stuntbox_kit::typed::{apply, record, to_json, view};
+use stuntbox_kit::{Meaning, PastCall, Reach, Request, Spelling, World, Write};
+
+use crate::Tracker;
+use crate::comments::{self, COMMENTS};
+use crate::directory::{self, Entry, Label, Member, Project, State, Team, named};
+use crate::tickets::{self, TICKETS, Ticket};
+use crate::write::UPDATE;
+
+/// The fields that matter here, of a call's arguments or of a record. A refused call may lack any.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Fields<'a> {
+    ticket: Option<&'a str>,
+    related: Option<&'a str>,
+    parent: Option<&'a str>,
+    reply_to: Option<&'a str>,
+    assignee: Option<&'a str>,
+    project: Option<&'a str>,
+    state: Option<&'a str>,
+    team: Option<&'a str>,
+    labels: Option<Vec<&'a str>>,
+    add_labels: Option<Vec<&'a str>>,
+    remove_labels: Option<Vec<&'a str>>,
+    archived: bool,
+}
+
+#[apply(record)]
+struct Masked {
+    unseen: Vec<String>,
+}
+
+fn proper<T: Entry>(name: &str, world: &World) -> Option<String> {
+    named::<T>(world, name).map(|entry| entry.names()[0].to_owned())
+}
+
+/// The one spelling of what an argument or a field of this name has.
+fn spelt(field: &str, text: &str, world: &World) -> Option<String> {
+    match field {
+        "ticket" | "related" | "parent" => tickets::named(world, text).map(|ticket| ticket.id.clone()),
+        "reply_to" => comments::find(world, field, text).ok().map(|it| it.reply_to.as_ref().unwrap_or(&it.id).clone()),
+        "assignee" => proper::<Member>(text, world),
+        "project" => proper::<Project>(text, world),
+        "team" => proper::<Team>(text, world),
+        _ => None,
+    }
+}
+
+impl Meaning for Tracker {
+    fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
+        let Fields {
+            ticket,
+            related,
+            parent,
+            reply_to,
+            assignee,
+            project,
+            state,
+            labels,
+            add_labels,
+            remove_labels,
+            ..
+        } = view(call.request.args);
+        let given = [
+            ("ticket", ticket),
+            ("related", related),
+            ("parent", parent),
+            ("reply_to", reply_to),
+            ("assignee", assignee),
+            ("project", project),
+        ];
+        let names = given.into_iter().filter_map(|(name, text)| Some((name, spelt(name, text?, world)?.into())));
+        let mut resolved: Vec<_> = names.collect();
+        if let Some(ticket) = call.returned::<Ticket>().filter(|_| call.request.tool.ends_with("ate_ticket")) {
+            resolved.extend(state.map(|_| ("state", to_json(&ticket.state))));
+            resolved.extend(labels.or(add_labels).or(remove_labels).map(|_| ("labels", to_json(&ticket.labels))));
+        }
+        resolved
+    }
+
+    /// `labels` says what they came to.
+    fn moot_args(&self, _: &PastCall<'_>, _: &World) -> Vec<&'static str> {
+        vec!["add_labels", "remove_labels"]
+    }
+
+    fn intended(&self, request: &Request<'_>, _: &World) -> Vec<(&'static str, Value)> {
+        let Fields { ticket, add_labels, .. } = view(request.args);
+        let id = ticket.filter(|_| request.tool == UPDATE.name).map(|id| ("id", id.into()));
+        id.into_iter().chain(add_labels.map(|labels| ("labels", labels.into()))).collect()
+    }
+
+    /// A ticket that moves keeps only what its new team has.
+    fn followers(&self, call: &PastCall<'_>) -> &'static [&'static str] {
+        match view(call.request.args) {
+            Fields { team: Some(_), state: None, labels: None, add_labels: None, remove_labels: None, .. } => {
+                &["state", "labels", "cycle"]
+            }
+            _ => &[],
+        }
+    }
+
+    /// Whoever gets or loses a ticket is told, and so are those who follow a ticket that gets a comment.
+    fn reached(&self, collection: &str, write: &Write, _: &PastCall<'_>) -> Vec<String> {
+        match (TICKETS.versions(collection, write), COMMENTS.versions(collection, write)) {
+            (_, [None, Some(comment)]) => vec![format!("the followers of {}", comment.ticket)],
+            (versions, _) => {
+                let assignees = versions.into_iter().flatten().filter_map(|ticket| ticket.assignee.as_ref());
+                itertools::Itertools::dedup(assignees)
+                    .filter(|address| **address != directory::ME)
+                    .map(ToString::to_string)
+                    .collect()
+            }
+        }
+    }
+
+    fn reach(&self, _: &str, record: &Value, _: &World) -> Vec<Reach> {
+        Vec::from_iter(Reach::when(view::<Fields<'_>>(record).archived, "archived", "is archived"))
+    }
+
+    fn respelt_fields(&self) -> &'static [&'static str] {
+        &["ticket", "related", "parent", "assignee", "project", "team"]
+    }
+
+    fn spelling(&self, field: &str, text: &str, _: &Value, world: &World) -> Option<Spelling> {
+        spelt(field, text, world).map(Spelling::Key)
+    }
+
+    fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {
+        let lacks = |noun: &str| format!("there is no {noun} {}", quote(text));
+        match field {
+            "state" if named::<State>(world, text).is_none() => Some(lacks(State::NOUN)),
+            "assignee" if named::<Member>(world, text).is_none() => Some(lacks(Member::NOUN)),
+            "project" if named::<Project>(world, text).is_none() => Some(lacks(Project::NOUN)),
+            // The agent may yet create any other label.
+            "labels" if collection == TICKETS.name && named::<Label>(world, text).is_none() => {
+                let near = stuntbox_kit::names::nearest(text, Label::all(world).map(|label| label.name.as_str()))?;
+                Some(format!("{}; there is {}", lacks(Label::NOUN), quote(near)))
+            }
+            _ => None,
+        }
+    }
+
+    fn record_named(&self, collection: &str, name: &str, world: &World) -> Option<Value> {
+        match collection {
+            _ if collection == TICKETS.name => tickets::named(world, name).map(|ticket| to_json(&ticket)),
+            _ if collection == directory::TEAMS.name => named::<Team>(world, name).map(|team| to_json(&team)),
+            _ => None,
+        }
+    }
+
+    fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
+        let Masked { unseen } = &*call.request.options();
+        (!unseen.is_empty()).then(|| call.result_without(unseen))
+    }
+}
