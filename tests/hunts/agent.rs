@@ -78,8 +78,9 @@ impl<'a> Run<'a> {
         let builder = self.sandbox.door(request.method.parse().unwrap(), &request.path).body(request.body.clone());
         let Reply { status, body } =
             Reply::of(headers.fold(builder, |builder, (name, value)| builder.header(name, value)));
-        // Slack and MCP refuse with a 200.
-        let is_refusal = body["ok"] == false || body["result"]["isError"] == true || is_rpc_error(&body);
+        // Slack, MCP and GraphQL refuse with a 200.
+        let is_flagged = body["ok"] == false || body["result"]["isError"] == true;
+        let is_refusal = is_flagged || is_rpc_error(&body) || body["errors"].is_array();
         self.sent.push(request);
         self.last_reply = body;
         (200..300).contains(&status) && !is_refusal
