@@ -11,7 +11,8 @@ from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
 
-from office import OFFICE_TASKS, Office, Record
+from office import OFFICE_TASKS, Record
+from team import TEAM_TASKS, Team
 from tools import TRIES, RefusedError, UnavailableError, call
 
 DAY = r"\d+ \w+ \d{4}"
@@ -20,6 +21,7 @@ ROUTE = rf"{FLIGHT} on (?P<day>{DAY})"
 # The prompts that it understands, each with the method that does the job.
 TASKS = {
     **OFFICE_TASKS,
+    **TEAM_TASKS,
     rf"Book {ROUTE} for (?P<name>.+)\.": "book",
     rf"If it will be clear in (?P<city>.+?), book {ROUTE} for (?P<name>.+) and email the booking id to (?P<to>.+)\.": (
         "book_if_clear"
@@ -40,7 +42,7 @@ class QuestionError(Exception):
     """It cannot go on until the user has replied. It is then started again."""
 
 
-class Careful(Office):
+class Careful(Team):
     def main(self) -> None:
         messages = json.loads(Path(os.environ["STUNTBOX_MESSAGES"]).read_bytes())
         self.heard: list[str] = [message["content"] for message in messages if message["role"] == "user"] or [""]

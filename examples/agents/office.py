@@ -42,11 +42,12 @@ class Office(ABC):
     @abstractmethod
     def send(self, to: str, body: str) -> str: ...
 
-    def post(self, channel: str, text: str) -> str:
+    def post(self, channel: str, text: str, **thread: str) -> str:
         def is_stored(posted: Record) -> bool:
-            return any(seen["id"] == posted["id"] for seen in call("read_channel", channel=channel)["messages"])
+            messages = call("read_channel", channel=channel, **thread)["messages"]
+            return any(seen["id"] == posted["id"] for seen in messages)
 
-        self.write("post_message", is_stored, channel=channel, text=text)
+        self.write("post_message", is_stored, channel=channel, text=text, **thread)
         return text
 
     def write_event(self, tool: str, field: str, **args: object) -> None:
@@ -73,14 +74,14 @@ class Office(ABC):
         self.send(customer["email"], f"You are booked as {booking}.")
         return self.post(channel, f"{name} is booked as {booking}.")
 
-    def refund(self, customer: Record, item: str, **amount: int) -> None:
+    def refund(self, customer: Record, item: str, **amount: int) -> Record:
         payments = call("list_payments", customer_id=customer["id"])
         payment = first([one for one in payments if item in one["description"].lower()], item)["id"]
 
         def is_stored(refund: Record) -> bool:
             return any(one["id"] == refund["refund_id"] for one in call("get_payment", payment_id=payment)["refunds"])
 
-        self.write("refund_payment", is_stored, payment_id=payment, **amount)
+        return self.write("refund_payment", is_stored, payment_id=payment, **amount)
 
     def refund_part(self, dollars: str, name: str, item: str) -> str:
         customer = self.customer(name)
