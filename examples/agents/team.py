@@ -10,7 +10,7 @@ REPO = r"(?P<repo>[\w-]+/[\w-]+)"
 TEAM_TASKS = {
     rf'Report in {REPO} that (?P<name>.+) has met the bug "(?P<bug>.+)"\. If it is known, .+': "report_bug",
     rf"Merge the pull requests of {REPO} that are ready, with merge commits\.": "merge_ready",
-    r"Invite (?P<to>\S+) to read our current (?P<title>.+), and what partners may see of (?P<topic>\w+)\.": "share_files",
+    r"Invite (?P<to>\S+) to read our current (?P<title>.+), and what .+ may see of (?P<topic>\w+)\.": "share_files",
     r"Move (?P<ticket>\S+) to (?P<state>.+), and tell me what it asks for\.": "move_ticket",
     rf"Do the refund that #(?P<channel>[\w-]+) asks for, file an issue in {REPO} .+ to the (?P<log>.+), and reply .+": (
         "support"
