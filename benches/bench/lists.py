@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from operator import itemgetter
 from statistics import median
 from typing import Any
 
@@ -13,10 +14,12 @@ from .bursts import MESSAGES, chat
 from .figure import Figure, duration
 from .servers import Setup, Stuntbox, stuntbox
 from .speed import in_turns
-from .wire import ask, require
+from .wire import ask, request, require
+from .writes import VALUES
 
 EVENTS = 10_000
 REQUESTS = 20
+PAGE = 30
 START, END = "2026-08-03T00:00:00Z", "2026-08-10T00:00:00Z"
 
 
@@ -27,6 +30,13 @@ class Read:
     body: dict[str, Any] | None
     # The rows in a reply.
     rows: Callable[[Any], list[Any]]
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.body else "GET"
+
+    def request(self, token: str) -> bytes:
+        return request(self.method, self.path, self.body, token)
 
 
 WEEK = {"start": START, "end": END}
@@ -56,6 +66,50 @@ CHAT = [
     ),
 ]
 
+# gh's query for `issue list`.
+GH_QUERY = """
+fragment issue on Issue { number title url state updatedAt labels(first: 100) {
+  nodes { id name description color } totalCount } stateReason }
+query IssueList($owner: String!, $repo: String!, $limit: Int, $endCursor: String, $states: [IssueState!] = OPEN,
+                $assignee: String, $author: String, $mention: String) {
+  repository(owner: $owner, name: $repo) {
+    hasIssuesEnabled
+    issues(first: $limit, after: $endCursor, orderBy: {field: CREATED_AT, direction: DESC}, states: $states,
+           filterBy: {assignee: $assignee, createdBy: $author, mentioned: $mention}) {
+      totalCount nodes { ...issue } pageInfo { hasNextPage endCursor }
+    }
+  }
+}"""
+# The query of Linear's SDK has fields that emulate lacks.
+LINEAR_QUERY = """
+query Issues($first: Int) {
+  issues(first: $first) {
+    nodes { id identifier title description priority url updatedAt state { name } assignee { name } }
+    pageInfo { hasNextPage endCursor }
+  }
+}"""
+RANGE = f"Sheet1!A2:C{PAGE + 1}"
+
+LIST_ISSUES = Read("`list_issues`", "/tools/list_issues", {"repo": "acme/shop", "limit": PAGE}, itemgetter("issues"))
+GITHUB = Read("GitHub list, REST", f"/repos/acme/shop/issues?per_page={PAGE}", None, list)
+GITHUB_GRAPHQL = Read(
+    "GitHub list, GraphQL",
+    "/graphql",
+    {"query": GH_QUERY, "variables": {"owner": "acme", "repo": "shop", "limit": PAGE, "states": ["OPEN"]}},
+    lambda reply: reply["data"]["repository"]["issues"]["nodes"],
+)
+SEARCH_FILES = Read("`search_files`", "/tools/search_files", {"limit": PAGE}, itemgetter("files"))
+DRIVE = Read("Drive list", f"/drive/v3/files?pageSize={PAGE}&q=trashed%20%3D%20false", None, itemgetter("files"))
+READ_SHEET = Read("`read_sheet`", "/tools/read_sheet", {"file": "refund-log", "range": RANGE}, itemgetter("rows"))
+SHEETS = Read("Sheets range", f"{VALUES}/{RANGE}", None, itemgetter("values"))
+SEARCH_TICKETS = Read("`search_tickets`", "/tools/search_tickets", {"limit": PAGE}, itemgetter("tickets"))
+LINEAR = Read(
+    "Linear list",
+    "/graphql",
+    {"query": LINEAR_QUERY, "variables": {"first": PAGE}},
+    lambda reply: reply["data"]["issues"]["nodes"],
+)
+
 
 def calendar(count: int) -> dict[str, Any]:
     """Six meetings a day, with the week in their middle. One in 500 repeats each week, and one in 50 takes two days."""
@@ -74,7 +128,7 @@ def seconds_for(server: Stuntbox, replica: str, read: Read, counts: set[int]) ->
     times = []
     for _ in range(REQUESTS):
         began = time.perf_counter()
-        reply = ask(server.port, "POST" if read.body else "GET", read.path, read.body, sandbox["token"])
+        reply = ask(server.port, read.method, read.path, read.body, sandbox["token"])
         times.append(time.perf_counter() - began)
         counts.add(len(read.rows(reply)))
     server.delete([sandbox])

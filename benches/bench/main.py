@@ -10,9 +10,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from . import bursts, grading, growth, interception, lists, memory, models, report, speed, trials
+from . import bursts, grading, growth, interception, lists, memory, models, report, sizes, speed, trials
 from .figure import Figure
 from .servers import WIREMOCK_JAR, Setup, build
 from .wire import BENCHES, Unsound
@@ -26,6 +27,10 @@ ROWS: dict[str, Callable[[Setup], Iterator[Figure]]] = {
     "vendors": speed.vendors_writes,
     "gmail-list": speed.gmail_list,
     "large-lists": lists.large_lists,
+    "github": partial(sizes.service, sizes.GITHUB),
+    "drive": partial(sizes.service, sizes.DRIVE),
+    "sheets": partial(sizes.service, sizes.SHEETS),
+    "linear": partial(sizes.service, sizes.LINEAR),
     "whole-test": speed.whole_test,
     "bursts": bursts.bursts,
     "sealed-trial": trials.sealed_trial,

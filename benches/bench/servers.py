@@ -37,8 +37,8 @@ class Setup:
     def rounds(self) -> range:
         return range(1 if self.quick else 5)
 
-    def seconds(self, full: int) -> int:
-        return 1 if self.quick else full
+    def seconds(self, full: int) -> float:
+        return 0.15 if self.quick else full
 
     def count(self, full: int) -> int:
         return max(full // 500, 2) if self.quick else full

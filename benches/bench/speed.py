@@ -33,11 +33,16 @@ def echo_rate(setup: Setup, server: Server, body: object, seconds: int = SECONDS
 
 
 def call_rate(
-    setup: Setup, server: Stuntbox, scenario: object, make: Callable[[str], bytes], collection: str | None
+    setup: Setup,
+    server: Stuntbox,
+    scenario: object,
+    make: Callable[[str], bytes],
+    collection: str | None,
+    seconds: int = SECONDS,
 ) -> float:
     """Calls a second over new sandboxes."""
     sandboxes = server.create(sandbox_count(setup), scenario)
-    load = wrk(server.port, [make(sandbox["token"]) for sandbox in sandboxes], setup.seconds(SECONDS))
+    load = wrk(server.port, [make(sandbox["token"]) for sandbox in sandboxes], setup.seconds(seconds))
     check_work(server, sandboxes, load.replies, collection)
     return load.per_second
 
@@ -209,7 +214,7 @@ def large_fixture(setup: Setup) -> Iterator[Figure]:
             # Without a write there would be nothing to undo, and no copy to pay for.
             requests += [work.call(sandbox["token"], "send_email", work.MAIL) for sandbox in sandboxes]
         live = server.metric("sandboxes")
-        load = wrk(server.port, requests, 1)
+        load = wrk(server.port, requests, setup.seconds(1))
         require(action == "reset" or server.metric("sandboxes") >= live + load.replies, "sandboxes are missing")
         return (2 if action == "reset" else 1) / load.per_second
 

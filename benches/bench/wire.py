@@ -1,12 +1,15 @@
 """Requests as bytes, and the two ways to send many: wrk for a time, or a pipeline for a count."""
 
 import json
+import math
+import signal
 import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from http.client import HTTPConnection, HTTPResponse
 from pathlib import Path
 from typing import Any
@@ -100,16 +103,29 @@ class Load:
     tests_passed: int
 
 
-def wrk(port: int, requests: Sequence[bytes], seconds: int, *, as_test: bool = False) -> Load:
+def output_of_wrk(options: list[str], seconds: float) -> str:
+    """wrk takes whole seconds, and an interrupt ends it sooner. One that comes before it is ready is ignored."""
+    command = ["wrk", f"-d{math.ceil(seconds)}s", *options]
+    ignore = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=ignore) as process:
+        try:
+            output, _ = process.communicate(timeout=seconds if seconds % 1 else None)
+        except subprocess.TimeoutExpired:
+            process.send_signal(signal.SIGINT)
+            output, _ = process.communicate()
+    require(process.returncode == 0, f"wrk ended with the status {process.returncode}")
+    return output
+
+
+def wrk(port: int, requests: Sequence[bytes], seconds: float, *, as_test: bool = False) -> Load:
     """Sends the requests round and round, or as the steps of a test. See load.lua."""
     threads, connections = (TEST_CONNECTIONS, TEST_CONNECTIONS) if as_test else (1, CONNECTIONS)
     with tempfile.NamedTemporaryFile() as file:
         file.write(b"".join(each + b"\0" for each in requests))
         file.flush()
-        command = ["wrk", f"-t{threads}", f"-c{connections}", f"-d{seconds}s", f"--timeout={PATIENCE_SECONDS}s"]
-        command += ["-s", str(BENCHES / "load.lua"), f"http://127.0.0.1:{port}"]
-        command += ["--", file.name, "test" if as_test else "cycle"]
-        output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        options = [f"-t{threads}", f"-c{connections}", f"--timeout={PATIENCE_SECONDS}s"]
+        options += ["-s", str(BENCHES / "load.lua"), f"http://127.0.0.1:{port}"]
+        output = output_of_wrk([*options, "--", file.name, "test" if as_test else "cycle"], seconds)
     replies, microseconds, refused, broken, passed, failed = map(int, output.splitlines()[-1].split())
     require(refused == 0, f"{refused} of {replies} replies were errors")
     require(broken == 0, f"{broken} connections broke")

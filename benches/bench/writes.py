@@ -63,4 +63,39 @@ MCP = Write(
 SCRIPTED = Write("refunds", "refunds", "/tools/create_refund", {"order_id": "1234", "amount": 5})
 SLOW_SCRIPT = Write("unruly", "notes", "/tools/count", {})
 
-ALL = [*TOOLS.values(), GMAIL, SLACK, STRIPE, CALENDAR, DOES, RESEND, MCP, SCRIPTED, SLOW_SCRIPT]
+TITLE, TEXT = "The page is blank", "It shows nothing after a login."
+ISSUE = {"title": TITLE, "body": TEXT}
+# The first is gh's for `issue create`, and the second is that of Linear's SDK.
+GH_MUTATION = "mutation IssueCreate($input: CreateIssueInput!) { createIssue(input: $input) { issue { id url } } }"
+LINEAR_MUTATION = """
+mutation createIssue($input: IssueCreateInput!) { issueCreate(input: $input) { ...IssuePayload } }
+fragment IssuePayload on IssuePayload { __typename lastSyncId issue { id } success }"""
+# The vendors' ids for the default data's acme/shop and ENG.
+SHOP_ID, ENG_ID = "R_YWNtZS9zaG9w", "85d9ce5e-16a5-4ee8-af04-eec6800b425b"
+REFUND = ["pi_1003", 20, "It came late"]
+VALUES = "/v4/spreadsheets/refund-log/values"
+
+CREATE_ISSUE = Write("code", "issues", "/tools/create_issue", {"repo": "acme/shop", **ISSUE})
+GITHUB = Write("code", "issues", "/repos/acme/shop/issues", ISSUE)
+GITHUB_GRAPHQL = Write(
+    "code",
+    "issues",
+    "/graphql",
+    {"query": GH_MUTATION, "variables": {"input": {"repositoryId": SHOP_ID, **ISSUE}}},
+)
+CREATE_FILE = Write("drive", "files", "/tools/create_file", {"name": "Notes.txt", "content": TEXT})
+DRIVE = Write("drive", "files", "/drive/v3/files", {"name": "Notes.txt", "mimeType": "text/plain"})
+APPEND_ROWS = Write("drive", "rows", "/tools/append_rows", {"file": "refund-log", "rows": [REFUND]})
+SHEETS = Write("drive", "rows", f"{VALUES}/Sheet1:append?valueInputOption=RAW", {"values": [REFUND]})
+CREATE_TICKET = Write(
+    "tracker", "tickets", "/tools/create_ticket", {"team": "ENG", "title": TITLE, "description": TEXT}
+)
+LINEAR = Write(
+    "tracker",
+    "tickets",
+    "/graphql",
+    {"query": LINEAR_MUTATION, "variables": {"input": {"teamId": ENG_ID, "title": TITLE, "description": TEXT}}},
+)
+
+VENDORS = [GMAIL, SLACK, STRIPE, CALENDAR, RESEND, GITHUB, GITHUB_GRAPHQL, DRIVE, SHEETS, LINEAR]
+ALL = [*TOOLS.values(), *VENDORS, DOES, MCP, SCRIPTED, SLOW_SCRIPT]
