@@ -8,9 +8,10 @@ use jiff::Timestamp;
 use regex::Regex;
 use stuntbox_kit::boolean::{Expression, Token};
 use stuntbox_kit::json::quote;
+use stuntbox_kit::typed::Lookup;
 use stuntbox_kit::{ToolError, World, date};
 
-use crate::files::{File, ME, ROOT};
+use crate::files::{BY_FOLDER, BY_NAME, File, ME, ROOT};
 use crate::shares::{self, ANYONE, Role};
 use crate::sheets;
 
@@ -134,6 +135,23 @@ impl Query {
 
     pub fn finds(&self, file: &File, world: &World) -> bool {
         self.0.holds(&|term| holds(term, file, world))
+    }
+
+    /// Keys of indexes, each of which has every file that it finds.
+    pub fn keys(&self) -> Vec<(Lookup<File>, String)> {
+        keys(&self.0)
+    }
+}
+
+fn keys(expression: &Expression<Term>) -> Vec<(Lookup<File>, String)> {
+    match expression {
+        Expression::Term(Term::Text(name, operator, text)) if name == "name" && operator == "=" => {
+            vec![(BY_NAME, text.to_lowercase())]
+        }
+        Expression::Term(Term::In(id, list)) if list == "parents" && id != ROOT => vec![(BY_FOLDER, id.clone())],
+        Expression::All(parts) => parts.iter().flat_map(keys).collect(),
+        Expression::Any(options) if options.len() == 1 => keys(&options[0]),
+        _ => Vec::new(),
     }
 }
 

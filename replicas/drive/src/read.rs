@@ -7,7 +7,7 @@ use stuntbox_kit::json::{quote, shorten};
 use stuntbox_kit::typed::{Asked, Operation, apply, choice, record};
 use stuntbox_kit::{ToolError, Tx, Window, World, time_key};
 
-use crate::files::{self, BY_TIME, FILES, File, Type};
+use crate::files::{self, BY_FOLDER, BY_TIME, FILES, File, Type};
 use crate::given;
 use crate::query::{Query, says};
 use crate::shares::{self, Share};
@@ -228,14 +228,20 @@ fn search(Asked { args, options, request }: Asked<'_, Search, Listing>, tx: &mut
             && (words.is_empty() || says(file, words, tx))
     };
     let place = |file: &&File| options.place(file);
-    let rows = match options.is_by_index() {
-        true => Either::Left(
+    let mut keys =
+        query.iter().flat_map(Query::keys).chain(folder.flatten().map(|folder| (BY_FOLDER, folder.id.clone())));
+    // The files under a key must be sorted, which pays only if they are few.
+    let few = keys.find(|(index, key)| index.count(tx, key) <= LARGEST_PAGE);
+    let sorted = |files| Either::Right(window.sorted(files, true, place).into_iter());
+    let rows = match few {
+        Some((index, key)) => sorted(index.find(tx, &key).filter(fits).collect()),
+        None if options.is_by_index() => Either::Left(
             BY_TIME
-                .scan(tx, (Bound::Unbounded, window.from.map_or(Bound::Unbounded, Bound::Excluded)))
+                .scan(tx, (Bound::Unbounded, window.from.clone().map_or(Bound::Unbounded, Bound::Excluded)))
                 .rev()
                 .filter(fits),
         ),
-        false => Either::Right(window.sorted(FILES.all(tx).filter(fits).collect(), true, place).into_iter()),
+        None => sorted(FILES.all(tx).filter(fits).collect()),
     };
     let show =
         |file: &&File| Shown { content: options.snippets.then(|| snippet(file)).flatten(), ..Shown::of(file, tx) };
