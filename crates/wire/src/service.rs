@@ -22,6 +22,9 @@ pub struct Service {
     pub doors: Vec<Door>,
     /// Doors that make no calls and that other services may have too, such as a vendor's token endpoint.
     pub shared_doors: Vec<Door>,
+    /// Hosts of its doors that mostly serve other people's public files. To a sandbox without the replica they are
+    /// hosts like any other, which `--allow-host` may open.
+    pub public_hosts: &'static [&'static str],
     /// Its vendors' hosted MCP servers.
     pub hosted: Vec<Hosted>,
     pub stream_doors: Vec<StreamDoor>,
@@ -60,6 +63,7 @@ impl Service {
             is_custom: false,
             doors: Vec::new(),
             shared_doors: Vec::new(),
+            public_hosts: &[],
             hosted: Vec::new(),
             stream_doors: Vec::new(),
             pages: Vec::new(),

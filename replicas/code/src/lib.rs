@@ -33,7 +33,7 @@ pub fn service(fixture: &'static str) -> Service {
     Service {
         fixture,
         doors: doors::rest::doors(),
-        shared_doors: vec![doors::rest::telemetry_door()],
+        public_hosts: &[doors::rest::RAW_HOST, doors::rest::SITE_HOST],
         hosted: vec![doors::mcp::SERVER],
         pages: vec![page::ISSUES_PAGE],
         ..Service::new(Arc::new(Code(definition::build())))

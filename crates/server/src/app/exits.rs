@@ -80,7 +80,7 @@ impl Exits {
         for (option, hosts) in [("--allow-host", &exits.others), ("--model-host", &exits.models)] {
             for host in hosts {
                 let is_here = host.is_loopback() || host.address() == Some(address.ip());
-                let why = match vendors.replica_at(&host.host) {
+                let why = match exits.keeper(&host.host, vendors) {
                     Some(replica) => {
                         format!("the replica {replica} serves that host, so the real one cannot be allowed")
                     }
@@ -106,6 +106,11 @@ impl Exits {
         }
         exits.others.extend(public.filter(|host| reach == Reach::LocalServices && !host.is_loopback()));
         Ok(exits)
+    }
+
+    /// The replica that has the whole host to itself. A hosted MCP server at a provider's host has only its own paths.
+    fn keeper<'a>(&self, host: &str, vendors: &'a Vendors) -> Option<&'a str> {
+        vendors.replica_at(host).filter(|_| !(self.providers.is_well_known(host) && vendors.hosted_at(host).is_some()))
     }
 
     /// Whether a variable or a test may open it.
@@ -154,7 +159,7 @@ impl Exits {
 
     /// The ports that are open at a host, apart from local services.
     pub(super) fn ports_at(&self, host: &str, vendors: &Vendors) -> Vec<u16> {
-        if vendors.replica_at(host).is_some() {
+        if self.keeper(host, vendors).is_some() {
             return Vec::new();
         }
         let is_provider = self.open_providers().is_some_and(|providers| providers.is_well_known(host));

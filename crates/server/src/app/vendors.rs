@@ -12,6 +12,7 @@ pub(crate) struct Vendors {
     pub hosted: Vec<(Hosted, String)>,
     /// Each with its replica.
     pub stream_doors: Vec<(StreamDoor, String)>,
+    public_hosts: Vec<&'static str>,
 }
 
 /// What answers at a host and a port.
@@ -44,7 +45,8 @@ impl Vendors {
             }
         }
         doors.extend(shared);
-        Self { doors, hosted, stream_doors }
+        let public_hosts = services.iter().flat_map(|service| service.public_hosts).copied().collect();
+        Self { doors, hosted, stream_doors, public_hosts }
     }
 
     /// Each host, with a replica that serves it, a port, and what answers there.
@@ -63,9 +65,17 @@ impl Vendors {
         }))
     }
 
-    /// A replica that serves the host, in the sandboxes that have it.
+    /// Each host that is shut to all sandboxes, with a replica that serves it in those that have it.
+    fn taken(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.all().filter(|(host, ..)| !self.public_hosts.contains(host)).map(|(host, replica, ..)| (host, replica))
+    }
+
     pub fn replica_at(&self, host: &str) -> Option<&str> {
-        self.all().find(|(known, ..)| *known == host).map(|(_, replica, ..)| replica)
+        self.taken().find(|(known, _)| *known == host).map(|(_, replica)| replica)
+    }
+
+    pub fn hosted_at(&self, host: &str) -> Option<&Hosted> {
+        self.hosted.iter().map(|(server, _)| server).find(|server| server.host == host)
     }
 
     pub fn serving(&self, sandbox: &Sandbox, wanted: &Destination) -> Option<Served> {
@@ -98,7 +108,7 @@ impl Vendors {
             Some(_) => known == host,
             None => domain_of(known).eq(domain_of(host)) && is_built_in(known),
         };
-        self.all().filter(|(known, ..)| is_near(known)).map(|(_, replica, ..)| replica).collect()
+        self.taken().filter(|(known, _)| is_near(known)).map(|(_, replica)| replica).collect()
     }
 }
 

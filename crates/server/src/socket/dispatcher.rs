@@ -10,6 +10,7 @@ use axum::{Extension, Router};
 use stuntbox_engine::error::ApiError;
 use stuntbox_kit::json::shorten;
 use stuntbox_kit::{Problem, ToolError};
+use stuntbox_proxy::Destination;
 use stuntbox_wire::{Head, Intercepted, Matched, RouteTable, Sandboxes, Sent, bearer};
 use tower::ServiceExt;
 
@@ -93,7 +94,7 @@ impl Dispatcher {
             }
             Origin::Model { to, .. } => {
                 let timer = intercepted();
-                (Box::pin(to.answer(&self.app, parts, body)).await, timer)
+                (Box::pin(to.answer(&self.app, Head::new(parts), body)).await, timer)
             }
             Origin::Direct { local, caller } if proxy::is_for_proxy(&parts, caller, &self.app, *local) => {
                 let timer = intercepted();
@@ -109,8 +110,22 @@ impl Dispatcher {
         }
     }
 
+    /// For a request at a hosted MCP server's host that is not for that server, if the host is also open as a model's.
+    fn model_beside_hosted(&self, head: &Head) -> Option<ToModel> {
+        let Intercepted { token, host } = head.interception()?;
+        let (server, sandbox) = (self.app.vendors.hosted_at(host)?, self.app.registry.behind_proxy(token)?);
+        let destination = Destination { host: host.clone(), port: 443 };
+        self.app.way_out(&destination, &sandbox, None)?;
+        let is_for_server = head.path().contains(server.path.trim_end_matches('/'))
+            || self.doors.find_intercepted(host, head, &sandbox).is_some();
+        (!is_for_server).then(|| ToModel { token: token.clone(), destination, is_secure: true })
+    }
+
     /// Only a door of the host that it was meant for can have it, so it never reaches a route of the server's own.
     pub async fn answer_intercepted(&self, head: Head, body: Body) -> Response {
+        if let Some(to) = self.model_beside_hosted(&head) {
+            return Box::pin(to.answer(&self.app, head, body)).await;
+        }
         let sandboxes = &*self.app.registry;
         let Some((host, sandbox)) = head.interception().and_then(|it| Some((&it.host, sandboxes.by_token(&it.token)?)))
         else {

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use reqwest::Url;
 use stuntbox_engine::sandbox::{Stop, StopKind};
 use stuntbox_model::tape::MISS;
 use stuntbox_model::{Form, Request};
 use stuntbox_proxy::{Allowed, Destination, Refusal};
-use stuntbox_wire::{Stream, StreamEnd, read_body};
+use stuntbox_wire::{Head, Stream, StreamEnd, read_body};
 use tokio::io::copy_bidirectional;
 
 use super::proxy::no_credentials;
@@ -25,10 +24,10 @@ pub(super) struct ToModel {
 }
 
 impl ToModel {
-    pub async fn answer(&self, app: &App, Parts { method, uri, headers, .. }: Parts, body: Body) -> Response {
+    pub async fn answer(&self, app: &App, head: Head, body: Body) -> Response {
         let Some(sandbox) = app.registry.behind_proxy(&self.token) else { return no_credentials().into_response() };
         let (scheme, target) =
-            (if self.is_secure { "https" } else { "http" }, uri.path_and_query().map_or("/", |it| it.as_str()));
+            (if self.is_secure { "https" } else { "http" }, head.uri().path_and_query().map_or("/", |it| it.as_str()));
         let url =
             Url::parse(&format!("{scheme}://{}{target}", self.destination)).ok().filter(|_| target.starts_with('/'));
         let Some(url) = url else { return Refusal::new(400, "the request's path cannot be read").into_response() };
@@ -42,7 +41,7 @@ impl ToModel {
         let is_aside = body.is_ok()
             && Form::of(url.path()) == Form::Unknown
             && app.interception.exits.providers.asks_no_model(url.path());
-        let outgoing = Outgoing { method, url, headers, body };
+        let outgoing = Outgoing { method: head.method, url, headers: head.headers, body };
         if is_aside {
             return app.models.pass(outgoing).await;
         }

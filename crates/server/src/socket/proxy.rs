@@ -42,7 +42,10 @@ pub(super) async fn way<'a>(
 ) -> Result<Way<'a>, Refusal> {
     let token = caller.token.as_deref().or(credentials.map(|given| &*given.token));
     let sandbox = token.and_then(|token| app.registry.behind_proxy(token)).ok_or_else(no_credentials)?;
-    match (app.vendors.serving(&sandbox, wanted), app.way_out(wanted, &sandbox, caller.inside.as_deref())) {
+    let allowed = app.way_out(wanted, &sandbox, caller.inside.as_deref());
+    // A model shares this host with a vendor's MCP server, so each request's path decides.
+    let shared = allowed.as_ref().and(app.vendors.hosted_at(&wanted.host)).map(|_| Served::Https);
+    match (app.vendors.serving(&sandbox, wanted).or(shared), allowed) {
         (Some(served), _) => {
             Ok(Way::Door(Arc::new(Intercepted { token: sandbox.token.clone(), host: wanted.host.clone() }), served))
         }
@@ -81,7 +84,7 @@ pub(super) async fn answer(dispatcher: &Dispatcher, caller: &Caller, request: Pa
         Ok(Way::Door(it, _)) => dispatcher.answer_intercepted(Head::intercepted(request, it), body).await,
         Ok(Way::Model(token, _)) => {
             let is_secure = request.uri.scheme_str() == Some("https");
-            ToModel { token, destination: wanted, is_secure }.answer(&dispatcher.app, request, body).await
+            ToModel { token, destination: wanted, is_secure }.answer(&dispatcher.app, Head::new(request), body).await
         }
         Ok(Way::Out(allowed)) => allowed.forward(Request::from_parts(request, body)).await.into_response(),
         Err(refusal) => refusal.into_response(),

@@ -1,5 +1,8 @@
 //! GitHub's door: its REST table, its GraphQL endpoint, and its errors.
 
+pub mod checks;
+pub mod commits;
+pub mod files;
 pub mod git;
 pub mod issues;
 pub mod paging;
@@ -11,7 +14,7 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use axum::body::Body;
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -28,11 +31,14 @@ use stuntbox_wire::{Answer, Door, DoorRequest, Handler, Head, KeyPlace, Serving,
 use super::graph::GRAPH;
 
 pub const GITHUB: Via = Via::named("github");
-const RAW_HOST: &str = "raw.githubusercontent.com";
+pub const RAW_HOST: &str = "raw.githubusercontent.com";
+/// That of the website, and of `git`.
+pub const SITE_HOST: &str = "github.com";
 const DOCUMENTATION: &str = "https://docs.github.com/rest";
 
 pub static API: LazyLock<Api<GitHub>> = LazyLock::new(|| {
-    let rows = repos::rows().into_iter().chain(issues::rows()).chain(pulls::rows()).chain(git::rows());
+    let rows = repos::rows().into_iter().chain(issues::rows()).chain(pulls::rows());
+    let rows = rows.chain(files::rows()).chain(commits::rows()).chain(git::rows()).chain(checks::rows());
     Api::new("GitHub", include_str!("../../../spec/github.json"), rows)
 });
 
@@ -57,33 +63,8 @@ pub fn doors() -> Vec<Door> {
     ];
     let api =
         Door::new(GITHUB, Rest).with_table(&API).hosts(["api.github.com"]).paths(shared).keys([KeyPlace::AnyScheme]);
-    vec![api.host_path("/").host_path("/{*rest}"), Door::new(GITHUB, Rest).hosts([RAW_HOST]).host_path("/{*rest}")]
-}
-
-/// Where `gh` reports its own use. That is no call of the agent's.
-pub fn telemetry_door() -> Door {
-    Door::new(Via::HTTP, Telemetry).hosts(["cafe.github.com"]).host_path("/{*rest}")
-}
-
-struct Telemetry;
-
-impl Handler for Telemetry {
-    fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, _: Body) -> Serving<'a, Answer> {
-        let is_gh = head.header("user-agent").is_some_and(|agent| agent.starts_with("GitHub CLI"))
-            && head.path().starts_with("/twirp/");
-        is_gh.then(|| request.means_calls(Vec::new()));
-        Box::pin(async move {
-            if is_gh {
-                Ok(().into_response())
-            } else {
-                Err(ToolError::unsupported("only gh's own reports are taken here"))
-            }
-        })
-    }
-
-    fn error(&self, error: ToolError, _: &Head) -> Response {
-        ApiError(error).into_response()
-    }
+    let others = Door::new(GITHUB, Rest).hosts([RAW_HOST, SITE_HOST]);
+    [api, others].map(|door| door.host_path("/").host_path("/{*rest}")).into()
 }
 
 /// The hosted MCP server shares the API's functions.
@@ -145,8 +126,20 @@ fn no_content() -> Answer {
     Ok(StatusCode::NO_CONTENT.into_response())
 }
 
+fn plain_text(text: String) -> Answer {
+    let headers = [(header::CONTENT_TYPE, "text/plain; charset=utf-8"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    Ok((headers, text).into_response())
+}
+
+/// The verb and the path that the table knows a request by. GitHub takes a POST for a PATCH, as `gh api -f` sends one.
+pub fn route<'r>(verb: &'r str, path: &'r str) -> (&'r str, Cow<'r, str>) {
+    let path = routable(verb, path);
+    let is_a_patch = verb == "POST" && !API.is_write(verb, &path) && API.is_write("PATCH", &path);
+    (if is_a_patch { "PATCH" } else { verb }, path)
+}
+
 /// The path with each `/` in a file's or a branch's name encoded, so that the name is one segment.
-pub fn routable<'p>(verb: &str, path: &'p str) -> Cow<'p, str> {
+fn routable<'p>(verb: &str, path: &'p str) -> Cow<'p, str> {
     const ENDS: [&str; 9] = [
         "protection",
         "rename",
@@ -185,12 +178,17 @@ impl Handler for Rest {
     fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, body: Body) -> Serving<'a, Answer> {
         Box::pin(async move {
             let body = request.read(body).await;
-            if head.path() == "/graphql" && head.method == "POST" {
+            let host = head.interception().map(|it| &*it.host);
+            if host == Some(SITE_HOST) {
+                let why = "git and GitHub's website are not in this replica; an agent writes files through the API";
+                return Err(ToolError::unsupported(why));
+            } else if head.path() == "/graphql" && head.method == "POST" {
                 return GRAPH.serve(request, head, &body?).await;
-            } else if head.interception().is_some_and(|it| it.host == RAW_HOST) {
-                return Box::pin(git::download(Exchange { request, head, body: &[], vendor: &GitHub::Rest })).await;
+            } else if host == Some(RAW_HOST) {
+                return Box::pin(files::download(Exchange { request, head, body: &[], vendor: &GitHub::Rest })).await;
             }
-            let found = API.find(head.method.as_str(), &routable(head.method.as_str(), head.path()))?;
+            let (verb, path) = route(head.method.as_str(), head.path());
+            let found = API.find(verb, &path)?;
             let read = |body: &[u8]| {
                 let mut sent = form::parse(head.query().as_bytes())?;
                 sent.as_object_mut().map(|query| query.shift_remove(BODY));
