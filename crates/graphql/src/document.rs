@@ -44,7 +44,11 @@ impl Schema {
             kept.map(|one| short(one.unstable_to_json_compat())).collect()
         };
         let mut parser = Parser::new().token_limit(MAX_TOKENS).recursion_limit(MAX_NESTING);
-        match parser.parse_executable(&self.types, query, "query").and_then(|read| read.validate(&self.types)) {
+        let checked = match parser.parse_executable(&self.types, query, "query") {
+            Ok(read) => read.validate(&self.types),
+            Err(invalid) => Err(invalid),
+        };
+        match checked {
             Ok(valid) => Document { executable: valid.into_inner(), errors: Vec::new() },
             Err(invalid) => Document { errors: errors(&invalid.errors), executable: invalid.partial },
         }

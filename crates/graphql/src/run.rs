@@ -4,7 +4,7 @@
 //! no result for, and their calls are then made in order. The pass that meets none gives the reply.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
 use apollo_compiler::executable::Operation;
@@ -79,13 +79,13 @@ pub(crate) async fn execute(mut caller: Caller<'_>, query: &Admitted<'_>) -> Res
             return end(caller, response, findings, bytes).await;
         }
         for Wanted { key, route, selection, sent, is_required } in findings.wanted {
-            if !results.contains_key(&key) {
+            if let Entry::Vacant(place) = results.entry(key) {
                 let result = caller.call(&route, &selection, sent).await;
                 if is_required && query.operation.is_mutation() && caller.stop.is_none() {
                     caller.stop =
                         result.as_ref().err().map(|_| ToolError::conflict("", "an earlier mutation has failed"));
                 }
-                results.insert(key, result);
+                place.insert(result);
             }
         }
         caller.failure.take().map_or(Ok(()), Err)?;

@@ -36,7 +36,12 @@ impl Selection {
 
     /// Whether the query has the field at `path`, like `comments.body`. That leaves out `nodes`, `edges` and `node`.
     pub fn has(&self, path: &str) -> bool {
-        self.sets.iter().any(|set| leads_to(&self.document.executable, set, path))
+        self.sets.iter().any(|set| leads_to(&self.document.executable, set, path, |_| true))
+    }
+
+    /// Whether the field at `path` has arguments, so that it may show only some of its rows.
+    pub fn narrows(&self, path: &str) -> bool {
+        self.sets.iter().any(|set| leads_to(&self.document.executable, set, path, |field| !field.arguments.is_empty()))
     }
 
     /// Of pairs of a path in the query and a path in the call's result, the latter where the query lacks the former.
@@ -45,19 +50,28 @@ impl Selection {
     }
 }
 
-fn leads_to(document: &ExecutableDocument, set: &SelectionSet, path: &str) -> bool {
+fn leads_to(
+    document: &ExecutableDocument,
+    set: &SelectionSet,
+    path: &str,
+    fits: fn(&executable::Field) -> bool,
+) -> bool {
     let (step, rest) = path.split_once('.').unwrap_or((path, ""));
     set.selections.iter().any(|selection| match selection {
         executable::Selection::Field(field) if field.name == step => {
-            rest.is_empty() || leads_to(document, &field.selection_set, rest)
+            if rest.is_empty() {
+                fits(field)
+            } else {
+                leads_to(document, &field.selection_set, rest, fits)
+            }
         }
         executable::Selection::Field(field) => {
-            WRAPPERS.contains(&field.name.as_str()) && leads_to(document, &field.selection_set, path)
+            WRAPPERS.contains(&field.name.as_str()) && leads_to(document, &field.selection_set, path, fits)
         }
-        executable::Selection::InlineFragment(inline) => leads_to(document, &inline.selection_set, path),
-        executable::Selection::FragmentSpread(spread) => {
-            spread.fragment_def(document).is_some_and(|fragment| leads_to(document, &fragment.selection_set, path))
-        }
+        executable::Selection::InlineFragment(inline) => leads_to(document, &inline.selection_set, path, fits),
+        executable::Selection::FragmentSpread(spread) => spread
+            .fragment_def(document)
+            .is_some_and(|fragment| leads_to(document, &fragment.selection_set, path, fits)),
     })
 }
 
