@@ -37,7 +37,10 @@ class Setup:
     def rounds(self) -> range:
         return range(1 if self.quick else 5)
 
-    def seconds(self, full: int) -> float:
+    def seconds(self, full: int) -> int:
+        return 1 if self.quick else full
+
+    def wrk_seconds(self, full: int) -> float:
         return 0.15 if self.quick else full
 
     def count(self, full: int) -> int:

@@ -112,7 +112,7 @@ def peer_rate(setup: Setup, peer: Emulate, call: Write | Read) -> float:
     if isinstance(call, Write):
         peer.command("reset")
     requests = [call.request(token) for token in PEER_SEED["tokens"]]
-    load = wrk(peer.port, requests, setup.seconds(SECONDS))
+    load = wrk(peer.port, requests, setup.wrk_seconds(SECONDS))
     # It works through what wrk left behind before it answers this, and then leaves the cores alone.
     answer(peer.port, requests[0])
     return load.per_second

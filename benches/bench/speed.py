@@ -29,7 +29,7 @@ def sandbox_count(setup: Setup) -> int:
 
 
 def echo_rate(setup: Setup, server: Server, body: object, seconds: int = SECONDS) -> float:
-    return wrk(server.port, [request("POST", "/echo", body)], setup.seconds(seconds)).per_second
+    return wrk(server.port, [request("POST", "/echo", body)], setup.wrk_seconds(seconds)).per_second
 
 
 def call_rate(
@@ -42,7 +42,7 @@ def call_rate(
 ) -> float:
     """Calls a second over new sandboxes."""
     sandboxes = server.create(sandbox_count(setup), scenario)
-    load = wrk(server.port, [make(sandbox["token"]) for sandbox in sandboxes], setup.seconds(seconds))
+    load = wrk(server.port, [make(sandbox["token"]) for sandbox in sandboxes], setup.wrk_seconds(seconds))
     check_work(server, sandboxes, load.replies, collection)
     return load.per_second
 
@@ -128,7 +128,7 @@ def against_emulate(setup: Setup, measure: str, service: str, write: Write) -> F
 
         def peer_rate() -> float:
             peer.command("reset")
-            load = wrk(peer.port, requests, setup.seconds(SECONDS))
+            load = wrk(peer.port, requests, setup.wrk_seconds(SECONDS))
             # Slack's errors have the status 200.
             made = send_one(peer.port, requests[0])
             require("id" in made or "ts" in made, f"emulate answered {made}")
@@ -162,7 +162,7 @@ def gmail_list(setup: Setup) -> Iterator[Figure]:
     with emulate(seed) as peer:
 
         def peer_rate() -> float:
-            load = wrk(peer.port, [get(token) for token in seed["tokens"]], setup.seconds(SECONDS))
+            load = wrk(peer.port, [get(token) for token in seed["tokens"]], setup.wrk_seconds(SECONDS))
             # It works through what wrk left behind before it answers this, and then leaves the cores alone.
             check_page(peer.port, "token0")
             return load.per_second
@@ -183,7 +183,7 @@ def whole_test(setup: Setup) -> Iterator[Figure]:
     with stuntbox(setup) as server, bare(setup) as limit:
         ours, most = in_turns(
             setup,
-            lambda: wrk(server.port, steps, setup.seconds(SECONDS), as_test=True).per_second,
+            lambda: wrk(server.port, steps, setup.wrk_seconds(SECONDS), as_test=True).per_second,
             partial(echo_rate, setup, limit, work.MAIL),
         )
     yield Figure(
@@ -214,7 +214,7 @@ def large_fixture(setup: Setup) -> Iterator[Figure]:
             # Without a write there would be nothing to undo, and no copy to pay for.
             requests += [work.call(sandbox["token"], "send_email", work.MAIL) for sandbox in sandboxes]
         live = server.metric("sandboxes")
-        load = wrk(server.port, requests, setup.seconds(1))
+        load = wrk(server.port, requests, setup.wrk_seconds(1))
         require(action == "reset" or server.metric("sandboxes") >= live + load.replies, "sandboxes are missing")
         return (2 if action == "reset" else 1) / load.per_second
 
