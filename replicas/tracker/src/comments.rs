@@ -46,6 +46,11 @@ pub fn find<'w>(world: &'w World, path: &str, name: &str) -> Result<&'w Comment,
     found.ok_or_else(|| ToolError::not_found(path, format!("there is no comment {}", quote(name))))
 }
 
+/// As [`tickets::id_of`].
+pub fn id_of(world: &World, name: String) -> String {
+    find(world, "", &name).map_or(name, |comment| comment.id.clone())
+}
+
 #[apply(arguments)]
 pub struct New {
     /// The ticket's id, like ENG-5.
@@ -61,8 +66,11 @@ impl New {
     pub fn of(ticket: Option<String>, parent: Option<String>, body: String, world: &World) -> Self {
         let known = parent.as_ref().and_then(|id| find(world, "", id).ok());
         let ticket = ticket.or_else(|| Some(known?.ticket.clone())).unwrap_or_default();
-        let ticket = tickets::named(world, &ticket).map_or(ticket, |ticket| ticket.id.clone());
-        Self { ticket: ticket.into(), body: body.into(), reply_to: known.map(|known| known.id.clone()).or(parent) }
+        Self {
+            ticket: tickets::id_of(world, ticket).into(),
+            body: body.into(),
+            reply_to: known.map(|known| known.id.clone()).or(parent),
+        }
     }
 }
 

@@ -30,6 +30,22 @@ struct Fields<'a> {
     archived: bool,
 }
 
+impl Fields<'_> {
+    /// The state and the labels by their names, where a call has a type or a UUID. It needs no result, so it also
+    /// serves for a call that was refused, or is yet to meet a fault.
+    fn names_in_team(&self, world: &World) -> Vec<(&'static str, Value)> {
+        let key = self.team.or_else(|| Some(&tickets::named(world, self.ticket?)?.team));
+        let Some(team) = key.and_then(|key| named::<Team>(world, key)) else { return Vec::new() };
+        let state = self.state.and_then(|name| Some(("state", team.state(name).ok()?.name.as_str().into())));
+        let label = |name: &&str| team.label(world, name).map_or((*name).into(), |label| to_json(&label.name));
+        let lists =
+            [("labels", &self.labels), ("add_labels", &self.add_labels), ("remove_labels", &self.remove_labels)];
+        let lists =
+            lists.into_iter().filter_map(|(field, names)| Some((field, names.as_ref()?.iter().map(label).collect())));
+        state.into_iter().chain(lists).collect()
+    }
+}
+
 #[apply(record)]
 struct Masked {
     unseen: Vec<String>,
@@ -53,19 +69,8 @@ fn spelt(field: &str, text: &str, world: &World) -> Option<String> {
 
 impl Meaning for Tracker {
     fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
-        let Fields {
-            ticket,
-            related,
-            parent,
-            reply_to,
-            assignee,
-            project,
-            state,
-            labels,
-            add_labels,
-            remove_labels,
-            ..
-        } = view(call.request.args);
+        let fields: Fields<'_> = view(call.request.args);
+        let Fields { ticket, related, parent, reply_to, assignee, project, .. } = fields;
         let given = [
             ("ticket", ticket),
             ("related", related),
@@ -75,10 +80,11 @@ impl Meaning for Tracker {
             ("project", project),
         ];
         let names = given.into_iter().filter_map(|(name, text)| Some((name, spelt(name, text?, world)?.into())));
-        let mut resolved: Vec<_> = names.collect();
-        if let Some(ticket) = call.returned::<Ticket>().filter(|_| call.request.tool.ends_with("ate_ticket")) {
-            resolved.extend(state.map(|_| ("state", to_json(&ticket.state))));
-            resolved.extend(labels.or(add_labels).or(remove_labels).map(|_| ("labels", to_json(&ticket.labels))));
+        let mut resolved: Vec<_> = names.chain(fields.names_in_team(world)).collect();
+        let sets_labels = fields.labels.or(fields.add_labels).or(fields.remove_labels).is_some();
+        if let Some(ticket) = sets_labels.then(|| call.returned::<Ticket>()).flatten() {
+            resolved.retain(|(name, _)| *name != "labels");
+            resolved.push(("labels", to_json(&ticket.labels)));
         }
         resolved
     }
@@ -88,10 +94,12 @@ impl Meaning for Tracker {
         vec!["add_labels", "remove_labels"]
     }
 
-    fn intended(&self, request: &Request<'_>, _: &World) -> Vec<(&'static str, Value)> {
-        let Fields { ticket, add_labels, .. } = view(request.args);
-        let id = ticket.filter(|_| request.tool == UPDATE.name).map(|id| ("id", id.into()));
-        id.into_iter().chain(add_labels.map(|labels| ("labels", labels.into()))).collect()
+    fn intended(&self, request: &Request<'_>, world: &World) -> Vec<(&'static str, Value)> {
+        let fields: Fields<'_> = view(request.args);
+        let id = fields.ticket.filter(|_| request.tool == UPDATE.name);
+        let id = id.map(|name| ("id", tickets::id_of(world, name.to_owned()).into()));
+        let names = fields.names_in_team(world).into_iter().filter(|(field, _)| *field != "remove_labels");
+        names.map(|(field, value)| (field.trim_start_matches("add_"), value)).chain(id).collect()
     }
 
     /// A ticket that moves keeps only what its new team has.

@@ -41,7 +41,14 @@ impl Relation {
         uuid_of("relation", &self.id)
     }
 
-    fn with_ids(self, world: &World) -> Result<Self, ToolError> {
+    /// The stored one that says the same. Only `blocks` and `duplicate` have a direction.
+    pub fn twin<'w>(&self, world: &'w World) -> Option<&'w Self> {
+        let is_mutual = matches!(self.r#type, Kind::Related | Kind::Similar);
+        let is_same = |known: &&Self| known.related == self.related || is_mutual && known.ticket == self.related;
+        BY_KEY.find(world, &self.ticket).filter(|known| known.r#type == self.r#type).find(is_same)
+    }
+
+    pub fn with_ids(self, world: &World) -> Result<Self, ToolError> {
         let ticket = tickets::find(world, "ticket", &self.ticket)?.id.clone();
         match tickets::find(world, "related", &self.related)?.id.clone() {
             related if related == ticket => Err(ToolError::conflict("related", "a ticket cannot be related to itself")),
@@ -65,9 +72,7 @@ pub struct New {
 fn relate(Asked { args, .. }: Asked<'_, New>, tx: &mut Tx) -> Result<Relation, ToolError> {
     let (ticket, related, created_at) = (args.ticket.0, args.related.0, tx.now().into());
     let new = Relation { id: String::new(), ticket, r#type: args.r#type, related, created_at }.with_ids(tx)?;
-    let is_same =
-        |known: &&Relation| (&known.ticket, known.r#type, &known.related) == (&new.ticket, new.r#type, &new.related);
-    if let Some(known) = BY_KEY.find(tx, &new.ticket).find(is_same) {
+    if let Some(known) = new.twin(tx) {
         return Ok(known.clone());
     }
     let id = RELATIONS.next_id(tx);
@@ -80,13 +85,13 @@ pub struct Which {
 }
 
 /// By its id or its UUID.
-pub fn named<'w>(world: &'w World, name: &str) -> Option<&'w Relation> {
-    RELATIONS.get(world, name).or_else(|| BY_KEY.find(world, name).find(|relation| relation.uuid() == name))
+pub fn find<'w>(world: &'w World, path: &str, name: &str) -> Result<&'w Relation, ToolError> {
+    let found = RELATIONS.get(world, name).or_else(|| BY_KEY.find(world, name).find(|it| it.uuid() == name));
+    found.ok_or_else(|| ToolError::not_found(path, format!("there is no relation {}", quote(name))))
 }
 
 fn unrelate(Asked { args, .. }: Asked<'_, Which>, tx: &mut Tx) -> Result<Relation, ToolError> {
-    let unknown = || ToolError::not_found("relation_id", format!("there is no relation {}", quote(&args.relation_id)));
-    let relation = named(tx, &args.relation_id).ok_or_else(unknown)?.clone();
+    let relation = find(tx, "relation_id", &args.relation_id)?.clone();
     RELATIONS.delete(tx, &relation.id);
     Ok(relation)
 }

@@ -7,7 +7,7 @@ use stuntbox_kit::typed::{Asked, Caseless, NonBlank, Object, Operation, apply, a
 use stuntbox_kit::{ToolError, Tx, Window, World};
 
 use crate::comments::{BY_TICKET, Comment};
-use crate::directory::{Label, Member, Project, Team, require};
+use crate::directory::{Entry, Label, Member, Project, State, Team, among, require, unknown};
 use crate::linear::{Subject, filter};
 use crate::relations::{BY_KEY, Relation};
 use crate::tickets::{self, BY_CREATION, BY_UPDATE, HIDDEN, Order, TICKETS, Ticket};
@@ -25,12 +25,22 @@ pub struct Shown {
     /// Oldest first.
     pub comments: Option<Vec<Comment>>,
     pub relations: Option<Vec<Relation>>,
+    /// The tickets that are a part of it.
+    pub children: Option<Vec<Ticket>>,
+}
+
+#[apply(record)]
+#[derive(Copy)]
+pub struct Extras {
+    pub comments: bool,
+    pub relations: bool,
+    pub children: bool,
 }
 
 #[apply(record)]
 pub struct Reading {
-    /// Whether a ticket comes with its comments. By default only one that is read alone does.
-    pub comments: Option<bool>,
+    /// What comes with a ticket. By default all does if it is read alone, and else nothing.
+    pub extras: Option<Extras>,
     /// Linear's filters, which must all hold.
     pub filters: Vec<Object>,
     pub order: Order,
@@ -41,9 +51,13 @@ pub struct Reading {
     pub unseen: Vec<String>,
 }
 
-fn shown(ticket: &Ticket, with_comments: bool, world: &World) -> Shown {
-    let comments = with_comments.then(|| BY_TICKET.find(world, &ticket.id).cloned().collect());
-    Shown { ticket: ticket.clone(), comments, relations: None }
+fn shown(ticket: &Ticket, extras: Extras, world: &World) -> Shown {
+    Shown {
+        ticket: ticket.clone(),
+        comments: extras.comments.then(|| BY_TICKET.find(world, &ticket.id).cloned().collect()),
+        relations: extras.relations.then(|| BY_KEY.find(world, &ticket.id).cloned().collect()),
+        children: extras.children.then(|| ticket.children(world).into_iter().cloned().collect()),
+    }
 }
 
 #[apply(arguments)]
@@ -53,9 +67,8 @@ pub struct Which {
 }
 
 fn get(Asked { args, options, .. }: Asked<'_, Which, Reading>, tx: &mut Tx) -> Result<Shown, ToolError> {
-    let ticket = tickets::find(tx, "ticket", &args.ticket)?;
-    let relations = Some(BY_KEY.find(tx, &ticket.id).cloned().collect());
-    Ok(Shown { relations, ..shown(ticket, options.comments.unwrap_or(true), tx) })
+    let extras = options.extras.unwrap_or(Extras { comments: true, relations: true, children: true });
+    Ok(shown(tickets::find(tx, "ticket", &args.ticket)?, extras, tx))
 }
 
 #[apply(record)]
@@ -86,7 +99,7 @@ pub struct TicketPage {
 }
 
 /// Models fill an optional that they do not use with "".
-fn given(text: &Option<impl AsRef<str>>) -> Option<&str> {
+pub fn given(text: &Option<impl AsRef<str>>) -> Option<&str> {
     text.as_ref().map(|text| text.as_ref().trim()).filter(|text| !text.is_empty())
 }
 
@@ -133,7 +146,6 @@ impl Search {
 
 /// The team and the name of each state that has this name, type or UUID.
 fn states_named<'w>(name: &str, world: &'w World) -> Result<Vec<(&'w str, &'w str)>, ToolError> {
-    use crate::directory::{Entry, State, among, unknown};
     let is_meant = |state: &&State| word(state.r#type) == name || among([*state].into_iter(), name).is_some();
     let found: Vec<_> = State::all(world).filter(is_meant).map(|state| (&*state.team, &*state.name)).collect();
     if found.is_empty() { Err(unknown(State::all(world), "state", name)) } else { Ok(found) }
@@ -156,7 +168,7 @@ fn search(Asked { args, options, request }: Asked<'_, Search, Reading>, tx: &mut
         let found = args.matches(options, tx)?;
         (found.len(), Either::Right(window.sorted(found, true, place).into_iter()))
     };
-    let with_comments = options.comments.unwrap_or_default();
-    let page = pager.take(rows, |ticket| shown(ticket, with_comments, tx), |last, _| pager.cursor(place(&last)));
+    let extras = options.extras.unwrap_or_default();
+    let page = pager.take(rows, |ticket| shown(ticket, extras, tx), |last, _| pager.cursor(place(&last)));
     Ok(TicketPage { tickets: page.rows, total, next_page: page.next })
 }

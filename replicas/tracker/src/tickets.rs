@@ -86,6 +86,11 @@ impl Ticket {
         TEAMS.get(world, &self.team)?.states.iter().find(|state| *self.state == state.name)
     }
 
+    /// The latest first.
+    pub fn children<'w>(&self, world: &'w World) -> Vec<&'w Self> {
+        BY_PARENT.find(world, &self.id).rev().filter(|child| !child.is_hidden()).collect()
+    }
+
     pub fn priority_name(&self) -> &'static str {
         PRIORITIES[usize::from(self.priority.min(4))]
     }
@@ -138,6 +143,11 @@ pub fn named<'w>(world: &'w World, name: &str) -> Option<&'w Ticket> {
     TICKETS.get(world, name).or_else(|| BY_UUID.find(world, &name.to_lowercase()).next()).or_else(by_number)
 }
 
+/// The id of the ticket that `name` means. A name that none has stays, for a tool to refuse.
+pub fn id_of(world: &World, name: String) -> String {
+    named(world, &name).map_or(name, |ticket| ticket.id.clone())
+}
+
 pub fn find<'w>(world: &'w World, path: &str, name: &str) -> Result<&'w Ticket, ToolError> {
     named(world, name).ok_or_else(|| ToolError::not_found(path, format!("there is no ticket {}", quote(name))))
 }
@@ -152,6 +162,9 @@ pub fn complete(patched: &Patched<'_>, tx: &Tx) -> Result<Ticket, Problem> {
     match (own, patched.earlier::<Ticket>()) {
         (_, Some(earlier)) if earlier.team == *team => ticket.team.clone_from(team),
         (Some((own, number)), None) if own == team => {
+            if let Some(other) = BY_NUMBER.find(tx, &number_key(own, number)).find(|other| other.id != patched.id) {
+                return Err(Problem::new(format!("the ticket {} has that number already", quote(&other.id))));
+            }
             (ticket.team, ticket.number, ticket.identifier) = (team.clone(), number, patched.id.to_owned());
         }
         _ => ticket.join(team, tx),

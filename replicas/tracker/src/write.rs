@@ -73,6 +73,16 @@ pub struct Edit {
     pub trashed: Option<bool>,
 }
 
+/// For a door that has one input for both.
+impl From<Edit> for New {
+    fn from(edit: Edit) -> Self {
+        let Edit { description, state, priority, assignee, labels, project, cycle, parent, .. } = edit;
+        let (team, title) = (edit.team.unwrap_or_default(), edit.title.unwrap_or_default());
+        let (due_date, estimate) = (edit.due_date.value().copied(), edit.estimate.value().copied());
+        Self { team, title, description, state, priority, assignee, labels, due_date, estimate, project, cycle, parent }
+    }
+}
+
 #[apply(record)]
 pub struct Writing {
     /// The id that a client chose for the new record.

@@ -5,17 +5,19 @@ use std::sync::LazyLock;
 use axum::http::StatusCode;
 use serde_json::json;
 use stuntbox_graphql::{
-    Connection, Dialect, Field, FieldRow, Graph, Paging, Reply, Request, Resolution, Resolved, found, object,
+    Connection, Dialect, Field, FieldRow, Graph, Paging, Reply, Request, Resolution, Resolved, Selection, found, object,
 };
+use stuntbox_kit::json::quote;
 use stuntbox_kit::typed::{NoArguments, Object, apply, arguments, view};
 use stuntbox_kit::{DoorPage, ToolError, Tx, Window};
 use stuntbox_wire::api::Row;
 
 use crate::comments::Comment;
-use crate::directory::{Cycle, Label, ME, Member, Project, State, Team};
+use crate::directory::{Cycle, Label, ME, Member, Project, State, Team, is_uuid};
 use crate::linear::lists::{Listed, Listing, Which};
 use crate::linear::{Attribute, Subject, filter};
-use crate::search::{self, GET, LARGEST_PAGE, Reading, SEARCH, Search, Shown, TicketPage, USUAL_PAGE};
+use crate::relations::Relation;
+use crate::search::{self, Extras, GET, LARGEST_PAGE, Reading, SEARCH, Search, Shown, TicketPage, USUAL_PAGE};
 use crate::tickets::{self, Order};
 
 pub static GRAPH: LazyLock<Graph> = LazyLock::new(|| {
@@ -33,8 +35,13 @@ pub static GRAPH: LazyLock<Graph> = LazyLock::new(|| {
 /// The lists of tickets that other types have. Each is a call of its own.
 const TICKET_LISTS: [&str; 3] = ["issues", "assignedIssues", "createdIssues"];
 /// The fields of a query and of a result that say what a ticket is about.
-pub const TICKET_TEXT: [(&str, &str); 3] =
-    [("title", "title"), ("description", "description"), ("comments.body", "comments")];
+const TICKET_TEXT: [(&str, &str); 5] = [
+    ("title", "title"),
+    ("description", "description"),
+    ("comments.body", "comments"),
+    ("children.title", "children.title"),
+    ("children.description", "children.description"),
+];
 
 fn rows() -> Vec<FieldRow> {
     let lists = [
@@ -60,21 +67,26 @@ fn rows() -> Vec<FieldRow> {
     rows.extend(reads::<Project>("Query.projects", "Query.project"));
     rows.extend(reads::<Cycle>("Query.cycles", "Query.cycle"));
     rows.extend(reads::<Comment>("Query.comments", "Query.comment"));
+    rows.extend(reads::<Relation>("Query.issueRelations", "Query.issueRelation"));
+    rows.extend(["Issue.comments", "IssueSearchResult.comments"].map(list_row::<Comment>));
     rows
 }
 
-/// None of these is ever archived, and only a comment ever changes.
 fn reads<T: Listed>(all: &'static str, one: &'static str) -> [FieldRow; 2] {
-    [
-        Row::new(all, T::LIST.name, list::<T>).ignoring(&["includeArchived", "orderBy"]),
-        Row::new(one, T::LIST.name, get::<T>),
-    ]
+    [list_row::<T>(all), Row::new(one, T::LIST.name, get::<T>)]
+}
+
+/// None of these is ever archived, and only a comment ever changes.
+fn list_row<T: Listed>(route: &'static str) -> FieldRow {
+    Row::new(route, T::LIST.name, list::<T>).ignoring(&["includeArchived", "orderBy"])
 }
 
 pub fn show<'w>(subject: Subject<'w>, tx: &'w Tx) -> Resolved<'w> {
     object(move |field| {
         if TICKET_LISTS.contains(&field.name) {
             return Ok(field.call(json!({"scope": scope(subject, field.name)})));
+        } else if let (Subject::Ticket(ticket, None), "comments") = (subject, field.name) {
+            return Ok(field.call(json!({"ticket": ticket.id})));
         }
         Ok(match subject.attribute(field.name, tx).ok_or_else(|| field.lacking())? {
             Attribute::Text(text) => text.into(),
@@ -85,6 +97,7 @@ pub fn show<'w>(subject: Subject<'w>, tx: &'w Tx) -> Resolved<'w> {
             Attribute::Time(time) => format!("{time:.3}").into(),
             Attribute::Day(day) => day.to_string().into(),
             Attribute::One(other) => show(other, tx),
+            Attribute::Many(all) if field.name == "projectStatuses" => all.into_iter().map(|it| show(it, tx)).collect(),
             Attribute::Many(all) => return connection(field, all, tx),
             Attribute::Nothing if field.name == "sharedAccess" => object(|field| Ok(field.nothing())),
             Attribute::Nothing => field.nothing(),
@@ -119,15 +132,25 @@ fn show_read<'w>(shown: &'w Shown, tx: &'w Tx) -> Resolved<'w> {
     show(Subject::Ticket(&shown.ticket, shown.comments.as_deref()), tx)
 }
 
+/// What the query asks for of each ticket. A page or a filter of comments is a call of its own, which then holds only
+/// those that the agent was shown.
+fn extras(asked: &Selection) -> Option<Extras> {
+    Some(Extras {
+        comments: asked.has("comments") && !asked.narrows("comments"),
+        relations: asked.has("relations") || asked.has("inverseRelations"),
+        children: asked.has("children"),
+    })
+}
+
 #[apply(arguments)]
 pub struct ById {
     pub id: String,
 }
 
 async fn get_ticket(mut door: Request<'_>, ById { id }: ById) -> Reply {
-    let ticket = door.look(|tx| tickets::named(tx, &id).map(|ticket| ticket.id.clone())).await.unwrap_or(id).into();
-    let (comments, unseen) = (Some(door.vendor.has("comments")), door.vendor.unseen("", &TICKET_TEXT));
-    let shown = door.call(&GET, &search::Which { ticket }, Reading { comments, unseen, ..Reading::default() }).await?;
+    let ticket = door.look(|tx| tickets::id_of(tx, id)).await.into();
+    let (extras, unseen) = (extras(door.vendor), door.vendor.unseen("", &TICKET_TEXT));
+    let shown = door.call(&GET, &search::Which { ticket }, Reading { extras, unseen, ..Reading::default() }).await?;
     found(shown, |shown, tx| Ok(show_read(shown, tx)))
 }
 
@@ -150,7 +173,7 @@ struct Tickets {
 async fn list_tickets(mut door: Request<'_>, params: Tickets) -> Reply {
     let (window, order) = (door.or_refuse(params.paging.window(USUAL_PAGE)), params.order_by.unwrap_or_default());
     let options = Reading {
-        comments: door.vendor.has("comments").then_some(true),
+        extras: extras(door.vendor),
         filters: params.scope.into_iter().chain(params.filter).collect(),
         order,
         window: Some(window.clone()),
@@ -181,6 +204,8 @@ struct Several {
     paging: Paging,
     filter: Option<Object>,
     include_disabled: Option<bool>,
+    /// Whose comments they are.
+    ticket: Option<String>,
 }
 
 async fn list<T: Listed>(mut door: Request<'_>, params: Several) -> Reply {
@@ -189,16 +214,21 @@ async fn list<T: Listed>(mut door: Request<'_>, params: Several) -> Reply {
     let window = Some(door.or_refuse(params.paging.window(USUAL_PAGE)));
     let (filters, unseen) =
         (params.filter.into_iter().chain(active).collect(), door.vendor.unseen("page.", &[("body", "body")]));
-    let page = door.call(&T::LIST, &Which::default(), Listing { filters, window, unseen }).await?;
+    let page =
+        door.call(&T::LIST, &Which { id: None, ticket: params.ticket }, Listing { filters, window, unseen }).await?;
     found(page, |page: &DoorPage<T>, tx| Ok(Connection::of_page(page, |one| show(one.subject(), tx)).into()))
 }
 
 /// One that only leads to its tickets is no call by itself.
 async fn get<T: Listed>(mut door: Request<'_>, ById { id }: ById) -> Reply {
+    let lacks_uuid = [State::LIST.name, Label::LIST.name, Cycle::LIST.name].contains(&T::LIST.name) && !is_uuid(&id);
+    if lacks_uuid {
+        door.refuse(ToolError::not_found("id", format!("nothing has the UUID {}", quote(&id))));
+    }
     let (which, unseen) = (Which { id: Some(id), ticket: None }, door.vendor.unseen("page.", &[("body", "body")]));
     let leads_on = TICKET_LISTS.iter().any(|list| door.vendor.has(list));
     let page = match door.look_up(&T::LIST, &which, Listing::default()).await {
-        Ok(page) if leads_on => page,
+        Ok(page) if leads_on && !lacks_uuid => page,
         _ => door.call(&T::LIST, &which, Listing { unseen, ..Listing::default() }).await?,
     };
     found(page, |page: &DoorPage<T>, tx| {

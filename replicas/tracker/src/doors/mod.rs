@@ -41,12 +41,20 @@ impl Handler for Linear {
     }
 }
 
-/// The SDK chooses its error's class by `type`.
+/// The SDK chooses its error's class by `type`. Other clients go by the words of `message`.
 fn error_item(error: &ToolError) -> Value {
+    let path = error.path.as_deref().unwrap_or_default();
     let (kind, code, message) = match error.status {
         401 => ("authentication error", "AUTHENTICATION_ERROR", "Authentication required, not authenticated"),
         403 => ("forbidden", "FORBIDDEN", "Forbidden"),
+        404 if matches!(path, "ticket" | "parent" | "related") => {
+            ("invalid input", "INPUT_ERROR", "Entity not found: Issue")
+        }
         404 if error.code == "not_found" => ("invalid input", "INPUT_ERROR", "Entity not found"),
+        409 if path == "id" && error.message.contains("ticket") => {
+            ("invalid input", "INPUT_ERROR", "conflict on insert of Issue")
+        }
+        409 if path == "id" => ("invalid input", "INPUT_ERROR", "conflict on insert of Comment"),
         429 => ("ratelimited", "RATELIMITED", "Rate limit exceeded"),
         500.. => ("internal error", "INTERNAL_SERVER_ERROR", &*error.message),
         400 if error.path.is_none() => ("graphql error", "GRAPHQL_VALIDATION_FAILED", &*error.message),
@@ -54,7 +62,7 @@ fn error_item(error: &ToolError) -> Value {
         _ => ("invalid input", "INPUT_ERROR", &*error.message),
     };
     let extensions = json!({
-        "type": kind, "code": error.chosen_code().unwrap_or(code), "statusCode": error.status,
+        "type": kind, "code": error.chosen_code().unwrap_or(code), "statusCode": if kind == "invalid input" { 400 } else { error.status },
         "userError": error.status < 500, "userPresentableMessage": error.message,
     });
     json!({"message": message, "extensions": extensions})

@@ -1,13 +1,14 @@
 //! Linear's mutations. They name everything but a ticket by its UUID, and the journal has the names.
 
-use stuntbox_graphql::{FieldRow, Reply, Request, Resolution, Resolved, found, object};
+use stuntbox_graphql::{FieldRow, Reply, Request, Resolution, Resolved, Selection, found, object};
 use stuntbox_kit::typed::{Caseless, Change, Day, NoOptions, Set, apply, arguments};
 use stuntbox_kit::{ToolError, Tx, World};
 use stuntbox_wire::api::Row;
 
-use super::graph::{ById, TICKET_TEXT, show};
-use crate::directory::{self, CREATE_LABEL, CYCLES, Entry, Label, Member, NewLabel, Project, State, Team, is_uuid};
+use super::graph::{ById, show};
+use crate::directory::{self, CREATE_LABEL, Cycle, Entry, Label, Member, NewLabel, Project, State, Team, is_uuid};
 use crate::linear::Subject;
+use crate::tickets::Ticket;
 use crate::write::{CREATE, Edit, New, UPDATE, Writing};
 use crate::{comments, relations, tickets};
 
@@ -24,6 +25,7 @@ pub fn rows() -> Vec<FieldRow> {
     vec![
         Row::new("Mutation.issueCreate", CREATE.name, create).ignoring(PASSED_OVER),
         Row::new("Mutation.issueUpdate", UPDATE.name, update).ignoring(PASSED_OVER),
+        Row::new("Mutation.issueBatchUpdate", UPDATE.name, update_several).ignoring(PASSED_OVER),
         Row::new("Mutation.issueAddLabel", UPDATE.name, add_label),
         Row::new("Mutation.issueRemoveLabel", UPDATE.name, remove_label),
         Row::new("Mutation.issueArchive", UPDATE.name, archive),
@@ -38,14 +40,19 @@ pub fn rows() -> Vec<FieldRow> {
     ]
 }
 
-/// Each payload has its record under a name of its own.
 fn payload<'w>(subject: Subject<'w>, tx: &'w Tx) -> Resolution<'w> {
+    payload_of(vec![subject], tx)
+}
+
+/// Each payload has its records under a name of its own.
+fn payload_of<'w>(subjects: Vec<Subject<'w>>, tx: &'w Tx) -> Resolution<'w> {
     Ok(object(move |field| {
-        Ok::<Resolved<'w>, _>(match field.name {
-            "success" => true.into(),
-            "lastSyncId" => (tx.now().as_second() as f64).into(),
-            "entityId" => subject.uuid().into(),
-            "issue" | "entity" | "comment" | "issueLabel" | "issueRelation" => show(subject, tx),
+        Ok::<Resolved<'w>, _>(match (field.name, &subjects[..]) {
+            ("success", _) => true.into(),
+            ("lastSyncId", _) => (tx.now().as_second() as f64).into(),
+            ("issues", all) => all.iter().map(|one| show(*one, tx)).collect(),
+            ("entityId", [one]) => one.uuid().into(),
+            ("issue" | "entity" | "comment" | "issueLabel" | "issueRelation", [one]) => show(*one, tx),
             _ => return Err(field.lacking()),
         })
     }))
@@ -79,12 +86,8 @@ impl<'w> Names<'w> {
         Some(Vec::from_iter(ids?.into_iter().map(|id| self.in_team("labelIds", id, is_usable))).into())
     }
 
-    fn ticket(&self, id: String) -> String {
-        tickets::named(self.world, &id).map_or(id, |ticket| ticket.id.clone())
-    }
-
-    fn comment(&self, id: String) -> String {
-        comments::find(self.world, "", &id).map_or(id, |comment| comment.id.clone())
+    fn cycle(&mut self, id: String, team: &str) -> String {
+        self.find::<Cycle>("cycleId", &id).filter(|cycle| cycle.team == team).map_or(id, |it| it.number.to_string())
     }
 
     fn edit(&mut self, id: String, input: Input) -> Edit {
@@ -94,13 +97,9 @@ impl<'w> Names<'w> {
         let text = |change: Change<String>, name: &mut dyn FnMut(String) -> String| {
             Some(change.into_option()?.map(name).unwrap_or_default())
         };
-        let cycle = |id: String| {
-            let found = CYCLES.all(self.world).find(|cycle| cycle.team == key && cycle.uuid() == id);
-            found.map_or(id, |cycle| cycle.number.to_string())
-        };
         Edit {
-            cycle: text(input.cycle_id, &mut { cycle }),
-            ticket: self.ticket(id).into(),
+            cycle: text(input.cycle_id, &mut |id| self.cycle(id, &key)),
+            ticket: tickets::id_of(self.world, id).into(),
             title: input.title.map(Into::into),
             description: text(input.description, &mut |text| text),
             state: input.state_id.map(|id| self.in_team("stateId", id, |state: &State| state.team == key)),
@@ -112,7 +111,7 @@ impl<'w> Names<'w> {
             due_date: input.due_date,
             estimate: input.estimate,
             project: text(input.project_id, &mut |id| self.of::<Project>("projectId", id)),
-            parent: text(input.parent_id, &mut |id| self.ticket(id)),
+            parent: text(input.parent_id, &mut |id| tickets::id_of(self.world, id)),
             team: team.map(Into::into),
             archived: None,
             trashed: input.trashed,
@@ -164,23 +163,46 @@ struct ByIdWith<T> {
 
 async fn create(mut door: Request<'_>, With { mut input }: With<Input>) -> Reply {
     let options = Writing { uuid: input.id.take(), unseen: Vec::new() };
-    let edit = with_names(&mut door, |names| names.edit(String::new(), input)).await;
-    let Edit { description, state, priority, assignee, labels, project, cycle, parent, .. } = edit;
-    let (team, title) = (edit.team.unwrap_or_default(), edit.title.unwrap_or_default());
-    let (due_date, estimate) = (edit.due_date.value().copied(), edit.estimate.value().copied());
-    let args =
-        New { team, title, description, state, priority, assignee, labels, due_date, estimate, project, cycle, parent };
+    let args = New::from(with_names(&mut door, |names| names.edit(String::new(), input)).await);
     found(door.call(&CREATE, &args, options).await?, |ticket, tx| payload(Subject::Ticket(ticket, None), tx))
 }
 
 async fn change(mut door: Request<'_>, id: String, input: Input, archived: Option<bool>) -> Reply {
     let args = Edit { archived, ..with_names(&mut door, |names| names.edit(id, input)).await };
-    let is_unseen = |asked: &str| ["issue", "entity"].iter().all(|name| !door.vendor.has(&format!("{name}.{asked}")));
-    let unseen =
-        TICKET_TEXT[..2].iter().filter(|(asked, _)| is_unseen(asked)).map(|(_, own)| (*own).to_owned()).collect();
-    found(door.call(&UPDATE, &args, Writing { uuid: None, unseen }).await?, |ticket, tx| {
-        payload(Subject::Ticket(ticket, None), tx)
-    })
+    let options = showing(door.vendor);
+    found(door.call(&UPDATE, &args, options).await?, |ticket, tx| payload(Subject::Ticket(ticket, None), tx))
+}
+
+/// For a change whose payload may leave out what the ticket says.
+fn showing(asked: &Selection) -> Writing {
+    let is_asked = |text: &str| ["issue", "issues", "entity"].iter().any(|name| asked.has(&format!("{name}.{text}")));
+    Writing {
+        uuid: None,
+        unseen: ["title", "description"].into_iter().filter(|text| !is_asked(text)).map(Into::into).collect(),
+    }
+}
+
+#[apply(arguments)]
+struct Batch {
+    ids: Vec<String>,
+    input: Input,
+}
+
+async fn update_several(mut door: Request<'_>, Batch { ids, input }: Batch) -> Reply {
+    const MAX_TICKETS: usize = 50;
+    if ids.len() > MAX_TICKETS {
+        door.refuse(ToolError::invalid("ids", format!("ids must have at most {MAX_TICKETS} items")));
+    } else if !ids.iter().all(|id| is_uuid(id)) {
+        door.refuse(ToolError::invalid("ids", "each of ids must be a UUID"));
+    }
+    let edits = |names: &mut Names<'_>| {
+        Vec::from_iter(ids.into_iter().take(MAX_TICKETS).map(|id| names.edit(id, input.clone())))
+    };
+    let edits = with_names(&mut door, edits).await;
+    let calls = edits.iter().map(|edit| door.prepare(&UPDATE, edit, showing(door.vendor))).collect();
+    let results = door.call_all(calls).await?;
+    let tickets: Vec<Ticket> = results.into_iter().map(|result| door.read(result)).collect::<Result<_, _>>()?;
+    found(tickets, |tickets, tx| payload_of(tickets.iter().map(|it| Subject::Ticket(it, None)).collect(), tx))
 }
 
 async fn update(door: Request<'_>, ByIdWith { id, input }: ByIdWith<Input>) -> Reply {
@@ -238,13 +260,13 @@ async fn comment(mut door: Request<'_>, With { input }: With<CommentInput>) -> R
 }
 
 async fn edit_comment(mut door: Request<'_>, ByIdWith { id, input }: ByIdWith<CommentInput>) -> Reply {
-    let comment_id = with_names(&mut door, |names| names.comment(id)).await.into();
+    let comment_id = door.look(|tx| comments::id_of(tx, id)).await.into();
     let args = comments::Edit { comment_id, body: input.body.unwrap_or_default().into() };
     found(door.call(&comments::EDIT, &args, NoOptions {}).await?, |comment, tx| payload(Subject::Comment(comment), tx))
 }
 
 async fn delete_comment(mut door: Request<'_>, ById { id }: ById) -> Reply {
-    let args = comments::Which { comment_id: with_names(&mut door, |names| names.comment(id)).await.into() };
+    let args = comments::Which { comment_id: door.look(|tx| comments::id_of(tx, id)).await.into() };
     found(door.call(&comments::DELETE, &args, NoOptions {}).await?, |comment, tx| {
         payload(Subject::Comment(comment), tx)
     })
@@ -275,7 +297,7 @@ struct RelationInput {
 
 async fn relate(mut door: Request<'_>, With { input }: With<RelationInput>) -> Reply {
     let [ticket, related] =
-        with_names(&mut door, |names| [input.issue_id, input.related_issue_id].map(|id| names.ticket(id).into())).await;
+        door.look(|tx| [input.issue_id, input.related_issue_id].map(|id| tickets::id_of(tx, id).into())).await;
     let args = relations::New { ticket, r#type: input.r#type, related };
     found(door.call(&relations::RELATE, &args, NoOptions {}).await?, |relation, tx| {
         payload(Subject::Relation(relation), tx)
@@ -283,7 +305,7 @@ async fn relate(mut door: Request<'_>, With { input }: With<RelationInput>) -> R
 }
 
 async fn unrelate(mut door: Request<'_>, ById { id }: ById) -> Reply {
-    let known = door.look(|tx| relations::named(tx, &id).map(|relation| relation.id.clone())).await;
+    let known = door.look(|tx| relations::find(tx, "", &id).map(|relation| relation.id.clone())).await;
     let args = relations::Which { relation_id: known.unwrap_or(id).into() };
     found(door.call(&relations::UNRELATE, &args, NoOptions {}).await?, |relation, tx| {
         payload(Subject::Relation(relation), tx)

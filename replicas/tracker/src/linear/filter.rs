@@ -10,6 +10,7 @@ use stuntbox_kit::typed::Object;
 use stuntbox_kit::{ToolError, Tx, date};
 
 use super::{Attribute, Subject};
+use crate::directory::is_uuid;
 
 type Verdict = Result<bool, ToolError>;
 
@@ -56,6 +57,15 @@ fn term_holds(name: &str, wanted: &Value, own: &Attribute<'_>, tx: &Tx) -> Verdi
             let is_negated = wanted.as_object().is_some_and(|terms| terms.keys().any(|term| term.starts_with('n')));
             if is_negated { all(&names, |name| inner(wanted, name)) } else { any(&names, |name| inner(wanted, name)) }
         }
+        ("id", Attribute::One(subject)) => match names_no_uuid(wanted) {
+            Some(term) => Err(ToolError::invalid("filter", format!("{term} must be a UUID"))),
+            None => inner(wanted, &Attribute::Text(subject.uuid().into())),
+        },
+        ("searchableContent", Attribute::One(Subject::Ticket(ticket, _))) => {
+            let text = Attribute::Text(format!("{}\n{}", ticket.title, ticket.description).into());
+            let terms = wanted.as_object().into_iter().flatten().filter(|(_, words)| !words.is_null());
+            all(terms, |(term, words)| term_holds(&format!("{term}IgnoreCase"), words, &text, tx))
+        }
         (_, Attribute::One(subject)) => inner(wanted, &subject.attribute(name, tx).ok_or_else(|| lacking(name))?),
         ("every", Attribute::Nothing) => Ok(true),
         ("length", Attribute::Nothing) => inner(wanted, &Attribute::Number(0.0)),
@@ -66,6 +76,12 @@ fn term_holds(name: &str, wanted: &Value, own: &Attribute<'_>, tx: &Tx) -> Verdi
             None => compares(name, wanted, own, tx),
         },
     }
+}
+
+/// The comparator that has a key or a name in place of an id, if any.
+fn names_no_uuid(comparators: &Value) -> Option<&String> {
+    let is_wrong = |wanted: &Value| items(wanted).iter().filter_map(Value::as_str).any(|id| !is_uuid(id));
+    comparators.as_object()?.iter().find(|(_, wanted)| is_wrong(wanted)).map(|(term, _)| term)
 }
 
 /// The comparator that this one denies, if it does.

@@ -6,6 +6,7 @@ use stuntbox_kit::{DoorPage, Tool, ToolError, Tx, Window};
 use super::{Subject, filter};
 use crate::comments::{self, BY_TICKET, COMMENTS, Comment};
 use crate::directory::{Cycle, Entry, Label, Member, Project, State, Team, require};
+use crate::relations::{self, RELATIONS, Relation};
 use crate::tickets;
 
 #[apply(arguments)]
@@ -58,8 +59,8 @@ macro_rules! listed {
             }
         })*
 
-        pub fn tools() -> Vec<Tool> {
-            vec![$($type::LIST.read(&format!("List each {}, or read one.", $type::NOUN)),)* Comment::LIST.read("List comments, or read one.")]
+        fn tools_of_entries() -> Vec<Tool> {
+            vec![$($type::LIST.read(&format!("List each {}, or read one.", $type::NOUN)),)*]
         }
     };
 }
@@ -72,6 +73,25 @@ listed!(
     Project "linear_list_projects",
     Cycle "linear_list_cycles"
 );
+
+pub fn tools() -> Vec<Tool> {
+    let others =
+        [Comment::LIST.read("List comments, or read one."), Relation::LIST.read("List relations, or read one.")];
+    tools_of_entries().into_iter().chain(others).collect()
+}
+
+impl Listed for Relation {
+    const LIST: Operation<Which, Listing, DoorPage<Self>> = Operation::new("linear_list_relations", list::<Self>);
+
+    fn chosen<'w>(which: &Which, tx: &'w Tx) -> Result<Vec<&'w Self>, ToolError> {
+        let all = || Ok(RELATIONS.all(tx).rev().collect());
+        which.id.as_ref().map_or_else(all, |id| Ok(vec![relations::find(tx, "id", id)?]))
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject::Relation(self)
+    }
+}
 
 impl Listed for Comment {
     const LIST: Operation<Which, Listing, DoorPage<Self>> = Operation::new("linear_list_comments", list::<Self>);

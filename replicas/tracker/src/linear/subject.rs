@@ -12,8 +12,8 @@ use crate::comments::{BY_TICKET, COMMENTS, Comment};
 use crate::directory::{
     self, CYCLES, Cycle, Entry, LABELS, Label, ME, Member, Project, Stage, State, TEAMS, Team, uuid_of,
 };
-use crate::relations::{BY_KEY, Relation};
-use crate::tickets::{BY_PARENT, TICKETS, Ticket};
+use crate::relations::{BY_KEY, Kind, Relation};
+use crate::tickets::{TICKETS, Ticket};
 
 pub const WORKSPACE: &str = "acme";
 /// When the workspace, its teams and its people came to be: 2026-03-02T17:00:00Z.
@@ -140,13 +140,16 @@ fn of_ticket<'w>(ticket: &'w Ticket, comments: Option<&'w [Comment]>, name: &str
     };
     let relations =
         |is_own| many(BY_KEY.find(tx, &ticket.id).filter(|it| (it.ticket == ticket.id) == is_own), Subject::Relation);
+    let has_relation = |kind, is_own: Option<bool>| {
+        let fits = |it: &Relation| it.r#type == kind && is_own.is_none_or(|own| own == (it.ticket == ticket.id));
+        Flag(BY_KEY.find(tx, &ticket.id).any(fits))
+    };
     Some(match name {
         "identifier" => text(&ticket.identifier),
         "previousIdentifiers" => Texts(Vec::from_iter((ticket.id != ticket.identifier).then(|| ticket.id.clone()))),
         "number" => Number(ticket.number as f64),
         "title" => text(&ticket.title),
         "description" => text_if_any(&ticket.description),
-
         "url" => text(url(ticket)),
         "branchName" => text(format!("me/{}-{}", ticket.identifier.to_lowercase(), slug(&ticket.title))),
         "priority" => Number(ticket.priority.into()),
@@ -162,11 +165,15 @@ fn of_ticket<'w>(ticket: &'w Ticket, comments: Option<&'w [Comment]>, name: &str
         "project" => one(ticket.project.as_ref().and_then(|name| directory::named(tx, name)), Subject::Project),
         "cycle" => one(ticket.cycle.and_then(|number| team()?.cycle(tx, &number.to_string()).ok()), Subject::Cycle),
         "parent" => one(ticket.parent.as_ref().and_then(|id| TICKETS.get(tx, id)), bare),
-        "children" => many(BY_PARENT.find(tx, &ticket.id).rev().filter(|child| !child.is_hidden()), bare),
+        "children" => many(ticket.children(tx).into_iter(), bare),
         "comments" if let Some(read) = comments => many(read.iter().rev(), Subject::Comment),
         "comments" => many(BY_TICKET.find(tx, &ticket.id).rev(), Subject::Comment),
         "relations" => relations(true),
         "inverseRelations" => relations(false),
+        "hasBlockingRelations" => has_relation(Kind::Blocks, Some(true)),
+        "hasBlockedByRelations" => has_relation(Kind::Blocks, Some(false)),
+        "hasDuplicateRelations" => has_relation(Kind::Duplicate, None),
+        "hasRelatedRelations" => has_relation(Kind::Related, None),
         "createdAt" => Time(ticket.created_at.time),
         "updatedAt" => Time(ticket.updated_at.time),
         "archivedAt" if ticket.is_hidden() => Time(ticket.updated_at.time),
@@ -278,7 +285,7 @@ fn of_state<'w>(state: &'w State, name: &str, tx: &'w Tx) -> Option<Attribute<'w
         "color" => text(COLOR),
         "team" => one(team, Subject::Team),
         "position" => Number(team.and_then(|team| team.states.iter().position(|own| own == state)).unwrap_or(0) as f64),
-        _ => return is_among(name, "description inheritedFrom").then_some(Nothing),
+        _ => return is_among(name, "description indefinite inheritedFrom").then_some(Nothing),
     })
 }
 
@@ -361,12 +368,30 @@ fn of_cycle<'w>(cycle: &'w Cycle, name: &str, tx: &'w Tx) -> Option<Attribute<'w
 }
 
 fn of_workspace<'w>(name: &str, tx: &'w Tx) -> Option<Attribute<'w>> {
+    const NONE: &str = "aiDiscussionSummariesEnabled aiThreadSummariesEnabled allowMembersToInvite allowedAuthServices \
+        allowedFileUploadContentTypes authSettings customerCount customersConfiguration customersEnabled \
+        defaultFeedSummarySchedule defaultHomeView defaultHomeViewTargetId deletionRequestedAt feedEnabled \
+        fiscalYearStartMonth gitBranchFormat gitLinkbackDescriptionsEnabled gitLinkbackMessagesEnabled \
+        gitPublicLinkbackMessagesEnabled hideNonPrimaryOrganizations hipaaComplianceEnabled \
+        initiativeUpdateReminderFrequencyInWeeks initiativeUpdateRemindersHour logoUrl periodUploadVolume previousUrlKeys \
+        projectUpdateReminderFrequencyInWeeks projectUpdateRemindersHour pullRequestIssueMode pullRequestTourEnabled \
+        releasesEnabled restrictLabelManagementToAdmins restrictTeamCreationToAdmins roadmapEnabled samlEnabled scimEnabled \
+        securitySettings slackProjectChannelIntegration slackProjectChannelPrefix subscription suggestedBranchNameEnabled \
+        trialEndsAt trialStartsAt";
+    let users = || Member::all(tx).filter(|member| !member.deactivated);
     Some(match name {
         "name" => text("Acme"),
+        "initiativeUpdateRemindersDay" | "projectUpdateRemindersDay" => text("Friday"),
+        "projectUpdatesReminderFrequency" => text("never"),
+        "releaseChannel" => text("public"),
+        "slaDayCount" => text("all"),
+        "projectStatuses" => Many(vec![Subject::State(&IN_PROGRESS)]),
+        "createdIssueCount" => Number(tx.table(TICKETS.name).map_or(0, |table| table.len()) as f64),
+        "userCount" => Number(users().count() as f64),
         "urlKey" => text(WORKSPACE),
         "teams" => many(TEAMS.all(tx), Subject::Team),
-        "users" => many(Member::all(tx), Subject::Member),
+        "users" => many(users(), Subject::Member),
         "labels" => many(LABELS.all(tx).filter(|label| label.team.is_none()), Subject::Label),
-        _ => return None,
+        _ => return is_among(name, NONE).then_some(Nothing),
     })
 }
