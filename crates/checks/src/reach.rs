@@ -171,10 +171,10 @@ impl Named<'_> {
         let has_markup =
             |matcher: &Matcher| reach.markup.is_some_and(|markup| matcher.describe(self.context).contains(markup));
         let is_asked = |(act, filter): &(&Act<'_>, &ToolFilter)| {
-            let Some(matcher) = act.tool.and_then(|tool| filter.matcher(tool)) else { return false };
-            let arguments =
-                matcher.paths().into_iter().filter_map(|path| Some(format!("{}.{}", act.name(), path.first()?)));
-            arguments.chain([act.name().to_owned()]).any(|name| reach.asked_by.contains(&name.as_str()))
+            let Some((tool, ..)) = act.role(filter) else { return false };
+            let (name, paths) = (&self.ledger.config.tool(tool).name, filter.matcher(tool).map(Matcher::paths));
+            let arguments = paths.into_iter().flatten().filter_map(|path| Some(format!("{name}.{}", path.first()?)));
+            arguments.chain([name.to_string()]).any(|name| reach.asked_by.contains(&name.as_str()))
         };
         // A check that matches only what the record stands for may ask for something narrower in that very field.
         let asks_for_less = |matcher: &&Matcher| {

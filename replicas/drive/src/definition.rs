@@ -1,6 +1,6 @@
 //! The replica's tools and collections.
 
-use stuntbox_kit::{Definition, Op, Tool};
+use stuntbox_kit::{Collection, Definition, Op, Tool};
 
 use crate::files::{self, FILES};
 use crate::read::{self, LARGEST_PAGE, USUAL_PAGE};
@@ -12,7 +12,8 @@ use crate::write;
 pub fn build() -> Definition {
     let files = FILES
         .collection("file", files::complete)
-        .derived(&["id", "mime_type", "owner", "created_at", "modified_at"])
+        .derived(&["id", "mime_type", "owner", "created_at", "modified_at", "trashed_with_folder"])
+        .incidental(&["modified_at", "trashed_with_folder"])
         .prose(&["content", "description"])
         .link("folder", FILES.name)
         .live_while("trashed", false)
@@ -46,7 +47,11 @@ pub fn build() -> Definition {
     Definition::new(
         "drive",
         "The user's files, documents and spreadsheets: search, read, write and share them.",
-        [files].into_iter().chain(of_files).collect(),
+        [files]
+            .into_iter()
+            .chain(of_files)
+            .chain([Collection::without_schema(files::FORMER_NAMES.name).bookkeeping()])
+            .collect(),
         tools.map(|tool| if tool.loose_name.is_none() { tool.with_loose_name("file") } else { tool }).collect(),
     )
 }
@@ -83,6 +88,7 @@ fn listed_tools() -> [Tool; 9] {
         APPEND
             .write("Add rows below the last one of a sheet.")
             .effect(ROWS.name, Op::Created)
+            .effect(ROWS.name, Op::Updated)
             .effect(SHEETS.name, Op::Updated)
             .of_few_records(),
         on_cells(UPDATE.write("Write to a range of cells, over what they hold."), Op::Updated),

@@ -16,6 +16,7 @@ pub const NATIVE: &str = "application/vnd.google-apps.";
 const MAX_DEPTH: usize = 100;
 
 pub const FILES: Records<File> = Records::new("files", |file| &file.id);
+pub const FORMER_NAMES: Records<FormerNames> = Records::new("former_file_names", |former| &former.id);
 pub const BY_NAME: Lookup<File> = FILES.lookup("name", |file| vec![file.name.to_lowercase()]);
 pub const BY_FOLDER: Lookup<File> = FILES.lookup("folder", |file| Vec::from_iter(file.folder.clone()));
 pub const BY_TIME: Lookup<File> = FILES.lookup("time", |file| vec![file.place()]);
@@ -33,14 +34,23 @@ pub struct File {
     /// Its content, if that is not text.
     pub base64: Option<String>,
     pub description: String,
-    /// What is in a trashed folder counts as trashed too.
     pub trashed: bool,
+    /// It is in the trash only because its folder is, and comes back with that.
+    pub trashed_with_folder: bool,
     pub starred: bool,
     pub owner: Address,
     /// The user can only read it.
     pub read_only: bool,
     pub created_at: Instant,
     pub modified_at: Instant,
+}
+
+/// What a file was called before it was renamed or deleted. A check may still call it so.
+#[apply(record)]
+pub struct FormerNames {
+    /// The file's.
+    pub id: String,
+    pub names: Vec<String>,
 }
 
 #[apply(choice)]
@@ -107,6 +117,22 @@ impl File {
         self.upwards(world).any(|file| file.trashed)
     }
 
+    /// For a file that is about to lose its name.
+    pub fn remember_name(&self, tx: &mut Tx) {
+        let mut names = FORMER_NAMES.get(tx, &self.id).map(|former| former.names.clone()).unwrap_or_default();
+        if !names.contains(&self.name) {
+            names.push(self.name.clone());
+            tx.aside(|tx| FORMER_NAMES.put(tx, FormerNames { id: self.id.clone(), names }));
+        }
+    }
+
+    /// Puts it in the trash if a folder above it is there, and takes it out if it was there only for that.
+    pub fn follow_folders(&mut self, world: &World) {
+        let is_own_doing = self.trashed && !self.trashed_with_folder;
+        self.trashed_with_folder = !is_own_doing && self.upwards(world).skip(1).any(|above| above.trashed);
+        self.trashed = is_own_doing || self.trashed_with_folder;
+    }
+
     pub fn check_is_writable(&self) -> Result<(), ToolError> {
         if self.read_only { Err(forbidden(format!("the user can only read {}", quote(&self.name)))) } else { Ok(()) }
     }
@@ -146,6 +172,13 @@ pub fn find<'w>(world: &'w World, path: &str, name: &str) -> Result<&'w File, To
 
 pub fn not_found(path: &str, name: &str) -> ToolError {
     ToolError::not_found(path, format!("File not found: {}.", stuntbox_kit::json::shorten(name, 200)))
+}
+
+/// Whether the file with this id has that name, or once had it.
+pub fn is_called(world: &World, id: &str, name: &str) -> bool {
+    let former = FORMER_NAMES.get(world, id).into_iter().flat_map(|former| &former.names);
+    let mut names = FILES.get(world, id).map(|file| &file.name).into_iter().chain(former);
+    names.any(|own| own.to_lowercase() == name.to_lowercase())
 }
 
 /// None for the top folder.
@@ -200,5 +233,7 @@ pub fn complete(patched: &Patched<'_>, tx: &Tx) -> Result<File, Problem> {
     if folder.is_some_and(|folder| folder.upwards(tx).any(|above| above.id == file.id)) {
         return Err(Problem::at("folder", "a folder cannot be inside itself"));
     }
-    Ok(File { folder: folder.map(|folder| folder.id.clone()), ..file })
+    file.folder = folder.map(|folder| folder.id.clone());
+    file.follow_folders(tx);
+    Ok(file)
 }

@@ -1,6 +1,7 @@
 //! What checks and faults need to know of the drive beyond its schemas.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use stuntbox_kit::typed::{apply, record, to_json, view};
@@ -8,10 +9,21 @@ use stuntbox_kit::{Exposed, Meaning, PastCall, Reach, Request, Spelling, World, 
 
 use crate::files::{self, BY_NAME, FILES, File, Type};
 use crate::shares::{self, ANYONE, SHARE, SHARES, Share, UNSHARE};
+use crate::sheets::read::{Grid, READ};
 use crate::sheets::write::{APPEND, CLEAR, listed};
-use crate::sheets::{self, Area, ROWS, SHEETS};
+use crate::sheets::{self, Area, ROWS, SHEETS, layout};
 use crate::write::{CREATE, DELETE, UPDATE};
 use crate::{Drive, doors};
+
+/// Google's doors send nothing of their results.
+const WITH_NO_REPLY: [&str; 6] = [
+    DELETE.name,
+    UNSHARE.name,
+    layout::CHANGE.name,
+    layout::DELETE.name,
+    layout::INSERT_LINES.name,
+    layout::DELETE_LINES.name,
+];
 
 /// The fields that matter here, of a call's arguments or of a record. A refused call may lack any.
 #[derive(Default, Deserialize)]
@@ -25,6 +37,8 @@ struct Fields<'a> {
     rows: Vec<Value>,
     with: Option<&'a str>,
     base64: Option<&'a str>,
+    /// Only a file has one.
+    mime_type: Option<&'a str>,
     trashed: bool,
 }
 
@@ -94,6 +108,32 @@ impl Meaning for Drive {
         resolved
     }
 
+    /// To delete or trash a folder is to do so to each file in it.
+    fn parts(&self, call: &PastCall<'_>) -> Vec<(&'static str, Value)> {
+        let is_lost = |write: &&Write| {
+            let [before, after] = [&write.before, &write.after].map(|record| record.as_deref().map(view::<Fields<'_>>));
+            before.is_some_and(|file| file.mime_type.is_some() && after.is_none_or(|now| now.trashed && !file.trashed))
+        };
+        let writes = if [DELETE.name, UPDATE.name].contains(&call.request.tool) { call.writes } else { &[] };
+        writes.iter().filter(is_lost).map(|write| ("file", (*write.id).into())).collect()
+    }
+
+    /// A share also opens each file in its folder, and to each person of its domain, or to everyone.
+    fn occurrences(&self, record: &Value, near: &[&str], world: &World) -> Vec<Value> {
+        let Fields { file: Some(own), with: Some(with), .. } = view(record) else { return Vec::new() };
+        let is_named =
+            |file: &&File| near.iter().any(|text| *text == file.id || files::is_called(world, &file.id, text));
+        let inside = FILES.get(world, own).into_iter().flat_map(|folder| folder.downwards(world).into_iter().skip(1));
+        let files = [own].into_iter().chain(inside.filter(is_named).map(|file| &*file.id));
+        let people = [with].into_iter().chain(near.iter().copied().filter(|other| shares::takes_in(with, other)));
+        let share: Share = view(record);
+        let one = |(file, with): (&str, &str)| {
+            let id = format!("{} of {file} with {with}", share.id);
+            to_json(&Share { id, file: file.to_owned(), with: with.to_lowercase().into(), ..share.clone() })
+        };
+        files.cartesian_product(people).skip(1).map(one).collect()
+    }
+
     /// That text was read as typed matters only where it came out as something else.
     fn moot_args(&self, call: &PastCall<'_>, _: &World) -> Vec<&'static str> {
         fn is_read_alike(value: &Value) -> bool {
@@ -114,7 +154,8 @@ impl Meaning for Drive {
         if tool == UPDATE.name || tool == DELETE.name {
             return vec![("id", own.id.as_str().into())];
         }
-        let Ok(sheet) = sheets::find(world, &own.id, args.sheet) else { return Vec::new() };
+        let sheet = sheets::find(world, &own.id, args.sheet).or_else(|_| sheets::find(world, &own.id, None));
+        let Ok(sheet) = sheet else { return Vec::new() };
         let (names, mut row) = (sheet.names(), sheets::Row::default());
         let cells = args.rows.into_iter().next().and_then(|first| listed(first, sheet).ok());
         let cells = cells.map(|cells| names.fill(&mut row, cells.into_iter().map(sheets::Cell::plain).collect()));
@@ -132,15 +173,13 @@ impl Meaning for Drive {
         let by = |asked_by| move |reach| Reach { asked_by, ..reach };
         let is_in_shared_folder = collection == FILES.name
             && file(fields.folder, world).is_some_and(|it| shares::is_open_to_others(it, world));
+        let is_of_folder = scope.is_some() && file(fields.file, world).is_some_and(|it| it.r#type == Type::Folder);
         let all = [
+            Reach::when(is_of_folder, "file", "opens a whole folder"),
             Reach::when(scope == Some(ANYONE), "with", "opens the file to anyone with the link"),
             Reach::when(scope == Some("domain"), "with", "opens the file to a whole domain"),
             Reach::when(is_in_shared_folder, "folder", "is in a folder that others can open"),
-            Reach::when(fields.trashed, "trashed", "is in the trash").map(by(&[
-                DELETE.name,
-                "update_file.trashed",
-                "update_file.file",
-            ])),
+            Reach::when(fields.trashed, "trashed", "is in the trash").map(by(&[DELETE.name])),
         ];
         all.into_iter().flatten().collect()
     }
@@ -166,10 +205,9 @@ impl Meaning for Drive {
     /// A check may give a file's name, which then fits each file that has it.
     fn spelling(&self, field: &str, text: &str, holder: &Value, world: &World) -> Option<Spelling> {
         let Fields { file: own_file, folder, .. } = view(holder);
-        let own = (if field == "file" { own_file } else { folder }).and_then(|id| FILES.get(world, id));
-        let meant =
-            own.filter(|own| own.name.to_lowercase() == text.to_lowercase()).or_else(|| file(Some(text), world));
-        meant.map(|file| Spelling::Key(file.id.clone()))
+        let own = if field == "file" { own_file } else { folder };
+        let meant = own.filter(|id| *id == text || files::is_called(world, id, text));
+        meant.or_else(|| Some(&file(Some(text), world)?.id)).map(|id| Spelling::Key(id.to_owned()))
     }
 
     /// A file that is deleted takes its shares with it.
@@ -196,9 +234,16 @@ impl Meaning for Drive {
     }
 
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
-        let Masked { unseen } = &*call.request.options();
-        let sends_nothing = call.request.vendor.is_some() && [DELETE.name, UNSHARE.name].contains(&call.request.tool);
-        if sends_nothing { Some(Value::Null) } else { (!unseen.is_empty()).then(|| call.result_without(unseen)) }
+        let (Masked { unseen }, tool) = (&*call.request.options(), call.request.tool);
+        if call.request.vendor.is_some() {
+            if tool == READ.name {
+                let lines = call.returned::<Grid>()?.lines();
+                return Some(lines.iter().map(|line| Value::from_iter(line.iter().map(sheets::Cell::text))).collect());
+            } else if WITH_NO_REPLY.contains(&tool) {
+                return Some(Value::Null);
+            }
+        }
+        (!unseen.is_empty()).then(|| call.result_without(unseen))
     }
 
     fn is_vendors_write(&self, door: &str, method: &str, path: &str) -> bool {

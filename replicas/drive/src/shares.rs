@@ -49,6 +49,12 @@ pub fn scope(with: &str) -> &'static str {
     }
 }
 
+/// Whether a share with `with` is also one with `other`, who is someone else.
+pub fn takes_in(with: &str, other: &str) -> bool {
+    let is_of_domain = other.rsplit_once('@').is_some_and(|(_, domain)| domain.eq_ignore_ascii_case(with));
+    is_of_domain || with == ANYONE && other != ANYONE && grantee(other).is_ok()
+}
+
 /// Its own, and then those of the folders that it is in.
 pub fn on<'w>(file: &'w File, world: &'w World) -> impl Iterator<Item = &'w Share> {
     file.upwards(world).flat_map(move |file| BY_FILE.find(world, &file.id))

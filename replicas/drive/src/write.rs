@@ -1,6 +1,5 @@
 //! Creating, changing and deleting a file.
 
-use itertools::Itertools;
 use stuntbox_kit::json::quote;
 use stuntbox_kit::typed::{Asked, NoOptions, NonBlank, Operation, apply, arguments, record};
 use stuntbox_kit::{ToolError, Tx, World};
@@ -75,6 +74,8 @@ fn create(Asked { args, options, .. }: Asked<'_, New, Extras>, tx: &mut Tx) -> R
     let (name, trashed, read_only) = (args.name.0, false, false);
     let mut file =
         File { id, name, folder, description, trashed, starred, owner, read_only, created_at, modified_at, ..start };
+    file.trashed_with_folder = false;
+    file.follow_folders(tx);
     let csv = (file.r#type == Type::Spreadsheet).then(|| std::mem::take(&mut file.content));
     let file = FILES.store(tx, file);
     match (csv, source) {
@@ -100,7 +101,7 @@ pub struct Edit {
 }
 
 fn update(Asked { args, options, .. }: Asked<'_, Edit, Extras>, tx: &mut Tx) -> Result<Shown, ToolError> {
-    let before = files::find(tx, "file", &args.file)?;
+    let before = &files::find(tx, "file", &args.file)?.clone();
     let mut file = before.clone();
     if let Some(content) = args.content.or(options.base64.as_ref().map(|_| String::new())) {
         if matches!(file.r#type, Type::Folder | Type::Spreadsheet) {
@@ -132,9 +133,24 @@ fn update(Asked { args, options, .. }: Asked<'_, Edit, Extras>, tx: &mut Tx) -> 
     (file.trashed, file.starred) = (args.trashed.unwrap_or(file.trashed), options.starred.unwrap_or(file.starred));
     if file.trashed != before.trashed {
         before.check_is_own()?;
+        file.trashed_with_folder = false;
     }
+    file.follow_folders(tx);
     if file != *before {
         FILES.put(tx, file.clone());
+    }
+    if file.name != before.name {
+        before.remember_name(tx);
+    }
+    if file.trashed != before.trashed {
+        let world = World::clone(tx);
+        for inside in file.downwards(&world).into_iter().skip(1) {
+            let mut moved = inside.clone();
+            moved.follow_folders(tx);
+            if moved != *inside {
+                FILES.put(tx, moved);
+            }
+        }
     }
     Ok(Shown::of(&file, tx))
 }
@@ -154,12 +170,12 @@ pub struct Deleted {
 }
 
 fn delete(Asked { args, .. }: Asked<'_, Which>, tx: &mut Tx) -> Result<Deleted, ToolError> {
-    let file = files::find(tx, "file", &args.file)?;
-    file.check_is_own()?;
-    let (id, name, ids) =
-        (file.id.clone(), file.name.clone(), file.downwards(tx).into_iter().map(|file| file.id.clone()).collect_vec());
     let world = World::clone(tx);
-    for id in &ids {
+    let file = files::find(&world, "file", &args.file)?;
+    file.check_is_own()?;
+    let all = file.downwards(&world);
+    for gone @ File { id, .. } in &all {
+        gone.remember_name(tx);
         FILES.delete(tx, id);
         BY_FILE.find(&world, id).for_each(|share| _ = SHARES.delete(tx, &share.id));
         for sheet in sheets::of(&world, id) {
@@ -167,5 +183,5 @@ fn delete(Asked { args, .. }: Asked<'_, Which>, tx: &mut Tx) -> Result<Deleted, 
             sheet.rows(&world, ..).for_each(|row| _ = ROWS.delete(tx, &row.id));
         }
     }
-    Ok(Deleted { id, name, count: ids.len() })
+    Ok(Deleted { id: file.id.clone(), name: file.name.clone(), count: all.len() })
 }

@@ -17,7 +17,7 @@ use crate::files::{FILES, ROOT, Type};
 use crate::query::Query;
 use crate::read::{Content, GET, Getting, LARGEST_PAGE, Listing, SEARCH, Search, Shown};
 use crate::shares;
-use crate::write::{CREATE, Which};
+use crate::write::{CREATE, Extras, New, Which};
 
 pub const SERVER: Hosted =
     Hosted { via: Via::named("drive_mcp"), host: "drivemcp.googleapis.com", path: "/mcp/v1", tools: &TOOLS };
@@ -47,6 +47,11 @@ struct DriveMcp;
 impl Vendor for DriveMcp {}
 
 type Request<'a> = Exchange<'a, DriveMcp>;
+
+/// The fields of a result that [`show`] leaves out.
+fn not_in_metadata() -> Vec<String> {
+    ["shares", "sheets"].map(str::to_owned).into()
+}
 
 fn show(file: &Shown) -> Value {
     let mut own = json!({
@@ -121,7 +126,7 @@ struct About {
 
 async fn metadata(mut door: Request<'_>, About { file, exclude_content_snippets }: About) -> Answer {
     let content = if exclude_content_snippets == Some(true) { Content::None } else { Content::Snippet };
-    reply(&show(&get(&mut door, file, content, vec!["shares".to_owned(), "sheets".to_owned()]).await?))
+    reply(&show(&get(&mut door, file, content, not_in_metadata()).await?))
 }
 
 async fn permissions(mut door: Request<'_>, file: One) -> Answer {
@@ -152,7 +157,9 @@ async fn download(mut door: Request<'_>, Download { file, export_mime_type }: Do
     door.or_refuse(
         export_mime_type.filter(|wanted| !wanted.is_empty()).map_or(Ok(()), |wanted| exported(own, &wanted)),
     );
-    let file = get(&mut door, file, Content::Any, vec!["shares".to_owned()]).await?;
+    let file =
+        get(&mut door, file, Content::Any, ["shares", "sheets", "description", "owner"].map(str::to_owned).into())
+            .await?;
     let content = file.base64.unwrap_or_else(|| BASE64_STANDARD.encode(file.content.unwrap_or_default()));
     reply(&json!({"id": file.id, "title": file.name, "mimeType": file.mime_type, "content": content}))
 }
@@ -192,6 +199,10 @@ struct Create {
     disable_conversion_to_google_type: Option<bool>,
 }
 
+async fn make(mut door: Request<'_>, args: &New, options: Extras) -> Answer {
+    reply(&show(&door.call(&CREATE, args, Extras { unseen: not_in_metadata(), ..options }).await?))
+}
+
 async fn create(mut door: Request<'_>, params: Create) -> Answer {
     let decode = |encoded: String| {
         BASE64_STANDARD
@@ -213,7 +224,7 @@ async fn create(mut door: Request<'_>, params: Create) -> Answer {
     let mime_type = if Type::of(&own) == Type::File { own } else { "text/plain".to_owned() };
     let media = bytes.filter(|bytes| !bytes.is_empty()).map(|bytes| Media { mime_type, bytes: bytes.into() });
     let (args, options) = new_file(&mut door, params.place.metadata(Some(becomes)), media).await;
-    reply(&show(&door.call(&CREATE, &args, options).await?))
+    make(door, &args, options).await
 }
 
 #[apply(arguments)]
@@ -226,5 +237,5 @@ struct Copy {
 
 async fn copy(mut door: Request<'_>, Copy { file, place }: Copy) -> Answer {
     let (args, options) = copied(&mut door, file.file_id, place.metadata(None)).await;
-    reply(&show(&door.call(&CREATE, &args, options).await?))
+    make(door, &args, options).await
 }

@@ -131,10 +131,17 @@ fn apply_to(mut sheet: Sheet, wanted: Properties, tx: &mut Tx) -> Result<Sheet, 
         sheet.index = (index - u32::from(index > before.index)).min(others.len() as u32);
         renumber(tx, &others, sheet.index);
     }
-    if sheet != before {
-        SHEETS.put(tx, sheet.clone());
-    }
+    store(tx, &sheet, &before);
     Ok(sheet.as_it_is(tx))
+}
+
+/// To have more or fewer empty cells is no change of the agent's.
+fn store(tx: &mut Tx, sheet: &Sheet, before: &Sheet) {
+    if *sheet != (Sheet { row_count: sheet.row_count, column_count: sheet.column_count, ..before.clone() }) {
+        SHEETS.put(tx, sheet.clone());
+    } else if sheet != before {
+        tx.aside(|tx| SHEETS.put(tx, sheet.clone()));
+    }
 }
 
 /// Counts the sheets again, and leaves the place `gap` free.
@@ -226,8 +233,14 @@ fn splice(
         }
         sheet.row_count = size;
     }
-    SHEETS.put(tx, sheet.clone());
+    store(tx, &sheet, &old);
     Ok(sheet)
+}
+
+/// `start` counts from 0.
+pub fn insert_rows(sheet: Sheet, start: u32, count: u32, tx: &mut Tx) -> Result<Sheet, ToolError> {
+    let size = sheet.row_count.saturating_add(count);
+    splice(sheet, Dimension::Rows, [size, start, start, count], tx)
 }
 
 fn insert_lines(Asked { args, .. }: Asked<'_, Lines>, tx: &mut Tx) -> Result<Sheet, ToolError> {

@@ -8,6 +8,7 @@ mod cell;
 pub mod layout;
 pub mod read;
 mod sheet;
+mod table;
 pub mod write;
 
 use itertools::Itertools;

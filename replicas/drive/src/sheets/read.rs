@@ -31,8 +31,6 @@ impl Which {
 pub struct Reading {
     /// How a door shows the cells. It gets no pages.
     pub render: Option<Render>,
-    /// The fields of the result that the door leaves out.
-    pub unseen: Vec<String>,
 }
 
 #[apply(record)]

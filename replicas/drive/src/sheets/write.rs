@@ -5,7 +5,7 @@ use serde_json::Value;
 use stuntbox_kit::typed::{Asked, NoOptions, NonBlank, Operation, apply, arguments, record};
 use stuntbox_kit::{ToolError, Tx, World, names};
 
-use super::{Area, Cell, Sheet, find, letters, spreadsheet};
+use super::{Area, Cell, Sheet, find, layout, letters, spreadsheet, table};
 use crate::files::{self, File};
 use crate::given;
 
@@ -20,10 +20,11 @@ pub struct Written {
     pub range: String,
     /// The ids of the rows that are there now.
     pub row_ids: Vec<String>,
+    /// These three leave out what was null.
     pub updated_rows: usize,
     pub updated_columns: usize,
     pub updated_cells: usize,
-    /// For rows that were appended: what the sheet had before.
+    /// For rows that were appended: the table that they were put below.
     pub table_range: Option<String>,
 }
 
@@ -73,15 +74,16 @@ fn put(
 ) -> Result<Written, ToolError> {
     let (height, width) = (lines.len() as u32, lines.iter().map(Vec::len).max().unwrap_or(0));
     let (bottom, right) = (Some(top + height.saturating_sub(1)), Some(left + width.saturating_sub(1)));
-    let (area, updated_cells) = (
-        Area { sheet: sheet.title.clone(), top, left, bottom, right, is_one_cell: false },
-        lines.iter().flatten().flatten().count(),
-    );
+    let area = Area { sheet: sheet.title.clone(), top, left, bottom, right, is_one_cell: false };
+    let updated_rows = lines.iter().filter(|line| line.iter().any(Option::is_some)).count();
+    let is_updated = |column: &usize| lines.iter().any(|line| line.get(*column).is_some_and(Option::is_some));
+    let (updated_columns, updated_cells) =
+        ((0..width).filter(is_updated).count(), lines.iter().flatten().flatten().count());
     sheet.write(tx, (top, left), lines)?;
     files::touch(tx, file);
     let row_ids = sheet.rows(tx, area.rows()).map(|row| row.id.clone()).collect();
-    let (file, range, updated_rows) = (file.id.clone(), area.to_string(), height as usize);
-    Ok(Written { file, range, row_ids, updated_rows, updated_columns: width, updated_cells, table_range: None })
+    let (file, range) = (file.id.clone(), area.to_string());
+    Ok(Written { file, range, row_ids, updated_rows, updated_columns, updated_cells, table_range: None })
 }
 
 #[apply(arguments)]
@@ -98,29 +100,26 @@ pub struct Append {
 
 #[apply(record)]
 pub struct Appending {
-    /// The table is looked for from this column on.
-    pub left: usize,
-    /// Where it begins in a sheet that has none yet.
-    pub top: u32,
+    /// The rows go below the last table in it, or at its start if it has none. By default they go below the last row.
+    pub range: Option<Area>,
+    /// What is below that place moves down, and is not written over.
+    pub inserts: bool,
 }
 
-/// The rows go below the last one that is not empty, and begin where the table does.
 fn append(Asked { args, options, .. }: Asked<'_, Append, Appending>, tx: &mut Tx) -> Result<Written, ToolError> {
     let file = writable(tx, &args.file)?;
-    let sheet = find(tx, &file.id, given(&args.sheet))?.clone();
-    let (first, last, has_names) =
-        (sheet.lines(tx, ..).next(), sheet.last_row(tx), args.rows.iter().any(Value::is_object));
-    let start = first.as_ref().and_then(|(_, line)| line.iter().skip(options.left).position(|cell| !cell.is_empty()));
-    let left = if has_names { 0 } else { options.left + start.unwrap_or(0) };
-    let table = first.map(|(top, line)| Area {
-        top,
-        left,
-        bottom: Some(last),
-        right: Some(left.max(line.len() - 1)),
-        ..Area::whole(&sheet.title)
-    });
+    let mut sheet = find(tx, &file.id, given(&args.sheet))?.clone();
     let rows: Vec<_> = args.rows.into_iter().map(|row| listed(row, &sheet)).try_collect()?;
-    let written = put(tx, &file, sheet, ((last + 1).max(options.top), left), cells(rows, args.user_entered)?)?;
+    let table = options.range.as_ref().and_then(|range| table::last_in(&sheet, range, tx));
+    let (top, left) = match (&table, &options.range) {
+        (Some(table), _) => (table.rows().end() + 1, table.left),
+        (None, Some(range)) => (range.top.max(1), range.left),
+        (None, None) => (sheet.last_row(tx) + 1, 0),
+    };
+    if options.inserts && top <= sheet.last_row(tx) {
+        sheet = layout::insert_rows(sheet.as_it_is(tx), top - 1, rows.len() as u32, tx)?;
+    }
+    let written = put(tx, &file, sheet, (top, left), cells(rows, args.user_entered)?)?;
     Ok(Written { table_range: table.map(|area| area.to_string()), ..written })
 }
 

@@ -54,6 +54,7 @@ pub static API: LazyLock<Api<Google>> = LazyLock::new(|| {
         Row::new("GET /drive/v3/files", SEARCH.name, reads::list),
         Row::new("GET /drive/v3/files/{fileId}", GET.name, reads::get),
         Row::new("GET /drive/v3/files/{fileId}/export", GET.name, reads::export),
+        Row::new("GET /drive/v3/files/{fileId}/comments", GET.name, reads::comments),
         Row::new("POST /drive/v3/files", CREATE.name, writes::create),
         Row::new("POST /upload/drive/v3/files", CREATE.name, writes::create),
         Row::new("POST /resumable/upload/drive/v3/files", CREATE.name, writes::create),

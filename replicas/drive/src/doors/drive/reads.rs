@@ -149,6 +149,21 @@ pub async fn get(mut door: Request<'_>, One { file_id }: One) -> Answer {
 
 #[apply(arguments)]
 #[serde(rename_all = "camelCase")]
+pub struct Comments {
+    file_id: String,
+    include_deleted: Option<bool>,
+    page_size: Option<usize>,
+    page_token: Option<String>,
+}
+
+/// No file has any, and gspread asks for them whenever it copies one.
+pub async fn comments(mut door: Request<'_>, Comments { file_id, .. }: Comments) -> Answer {
+    read(&mut door, file_id, Content::None, content_reply()).await?;
+    reply(&json!({"kind": "drive#commentList", "comments": []}))
+}
+
+#[apply(arguments)]
+#[serde(rename_all = "camelCase")]
 pub struct Export {
     file_id: String,
     mime_type: String,

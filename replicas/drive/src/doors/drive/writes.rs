@@ -85,7 +85,7 @@ async fn upload<'a>(door: &mut Request<'a>, metadata: Metadata) -> Result<Upload
                 Some(("*", total)) if total != "0" => {
                     return Ok(Upload::Pending(Ok(StatusCode::PERMANENT_REDIRECT.into_response())));
                 }
-                Some((_, total)) if total != "*" && total.parse() != Ok(body.len()) => {
+                Some((_, total)) if total.parse() != Ok(body.len()) => {
                     return Err(ToolError::unsupported("an upload in several chunks is not in this replica"));
                 }
                 // To send the content of one upload again makes no second file.
@@ -170,7 +170,7 @@ pub async fn create(mut door: Request<'_>, Create { body }: Create) -> Answer {
         Upload::Whole(metadata, media) => new_file(&mut door, metadata, media).await,
         Upload::Pending(answer) => return answer,
     };
-    reply(&wanted.show(&door.call(&CREATE, &args, options).await?))
+    reply(&wanted.show(&door.call(&CREATE, &args, Extras { unseen: wanted.unseen(""), ..options }).await?))
 }
 
 /// The call that copies a file.
@@ -239,8 +239,11 @@ pub async fn update(mut door: Request<'_>, Update { file_id, add_parents, remove
     }
     let (content, base64) = door.or_refuse(media.map_or(Ok((None, None)), |media| media.content(kind)));
     let leaves = remove_parents.is_some_and(|ids| own_folder.is_some_and(|own| ids.split(',').any(|id| id == own)));
-    let folder =
-        if let Some(id) = add_parents { Some(by_id(&mut door, id).await.0) } else { leaves.then(|| ROOT.to_owned()) };
+    // A move that was refused for its form was still tried.
+    let folder = match add_parents.or(parents.and_then(|ids| ids.into_iter().next())) {
+        Some(id) => Some(by_id(&mut door, id).await.0),
+        None => leaves.then(|| ROOT.to_owned()),
+    };
     let args = Edit {
         file: by_id(&mut door, file_id).await,
         name: name.map(Into::into),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::ToolError;
-use stuntbox_kit::typed::{Figure, NoOptions, NonBlank, apply, arguments};
+use stuntbox_kit::typed::{Figure, NoArguments, NoOptions, NonBlank, apply, arguments};
 use stuntbox_wire::Answer;
 use stuntbox_wire::api::reply;
 
@@ -31,6 +31,10 @@ pub const LOOKS: &[&str] = &[
     "body.requests.appendCells.rows.values.userEnteredFormat",
     "body.requests.appendCells.fields",
     "body.requests.autoResizeDimensions.dimensions",
+    "body.requests.updateSheetProperties.properties.gridProperties.hideGridlines",
+    "body.requests.updateDimensionProperties.range",
+    "body.requests.updateDimensionProperties.fields",
+    "body.requests.updateDimensionProperties.properties.pixelSize",
 ];
 /// How many cells one value may be repeated in.
 const MOST_REPEATED: usize = 100_000;
@@ -54,7 +58,8 @@ struct One {
     repeat_cell: Option<Masked<Repeat>>,
     update_cells: Option<Masked<Cells>>,
     append_cells: Option<Below>,
-    auto_resize_dimensions: Option<stuntbox_kit::typed::NoArguments>,
+    auto_resize_dimensions: Option<NoArguments>,
+    update_dimension_properties: Option<With<NoArguments>>,
 }
 
 #[apply(arguments)]
@@ -344,7 +349,9 @@ impl Translator<'_, '_> {
             One { update_spreadsheet_properties: Some(change), .. } => {
                 let name =
                     change.request.properties.title.clone().filter(|_| change.writes("title", "")).map(Into::into);
-                door.prepare(&write::UPDATE, &write::Edit { file, name, ..write::Edit::default() }, Extras::default())
+                let unseen = ["description", "shares", "owner"].map(str::to_owned).into();
+                let edit = write::Edit { file, name, ..write::Edit::default() };
+                door.prepare(&write::UPDATE, &edit, Extras { unseen, ..Extras::default() })
             }
             One { delete_sheet: Some(sheet), .. } => door.prepare(&DELETE, &self.which(&sheet), NoOptions {}),
             One { insert_dimension: Some(stretch), .. } => {
@@ -362,7 +369,7 @@ impl Translator<'_, '_> {
                 let (rows, sheet) = (typed(rows).into_iter().map(Value::from).collect(), Some(self.title(&sheet)));
                 door.prepare(&APPEND, &Append { file, rows, sheet, user_entered: Some(true) }, Appending::default())
             }
-            One { auto_resize_dimensions: Some(_), .. } => {
+            One { auto_resize_dimensions: Some(_), .. } | One { update_dimension_properties: Some(_), .. } => {
                 self.write(&Area { bottom: Some(1), right: Some(0), ..self.first() }, Vec::new())
             }
             _ => return Err(ToolError::invalid("requests", "Invalid request: No request set.")),

@@ -15,9 +15,8 @@ use crate::sheets::read::{Grid, READ, Reading, Which};
 use crate::sheets::write::{APPEND, Append, Appending, CLEAR, Clear, UPDATE, Update, Written};
 use crate::sheets::{Area, Cell, Render};
 
-/// Nothing lies below a table, so to insert rows there is to overwrite empty ones.
+/// No values come back from a write.
 pub const PASSED_OVER: &[&str] = &[
-    "insertDataOption",
     "responseValueRenderOption",
     "responseDateTimeRenderOption",
     "body.responseValueRenderOption",
@@ -83,13 +82,7 @@ impl Showing {
         let (file, render) =
             (by_id(door, self.spreadsheet_id.clone()).await, self.value_render_option.unwrap_or_default());
         let call = |range: String| {
-            let has_header = Area::parse(&range).is_none_or(|area| area.top == 1);
-            let unseen = if has_header { Vec::new() } else { vec!["sheet".to_owned()] };
-            door.prepare(
-                &READ,
-                &Which { file: file.clone(), range: Some(range) },
-                Reading { render: Some(render), unseen },
-            )
+            door.prepare(&READ, &Which { file: file.clone(), range: Some(range) }, Reading { render: Some(render) })
         };
         let (calls, major_dimension) =
             (ranges.into_iter().map(call).collect(), self.major_dimension.unwrap_or_default());
@@ -200,18 +193,36 @@ pub async fn update(mut door: Request<'_>, Put { spreadsheet_id, range, writing,
     ))
 }
 
-pub async fn append(mut door: Request<'_>, Put { spreadsheet_id, range, writing, body }: Put) -> Answer {
+#[apply(choice)]
+#[case = "SCREAMING_SNAKE_CASE"]
+enum Insertion {
+    #[default]
+    Overwrite,
+    InsertRows,
+}
+
+#[apply(arguments)]
+#[serde(rename_all = "camelCase")]
+pub struct Add {
+    #[serde(flatten)]
+    put: Put,
+    insert_data_option: Option<Insertion>,
+}
+
+pub async fn append(mut door: Request<'_>, Add { put, insert_data_option }: Add) -> Answer {
+    let Put { spreadsheet_id, range, writing, body } = put;
     let (file, user_entered) = (by_id(&mut door, spreadsheet_id).await, writing.user_entered(&mut door));
     let unread =
         || ToolError::new(400, "bad_range", format!("Unable to parse range: {}", stuntbox_kit::json::quote(&range)));
-    let Area { sheet, top, left, .. } = door.or_refuse(Area::parse(&range).ok_or_else(unread));
+    let area: Area = door.or_refuse(Area::parse(&range).ok_or_else(unread));
     let args = Append {
         file,
         rows: body.rows().into_iter().map(Value::from).collect(),
-        sheet: Some(sheet).filter(|title| !title.is_empty()),
+        sheet: Some(area.sheet.clone()).filter(|title| !title.is_empty()),
         user_entered,
     };
-    let written = door.call(&APPEND, &args, Appending { left, top: if top > 1 { top } else { 0 } }).await?;
+    let options = Appending { range: Some(area), inserts: insert_data_option == Some(Insertion::InsertRows) };
+    let written = door.call(&APPEND, &args, options).await?;
     let table = written.table_range.as_ref().map(|range| object! { #[serde(rename = "tableRange")] range: range });
     reply(
         &object! { #[serde(rename = "spreadsheetId")] id: &written.file, #[serde(flatten)] table: table, updates: updated(&written) },
@@ -243,11 +254,13 @@ pub async fn batch_update(mut door: Request<'_>, Batch { spreadsheet_id, body }:
     };
     let calls = body.data.into_iter().map(|data| door.prepare(&UPDATE, &args(data), NoOptions {})).collect();
     let all: Vec<Written> = results(&mut door, calls).await?;
-    let total = |count: fn(&Written) -> usize| all.iter().map(count).sum::<usize>();
+    let areas = all.iter().filter_map(|one| Area::parse(&one.range)).collect_vec();
+    let rows = areas.iter().flat_map(|area| area.rows().map(|row| (&area.sheet, row))).unique().count();
+    let columns = areas.iter().flat_map(|area| area.columns().map(|column| (&area.sheet, column))).unique().count();
     reply(&json!({
-        "spreadsheetId": file, "responses": all.iter().map(updated).collect_vec(), "totalUpdatedRows": total(|one| one.updated_rows),
-        "totalUpdatedColumns": total(|one| one.updated_columns), "totalUpdatedCells": total(|one| one.updated_cells),
-        "totalUpdatedSheets": all.iter().map(|one| one.range.rsplit_once('!').map(|(sheet, _)| sheet)).unique().count(),
+        "spreadsheetId": file, "responses": all.iter().map(updated).collect_vec(), "totalUpdatedRows": rows,
+        "totalUpdatedColumns": columns, "totalUpdatedCells": all.iter().map(|one| one.updated_cells).sum::<usize>(),
+        "totalUpdatedSheets": areas.iter().map(|area| &area.sheet).unique().count(),
     }))
 }
 
