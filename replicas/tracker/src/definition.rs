@@ -33,7 +33,7 @@ pub fn build() -> Definition {
         tickets::BY_PARENT,
         tickets::BY_CREATION,
         tickets::BY_UPDATE,
-        tickets::HIDDEN,
+        tickets::BY_TEAM,
     ];
     let tickets = indexes.iter().fold(tickets, |tickets, index| tickets.indexed(index));
     let comments = COMMENTS

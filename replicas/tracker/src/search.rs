@@ -7,10 +7,10 @@ use stuntbox_kit::typed::{Asked, Caseless, NonBlank, Object, Operation, apply, a
 use stuntbox_kit::{ToolError, Tx, Window, World};
 
 use crate::comments::{BY_TICKET, Comment};
-use crate::directory::{Entry, Label, Member, Project, State, Team, among, require, unknown};
+use crate::directory::{Entry, Label, Member, Project, State, TEAMS, Team, among, require, unknown};
 use crate::linear::{Subject, filter};
 use crate::relations::{BY_KEY, Relation};
-use crate::tickets::{self, BY_CREATION, BY_UPDATE, HIDDEN, Order, TICKETS, Ticket};
+use crate::tickets::{self, BY_CREATION, BY_TEAM, BY_UPDATE, Order, TICKETS, Ticket, team_key};
 
 pub const GET: Operation<Which, Reading, Shown> = Operation::new("get_ticket", get);
 pub const SEARCH: Operation<Search, Reading, TicketPage> = Operation::new("search_tickets", search);
@@ -104,9 +104,31 @@ pub fn given(text: &Option<impl AsRef<str>>) -> Option<&str> {
 }
 
 impl Search {
-    /// Whether it narrows nothing, so that a page comes straight from an index.
+    /// Whether it narrows nothing, so that a page is soon full.
     pub fn takes_all(&self, options: &Reading) -> bool {
         *self == Self::default() && options.filters.iter().all(|filter| filter.is_empty())
+    }
+
+    /// The teams that it takes and the number of their tickets, if it narrows by nothing else.
+    fn whole_teams<'w>(&self, options: &Reading, tx: &'w Tx) -> Result<Option<(Vec<&'w str>, usize)>, ToolError> {
+        let names = || options.filters.iter().flat_map(|filter| filter.keys());
+        if *self != (Self { team: self.team.clone(), ..Self::default() }) || names().any(|name| name != "team") {
+            return Ok(None);
+        }
+        let only = given(&self.team).map(|name| require::<Team>(tx, "team", name)).transpose()?;
+        let (mut teams, mut total) = (Vec::new(), 0);
+        for team in TEAMS.all(tx).filter(|team| only.is_none_or(|only| only.id == team.id)) {
+            let keys =
+                [false, options.with_archived].into_iter().dedup().map(|it| team_key(&team.id, it)).collect_vec();
+            // What such a filter says of one ticket, it says of all in its team.
+            if let Some(one) = keys.iter().find_map(|key| BY_TEAM.find(tx, key).next())
+                && filter::all_hold(&options.filters, Subject::Ticket(one, None), tx)?
+            {
+                teams.push(&*team.id);
+                total += keys.iter().map(|key| BY_TEAM.count(tx, key)).sum::<usize>();
+            }
+        }
+        Ok(Some((teams, total)))
     }
 
     fn matches<'w>(&self, options: &Reading, tx: &'w Tx) -> Result<Vec<&'w Ticket>, ToolError> {
@@ -154,16 +176,15 @@ fn states_named<'w>(name: &str, world: &'w World) -> Result<Vec<(&'w str, &'w st
 fn search(Asked { args, options, request }: Asked<'_, Search, Reading>, tx: &mut Tx) -> Result<TicketPage, ToolError> {
     let (window, pager) = Window::or_asked(options.window.as_ref(), request, USUAL_PAGE)?;
     let place = |ticket: &&Ticket| options.order.place(ticket);
-    let (total, rows) = if args.takes_all(options) {
+    let (total, rows) = if let Some((teams, total)) = args.whole_teams(options, tx)? {
         let index = if options.order == Order::CreatedAt { BY_CREATION } else { BY_UPDATE };
         let from = window.from.clone().map_or(Bound::Unbounded, Bound::Excluded);
         let rows = match window.is_backwards {
             true => Either::Left(index.scan(tx, (from, Bound::Unbounded))),
             false => Either::Right(index.scan(tx, (Bound::Unbounded, from)).rev()),
         };
-        let hidden = if options.with_archived { 0 } else { HIDDEN.count(tx, "") };
-        let total = tx.table(TICKETS.name).map_or(0, |table| table.len()) - hidden;
-        (total, Either::Left(rows.filter(|ticket| options.with_archived || !ticket.is_hidden())))
+        let fits = move |it: &&Ticket| (options.with_archived || !it.is_hidden()) && teams.contains(&&*it.team);
+        (total, Either::Left(rows.filter(fits).take(total)))
     } else {
         let found = args.matches(options, tx)?;
         (found.len(), Either::Right(window.sorted(found, true, place).into_iter()))

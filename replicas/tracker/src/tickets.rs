@@ -18,9 +18,7 @@ pub const BY_NUMBER: Lookup<Ticket> = TICKETS.lookup("number", |ticket| {
 pub const BY_PARENT: Lookup<Ticket> = TICKETS.lookup("parent", |ticket| Vec::from_iter(ticket.parent.clone()));
 pub const BY_CREATION: Lookup<Ticket> = TICKETS.lookup("created", |ticket| vec![Order::CreatedAt.place(ticket)]);
 pub const BY_UPDATE: Lookup<Ticket> = TICKETS.lookup("updated", |ticket| vec![Order::UpdatedAt.place(ticket)]);
-/// Those that lists leave out.
-pub const HIDDEN: Lookup<Ticket> =
-    TICKETS.lookup("hidden", |ticket| Vec::from_iter(ticket.is_hidden().then(String::new)));
+pub const BY_TEAM: Lookup<Ticket> = TICKETS.lookup("listed", |ticket| vec![team_key(&ticket.team, ticket.is_hidden())]);
 
 pub const PRIORITIES: [&str; 5] = ["No priority", "Urgent", "High", "Medium", "Low"];
 
@@ -124,6 +122,11 @@ impl Ticket {
         }
         Ok(())
     }
+}
+
+/// Those that lists leave out have a key of their own.
+pub fn team_key(team: &str, is_hidden: bool) -> String {
+    [if is_hidden { "-" } else { "+" }, team].concat()
 }
 
 fn number_key(team: &str, number: u64) -> String {
