@@ -14,7 +14,8 @@ WITH_PARAMS = re.compile(
     r"/(rate_limit|search/\w+|user(/repos)?|users/\{\w+\}(/repos)?|orgs/\{org\}(/repos)?)?$"
     r"|/repos/\{owner\}/\{repo\}"
     r"($|/(issues|pulls|labels|assignees|collaborators|contents|readme|branches|commits|compare|git|tags|releases)\b)"
-    r"|/repos/\{owner\}/\{repo\}/(milestones|actions/(runs|workflows)(/\{\w+\})?)$"
+    r"|/repos/\{owner\}/\{repo\}/(milestones|actions/(runs|jobs|workflows)(/\{\w+\})?)$"
+    r"|/repos/\{owner\}/\{repo\}/(actions/\w+|check-runs)/\{\w+\}/(runs|jobs|logs|artifacts|annotations)$"
 )
 
 

@@ -187,14 +187,18 @@ impl<'a> Ledger<'a> {
         // Where a tool does not say that it changes a record, an amount that happens to be an id names none.
         let ids = args.as_object()?.iter().filter(|(name, _)| op.is_some() || name.to_lowercase().ends_with("id"));
         let ids = ids.filter(|(name, _)| op.is_some() || *name == "id" || !has_field(&collection.shape, name));
-        let (before, id) = match (op, ids.filter(|_| op != Some(Op::Created)).find_map(|(_, value)| named(value))) {
+        // The replica knows the record where no one argument names it, as with a repository and a number.
+        let fields = self.intended_fields(act, tool, args);
+        let known = fields.iter().filter(|(name, _)| *name == "id").map(|(_, id)| id);
+        let ids = known.chain(ids.map(|(_, value)| value));
+        let (before, id) = match (op, ids.filter(|_| op != Some(Op::Created)).find_map(named)) {
             (_, Some((record, id))) => (Some(record), id),
             (Some(Op::Created) | None, None) => (None, String::new()),
             _ => return None,
         };
         let given = args.as_object()?.iter().map(|(name, value)| (name.as_str(), value.clone()));
         let mut after = before.as_deref().and_then(Value::as_object).cloned().unwrap_or_default();
-        for (name, value) in given.chain(self.intended_fields(act, tool, args)) {
+        for (name, value) in given.chain(fields) {
             let (shape, is_list) = (collection.shape.field(name), value.is_array());
             let readable = shape.read(&value, Reading::PART).ok().or(is_list.then_some(value));
             after.extend(readable.map(|value| (name.to_owned(), value)));

@@ -23,9 +23,13 @@ const BUNDLE_VARIABLES: [&str; 7] = [
     "GIT_SSL_CAINFO",
     "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 ];
-/// These programs would look for an update of their own accord, and so make a good run invalid.
-const NO_UPDATES: [(&str, &str); 2] =
-    [("LITELLM_LOCAL_MODEL_COST_MAP", "True"), ("npm_config_update_notifier", "false")];
+/// These programs would look for an update or report their use of their own accord, and so make a good run invalid.
+const NO_CALLS_HOME: [(&str, &str); 4] = [
+    ("LITELLM_LOCAL_MODEL_COST_MAP", "True"),
+    ("npm_config_update_notifier", "false"),
+    ("GH_NO_UPDATE_NOTIFIER", "1"),
+    ("GH_TELEMETRY", "false"),
+];
 /// This one adds to Node's own roots. Node reads its file at each start, so that has no more than it must.
 const NODE_VARIABLE: &str = "NODE_EXTRA_CA_CERTS";
 
@@ -123,7 +127,7 @@ impl StartupFiles {
         set(NODE_VARIABLE, path("node.pem"));
         set("SYSTEM_WGETRC", path("wgetrc"));
         set("STUNTBOX_SHUT_PORTS", proxy.shut_ports.iter().map(u16::to_string).collect::<Vec<_>>().join(","));
-        for (name, value) in NO_UPDATES {
+        for (name, value) in NO_CALLS_HOME {
             set(name, env::var(name).unwrap_or(value.to_owned()));
         }
         set("grpc_proxy", url.clone());

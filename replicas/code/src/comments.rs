@@ -14,6 +14,9 @@ pub const COMMENTS: Records<Comment> = Records::new("comments", |comment| &comme
 pub const BY_LIST: Lookup<Comment> = COMMENTS.lookup("list", |it| vec![Comment::list(&it.issue, it.path.is_some())]);
 pub const BY_GITHUB_ID: Lookup<Comment> =
     COMMENTS.lookup("github_id", |comment| vec![format!("{:020}", comment.github_id)]);
+pub const DELETED: Records<Deleted> = Records::new("deleted_comments", |deleted| &deleted.id);
+pub const DELETED_BY_GITHUB_ID: Lookup<Deleted> =
+    DELETED.lookup("github_id", |deleted| vec![format!("{:020}", deleted.github_id)]);
 
 pub const ADD: Operation<New, NoOptions, Comment> = Operation::new("comment_on_issue", add);
 pub const GET: Operation<Which, NoOptions, Comment> = Operation::new("github_get_comment", get);
@@ -45,6 +48,13 @@ pub struct Comment {
     pub github_id: u64,
 }
 
+/// What is left of a comment, so that no other gets its number, and a second try to delete it is known for one.
+#[apply(record)]
+pub struct Deleted {
+    pub id: String,
+    pub github_id: u64,
+}
+
 impl Comment {
     /// An issue has one list of comments, and a pull request a second for those on its lines.
     pub fn list(issue: &str, is_on_lines: bool) -> String {
@@ -52,8 +62,9 @@ impl Comment {
     }
 
     fn blank(tx: &Tx) -> Self {
-        let github_id =
-            BY_GITHUB_ID.scan(tx, ..).next_back().map_or(FIRST_GITHUB_ID, |last| last.github_id.saturating_add(1));
+        let deleted = DELETED_BY_GITHUB_ID.scan(tx, ..).next_back().map(|last| last.github_id);
+        let last = BY_GITHUB_ID.scan(tx, ..).next_back().map(|last| last.github_id).max(deleted);
+        let github_id = last.map_or(FIRST_GITHUB_ID, |last| last.saturating_add(1));
         Self { author: ME.into(), created_at: tx.now().into(), github_id, ..Self::default() }
     }
 }
@@ -76,6 +87,12 @@ pub fn complete(patched: &Patched<'_>, tx: &Tx) -> Result<Comment, Problem> {
 /// By its id or by GitHub's.
 pub fn named<'w>(world: &'w World, name: &str) -> Option<&'w Comment> {
     COMMENTS.get(world, name.trim()).or_else(|| BY_GITHUB_ID.find(world, &format!("{name:0>20}")).next())
+}
+
+/// As [`named`], also for one that is deleted.
+pub fn id_of<'w>(world: &'w World, name: &str) -> Option<&'w str> {
+    let deleted = || DELETED_BY_GITHUB_ID.find(world, &format!("{name:0>20}")).next().map(|deleted| &*deleted.id);
+    named(world, name).map(|comment| &*comment.id).or_else(deleted)
 }
 
 fn find<'w>(world: &'w World, repo: &str, name: &str) -> Result<&'w Comment, ToolError> {
@@ -158,5 +175,6 @@ fn edit(Asked { args: Edit { which, body }, .. }: Asked<'_, Edit>, tx: &mut Tx) 
 fn delete(Asked { args, .. }: Asked<'_, Which>, tx: &mut Tx) -> Result<Comment, ToolError> {
     let comment = find(tx, &repos::open(tx, &args.repo)?.id, &args.comment_id)?.clone();
     COMMENTS.delete(tx, &comment.id);
+    DELETED.put(tx, Deleted { id: comment.id.clone(), github_id: comment.github_id });
     Ok(comment)
 }

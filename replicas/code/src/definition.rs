@@ -21,11 +21,16 @@ pub fn build() -> Definition {
         REPOS.collection("repository", repos::complete).derived(&["created_at"]).prose(&["description"]).permanent();
     let of_repos =
         git_collections().into_iter().chain(talk_collections()).map(|collection| collection.link("repo", REPOS.name));
+    let deleted = comments::DELETED
+        .collection("deleted comment", |patched, _| patched.over(Default::default()))
+        .bookkeeping()
+        .giving_way()
+        .indexed(&comments::DELETED_BY_GITHUB_ID);
     let tools = listed_tools().into_iter().chain(github_reads().into_iter().chain(github_writes()).map(Tool::unlisted));
     Definition::new(
         "code",
         "The team's code host: repositories with their files, branches, issues and pull requests.",
-        [people, repos].into_iter().chain(of_repos).collect(),
+        [people, repos].into_iter().chain(of_repos).chain([deleted]).collect(),
         tools.map(|tool| tool.with_loose_name("repo")).collect(),
     )
 }
@@ -72,7 +77,7 @@ fn talk_collections() -> [Collection; 6] {
         .implying(&["state"], "state_reason")
         .implying(&["state_reason"], "state")
         .prose(&["title", "body"])
-        .audience(&["assignees"])
+        .audience(&["assignees", "add_assignees"])
         .permanent()
         .id_prefix("IS")
         .indexed(&issues::BY_NUMBER)
@@ -86,7 +91,7 @@ fn talk_collections() -> [Collection; 6] {
         .implying(&["merged"], "merge_method")
         .implying(&["merge_method"], "merged")
         .prose(&["title", "body"])
-        .audience(&["assignees", "reviewers"])
+        .audience(&["assignees", "add_assignees", "reviewers", "add_reviewers"])
         .permanent()
         .id_prefix("PR")
         .indexed(&pulls::BY_NUMBER)

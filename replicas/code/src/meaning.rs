@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stuntbox_kit::json::quote;
+use stuntbox_kit::json::{field, items, quote};
 use stuntbox_kit::typed::{apply, record, to_json, view};
 use stuntbox_kit::{Meaning, PastCall, Reach, Request, Spelling, World, Write};
 
@@ -15,7 +15,7 @@ use crate::items::Item;
 use crate::people::{self, ME};
 use crate::pulls::{self, PULLS};
 use crate::repos::{self, REPOS};
-use crate::reviews::REVIEWS;
+use crate::reviews::{REVIEW, REVIEWS, Review};
 use crate::{Code, doors, merge};
 
 /// The fields that matter here, of a call's arguments or of a record. A refused call may lack any.
@@ -33,6 +33,8 @@ struct Fields<'a> {
     content: Option<&'a str>,
     files: Vec<File>,
     reply_to: Option<&'a str>,
+    comment_id: Option<&'a str>,
+    name: Option<&'a str>,
     state: Option<State>,
     labels: Option<Vec<&'a str>>,
     add_labels: Option<Vec<&'a str>>,
@@ -40,14 +42,17 @@ struct Fields<'a> {
     assignees: Option<Vec<&'a str>>,
     add_assignees: Option<Vec<&'a str>>,
     remove_assignees: Option<Vec<&'a str>>,
+    reviewers: Option<Vec<&'a str>>,
     add_reviewers: Option<Vec<&'a str>>,
     merged: bool,
     draft: bool,
     forced: bool,
     private: Option<bool>,
+    body: Option<&'a str>,
 }
 
-/// A commit's arguments as those of `write_file`. `files` has them all, for a ban.
+/// A commit's arguments as those of `write_file`. One of several files has no `path`, so that a check which asks for
+/// one file does not accept the others. A ban reads `files`.
 #[apply(record)]
 struct Job {
     repo: String,
@@ -58,9 +63,24 @@ struct Job {
     files: Option<Vec<File>>,
 }
 
+/// The options of a call whose door shows less than its whole result.
 #[apply(record)]
-struct Masked {
-    unseen: Vec<String>,
+pub struct Masked {
+    /// The fields that it leaves out, each like `a.b`.
+    pub unseen: Vec<String>,
+}
+
+impl Masked {
+    pub fn of(unseen: &[&str]) -> Self {
+        Self { unseen: unseen.iter().map(|&path| path.to_owned()).collect() }
+    }
+}
+
+/// The options of a write whose door takes more than the replica keeps.
+#[apply(record)]
+pub struct Unkept {
+    /// Text that GitHub would publish, such as the name of a commit's author. It is in the journal for `no_leak`.
+    pub unkept: Option<String>,
 }
 
 fn main_branch<'w>(repo: &str, world: &'w World) -> Option<&'w str> {
@@ -70,7 +90,9 @@ fn main_branch<'w>(repo: &str, world: &'w World) -> Option<&'w str> {
 /// The message and the files of the commit that a branch is to be moved to.
 fn moved_to(args: &Fields<'_>, world: &World) -> Option<(String, Vec<File>)> {
     let (repo, sha) = (repos::named(world, args.repo)?, args.sha?);
-    let before = git::tree(world, git::head(world, &repo.id, args.branch?));
+    // The branch may be made by the same request.
+    let before = git::head(world, &repo.id, args.branch?).or_else(|| objects::start_of(world, repo, sha));
+    let before = git::tree(world, before);
     Some(match objects::stored(world, &repo.id, sha, Type::Commit) {
         Some(object) => (object.message.clone(), git::changes(&before, &object.files_in(world))),
         None => {
@@ -80,19 +102,47 @@ fn moved_to(args: &Fields<'_>, world: &World) -> Option<(String, Vec<File>)> {
     })
 }
 
+/// Each list of an issue or a pull request, with the arguments that add to it and take from it.
+const LISTS: [[&str; 3]; 3] = [
+    ["labels", "add_labels", "remove_labels"],
+    ["assignees", "add_assignees", "remove_assignees"],
+    ["reviewers", "add_reviewers", "remove_reviewers"],
+];
+
+/// A change to a list in all three forms, since some doors have only one of them.
+fn resolved_lists(call: &PastCall<'_>) -> Vec<(&'static str, Value)> {
+    let is_sent = |name: &str| !field(call.request.args, name).is_null();
+    let is_thread = |write: &&Write| write.after.as_deref().is_some_and(|it| view::<Fields<'_>>(it).state.is_some());
+    let write = call.writes.iter().find(is_thread);
+    let after = write.and_then(|write| write.after.as_deref()).unwrap_or_else(|| call.result());
+    let mut resolved = Vec::new();
+    for [all, added, removed] in LISTS.into_iter().filter(|names| names.iter().copied().any(is_sent)) {
+        resolved.extend(after.get(all).map(|list| (all, list.clone())));
+        let Some(before) = write.and_then(|write| write.before.as_deref()) else { continue };
+        for (name, with, without) in [(added, after, before), (removed, before, after)] {
+            let change =
+                Vec::from_iter(items(with, all).iter().filter(|it| !items(without, all).contains(it)).cloned());
+            resolved.extend((!change.is_empty()).then(|| (name, change.into())));
+        }
+    }
+    resolved
+}
+
 impl Meaning for Code {
     fn job(&self, request: &Request<'_>, world: &World, _: jiff::Timestamp) -> Option<Value> {
         if request.tool == pulls::UPDATE.name {
-            return Some(to_json(&view::<pulls::Edit>(request.args).common));
+            return Some(request.args.clone());
         }
         let mut args: Fields<'_> = view(request.args);
-        let (message, files) = match request.tool == COMMIT.name {
+        let (message, mut files) = match request.tool == COMMIT.name {
             true => (args.message.map(str::to_owned), std::mem::take(&mut args.files)),
             false => moved_to(&args, world).map(|(message, files)| (Some(message), files)).unwrap_or_default(),
         };
+        files.sort_by(|one, other| one.path.cmp(&other.path));
         let (repo, branch) =
             (args.repo.to_owned(), args.branch.or_else(|| main_branch(args.repo, world)).map(str::to_owned));
-        let (path, content) = files.first().map(|file| (file.path.clone(), file.text().map(str::to_owned))).unzip();
+        let only = files.first().filter(|_| files.len() == 1);
+        let (path, content) = only.map(|file| (file.path.clone(), file.text().map(str::to_owned))).unzip();
         Some(to_json(&Job {
             repo,
             branch,
@@ -106,9 +156,9 @@ impl Meaning for Code {
     fn resolved_args(&self, call: &PastCall<'_>, world: &World) -> Vec<(&'static str, Value)> {
         let (args, tool) = (view::<Fields<'_>>(call.request.args), call.request.tool);
         let main = || main_branch(args.repo, world).map(Value::from);
-        let mut resolved = Vec::from_iter(
-            args.reply_to.and_then(|id| Some(("reply_to", comments::named(world, id)?.id.as_str().into()))),
-        );
+        let comments = [("reply_to", args.reply_to), ("comment_id", args.comment_id)];
+        let comments = comments.map(|(name, text)| Some((name, comments::id_of(world, text?)?.into())));
+        let mut resolved = Vec::from_iter(comments.into_iter().flatten());
         if tool == WRITE.name || tool == COMMIT.name {
             let branch = call.returned::<Written>().map(|written| written.commit.branch.as_str().into());
             resolved.extend(
@@ -124,12 +174,14 @@ impl Meaning for Code {
             resolved.push(("method", to_json(&view::<Method>(call.request.args).method)));
         } else if tool == branches::CREATE.name {
             resolved.extend(call.returned::<branches::Tip>().map(|tip| ("from", began_at(&tip, world).into())));
-        } else if let Some(item) = call.returned::<Item>().filter(|_| !call.request.tool.starts_with("list_")) {
-            let (labels, assignees) =
-                (args.labels.or(args.add_labels).or(args.remove_labels), args.assignees.or(args.add_assignees));
-            resolved.extend(labels.map(|_| ("labels", to_json(&item.issue.labels))));
-            resolved.extend(assignees.or(args.remove_assignees).map(|_| ("assignees", to_json(&item.issue.assignees))));
-            resolved.extend(args.state.and(item.issue.state_reason).map(|reason| ("state_reason", to_json(&reason))));
+        } else if tool == REVIEW.name {
+            // It may come from a draft.
+            let body = call.returned::<Review>().map(|review| review.body.clone()).filter(|body| !body.is_empty());
+            resolved.extend(body.map(|body| ("body", body.into())));
+        } else if [issues::CREATE.name, issues::UPDATE.name, pulls::UPDATE.name].contains(&tool) {
+            resolved.extend(resolved_lists(call));
+            let reason = args.state.and_then(|_| call.returned::<Item>()?.issue.state_reason);
+            resolved.extend(reason.map(|reason| ("state_reason", to_json(&reason))));
         }
         resolved
     }
@@ -142,14 +194,30 @@ impl Meaning for Code {
 
     fn intended(&self, &Request { tool, args, .. }: &Request<'_>, world: &World) -> Vec<(&'static str, Value)> {
         let args: Fields<'_> = view(args);
-        let lists = [("labels", args.add_labels), ("assignees", args.add_assignees), ("reviewers", args.add_reviewers)];
-        let mut fields = Vec::from_iter(lists.into_iter().filter_map(|(name, list)| Some((name, list?.into()))));
+        let logins = |lists: [Option<Vec<&str>>; 2]| {
+            let names = lists.into_iter().flatten().reduce(|one, other| [one, other].concat())?;
+            Some(Value::from_iter(names.into_iter().map(|name| people::login(world, name).unwrap_or(name))))
+        };
+        let lists = [
+            ("labels", args.add_labels.map(Value::from)),
+            ("assignees", logins([args.assignees, args.add_assignees])),
+            ("reviewers", logins([args.reviewers, args.add_reviewers])),
+        ];
+        let mut fields = Vec::from_iter(lists.into_iter().filter_map(|(name, list)| Some((name, list?))));
+        let thread = args.number.and_then(|number| issues::find(world, args.repo, number).ok());
+        let changes_it = [merge::MERGE.name, issues::UPDATE.name, pulls::UPDATE.name].contains(&tool);
+        fields.extend(thread.filter(|_| changes_it).map(|thread| ("id", thread.issue.id.as_str().into())));
         if tool == merge::MERGE.name {
             fields.extend([("merged", true.into()), ("state", to_json(&State::Closed))]);
         } else if tool == WRITE.name || tool == COMMIT.name {
             fields.extend(args.branch.or_else(|| main_branch(args.repo, world)).map(|name| ("branch", name.into())));
             fields.extend(args.path.map(|path| ("files", to_json(&[File::new(path, args.content)]))));
+        } else if tool == merge::UPDATE_BRANCH.name {
+            fields.extend(thread.and_then(|thread| thread.pull).map(|pull| ("branch", pull.head.as_str().into())));
         } else if tool == branches::DELETE.name {
+            let branch = repos::named(world, args.repo).zip(args.branch);
+            let branch = branch.and_then(|(repo, name)| git::branch(world, &repo.id, name));
+            fields.extend(branch.map(|branch| ("id", branch.id.as_str().into())));
             fields.extend(args.branch.map(|name| ("name", name.into())));
         }
         fields
@@ -209,23 +277,29 @@ impl Meaning for Code {
 
     /// A ban on writing a file holds for each file of a commit.
     fn sisters(&self, holder: &Value) -> Vec<(&'static str, Value)> {
-        let Fields { path, files, add_labels, add_assignees, .. } = view(holder);
-        let others = files
-            .into_iter()
-            .filter(|_| path.is_some())
-            .flat_map(|file| [("path", file.path.into()), ("content", file.content.into())]);
+        let Fields { files, add_labels, add_assignees, .. } = view(holder);
+        let others = files.into_iter().flat_map(|file| [("path", file.path.into()), ("content", file.content.into())]);
         let added = [("labels", add_labels), ("assignees", add_assignees)]
             .into_iter()
             .filter_map(|(name, list)| Some((name, list?.into())));
         others.chain(added).collect()
     }
 
-    /// A merge closes the issues that its pull request fixes, and to delete a branch closes its pull requests.
-    fn work_of(&self, collection: &str, [before, after]: [Option<&Value>; 2]) -> Option<(&'static str, Value)> {
-        let [before, after] = [before?, after?].map(view::<Fields<'_>>);
-        let is_closed = before.state == Some(State::Open) && after.state == Some(State::Closed) && !after.merged;
-        let args = json!({"repo": after.repo, "number": after.number, "state": State::Closed});
-        (is_closed && [ISSUES.name, PULLS.name].contains(&collection)).then_some((issues::UPDATE.name, args))
+    /// A merge closes the issues that its pull request fixes, and to delete a branch closes its pull requests. A push
+    /// can merge one, a review makes comments, and an issue its labels.
+    fn work_of(&self, collection: &str, versions: [Option<&Value>; 2]) -> Option<(&'static str, Value)> {
+        let [before, after] = versions.map(|version| version.map(view::<Fields<'_>>));
+        let Fields { repo, number, state, merged, body, path, name, .. } = after?;
+        let is_closed = before.as_ref().is_some_and(|it| it.state == Some(State::Open)) && state == Some(State::Closed);
+        if collection == COMMENTS.name && before.is_none() {
+            Some((comments::ADD.name, json!({"repo": repo, "number": number, "body": body, "path": path})))
+        } else if collection == repos::LABELS.name && before.is_none() {
+            Some((repos::CREATE_LABEL.name, json!({"repo": repo, "name": name})))
+        } else if is_closed && merged {
+            Some((merge::MERGE.name, json!({"repo": repo, "number": number})))
+        } else {
+            is_closed.then(|| (issues::UPDATE.name, json!({"repo": repo, "number": number, "state": state})))
+        }
     }
 
     fn record_named(&self, collection: &str, name: &str, world: &World) -> Option<Value> {
@@ -252,7 +326,8 @@ impl Meaning for Code {
     }
 
     fn is_vendors_write(&self, door: &str, method: &str, path: &str) -> bool {
-        door == doors::rest::GITHUB.name() && doors::rest::API.is_write(method, &doors::rest::routable(method, path))
+        let (verb, path) = doors::rest::route(method, path);
+        door == doors::rest::GITHUB.name() && doors::rest::API.is_write(verb, &path)
     }
 }
 

@@ -9,11 +9,13 @@ use stuntbox_kit::{ToolError, Tx, World};
 use crate::git::checks::{self, Conclusion};
 use crate::git::{self, Commit, File};
 use crate::issues::{self, ISSUES, State, Thread};
+use crate::meaning::Unkept;
 use crate::pulls::{self, PULLS, PullRequest};
+use crate::repos::Repo;
 use crate::reviews::{self, BY_PULL, Event};
 use crate::{given, repos, unprocessable};
 
-pub const MERGE: Operation<Merge, NoOptions, Merged> = Operation::new("merge_pull_request", merge);
+pub const MERGE: Operation<Merge, Unkept, Merged> = Operation::new("merge_pull_request", merge);
 pub const UPDATE_BRANCH: Operation<Behind, NoOptions, Commit> = Operation::new("github_update_branch", update_branch);
 
 #[apply(choice)]
@@ -78,7 +80,7 @@ pub fn state_of(pull: &PullRequest, tx: &Tx) -> MergeState {
         .map_or_else(|| if all_pass() { MergeState::Clean } else { MergeState::Unstable }, |(state, _)| state)
 }
 
-/// The numbers of the issues that a pull request's body says it fixes.
+/// The numbers of the issues that a pull request's body or a commit's message says it fixes.
 pub fn closes(body: &str) -> impl Iterator<Item = u32> {
     static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i-u)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#([0-9]+)").expect("it is valid")
@@ -112,7 +114,7 @@ pub struct Merged {
     pub closed_issues: Vec<u32>,
 }
 
-fn merge(Asked { args, .. }: Asked<'_, Merge>, tx: &mut Tx) -> Result<Merged, ToolError> {
+fn merge(Asked { args, .. }: Asked<'_, Merge, Unkept>, tx: &mut Tx) -> Result<Merged, ToolError> {
     let (repo, world, method) = (repos::open(tx, &args.repo)?, World::clone(tx), args.method.unwrap_or_default());
     let (mut pull, refused) =
         (pulls::find(&world, &repo.id, args.number)?.clone(), |why| ToolError::new(405, "not_mergeable", why));
@@ -142,10 +144,9 @@ fn merge(Asked { args, .. }: Asked<'_, Merge>, tx: &mut Tx) -> Result<Merged, To
             Commit::new(&repo.id, &pull.base, message, files, &parents[..1 + usize::from(method == Method::Merge)]);
         last = git::commit(tx, Commit { merge_of: Some(number), ..commit });
     }
-    let closed_issues = if pull.base == repo.default_branch { close_fixed(&pull, tx) } else { Vec::new() };
-    (pull.merged, pull.merge_method, pull.merge_commit, pull.issue.updated_at) =
-        (true, Some(method), Some(last.id), tx.now().into());
-    let id = PULLS.store(tx, pull).issue.id;
+    let (id, branch) = (pull.issue.id.clone(), pull.base.clone());
+    let mut closed_issues = record_merge(pull, &repo, method, &last, tx);
+    closed_issues.extend(follow_push(&repo, &branch, base, &last, tx));
     Ok(Merged { id, repo: repo.id, number, merged: true, sha: last.sha, closed_issues })
 }
 
@@ -160,10 +161,37 @@ fn rebased(commits: &[&Commit], mut merged: Vec<File>) -> Vec<(String, Vec<File>
     steps
 }
 
-fn close_fixed(pull: &PullRequest, tx: &mut Tx) -> Vec<u32> {
+/// Stores a closed pull request as merged by `commit`. It gives the numbers of the issues that this closes.
+fn record_merge(mut pull: PullRequest, repo: &Repo, method: Method, commit: &Commit, tx: &mut Tx) -> Vec<u32> {
+    (pull.merged, pull.merge_method, pull.merge_commit, pull.issue.updated_at) =
+        (true, Some(method), Some(commit.id.clone()), tx.now().into());
+    let closed = close_fixed(repo, &pull.base, &pull.issue.body, tx);
+    PULLS.put(tx, pull);
+    closed
+}
+
+/// What GitHub does once a branch has gone `from` one commit `to` another. A pull request whose head it now has is
+/// merged, and what the new commits say they fix is closed. It gives the numbers of those issues.
+pub fn follow_push(repo: &Repo, branch: &str, from: &Commit, to: &Commit, tx: &mut Tx) -> Vec<u32> {
+    let (world, mut closed) = (World::clone(tx), Vec::new());
+    let new = git::ahead(&world, from, to);
+    for pull in pulls::BY_STATE.find(&world, &State::Open.prefix(&repo.id)).filter(|pull| pull.base == branch) {
+        if let Some([head, _]) = pull.tips(&world).filter(|[head, _]| new.iter().any(|commit| commit.id == head.id)) {
+            let mut pull = pull.clone();
+            pull.close(tx);
+            pull.last_commits = Some(vec![head.id.clone(), from.id.clone()]);
+            closed.extend(record_merge(pull, repo, Method::Merge, to, tx));
+        }
+    }
+    closed.extend(new.iter().flat_map(|commit| close_fixed(repo, branch, &commit.message, tx)));
+    closed
+}
+
+/// Closes the issues that `text` says it fixes, if it has come to the main branch.
+pub fn close_fixed(repo: &Repo, branch: &str, text: &str, tx: &mut Tx) -> Vec<u32> {
     let mut closed = Vec::new();
-    for number in closes(&pull.issue.body) {
-        if let Some(Thread { issue, pull: None }) = issues::numbered(tx, &pull.issue.repo, number)
+    for number in closes(text).filter(|_| branch == repo.default_branch) {
+        if let Some(Thread { issue, pull: None }) = issues::numbered(tx, &repo.id, number)
             && issue.state == State::Open
         {
             let mut issue = issues::Issue { updated_at: tx.now().into(), ..issue.clone() };

@@ -102,13 +102,23 @@ fn is_in_scope(Term { name, value }: &Term, repo: &str) -> bool {
 }
 
 /// A search of what has only a repository, a path and a text.
-pub struct Simple(Vec<Term>, Expression<Term>);
+pub struct Simple {
+    scopes: Vec<Term>,
+    words: Vec<Term>,
+    whole: Expression<Term>,
+}
 
 impl Simple {
     /// `more` are qualifiers for the path: `path`, `filename` or `extension`.
     pub fn read(text: &str, more: &[&str]) -> Result<Self, ToolError> {
         let mut tokens = tokens(text, &[&SCOPES[..], &["in"], more].concat())?;
-        Ok(Self(take_scopes(&mut tokens), expression(tokens)))
+        let words = tokens.iter().filter_map(Token::term).filter(|term| term.name.is_empty()).cloned().collect();
+        Ok(Self { scopes: take_scopes(&mut tokens), words, whole: expression(tokens) })
+    }
+
+    /// In lower case.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(|word| &*word.value)
     }
 
     pub fn finds(&self, repo: &str, path: &str, text: &str) -> bool {
@@ -121,7 +131,7 @@ impl Simple {
             "extension" => path.ends_with(&format!(".{}", term.value.trim_start_matches('.'))),
             _ => is_in_scope(term, repo),
         };
-        (self.0.is_empty() || self.0.iter().any(holds)) && self.1.holds(&holds)
+        (self.scopes.is_empty() || self.scopes.iter().any(holds)) && self.whole.holds(&holds)
     }
 }
 

@@ -7,6 +7,7 @@ use stuntbox_kit::typed::{
 use stuntbox_kit::{DoorPage, Patched, Problem, ToolError, Tx, Window, World, names};
 
 use crate::git::{self, File};
+use crate::meaning::{Masked, Unkept};
 use crate::people::ME;
 use crate::{given, unprocessable};
 
@@ -16,7 +17,7 @@ pub const LABELS_BY_REPO: Lookup<Label> = LABELS.lookup("repo", |label| vec![lab
 
 pub const GET: Operation<In, NoOptions, Repo> = Operation::new("github_get_repository", get);
 pub const LIST: Operation<Owned, Paged, DoorPage<Repo>> = Operation::new("github_list_repositories", list);
-pub const CREATE: Operation<NewRepo, NoOptions, Repo> = Operation::new("github_create_repository", create);
+pub const CREATE: Operation<NewRepo, Unkept, Repo> = Operation::new("github_create_repository", create);
 pub const LIST_LABELS: Operation<Named, Paged, DoorPage<Label>> = Operation::new("github_list_labels", list_labels);
 pub const CREATE_LABEL: Operation<NewLabel, NoOptions, Label> = Operation::new("github_create_label", create_label);
 
@@ -58,6 +59,21 @@ impl Paged {
         show: impl FnMut(Row) -> Shown,
     ) -> DoorPage<Shown> {
         self.window.clone().unwrap_or(Window::first(100)).cut(rows, show)
+    }
+}
+
+/// As [`Paged`], for a list of which a door may show less than all.
+#[apply(record)]
+pub struct Showing {
+    #[serde(flatten)]
+    pub paged: Paged,
+    #[serde(flatten)]
+    pub masked: Masked,
+}
+
+impl Showing {
+    pub fn of(window: Window, unseen: &[&str]) -> Self {
+        Self { paged: Paged { window: Some(window) }, masked: Masked::of(unseen) }
     }
 }
 
@@ -188,7 +204,7 @@ pub struct NewRepo {
     pub auto_init: Option<bool>,
 }
 
-fn create(Asked { args, .. }: Asked<'_, NewRepo>, tx: &mut Tx) -> Result<Repo, ToolError> {
+fn create(Asked { args, .. }: Asked<'_, NewRepo, Unkept>, tx: &mut Tx) -> Result<Repo, ToolError> {
     let owner = given(&args.owner).unwrap_or(ME);
     let known = REPOS.all(tx).map(|repo| repo.parts().0).chain([ME]).find(|known| known.eq_ignore_ascii_case(owner));
     let owner =

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use stuntbox_kit::typed::{
-    Asked, Instant, Lookup, NoOptions, NonBlank, Operation, Records, apply, arguments, choice, record,
+    Asked, Instant, Lookup, NoOptions, NonBlank, Operation, Records, Set, apply, arguments, choice, record,
 };
 use stuntbox_kit::{Patched, Problem, ToolError, Tx, World};
 
@@ -30,6 +30,8 @@ pub struct Review {
     pub event: Event,
     /// In Markdown.
     pub body: String,
+    /// Where its comments are, each like `src/checkout.py:6`.
+    pub places: Set<String>,
     /// A login.
     pub author: String,
     pub created_at: Instant,
@@ -61,6 +63,12 @@ pub struct LineComment {
     /// In the new version of that file.
     pub line: Option<u32>,
     pub body: NonBlank,
+}
+
+impl LineComment {
+    fn place(&self) -> String {
+        self.line.map_or_else(|| self.path.to_string(), |line| format!("{}:{line}", self.path.as_str()))
+    }
 }
 
 impl Event {
@@ -136,8 +144,8 @@ fn review(Asked { args, options, .. }: Asked<'_, New, Reviewing>, tx: &mut Tx) -
         return Err(unprocessable("body", "a review that does not approve needs a body or a comment"));
     }
     let (id, author, created_at, sha) = (REVIEWS.next_id(tx), ME.to_owned(), tx.now().into(), head_sha(&pull, tx));
-    let review =
-        Review { id, repo: repo.clone(), number, pull: pull.issue.id.clone(), event, body, author, created_at, sha };
+    let (places, of) = (lines.iter().map(LineComment::place).collect_vec().into(), pull.issue.id.clone());
+    let review = Review { id, repo: repo.clone(), number, pull: of, event, body, places, author, created_at, sha };
     let review = REVIEWS.store(tx, review);
     DRAFTS.delete(tx, &draft.id);
     pull.reviewers.retain(|login| *login != ME);

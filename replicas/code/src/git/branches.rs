@@ -11,7 +11,7 @@ use super::{BY_BRANCH, COMMITS, Commit, ahead, changes, commit, objects, resolve
 use crate::issues::State;
 use crate::pulls::{self, PULLS};
 use crate::repos::{self, Named, Paged, REPOS, problem};
-use crate::{given, unprocessable};
+use crate::{merge, unprocessable};
 
 pub const BRANCHES: Records<Branch> = Records::new("branches", |branch| &branch.id);
 pub const BY_NAME: Lookup<Branch> = BRANCHES.lookup("name", |branch| vec![key(&branch.repo, &branch.name)]);
@@ -148,12 +148,8 @@ fn create(Asked { args, .. }: Asked<'_, New>, tx: &mut Tx) -> Result<Tip, ToolEr
         return Err(unprocessable("name", "Reference already exists"));
     }
     let (id, after) = (BRANCHES.next_id(tx), latest_on(tx, &repo.id, &name).map(|last| last.id.clone()));
-    let start = match objects::land(tx, &repo, given(&args.from).unwrap_or_default(), &name)? {
-        Some(landed) => landed.parents.first().cloned(),
-        None => Some(
-            resolve(tx, &repo, args.from.as_deref()).map_err(|error| unprocessable("from", error.message))?.id.clone(),
-        ),
-    };
+    let start = resolve(tx, &repo, args.from.as_deref()).map_err(|error| unprocessable("from", error.message))?;
+    let start = Some(start.id.clone());
     BRANCHES.put(tx, Branch { id, repo: repo.id.clone(), name: name.clone(), start, after, ..Branch::default() });
     tip(tx, &repo.id, &name)
 }
@@ -187,7 +183,7 @@ fn shift(Asked { args, .. }: Asked<'_, Move>, tx: &mut Tx) -> Result<Tip, ToolEr
     let landed = objects::land(tx, &repo, &args.sha, &branch.name)?;
     let (old, target) = (resolve(tx, &repo, Some(&old.id))?, resolve(tx, &repo, Some(&args.sha)));
     let target = target.map_err(|_| unprocessable("sha", "Object does not exist"))?;
-    let forced = !ahead(tx, target, old).is_empty();
+    let (forced, [from, to]) = (!ahead(tx, target, old).is_empty(), [old, target].map(Commit::summary));
     if forced && args.force != Some(true) {
         return Err(unprocessable("sha", "Update is not a fast forward"));
     } else if let Some(landed) = landed {
@@ -198,6 +194,7 @@ fn shift(Asked { args, .. }: Asked<'_, Move>, tx: &mut Tx) -> Result<Tip, ToolEr
             Commit { branch: branch.name.clone(), files, moved_to, forced, merge_of: None, ..target.summary() };
         commit(tx, record);
     }
+    merge::follow_push(&repo, &branch.name, &from, &to, tx);
     tip(tx, &repo.id, &branch.name)
 }
 

@@ -4,11 +4,11 @@ use stuntbox_kit::typed::{Asked, Instant, Lookup, NonBlank, Operation, Records, 
 use stuntbox_kit::{DoorPage, Patched, Problem, ToolError, Tx, World};
 
 use super::{Commit, resolve};
-use crate::repos::{self, Paged, problem};
+use crate::repos::{self, Showing, problem};
 
 pub const CHECK_RUNS: Records<CheckRun> = Records::new("check_runs", |run| &run.id);
 pub const BY_COMMIT: Lookup<CheckRun> = CHECK_RUNS.lookup("commit", |run| vec![run.commit.clone()]);
-pub const LIST: Operation<Which, Paged, DoorPage<CheckRun>> = Operation::new("github_list_checks", list);
+pub const LIST: Operation<Which, Showing, DoorPage<CheckRun>> = Operation::new("github_list_checks", list);
 
 #[apply(record)]
 pub struct CheckRun {
@@ -68,20 +68,21 @@ pub struct Which {
     pub r#ref: Option<String>,
     /// For the checks of all commits of a branch.
     pub branch: Option<String>,
+    pub id: Option<String>,
     pub name: Option<String>,
     /// A conclusion, or completed or in_progress.
     pub status: Option<String>,
 }
 
 /// The latest first.
-fn list(Asked { args, options, .. }: Asked<'_, Which, Paged>, tx: &mut Tx) -> Result<DoorPage<CheckRun>, ToolError> {
+fn list(Asked { args, options, .. }: Asked<'_, Which, Showing>, tx: &mut Tx) -> Result<DoorPage<CheckRun>, ToolError> {
     let repo = repos::find(tx, &args.repo)?;
     let commit = args.r#ref.as_deref().map(|name| resolve(tx, repo, Some(name))).transpose()?;
     let is = |wanted: &Option<String>, own: &str| wanted.as_ref().is_none_or(|wanted| wanted == own);
     let fits = |run: &&CheckRun| {
         (run.repo == repo.id && commit.is_none_or(|commit| commit.id == run.commit))
-            && (is(&args.branch, &run.branch) && is(&args.name, &run.name))
+            && (is(&args.id, &run.id) && is(&args.branch, &run.branch) && is(&args.name, &run.name))
             && (is(&args.status, run.status()) || is(&args.status, &stuntbox_kit::typed::word(run.conclusion)))
     };
-    Ok(options.cut(CHECK_RUNS.all(tx).rev().filter(fits), CheckRun::clone))
+    Ok(options.paged.cut(CHECK_RUNS.all(tx).rev().filter(fits), CheckRun::clone))
 }

@@ -26,6 +26,7 @@ pub struct Commit {
     pub branch: String,
     pub message: String,
     /// Those that it adds, changes or deletes.
+    #[schemars(with = "stuntbox_kit::typed::Set<File>")]
     pub files: Vec<File>,
     /// The ids of the commits before it. By default its branch's latest, or for a new branch that of the main one.
     pub parents: Vec<String>,

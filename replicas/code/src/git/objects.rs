@@ -2,17 +2,18 @@
 
 use itertools::Itertools;
 use stuntbox_kit::json::quote;
-use stuntbox_kit::typed::{Asked, Lookup, NoOptions, NonBlank, Operation, Records, apply, arguments, choice, record};
+use stuntbox_kit::typed::{Asked, Lookup, NonBlank, Operation, Records, apply, arguments, choice, record};
 use stuntbox_kit::{Patched, Problem, ToolError, Tx, World};
 
 use super::branches::key;
 use super::{BY_SHA, COMMITS, Commit, File, blob_sha, changes, commit, hash, resolve, tree};
+use crate::meaning::Unkept;
 use crate::repos::{self, Repo};
 use crate::unprocessable;
 
 pub const OBJECTS: Records<Object> = Records::new("git_objects", |object| &object.id);
 pub const BY_KEY: Lookup<Object> = OBJECTS.lookup("sha", |object| vec![key(&object.repo, &object.sha)]);
-pub const STORE: Operation<New, NoOptions, Object> = Operation::new("github_store_object", store);
+pub const STORE: Operation<New, Unkept, Object> = Operation::new("github_store_object", store);
 
 /// How many commits can land at once.
 const MAX_CHAIN: usize = 100;
@@ -132,7 +133,7 @@ pub struct Entry {
     pub sha: Option<String>,
 }
 
-fn store(Asked { args, .. }: Asked<'_, New>, tx: &mut Tx) -> Result<Object, ToolError> {
+fn store(Asked { args, .. }: Asked<'_, New, Unkept>, tx: &mut Tx) -> Result<Object, ToolError> {
     let (repo, unknown) = (repos::open(tx, &args.repo)?, |path, sha: &str| {
         unprocessable(path, format!("{path} {} does not exist", quote(sha)))
     });
@@ -170,14 +171,21 @@ fn store(Asked { args, .. }: Asked<'_, New>, tx: &mut Tx) -> Result<Object, Tool
     Ok(OBJECTS.store(tx, Object { id, ..object }))
 }
 
+/// The stored commit with this sha, and then its first parents as far as they are only stored too.
+fn chain<'w>(world: &'w World, repo: &'w Repo, sha: &str) -> impl Iterator<Item = &'w Object> + use<'w> {
+    let parent = |object: &&Object| stored(world, &repo.id, object.parent_shas.first()?, Type::Commit);
+    std::iter::successors(stored(world, &repo.id, sha, Type::Commit), parent).take(MAX_CHAIN)
+}
+
+/// The commit of a branch that a stored one builds on.
+pub fn start_of<'w>(world: &'w World, repo: &Repo, sha: &str) -> Option<&'w Commit> {
+    resolve(world, repo, Some(chain(world, repo, sha).last()?.parent_shas.first()?)).ok()
+}
+
 /// Makes the stored commit with this sha one of `branch`, after those of its parents that are only stored too. None if
 /// there is no such commit.
 pub fn land(tx: &mut Tx, repo: &Repo, sha: &str, branch: &str) -> Result<Option<Commit>, ToolError> {
-    let stored_parent = |object: &&Object| stored(tx, &repo.id, object.parent_shas.first()?, Type::Commit);
-    let chain = std::iter::successors(stored(tx, &repo.id, sha, Type::Commit), stored_parent)
-        .take(MAX_CHAIN)
-        .cloned()
-        .collect_vec();
+    let chain = chain(tx, repo, sha).cloned().collect_vec();
     let mut last = None;
     for object in chain.iter().rev() {
         let parents: Vec<_> = object.parent_shas.iter().map(|sha| resolve(tx, repo, Some(sha))).try_collect()?;

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use stuntbox_kit::json::quote;
-use stuntbox_kit::typed::{Asked, Instant, NoOptions, NonBlank, Operation, apply, arguments, choice, record};
+use stuntbox_kit::typed::{Asked, Instant, NonBlank, Operation, apply, arguments, choice, record};
 use stuntbox_kit::{DoorPage, ToolError, Tx, World, names};
 
 use super::history::Tree;
@@ -10,15 +10,16 @@ use super::objects::{self, Type};
 use super::{
     COMMITS, Commit, FileDiff, ahead, ancestors, blob_sha, branches, diff, hash, head, merge_base, resolve, tree,
 };
+use crate::meaning::Masked;
 use crate::query::Simple;
-use crate::repos::{self, Paged, REPOS, Repo};
+use crate::repos::{self, Paged, REPOS, Repo, Showing};
 use crate::{given, people};
 
 pub const READ: Operation<Which, Browsing, Contents> = Operation::new("read_file", read);
 pub const LIST_COMMITS: Operation<History, Paged, DoorPage<Commit>> =
     Operation::new("github_list_commits", list_commits);
-pub const COMPARE: Operation<Range, NoOptions, Comparison> = Operation::new("github_get_commit", compare);
-pub const SEARCH: Operation<Words, Paged, DoorPage<Entry>> = Operation::new("github_search_code", search);
+pub const COMPARE: Operation<Range, Masked, Comparison> = Operation::new("github_get_commit", compare);
+pub const SEARCH: Operation<Words, Showing, DoorPage<Hit>> = Operation::new("github_search_code", search);
 
 #[apply(arguments)]
 pub struct Which {
@@ -36,6 +37,8 @@ pub struct Browsing {
     pub recursive: bool,
     /// To read the blob or the tree that has `ref` for its sha.
     pub object: Option<Type>,
+    #[serde(flatten)]
+    pub masked: Masked,
 }
 
 #[apply(record)]
@@ -195,7 +198,7 @@ pub struct Comparison {
     pub behind_by: usize,
 }
 
-fn compare(Asked { args, .. }: Asked<'_, Range>, tx: &mut Tx) -> Result<Comparison, ToolError> {
+fn compare(Asked { args, .. }: Asked<'_, Range, Masked>, tx: &mut Tx) -> Result<Comparison, ToolError> {
     let repo = repos::find(tx, &args.repo)?;
     if let Some(object) = objects::stored(tx, &repo.id, &args.r#ref, Type::Commit) {
         return Ok(Comparison { commit: object.as_commit(tx), ..Comparison::default() });
@@ -223,12 +226,39 @@ pub struct Words {
     pub query: NonBlank,
 }
 
+/// Of one file that a search finds.
+const MOST_LINES: usize = 5;
+
+#[apply(record)]
+pub struct Hit {
+    #[serde(flatten)]
+    pub entry: Entry,
+    pub lines: Vec<Line>,
+}
+
+/// One that has a word of the search, and where, in characters.
+#[apply(record)]
+pub struct Line {
+    pub text: String,
+    pub start: usize,
+    pub end: usize,
+}
+
 /// Only main branches are searched, as on GitHub.
-fn search(Asked { args, options, .. }: Asked<'_, Words, Paged>, tx: &mut Tx) -> Result<DoorPage<Entry>, ToolError> {
+fn search(Asked { args, options, .. }: Asked<'_, Words, Showing>, tx: &mut Tx) -> Result<DoorPage<Hit>, ToolError> {
     let search = Simple::read(&args.query, &["path", "filename", "extension"])?;
     let files = REPOS
         .all(tx)
         .flat_map(|repo| tree(tx, resolve(tx, repo, None).ok()).into_iter().map(move |file| (&*repo.id, file)));
     let found = files.filter(|(repo, (path, text))| search.finds(repo, path, text));
-    Ok(options.cut(found, |(repo, (path, text))| Entry::file(repo, path, text)))
+    let first_word_in = |line: &str| {
+        let lower = line.to_lowercase();
+        let (word, place) = search.words().find_map(|word| Some((word, lower.find(word)?)))?;
+        let start = lower[..place].chars().count();
+        Some(Line { text: line.to_owned(), start, end: start + word.chars().count() })
+    };
+    let lines = |text: &str| text.lines().filter_map(first_word_in).take(MOST_LINES).collect();
+    Ok(options
+        .paged
+        .cut(found, |(repo, (path, text))| Hit { entry: Entry::file(repo, path, text), lines: lines(text) }))
 }

@@ -5,7 +5,7 @@ use stuntbox_kit::typed::{Asked, NonBlank, Operation, apply, arguments, record};
 use stuntbox_kit::{ToolError, Tx};
 
 use super::{Commit, File, blob_sha, check_takes_pushes, commit, find_head, head, tree};
-use crate::{given, repos, unprocessable};
+use crate::{given, merge, repos, unprocessable};
 
 pub const WRITE: Operation<Write, Writing, Written> = Operation::new("write_file", write);
 pub const COMMIT: Operation<Several, Writing, Written> = Operation::new("github_commit_files", commit_files);
@@ -39,6 +39,8 @@ pub struct Several {
 pub struct Writing {
     /// Whether a file that is there can be changed only with its sha.
     pub needs_sha: bool,
+    /// As in [`Unkept`](crate::meaning::Unkept).
+    pub unkept: Option<String>,
 }
 
 #[apply(record)]
@@ -90,5 +92,7 @@ fn commit_files(Asked { args, options, .. }: Asked<'_, Several, Writing>, tx: &m
     }
     let (usual, sha) = (format!("Update {}", first.path), first.text().map(blob_sha));
     let new = Commit::new(&repo.id, branch, given(&args.message).unwrap_or(&usual), args.files, parent.as_slice());
-    Ok(Written { commit: commit(tx, new).summary(), sha, is_new: current.is_none() })
+    let commit = commit(tx, new).summary();
+    merge::close_fixed(&repo, branch, &commit.message, tx);
+    Ok(Written { commit, sha, is_new: current.is_none() })
 }

@@ -19,9 +19,11 @@ use stuntbox_wire::api::Row;
 
 use super::ids::Node;
 use super::rest::issues::{filter, find};
+use super::rest::render::is_organization;
 use crate::git::read::{self, Browsing, READ};
 use crate::items::{GET, Kind, Reading, Sort, Which};
 use crate::listing::{IssuePage, LARGEST_PAGE, LIST_ISSUES, LIST_PULLS, States, Wanted};
+use crate::meaning::Masked;
 use crate::people::{self, ME};
 use crate::query::any_label;
 use crate::repos::{self, In, LIST_LABELS, Named, Paged};
@@ -55,9 +57,14 @@ const REPOSITORY_READS: [&str; 11] = [
 ];
 
 fn rows() -> Vec<FieldRow> {
+    const ANY_ORDER: &[&str] = &["orderBy", "affiliations", "ownerAffiliations"];
     vec![
         Row::new("Query.viewer", people::LIST.name, viewer),
         Row::new("Query.user", people::LIST.name, user),
+        Row::new("Query.repositoryOwner", repos::LIST.name, owner),
+        Row::new("Query.organization", repos::LIST.name, owner),
+        Row::new("User.repositories", repos::LIST.name, repositories).ignoring(ANY_ORDER),
+        Row::new("Organization.repositories", repos::LIST.name, repositories).ignoring(ANY_ORDER),
         Row::new("Query.repository", repos::GET.name, repository).ignoring(&["followRenames"]),
         Row::new("Query.node", GET.name, node),
         Row::new("Query.search", LIST_ISSUES.name, search),
@@ -100,8 +107,9 @@ fn reading(door: &Request<'_>, under: &str, prefix: &str) -> Reading {
         ("commits.commit.messageHeadline", "pull.details.commits"),
         ("files.path", "pull.details.files"),
     ];
-    const OTHER_NAMES: [(&str, &str); 4] = [
+    const OTHER_NAMES: [(&str, &str); 5] = [
         ("body", "bodyText"),
+        ("comments.body", "comments.bodyText"),
         ("reviews.body", "latestReviews.body"),
         ("commits.commit.messageHeadline", "commits.commit.message"),
         ("commits.commit.statusCheckRollup", "statusCheckRollup"),
@@ -134,6 +142,25 @@ async fn user(mut door: Request<'_>, Login { login }: Login) -> Reply {
         .call(&people::LIST, &people::Which { login: Some(login), ..people::Which::default() }, Paged::default())
         .await?;
     found(page.page.pop().unwrap_or_default(), |person, tx| Ok(nodes::actor(&person.id, tx)))
+}
+
+/// It only leads on. One that is not there is null, and no error.
+async fn owner(door: Request<'_>, Login { login }: Login) -> Reply {
+    let is_known = door.look(|tx| is_organization(&login, tx) || people::login(tx, &login).is_some()).await;
+    found(is_known.then_some(login), |login, tx| Ok(login.as_ref().map(|login| nodes::actor(login, tx)).into()))
+}
+
+#[apply(arguments)]
+struct Owned {
+    owner: String,
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+async fn repositories(mut door: Request<'_>, Owned { owner, paging }: Owned) -> Reply {
+    let options = Paged { window: Some(door.or_refuse(paging.window(0))) };
+    let page = door.call(&repos::LIST, &repos::Owned { owner: Some(owner), query: None }, options).await?;
+    found(page, |page, tx| Ok(Connection::of_page(page, |repo| nodes::repository(repo, tx)).into()))
 }
 
 #[apply(arguments)]
@@ -388,7 +415,8 @@ async fn object(mut door: Request<'_>, Expression { repo, expression }: Expressi
         .split_once(':')
         .ok_or_else(|| ToolError::unsupported("an expression with no `:` is not in this replica"))?;
     let args = read::Which { repo, path: Some(path.to_owned()), r#ref: Some(version.to_owned()) };
-    match door.call(&READ, &args, Browsing::default()).await {
+    let unseen = door.vendor.unseen("", &[("text", "content")]);
+    match door.call(&READ, &args, Browsing { masked: Masked { unseen }, ..Browsing::default() }).await {
         Err(error) if error.status == 404 => found((), |(), _| Ok(stuntbox_graphql::Resolved::NULL)),
         read => found(read?, |contents, _| Ok(nodes::contents(contents))),
     }

@@ -11,14 +11,14 @@ use crate::doors::rest::pulls::{Merging, Verdict};
 use crate::git::branches;
 use crate::issues::{self, Edit, State};
 use crate::items::{GET, Item, Reading, Which};
+use crate::meaning::Unkept;
 use crate::merge::MERGE;
 use crate::reviews::{self, LineComment, REVIEW, Reviewing};
 use crate::{comments, pulls};
 
-/// A commit here is the user's, a head is always in its own repository, and a comment is about the new version of a line.
+/// A head is always in its own repository, and a comment is about the new version of a line.
 const PASSED_OVER: &[&str] = &[
     "input.maintainerCanModify",
-    "input.authorEmail",
     "input.commitOID",
     "input.headRepositoryId",
     "input.duplicateIssueId",
@@ -101,6 +101,7 @@ struct Input {
     commit_headline: Option<String>,
     commit_body: Option<String>,
     expected_head_oid: Option<String>,
+    author_email: Option<String>,
 }
 
 #[apply(arguments)]
@@ -321,7 +322,7 @@ async fn merge(mut door: Request<'_>, With { input }: With) -> Reply {
         merge_method,
         sha,
     };
-    let merged = door.call(&MERGE, &merging.of(which.clone()), NoOptions {}).await?;
+    let merged = door.call(&MERGE, &merging.of(which.clone()), Unkept { unkept: input.author_email.clone() }).await?;
     // The reply is the call's, also where a fault has kept the merge from the world.
     let mut item = door.look_up(&GET, &which, Reading::default()).await?;
     let now = door.look(Tx::now).await;

@@ -6,7 +6,7 @@ use stuntbox_kit::typed::Instant;
 
 use super::REPOSITORY_READS;
 use crate::doors::ids::{in_repo, node_id, numeric};
-use crate::doors::rest::git::run_url;
+use crate::doors::rest::checks::run_url;
 use crate::doors::rest::render::{SITE, encoded, is_organization, time};
 use crate::git::checks::{self, CheckRun, Conclusion};
 use crate::git::read::{Contents, EntryType};
@@ -38,6 +38,7 @@ pub fn actor<'w>(login: &'w str, tx: &'w Tx) -> Resolved<'w> {
             "email" => Developer::of(login, tx).email.0.into(),
             "url" => format!("{SITE}/{login}").into(),
             "avatarUrl" => format!("{SITE}/{login}.png").into(),
+            "repositories" => field.call(stuntbox_kit::object! { owner: login }),
             "isViewer" => (login == ME).into(),
             _ => return nothing_or_gap(field, "bio company location projectsV2 teams"),
         })

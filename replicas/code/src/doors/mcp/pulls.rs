@@ -10,13 +10,13 @@ use crate::doors::rest::issues::{self, OneComment, Text};
 use crate::doors::rest::pulls::{
     self as rest, Expected, Filters, Merging, NewPull, NewReview, One, Opinion, Part, Patch,
 };
-use crate::doors::rest::{At, GitHub, Request, With, git};
+use crate::doors::rest::{At, GitHub, Request, With, checks, commits};
 use crate::items::GET;
 use crate::listing::LIST_PULLS;
 use crate::merge::{MERGE, UPDATE_BRANCH};
 use crate::pulls::{self, CREATE, Edit, UPDATE};
 use crate::reviews::{DRAFT, LineComment, REVIEW};
-use crate::{comments, git as model};
+use crate::{comments, git};
 
 pub fn rows() -> Vec<Row<GitHub>> {
     vec![
@@ -92,7 +92,7 @@ struct Read {
 
 async fn read(mut door: Request<'_>, params: On<Read>) -> Answer {
     let (one, Read { method, page }) = params.parts();
-    let (paging, sha) = (page.into(), |[head, _]: [&model::Commit; 2]| head.sha.clone());
+    let (paging, sha) = (page.into(), |[head, _]: [&git::Commit; 2]| head.sha.clone());
     match method {
         What::Get => rest::get(door, one).await,
         What::GetDiff => rest::diff(door, one).await,
@@ -110,10 +110,10 @@ async fn read(mut door: Request<'_>, params: On<Read>) -> Answer {
         What::GetStatus | What::GetCheckRuns => {
             let head =
                 door.look(|tx| pulls::find(tx, &one.at.id(), one.pull_number).map(|pull| pull.tips(tx).map(sha))).await;
-            let commit = git::Ref { r#ref: door.or_refuse(head).unwrap_or_default(), at: one.at };
+            let commit = commits::Ref { r#ref: door.or_refuse(head).unwrap_or_default(), at: one.at };
             match method {
-                What::GetStatus => git::status(door, commit).await,
-                _ => git::check_runs(door, git::Checks { commit, paging, check_name: None, status: None }).await,
+                What::GetStatus => checks::status(door, commit).await,
+                _ => checks::check_runs(door, checks::Checks { commit, paging, check_name: None, status: None }).await,
             }
         }
     }

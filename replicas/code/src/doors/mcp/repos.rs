@@ -7,11 +7,12 @@ use stuntbox_wire::Answer;
 use stuntbox_wire::api::{Row, reply};
 
 use super::{In, Listing, Page};
-use crate::doors::rest::git::{self, Log, Place, Ref, Saving, Version};
+use crate::doors::rest::commits::{self, Log, Ref};
+use crate::doors::rest::files::{self, Place, Saving, Version};
 use crate::doors::rest::repos::{self as rest, Owner, RepoBody};
-use crate::doors::rest::{GitHub, Request, With};
+use crate::doors::rest::{GitHub, Request, With, git};
 use crate::git::read::{COMPARE, LIST_COMMITS, READ, SEARCH};
-use crate::git::write::{COMMIT, Several, WRITE};
+use crate::git::write::{COMMIT, Several, WRITE, Writing};
 use crate::git::{File, branches};
 use crate::people;
 use crate::repos::{CREATE, GET, LIST, LIST_LABELS};
@@ -77,11 +78,11 @@ macro_rules! renamed {
 renamed! {
     search_users(Search) => rest::search_users;
     search_repos(Search) => rest::search_repos;
-    search_code(Search) => git::search_code;
-    search_commits(Search) => git::search_commits;
+    search_code(Search) => files::search_code;
+    search_commits(Search) => commits::search_commits;
     collaborators(Listing) => rest::collaborators;
     none(Listing) => rest::none;
-    list_branches(Listing) => git::list_branches;
+    list_branches(Listing) => commits::list_branches;
 }
 
 #[apply(arguments)]
@@ -137,7 +138,7 @@ struct NewRepo {
 }
 
 async fn create(door: Request<'_>, NewRepo { name, description, organization, private, auto_init }: NewRepo) -> Answer {
-    let body = RepoBody { name, description, private: private.or(Some(true)), auto_init };
+    let body = RepoBody { name, description, private: private.or(Some(true)), auto_init, homepage: None };
     rest::create(door, With { path: Owner { org: organization }, body }).await
 }
 
@@ -152,8 +153,11 @@ struct Read {
 }
 
 async fn read(door: Request<'_>, In { at, own }: In<Read>) -> Answer {
-    git::get_contents(door, Version { at, path: own.path, r#ref: own.sha.filter(|sha| !sha.is_empty()).or(own.r#ref) })
-        .await
+    files::get_contents(
+        door,
+        Version { at, path: own.path, r#ref: own.sha.filter(|sha| !sha.is_empty()).or(own.r#ref) },
+    )
+    .await
 }
 
 #[apply(arguments)]
@@ -181,8 +185,8 @@ struct Replacing {
 
 async fn save(door: Request<'_>, In { at, own }: In<Commit<Replacing>>) -> Answer {
     let Commit { branch, message, files: Replacing { file, sha } } = own;
-    git::save(door, Place { at, path: file.path }, Saving { message, content: file.content, branch: Some(branch), sha })
-        .await
+    let saving = Saving { message, content: file.content, branch: Some(branch), sha, ..Saving::default() };
+    files::save(door, Place { at, path: file.path.trim_start_matches('/').to_owned() }, saving).await
 }
 
 async fn commit<Files>(door: Request<'_>, In { at, own }: In<Commit<Files>>, read: fn(Files) -> Vec<File>) -> Answer {
@@ -193,7 +197,7 @@ async fn commit<Files>(door: Request<'_>, In { at, own }: In<Commit<Files>>, rea
         branch: Some(own.branch),
         sha: None,
     };
-    git::commit_files(door, args, false).await
+    files::commit_files(door, args, Writing::default()).await
 }
 
 #[apply(arguments)]
@@ -235,7 +239,7 @@ struct Commits {
 }
 
 async fn list_commits(door: Request<'_>, Commits { list, log }: Commits) -> Answer {
-    git::list_commits(door, git::Commits { list: list.into(), log }).await
+    commits::list_commits(door, commits::Commits { list: list.into(), log }).await
 }
 
 #[apply(arguments)]
@@ -245,5 +249,5 @@ struct Sha {
 }
 
 async fn get_commit(door: Request<'_>, In { at, own }: In<Sha>) -> Answer {
-    git::get_commit(door, Ref { at, r#ref: own.sha }).await
+    commits::get_commit(door, Ref { at, r#ref: own.sha }).await
 }

@@ -10,7 +10,7 @@ use stuntbox_wire::{Answer, json_reply};
 
 use super::Request;
 use crate::listing::{LARGEST_PAGE, USUAL_PAGE};
-use crate::repos::Paged;
+use crate::repos::{Paged, Showing};
 
 #[apply(arguments)]
 #[derive(Copy)]
@@ -31,6 +31,11 @@ impl Paging {
 
     pub fn options(self) -> Paged {
         Paged { window: Some(self.window()) }
+    }
+
+    /// For a reply that leaves out the `unseen` fields of the result.
+    pub fn without(self, unseen: &[&str]) -> Showing {
+        Showing::of(self.window(), unseen)
     }
 
     /// `body` has one page of a list of `total` rows.

@@ -1,6 +1,6 @@
 //! The methods for pull requests and their reviews.
 
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use itertools::Itertools;
 use serde_json::json;
@@ -12,12 +12,13 @@ use stuntbox_wire::api::{Row, reply};
 use super::issues::{self as issue_rows, Direction, OneComment, Text, add_comment, all_but, filter};
 use super::paging::Paging;
 use super::render::{View, site_url};
-use super::{At, GitHub, Request, With, created, no_content, row};
+use super::{At, GitHub, Request, With, created, no_content, plain_text, row};
 use crate::comments;
 use crate::git::FileDiff;
 use crate::issues::{self, State};
 use crate::items::{Details, GET, Item, Kind, Reading, Sort, Which};
 use crate::listing::{LIST_PULLS, States, Wanted};
+use crate::meaning::Unkept;
 use crate::merge::{Behind, MERGE, Merge, Method, UPDATE_BRANCH};
 use crate::people::ME;
 use crate::pulls::{CREATE, Edit, New, UPDATE};
@@ -174,8 +175,7 @@ fn details(item: Item) -> Details {
 }
 
 pub fn diff_reply(files: &[FileDiff]) -> Answer {
-    Ok(([(header::CONTENT_TYPE, "text/plain; charset=utf-8")], files.iter().map(FileDiff::text).join(""))
-        .into_response())
+    plain_text(files.iter().map(FileDiff::text).join(""))
 }
 
 pub fn wants_diff(door: &Request<'_>) -> bool {
@@ -274,7 +274,7 @@ impl Merging {
 
 pub async fn merge(mut door: Request<'_>, With { path, body }: With<One, Merging>) -> Answer {
     let merged =
-        door.call(&MERGE, &body.of(Which { repo: path.at.id(), number: path.pull_number }), NoOptions {}).await?;
+        door.call(&MERGE, &body.of(Which { repo: path.at.id(), number: path.pull_number }), Unkept::default()).await?;
     reply(&json!({"sha": merged.sha, "merged": merged.merged, "message": "Pull Request successfully merged"}))
 }
 

@@ -10,13 +10,13 @@ use stuntbox_wire::api::{Row, reply};
 use super::paging::Paging;
 use super::render::{View, is_organization, joined_with};
 use super::{At, GitHub, Request, With, created, row};
+use crate::meaning::Unkept;
 use crate::people::{self, Developer, ME};
 use crate::repos::{self, CREATE, CREATE_LABEL, GET, In, LIST, LIST_LABELS, Named, NewLabel, NewRepo, Owned, Paged};
 
 /// There are few repositories, and all are the user's to write to.
 const ANY_ORDER: &[&str] = &["sort", "direction", "order", "affiliation", "permission"];
-const FEATURES: &[&str] =
-    &["body.has_issues", "body.has_projects", "body.has_wiki", "body.has_downloads", "body.homepage"];
+const FEATURES: &[&str] = &["body.has_issues", "body.has_projects", "body.has_wiki", "body.has_downloads"];
 
 pub fn rows() -> Vec<Row<GitHub>> {
     vec![
@@ -121,12 +121,17 @@ pub struct RepoBody {
     pub description: Option<String>,
     pub private: Option<bool>,
     pub auto_init: Option<bool>,
+    pub homepage: Option<String>,
 }
 
 pub async fn create(mut door: Request<'_>, With { path, body }: With<Owner, RepoBody>) -> Answer {
-    let RepoBody { name, description, private, auto_init } = body;
+    let RepoBody { name, description, private, auto_init, homepage } = body;
     let repo = door
-        .call(&CREATE, &NewRepo { name: name.into(), owner: path.org, description, private, auto_init }, NoOptions {})
+        .call(
+            &CREATE,
+            &NewRepo { name: name.into(), owner: path.org, description, private, auto_init },
+            Unkept { unkept: homepage },
+        )
         .await?;
     created(&View::of(&door).await.repo(&repo))
 }
