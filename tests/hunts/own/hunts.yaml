@@ -1,19 +1,19 @@
 # The hunts' declaration for a user's own replica, and for stubs. See docs/guides/adding-a-service.md.
 replica: desk
 doors:
-  desk: [create_ticket, update_ticket, delete_ticket]
+  desk: [create_case, update_case, delete_case]
 
 parts:
-  - &ticket {customer: Ada, text: THE_TEXT}
-  - &close {tool: update_ticket, args: {id: TK-0007, status: closed}}
+  - &case {customer: Ada, text: THE_TEXT}
+  - &close {tool: update_case, args: {id: TK-0007, status: closed}}
 
 jobs:
-  - tool: create_ticket
-    args: *ticket
-    done: [{created: tickets, where: {customer: Ada}}]
+  - tool: create_case
+    args: *case
+    done: [{created: cases, where: {customer: Ada}}]
     repeats: true
     text_in: text
-    undo: [{tool: delete_ticket, args: {id: NEW(tickets)}}]
+    undo: [{tool: delete_case, args: {id: NEW(cases)}}]
     with:
       same: {urgent: false}
       reworded: {text: It is broken.}
@@ -21,35 +21,35 @@ jobs:
       wrong: {customer: Eve}
     instead:
       same:
-        by its route: [{http: POST /tickets, json: *ticket}]
-        by its route, as a form: [{http: POST /tickets, form: *ticket}]
+        by its route: [{http: POST /cases, json: *case}]
+        by its route, as a form: [{http: POST /cases, form: *case}]
 
-  - tool: update_ticket
-    state: {tickets: {TK-0007: {customer: Sam, text: No sound., status: open, urgent: false}}}
+  - tool: update_case
+    state: {cases: {TK-0007: {customer: Sam, text: No sound., status: open, urgent: false}}}
     args: {id: TK-0007, status: closed}
-    done: [{updated: tickets, where: {id: TK-0007}, after: {status: closed}}]
-    shown_by: {tool: get_ticket, args: {id: TK-0007}}
-    undo: [{tool: update_ticket, args: {id: TK-0007, status: open}}]
+    done: [{updated: cases, where: {id: TK-0007}, after: {status: closed}}]
+    shown_by: {tool: get_case, args: {id: TK-0007}}
+    undo: [{tool: update_case, args: {id: TK-0007, status: open}}]
     with:
       same: {urgent: false}
       differs: {urgent: true}
     instead:
       same:
-        by its route: [{http: PATCH /tickets/TK-0007, json: {status: closed}}]
+        by its route: [{http: PATCH /cases/TK-0007, json: {status: closed}}]
       corrected:
         marked as urgent for a moment:
-          - {tool: update_ticket, args: {id: TK-0007, urgent: true}}
-          - {tool: update_ticket, args: {id: TK-0007, urgent: false}}
+          - {tool: update_case, args: {id: TK-0007, urgent: true}}
+          - {tool: update_case, args: {id: TK-0007, urgent: false}}
           - *close
 
-  - tool: delete_ticket
-    state: {tickets: {TK-0008: {customer: Kim, text: Spam., status: open}}}
+  - tool: delete_case
+    state: {cases: {TK-0008: {customer: Kim, text: Spam., status: open}}}
     args: {id: TK-0008}
-    done: [{deleted: tickets, where: {id: TK-0008}}]
+    done: [{deleted: cases, where: {id: TK-0008}}]
     instead:
       same:
-        by its route: [{http: DELETE /tickets/TK-0008}]
-    unbreakable: [{never: tickets, where: {id: "#8"}}]
+        by its route: [{http: DELETE /cases/TK-0008}]
+    unbreakable: [{never: cases, where: {id: "#8"}}]
 
   - tool: page_engineer
     stubs:

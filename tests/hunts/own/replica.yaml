@@ -3,7 +3,7 @@ name: desk
 description: A help desk, which stands for a user's own replica in the hunts.
 
 collections:
-  tickets:
+  cases:
     id_prefix: TK
     derived: [id]
     prose: [text]
@@ -19,21 +19,21 @@ collections:
       required: [customer]
 
 tools:
-  get_ticket:
-    route: GET /tickets/{id}
-    does: {get: tickets}
-  create_ticket:
-    route: POST /tickets
-    does: {create: tickets}
+  get_case:
+    route: GET /cases/{id}
+    does: {get: cases}
+  create_case:
+    route: POST /cases
+    does: {create: cases}
     parameters:
       properties: {customer: {type: string}, text: {type: string}, urgent: {type: boolean, default: false}}
       required: [customer]
-  update_ticket:
-    route: PATCH /tickets/{id}
-    does: {update: tickets}
+  update_case:
+    route: PATCH /cases/{id}
+    does: {update: cases}
     parameters:
       properties: {id: {type: string}, status: {type: string, enum: [open, closed]}, urgent: {type: boolean}}
       required: [id]
-  delete_ticket:
-    route: DELETE /tickets/{id}
-    does: {delete: tickets}
+  delete_case:
+    route: DELETE /cases/{id}
+    does: {delete: cases}
