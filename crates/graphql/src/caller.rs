@@ -93,7 +93,7 @@ impl<'r> Caller<'r> {
             for field in fields.into_iter().filter(|field| !field.name.starts_with("__")) {
                 let (route, sent) =
                     (format!("{}.{}", operation.object_type(), field.name), arguments(field, variables));
-                let _ = self.call(&route, &Selection::of(document, &[]), sent.into()).await;
+                let _ = self.call(&route, &Selection::of(document, &[], variables), sent.into()).await;
             }
         }
         if self.tries == 0 {

@@ -187,7 +187,7 @@ impl Pass<'_> {
         let (fields, is_required) = (info.field_selections(), info.field_definition().ty.is_non_null());
         let mut sent = arguments(fields[0], &self.query.variables);
         sent.extend(key.1.as_object().cloned().unwrap_or_default());
-        let selection = Selection::of(self.query.document, fields);
+        let selection = Selection::of(self.query.document, fields, &self.query.variables);
         self.findings.borrow_mut().wanted.push(Wanted { key, route, selection, sent: sent.into(), is_required });
     }
 }

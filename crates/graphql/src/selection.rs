@@ -8,9 +8,10 @@ use apollo_compiler::executable::{self, SelectionSet};
 use apollo_compiler::response::JsonMap;
 use serde_json::Value;
 use stuntbox_kit::ToolError;
-use stuntbox_kit::typed::to_json;
+use stuntbox_kit::typed::{to_json, view};
 use stuntbox_wire::api::{Mistake, Vendor, Wrong};
 
+use crate::Paging;
 use crate::document::Document;
 
 /// The fields that only wrap a connection's rows.
@@ -19,6 +20,8 @@ const WRAPPERS: [&str; 3] = ["nodes", "edges", "node"];
 pub struct Selection {
     document: Arc<Document>,
     sets: Vec<SelectionSet>,
+    /// Those that can say which page a field has.
+    variables: JsonMap,
 }
 
 impl Vendor for Selection {
@@ -30,18 +33,35 @@ impl Vendor for Selection {
 
 impl Selection {
     /// `fields` are those that a query merges into one. Give none from a document that may have a cycle.
-    pub(crate) fn of(document: &Arc<Document>, fields: &[&executable::Field]) -> Self {
-        Self { document: document.clone(), sets: fields.iter().map(|field| field.selection_set.clone()).collect() }
+    pub(crate) fn of(document: &Arc<Document>, fields: &[&executable::Field], variables: &JsonMap) -> Self {
+        let sets = fields.iter().map(|field| field.selection_set.clone()).collect();
+        let scalars = variables.iter().filter(|(_, value)| value.is_number() || value.is_string());
+        let variables = scalars.map(|(name, value)| (name.clone(), value.clone())).collect();
+        Self { document: document.clone(), sets, variables }
     }
 
     /// Whether the query has the field at `path`, like `comments.body`. That leaves out `nodes`, `edges` and `node`.
     pub fn has(&self, path: &str) -> bool {
-        self.sets.iter().any(|set| leads_to(&self.document.executable, set, path, |_| true))
+        self.sets.iter().any(|set| leads_to(&self.document.executable, set, path, &mut |_| true))
     }
 
     /// Whether the field at `path` has arguments, so that it may show only some of its rows.
     pub fn narrows(&self, path: &str) -> bool {
-        self.sets.iter().any(|set| leads_to(&self.document.executable, set, path, |field| !field.arguments.is_empty()))
+        self.sets
+            .iter()
+            .any(|set| leads_to(&self.document.executable, set, path, &mut |field| !field.arguments.is_empty()))
+    }
+
+    /// The pages that the query asks for of the connection at `path`.
+    pub fn pages(&self, path: &str) -> Vec<Paging> {
+        let mut pages = Vec::new();
+        for set in &self.sets {
+            leads_to(&self.document.executable, set, path, &mut |field| {
+                pages.push(view(&arguments(field, &self.variables).into()));
+                false
+            });
+        }
+        pages
     }
 
     /// Of pairs of a path in the query and a path in the call's result, the latter where the query lacks the former.
@@ -54,7 +74,7 @@ fn leads_to(
     document: &ExecutableDocument,
     set: &SelectionSet,
     path: &str,
-    fits: fn(&executable::Field) -> bool,
+    fits: &mut dyn FnMut(&executable::Field) -> bool,
 ) -> bool {
     let (step, rest) = path.split_once('.').unwrap_or((path, ""));
     set.selections.iter().any(|selection| match selection {

@@ -288,7 +288,7 @@ fn update(Asked { args, .. }: Asked<'_, Edit, Reading>, tx: &mut Tx) -> Result<I
     let (repo, number) = (repos::open(tx, &args.repo)?, args.number);
     let before = match find(tx, &repo.id, number)? {
         Thread { pull: Some(_), .. } => {
-            return pulls::change(pulls::Edit { common: args, ..pulls::Edit::default() }, tx);
+            return pulls::change(args, pulls::Edit::default(), tx);
         }
         Thread { issue, .. } => issue.clone(),
     };

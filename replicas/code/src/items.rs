@@ -1,5 +1,6 @@
 //! An issue or a pull request as a tool shows it, and the tool that reads one.
 
+use serde_json::Value;
 use stuntbox_kit::typed::{Asked, Caseless, NonBlank, Operation, Set, apply, arguments, choice, record, word};
 use stuntbox_kit::{ToolError, Tx, Window};
 
@@ -81,6 +82,8 @@ pub struct Reading {
     pub window: Option<Window>,
     /// The fields of the result that the door leaves out.
     pub unseen: Vec<String>,
+    /// The pages that the door cuts from the comments of each. By default it shows them all.
+    pub comment_pages: Option<Vec<Window>>,
 }
 
 impl Reading {
@@ -89,6 +92,18 @@ impl Reading {
         let Some(order) = only_value(query, "sort") else { return self };
         let sort = [Sort::Updated, Sort::Comments].into_iter().find(|sort| order.starts_with(&word(sort)));
         Self { sort: sort.unwrap_or_default(), rising: order.ends_with("-asc"), ..self }
+    }
+
+    /// Takes the comments that are on none of its pages out of a result, which is one item or a list.
+    pub fn hide_other_comments(&self, result: &mut Value) {
+        let (Some(pages), Some(fields)) = (&self.comment_pages, result.as_object_mut()) else { return };
+        for (name, list) in fields.iter_mut().filter_map(|(name, value)| Some((name, value.as_array_mut()?))) {
+            if name == "comments" {
+                *list = pages.iter().flat_map(|window| window.cut(list.iter(), Value::clone).page).collect();
+            } else {
+                list.iter_mut().for_each(|item| self.hide_other_comments(item));
+            }
+        }
     }
 
     pub fn detailed() -> Self {

@@ -8,14 +8,14 @@ use stuntbox_kit::{Meaning, PastCall, Reach, Request, Spelling, World, Write};
 
 use crate::comments::{self, COMMENTS};
 use crate::git::objects::{self, Type};
-use crate::git::write::{COMMIT, WRITE, Written};
+use crate::git::write::{COMMIT, WRITE};
 use crate::git::{self, COMMITS, File, branches};
 use crate::issues::{self, ISSUES, Issue, State};
-use crate::items::Item;
+use crate::items::Reading;
 use crate::people::{self, ME};
 use crate::pulls::{self, PULLS};
 use crate::repos::{self, REPOS};
-use crate::reviews::{REVIEW, REVIEWS, Review};
+use crate::reviews::{REVIEW, REVIEWS};
 use crate::{Code, doors, merge};
 
 /// The fields that matter here, of a call's arguments or of a record. A refused call may lack any.
@@ -36,6 +36,9 @@ struct Fields<'a> {
     comment_id: Option<&'a str>,
     name: Option<&'a str>,
     state: Option<State>,
+    state_reason: Option<issues::Reason>,
+    from: Option<&'a str>,
+    start: Option<&'a str>,
     labels: Option<Vec<&'a str>>,
     add_labels: Option<Vec<&'a str>>,
     remove_labels: Option<Vec<&'a str>>,
@@ -109,12 +112,19 @@ const LISTS: [[&str; 3]; 3] = [
     ["reviewers", "add_reviewers", "remove_reviewers"],
 ];
 
+fn write_to_thread<'c>(call: &PastCall<'c>) -> Option<&'c Write> {
+    call.writes.iter().find(|write| write.after.as_deref().is_some_and(|it| view::<Fields<'_>>(it).state.is_some()))
+}
+
+/// The issue or the pull request as the call left it. A reply may be lost, and a call that changes nothing has no write.
+fn thread_after<'c>(call: &PastCall<'c>) -> &'c Value {
+    write_to_thread(call).and_then(|write| write.after.as_deref()).unwrap_or_else(|| call.result())
+}
+
 /// A change to a list in all three forms, since some doors have only one of them.
 fn resolved_lists(call: &PastCall<'_>) -> Vec<(&'static str, Value)> {
     let is_sent = |name: &str| !field(call.request.args, name).is_null();
-    let is_thread = |write: &&Write| write.after.as_deref().is_some_and(|it| view::<Fields<'_>>(it).state.is_some());
-    let write = call.writes.iter().find(is_thread);
-    let after = write.and_then(|write| write.after.as_deref()).unwrap_or_else(|| call.result());
+    let (write, after) = (write_to_thread(call), thread_after(call));
     let mut resolved = Vec::new();
     for [all, added, removed] in LISTS.into_iter().filter(|names| names.iter().copied().any(is_sent)) {
         resolved.extend(after.get(all).map(|list| (all, list.clone())));
@@ -160,7 +170,7 @@ impl Meaning for Code {
         let comments = comments.map(|(name, text)| Some((name, comments::id_of(world, text?)?.into())));
         let mut resolved = Vec::from_iter(comments.into_iter().flatten());
         if tool == WRITE.name || tool == COMMIT.name {
-            let branch = call.returned::<Written>().map(|written| written.commit.branch.as_str().into());
+            let branch = view::<Fields<'_>>(call.record()).branch.map(Value::from);
             resolved.extend(
                 branch
                     .or_else(|| main().filter(|_| args.branch.is_none_or(str::is_empty)))
@@ -173,14 +183,14 @@ impl Meaning for Code {
         } else if tool == merge::MERGE.name {
             resolved.push(("method", to_json(&view::<Method>(call.request.args).method)));
         } else if tool == branches::CREATE.name {
-            resolved.extend(call.returned::<branches::Tip>().map(|tip| ("from", began_at(&tip, world).into())));
+            resolved.extend(began_at(call, world).map(|branch| ("from", branch.into())));
         } else if tool == REVIEW.name {
             // It may come from a draft.
-            let body = call.returned::<Review>().map(|review| review.body.clone()).filter(|body| !body.is_empty());
+            let body = view::<Fields<'_>>(call.record()).body.filter(|body| !body.is_empty());
             resolved.extend(body.map(|body| ("body", body.into())));
         } else if [issues::CREATE.name, issues::UPDATE.name, pulls::UPDATE.name].contains(&tool) {
             resolved.extend(resolved_lists(call));
-            let reason = args.state.and_then(|_| call.returned::<Item>()?.issue.state_reason);
+            let reason = args.state.and_then(|_| view::<Fields<'_>>(thread_after(call)).state_reason);
             resolved.extend(reason.map(|reason| ("state_reason", to_json(&reason))));
         }
         resolved
@@ -320,9 +330,13 @@ impl Meaning for Code {
     }
 
     fn shown(&self, call: &PastCall<'_>) -> Option<Value> {
+        if call.request.vendor.is_some() && call.request.tool == comments::DELETE.name {
+            return Some(Value::Null);
+        }
         let Masked { unseen } = &*call.request.options();
-        let sends_nothing = call.request.vendor.is_some() && call.request.tool == comments::DELETE.name;
-        if sends_nothing { Some(Value::Null) } else { (!unseen.is_empty()).then(|| call.result_without(unseen)) }
+        let mut shown = (!unseen.is_empty()).then(|| call.result_without(unseen))?;
+        call.request.options::<Reading>().hide_other_comments(&mut shown);
+        Some(shown)
     }
 
     fn is_vendors_write(&self, door: &str, method: &str, path: &str) -> bool {
@@ -337,6 +351,9 @@ struct Method {
 }
 
 /// A branch's name stands for the commit that it is at, so a new branch is from the one on which its start was made.
-fn began_at<'w>(tip: &'w branches::Tip, world: &'w World) -> &'w str {
-    &tip.branch.start.as_ref().and_then(|id| COMMITS.get(world, id)).unwrap_or(&tip.commit).branch
+fn began_at<'w>(call: &PastCall<'_>, world: &'w World) -> Option<&'w str> {
+    let Fields { repo, from, .. } = view(call.request.args);
+    let start = call.writes.iter().find_map(|write| view::<Fields<'_>>(write.after.as_deref()?).start);
+    let asked = || git::resolve(world, repos::named(world, repo)?, from).ok();
+    Some(&start.and_then(|id| COMMITS.get(world, id)).or_else(asked)?.branch)
 }

@@ -172,10 +172,28 @@ fn create(Asked { args, .. }: Asked<'_, New, Reading>, tx: &mut Tx) -> Result<It
     Ok(Item::of((&PULLS.store(tx, pull)).into(), &Reading::detailed(), tx))
 }
 
+/// What GitHub's methods for pull requests have of an [`issues::Edit`].
+#[apply(arguments)]
+pub struct Common {
+    pub repo: NonBlank,
+    pub number: u32,
+    pub title: Option<NonBlank>,
+    pub body: Option<String>,
+    pub state: Option<State>,
+    pub labels: Option<Set<Caseless>>,
+    pub assignees: Option<Set<Caseless>>,
+}
+
+impl From<issues::Edit> for Common {
+    fn from(issues::Edit { repo, number, title, body, state, labels, assignees, .. }: issues::Edit) -> Self {
+        Self { repo, number, title, body, state, labels, assignees }
+    }
+}
+
 #[apply(arguments)]
 pub struct Edit {
     #[serde(flatten)]
-    pub common: issues::Edit,
+    pub common: Common,
     pub base: Option<String>,
     pub draft: Option<bool>,
     pub reviewers: Option<Set<Caseless>>,
@@ -183,15 +201,17 @@ pub struct Edit {
     pub remove_reviewers: Option<Set<Caseless>>,
 }
 
-fn update(Asked { args, .. }: Asked<'_, Edit, Reading>, tx: &mut Tx) -> Result<Item, ToolError> {
-    change(args, tx)
+fn update(Asked { mut args, .. }: Asked<'_, Edit, Reading>, tx: &mut Tx) -> Result<Item, ToolError> {
+    let Common { repo, number, title, body, state, labels, assignees } = std::mem::take(&mut args.common);
+    change(issues::Edit { repo, number, title, body, state, labels, assignees, ..issues::Edit::default() }, args, tx)
 }
 
-pub fn change(edit: Edit, tx: &mut Tx) -> Result<Item, ToolError> {
-    let repo = repos::open(tx, &edit.common.repo)?;
-    let before = find(tx, &repo.id, edit.common.number)?.clone();
+/// `edit` has what only a pull request can change.
+pub fn change(common: issues::Edit, edit: Edit, tx: &mut Tx) -> Result<Item, ToolError> {
+    let repo = repos::open(tx, &common.repo)?;
+    let before = find(tx, &repo.id, common.number)?.clone();
     let mut pull = before.clone();
-    pull.issue.edit(edit.common, &repo, tx)?;
+    pull.issue.edit(common, &repo, tx)?;
     (pull.issue.state_reason, pull.draft) = (None, edit.draft.unwrap_or(pull.draft));
     pull.base = given(&edit.base).unwrap_or(&before.base).to_owned();
     pull.ask_for_reviews([edit.reviewers, edit.add_reviewers, edit.remove_reviewers], tx)?;

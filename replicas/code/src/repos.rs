@@ -28,11 +28,15 @@ const LONGEST_LABEL: usize = 50;
 pub struct Repo {
     /// Like acme/shop.
     pub id: String,
+    /// Like shop.
+    pub name: String,
     pub description: String,
     pub private: bool,
     pub default_branch: String,
     /// It takes no write at all.
     pub archived: bool,
+    /// It was created with a first commit.
+    pub auto_init: bool,
     pub created_at: Instant,
 }
 
@@ -157,10 +161,11 @@ fn is_name(id: &str) -> bool {
 }
 
 pub fn complete(patched: &Patched<'_>, tx: &Tx) -> Result<Repo, Problem> {
-    if !is_name(patched.id) {
+    let Some((_, name)) = patched.id.split_once('/').filter(|_| is_name(patched.id)) else {
         return Err(Problem::new("a repository's key is its owner and its name, like acme/shop"));
-    }
-    patched.over(Repo { private: true, default_branch: "main".into(), created_at: tx.now().into(), ..Repo::default() })
+    };
+    let usual = Repo { private: true, default_branch: "main".into(), created_at: tx.now().into(), ..Repo::default() };
+    Ok(Repo { name: name.to_owned(), ..patched.over(usual)? })
 }
 
 pub fn complete_label(patched: &Patched<'_>, tx: &Tx) -> Result<Label, Problem> {
@@ -209,14 +214,16 @@ fn create(Asked { args, .. }: Asked<'_, NewRepo, Unkept>, tx: &mut Tx) -> Result
     let known = REPOS.all(tx).map(|repo| repo.parts().0).chain([ME]).find(|known| known.eq_ignore_ascii_case(owner));
     let owner =
         known.ok_or_else(|| ToolError::not_found("owner", format!("there is no organization {}", quote(owner))))?;
-    let id = format!("{owner}/{}", args.name.trim().replace(' ', "-"));
+    let name = args.name.trim().replace(' ', "-");
+    let (id, auto_init) = (format!("{owner}/{name}"), args.auto_init == Some(true));
     if !is_name(&id) || named(tx, &id).is_some() {
         return Err(unprocessable("name", format!("the name {} is taken, or cannot be a repository's", quote(&id))));
     }
     let (description, private) = (args.description.unwrap_or_default(), args.private.unwrap_or_default());
     let (default_branch, created_at) = ("main".to_owned(), tx.now().into());
-    let repo = REPOS.store(tx, Repo { id, description, private, default_branch, archived: false, created_at });
-    if args.auto_init == Some(true) {
+    let repo = REPOS
+        .store(tx, Repo { id, name, description, private, default_branch, archived: false, auto_init, created_at });
+    if auto_init {
         let readme = File::new("README.md", Some(&format!("# {}\n", repo.parts().1)));
         git::commit(tx, git::Commit::new(&repo.id, &repo.default_branch, "Initial commit", vec![readme], &[]));
     }

@@ -28,6 +28,7 @@ pub struct Write {
 #[apply(arguments)]
 pub struct Several {
     pub repo: NonBlank,
+    #[schemars(with = "stuntbox_kit::typed::Set<File>")]
     pub files: Vec<File>,
     pub message: Option<String>,
     pub branch: Option<String>,

@@ -120,8 +120,10 @@ fn reading(door: &Request<'_>, under: &str, prefix: &str) -> Reading {
     let unseen = unseen
         .chain(["pull.details.files.patch", "pull.details.line_comments", "pull.checks.summary"])
         .map(|own| [prefix, own].concat());
+    let pages = || door.vendor.pages("comments").iter().filter_map(|page| page.window(0).ok()).collect();
     Reading {
         comments: Some(has("comments")),
+        comment_pages: is_shown("comments.body").then(pages),
         details: Some(DETAILS.split(' ').any(has)),
         unseen: unseen.collect(),
         ..Reading::default()

@@ -241,7 +241,7 @@ changes! { issues::UPDATE, |door, input|
 }
 
 fn of_pull(common: Edit) -> pulls::Edit {
-    pulls::Edit { common, ..pulls::Edit::default() }
+    pulls::Edit { common: common.into(), ..pulls::Edit::default() }
 }
 
 changes! { pulls::UPDATE, |door, input|

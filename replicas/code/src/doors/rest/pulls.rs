@@ -15,13 +15,13 @@ use super::render::{View, site_url};
 use super::{At, GitHub, Request, With, created, no_content, plain_text, row};
 use crate::comments;
 use crate::git::FileDiff;
-use crate::issues::{self, State};
+use crate::issues::State;
 use crate::items::{Details, GET, Item, Kind, Reading, Sort, Which};
 use crate::listing::{LIST_PULLS, States, Wanted};
 use crate::meaning::Unkept;
 use crate::merge::{Behind, MERGE, Merge, Method, UPDATE_BRANCH};
 use crate::people::ME;
-use crate::pulls::{CREATE, Edit, New, UPDATE};
+use crate::pulls::{CREATE, Common, Edit, New, UPDATE};
 use crate::reviews::{self, DISCARD, DRAFT, Draft, Drafted, Event, LineComment, REVIEW, Review, Reviewing};
 
 /// A comment is about the new version of its last line, and a head is always in its own repository.
@@ -74,10 +74,7 @@ pub struct One {
 
 impl One {
     pub fn edit(&self) -> Edit {
-        Edit {
-            common: issues::Edit { repo: self.at.id(), number: self.pull_number, ..issues::Edit::default() },
-            ..Edit::default()
-        }
+        Edit { common: Common { repo: self.at.id(), number: self.pull_number, ..Common::default() }, ..Edit::default() }
     }
 }
 
@@ -210,7 +207,7 @@ pub struct Patch {
 impl Patch {
     pub fn of(self, one: &One) -> Edit {
         let (Self { title, body, state, base }, edit) = (self, one.edit());
-        Edit { common: issues::Edit { title: title.map(Into::into), body, state, ..edit.common }, base, ..edit }
+        Edit { common: Common { title: title.map(Into::into), body, state, ..edit.common }, base, ..edit }
     }
 }
 
