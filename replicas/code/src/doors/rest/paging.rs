@@ -80,6 +80,7 @@ impl Paging {
         }
         let items =
             Vec::from_iter(items.map(|item| stuntbox_kit::object! { #[serde(flatten)] item: item, score: 1.0 }));
-        self.reply(door, total.min(MOST), &json!({"total_count": total, "incomplete_results": false, "items": items}))
+        let body = json!({"total_count": total, "incomplete_results": false, "search_type": "lexical", "items": items});
+        self.reply(door, total.min(MOST), &body)
     }
 }

@@ -8,7 +8,7 @@ use stuntbox_wire::Answer;
 use stuntbox_wire::api::{Row, reply};
 
 use super::paging::Paging;
-use super::render::{View, is_organization, joined_with};
+use super::render::{SITE, View, is_organization, joined_with};
 use super::{At, GitHub, Request, With, created, row};
 use crate::meaning::Unkept;
 use crate::people::{self, Developer, ME};
@@ -47,9 +47,17 @@ pub fn rows() -> Vec<Row<GitHub>> {
 
 /// `gh` asks this for the token's scopes. Like the rate limit, it is no call.
 async fn root(door: Request<'_>, _: NoArguments) -> Answer {
-    let api = door.head.origin();
-    let mut response =
-        reply(&json!({"current_user_url": format!("{api}/user"), "rate_limit_url": format!("{api}/rate_limit")}))?;
+    const PARTS: &str = "current_user:user authorizations emails:user/emails emojis events feeds followers:user/followers \
+        following:user/following{/target} gists:gists{/gist_id} public_gists:gists/public starred_gists:gists/starred issues \
+        keys:user/keys notifications organization:orgs/{org} organization_repositories:orgs/{org}/repos rate_limit \
+        organization_teams:orgs/{org}/teams repository:repos/{owner}/{repo} current_user_repositories:user/repos \
+        starred:user/starred{/owner}{/repo} user:users/{user} user_organizations:user/orgs user_repositories:users/{user}/repos \
+        code_search:search/code?q={query} commit_search:search/commits?q={query} issue_search:search/issues?q={query} \
+        label_search:search/labels?q={query} repository_search:search/repositories?q={query} user_search:search/users?q={query}";
+    let (api, parts) = (door.head.origin(), PARTS.split(' ').map(|part| part.split_once(':').unwrap_or((part, part))));
+    let mut urls = Value::from_iter(parts.map(|(name, path)| (format!("{name}_url"), format!("{api}/{path}"))));
+    urls["current_user_authorizations_html_url"] = format!("{SITE}/settings/connections/applications").into();
+    let mut response = reply(&urls)?;
     response.headers_mut().insert("x-oauth-scopes", HeaderValue::from_static("read:org, repo"));
     Ok(response)
 }
