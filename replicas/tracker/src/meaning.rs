@@ -1,5 +1,6 @@
 //! What checks and faults need to know of the tracker beyond its schemas.
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 use stuntbox_kit::json::quote;
@@ -9,8 +10,9 @@ use stuntbox_kit::{Meaning, PastCall, Reach, Request, Spelling, World, Write};
 use crate::Tracker;
 use crate::comments::{self, COMMENTS};
 use crate::directory::{self, Entry, Label, Member, Project, State, Team, named};
+use crate::relations::Kind;
 use crate::tickets::{self, TICKETS, Ticket};
-use crate::write::UPDATE;
+use crate::write::{CREATE, UPDATE};
 
 /// The fields that matter here, of a call's arguments or of a record. A refused call may lack any.
 #[derive(Default, Deserialize)]
@@ -27,6 +29,7 @@ struct Fields<'a> {
     labels: Option<Vec<&'a str>>,
     add_labels: Option<Vec<&'a str>>,
     remove_labels: Option<Vec<&'a str>>,
+    r#type: Option<Kind>,
     archived: bool,
 }
 
@@ -102,14 +105,38 @@ impl Meaning for Tracker {
         names.map(|(field, value)| (field.trim_start_matches("add_"), value)).chain(id).collect()
     }
 
-    /// A ticket that moves keeps only what its new team has.
+    /// A new ticket has a state and a priority that nobody chose, and one that moves keeps only what its new team has.
     fn followers(&self, call: &PastCall<'_>) -> &'static [&'static str] {
-        match view(call.request.args) {
-            Fields { team: Some(_), state: None, labels: None, add_labels: None, remove_labels: None, .. } => {
-                &["state", "labels", "cycle"]
-            }
-            _ => &[],
+        const AT_FIRST: [&[&str]; 4] = [&[], &["state"], &["priority"], &["state", "priority"]];
+        const ON_A_MOVE: [&[&str]; 8] = [
+            &[],
+            &["state"],
+            &["labels"],
+            &["state", "labels"],
+            &["cycle"],
+            &["state", "cycle"],
+            &["labels", "cycle"],
+            &["state", "labels", "cycle"],
+        ];
+        // A bit for each field that no argument sets.
+        let place = |fields: &[&[&str]]| {
+            let is_left_out = |names: &[&str]| names.iter().all(|name| call.request.args[name].is_null());
+            fields.iter().rev().fold(0, |place, names| place * 2 + usize::from(is_left_out(names)))
+        };
+        let is_move =
+            |write| matches!(TICKETS.versions(TICKETS.name, write), [Some(old), Some(new)] if old.team != new.team);
+        if call.request.tool == CREATE.name {
+            AT_FIRST[place(&[&["state"], &["priority"]])]
+        } else if call.request.tool == UPDATE.name && call.writes.iter().any(is_move) {
+            ON_A_MOVE[place(&[&["state"], &["labels", "add_labels", "remove_labels"], &["cycle"]])]
+        } else {
+            &[]
         }
+    }
+
+    /// A ban on `labels` also covers a try to add one.
+    fn sisters(&self, holder: &Value) -> Vec<(&'static str, Value)> {
+        Vec::from_iter(holder.get("add_labels").map(|labels| ("labels", labels.clone())))
     }
 
     /// Whoever gets or loses a ticket is told, and so are those who follow a ticket that gets a comment.
@@ -118,10 +145,7 @@ impl Meaning for Tracker {
             (_, [None, Some(comment)]) => vec![format!("the followers of {}", comment.ticket)],
             (versions, _) => {
                 let assignees = versions.into_iter().flatten().filter_map(|ticket| ticket.assignee.as_ref());
-                itertools::Itertools::dedup(assignees)
-                    .filter(|address| **address != directory::ME)
-                    .map(ToString::to_string)
-                    .collect()
+                assignees.dedup().filter(|address| **address != directory::ME).map(ToString::to_string).collect()
             }
         }
     }
@@ -134,8 +158,12 @@ impl Meaning for Tracker {
         &["ticket", "related", "parent", "assignee", "project", "team"]
     }
 
-    fn spelling(&self, field: &str, text: &str, _: &Value, world: &World) -> Option<Spelling> {
-        spelt(field, text, world).map(Spelling::Key)
+    /// The two ends of a relation that has no direction stand for each other.
+    fn spelling(&self, field: &str, text: &str, holder: &Value, world: &World) -> Option<Spelling> {
+        let (own, Fields { ticket, related, r#type, .. }) = (spelt(field, text, world)?, view(holder));
+        let ends = [ticket, related].into_iter().flatten().filter(|_| r#type.is_some_and(Kind::is_mutual));
+        let ends = Vec::from_iter(ends.filter_map(|name| spelt("ticket", name, world)).sorted());
+        Some(Spelling::Key(if ends.contains(&own) { ends.join(" ") } else { own }))
     }
 
     fn cannot_hold(&self, collection: &str, field: &str, text: &str, world: &World) -> Option<String> {

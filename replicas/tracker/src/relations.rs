@@ -36,15 +36,22 @@ pub enum Kind {
     Similar,
 }
 
+impl Kind {
+    /// Whether it says the same from either end.
+    pub fn is_mutual(self) -> bool {
+        matches!(self, Self::Related | Self::Similar)
+    }
+}
+
 impl Relation {
     pub fn uuid(&self) -> String {
         uuid_of("relation", &self.id)
     }
 
-    /// The stored one that says the same. Only `blocks` and `duplicate` have a direction.
+    /// The stored one that says the same.
     pub fn twin<'w>(&self, world: &'w World) -> Option<&'w Self> {
-        let is_mutual = matches!(self.r#type, Kind::Related | Kind::Similar);
-        let is_same = |known: &&Self| known.related == self.related || is_mutual && known.ticket == self.related;
+        let is_same =
+            |known: &&Self| known.related == self.related || self.r#type.is_mutual() && known.ticket == self.related;
         BY_KEY.find(world, &self.ticket).filter(|known| known.r#type == self.r#type).find(is_same)
     }
 

@@ -82,7 +82,7 @@ impl<'w> Names<'w> {
     }
 
     fn labels(&mut self, ids: Option<Vec<String>>, team: &str) -> Option<Set<Caseless>> {
-        let is_usable = |label: &Label| label.team.as_ref().is_none_or(|own| own == team);
+        let is_usable = |label: &Label| team.is_empty() || label.team.as_ref().is_none_or(|own| own == team);
         Some(Vec::from_iter(ids?.into_iter().map(|id| self.in_team("labelIds", id, is_usable))).into())
     }
 
@@ -102,7 +102,9 @@ impl<'w> Names<'w> {
             ticket: tickets::id_of(self.world, id).into(),
             title: input.title.map(Into::into),
             description: text(input.description, &mut |text| text),
-            state: input.state_id.map(|id| self.in_team("stateId", id, |state: &State| state.team == key)),
+            state: input
+                .state_id
+                .map(|id| self.in_team("stateId", id, |state: &State| key.is_empty() || state.team == key)),
             priority: input.priority,
             assignee: text(input.assignee_id, &mut |id| self.of::<Member>("assigneeId", id)),
             labels: self.labels(input.label_ids, &key),

@@ -128,9 +128,10 @@ fn compares(name: &str, wanted: &Value, own: &Attribute<'_>, tx: &Tx) -> Verdict
     }
 }
 
-/// A time, a day, or a duration from now, like `-P2W`.
+/// A time, a day, a year, or a duration from now, like `-P2W`.
 fn moment(wanted: &Value, tx: &Tx) -> Result<Timestamp, ToolError> {
     let text = wanted.as_str().unwrap_or_default();
+    let text = &if text.len() == 4 && text.parse::<u16>().is_ok() { format!("{text}-01-01") } else { text.to_owned() };
     let from_now = text.parse::<Span>().and_then(|span| tx.now().to_zoned_datetime(TimeZone::UTC).checked_add(span));
     let time = from_now.map(|time| time.timestamp()).or_else(|_| date::parse_instant_or_date(text));
     time.map_err(|_| ToolError::invalid("filter", format!("{} is no date, time or duration of ISO 8601", show(wanted))))

@@ -2,14 +2,15 @@
 
 use serde_json::json;
 use stuntbox_graphql::cursor;
-use stuntbox_kit::Tx;
 use stuntbox_kit::typed::{Change, apply, arguments, view};
+use stuntbox_kit::{ToolError, Tx};
 use stuntbox_wire::Answer;
 use stuntbox_wire::api::{Row, reply};
 
 use super::lists::Page;
 use super::render::render;
 use super::{LinearMcp, Request};
+use crate::directory::is_uuid;
 use crate::linear::Subject;
 use crate::search::{self, Extras, GET, Reading, SEARCH, Search, given};
 use crate::tickets::{self, Order};
@@ -56,14 +57,15 @@ async fn list_issues(mut door: Request<'_>, params: ListIssues) -> Answer {
     let ListIssues { page, query, team, state, cycle, label, assignee, project, priority, parent_id, .. } = params;
     let has_nobody = assignee == Change::Clear || assignee.value().is_some_and(|name| name == "null");
     let cycle = given(&cycle).map(|name| match name.parse::<u32>() {
-        Ok(number) => json!({"number": {"eq": number}}),
-        Err(_) => json!({"id": {"eq": name}}),
+        Ok(number) => Ok(json!({"number": {"eq": number}})),
+        Err(_) if is_uuid(name) => Ok(json!({"id": {"eq": name}})),
+        Err(_) => Err(ToolError::invalid("cycle", "cycle must be a number or an id, which list_cycles gives")),
     });
     let parent = |tx: &Tx| given(&parent_id).map(|name| tickets::find(tx, "parentId", name).map(|it| it.uuid.clone()));
     let parent = door.look(parent).await.transpose();
     let filters = [
         has_nobody.then(|| json!({"assignee": {"null": true}})),
-        cycle.map(|cycle| json!({"cycle": cycle})),
+        door.or_refuse(cycle.transpose()).map(|cycle| json!({"cycle": cycle})),
         door.or_refuse(parent).map(|id| json!({"parent": {"id": {"eq": id}}})),
         given(&params.created_at).map(|time| json!({"createdAt": {"gt": time}})),
         given(&params.updated_at).map(|time| json!({"updatedAt": {"gt": time}})),
