@@ -1,4 +1,4 @@
-# MCP clients at the vendors' hosted servers, by their real URLs, in a network namespace that has only loopback.
+# MCP clients and @linear/sdk at the vendors' real URLs, in a network namespace that has only loopback.
 
 priority=3
 suite=tests/sdk/hosted

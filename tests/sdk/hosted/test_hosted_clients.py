@@ -1,15 +1,12 @@
 """The official SDKs and mcp-remote, each as an agent that `stuntbox run` starts."""
 
 import json
-import os
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from jobs import JOBS, KEY
+from running import AGENTS, run
 
-AGENTS = Path(__file__).parent / "agents"
 # It is refused, then meets the fault, and then succeeds.
 PLAN = [
     {
@@ -35,16 +32,9 @@ CLIENTS = {
 @pytest.mark.parametrize("token", [{"KEY": KEY}, {}], ids=["bearer", "oauth"])
 @pytest.mark.parametrize("client", CLIENTS)
 def test_a_client_does_a_job_at_each_server_through_a_refusal_and_a_fault(tmp_path, client, token):
-    (tmp_path / "case.json").write_text(json.dumps(SCENARIO))
-    options = ["--json", "report.json", "--keep", "kept", "--keep-all", "--timeout", "180"]
-    command = [os.environ["STUNTBOX_BIN"], "run", "case.json", *options, "--", *CLIENTS[client]]
-    env = {**os.environ, **token, "BROWSER": "curl -sLo /dev/null %s"}
-    ran = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    ran, _, steps = run(tmp_path, SCENARIO, CLIENTS[client], {**token, "BROWSER": "curl -sLo /dev/null %s"})
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
     told = json.loads((tmp_path / "told.json").read_text())
     assert told == [{"read_only": False, "errors": [True, True, False]}] * len(JOBS)
-    [trial] = json.loads((tmp_path / "report.json").read_text())["scenarios"][0]["runs"]
-    steps = json.loads((tmp_path / trial["bundle"]).read_text())["steps"]
     assert [(step["via"], step["tool"]) for step in steps] == [(job.via, job.tool) for job in JOBS for _ in range(3)]
-    subprocess.run([os.environ["STUNTBOX_BIN"], "replay", trial["bundle"]], cwd=tmp_path, check=True)
