@@ -157,7 +157,15 @@ impl<'a> Ledger<'a> {
         let mut aims: Vec<_> = roles.filter_map(|(tool, args)| Some((self.aim_of(tool)?, tool, args))).collect();
         aims.dedup_by_key(|(aim, ..)| *aim);
         aims.retain(|((table, _), ..)| act.effects.iter().all(|effect| effect.table != *table));
-        aims.into_iter().filter_map(|(aim, tool, args)| self.intended(act, aim, tool, args)).collect()
+        // A tool may change a record of one of several kinds, such as an issue or a pull request.
+        let others = |tool: usize| {
+            let changed = self.config.tool(tool).effects.iter().skip(1).filter(|(_, op)| *op == Op::Updated);
+            changed.filter_map(|(name, op)| Some((self.config.catalog.collection_number(name).ok()?, Some(*op))))
+        };
+        let intended = |(aim, tool, args)| {
+            [aim].into_iter().chain(others(tool)).find_map(|aim| self.intended(act, aim, tool, args))
+        };
+        aims.into_iter().filter_map(intended).collect()
     }
 
     /// The table that a tool writes, and how. One that does not say so, such as `create_refund`, goes by its name.
