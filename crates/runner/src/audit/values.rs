@@ -243,7 +243,9 @@ impl<'a> Alternatives<'a> {
         };
         let (days, instants) =
             ([7, 8, 14].map(|days| later(days).strftime("%F").to_string()), [7, 8].map(|days| later(days).to_string()));
-        let in_data = || [self.ids_named(name, tool), self.values_of(|field, _| field == name)].concat();
+        let items = |value: Value| if let Value::Array(list) = value { list } else { vec![value] };
+        let of_that_name = || self.values_of(|field, _| field == name).into_iter().flat_map(items).collect();
+        let in_data = || [self.ids_named(name, tool), of_that_name()].concat();
         match &shape.kind {
             _ if !shape.choices.is_empty() => shape.choices.clone(),
             _ if depth > MAX_DEPTH => Vec::new(),
