@@ -30,6 +30,9 @@ fn unknown_in_collection(collection: &Collection, definition: &Definition) -> Ve
     let (links, targets): (Vec<String>, Vec<String>) = collection.links.iter().cloned().unzip();
     // One with no schema has the audience that users' own collections have, unless it names another.
     let is_usual = collection.audience == Collection::without_schema("").audience;
+    // An argument that adds people to a list is of the audience too.
+    let is_argument = |name: &&String| definition.tools.iter().any(|tool| has_field(&tool.parameters.shape, name));
+    let audience: Vec<String> = collection.audience.iter().filter(|name| !is_argument(name)).cloned().collect();
     let declared = [
         ("derived", &collection.derived[..]),
         ("incidental", &collection.incidental),
@@ -38,7 +41,7 @@ fn unknown_in_collection(collection: &Collection, definition: &Definition) -> Ve
         ("door_fields", &collection.door_fields),
         ("required", &collection.required),
         ("links", &links),
-        ("audience", if is_usual { &[] } else { &collection.audience }),
+        ("audience", if is_usual { &[] } else { &audience }),
     ];
     let is_field = |path: &str| collection.schema.is_some() && has_field(&collection.shape, path);
     let mut unknown = Vec::new();
