@@ -9,7 +9,7 @@ from googleapiclient.discovery_cache import get_static_doc
 from googleapiclient.http import HttpRequest
 
 KINDS = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool}
-VERSIONS = {"calendar": "v3", "gmail": "v1"}
+VERSIONS = {"calendar": "v3", "drive": "v3", "gmail": "v1", "sheets": "v4"}
 
 
 @functools.cache
@@ -48,6 +48,6 @@ class CheckedRequest(HttpRequest):
         method = document(api)
         for resource in resources:
             method = method["resources"][resource]
-        if schema := method["methods"][name].get("response"):
+        if (schema := method["methods"][name].get("response")) and "alt=media" not in self.uri:
             conform(reply, schema, self.methodId)
         return reply

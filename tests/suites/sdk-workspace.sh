@@ -1,9 +1,9 @@
-# workspace-mcp has no setting for Gmail's address, so it runs under interception, where nothing else can be reached.
+# workspace-mcp, gspread and google-api-python-client keep Google's hosts, so they run under interception, where nothing else can be reached.
 prepare() {
   python_env tests/sdk/workspace/requirements.txt
 }
 
 run() {
   need_loopback_only
-  loopback_only pytest -q tests/sdk/workspace
+  PYTHONPATH="$ROOT/clients/python/src" loopback_only pytest -q -p stuntbox._pytest tests/sdk/workspace
 }

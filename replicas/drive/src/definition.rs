@@ -50,7 +50,7 @@ pub fn build() -> Definition {
         [files]
             .into_iter()
             .chain(of_files)
-            .chain([Collection::without_schema(files::FORMER_NAMES.name).bookkeeping()])
+            .chain([Collection::without_schema(files::PASTS.name).bookkeeping()])
             .collect(),
         tools.map(|tool| if tool.loose_name.is_none() { tool.with_loose_name("file") } else { tool }).collect(),
     )

@@ -1,6 +1,7 @@
 //! The file, which may be a folder, and how one is found.
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use itertools::Itertools;
@@ -16,7 +17,7 @@ pub const NATIVE: &str = "application/vnd.google-apps.";
 const MAX_DEPTH: usize = 100;
 
 pub const FILES: Records<File> = Records::new("files", |file| &file.id);
-pub const FORMER_NAMES: Records<FormerNames> = Records::new("former_file_names", |former| &former.id);
+pub const PASTS: Records<Past> = Records::new("file_pasts", |past| &past.id);
 pub const BY_NAME: Lookup<File> = FILES.lookup("name", |file| vec![file.name.to_lowercase()]);
 pub const BY_FOLDER: Lookup<File> = FILES.lookup("folder", |file| Vec::from_iter(file.folder.clone()));
 pub const BY_TIME: Lookup<File> = FILES.lookup("time", |file| vec![file.place()]);
@@ -34,6 +35,8 @@ pub struct File {
     /// Its content, if that is not text.
     pub base64: Option<String>,
     pub description: String,
+    /// The id of the file that it was copied from.
+    pub copy_of: Option<String>,
     pub trashed: bool,
     /// It is in the trash only because its folder is, and comes back with that.
     pub trashed_with_folder: bool,
@@ -45,12 +48,25 @@ pub struct File {
     pub modified_at: Instant,
 }
 
-/// What a file was called before it was renamed or deleted. A check may still call it so.
+/// What a file has lost. A check or a repeated request may still name it.
 #[apply(record)]
-pub struct FormerNames {
+pub struct Past {
     /// The file's.
     pub id: String,
-    pub names: Vec<String>,
+    /// What it was called before it was renamed or deleted.
+    pub names: BTreeSet<String>,
+    /// Those whose shares were taken away.
+    pub shared_with: BTreeSet<String>,
+    /// The titles of its deleted sheets, by `#` and Google's id.
+    pub sheets: BTreeMap<String, String>,
+}
+
+impl Past {
+    pub fn note(tx: &mut Tx, id: &str, add: impl FnOnce(&mut Self)) {
+        let mut past = PASTS.get(tx, id).cloned().unwrap_or_else(|| Self { id: id.to_owned(), ..Self::default() });
+        add(&mut past);
+        tx.aside(|tx| PASTS.put(tx, past));
+    }
 }
 
 #[apply(choice)]
@@ -119,11 +135,7 @@ impl File {
 
     /// For a file that is about to lose its name.
     pub fn remember_name(&self, tx: &mut Tx) {
-        let mut names = FORMER_NAMES.get(tx, &self.id).map(|former| former.names.clone()).unwrap_or_default();
-        if !names.contains(&self.name) {
-            names.push(self.name.clone());
-            tx.aside(|tx| FORMER_NAMES.put(tx, FormerNames { id: self.id.clone(), names }));
-        }
+        Past::note(tx, &self.id, |past| _ = past.names.insert(self.name.clone()));
     }
 
     /// Puts it in the trash if a folder above it is there, and takes it out if it was there only for that.
@@ -176,7 +188,7 @@ pub fn not_found(path: &str, name: &str) -> ToolError {
 
 /// Whether the file with this id has that name, or once had it.
 pub fn is_called(world: &World, id: &str, name: &str) -> bool {
-    let former = FORMER_NAMES.get(world, id).into_iter().flat_map(|former| &former.names);
+    let former = PASTS.get(world, id).into_iter().flat_map(|past| &past.names);
     let mut names = FILES.get(world, id).map(|file| &file.name).into_iter().chain(former);
     names.any(|own| own.to_lowercase() == name.to_lowercase())
 }

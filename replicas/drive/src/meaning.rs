@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use stuntbox_kit::typed::{apply, record, to_json, view};
 use stuntbox_kit::{Exposed, Meaning, PastCall, Reach, Request, Spelling, World, Write};
 
-use crate::files::{self, BY_NAME, FILES, File, Type};
+use crate::files::{self, BY_NAME, FILES, File, PASTS, Type};
 use crate::shares::{self, ANYONE, SHARE, SHARES, Share, UNSHARE};
 use crate::sheets::read::{Grid, READ};
 use crate::sheets::write::{APPEND, CLEAR, listed};
@@ -35,6 +35,7 @@ struct Fields<'a> {
     sheet: Option<&'a str>,
     range: Option<&'a str>,
     rows: Vec<Value>,
+    values: Vec<Vec<Value>>,
     with: Option<&'a str>,
     base64: Option<&'a str>,
     /// Only a file has one.
@@ -61,6 +62,19 @@ fn all_in(file: &File, world: &World) -> Vec<Exposed> {
         Vec::from_iter(FILES.exposed(world, file).into_iter().chain(sheets::of(world, &file.id).flat_map(of_sheet)))
     };
     file.downwards(world).into_iter().flat_map(of_file).collect()
+}
+
+/// The id of the first row in `range`, and the cells that it would have with `values`.
+fn written_over(file: &File, range: &str, values: Vec<Value>, world: &World) -> Option<Vec<(&'static str, Value)>> {
+    let (sheet, area) = Area::read(world, &file.id, range).ok()?;
+    let (mut row, names) = (sheet.rows(world, area.rows()).next()?.clone(), sheet.names());
+    let mut line = names.line(&row);
+    line.resize(line.len().max(area.left + values.len()), sheets::Cell::default());
+    for (cell, value) in line[area.left..].iter_mut().zip(values).filter(|(_, value)| !value.is_null()) {
+        *cell = sheets::Cell::plain(value);
+    }
+    names.fill(&mut row, line);
+    Some(vec![("id", row.id.into()), ("cells", to_json(&row.cells))])
 }
 
 impl Meaning for Drive {
@@ -92,6 +106,8 @@ impl Meaning for Drive {
         {
             let rows = args.rows.into_iter().map(|row| listed(row.clone(), sheet).map_or(row, Value::from));
             resolved.extend([("sheet", sheet.title.as_str().into()), ("rows", rows.collect())]);
+        } else if let Some(title) = args.sheet.and_then(|id| PASTS.get(world, own)?.sheets.get(id)) {
+            resolved.push(("sheet", title.as_str().into()));
         } else if tool == SHARE.name
             && let Some(share) = call.returned::<Share>()
         {
@@ -153,6 +169,9 @@ impl Meaning for Drive {
         let Some(own) = file(args.file, world) else { return Vec::new() };
         if tool == UPDATE.name || tool == DELETE.name {
             return vec![("id", own.id.as_str().into())];
+        } else if let Some(range) = args.range {
+            return written_over(own, range, args.values.into_iter().next().unwrap_or_default(), world)
+                .unwrap_or_default();
         }
         let sheet = sheets::find(world, &own.id, args.sheet).or_else(|_| sheets::find(world, &own.id, None));
         let Ok(sheet) = sheet else { return Vec::new() };
@@ -199,13 +218,21 @@ impl Meaning for Drive {
     }
 
     fn respelt_fields(&self) -> &'static [&'static str] {
-        &["file", "folder"]
+        &["file", "folder", "copy_of", "range"]
     }
 
     /// A check may give a file's name, which then fits each file that has it.
     fn spelling(&self, field: &str, text: &str, holder: &Value, world: &World) -> Option<Spelling> {
-        let Fields { file: own_file, folder, .. } = view(holder);
-        let own = if field == "file" { own_file } else { folder };
+        let fields: Fields<'_> = view(holder);
+        let own = match field {
+            "range" => {
+                let (_, area) = Area::read(world, &file(fields.file, world)?.id, text).ok()?;
+                return Some(Spelling::Key(area.to_string()));
+            }
+            "file" => fields.file,
+            "folder" => fields.folder,
+            _ => fields.copy_of,
+        };
         let meant = own.filter(|id| *id == text || files::is_called(world, id, text));
         meant.or_else(|| Some(&file(Some(text), world)?.id)).map(|id| Spelling::Key(id.to_owned()))
     }

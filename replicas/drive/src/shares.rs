@@ -6,7 +6,7 @@ use stuntbox_kit::typed::{
 };
 use stuntbox_kit::{Patched, Problem, ToolError, Tx, World, address};
 
-use crate::files::{self, File, problem};
+use crate::files::{self, File, Past, problem};
 
 pub const SHARES: Records<Share> = Records::new("shares", |share| &share.id);
 pub const BY_FILE: Lookup<Share> = SHARES.lookup("file", |share| vec![share.file.clone()]);
@@ -127,5 +127,6 @@ fn unshare(Asked { args, .. }: Asked<'_, Whose>, tx: &mut Tx) -> Result<Share, T
         ToolError::not_found("with", format!("{} has no share of its own with {with}", quote(&file.name)))
     })?;
     SHARES.delete(tx, &share.id);
+    Past::note(tx, &share.file, |past| _ = past.shared_with.insert(share.with.to_string()));
     Ok(share)
 }

@@ -65,7 +65,7 @@ fn create(Asked { args, options, .. }: Asked<'_, New, Extras>, tx: &mut Tx) -> R
         None if kind == Type::Folder && !content.is_empty() => {
             return Err(ToolError::invalid("content", "a folder has no content"));
         }
-        Some(source) => source,
+        Some(source) => File { copy_of: Some(source.id.clone()), ..source },
         None => File { r#type: kind, mime_type, content, base64: options.base64.clone(), ..File::default() },
     };
     let (id, now, starred) = (FILES.next_id(tx), tx.now(), options.starred.unwrap_or_default());

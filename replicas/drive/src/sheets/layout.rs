@@ -8,7 +8,7 @@ use stuntbox_kit::{ToolError, Tx, World};
 use super::area::{MOST_COLUMNS, MOST_ROWS};
 use super::write::writable;
 use super::{Cell, ROWS, Row, SHEETS, Sheet, find, of};
-use crate::files;
+use crate::files::{self, Past};
 
 pub const ADD: Operation<New, NoOptions, Sheet> = Operation::new("sheets_add_sheet", add);
 pub const CHANGE: Operation<Edit, NoOptions, Sheet> = Operation::new("sheets_update_sheet", change);
@@ -159,6 +159,7 @@ fn delete(Asked { args, .. }: Asked<'_, Which>, tx: &mut Tx) -> Result<Sheet, To
         return Err(invalid("You can't remove all the sheets in a document.".to_owned()));
     }
     SHEETS.delete(tx, &sheet.id);
+    Past::note(tx, &sheet.file, |past| _ = past.sheets.insert(format!("#{}", sheet.sheet_id), sheet.title.clone()));
     sheet.rows(&world, ..).for_each(|row| _ = ROWS.delete(tx, &row.id));
     renumber(tx, &others, u32::MAX);
     Ok(sheet)

@@ -11,7 +11,7 @@ use super::reads::{One, read};
 use super::render::{people, permission, permission_id};
 use super::{Request, no_content};
 use crate::doors::by_id;
-use crate::files::FILES;
+use crate::files::{FILES, PASTS};
 use crate::read::{Content, Shown};
 use crate::shares::{self, ANYONE, Grant, Role, SHARE, UNSHARE, Whose};
 
@@ -68,15 +68,18 @@ fn not_found(id: &str) -> ToolError {
 
 impl OnePermission {
     async fn whose(self, door: &mut Request<'_>) -> Whose {
+        // One that is gone is refused, and the journal still says whose it was.
         let find = |tx: &stuntbox_kit::Tx| {
-            let file = Shown::of(FILES.get(tx, &self.file_id)?, tx);
-            people(&file)
-                .map(|(with, _)| with)
-                .find(|with| permission_id(with) == self.permission_id)
-                .map(str::to_owned)
+            let (file, past) = (Shown::of(FILES.get(tx, &self.file_id)?, tx), PASTS.get(tx, &self.file_id));
+            let gone = past.into_iter().flat_map(|past| &past.shared_with).map(|with| (with.as_str(), false));
+            let mut all = people(&file).map(|(with, _)| (with, true)).chain(gone);
+            all.find(|(with, _)| permission_id(with) == self.permission_id).map(|(with, is)| (with.to_owned(), is))
         };
-        let with = door.look(find).await.ok_or_else(|| not_found(&self.permission_id));
-        Whose { with: door.or_refuse(with).into(), file: by_id(door, self.file_id).await }
+        let (with, is_there) = door.look(find).await.unwrap_or_default();
+        if !is_there {
+            door.refuse(not_found(&self.permission_id));
+        }
+        Whose { with: with.into(), file: by_id(door, self.file_id).await }
     }
 }
 
