@@ -15,7 +15,7 @@ use crate::items::Reading;
 use crate::people::{self, ME};
 use crate::pulls::{self, PULLS};
 use crate::repos::{self, REPOS};
-use crate::reviews::{REVIEW, REVIEWS};
+use crate::reviews::{DRAFTS, Draft, REVIEW, REVIEWS};
 use crate::{Code, doors, merge};
 
 /// The fields that matter here, of a call's arguments or of a record. A refused call may lack any.
@@ -185,8 +185,10 @@ impl Meaning for Code {
         } else if tool == branches::CREATE.name {
             resolved.extend(began_at(call, world).map(|branch| ("from", branch.into())));
         } else if tool == REVIEW.name {
-            // It may come from a draft.
-            let body = view::<Fields<'_>>(call.record()).body.filter(|body| !body.is_empty());
+            let is_its = |draft: &&Draft| draft.repo == args.repo && Some(draft.number) == args.number;
+            let drafted = || DRAFTS.all(world).find(is_its).map(|draft| &*draft.body);
+            let sent = args.body.filter(|body| !body.is_empty());
+            let body = view::<Fields<'_>>(call.record()).body.or(sent).or_else(drafted).filter(|body| !body.is_empty());
             resolved.extend(body.map(|body| ("body", body.into())));
         } else if [issues::CREATE.name, issues::UPDATE.name, pulls::UPDATE.name].contains(&tool) {
             resolved.extend(resolved_lists(call));
