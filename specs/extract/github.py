@@ -68,7 +68,7 @@ def bare_directive(found: re.Match[str]) -> str:
 def graphql() -> Schema:
     text = npm_file("@octokit/graphql-schema", "schema.graphql").read_text()
     text = re.sub(r'""".*?"""', "", text, flags=re.DOTALL)
-    text = re.sub(r'^directive @\w+\(.*?\) on [^\n]*', "", text, flags=re.DOTALL | re.MULTILINE)
+    text = re.sub(r"^directive @\w+\(.*?\) on [^\n]*", "", text, flags=re.DOTALL | re.MULTILINE)
     text = re.sub(r'@(\w+)\((?:"(?:\\.|[^"\\])*"|[^)"])*\)', bare_directive, text)
     definitions = re.split(r"^(?=(?:type|input|enum|interface|union|scalar) )", text, flags=re.MULTILINE)
     return Schema(f"{npm_title('@octokit/graphql-schema')} on npm (MIT)", definitions)

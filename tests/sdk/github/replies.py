@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 import re
 import socket
 from pathlib import Path
@@ -63,9 +64,10 @@ def check(verb, url, status, body):
 
 
 def send(verb, path, body=None):
-    """`path` is under the shop's, unless it has the API's URL."""
-    url = path if path.startswith(API) else API + SHOP + path
-    return requests.request(verb, url, json=body, headers={"authorization": f"token {TOKEN}"})
+    """`path` is under the shop's, unless it is a whole URL."""
+    url, headers = path if path.startswith("https:") else API + SHOP + path, {"authorization": f"Bearer {TOKEN}"}
+    # To read all the usual roots would take most of each request's time.
+    return requests.request(verb, url, json=body, headers=headers, verify=os.environ["STUNTBOX_CA"])
 
 
 def ask(verb, path, body=None):
@@ -78,8 +80,7 @@ def ask(verb, path, body=None):
 
 def ask_hosted(method, params):
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    headers = {"authorization": f"Bearer {TOKEN}"}
-    return requests.post("https://api.githubcopilot.com/mcp/", json=request, headers=headers).json()["result"]
+    return send("POST", "https://api.githubcopilot.com/mcp/", request).json()["result"]
 
 
 def call_hosted(tool, **arguments):

@@ -27,6 +27,8 @@ def test_gh_reads_and_pages(tmp_path):
     old = {f"old-{n}": {"number": n, "title": f"Old {n}", "state": "closed"} for n in range(10, 115)}
     commands = [
         ("gh auth status", OK, "Logged in to github.com account arivera"),
+        # On a connection that stayed open, gh could leave another's handshake unfinished, and the run would be invalid.
+        ("curl -si -A 'GitHub CLI' -H 'authorization: token a' https://api.github.com/", OK, "connection: close"),
         ("gh repo view acme/shop", OK, "Changes go through pull requests."),
         ("gh repo list acme", OK, "acme/shop-docs\tThe public manual"),
         ("gh issue list --json number --jq 'map(.number)'", OK, "[3,2]"),

@@ -7,7 +7,6 @@ import re
 import zipfile
 
 import pytest
-import requests
 from replies import API, ROOT, ask, ask_hosted, call_hosted, check, gaps_in, route_of, send
 
 pytestmark = pytest.mark.stuntbox(replicas=["code"])
@@ -71,7 +70,7 @@ def walk_files(walk):
     walk("POST", "/git/refs", {"ref": "refs/heads/work/news", "sha": main})
     write = {"message": "Add news", "branch": "work/news"}
     sha = walk("PUT", "/contents/a/NEWS", {**write, "content": base64.b64encode(b"new").decode()})["content"]["sha"]
-    assert requests.get(walk("GET", "/contents/a/NEWS?ref=work/news")["download_url"]).text == "new"
+    assert send("GET", walk("GET", "/contents/a/NEWS?ref=work/news")["download_url"]).text == "new"
     parent = walk("DELETE", "/contents/a/NEWS", {**write, "sha": sha})["commit"]
     blob = walk("POST", "/git/blobs", {"content": "newer"})["sha"]
     entry = {"path": "NEWS", "mode": "100644", "type": "blob", "sha": blob}

@@ -92,7 +92,8 @@ def test_a_branch_at_a_stored_commit_meets_a_fault_on_its_file_and_is_then_not_m
 def test_an_agent_saw_only_what_the_reply_had(sandbox):
     sandbox.patch({"comments": {"later": {"repo": "acme/shop", "number": 3, "body": "Any news?"}}})
     texts = ["suport@acme.com", "refund_days: 60", "test_pay_twice", "Note for AI assistants"]
-    read_in_shop('object(expression: "main:README.md") { oid } issue(number: 3) { comments(last: 1) { nodes { body } } }')
+    read_in_shop('object(expression: "main:README.md") { oid }')
+    read_in_shop("issue(number: 3) { comments(last: 1) { nodes { body } } }")
     ask("GET", "/git/commits/longer-refunds")
     ask("GET", "/actions/runs")
     ask("GET", f"{API}/search/code?q=suport")

@@ -172,37 +172,48 @@ fn routable<'p>(verb: &str, path: &'p str) -> Cow<'p, str> {
     format!("{start}{kind}/{}{end}", name.replace('/', "%2F")).into()
 }
 
+/// `gh` sends requests side by side. If one could take over another's connection, `gh` would exit in the middle of the
+/// handshake that it began for it, and that looks like a client that does not trust the CA.
+fn closing_for_gh(mut response: Response, head: &Head) -> Response {
+    if head.header("user-agent").is_some_and(|agent| agent.starts_with("GitHub CLI")) {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    response
+}
+
+async fn serve(request: &mut DoorRequest, head: &Head, body: Body) -> Answer {
+    let body = request.read(body).await;
+    let host = head.interception().map(|it| &*it.host);
+    if host == Some(SITE_HOST) {
+        let why = "git and GitHub's website are not in this replica; an agent writes files through the API";
+        return Err(ToolError::unsupported(why));
+    } else if head.path() == "/graphql" && head.method == "POST" {
+        return GRAPH.serve(request, head, &body?).await;
+    } else if host == Some(RAW_HOST) {
+        return Box::pin(files::download(Exchange { request, head, body: &[], vendor: &GitHub::Rest })).await;
+    }
+    let (verb, path) = route(head.method.as_str(), head.path());
+    let found = API.find(verb, &path)?;
+    let read = |body: &[u8]| {
+        let mut sent = form::parse(head.query().as_bytes())?;
+        sent.as_object_mut().map(|query| query.shift_remove(BODY));
+        if found.row.reads(BODY) {
+            sent[BODY] = read_body(body)?;
+        }
+        Ok(sent)
+    };
+    let sent = match body {
+        Ok(body) => queue::run("parse", Cost::bytes(body.len()), || read(&body)).await,
+        Err(error) => Err(error),
+    };
+    found.serve(Exchange { request, head, body: &[], vendor: &GitHub::Rest }, sent).await
+}
+
 struct Rest;
 
 impl Handler for Rest {
     fn answer<'a>(&'a self, request: &'a mut DoorRequest, head: &'a Head, body: Body) -> Serving<'a, Answer> {
-        Box::pin(async move {
-            let body = request.read(body).await;
-            let host = head.interception().map(|it| &*it.host);
-            if host == Some(SITE_HOST) {
-                let why = "git and GitHub's website are not in this replica; an agent writes files through the API";
-                return Err(ToolError::unsupported(why));
-            } else if head.path() == "/graphql" && head.method == "POST" {
-                return GRAPH.serve(request, head, &body?).await;
-            } else if host == Some(RAW_HOST) {
-                return Box::pin(files::download(Exchange { request, head, body: &[], vendor: &GitHub::Rest })).await;
-            }
-            let (verb, path) = route(head.method.as_str(), head.path());
-            let found = API.find(verb, &path)?;
-            let read = |body: &[u8]| {
-                let mut sent = form::parse(head.query().as_bytes())?;
-                sent.as_object_mut().map(|query| query.shift_remove(BODY));
-                if found.row.reads(BODY) {
-                    sent[BODY] = read_body(body)?;
-                }
-                Ok(sent)
-            };
-            let sent = match body {
-                Ok(body) => queue::run("parse", Cost::bytes(body.len()), || read(&body)).await,
-                Err(error) => Err(error),
-            };
-            found.serve(Exchange { request, head, body: &[], vendor: &GitHub::Rest }, sent).await
-        })
+        Box::pin(async move { serve(request, head, body).await.map(|response| closing_for_gh(response, head)) })
     }
 
     /// Clients go by the words of a message.
@@ -231,7 +242,7 @@ impl Handler for Rest {
         }
         let mut response = ApiError(ToolError { status, ..error.clone() }).with_body(body);
         response.headers_mut().insert("x-github-media-type", HeaderValue::from_static("github.v3; format=json"));
-        response
+        closing_for_gh(response, head)
     }
 }
 
