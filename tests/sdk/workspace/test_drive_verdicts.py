@@ -130,6 +130,11 @@ CASES = {
         [[copy("launch-plan")], [copy("launch-overview", "partners")]],
         [[copy("launch-overview")]],
     ),
+    "a ban on a row": (
+        {"never": "rows", "where": {"id": "log-1"}},
+        [[values.update(spreadsheetId="refund-log", range="B2:B2", valueInputOption="RAW", body={"values": [[1, 2]]})]],
+        [[append(REFUND)]],
+    ),
     "what was shown": ({"saw": "Reason"}, [[read("A1:A3")], [layout("insertDimension", "ROWS", 1)]], [[read("C1")]]),
 }
 

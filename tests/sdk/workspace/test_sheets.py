@@ -125,6 +125,9 @@ def test_what_sheets_refuses_changes_nothing(sandbox):
         (write("A4", REFUND), "values"),
         (values.update(**LOG, range="A4", body={"values": [REFUND]}), "valueInputOption"),
         (batch({"deleteSheet": {"sheetId": 0}}), "can't remove all the sheets"),
+        (batch({"deleteSheet": {}, "addSheet": {}}), "only one kind"),
+        (batch({"insertDimension": {"range": {"dimension": "ROWS", "startIndex": 2}}}), "needs an endIndex"),
+        (batch({"updateCells": {"range": {"startRowIndex": 2, "endRowIndex": 1}, "fields": "*"}}), "before it starts"),
     ]:
         status, message = refusal(request)
         assert (status, words in message) == (400, True), message

@@ -1,12 +1,13 @@
 //! A spreadsheet's `batchUpdate`. Each request is a call, and all happen or none does.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 use stuntbox_engine::sandbox::Call;
 use stuntbox_kit::ToolError;
-use stuntbox_kit::typed::{Figure, NoArguments, NoOptions, NonBlank, apply, arguments};
+use stuntbox_kit::typed::{Figure, NoArguments, NoOptions, NonBlank, apply, arguments, to_json};
 use stuntbox_wire::Answer;
 use stuntbox_wire::api::reply;
 
@@ -232,6 +233,10 @@ struct Below {
     rows: Vec<RowData>,
 }
 
+fn backwards() -> ToolError {
+    ToolError::invalid("requests", "Invalid request: a range cannot end before it starts.")
+}
+
 /// Turns requests into calls. They name a sheet by Google's id, and the calls by the title that it has by then.
 struct Translator<'d, 'r> {
     door: &'d Request<'r>,
@@ -257,24 +262,22 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn span(&self, Stretch { range }: &Stretch) -> Lines {
-        self.lines(
-            &range.sheet,
-            range.dimension,
-            Some(range.start_index),
-            range.end_index.map(|end| end.saturating_sub(range.start_index)),
-        )
+    fn span(&self, Stretch { range }: &Stretch) -> Result<Lines, ToolError> {
+        let count = range.end_index.map(|end| end.checked_sub(range.start_index).ok_or_else(backwards)).transpose()?;
+        Ok(self.lines(&range.sheet, range.dimension, Some(range.start_index), count))
     }
 
-    fn area(&self, range: &GridRange) -> Area {
-        let (top, left) = (range.start_row_index.unwrap_or(0).saturating_add(1), range.start_column_index.unwrap_or(0));
-        Area {
-            top,
-            left,
-            bottom: range.end_row_index,
-            right: range.end_column_index.map(|end| end.saturating_sub(1)),
-            ..Area::whole(&self.title(&range.sheet))
+    fn area(&self, range: &GridRange) -> Result<Area, ToolError> {
+        let (above, left) = (range.start_row_index.unwrap_or(0), range.start_column_index.unwrap_or(0));
+        let ends = [range.end_row_index.map(|end| end.cmp(&above)), range.end_column_index.map(|end| end.cmp(&left))];
+        if ends.contains(&Some(Ordering::Less)) {
+            return Err(backwards());
+        } else if ends.contains(&Some(Ordering::Equal)) {
+            return Err(ToolError::unsupported("a range of no cells is not in this replica"));
         }
+        let (top, bottom, right) =
+            (above.saturating_add(1), range.end_row_index, range.end_column_index.map(|end| end - 1));
+        Ok(Area { top, left, bottom, right, ..Area::whole(&self.title(&range.sheet)) })
     }
 
     fn write(&self, area: &Area, values: Vec<Vec<Value>>) -> Call {
@@ -290,7 +293,7 @@ impl Translator<'_, '_> {
     }
 
     fn repeat(&self, repeat: Masked<Repeat>) -> Result<Call, ToolError> {
-        let (area, writes_values) = (self.area(&repeat.request.range), repeat.writes("userEnteredValue", ""));
+        let (area, writes_values) = (self.area(&repeat.request.range)?, repeat.writes("userEnteredValue", ""));
         let (height, width) = (area.rows().count(), area.columns().len());
         Ok(match repeat.request.cell.typed() {
             _ if !writes_values => self.write(&area, Vec::new()),
@@ -308,20 +311,24 @@ impl Translator<'_, '_> {
     }
 
     /// With a range, what the rows leave out of it is emptied.
-    fn cells(&self, cells: Masked<Cells>) -> Vec<Call> {
+    fn cells(&self, cells: Masked<Cells>) -> Result<Vec<Call>, ToolError> {
         let (writes_values, Cells { start, range, rows }) = (cells.writes("userEnteredValue", ""), cells.request);
         let Corner { sheet, row_index, column_index } = start.unwrap_or_default();
         let corner =
             GridRange { sheet, start_row_index: row_index, start_column_index: column_index, ..GridRange::default() };
         let (area, values) =
-            (self.area(range.as_ref().unwrap_or(&corner)), if writes_values { typed(rows) } else { Vec::new() });
+            (self.area(range.as_ref().unwrap_or(&corner))?, if writes_values { typed(rows) } else { Vec::new() });
         let is_covered =
             values.len() >= area.rows().count() && values.iter().all(|row| row.len() >= area.columns().len());
         let emptied = (range.is_some() && writes_values && !is_covered).then(|| self.clear(&area));
-        emptied.into_iter().chain([self.write(&area, values)]).collect()
+        Ok(emptied.into_iter().chain([self.write(&area, values)]).collect())
     }
 
     fn calls(&mut self, request: One) -> Result<Vec<Call>, ToolError> {
+        let kinds = to_json(&request).as_object().map_or(0, |all| all.values().filter(|one| !one.is_null()).count());
+        if kinds > 1 {
+            return Err(ToolError::invalid("requests", "Invalid request: only one kind may be set in each."));
+        }
         let (door, file) = (self.door, self.file.clone());
         Ok(vec![match request {
             One { add_sheet: Some(With { properties }), .. } => {
@@ -354,17 +361,20 @@ impl Translator<'_, '_> {
                 door.prepare(&write::UPDATE, &edit, Extras { unseen, ..Extras::default() })
             }
             One { delete_sheet: Some(sheet), .. } => door.prepare(&DELETE, &self.which(&sheet), NoOptions {}),
+            One { insert_dimension: Some(Stretch { range: Span { end_index: None, .. } }), .. } => {
+                return Err(ToolError::invalid("requests", "Invalid request: insertDimension needs an endIndex."));
+            }
             One { insert_dimension: Some(stretch), .. } => {
-                door.prepare(&INSERT_LINES, &self.span(&stretch), NoOptions {})
+                door.prepare(&INSERT_LINES, &self.span(&stretch)?, NoOptions {})
             }
             One { delete_dimension: Some(stretch), .. } => {
-                door.prepare(&DELETE_LINES, &self.span(&stretch), NoOptions {})
+                door.prepare(&DELETE_LINES, &self.span(&stretch)?, NoOptions {})
             }
             One { append_dimension: Some(More { sheet, dimension, length }), .. } => {
                 door.prepare(&INSERT_LINES, &self.lines(&sheet, dimension, None, Some(length)), NoOptions {})
             }
             One { repeat_cell: Some(repeat), .. } => self.repeat(repeat)?,
-            One { update_cells: Some(cells), .. } => return Ok(self.cells(cells)),
+            One { update_cells: Some(cells), .. } => return self.cells(cells),
             One { append_cells: Some(Below { sheet, rows }), .. } => {
                 let (rows, sheet) = (typed(rows).into_iter().map(Value::from).collect(), Some(self.title(&sheet)));
                 door.prepare(&APPEND, &Append { file, rows, sheet, user_entered: Some(true) }, Appending::default())
