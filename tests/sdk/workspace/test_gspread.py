@@ -72,6 +72,12 @@ def test_a_refusal_is_its_own_exception(sandbox):
     assert sandbox.outcome(LOGGED)["cause"] == "gave_up"
 
 
+def test_its_import_uses_an_older_api_which_is_a_gap(sandbox):
+    with pytest.raises(gspread.exceptions.APIError, match="does not serve PUT /upload/drive/v2"):
+        client.import_csv("refund-log", "Payment\npi_1003")
+    assert sandbox.outcome(LOGGED)["cause"] == "replica_gap"
+
+
 def test_its_back_off_doubles_a_row(sandbox):
     sandbox.arm({"tool": "append_rows", "kind": "error", "when": "after"})
     sheet = gspread.authorize(CREDENTIALS, gspread.BackOffHTTPClient).open("Refund log").sheet1
