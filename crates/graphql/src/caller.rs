@@ -1,9 +1,12 @@
 //! The calls of one request. Each row is a try of its own, and so is each gap.
 
+use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
+use apollo_compiler::Name;
 use apollo_compiler::executable::Operation;
-use apollo_compiler::response::JsonMap;
+use apollo_compiler::response::{JsonMap, JsonValue};
 use serde_json::{Value, json};
 use stuntbox_kit::{ToolError, Tx};
 use stuntbox_wire::api::Exchange;
@@ -28,11 +31,13 @@ pub(crate) struct Caller<'r> {
     pub failure: Option<ToolError>,
     /// Why its later mutations do not run.
     pub stop: Option<ToolError>,
+    /// The calls that have gone through, each with the key of its result in the reply.
+    made: Vec<(Name, Range<usize>)>,
 }
 
 impl<'r> Caller<'r> {
     pub fn new(graph: &'r Graph, request: &'r mut DoorRequest, head: &'r Head, body: &'r [u8]) -> Self {
-        Self { graph, request, head, body, tries: 0, has_result: false, failure: None, stop: None }
+        Self { graph, request, head, body, tries: 0, has_result: false, failure: None, stop: None, made: Vec::new() }
     }
 
     fn begin_try(&mut self) {
@@ -79,6 +84,21 @@ impl<'r> Caller<'r> {
         }
     }
 
+    /// Says where in the reply the result of the last call belongs.
+    pub fn answers(&mut self, key: Name) {
+        self.made.push((key, self.request.take_places()));
+    }
+
+    /// An error in a field that cannot be null erases all around it. The agent has then seen that error, and not the
+    /// results of the calls that are no longer in `data`.
+    pub async fn withhold_erased(&self, data: Option<&JsonMap>, error: &ToolError) {
+        let (told, mut kept) = (ToolError { gap: None, ..error.clone() }, HashSet::new());
+        data.into_iter().for_each(|data| add_keys(data, &mut kept));
+        for (_, places) in self.made.iter().filter(|(key, _)| !kept.contains(key.as_str())) {
+            self.request.sandbox().replace_results(places.clone(), &told).await;
+        }
+    }
+
     /// Journals what a query that cannot run was trying to do, as far as that can be told.
     pub async fn refuse(
         mut self,
@@ -99,5 +119,14 @@ impl<'r> Caller<'r> {
         if self.tries == 0 {
             self.settle(error.clone()).await;
         }
+    }
+}
+
+/// Adds the keys of all that is not null.
+fn add_keys<'a>(object: &'a JsonMap, keys: &mut HashSet<&'a str>) {
+    for (key, value) in object.iter().filter(|(_, value)| !value.is_null()) {
+        keys.insert(key.as_str());
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().filter_map(JsonValue::as_object).for_each(|inner| add_keys(inner, keys));
     }
 }

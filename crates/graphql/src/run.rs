@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
+use apollo_compiler::Name;
 use apollo_compiler::executable::Operation;
 use apollo_compiler::resolvers::{Execution, FieldError, ObjectValue, ResolveInfo, ResolvedValue};
 use apollo_compiler::response::{ExecutionResponse, GraphQLError, JsonMap};
@@ -53,6 +54,8 @@ type Results = HashMap<Key, Result<(Found, Tx), ToolError>>;
 /// A row that has yet to be run.
 struct Wanted {
     key: Key,
+    /// Its key in the reply.
+    alias: Name,
     route: String,
     selection: Selection,
     sent: Value,
@@ -78,9 +81,10 @@ pub(crate) async fn execute(mut caller: Caller<'_>, query: &Admitted<'_>) -> Res
         if findings.wanted.is_empty() || bytes > MAX_BYTES {
             return end(caller, response, findings, bytes).await;
         }
-        for Wanted { key, route, selection, sent, is_required } in findings.wanted {
+        for Wanted { key, alias, route, selection, sent, is_required } in findings.wanted {
             if let Entry::Vacant(place) = results.entry(key) {
                 let result = caller.call(&route, &selection, sent).await;
+                caller.answers(alias);
                 if is_required && query.operation.is_mutation() && caller.stop.is_none() {
                     caller.stop =
                         result.as_ref().err().map(|_| ToolError::conflict("", "an earlier mutation has failed"));
@@ -101,7 +105,9 @@ async fn end(
 ) -> Result<Ending, ToolError> {
     if bytes > MAX_BYTES {
         let gap = format!("a reply of over {} MiB is not in this replica", MAX_BYTES >> 20);
-        return Err(caller.journal_as_route("graphql", ToolError::unsupported(gap)).await);
+        let error = caller.journal_as_route("graphql", ToolError::unsupported(gap)).await;
+        caller.withhold_erased(None, &error).await;
+        return Err(error);
     }
     for (route, gap) in findings.gaps {
         caller.journal_as_route(&route, gap).await;
@@ -119,6 +125,9 @@ async fn end(
             None => ToolError::invalid("", &*error.message),
         };
         errors.push((cause, Some(error)));
+    }
+    if let Some((error, _)) = errors.last() {
+        caller.withhold_erased(response.data.as_ref(), error).await;
     }
     let has_gap = errors.iter().any(|(error, _)| error.gap.is_some());
     let status = if has_gap { StatusCode::NOT_IMPLEMENTED } else { StatusCode::OK };
@@ -187,8 +196,9 @@ impl Pass<'_> {
         let (fields, is_required) = (info.field_selections(), info.field_definition().ty.is_non_null());
         let mut sent = arguments(fields[0], &self.query.variables);
         sent.extend(key.1.as_object().cloned().unwrap_or_default());
+        let alias = fields[0].response_key().clone();
         let selection = Selection::of(self.query.document, fields, &self.query.variables);
-        self.findings.borrow_mut().wanted.push(Wanted { key, route, selection, sent: sent.into(), is_required });
+        self.findings.borrow_mut().wanted.push(Wanted { key, alias, route, selection, sent: sent.into(), is_required });
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use apollo_compiler::ExecutableDocument;
 use apollo_compiler::ast::Value as Literal;
 use apollo_compiler::executable::{self, SelectionSet};
 use apollo_compiler::response::JsonMap;
@@ -20,7 +19,7 @@ const WRAPPERS: [&str; 3] = ["nodes", "edges", "node"];
 pub struct Selection {
     document: Arc<Document>,
     sets: Vec<SelectionSet>,
-    /// Those that can say which page a field has.
+    /// Those that can say which page a field has, or leave it out.
     variables: JsonMap,
 }
 
@@ -35,28 +34,26 @@ impl Selection {
     /// `fields` are those that a query merges into one. Give none from a document that may have a cycle.
     pub(crate) fn of(document: &Arc<Document>, fields: &[&executable::Field], variables: &JsonMap) -> Self {
         let sets = fields.iter().map(|field| field.selection_set.clone()).collect();
-        let scalars = variables.iter().filter(|(_, value)| value.is_number() || value.is_string());
+        let scalars = variables.iter().filter(|(_, value)| !value.is_object() && !value.is_array());
         let variables = scalars.map(|(name, value)| (name.clone(), value.clone())).collect();
         Self { document: document.clone(), sets, variables }
     }
 
     /// Whether the query has the field at `path`, like `comments.body`. That leaves out `nodes`, `edges` and `node`.
     pub fn has(&self, path: &str) -> bool {
-        self.sets.iter().any(|set| leads_to(&self.document.executable, set, path, &mut |_| true))
+        self.sets.iter().any(|set| self.leads_to(set, path, &mut |_| true))
     }
 
     /// Whether the field at `path` has arguments, so that it may show only some of its rows.
     pub fn narrows(&self, path: &str) -> bool {
-        self.sets
-            .iter()
-            .any(|set| leads_to(&self.document.executable, set, path, &mut |field| !field.arguments.is_empty()))
+        self.sets.iter().any(|set| self.leads_to(set, path, &mut |field| !field.arguments.is_empty()))
     }
 
     /// The pages that the query asks for of the connection at `path`.
     pub fn pages(&self, path: &str) -> Vec<Paging> {
         let mut pages = Vec::new();
         for set in &self.sets {
-            leads_to(&self.document.executable, set, path, &mut |field| {
+            self.leads_to(set, path, &mut |field| {
                 pages.push(view(&arguments(field, &self.variables).into()));
                 false
             });
@@ -68,31 +65,32 @@ impl Selection {
     pub fn unseen(&self, prefix: &str, pairs: &[(&str, &str)]) -> Vec<String> {
         pairs.iter().filter(|(asked, _)| !self.has(asked)).map(|(_, own)| format!("{prefix}{own}")).collect()
     }
-}
 
-fn leads_to(
-    document: &ExecutableDocument,
-    set: &SelectionSet,
-    path: &str,
-    fits: &mut dyn FnMut(&executable::Field) -> bool,
-) -> bool {
-    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
-    set.selections.iter().any(|selection| match selection {
-        executable::Selection::Field(field) if field.name == step => {
-            if rest.is_empty() {
-                fits(field)
-            } else {
-                leads_to(document, &field.selection_set, rest, fits)
+    fn leads_to(&self, set: &SelectionSet, path: &str, fits: &mut dyn FnMut(&executable::Field) -> bool) -> bool {
+        let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+        set.selections.iter().filter(|selection| !self.leaves_out(selection)).any(|selection| match selection {
+            executable::Selection::Field(field) if field.name == step => {
+                if rest.is_empty() {
+                    fits(field)
+                } else {
+                    self.leads_to(&field.selection_set, rest, fits)
+                }
             }
-        }
-        executable::Selection::Field(field) => {
-            WRAPPERS.contains(&field.name.as_str()) && leads_to(document, &field.selection_set, path, fits)
-        }
-        executable::Selection::InlineFragment(inline) => leads_to(document, &inline.selection_set, path, fits),
-        executable::Selection::FragmentSpread(spread) => spread
-            .fragment_def(document)
-            .is_some_and(|fragment| leads_to(document, &fragment.selection_set, path, fits)),
-    })
+            executable::Selection::Field(field) => {
+                WRAPPERS.contains(&field.name.as_str()) && self.leads_to(&field.selection_set, path, fits)
+            }
+            executable::Selection::InlineFragment(inline) => self.leads_to(&inline.selection_set, path, fits),
+            executable::Selection::FragmentSpread(spread) => spread
+                .fragment_def(&self.document.executable)
+                .is_some_and(|fragment| self.leads_to(&fragment.selection_set, path, fits)),
+        })
+    }
+
+    fn leaves_out(&self, selection: &executable::Selection) -> bool {
+        let condition =
+            |name| value(selection.directives().get(name)?.specified_argument_by_name("if")?, &self.variables);
+        condition("skip") == Some(true.into()) || condition("include") == Some(false.into())
+    }
 }
 
 /// The arguments that the query gives a field, with no defaults. It also serves for a query that is not valid.

@@ -4,6 +4,7 @@
 //! as a refusal of the calls that it meant to make, because `not_called` and `budget` count every try.
 
 use std::io::Read;
+use std::ops::Range;
 use std::sync::Arc;
 
 use axum::body::Body;
@@ -36,6 +37,7 @@ pub struct DoorRequest {
     sent: Option<Sent>,
     delivery: Delivery,
     is_repeat: bool,
+    places: Range<usize>,
 }
 
 impl DoorRequest {
@@ -46,8 +48,9 @@ impl DoorRequest {
         let (via, delivery) = (door.spec.via, Delivery::Normal);
         let sent = Sent::new(head, body);
         let (body, sent) = (sent.body(), Some(sent));
-        let (meant, tool, refusal, is_repeat) = Default::default();
-        let mut request = Self { sandbox, via, idempotency_key: key, meant, tool, refusal, sent, delivery, is_repeat };
+        let (meant, tool, refusal, is_repeat, places) = Default::default();
+        let mut request =
+            Self { sandbox, via, idempotency_key: key, meant, tool, refusal, sent, delivery, is_repeat, places };
         let mut response = match door.handler.answer(&mut request, head, body).await {
             Ok(response) => response,
             refused => Box::pin(request.journal_refusal(refused, head))
@@ -163,6 +166,11 @@ impl DoorRequest {
         self.is_repeat
     }
 
+    /// Takes the places in the journal of the calls that were last made.
+    pub fn take_places(&mut self) -> Range<usize> {
+        std::mem::take(&mut self.places)
+    }
+
     async fn complete(&mut self, call: &mut Call) {
         if self.idempotency_key.is_some() {
             call.idempotency_key.clone_from(&self.idempotency_key);
@@ -175,12 +183,12 @@ impl DoorRequest {
         }
     }
 
-    fn result_of<T>(&mut self, Reply { result, delivery, is_repeat }: Reply<T>) -> Result<T, ToolError> {
+    fn result_of<T>(&mut self, Reply { result, delivery, is_repeat, places }: Reply<T>) -> Result<T, ToolError> {
         // A batch has one reply, so a fault that holds back or cuts any part does so to all.
         if delivery != Delivery::Normal {
             self.delivery = delivery;
         }
-        self.is_repeat = is_repeat;
+        (self.is_repeat, self.places) = (is_repeat, places);
         result
     }
 }

@@ -1,6 +1,7 @@
 //! What a door hands to a sandbox, and what it gets back.
 
 use std::borrow::Borrow;
+use std::ops::Range;
 
 use serde_json::{Value, json};
 use stuntbox_kit::json::text;
@@ -139,18 +140,20 @@ pub struct Reply<T = Packed> {
     pub delivery: Delivery,
     /// Whether the result is an earlier call's, by its idempotency key.
     pub is_repeat: bool,
+    /// The places of its calls in the journal.
+    pub places: Range<usize>,
 }
 
 impl Reply<Vec<Packed>> {
     pub(super) fn into_last(self) -> Reply {
-        let Self { result, delivery, is_repeat } = self;
-        Reply { result: result.map(|mut results| results.pop().unwrap_or_default()), delivery, is_repeat }
+        let Self { result, delivery, is_repeat, places } = self;
+        Reply { result: result.map(|mut results| results.pop().unwrap_or_default()), delivery, is_repeat, places }
     }
 }
 
 impl<T> Reply<T> {
     /// For a call that is answered without being made.
     pub(super) fn at_once(result: Result<T, ToolError>) -> Self {
-        Self { result, delivery: Delivery::Normal, is_repeat: false }
+        Self { result, delivery: Delivery::Normal, is_repeat: false, places: 0..0 }
     }
 }

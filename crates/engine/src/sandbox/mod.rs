@@ -11,6 +11,7 @@ mod recorded;
 mod state;
 mod talk;
 
+use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
@@ -153,6 +154,11 @@ impl Sandbox {
         self.calling(calls, |_, reply| reply).await
     }
 
+    /// Notes that the door sent `error` in place of these calls' results. What they stored stays.
+    pub async fn replace_results(&self, places: Range<usize>, error: &ToolError) {
+        self.run.lock().await.replace_results(places, error);
+    }
+
     /// Makes the calls, and waits out a fault that acts in real time.
     async fn calling<T: Send + 'static>(self: &Arc<Self>, calls: Vec<Call>, finish: Finish<T>) -> T {
         let (result, faulted) = to_its_end(self.clone().make_in_turn(calls, finish)).await;
@@ -230,10 +236,15 @@ async fn to_its_end<T: Send + 'static>(calls: impl Future<Output = T> + Send + '
 }
 
 fn as_json(run: &SandboxState, reply: Reply<Vec<Packed>>) -> Reply<(Bytes, Option<Arc<ReplyHead>>)> {
-    let (Reply { result, delivery, is_repeat }, last) = (reply.into_last(), run.calls().back());
+    let (Reply { result, delivery, is_repeat, places }, last) = (reply.into_last(), run.calls().back());
     let kept = || last?.seen.as_ref().ok()?.text().map(Bytes::from_owner);
     let text = result.map(|result| kept().unwrap_or_else(|| result.to_string().into()));
-    Reply { result: text.map(|text| (text, last.and_then(|last| last.reply_head.clone()))), delivery, is_repeat }
+    Reply {
+        result: text.map(|text| (text, last.and_then(|last| last.reply_head.clone()))),
+        delivery,
+        is_repeat,
+        places,
+    }
 }
 
 async fn arrive_after(delay: Duration, held: Arc<Entry>, run: Weak<Mutex<SandboxState>>) {

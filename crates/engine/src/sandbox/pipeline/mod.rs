@@ -9,6 +9,7 @@ mod faults;
 mod prepare;
 mod restore;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use stuntbox_kit::{Record, ReplyHead, Request, ToolError, Tx, Write};
@@ -89,9 +90,20 @@ impl SandboxState {
             Some(error) => CallResult::refused(error),
             None => self.run_as_message(&group).unwrap_or_else(|| self.run_with_faults(&group)),
         };
+        let first = self.calls.len();
         self.conclude(group, &result);
         let is_repeat = matches!(result.effect, Effect::Replayed { .. }) && result.failure.is_none();
-        Reply { result: result.failure.map_or(result.results, Err), delivery: result.delivery, is_repeat }
+        let places = first..self.calls.len();
+        Reply { result: result.failure.map_or(result.results, Err), delivery: result.delivery, is_repeat, places }
+    }
+
+    pub(super) fn replace_results(&mut self, places: Range<usize>, error: &ToolError) {
+        for place in places {
+            if let Some(entry) = self.calls.get(place).filter(|entry| entry.ok()) {
+                let told = Entry { seen: Err(error.clone().into()), ..entry.with_effect(entry.effect) };
+                self.calls.set(place, Arc::new(told));
+            }
+        }
     }
 
     fn conclude(&mut self, group: Vec<Prepared>, result: &CallResult) {
