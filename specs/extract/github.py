@@ -23,6 +23,8 @@ def rest() -> Extract:
     document = json.loads(npm_file("@octokit/openapi", "generated/api.github.com.json").read_text())
     extract = Extract(f"{npm_title('@octokit/openapi')} on npm (MIT)")
     for path, methods in document["paths"].items():
+        if "..." in path:  # Another spelling of `compare/{basehead}`.
+            continue
         for verb in (verb for verb in VERBS if verb in methods):
             extract.add(verb, path, params_of(methods[verb], document) if WITH_PARAMS.match(path) else None)
     extract.mark_as_reads("POST /markdown", "POST /markdown/raw")

@@ -114,18 +114,24 @@ struct Runs {
     status: Option<String>,
 }
 
+/// The file and the URL of a check's workflow.
+fn workflow_places(view: &View, check: &CheckRun) -> (String, String) {
+    let url = view.url(&check.repo, format_args!("/actions/workflows/{}", numeric(&check.name)));
+    (format!(".github/workflows/{}.yml", encoded(&check.name)), url)
+}
+
 fn workflow(view: &View, check: &CheckRun) -> Value {
-    let (id, date) = (numeric(&check.name), time(&check.date));
+    let (id, date, (path, url)) = (numeric(&check.name), time(&check.date), workflow_places(view, check));
     let site = format!("{SITE}/{}/actions/workflows/{id}", check.repo);
     json!({
         "id": id, "node_id": node_id("W", &check.name), "name": check.name, "state": "active", "created_at": date, "updated_at": date,
-        "path": format!(".github/workflows/{}.yml", encoded(&check.name)), "html_url": site, "badge_url": format!("{site}/badge.svg"),
-        "url": view.url(&check.repo, format_args!("/actions/workflows/{id}")),
+        "path": path, "html_url": site, "badge_url": format!("{site}/badge.svg"), "url": url,
     })
 }
 
 fn workflow_run(view: &View, check: &CheckRun) -> Value {
-    let (workflow, repo, date) = (workflow(view, check), view.repo_named(&check.repo), time(&check.date));
+    let ((path, workflow_url), repo, date) =
+        (workflow_places(view, check), view.repo_named(&check.repo), time(&check.date));
     let title = COMMITS.get(&view.world, &check.commit).and_then(|commit| commit.message.lines().next());
     let number = CHECK_RUNS.get(&view.world, &check.id).map(|own| CHECK_RUNS.position(&view.world, own));
     let url = view.url(&check.repo, format_args!("/actions/runs/{}", numeric(&check.id)));
@@ -133,7 +139,7 @@ fn workflow_run(view: &View, check: &CheckRun) -> Value {
         .map(|name| (format!("{name}_url"), format!("{url}/{name}")));
     let own = json!({
         "head_branch": check.branch, "display_title": title, "event": "push", "run_attempt": 1, "run_number": number.unwrap_or_default() + 1,
-        "workflow_id": workflow["id"], "path": workflow["path"], "workflow_url": workflow["url"], "created_at": date, "updated_at": date,
+        "workflow_id": numeric(&check.name), "path": path, "workflow_url": workflow_url, "created_at": date, "updated_at": date,
         "run_started_at": date, "head_commit": null, "repository": repo, "head_repository": repo,
     });
     joined_with(joined_with(run(view, check, "actions/runs"), own), Value::from_iter(parts))

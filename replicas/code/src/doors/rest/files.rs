@@ -58,13 +58,15 @@ pub fn from_base64(encoded: &str) -> Result<String, ToolError> {
 
 impl View {
     /// `version` is the branch or the sha at which it was read.
+    fn contents_url(&self, entry: &Entry, version: &str) -> String {
+        self.url(&entry.repo, format_args!("/contents/{}?ref={}", encoded(&entry.path), encoded(version)))
+    }
+
     pub fn entry(&self, entry: &Entry, version: &str) -> Value {
         let (Entry { repo, sha, .. }, path, is_file) = (entry, encoded(&entry.path), entry.r#type == EntryType::File);
-        let (kind, version) = (if is_file { "blob" } else { "tree" }, encoded(version));
-        let (url, git) = (
-            self.url(repo, format_args!("/contents/{path}?ref={version}")),
-            self.url(repo, format_args!("/git/{kind}s/{sha}")),
-        );
+        let (url, kind, version) =
+            (self.contents_url(entry, version), if is_file { "blob" } else { "tree" }, encoded(version));
+        let git = self.url(repo, format_args!("/git/{kind}s/{sha}"));
         let site = format!("{SITE}/{repo}/{kind}/{version}/{path}");
         json!({
             "name": entry.name(), "path": entry.path, "sha": sha, "size": entry.size, "type": entry.r#type, "url": url, "git_url": git,
@@ -204,11 +206,12 @@ pub async fn search_code(mut door: Request<'_>, Search { q, paging }: Search) ->
     let options = paging.without(if has_lines { &[] } else { &["page.lines"] });
     let (page, view) = (door.call(&SEARCH, &read::Words { query: q.into() }, options).await?, View::of(&door).await);
     let show = |Hit { entry, lines }: &Hit| {
-        let own = view.entry(entry, &view.version(&entry.repo, None));
+        let version = view.version(&entry.repo, None);
+        let (own, url) = (view.entry(entry, &version), view.contents_url(entry, &version));
         let of_line = |line: &read::Line| {
             let word = String::from_iter(line.text.chars().take(line.end).skip(line.start));
             json!({
-                "object_url": own["url"], "object_type": "FileContent", "property": "content", "fragment": line.text,
+                "object_url": url, "object_type": "FileContent", "property": "content", "fragment": line.text,
                 "matches": [{"text": word, "indices": [line.start, line.end]}],
             })
         };

@@ -107,7 +107,10 @@ pub fn permission(with: &str, role: &str) -> Value {
     match shares::scope(with) {
         ANYONE => own["allowFileDiscovery"] = false.into(),
         "domain" => own["domain"] = with.into(),
-        _ => (own["emailAddress"], own["displayName"]) = (with.into(), with.into()),
+        _ => {
+            own["emailAddress"] = with.into();
+            own["displayName"] = with.into();
+        }
     }
     own
 }
