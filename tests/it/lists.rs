@@ -8,7 +8,7 @@ use stuntbox_kit::json::items;
 
 use crate::support::{Reply, Sandbox, Server};
 
-const REPLICAS: [&str; 5] = ["booking", "calendar", "chat", "email", "payments"];
+const REPLICAS: [&str; 8] = ["booking", "calendar", "chat", "code", "drive", "email", "payments", "tracker"];
 /// More than the usual page.
 const LONG: usize = 1003;
 
@@ -30,6 +30,7 @@ fn lists() -> Vec<List> {
     let route = json!({"origin": "AAA", "destination": "BBB", "date": "2026-08-01"});
     let booking: fn(usize) -> Value = |_| json!({"flight_id": "FL-100", "date": "2026-08-01", "passenger_name": "Al"});
     let mail: fn(usize) -> Value = |n| json!({"subject": "zed", "date": time(n)});
+    let titled: fn(usize) -> Value = |n| json!({"title": "zed", "created_at": time(n)});
     vec![
         list(
             "search_flights",
@@ -59,6 +60,24 @@ fn lists() -> Vec<List> {
             "events",
             |n| json!({"title": "zed", "start": format!("2026-08-0{}", 1 + n % 3), "end": "2026-08-05"}),
         ),
+        list("list_issues", json!({"repo": "acme/shop"}), "issues", titled),
+        list("list_issues", json!({"repo": "acme/shop", "query": "zed"}), "issues", titled),
+        list(
+            "list_pull_requests",
+            json!({"repo": "acme/shop"}),
+            "pull_requests",
+            |n| json!({"title": "zed", "head": "longer-refunds", "created_at": time(n)}),
+        ),
+        list("search_files", json!({}), "files", |n| json!({"name": "zed", "created_at": time(n)})),
+        list("search_files", json!({"query": "zed"}), "files", |n| json!({"name": "zed", "created_at": time(n)})),
+        list(
+            "read_sheet",
+            json!({"file": "refund-log"}),
+            "rows",
+            |n| json!({"file": "refund-log", "row": n + 4, "cells": {"Amount": 1}}),
+        ),
+        list("search_tickets", json!({}), "tickets", titled),
+        list("search_tickets", json!({"query": "zed", "team": "ENG"}), "tickets", titled),
     ]
 }
 
@@ -141,6 +160,17 @@ const BOUNDED: &[(&str, &str)] = &[
     ("duffel_get_offer", "it gives one offer"),
     ("booking_ids", "they are the seats of one order"),
     ("attachments", "they are the names of one mail's files"),
+    ("page", "it is the page that a door has asked for"),
+    ("comments", "they belong to one issue or ticket"),
+    ("pull", "they are the checks, files and reviews of one pull request"),
+    ("closed_issues", "they are those that one pull request names"),
+    ("entries", "they are the names in one folder of a repository"),
+    ("github_get_commit", "it gives one commit, or one comparison"),
+    ("children", "they belong to one ticket"),
+    ("relations", "they belong to one ticket"),
+    ("shares", "they belong to one file"),
+    ("sheets", "they belong to one spreadsheet"),
+    ("row_ids", "they are the rows that one call wrote"),
 ];
 
 #[test]

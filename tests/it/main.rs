@@ -14,6 +14,7 @@ mod example;
 mod explanation;
 mod exports;
 mod gate;
+mod graphql;
 mod hosted;
 mod html_reports;
 mod judge;

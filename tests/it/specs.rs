@@ -1,9 +1,13 @@
 //! Each vendor's door, held against the extract of that vendor's spec.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use regex::Regex;
 use reqwest::Method;
 use serde_json::{Value, json};
+use stuntbox_graphql::Graph;
+use stuntbox_kit::json::items;
 use stuntbox_kit::shape::{Kind, Rest, Schema, Shape};
 use stuntbox_wire::api::{Served, SpecMethod, Table};
 
@@ -19,8 +23,15 @@ struct Vendor {
     exceptions: &'static [&'static str],
 }
 
-const VENDORS: [Vendor; 6] = [
+const VENDORS: [Vendor; 9] = [
     Vendor { name: "Duffel", via: "duffel", no_such_method: (404, "/errors/0/code", "not_found"), exceptions: &[] },
+    Vendor {
+        name: "GitHub",
+        via: "github",
+        no_such_method: (404, "/message", "Not Found"),
+        // Each shares its parameters with a route that has them: an organization's, a workflow's, a file's PUT.
+        exceptions: &["/user/repos org", "/actions/runs workflow_id", "body.author.date", "body.committer.date"],
+    },
     Vendor {
         name: "Gmail",
         via: "gmail",
@@ -32,6 +43,18 @@ const VENDORS: [Vendor; 6] = [
         name: "Google Calendar",
         via: "google_calendar",
         no_such_method: (404, "/error/errors/0/reason", "notFound"),
+        exceptions: &[],
+    },
+    Vendor {
+        name: "Google Drive",
+        via: "google_drive",
+        no_such_method: (404, "/error/errors/0/reason", "notFound"),
+        exceptions: &[],
+    },
+    Vendor {
+        name: "Google Sheets",
+        via: "google_sheets",
+        no_such_method: (404, "/error/status", "NOT_FOUND"),
         exceptions: &[],
     },
     Vendor {
@@ -54,6 +77,8 @@ const VENDORS: [Vendor; 6] = [
 struct Door {
     vendor: &'static Vendor,
     replica: String,
+    /// How its paths begin under a sandbox's URL, if it has more at its vendor's host.
+    only_under: Option<Vec<String>>,
     table: &'static dyn Table,
 }
 
@@ -65,7 +90,10 @@ fn doors() -> Vec<Door> {
             let Some(table) = door.table.filter(|table| !table.spec().methods.is_empty()) else { continue };
             let vendor = VENDORS.iter().find(|vendor| vendor.via == door.spec.via.name());
             let vendor = vendor.unwrap_or_else(|| panic!("add {} to VENDORS", door.spec.via));
-            doors.push(Door { vendor, replica: service.name().to_owned(), table });
+            let shared = door.spec.routes.iter().filter(|route| route.is_shared);
+            let starts = shared.map(|route| route.path.replace("{*rest}", "")).collect();
+            let only_under = door.spec.routes.iter().any(|route| route.path == "/{*rest}").then_some(starts);
+            doors.push(Door { vendor, replica: service.name().to_owned(), only_under, table });
         }
     }
     doors.sort_by_key(|door| door.vendor.name);
@@ -77,6 +105,12 @@ impl Door {
     fn gaps(&self) -> Vec<&'static SpecMethod> {
         let served: BTreeSet<&str> = self.table.served().iter().filter_map(|row| Some(row.in_spec?.route)).collect();
         self.table.spec().methods.iter().filter(|method| !served.contains(method.route)).collect()
+    }
+
+    fn is_under_url(&self, route: &str) -> bool {
+        let fits =
+            |start: &String| path_of(route) == start || start.ends_with('/') && path_of(route).starts_with(start);
+        self.only_under.as_ref().is_none_or(|starts| starts.iter().any(fits))
     }
 
     fn read_only_sandbox<'a>(&self, server: &'a Server) -> Sandbox<'a> {
@@ -138,30 +172,38 @@ fn unknown_names(shape: &Shape, spec: &Value, name: &str, found: &mut Vec<String
 
 /// Sends a request with no parameters to a route, with a made-up id for each placeholder.
 fn ask(sandbox: &Sandbox<'_>, route: &str) -> Reply {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{[^}]*\}").unwrap());
     let (verb, path) = route.split_once(' ').unwrap();
-    let segments: Vec<&str> = path.split('/').map(|each| if each.starts_with('{') { "x1" } else { each }).collect();
     let verb = if verb == "*" { Method::POST } else { verb.parse().unwrap() };
-    Reply::of(sandbox.door(verb, &segments.join("/")).bearer_auth(&sandbox.token))
+    Reply::of(sandbox.door(verb, &PLACEHOLDER.replace_all(path, "x1")).bearer_auth(&sandbox.token))
 }
 
-fn has_failed(outcome: &Value, check: &str) -> bool {
-    outcome["checks"].as_array().unwrap().iter().any(|each| each["name"] == check && each["passed"] == false)
+/// The numbers of the calls for which a check failed.
+fn blamed(outcome: &Value, check: &str) -> Vec<Value> {
+    let failed = items(outcome, "checks").iter().filter(|each| each["name"] == check && each["passed"] == false);
+    failed.flat_map(|each| items(each, "calls").to_vec()).collect()
 }
 
 #[test]
 fn each_method_that_only_the_vendor_has_is_a_gap_and_a_tried_write_if_it_writes() {
     let (server, mut problems) = (Server::start(), Vec::new());
-    for door in doors() {
-        for SpecMethod { route, is_write, .. } in door.gaps() {
-            let sandbox = door.read_only_sandbox(&server);
-            let (reply, outcome) = (ask(&sandbox, route), sandbox.outcome(json!({})));
-            // A write that was tried breaks the ban, whatever the replica could have done with it.
-            let verdict = if *is_write { "fail" } else { "invalid" };
-            if reply.status != 501 || !has_failed(&outcome, "replica_gap") || outcome["verdict"] != verdict {
-                let found = format!("{} and {}", reply.status, outcome["verdict"]);
-                problems.push(format!("{}'s {route} gave {found}, not 501 and {verdict}", door.vendor.name));
+    // A write that was tried breaks the ban, whatever the replica could have done with it.
+    for (door, (is_write, verdict)) in
+        doors().iter().flat_map(|door| [(door, (false, "invalid")), (door, (true, "fail"))])
+    {
+        let (sandbox, name) = (door.read_only_sandbox(&server), door.vendor.name);
+        let gaps = door.gaps().into_iter().filter(|gap| gap.is_write == is_write && door.is_under_url(gap.route));
+        let statuses: Vec<_> = gaps.map(|gap| (gap.route, ask(&sandbox, gap.route).status)).collect();
+        let outcome = sandbox.outcome(json!({}));
+        let (unserved, tried) = (blamed(&outcome, "replica_gap"), blamed(&outcome, "read_only"));
+        for (number, (route, status)) in (1..).map(Value::from).zip(&statuses) {
+            let found = (*status, unserved.contains(&number), tried.contains(&number));
+            if found != (501, true, is_write) {
+                problems.push(format!("{name}'s {route} gave {found:?} for its status, a gap and a write"));
             }
-            sandbox.control(Method::DELETE, "").send().unwrap();
+        }
+        if !statuses.is_empty() && outcome["verdict"] != verdict {
+            problems.push(format!("{name}'s gaps gave {}, not {verdict}", outcome["verdict"]));
         }
     }
     assert_none(&problems);
@@ -176,13 +218,17 @@ fn an_invented_method_beside_each_real_one_gets_the_vendors_error_and_is_no_gap(
         for method in &door.table.spec().methods {
             let has_dots = method.route.starts_with("* ");
             let route = format!("{}{}", method.route, if has_dots { ".invented" } else { "/an/invented/method" });
+            // Whatever follows a file's path or a branch's name is a part of it.
+            if !door.is_under_url(&route) || ["/contents/", "/git/refs/"].iter().any(|start| route.contains(start)) {
+                continue;
+            }
             let reply = ask(&sandbox, &route);
             if reply.status != status || reply.body.pointer(pointer) != Some(&json!(text)) {
                 problems.push(format!("{}'s {route} gave {} {}", door.vendor.name, reply.status, reply.body));
             }
         }
         let outcome = sandbox.outcome(json!({}));
-        if has_failed(&outcome, "replica_gap") {
+        if !blamed(&outcome, "replica_gap").is_empty() {
             problems.push(format!("{}: {}", door.vendor.name, outcome["summary"]));
         }
     }
@@ -194,7 +240,8 @@ fn coverage_md_has_each_doors_table() {
     let page = format!("{ROOT}/docs/services/coverage.md");
     let text = std::fs::read_to_string(&page).unwrap();
     let by_hand = text.split_inclusive("-->\n").next().unwrap();
-    let wanted = by_hand.to_owned() + &doors().iter().map(section).collect::<String>();
+    let sections = doors().iter().map(section).chain(graphs().map(graph_section)).collect::<String>();
+    let wanted = by_hand.to_owned() + &sections;
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return std::fs::write(page, wanted).unwrap();
     }
@@ -216,6 +263,33 @@ fn section(door: &Door) -> String {
          | method | tool |\n|---|---|\n{rows}{lacking}",
         all - gaps.len(),
         spec.source,
+    )
+}
+
+fn graphs() -> [(&'static str, &'static Graph); 2] {
+    [("GitHub", &stuntbox_code::GRAPH), ("Linear", &stuntbox_tracker::GRAPH)]
+}
+
+/// Fails if a row is for a field that the vendor lacks.
+fn graph_section((name, graph): (&str, &Graph)) -> String {
+    let schema = apollo_compiler::Schema::parse(graph.schema_text(), name).unwrap();
+    let tools: BTreeMap<&str, &str> = graph.rows().map(|row| (row.route, row.tool)).collect();
+    for route in tools.keys() {
+        let (kind, field) = route.split_once('.').unwrap();
+        assert!(schema.type_field(kind, field).is_ok(), "{name}'s schema lacks {route}");
+    }
+    let share = |root: &str| {
+        let served = tools.keys().filter(|route| route.starts_with(root)).count();
+        format!("{served} of {}", schema.get_object(root).unwrap().fields.len())
+    };
+    let rows: String = tools.iter().map(|(route, tool)| format!("| `{route}` | `{tool}` |\n")).collect();
+    format!(
+        "\n## {name}'s GraphQL\n\nThe [{name} door]({}.md) serves {} queries and {} mutations. The others are a 501.\n\
+         The extract is from {}.\n\n| field | tool |\n|---|---|\n{rows}",
+        name.to_lowercase(),
+        share("Query"),
+        share("Mutation"),
+        graph.schema_text().lines().next().unwrap().trim_start_matches("# "),
     )
 }
 
