@@ -1,7 +1,6 @@
 """Google's APIs, from the discovery documents in Google's Python client."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 

@@ -24,7 +24,7 @@ class Types:
         structs = re.findall(r"^type (\w+) = ((?:\w+ & )*)\{\n([^{}]*)\};", text, flags=re.MULTILINE)
         self.structs = {name: struct_of(bases, body) for name, bases, body in structs if name != "Scalars"}
         self.arguments = {name.lower(): struct.fields for name, struct in self.structs.items()}
-        self.unions = dict(re.findall(r"^type (\w+) = (\w+(?: \| \w+)*);", text, flags=re.MULTILINE))
+        self.unions: dict[str, str] = dict(re.findall(r"^type (\w+) = (\w+(?: \| \w+)*);", text, flags=re.MULTILINE))
         enums = re.findall(r"^declare enum (\w+) \{([^}]*)\}", text, flags=re.MULTILINE)
         self.enums = {name: re.findall(r'= "(\w+)"', body) for name, body in enums}
         self.interfaces = {name for struct in self.structs.values() for name in struct.interfaces}
