@@ -46,8 +46,9 @@ ROWS: dict[str, Callable[[Setup], Iterator[Figure]]] = {
     "model-sweep": models.model_sweep,
     "model-door": models.model_door,
 }
-# These have a table of their own, which can be written without the others.
 MODEL_ROWS = {"model-sweep", "model-door"}
+# By their marks in the page. Each can be written without the others.
+OWN_TABLES = {"the model's rows": MODEL_ROWS, "the rows at two sizes": {"github", "drive", "sheets", "linear"}}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -58,9 +59,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--built", type=Path, metavar="DIR", help="skip the build, and use this folder of Cargo's")
     parser.add_argument("--earlier", type=Path, metavar="DIR", help="compare with the stuntbox in this folder")
     arguments = parser.parse_args()
-    partial = arguments.only and set(arguments.only) != MODEL_ROWS
+    partial = arguments.only and set(arguments.only) not in OWN_TABLES.values()
     if arguments.write and (partial or arguments.quick and arguments.write.resolve() == DOCS.resolve()):
-        parser.error("--write needs a full run, or one of model-sweep and model-door alone")
+        parser.error("--write needs a full run, or one of just the rows of a table that stands by itself")
     if missing := [program for program in ["cargo", "wrk", "node", "npm", "java"] if not shutil.which(program)]:
         parser.error(f"this needs {' and '.join(missing)} on PATH")
     return arguments
@@ -74,25 +75,24 @@ def main() -> int:
     rows = arguments.only or list(ROWS)
     if set(rows) - MODEL_ROWS and not WIREMOCK_JAR.exists():
         subprocess.run(["npm", "ci", "--no-audit", "--no-fund"], cwd=BENCHES, check=True, stdout=sys.stderr)
-    figures: list[Figure] = []
-    model_figures: list[Figure] = []
+    tables: dict[str, list[Figure]] = {}
     unsound = []
     for name in rows:
         started = time.monotonic()
+        table = next((mark for mark, own in OWN_TABLES.items() if name in own), report.MAIN)
         try:
             for figure in ROWS[name](setup):
                 print("  ".join(filter(None, figure.cells())), file=sys.stderr)
-                (model_figures if name in MODEL_ROWS else figures).append(figure)
+                tables.setdefault(table, []).append(figure)
         except (Unsound, OSError) as error:
             print(f"error: {name}: {error}", file=sys.stderr)
             unsound.append(name)
         print(f"== {name} took {time.monotonic() - started:.0f} s", file=sys.stderr)
-    print(report.results(figures + model_figures, peers=bool(figures)))
+    print(report.results([figure for figures in tables.values() for figure in figures]))
     if unsound:
         print(f"error: nothing is written, because these rows failed: {', '.join(unsound)}", file=sys.stderr)
         return 1
     if arguments.write:
-        report.write_models(arguments.write, model_figures)
-        if figures:
-            report.write(arguments.write, figures)
+        for table, figures in tables.items():
+            report.write(arguments.write, table, figures)
     return 0

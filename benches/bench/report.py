@@ -12,6 +12,8 @@ from pathlib import Path
 from .figure import Figure, rounded, size
 from .wire import BENCHES
 
+# The mark of the table that the plot and the sizing are made from.
+MAIN = "this"
 ROLLOUTS = 1_000_000
 CALLS_PER_ROLLOUT = 30
 SECONDS_BETWEEN_CALLS = 5
@@ -24,10 +26,11 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
 
 
-def results(figures: list[Figure], *, peers: bool = True) -> str:
+def results(figures: list[Figure]) -> str:
     header = ["Measure", "stuntbox", "Against", "Result", "Target", "Verdict"]
     margins = [figure.margin for figure in figures if figure.margin is not None]
     count = f"Targets met: {sum(margin >= 1 for margin in margins)} of {len(margins)}."
+    peers = any("emulate" in cell for figure in figures for cell in figure.cells())
     return f"{table(header, [figure.cells() for figure in figures])}\n\n{count} {machine(peers)}"
 
 
@@ -102,7 +105,7 @@ def sizing(figures: list[Figure]) -> str:
     )
 
 
-def fill(page: Path, content: str, what: str = "this") -> None:
+def fill(page: Path, content: str, what: str = MAIN) -> None:
     """Replaces what stands between the page's two marks."""
     start, end = f"<!-- benches/run --write fills {what} in -->", "<!-- end of what it fills in -->"
     before, _, rest = page.read_text().partition(start)
@@ -112,11 +115,8 @@ def fill(page: Path, content: str, what: str = "this") -> None:
     page.write_text(f"{before}{start}\n\n{content}\n\n{end}{after}")
 
 
-def write_models(docs: Path, figures: list[Figure]) -> None:
-    fill(docs / "performance.md", results(figures, peers=False), "the model's rows")
-
-
-def write(docs: Path, figures: list[Figure]) -> None:
-    fill(docs / "performance.md", results(figures))
-    (docs / "performance.svg").write_text(plot(figures))
-    fill(docs / "scaling.md", sizing(figures))
+def write(docs: Path, mark: str, figures: list[Figure]) -> None:
+    fill(docs / "performance.md", results(figures), mark)
+    if mark == MAIN:
+        (docs / "performance.svg").write_text(plot(figures))
+        fill(docs / "scaling.md", sizing(figures))

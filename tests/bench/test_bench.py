@@ -31,10 +31,10 @@ def test_a_quick_run_measures_every_row_and_fills_in_the_pages(tmp_path):
     subprocess.run([ROOT / "benches/run", "--quick", "--earlier", SETUP.built, "--write", tmp_path], check=True)
     performance, scaling = (page.read_text() for page in pages)
     assert "STALE" not in performance + scaling
-    assert performance.count("| met |") + performance.count("| **missed** |") == 75 + 5
+    assert performance.count("| met |") + performance.count("| **missed** |") == 51 + 24 + 5
     assert performance.count("| The same from its cassette | 0 live calls |") == 1
     assert "## Method" in performance and "| 1,000,000 |" in scaling
-    assert len(ElementTree.parse(tmp_path / "performance.svg").findall("{*}rect")) == 1 + 75
+    assert len(ElementTree.parse(tmp_path / "performance.svg").findall("{*}rect")) == 1 + 51
 
 
 @pytest.mark.parametrize("options", [["--quick"], ["--only", "start"], ["--only", "model-door"]])
