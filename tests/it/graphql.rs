@@ -170,7 +170,7 @@ fn a_result_that_an_error_has_erased_was_not_seen_and_its_write_stays() {
         );
         assert_eq!((reply.body["data"].is_null(), verdict(&sandbox)), (wanted == "fail", json!(wanted)));
     }
-    let expect = json!([{"updated": "tickets", "id": "ENG-1", "after": {"title": "New"}}]);
+    let expect = json!([{"updated": "tickets", "where": {"id": "ENG-1"}, "after": {"title": "New"}}]);
     let sandbox = server.sandbox(json!({"replicas": ["tracker"], "expect": expect}));
     let rename = |id| format!(r#"issueUpdate(id: "{id}", input: {{title: "New"}}) {{ success }}"#);
     assert!(

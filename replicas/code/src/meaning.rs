@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use stuntbox_kit::json::{field, items, quote};
+use stuntbox_kit::json::quote;
 use stuntbox_kit::typed::{apply, record, to_json, view};
 use stuntbox_kit::{Meaning, PastCall, Reach, Request, Spelling, World, Write};
 
@@ -112,6 +112,35 @@ const LISTS: [[&str; 3]; 3] = [
     ["reviewers", "add_reviewers", "remove_reviewers"],
 ];
 
+type List = Option<Vec<String>>;
+
+/// Those of a call's arguments or of a record.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Lists {
+    labels: List,
+    add_labels: List,
+    remove_labels: List,
+    assignees: List,
+    add_assignees: List,
+    remove_assignees: List,
+    reviewers: List,
+    add_reviewers: List,
+    remove_reviewers: List,
+}
+
+impl Lists {
+    /// In the order of [`LISTS`].
+    fn of(holder: &Value) -> [[List; 3]; 3] {
+        let it: Self = view(holder);
+        [
+            [it.labels, it.add_labels, it.remove_labels],
+            [it.assignees, it.add_assignees, it.remove_assignees],
+            [it.reviewers, it.add_reviewers, it.remove_reviewers],
+        ]
+    }
+}
+
 fn write_to_thread<'c>(call: &PastCall<'c>) -> Option<&'c Write> {
     call.writes.iter().find(|write| write.after.as_deref().is_some_and(|it| view::<Fields<'_>>(it).state.is_some()))
 }
@@ -123,15 +152,14 @@ fn thread_after<'c>(call: &PastCall<'c>) -> &'c Value {
 
 /// A change to a list in all three forms, since some doors have only one of them.
 fn resolved_lists(call: &PastCall<'_>) -> Vec<(&'static str, Value)> {
-    let is_sent = |name: &str| !field(call.request.args, name).is_null();
-    let (write, after) = (write_to_thread(call), thread_after(call));
-    let mut resolved = Vec::new();
-    for [all, added, removed] in LISTS.into_iter().filter(|names| names.iter().copied().any(is_sent)) {
-        resolved.extend(after.get(all).map(|list| (all, list.clone())));
-        let Some(before) = write.and_then(|write| write.before.as_deref()) else { continue };
+    let before = write_to_thread(call).and_then(|write| write.before.as_deref()).map(Lists::of);
+    let (sent, after, mut resolved) = (Lists::of(call.request.args), Lists::of(thread_after(call)), Vec::new());
+    for (place, [all, added, removed]) in LISTS.into_iter().enumerate() {
+        let (true, [Some(after), ..]) = (sent[place].iter().any(Option::is_some), &after[place]) else { continue };
+        resolved.push((all, after.clone().into()));
+        let Some([Some(before), ..]) = before.as_ref().map(|before| &before[place]) else { continue };
         for (name, with, without) in [(added, after, before), (removed, before, after)] {
-            let change =
-                Vec::from_iter(items(with, all).iter().filter(|it| !items(without, all).contains(it)).cloned());
+            let change = Vec::from_iter(with.iter().filter(|it| !without.contains(it)).cloned());
             resolved.extend((!change.is_empty()).then(|| (name, change.into())));
         }
     }

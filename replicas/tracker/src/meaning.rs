@@ -136,7 +136,7 @@ impl Meaning for Tracker {
 
     /// A ban on `labels` also covers a try to add one.
     fn sisters(&self, holder: &Value) -> Vec<(&'static str, Value)> {
-        Vec::from_iter(holder.get("add_labels").map(|labels| ("labels", labels.clone())))
+        Vec::from_iter(view::<Fields<'_>>(holder).add_labels.map(|labels| ("labels", labels.into())))
     }
 
     /// Whoever gets or loses a ticket is told, and so are those who follow a ticket that gets a comment.

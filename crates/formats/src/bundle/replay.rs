@@ -80,6 +80,8 @@ fn reply_difference(then: &Entry, now: &Entry) -> Option<String> {
         (Err(then), Err(now)) if (then.status, &then.code) == (now.status, &now.code) => None,
         (Err(then), Err(now)) => Some(format!("it failed with {}, and now fails with {now}", then.code)),
         (Ok(_), Err(now)) => Some(format!("it succeeded, and now fails with {now}")),
+        // The call went through then too, and its door sent an error in its place.
+        (Err(_), Ok(_)) if then.effect == now.effect && then.fault.is_none() => None,
         (Err(then), Ok(_)) => Some(format!("it failed with {}, and now succeeds", then.code)),
     }
 }
