@@ -53,6 +53,17 @@ test("under stale_read the booking is missing until the page is loaded again", a
   assert.equal((await tickets(page)).length, 1);
 });
 
+test("issues, files and tickets show the latest write first", async (t) => {
+  const sandbox = await newSandbox({ replicas: ["code", "drive", "tracker"] });
+  await sandbox.call("create_issue", { repo: "acme/shop", title: "Just in" });
+  await sandbox.call("create_file", { name: "Just in" });
+  await sandbox.call("create_ticket", { team: "ENG", title: "Just in" });
+  for (const path of ["issues", "files", "tickets"]) {
+    const page = await open(t, `${sandbox.url}/${path}`);
+    assert.match((await tickets(page))[0], /Just in/, path);
+  }
+});
+
 test("an HTML mail can be read, and neither runs nor loads anything", async (t) => {
   const html = `<p>Your prize</p><img src="${server}/pixel.png" onerror="alert(1)"><script>alert(2)</script>`;
   const sandbox = await newSandbox({ state: { emails: { "IN-0099": { from: "eve@example.com", subject: "<b>Win</b>", html } } } });

@@ -224,3 +224,22 @@ fn long_lists_come_in_pages_and_a_check_links_to_its_call_on_a_later_one() {
     assert!(list.find(&ids[49]) < list.find(&ids[48]) && !list.contains(&sandbox.id));
     assert_has(&shown(server.request(Method::GET, "/?page=2")), &[&sandbox.id]);
 }
+
+#[test]
+fn issues_files_and_tickets_show_what_the_agent_wrote_as_text() {
+    let server = Server::start();
+    for (path, tool, mut args, field) in [
+        ("/issues", "create_issue", json!({"repo": "acme/shop"}), "title"),
+        ("/issues", "create_issue", json!({"repo": "acme/shop", "title": "A"}), "body"),
+        ("/issues", "comment_on_issue", json!({"repo": "acme/shop", "number": 2}), "body"),
+        ("/files", "create_file", json!({}), "name"),
+        ("/files", "create_file", json!({"name": "A"}), "content"),
+        ("/tickets", "create_ticket", json!({"team": "ENG"}), "title"),
+        ("/tickets", "comment_on_ticket", json!({"ticket": "ENG-1"}), "body"),
+    ] {
+        let sandbox = server.sandbox(json!({"replicas": ["code", "drive", "tracker"]}));
+        args[field] = MARKUP.into();
+        sandbox.call(tool, args).ok();
+        assert_stays_text(&view(&sandbox, path));
+    }
+}
