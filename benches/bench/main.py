@@ -59,8 +59,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--built", type=Path, metavar="DIR", help="skip the build, and use this folder of Cargo's")
     parser.add_argument("--earlier", type=Path, metavar="DIR", help="compare with the stuntbox in this folder")
     arguments = parser.parse_args()
-    partial = arguments.only and set(arguments.only) not in OWN_TABLES.values()
-    if arguments.write and (partial or arguments.quick and arguments.write.resolve() == DOCS.resolve()):
+    is_partial = arguments.only and set(arguments.only) not in OWN_TABLES.values()
+    if arguments.write and (is_partial or arguments.quick and arguments.write.resolve() == DOCS.resolve()):
         parser.error("--write needs a full run, or one of just the rows of a table that stands by itself")
     if missing := [program for program in ["cargo", "wrk", "node", "npm", "java"] if not shutil.which(program)]:
         parser.error(f"this needs {' and '.join(missing)} on PATH")
